@@ -32,7 +32,7 @@ function(lochan_sources out)
 endfunction()
 
 # Everything below SQL. It links without DuckDB.
-lochan_sources(core_sources src/base src/schema src/storage src/format src/table src/catalog)
+lochan_sources(core_sources src/base src/schema src/storage src/format src/lock src/table src/catalog)
 add_library(lochan_core STATIC ${core_sources})
 target_include_directories(lochan_core PUBLIC include src)
 target_link_libraries(lochan_core

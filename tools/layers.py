@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-LAYERS = ["lochan", "base", "schema", "storage", "format", "table", "catalog", "sql", "cli"]
+LAYERS = ["lochan", "base", "schema", "storage", "format", "lock", "table", "catalog", "sql", "cli"]
 CONFINED = {
     "duckdb": "src/sql/duckdb/",
     "sql/duckdb/": "src/sql/duckdb/",

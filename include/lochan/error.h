@@ -19,6 +19,8 @@ enum class ErrorCode : std::uint8_t {
   kCorrupt,           ///< Stored data cannot be read as what it should be.
   kCancelled,         ///< The caller asked to stop.
   kTimedOut,          ///< What was waited for did not happen in time.
+  kConflict,          ///< Another writer changed the same data first. It is safe to start again.
+  kLockUnavailable,   ///< The table's lock could not be had, or was lost.
   kCommitUnknown,     ///< A write may be partly visible. With any other code, it published nothing.
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct WriteSummary {
   std::vector<std::string> partitions;
   /// How many were marked done. 0 also if marking failed, which is a warning.
   std::int64_t marked_partitions = 0;
+  /// For a Paimon table: the snapshot that holds the write, and how many attempts its commit took.
+  std::optional<std::int64_t> snapshot_id;
+  std::int64_t attempts = 1;
   std::vector<Phase> phases;
 };
 

@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 
-/// Every option. Keys and defaults are Paimon's wherever Paimon has the option.
+/// The options that are not in paimon_options.h or catalog_options.h. Keys and defaults are Paimon's wherever Paimon has the option.
 namespace lochan::option {
 
 using enum OptionType;
@@ -23,8 +23,8 @@ inline constexpr OptionInfo kFileFormat{.key = "file.format",
                                         .type = kChoice,
                                         .scope = kLayout,
                                         .default_value = "parquet",
-                                        .help = "The format of the data files. `USING` sets it.",
-                                        .choices = "parquet orc csv json text"};
+                                        .help = "The format of the data files. `USING` sets it for a directory table. A Paimon table takes `parquet`, `orc` and `avro`.",
+ .choices = "parquet orc csv json text avro"};
 inline constexpr OptionInfo kImplementation{
     .key = "format-table.implementation",
     .type = kChoice,
@@ -158,7 +158,7 @@ inline constexpr OptionInfo kCompression{
     .key = "file.compression",
     .type = kChoice,
     .scope = kTable,
-    .help = "The codec of new files. If unset: `snappy` for Parquet, `zstd` for ORC, `none` for the others.",
+    .help = "The codec of new files. If unset: `zstd` in a Paimon table; else `snappy` for Parquet, `zstd` for ORC and `none` for the others.",
     .choices = "none uncompressed snappy gzip zlib zstd lz4 bzip2",
     .aliases = {"format-table.file.compression", "compression"}};
 inline constexpr OptionInfo kParquetCompression{.key = "parquet.compression",
@@ -186,7 +186,7 @@ inline constexpr OptionInfo kSuffixHasCompression{
     "file.suffix.include.compression", kBoolean, kTable, "false",
     "Show the codec in the names of Parquet and ORC files: `.zst.parquet`."};
 inline constexpr OptionInfo kTargetFileSize{
-    "target-file-size", kSize, kTable, "256 mb", "Start another file at about this size.", 1024,
+    "target-file-size", kSize, kTable, "256 mb", "Start another file at about this size. With a primary key, the default is 128 mb.", 1024,
     48 * 1024 * kMiB};
 inline constexpr OptionInfo kTargetFileRows{
     "target-file-row-num",
@@ -289,11 +289,7 @@ inline constexpr OptionInfo kRequestTimeout{"storage.request-timeout",
                                             "How long a request may go without moving a byte.",
                                             1000};
 
-// Catalogs.
-inline constexpr OptionInfo kCatalogKey{"catalog-key", kText, kConnection, "jdbc",
-                                        "Keeps apart several catalogs in one SQL database."};
-
-inline constexpr std::array kAll = {&kType,
+inline constexpr std::array kGeneralOptions = {&kType,
                                     &kFileFormat,
                                     &kImplementation,
                                     &kManagedPartitions,
@@ -330,7 +326,6 @@ inline constexpr std::array kAll = {&kType,
                                     &kOssSessionToken,
                                     &kMaxAttempts,
                                     &kRequestTimeout,
-                                    &kCatalogKey,
                                     &kCsvDelimiter,
                                     &kCsvLineDelimiter,
                                     &kCsvQuote,

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <span>
 
+#include "base/catalog_options.h"
 #include "base/errors.h"
-#include "base/option_list.h"
+#include "base/paimon_options.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -20,8 +21,8 @@ constexpr std::array<Unit, 5> kSizeUnits = {{{" b bytes", 1},
                                              {"m mb mib", 1 << 20},
                                              {"g gb gib", 1 << 30},
                                              {"t tb tib", std::int64_t{1} << 40}}};
-constexpr std::array<Unit, 5> kTimeUnits = {{{" ms", 1},
-                                             {"s sec second seconds", 1000},
+constexpr std::array<Unit, 5> kTimeUnits = {{{" ms milli millis millisecond milliseconds", 1},
+                                             {"s sec secs second seconds", 1000},
                                              {"m min minute minutes", 60'000},
                                              {"h hour hours", 3'600'000},
                                              {"d day days", 86'400'000}}};
@@ -100,16 +101,52 @@ std::string ToText(const OptionInfo& option, std::string_view value) {
   return text;
 }
 
+const std::vector<const OptionInfo*>& AllOptions() {
+  static const std::vector<const OptionInfo*> all = [] {
+    std::vector<const OptionInfo*> options(option::kGeneralOptions.begin(), option::kGeneralOptions.end());
+    std::ranges::copy(option::kPaimonOptions, std::back_inserter(options));
+    std::ranges::copy(option::kCatalogOptions, std::back_inserter(options));
+    return options;
+  }();
+  return all;
+}
+
+std::string DeclaredKey(std::string_view key) {
+  return ColumnInKey(key).empty() ? std::string(key) : std::format("fields.*{}", key.substr(key.rfind('.')));
+}
+
 }  // namespace
 
-const OptionInfo& FindOption(std::string_view key) {
-  std::vector<std::string> keys;
-  for (const OptionInfo* option : option::kAll) {
-    if (option->key == key || (!key.empty() && std::ranges::contains(option->aliases, key))) return *option;
-    keys.emplace_back(option->key);
+std::string_view ColumnInKey(std::string_view key) {
+  constexpr std::string_view kStart = "fields.";
+  const std::size_t end = key.rfind('.');
+  return key.starts_with(kStart) && end > kStart.size() ? key.substr(kStart.size(), end - kStart.size()) : "";
+}
+
+const OptionInfo* LookUpOption(std::string_view key) {
+  const std::string declared = DeclaredKey(key);
+  for (const OptionInfo* option : AllOptions()) {
+    if (option->key == declared || (!key.empty() && std::ranges::contains(option->aliases, key))) return option;
   }
+  return nullptr;
+}
+
+bool IsPaimonOption(const OptionInfo& option) { return std::ranges::contains(option::kPaimonOptions, &option); }
+
+const OptionInfo& FindOption(std::string_view key) {
+  if (const OptionInfo* option = LookUpOption(key)) return *option;
+  std::vector<std::string> keys;
+  for (const OptionInfo* option : AllOptions()) keys.emplace_back(option->key);
   Fail(ErrorCode::kInvalidArgument, "lochan has no option {}.{} `lochan options` lists them all.",
-       Excerpt(key), Suggest(key, keys));
+       Excerpt(key), Suggest(DeclaredKey(key), keys));
+}
+
+Options Options::OfColumn(std::string_view column) const {
+  Options result;
+  for (const auto& [key, value] : values_) {
+    if (ColumnInKey(key) == column) result.values_.emplace(DeclaredKey(key), value);
+  }
+  return result;
 }
 
 void Options::Set(std::string_view key, std::string_view value) {
@@ -127,7 +164,7 @@ void Options::Set(std::string_view key, std::string_view value) {
       ToText(option, value);
   }
   Unset(option);
-  values_.emplace(key, value);
+  values_.insert_or_assign(std::string(key), std::string(value));
 }
 
 void Options::Unset(const OptionInfo& option) {
@@ -174,11 +211,16 @@ std::string OptionReference() {
     OptionScope scope;
     std::string_view title;
     std::string_view where;
+    bool paimon = false;
   };
-  constexpr std::array<Section, 4> kSections = {{
+  constexpr std::array<Section, 6> kSections = {{
       {OptionScope::kLayout, "Table layout", "Set in `TBLPROPERTIES`. They say what the stored files mean."},
       {OptionScope::kTable, "Table behaviour",
        "Set in `TBLPROPERTIES`. `SET` and `-o` override them for a session."},
+      {OptionScope::kLayout, "Paimon table layout",
+       "Set in the `TBLPROPERTIES` of a Paimon table. In a key, `*` stands for a column's name.", true},
+      {OptionScope::kTable, "Paimon table behaviour",
+       "Set in the `TBLPROPERTIES` of a Paimon table. `SET` and `-o` override them for a session.", true},
       {OptionScope::kSession, "Session", "Set with `SET` or `-o`."},
       {OptionScope::kConnection, "Connection", "Set with `-o`."},
   }};
@@ -188,8 +230,8 @@ std::string OptionReference() {
   for (const Section& section : kSections) {
     page += std::format("\n## {}\n\n{}\n\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n",
                         section.title, section.where);
-    for (const OptionInfo* option : option::kAll) {
-      if (option->scope != section.scope) continue;
+    for (const OptionInfo* option : AllOptions()) {
+      if (option->scope != section.scope || IsPaimonOption(*option) != section.paimon) continue;
       std::string names = std::format("`{}`", option->key);
       for (const std::string_view alias : option->aliases) {
         if (!alias.empty()) names += std::format(", `{}`", alias);

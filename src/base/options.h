@@ -57,6 +57,9 @@ class Options {
   /// These options, overridden by those of `session` that a session may set.
   Options OverriddenBy(const Options& session) const;
 
+  /// The options `fields.<column>.x`, under the keys `fields.*.x` that they are declared with.
+  Options OfColumn(std::string_view column) const;
+
   bool Has(const OptionInfo& option) const { return Find(option) != nullptr; }
   bool Flag(const OptionInfo& option) const;
   /// An integer, a size in bytes or a duration in milliseconds.
@@ -69,6 +72,15 @@ class Options {
 
   Map values_;
 };
+
+/// The option with this key or alias, or null.
+const OptionInfo* LookUpOption(std::string_view key);
+
+/// Whether only Paimon snapshot tables have the option.
+bool IsPaimonOption(const OptionInfo& option);
+
+/// The column in a key of the form `fields.<column>.x`; else empty.
+std::string_view ColumnInKey(std::string_view key);
 
 /// The option with this key or alias. Throws, suggesting a key, if there is none.
 const OptionInfo& FindOption(std::string_view key);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lochan/lock.h"
 #include "table/partition_registry.h"
 #include "table/table.h"
 
@@ -42,6 +43,9 @@ class Catalog {
 
   /// Null if this catalog cannot manage partitions. Does no I/O, and must not outlive the catalog.
   virtual std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) = 0;
+
+  /// The lock that commits and schema changes take. Does no I/O, and must not outlive the catalog.
+  virtual std::unique_ptr<Lock> CreateLock(const LockTarget& /*target*/) { return Lock::Empty(); }
 };
 
 /// Refuses a name that could not be a directory's, or could be mistaken for another. `what` is "database" or

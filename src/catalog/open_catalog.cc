@@ -1,7 +1,7 @@
 #include "catalog/open_catalog.h"
 
+#include "base/catalog_options.h"
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "catalog/filesystem/filesystem_catalog.h"
 #include "catalog/sql/sql_catalog.h"

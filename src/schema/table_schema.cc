@@ -107,21 +107,21 @@ std::vector<Field> TableSchema::PartitionFields() const {
 }
 
 void TableSchema::AssignFieldIds() {
-  std::int32_t highest = HighestId(fields);
-  AssignIds(fields, true, highest);
+  highest_field_id = std::max(highest_field_id, HighestId(fields));
+  AssignIds(fields, true, highest_field_id);
 }
 
 json TableSchema::ToJson() const {
   json result = {{"version", kPaimonSchemaVersion},     {"fields", FieldsToJson(fields)},
-                 {"highestFieldId", HighestId(fields)}, {"partitionKeys", partition_keys},
-                 {"primaryKeys", json::array()},        {"options", options.values()}};
+                 {"highestFieldId", std::max(highest_field_id, HighestId(fields))}, {"partitionKeys", partition_keys},
+                 {"primaryKeys", primary_keys},        {"options", options.values()}};
   if (!comment.empty()) result["comment"] = comment;
   return result;
 }
 
 TableSchema TableSchema::FromJson(const json& json) {
   return {FieldsFromJson(json.at("fields"), 0), json.at("partitionKeys"),
-          Options(json.at("options").get<Options::Map>()), OptionalText(json, "comment")};
+          Options(json.at("options").get<Options::Map>()), OptionalText(json, "comment"), json.at("primaryKeys"), json.at("highestFieldId")};
 }
 
 }  // namespace lochan

@@ -16,6 +16,9 @@ struct TableSchema {
   std::vector<std::string> partition_keys;
   Options options;
   std::string comment;
+  std::vector<std::string> primary_keys;
+  /// At least that of any column that was dropped, so that its id is never used again.
+  std::int32_t highest_field_id = -1;
 
   /// The positions in `fields` of the partition keys, in the keys' order.
   std::vector<int> PartitionColumns() const;

@@ -27,8 +27,9 @@ struct TableDefinition {
   std::string id;  ///< Stays through a rename; a new table of the same name has another.
   std::string location;
   bool external = false;  ///< Its files are the user's, and stay when it is dropped.
-  TableSchema schema;     ///< Without columns for an Iceberg table, which keeps its own.
+  TableSchema schema;     ///< Without columns for an Iceberg or a Paimon table, which keep their own.
 
+  bool is_paimon() const { return schema.options.Text(option::kType) == "table"; }
   bool is_iceberg() const { return schema.options.Text(option::kType) == "iceberg-table"; }
 };
 
