@@ -2,13 +2,15 @@
 
 import argparse
 
-from bench import analyze, iceberg, overwrite
+from bench import analyze, iceberg, overwrite, paimon
 
 BENCHMARKS = {
     "overwrite": overwrite.run,
     "analyze": analyze.run,
     "delete-index": iceberg.run_index,
     "plan": iceberg.run_plan,
+    "paimon-commits": paimon.run_commits,
+    "paimon-merge": paimon.run_merge,
 }
 
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
