@@ -88,9 +88,10 @@ def test_every_type(ours, readers, rng, file_format, key):
     rows = random_rows(rng, columns, 24)
     ours.write(rows[:8], rows[8:16], rows[16:])
     assert_peer_filters(readers["Java"], [name for name in names(columns) if name not in names(NESTED)])
-    assert_peer_filters(readers["pypaimon"], ["id", "words", "d38", "ts6"])
     if key and "ts9" in columns:
         del readers["pypaimon"]  # Its merge cuts nanoseconds off.
+    else:
+        assert_peer_filters(readers["pypaimon"], ["id", "words", "d38", "ts6"])
     assert_all_read(ours, readers, rows, "after appends")
     ours.call("compact")
     assert_all_read(ours, readers, rows, "after compaction")
