@@ -42,23 +42,44 @@ target_link_libraries(lochan_core
           ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp})
 target_precompile_headers(lochan_core PRIVATE cmake/precompiled.h)
 
+# Statements. They reach DuckDB only through the module below.
 lochan_sources(sql_sources src/sql)
-add_library(lochan_sql STATIC ${sql_sources})
-target_include_directories(lochan_sql SYSTEM PRIVATE
+list(FILTER sql_sources EXCLUDE REGEX "/src/sql/duckdb/")
+add_library(lochan_library SHARED ${sql_sources})
+set_target_properties(lochan_library PROPERTIES OUTPUT_NAME lochan DEFINE_SYMBOL "")
+target_include_directories(lochan_library PUBLIC include src)
+target_link_libraries(lochan_library
+  PUBLIC Arrow::arrow_shared nlohmann_json::nlohmann_json
+  PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,lochan_core>" ${CMAKE_DL_LIBS})
+target_link_options(lochan_library PRIVATE -Wl,-Bsymbolic-functions)
+target_precompile_headers(lochan_library REUSE_FROM lochan_core)
+
+# Loaded at the first query.
+lochan_sources(duckdb_sources src/sql/duckdb)
+add_library(lochan_duckdb MODULE ${duckdb_sources})
+set_target_properties(lochan_duckdb PROPERTIES DEFINE_SYMBOL "")
+target_include_directories(lochan_duckdb SYSTEM PRIVATE
   ${LOCHAN_DUCKDB_HEADERS}/src/include ${LOCHAN_DUCKDB_HEADERS}/third_party/fmt/include)
-target_link_libraries(lochan_sql PUBLIC lochan_core PRIVATE ${LIB_duckdb})
-target_precompile_headers(lochan_sql REUSE_FROM lochan_core)
+target_link_libraries(lochan_duckdb PRIVATE ${LIB_duckdb} lochan_library)
+target_precompile_headers(lochan_duckdb REUSE_FROM lochan_core)
 
 lochan_sources(cli_sources src/cli)
 add_executable(lochan ${cli_sources})
-target_link_libraries(lochan PRIVATE lochan_sql CLI11::CLI11 ${LIB_edit})
+target_link_libraries(lochan PRIVATE lochan_library CLI11::CLI11 ${LIB_edit})
+add_dependencies(lochan lochan_duckdb)
+# The loader searches libraries in this order for each of 40,000 symbols, so those that define most go first.
+target_link_options(lochan PRIVATE "SHELL:-Wl,--push-state,--no-as-needed -lstdc++ -lc -larrow -lprotobuf -lorc"
+  "SHELL:-laws-cpp-sdk-core -laws-cpp-sdk-s3 -lparquet -lcrypto -laws-c-common -Wl,--pop-state")
+cmake_path(GET LIB_orc PARENT_PATH library_directory)
+target_link_directories(lochan PRIVATE ${library_directory})
 set_source_files_properties(src/cli/main.cc PROPERTIES
   COMPILE_DEFINITIONS LOCHAN_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 target_precompile_headers(lochan REUSE_FROM lochan_core)
 
 lochan_sources(test_sources tests/unit)
 add_executable(lochan_tests EXCLUDE_FROM_ALL ${test_sources})
-target_link_libraries(lochan_tests PRIVATE lochan_sql GTest::gmock GTest::gtest_main)
+target_link_libraries(lochan_tests PRIVATE lochan_library GTest::gmock GTest::gtest_main)
+add_dependencies(lochan_tests lochan_duckdb)
 target_compile_options(lochan_tests PRIVATE -O0)
 target_precompile_headers(lochan_tests PRIVATE cmake/precompiled.h <gmock/gmock.h>)
 

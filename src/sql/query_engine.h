@@ -39,6 +39,7 @@ class QueryEngine {
   /// Starting takes a noticeable time, so sessions do it only when they must.
   static std::unique_ptr<QueryEngine> Start(Resolver resolve, std::shared_ptr<Storage> storage,
                                             const Context& context);
+  using Starter = decltype(Start);
   virtual ~QueryEngine() = default;
 
   /// Nothing lifts the limit.

@@ -63,7 +63,18 @@ class DuckDbEngine final : public QueryEngine {
     const QueryText text = FindStatement(sql, 0).value();
     if (FindStatement(sql, text.end))
       Fail(ErrorCode::kInvalidArgument, "--where takes one condition. Leave out the ';'.");
-    Run(text, [table, kName](const std::string& path) { return path == kName ? table : nullptr; });
+    try {
+      Run(text, [table, kName](const std::string& path) { return path == kName ? table : nullptr; });
+    } catch (const Error& error) {
+      // The user wrote only the condition, and not the query around it.
+      std::string message = error.what();
+      for (const auto& [ours, theirs] : {std::pair<std::string_view, std::string_view>("line 2,", "--where,"),
+                                         {"FROM clause!", "the table."}}) {
+        if (const std::size_t at = message.find(ours); at != std::string::npos)
+          message.replace(at, ours.size(), theirs);
+      }
+      throw error.Reworded(error.code(), message);
+    }
     const auto found = bridge_.plans.find(table.get());
     return found != bridge_.plans.end() ? found->second : nullptr;
   }
@@ -125,9 +136,11 @@ void Bridge::Throw(const duckdb::ErrorData& error, const std::function<std::stri
   throw Error(error.Type() == Type::IO ? ErrorCode::kIo : ErrorCode::kInvalidArgument, message);
 }
 
-std::unique_ptr<QueryEngine> QueryEngine::Start(Resolver resolve, std::shared_ptr<Storage> storage,
-                                                const Context& context) {
+// The module's entry point.
+extern "C" QueryEngine::Starter* const kLochanStartEngine =
+    [](QueryEngine::Resolver resolve, std::shared_ptr<Storage> storage,
+       const Context& context) -> std::unique_ptr<QueryEngine> {
   return std::make_unique<DuckDbEngine>(std::move(resolve), std::move(storage), context);
-}
+};
 
 }  // namespace lochan
