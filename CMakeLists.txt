@@ -17,6 +17,11 @@ find_package(nlohmann_json REQUIRED)
 foreach(library aws-cpp-sdk-s3 aws-cpp-sdk-core aws-crt-cpp duckdb edit orc roaring simdjson snappy sqlite3 z zstd)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
+# The PostgreSQL and MySQL clients are loaded when a catalog needs them, so they are on the run path but not linked.
+find_library(LIB_pq pq REQUIRED)
+find_library(LIB_mariadb mariadb PATH_SUFFIXES mariadb REQUIRED)
+cmake_path(GET LIB_pq PARENT_PATH pq_directory)
+cmake_path(GET LIB_mariadb PARENT_PATH mariadb_directory)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 add_link_options(-Wl,--as-needed)
@@ -39,7 +44,8 @@ target_link_libraries(lochan_core
   PUBLIC Arrow::arrow_shared nlohmann_json::nlohmann_json
   PRIVATE Parquet::parquet_shared ${LIB_simdjson} ${LIB_orc} ${LIB_sqlite3}
           ${LIB_roaring} ${LIB_snappy} ${LIB_z} ${LIB_zstd}
-          ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp})
+          ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp} ${CMAKE_DL_LIBS})
+target_link_options(lochan_core INTERFACE "LINKER:-rpath,${pq_directory}:${mariadb_directory}")
 target_precompile_headers(lochan_core PRIVATE cmake/precompiled.h)
 
 lochan_sources(sql_sources src/sql)

@@ -15,6 +15,8 @@ dependencies:
   - libduckdb=1.4.3
   - nodejs=22  # only its npm is used, to fetch DuckDB's headers
   - libsqlite=3.54.1
+  - libpq=18.6
+  - mariadb-connector-c=3.4.8
   - nlohmann_json=3.12.0
   - simdjson=4.6.11
   - croaring=4.7.0

@@ -14,6 +14,8 @@ CONFINED = {
     "parquet/": "src/format/parquet/",
     "orc/": "src/format/orc/",
     "sqlite3.h": "src/catalog/sql/",
+    "libpq-fe.h": "src/catalog/sql/",
+    "mariadb/": "src/catalog/sql/",
 }
 
 

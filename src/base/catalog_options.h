@@ -8,6 +8,34 @@ namespace lochan::option {
 inline constexpr OptionInfo kCatalogKey{"catalog-key", kText, kConnection, "jdbc",
                                         "Keeps apart several catalogs in one SQL database."};
 
-inline constexpr std::array kCatalogOptions = {&kCatalogKey};
+inline constexpr OptionInfo kLockEnabled{
+    "lock.enabled", kBoolean, kConnection, "",
+    "Whether commits and schema changes of Paimon tables take a SQL catalog's lock. If unset, only with a "
+    "warehouse on an object store."};
+inline constexpr OptionInfo kLockType{"lock.type", kText, kConnection, "jdbc",
+                                      "Which lock: `jdbc`, a lease in the catalog's database, or a name that "
+                                      "the program gave to `RegisterLock`."};
+inline constexpr OptionInfo kLockMaxSleep{
+    "lock-check-max-sleep",
+    kDuration,
+    kConnection,
+    "8 s",
+    "The longest pause between two looks at a lock that another writer holds.",
+    1};
+inline constexpr OptionInfo kLockTimeout{"lock-acquire-timeout", kDuration, kConnection, "8 min",
+                                         "How long one attempt to commit waits for the lock."};
+inline constexpr OptionInfo kLockLease{
+    "lock-lease",
+    kDuration,
+    kConnection,
+    "30 s",
+    "How long the lock outlives a holder that has stopped renewing it. Rounded up to seconds.",
+    1000,
+    86'400'000};
+
+inline constexpr std::array kLockOptions = {&kLockEnabled, &kLockType, &kLockMaxSleep, &kLockTimeout,
+                                            &kLockLease};
+inline constexpr std::array kCatalogOptions = {&kCatalogKey,   &kLockEnabled, &kLockType,
+                                               &kLockMaxSleep, &kLockTimeout, &kLockLease};
 
 }  // namespace lochan::option

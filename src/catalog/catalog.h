@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,8 +19,16 @@ struct Database {
   std::string comment;
 };
 
+struct LockHolder {
+  std::string description;         ///< For messages: `process 12 on host-a`.
+  std::chrono::seconds silence{};  ///< Since it took or last renewed the lock.
+};
+
 /// Keeps the names and definitions of databases and tables; never their data. Use it from one thread at a
 /// time. The database `default` always exists. Names have passed CheckName(). Lists are sorted.
+///
+/// A name that another engine stored with capitals is listed and found in lower case, unless that would make
+/// two names one. What is found carries the stored spelling.
 class Catalog {
  public:
   virtual ~Catalog() = default;
@@ -33,10 +42,11 @@ class Catalog {
 
   virtual std::vector<std::string> ListTables(const std::string& database) = 0;
   virtual std::optional<TableDefinition> FindTable(const TableName& name) = 0;
-  /// False if the name is taken. Of several callers at once, one wins.
+  /// False if the name is taken. Of several callers at once, one wins; but where a Paimon table is only its
+  /// files, all do, and whoever then stores the first schema has made the table.
   virtual bool CreateTable(const TableDefinition& table) = 0;
   /// Changes a table's name, its schema or both. False, with nothing changed, if `before` is no longer what
-  /// is stored or the new name is taken.
+  /// is stored or the new name is taken. Not for a PlainPaimonTable().
   virtual bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) = 0;
   /// Forgets its partitions too.
   virtual void DropTable(const TableDefinition& table) = 0;
@@ -46,13 +56,27 @@ class Catalog {
 
   /// The lock that commits and schema changes take. Does no I/O, and must not outlive the catalog.
   virtual std::unique_ptr<Lock> CreateLock(const LockTarget& /*target*/) { return Lock::Empty(); }
+  /// Nothing if the lock is free, or is not one that the catalog keeps.
+  virtual std::optional<LockHolder> FindLockHolder(const LockTarget& /*target*/) { return std::nullopt; }
+  /// Frees the lock if its holder has been silent that long, counted in whole seconds, and says whose it was.
+  virtual std::optional<LockHolder> BreakLock(const LockTarget& /*target*/,
+                                              std::chrono::milliseconds /*silence*/) {
+    return std::nullopt;
+  }
 };
 
 /// Refuses a name that could not be a directory's, or could be mistaken for another. `what` is "database" or
 /// "table".
 void CheckName(std::string_view what, std::string_view name);
+bool IsValidName(std::string_view name);
 
 /// Where Paimon puts a database's tables.
 std::string DatabaseLocation(std::string_view warehouse, std::string_view database);
+
+/// The Paimon table that needs no stored definition: it is not external, lies where Paimon puts it, and has
+/// its full name for an id.
+TableDefinition PlainPaimonTable(std::string_view warehouse, const TableName& name);
+bool IsPlainPaimonTable(std::string_view warehouse, const TableDefinition& table);
+[[noreturn]] void RefuseToReplace(const TableDefinition& plain_paimon_table);
 
 }  // namespace lochan

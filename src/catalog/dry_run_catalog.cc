@@ -3,10 +3,12 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
+
 namespace lochan {
 namespace {
 
-// By name; nothing stands for one that was dropped.
+// By name in lower case; nothing stands for one that was dropped.
 template <typename T>
 using Changes = std::map<std::string, std::optional<T>>;
 
@@ -27,29 +29,29 @@ class DryRunCatalog final : public Catalog {
   std::vector<std::string> ListDatabases() override { return Apply(databases_, real_->ListDatabases()); }
 
   std::optional<Database> FindDatabase(const std::string& name) override {
-    return databases_.contains(name) ? databases_[name] : real_->FindDatabase(name);
+    return databases_.contains(Lower(name)) ? databases_[Lower(name)] : real_->FindDatabase(name);
   }
 
   bool CreateDatabase(const Database& database) override {
     if (FindDatabase(database.name)) return false;
-    databases_[database.name] = database;
+    databases_[Lower(database.name)] = database;
     return true;
   }
 
-  void DropDatabase(const std::string& name) override { databases_[name].reset(); }
+  void DropDatabase(const std::string& name) override { databases_[Lower(name)].reset(); }
 
   std::vector<std::string> ListTables(const std::string& database) override {
-    return Apply(tables_[database], real_->ListTables(database));
+    return Apply(tables_[Lower(database)], real_->ListTables(database));
   }
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
-    Changes<TableDefinition>& changes = tables_[name.database];
-    return changes.contains(name.table) ? changes[name.table] : real_->FindTable(name);
+    Changes<TableDefinition>& changes = tables_[Lower(name.database)];
+    return changes.contains(Lower(name.table)) ? changes[Lower(name.table)] : real_->FindTable(name);
   }
 
   bool CreateTable(const TableDefinition& table) override {
     if (FindTable(table.name)) return false;
-    tables_[table.name.database][table.name.table] = table;
+    tables_[Lower(table.name.database)][Lower(table.name.table)] = table;
     return true;
   }
 
@@ -60,12 +62,23 @@ class DryRunCatalog final : public Catalog {
   }
 
   void DropTable(const TableDefinition& table) override {
-    tables_[table.name.database][table.name.table].reset();
+    tables_[Lower(table.name.database)][Lower(table.name.table)].reset();
   }
 
   // Statements do not write to a registry in a dry run.
   std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) override {
     return real_->RegistryOf(table);
+  }
+
+  std::unique_ptr<Lock> CreateLock(const LockTarget& /*target*/) override { return Lock::Empty(); }
+
+  std::optional<LockHolder> FindLockHolder(const LockTarget& target) override {
+    return real_->FindLockHolder(target);
+  }
+
+  std::optional<LockHolder> BreakLock(const LockTarget& target, std::chrono::milliseconds silence) override {
+    const std::optional<LockHolder> holder = FindLockHolder(target);
+    return holder && holder->silence >= silence ? holder : std::nullopt;
   }
 
  private:

@@ -1,6 +1,5 @@
 #include "catalog/open_catalog.h"
 
-#include "base/catalog_options.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/filesystem/filesystem_catalog.h"
@@ -8,15 +7,18 @@
 
 namespace lochan {
 
-std::unique_ptr<Catalog> OpenCatalog(std::string_view address, const std::string& warehouse,
-                                     const Options& options, const std::shared_ptr<Storage>& storage,
-                                     const Context& context) {
+namespace {
+
+SqlConnector ConnectorFor(std::string_view address, const std::string& warehouse, const Context& context) {
   constexpr std::string_view kSqlite = "sqlite:";
-  if (address == "filesystem" || (address.empty() && IsObjectPath(warehouse)))
-    return MakeFilesystemCatalog(warehouse, storage);
+  if (address.starts_with("postgresql://") || address.starts_with("postgres://"))
+    return PostgresqlConnector(address, context);
+  if (address.starts_with("mysql://")) return MysqlConnector(address, context);
   if (!address.empty() && !address.starts_with(kSqlite)) {
     // Only the scheme is repeated: the rest may hold a password.
-    Fail(ErrorCode::kUnsupported, "lochan has no catalog of the kind {}. Use sqlite:FILE or filesystem.",
+    Fail(ErrorCode::kUnsupported,
+         "lochan has no catalog of the kind {}. Use sqlite:FILE, postgresql://USER@HOST/DATABASE, "
+         "mysql://USER@HOST/DATABASE or filesystem.",
          Excerpt(address.substr(0, address.find_first_of(":= "))));
   }
   const std::string path = address.empty() ? JoinPath(warehouse, "_lochan/catalog.db")
@@ -25,7 +27,17 @@ std::unique_ptr<Catalog> OpenCatalog(std::string_view address, const std::string
     Fail(ErrorCode::kInvalidArgument,
          "A SQLite catalog cannot be on an object store. Give a local file: sqlite:catalog.db.");
   }
-  return MakeSqlCatalog(OpenSqlite(path, context), options.Text(option::kCatalogKey), warehouse);
+  return SqliteConnector(path, context);
+}
+
+}  // namespace
+
+std::unique_ptr<Catalog> OpenCatalog(std::string_view address, const std::string& warehouse,
+                                     const Options& options, const std::shared_ptr<Storage>& storage,
+                                     const Context& context) {
+  if (address == "filesystem" || (address.empty() && IsObjectPath(warehouse)))
+    return MakeFilesystemCatalog(warehouse, options, storage, context);
+  return MakeSqlCatalog(ConnectorFor(address, warehouse, context), warehouse, options, context);
 }
 
 }  // namespace lochan

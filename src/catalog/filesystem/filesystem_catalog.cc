@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "base/catalog_options.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "catalog/stored_definition.h"
+#include "catalog/stored_names.h"
 #include "storage/bulk.h"
 
 namespace lochan {
@@ -12,57 +16,101 @@ constexpr std::string_view kSuffix = ".json";
 
 class FilesystemCatalog final : public Catalog {
  public:
-  FilesystemCatalog(std::string warehouse, std::shared_ptr<Storage> storage)
-      : warehouse_(std::move(warehouse)), storage_(std::move(storage)) {}
+  FilesystemCatalog(std::string warehouse, std::shared_ptr<Storage> storage, const Context& context)
+      : warehouse_(std::move(warehouse)), storage_(std::move(storage)), context_(context) {}
 
   std::vector<std::string> ListDatabases() override {
-    std::vector<std::string> names = NamesIn(Path("databases/"));
-    names.emplace(std::ranges::lower_bound(names, kDefaultDatabase), kDefaultDatabase);
-    return names;
+    std::vector<std::string> names = DatabaseDirectories();
+    std::vector<std::string> defined = NamesIn(Path("databases/"));
+    defined.emplace_back(kDefaultDatabase);
+    const std::vector<std::string> folded = FoldNames(names);
+    std::ranges::copy_if(defined, std::back_inserter(names),
+                         [&](const std::string& name) { return !std::ranges::binary_search(folded, name); });
+    return FoldNames(names);
   }
 
   std::optional<Database> FindDatabase(const std::string& name) override {
     if (name == kDefaultDatabase) return Database{name};
-    return storage_->ReadAll(PathOf(name)).transform([&](const std::string& text) {
-      return ParseDatabase(text, name);
+    if (const std::optional<std::string> text = storage_->ReadAll(PathOf(name)))
+      return ParseDatabase(*text, name);
+    return FindSpelling(name, DatabaseDirectories()).transform([](const std::string& stored) {
+      return Database{stored};
     });
   }
 
   bool CreateDatabase(const Database& database) override {
-    return database.name != kDefaultDatabase &&
+    return database.name != kDefaultDatabase && !FindSpelling(database.name, DatabaseDirectories()) &&
            storage_->Create(PathOf(database.name), SerializeDatabase(database));
   }
 
-  void DropDatabase(const std::string& name) override { storage_->Delete(PathOf(name)); }
+  void DropDatabase(const std::string& name) override {
+    storage_->Delete(PathOf(name));
+    const std::optional<std::string> stored = FindSpelling(name, DatabaseDirectories());
+    if (!stored) return;
+    const std::string directory = DatabaseLocation(warehouse_, *stored);
+    storage_->RemoveDirectory(directory, Storage::Removal::kIfEmpty);
+    if (std::ranges::contains(DatabaseDirectories(), *stored)) {
+      context_.Warn(
+          std::format("Database {} stays listed, because {} holds files of no table. Move or delete them.",
+                      name, directory));
+    }
+  }
 
   std::vector<std::string> ListTables(const std::string& database) override {
-    return NamesIn(Path("tables/" + database + "/"));
+    const std::vector<std::string> defined = NamesIn(Path("tables/" + Lower(database) + "/"));
+    std::vector<std::string> names = defined;
+    if (const std::optional<std::string> stored = FindSpelling(database, DatabaseDirectories())) {
+      for (const std::string& table : DirectoriesIn(DatabaseLocation(warehouse_, *stored), "")) {
+        if (!std::ranges::binary_search(defined, table) && HasSchema({*stored, table}))
+          names.push_back(table);
+      }
+    }
+    return FoldNames(names);
   }
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
-    return storage_->ReadAll(PathOf(name)).transform([&](const std::string& text) {
-      return ParseTable(text, name, warehouse_);
+    if (const std::optional<std::string> text = storage_->ReadAll(PathOf(name)))
+      return ParseTable(*text, {Lower(name.database), name.table}, warehouse_);
+    if (HasSchema(name)) return PlainPaimonTable(warehouse_, name);
+    const std::optional<std::string> database = FindSpelling(name.database, DatabaseDirectories());
+    if (!database) return std::nullopt;
+    std::vector<std::string> tables = DirectoriesIn(DatabaseLocation(warehouse_, *database), "");
+    std::erase_if(tables, [&](const std::string& table) {
+      const TableName other{*database, table};
+      return other == name || !EqualsIgnoreCase(table, name.table) || !HasSchema(other);
+    });
+    return FindSpelling(name.table, tables).transform([&](const std::string& table) {
+      return PlainPaimonTable(warehouse_, {*database, table});
     });
   }
 
   bool CreateTable(const TableDefinition& table) override {
-    return storage_->Create(PathOf(table.name), SerializeTable(table, warehouse_));
+    if (IsPlainPaimonTable(warehouse_, table)) return !storage_->Stat(PathOf(table.name));
+    // A Paimon table may adopt the directory of its own name.
+    const bool adopts =
+        table.is_paimon() && table.location == PlainPaimonTable(warehouse_, table.name).location;
+    return (adopts || !HasSchema(table.name)) &&
+           storage_->Create(PathOf(table.name), SerializeTable(table, warehouse_));
   }
 
   // Without a lock, two changes can both pass the check; and a rename that is cut short leaves both names.
   bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) override {
+    if (IsPlainPaimonTable(warehouse_, before)) RefuseToReplace(before);
     const std::optional<TableDefinition> stored = FindTable(before.name);
     if (!stored || SerializeTable(*stored, warehouse_) != SerializeTable(before, warehouse_)) return false;
     if (before.name == after.name) {
       storage_->Write(PathOf(after.name), SerializeTable(after, warehouse_));
       return true;
     }
-    if (!CreateTable(after)) return false;
+    if (HasSchema(after.name) || !storage_->Create(PathOf(after.name), SerializeTable(after, warehouse_)))
+      return false;
     DropTable(before);
     return true;
   }
 
-  void DropTable(const TableDefinition& table) override { storage_->Delete(PathOf(table.name)); }
+  void DropTable(const TableDefinition& table) override {
+    if (!IsPlainPaimonTable(warehouse_, table)) storage_->Delete(PathOf(table.name));
+  }
 
   std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& /*table*/) override { return nullptr; }
 
@@ -72,7 +120,7 @@ class FilesystemCatalog final : public Catalog {
     return Path("databases/" + database).append(kSuffix);
   }
   std::string PathOf(const TableName& name) const {
-    return Path("tables/" + name.database + "/" + name.table).append(kSuffix);
+    return Path("tables/" + Lower(name.database) + "/" + name.table).append(kSuffix);
   }
 
   std::vector<std::string> NamesIn(const std::string& prefix) const {
@@ -86,14 +134,50 @@ class FilesystemCatalog final : public Catalog {
     return names;
   }
 
+  // Without `suffix`. Names that could not be a database's or a table's are left out.
+  std::vector<std::string> DirectoriesIn(const std::string& parent, std::string_view suffix) const {
+    std::vector<std::string> names;
+    for (std::string_view path :
+         ListAll(*storage_, {.prefix = parent.ends_with('/') ? parent : parent + "/"}).directories) {
+      if (path.ends_with('/')) path.remove_suffix(1);
+      if (!path.ends_with(suffix)) continue;
+      const std::string_view name = FileNameOf(path.substr(0, path.size() - suffix.size()));
+      if (IsValidName(name)) names.emplace_back(name);
+    }
+    return names;
+  }
+
+  std::vector<std::string> DatabaseDirectories() const { return DirectoriesIn(warehouse_, ".db"); }
+
+  bool HasSchema(const TableName& name) const {
+    const std::string directory = PlainPaimonTable(warehouse_, name).location;
+    // On local disk, listing below a file is an error.
+    if (!IsObjectPath(directory) && (storage_->Stat(std::string(ParentOf(directory))) ||
+                                     storage_->Stat(directory) || storage_->Stat(directory + "/schema")))
+      return false;
+    const std::string prefix = directory + "/schema/schema-";
+    return std::ranges::any_of(ListAll(*storage_, {.prefix = prefix}).files, [&](const FileInfo& file) {
+      return ParseNumber<std::uint64_t>(std::string_view(file.path).substr(prefix.size())).has_value();
+    });
+  }
+
   std::string warehouse_;
   std::shared_ptr<Storage> storage_;
+  Context context_;
 };
 
 }  // namespace
 
-std::unique_ptr<Catalog> MakeFilesystemCatalog(std::string warehouse, std::shared_ptr<Storage> storage) {
-  return std::make_unique<FilesystemCatalog>(std::move(warehouse), std::move(storage));
+std::unique_ptr<Catalog> MakeFilesystemCatalog(std::string warehouse, const Options& options,
+                                               std::shared_ptr<Storage> storage, const Context& context) {
+  for (const OptionInfo* option : option::kLockOptions) {
+    if (!options.Has(*option)) continue;
+    Fail(ErrorCode::kInvalidArgument,
+         "Option '{}' is for SQL catalogs: the filesystem catalog has no lock. Leave it out, or give "
+         "--catalog a database.",
+         option->key);
+  }
+  return std::make_unique<FilesystemCatalog>(std::move(warehouse), std::move(storage), context);
 }
 
 }  // namespace lochan

@@ -1,7 +1,5 @@
 #include "catalog/sql/catalog_tables.h"
 
-#include <array>
-
 #include "base/errors.h"
 
 namespace lochan {
@@ -9,24 +7,9 @@ namespace {
 
 constexpr std::int64_t kVersion = 1;
 
-constexpr auto kTables = std::to_array<std::string_view>(
-    {"paimon_tables (catalog_key VARCHAR(255) NOT NULL, database_name VARCHAR(255) NOT NULL, "
-     "table_name VARCHAR(255) NOT NULL, PRIMARY KEY (catalog_key, database_name, table_name))",
-
-     "paimon_database_properties (catalog_key VARCHAR(255) NOT NULL, database_name VARCHAR(255) NOT NULL, "
-     "property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000), "
-     "PRIMARY KEY (catalog_key, database_name, property_key))",
-
-     "lochan_tables (catalog_key VARCHAR(255) NOT NULL, database_name VARCHAR(255) NOT NULL, "
-     "table_name VARCHAR(255) NOT NULL, table_id VARCHAR(36) NOT NULL UNIQUE, definition TEXT NOT NULL, "
-     "PRIMARY KEY (catalog_key, database_name, table_name))",
-
-     "lochan_partitions (table_id VARCHAR(36) NOT NULL, partition_name TEXT NOT NULL, location TEXT NOT "
-     "NULL, "
-     "record_count BIGINT, file_size_in_bytes BIGINT, file_count BIGINT, last_update_millis BIGINT, "
-     "PRIMARY KEY (table_id, partition_name))",
-
-     "lochan_version (version INTEGER NOT NULL)"});
+std::string CreateStatement(const SqlDialect& dialect, std::string_view table, std::string_view columns) {
+  return std::format("CREATE TABLE IF NOT EXISTS {} ({}) {}", table, columns, dialect.table_options);
+}
 
 }  // namespace
 
@@ -34,6 +17,7 @@ bool CatalogTables::Exist() {
   if (exist_ || !database_->HasTable("lochan_version")) return exist_;
   const std::optional<std::int64_t> version =
       database_->Query("SELECT MAX(version) FROM lochan_version", {})[0][0].number();
+  if (!version && !database_->dialect().transactional_ddl) return false;  // Create() has not finished.
   if (!version)
     Fail(ErrorCode::kCorrupt, "The catalog {} has lost its version. Restore it from a backup.",
          database_->Describe());
@@ -46,20 +30,51 @@ bool CatalogTables::Exist() {
   return true;
 }
 
-std::vector<SqlRow> CatalogTables::Query(const std::string& sql, const SqlRow& parameters) {
-  const std::scoped_lock lock(reading_);
-  return Exist() ? database_->Query(sql, parameters) : std::vector<SqlRow>();
+void CatalogTables::Create() {
+  const SqlDialect& dialect = database_->dialect();
+  const std::string database_key = "catalog_key VARCHAR(255) NOT NULL, database_name VARCHAR(255) NOT NULL, ";
+  const std::string table_key = database_key + "table_name VARCHAR(255) NOT NULL, ";
+  const std::string primary_key = "PRIMARY KEY (catalog_key, database_name, table_name)";
+  const auto create_shared = [&](const std::string& table, const std::string& columns) {
+    CreateUnlessRaced(*database_, CreateStatement(dialect, table, columns),
+                      [&] { return database_->HasTable(table); });
+  };
+  create_shared("paimon_tables", table_key + primary_key);
+  create_shared("paimon_database_properties",
+                database_key +
+                    "property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000), "
+                    "PRIMARY KEY (catalog_key, database_name, property_key)");
+  database_->Transaction([&] {
+    if (Exist()) return;
+    database_->Execute(
+        CreateStatement(dialect, "lochan_tables",
+                        std::format("{}table_id VARCHAR(36) NOT NULL UNIQUE, definition {} NOT NULL, {}",
+                                    table_key, dialect.long_text, primary_key)),
+        {});
+    for (const std::string_view sql : dialect.create_partitions) database_->Execute(std::string(sql), {});
+    database_->Execute(CreateStatement(dialect, "lochan_version", "version INTEGER NOT NULL PRIMARY KEY"),
+                       {});
+    database_->Execute("INSERT INTO lochan_version VALUES (?)", {kVersion});
+  });
+  exist_ = true;
+}
+
+std::vector<SqlRow> CatalogTables::Query(const std::string& sql, const SqlRow& parameters,
+                                         const std::string& paimon_sql, const SqlRow& paimon_parameters) {
+  const std::scoped_lock lock(mutex_);
+  if (!Exist()) {
+    if (paimon_sql.empty() || !database_->HasTable("paimon_database_properties")) return {};
+    std::vector<SqlRow> rows = database_->Query(paimon_sql, paimon_parameters);
+    // If lochan's tables have appeared meanwhile, some of these names may have definitions.
+    if (rows.empty() || !Exist()) return rows;
+  }
+  return database_->Query(sql, parameters);
 }
 
 void CatalogTables::Write(const std::function<void(SqlDatabase&)>& body) {
-  database_->Transaction([&] {
-    if (!Exist()) {
-      for (const std::string_view table : kTables)
-        database_->Execute(std::format("CREATE TABLE IF NOT EXISTS {}", table), {});
-      database_->Execute("INSERT INTO lochan_version VALUES (?)", {kVersion});
-    }
-    body(*database_);
-  });
+  const std::scoped_lock lock(mutex_);
+  if (!Exist()) Create();
+  database_->Transaction([&] { body(*database_); });
 }
 
 }  // namespace lochan

@@ -6,22 +6,26 @@
 
 namespace lochan {
 
-/// A SQL catalog's tables: Paimon's for the names, and lochan's beside them. They are made at the first
-/// write, and until then every query finds nothing. Tables of a newer version are refused.
+/// A SQL catalog's tables: Paimon's for the names, and lochan's beside them. Those that are missing are made
+/// at the first write, and until then a query of them finds nothing. Tables of a newer version are refused.
+/// Thread-safe, as a query can scan several system tables at once.
 class CatalogTables {
  public:
   explicit CatalogTables(std::unique_ptr<SqlDatabase> database) : database_(std::move(database)) {}
 
-  std::vector<SqlRow> Query(const std::string& sql, const SqlRow& parameters);
+  /// Runs `sql`; or, in a database that has only Paimon's tables, `paimon_sql` if there is one.
+  std::vector<SqlRow> Query(const std::string& sql, const SqlRow& parameters,
+                            const std::string& paimon_sql = "", const SqlRow& paimon_parameters = {});
 
-  /// Runs `body` in one transaction.
+  /// Runs `body` in one transaction, as SqlDatabase::Transaction() does.
   void Write(const std::function<void(SqlDatabase&)>& body);
 
  private:
   bool Exist();
+  void Create();
 
   std::unique_ptr<SqlDatabase> database_;
-  std::mutex reading_;  ///< A query can scan several system tables at once.
+  std::recursive_mutex mutex_;
   bool exist_ = false;
 };
 

@@ -1,101 +1,120 @@
 #include "catalog/sql/sql_catalog.h"
 
-#include <set>
-
+#include "base/catalog_options.h"
 #include "base/errors.h"
+#include "catalog/sql/sql_locks.h"
 #include "catalog/sql/sql_partition_registry.h"
 #include "catalog/stored_definition.h"
+#include "catalog/stored_names.h"
 
 namespace lochan {
 namespace {
 
+const std::string kWhereCatalog = " WHERE catalog_key = ?";
+const std::string kWhereDatabase = kWhereCatalog + " AND database_name = ?";
+const std::string kWhereTable = kWhereDatabase + " AND table_name = ?";
+
+// Java would look for a Paimon table in its usual place, so one that is elsewhere is kept from it. The other
+// names go in Paimon's table, so that its tables and lochan's cannot take the same one.
+bool IsNamedToJava(const TableDefinition& defined) { return !defined.is_paimon(); }
+
+// MySQL ignores case and accents in the tables that Java made, so names that come back are compared again.
 class SqlCatalog final : public Catalog {
  public:
-  SqlCatalog(std::unique_ptr<SqlDatabase> database, std::string catalog_key, std::string warehouse)
-      : tables_(std::move(database)), key_(std::move(catalog_key)), warehouse_(std::move(warehouse)) {}
+  SqlCatalog(const SqlConnector& connect, std::string warehouse, const Options& options,
+             const Context& context)
+      : tables_(connect(SqlUse::kCatalog)),
+        locks_(connect, warehouse, options, context),
+        key_(options.Text(option::kCatalogKey)),
+        warehouse_(std::move(warehouse)) {}
 
   std::vector<std::string> ListDatabases() override {
-    std::set<std::string> names = {std::string(kDefaultDatabase)};
-    for (const SqlRow& row : tables_.Query(
-             "SELECT DISTINCT database_name FROM paimon_database_properties WHERE catalog_key = ?", {key_})) {
-      names.insert(row[0].text());
-    }
-    return {names.begin(), names.end()};
+    std::vector<std::string> names = StoredDatabases();
+    if (!std::ranges::contains(FoldNames(names), kDefaultDatabase)) names.emplace_back(kDefaultDatabase);
+    return FoldNames(names);
   }
 
   std::optional<Database> FindDatabase(const std::string& name) override {
-    const std::vector<SqlRow> properties = tables_.Query(kSelectProperties, {key_, name});
-    if (properties.empty() && name != kDefaultDatabase) return std::nullopt;
-    Database database{name};
-    for (const SqlRow& row : properties) {
-      if (row[0].text() == "comment") database.comment = row[1].text();
-    }
-    return database;
+    const std::optional<std::string> stored = FindSpelling(name, StoredDatabases());
+    if (!stored) return name == kDefaultDatabase ? std::optional(Database{name}) : std::nullopt;
+    const std::string sql = "SELECT property_value FROM paimon_database_properties" + kWhereDatabase +
+                            " AND property_key = 'comment'";
+    const std::vector<SqlRow> comment = tables_.Query(sql, {key_, *stored}, sql, {key_, *stored});
+    return Database{*stored, comment.empty() ? "" : comment[0][0].text()};
   }
 
   bool CreateDatabase(const Database& wanted) override {
     bool created = false;
-    if (wanted.name != kDefaultDatabase)
-      tables_.Write([&](SqlDatabase& database) { created = InsertDatabase(database, wanted); });
+    if (wanted.name == kDefaultDatabase) return false;
+    tables_.Write([&](SqlDatabase& database) {
+      created = !FindSpelling(wanted.name, StoredDatabases()) && InsertDatabase(database, wanted);
+    });
     return created;
   }
 
   void DropDatabase(const std::string& name) override {
     tables_.Write([&](SqlDatabase& database) {
-      if (!database.Query(kSelectTables, {key_, name}).empty()) {
+      const std::optional<std::string> stored = FindSpelling(name, StoredDatabases());
+      if (!stored) return;
+      if (!StoredTables(*stored).empty()) {
         Fail(ErrorCode::kAlreadyExists,
              "Database {} got a table while it was being dropped. Run the statement again.", name);
       }
-      database.Execute("DELETE FROM paimon_database_properties WHERE catalog_key = ? AND database_name = ?",
-                       {key_, name});
+      database.Execute("DELETE FROM paimon_database_properties" + kWhereDatabase, {key_, *stored});
     });
   }
 
   std::vector<std::string> ListTables(const std::string& database) override {
-    std::set<std::string> names;
-    for (const SqlRow& row : tables_.Query(kSelectTables, {key_, database})) names.insert(row[0].text());
-    return {names.begin(), names.end()};
+    const std::optional<std::string> stored = FindSpelling(database, StoredDatabases());
+    return stored ? FoldNames(StoredTables(*stored)) : std::vector<std::string>();
   }
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
-    const std::vector<SqlRow> rows = tables_.Query(
-        "SELECT definition FROM paimon_tables LEFT JOIN lochan_tables USING (catalog_key, database_name, "
-        "table_name)" +
-            kWhereTable,
-        Key(name));
-    if (rows.empty()) return std::nullopt;
-    if (rows[0][0].text().empty()) {
-      Fail(ErrorCode::kUnsupported, "{} is a Paimon snapshot table, and lochan opens only directory tables.",
-           name.ToString());
-    }
-    return ParseTable(rows[0][0].text(), name, warehouse_);
+    if (std::optional<TableDefinition> table = FindExactly(name)) return table;
+    const std::optional<std::string> database = FindSpelling(name.database, StoredDatabases());
+    if (!database) return std::nullopt;
+    return FindSpelling(name.table, StoredTables(*database)).and_then([&](const std::string& table) {
+      return FindExactly({*database, table});
+    });
   }
 
   bool CreateTable(const TableDefinition& table) override {
     bool created = false;
     tables_.Write([&](SqlDatabase& database) {
-      if (!ClaimName(database, table.name)) return;
+      const TableName name = Spelled(database, table.name);
+      const bool plain = IsPlainPaimonTable(warehouse_, table);
+      if (plain && name != table.name) {
+        Fail(ErrorCode::kInvalidArgument,
+             "Cannot create {} in {}: Java would look for it in {}. Spell its database {}.",
+             table.name.ToString(), table.location, PlainPaimonTable(warehouse_, name).location,
+             name.database);
+      }
+      created = !FindTable(name) && ((!plain && !IsNamedToJava(table)) || InsertName(database, name));
+      if (!created || plain) return;
       database.Execute(
           "INSERT INTO lochan_tables (catalog_key, database_name, table_name, table_id, definition) VALUES "
           "(?, ?, ?, ?, ?)",
-          {key_, table.name.database, table.name.table, table.id, SerializeTable(table, warehouse_)});
-      created = true;
+          {key_, name.database, name.table, table.id, SerializeTable(table, warehouse_)});
     });
     return created;
   }
 
   bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) override {
+    if (IsPlainPaimonTable(warehouse_, before)) RefuseToReplace(before);
     bool replaced = false;
     tables_.Write([&](SqlDatabase& database) {
+      replaced = false;
       const std::optional<TableDefinition> stored = FindTable(before.name);
       if (!stored || SerializeTable(*stored, warehouse_) != SerializeTable(before, warehouse_)) return;
-      if (before.name != after.name) {
-        if (!ClaimName(database, after.name)) return;
-        database.Execute("DELETE FROM paimon_tables" + kWhereTable, Key(before.name));
+      const TableName name = Spelled(database, after.name);
+      if (name != stored->name && FindTable(name)) return;
+      if (name != stored->name && IsNamedToJava(*stored)) {
+        if (!InsertName(database, name)) return;
+        database.Execute("DELETE FROM paimon_tables" + kWhereTable, Key(stored->name));
       }
       database.Execute(
           "UPDATE lochan_tables SET database_name = ?, table_name = ?, definition = ? WHERE table_id = ?",
-          {after.name.database, after.name.table, SerializeTable(after, warehouse_), before.id});
+          {name.database, name.table, SerializeTable(after, warehouse_), before.id});
       replaced = true;
     });
     return replaced;
@@ -103,11 +122,18 @@ class SqlCatalog final : public Catalog {
 
   void DropTable(const TableDefinition& table) override {
     tables_.Write([&](SqlDatabase& database) {
-      SqlRow key = Key(table.name);
-      key.emplace_back(table.id);
-      if (database.Execute("DELETE FROM lochan_tables" + kWhereTable + " AND table_id = ?", key) == 0) return;
-      database.Execute("DELETE FROM paimon_tables" + kWhereTable, Key(table.name));
-      database.Execute("DELETE FROM lochan_partitions WHERE table_id = ?", {table.id});
+      const std::optional<TableDefinition> stored = FindTable(table.name);
+      if (!stored || stored->id != (IsPlainPaimonTable(warehouse_, table) ? table.name.ToString() : table.id))
+        return;
+      const SqlRow key = Key(stored->name);
+      const bool defined = database.Execute("DELETE FROM lochan_tables" + kWhereTable, key) > 0;
+      if (!defined || IsNamedToJava(*stored))
+        database.Execute("DELETE FROM paimon_tables" + kWhereTable, key);
+      if (defined) {
+        database.Execute("DELETE FROM lochan_partitions WHERE table_id = ?", {stored->id});
+      } else if (database.HasTable("paimon_table_properties")) {
+        database.Execute("DELETE FROM paimon_table_properties" + kWhereTable, key);
+      }
     });
   }
 
@@ -115,53 +141,104 @@ class SqlCatalog final : public Catalog {
     return MakeSqlPartitionRegistry(tables_, table);
   }
 
- private:
-  inline static const std::string kWhereTable =
-      " WHERE catalog_key = ? AND database_name = ? AND table_name = ?";
-  static constexpr const char* kSelectTables =
-      "SELECT table_name FROM paimon_tables WHERE catalog_key = ? AND database_name = ?";
-  static constexpr const char* kSelectProperties =
-      "SELECT property_key, property_value FROM paimon_database_properties WHERE catalog_key = ? AND "
-      "database_name = ?";
+  std::unique_ptr<Lock> CreateLock(const LockTarget& target) override { return locks_.Create(target); }
 
+  std::optional<LockHolder> FindLockHolder(const LockTarget& target) override {
+    return locks_.FindHolder(target);
+  }
+
+  std::optional<LockHolder> BreakLock(const LockTarget& target, std::chrono::milliseconds silence) override {
+    return locks_.Break(target, silence);
+  }
+
+ private:
   SqlRow Key(const TableName& name) const { return {key_, name.database, name.table}; }
 
+  static SqlRow Twice(const SqlRow& row) {
+    SqlRow both = row;
+    both.insert(both.end(), row.begin(), row.end());
+    return both;
+  }
+
+  // For Java, a database exists if it has a property or a table.
+  std::vector<std::string> StoredDatabases() {
+    const std::string sql = "SELECT database_name FROM paimon_database_properties" + kWhereCatalog +
+                            " UNION SELECT database_name FROM paimon_tables" + kWhereCatalog;
+    std::vector<std::string> names;
+    for (const SqlRow& row : tables_.Query(sql, {key_, key_}, sql, {key_, key_}))
+      names.push_back(row[0].text());
+    return names;
+  }
+
+  // The database, name and definition of tables. A name can come twice, once without its definition.
+  std::vector<SqlRow> SelectTables(std::string_view definition, const std::string& where, const SqlRow& key) {
+    const std::string names = "SELECT database_name, table_name, '' FROM paimon_tables" + where;
+    return tables_.Query(std::format("SELECT database_name, table_name, {} FROM lochan_tables{} UNION ALL {}",
+                                     definition, where, names),
+                         Twice(key), names, key);
+  }
+
+  std::vector<std::string> StoredTables(const std::string& database) {
+    std::vector<std::string> names;
+    for (const SqlRow& row : SelectTables("''", kWhereDatabase, {key_, database})) {
+      if (row[0].text() == database) names.push_back(row[1].text());
+    }
+    return names;
+  }
+
+  std::optional<TableDefinition> FindExactly(const TableName& name) {
+    bool named = false;
+    for (const SqlRow& row : SelectTables("definition", kWhereTable, Key(name))) {
+      if (row[0].text() != name.database || row[1].text() != name.table) continue;
+      if (!row[2].text().empty()) return ParseTable(row[2].text(), name, warehouse_);
+      named = true;
+    }
+    if (!named) return std::nullopt;
+    // The name becomes a path, whose files a statement may delete.
+    for (const std::string& part : {name.database, name.table}) {
+      if (part.empty() || part == "." || part == ".." || part.contains('/')) return std::nullopt;
+    }
+    return PlainPaimonTable(warehouse_, name);
+  }
+
   bool InsertDatabase(SqlDatabase& database, const Database& wanted) const {
-    if (!database.Query(kSelectProperties, {key_, wanted.name}).empty()) return false;
     const auto insert = [&](std::string property, std::string value) {
-      database.Execute(
-          "INSERT INTO paimon_database_properties (catalog_key, database_name, property_key, property_value) "
-          "VALUES (?, ?, ?, ?)",
-          {key_, wanted.name, std::move(property), std::move(value)});
+      return InsertUnlessPresent(database, "paimon_database_properties",
+                                 "catalog_key, database_name, property_key, property_value", "?, ?, ?, ?",
+                                 {key_, wanted.name, std::move(property), std::move(value)});
     };
-    insert("exists", "true");
+    if (!insert("exists", "true")) return false;
     insert("location", DatabaseLocation(warehouse_, wanted.name));
     if (!wanted.comment.empty()) insert("comment", wanted.comment);
     return true;
   }
 
-  // Names go in Paimon's table, so that its own tables and lochan's cannot take the same one.
-  bool ClaimName(SqlDatabase& database, const TableName& name) const {
-    if (name.database == kDefaultDatabase) InsertDatabase(database, {name.database});
-    if (database.Query(kSelectProperties, {key_, name.database}).empty()) {
+  // A new table's name, with its database as that is stored.
+  TableName Spelled(SqlDatabase& database, const TableName& name) {
+    if (const std::optional<std::string> stored = FindSpelling(name.database, StoredDatabases()))
+      return {*stored, name.table};
+    if (name.database != kDefaultDatabase)
       Fail(ErrorCode::kNotFound, "Database {} was dropped while the statement ran.", name.database);
-    }
-    if (!database.Query("SELECT 1 FROM paimon_tables" + kWhereTable, Key(name)).empty()) return false;
-    database.Execute("INSERT INTO paimon_tables (catalog_key, database_name, table_name) VALUES (?, ?, ?)",
-                     Key(name));
-    return true;
+    InsertDatabase(database, {name.database});
+    return name;
+  }
+
+  bool InsertName(SqlDatabase& database, const TableName& name) const {
+    return InsertUnlessPresent(database, "paimon_tables", "catalog_key, database_name, table_name", "?, ?, ?",
+                               Key(name));
   }
 
   CatalogTables tables_;
+  SqlLocks locks_;
   std::string key_;
   std::string warehouse_;
 };
 
 }  // namespace
 
-std::unique_ptr<Catalog> MakeSqlCatalog(std::unique_ptr<SqlDatabase> database, std::string catalog_key,
-                                        std::string warehouse) {
-  return std::make_unique<SqlCatalog>(std::move(database), std::move(catalog_key), std::move(warehouse));
+std::unique_ptr<Catalog> MakeSqlCatalog(const SqlConnector& connect, std::string warehouse,
+                                        const Options& options, const Context& context) {
+  return std::make_unique<SqlCatalog>(connect, std::move(warehouse), options, context);
 }
 
 }  // namespace lochan

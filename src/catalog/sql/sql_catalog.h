@@ -6,7 +6,7 @@
 namespace lochan {
 
 /// A catalog in a SQL database, laid out as Paimon's JDBC catalog with lochan's tables beside it.
-std::unique_ptr<Catalog> MakeSqlCatalog(std::unique_ptr<SqlDatabase> database, std::string catalog_key,
-                                        std::string warehouse);
+std::unique_ptr<Catalog> MakeSqlCatalog(const SqlConnector& connect, std::string warehouse,
+                                        const Options& options, const Context& context);
 
 }  // namespace lochan

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "catalog/sql/sql_database.h"
 #include "storage/local_storage.h"
@@ -10,17 +11,34 @@ namespace lochan {
 namespace {
 
 constexpr int kBusySeconds = 60;
+constexpr std::size_t kMaxStatements = 64;
+
+constexpr auto kCreatePartitions = std::to_array<std::string_view>(
+    {"CREATE TABLE IF NOT EXISTS lochan_partitions (table_id VARCHAR(36) NOT NULL, partition_name TEXT NOT "
+     "NULL, "
+     "location TEXT NOT NULL, record_count BIGINT, file_size_in_bytes BIGINT, file_count BIGINT, "
+     "last_update_millis BIGINT, PRIMARY KEY (table_id, partition_name))"});
+
+constexpr SqlDialect kDialect{.long_text = "TEXT",
+                              .create_partitions = kCreatePartitions,
+                              .select_columns = "SELECT name FROM pragma_table_info(?)",
+                              .unless_present = "ON CONFLICT DO NOTHING",
+                              .timestamp = "TIMESTAMP",
+                              .now = "CURRENT_TIMESTAMP",
+                              .lease_age = "(strftime('%s', 'now') - strftime('%s', acquired_at))",
+                              .greatest = "MAX"};
 
 class SqliteDatabase final : public SqlDatabase {
  public:
-  SqliteDatabase(std::string path, const Context& context)
-      : path_(std::move(path)), context_(context.Insistent()) {}
+  SqliteDatabase(std::string path, SqlUse use, const Context& context)
+      : path_(std::move(path)), context_(context.Insistent()), wants_log_(use == SqlUse::kLeases) {}
 
   std::string Describe() const override { return path_; }
+  const SqlDialect& dialect() const override { return kDialect; }
 
-  bool HasTable(const std::string& name) override {
-    if (!connection_ && !MakeLocalStorage()->Stat(path_)) return false;
-    return !Query("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", {name}).empty();
+  std::vector<std::string> ColumnsOf(const std::string& table) override {
+    if (!connection_ && !MakeLocalStorage()->Stat(path_)) return {};
+    return SqlDatabase::ColumnsOf(table);
   }
 
   std::vector<SqlRow> Query(const std::string& sql, const SqlRow& parameters) override {
@@ -38,6 +56,7 @@ class SqliteDatabase final : public SqlDatabase {
   }
 
   std::int64_t Execute(const std::string& sql, const SqlRow& parameters) override {
+    if (wants_log_ && (!connection_ || sqlite3_get_autocommit(connection_.get()) != 0)) UseWriteAheadLog();
     Query(sql, parameters);
     return sqlite3_changes64(connection_.get());
   }
@@ -75,10 +94,27 @@ class SqliteDatabase final : public SqlDatabase {
 
   static int WaitWhileBusy(void* self, int attempts) {
     constexpr int kMillis = 5;
+    const std::chrono::milliseconds pause(std::min(1 + attempts / 4, kMillis));
     return attempts < kBusySeconds * 1000 / kMillis &&
-                   static_cast<SqliteDatabase*>(self)->context_.Sleep(std::chrono::milliseconds(kMillis))
+                   static_cast<SqliteDatabase*>(self)->context_.Sleep(pause)
                ? 1
                : 0;
+  }
+
+  // Only with a write-ahead log can a write skip the disk without putting the whole file at risk. SQLite does
+  // not call the busy handler for every step of the change.
+  void UseWriteAheadLog() {
+    sqlite3_stmt* statement = Prepare("PRAGMA journal_mode = WAL");
+    const Stopwatch waited;
+    int result = sqlite3_step(statement);
+    while (result == SQLITE_BUSY && waited.seconds() < kBusySeconds && WaitWhileBusy(this, 0) != 0) {
+      sqlite3_reset(statement);
+      result = sqlite3_step(statement);
+    }
+    const bool logged = result == SQLITE_ROW && Column(statement, 0).text() == "wal";
+    Check(sqlite3_reset(statement));
+    if (logged) Query("PRAGMA synchronous = NORMAL", {});
+    wants_log_ = false;
   }
 
   sqlite3_stmt* Prepare(const std::string& sql) {
@@ -93,6 +129,7 @@ class SqliteDatabase final : public SqlDatabase {
     }
     auto found = statements_.find(sql);
     if (found == statements_.end()) {
+      if (statements_.size() >= kMaxStatements) statements_.clear();
       sqlite3_stmt* statement = nullptr;
       Check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
       found = statements_.emplace(sql, Statement(statement, sqlite3_finalize)).first;
@@ -118,14 +155,17 @@ class SqliteDatabase final : public SqlDatabase {
 
   std::string path_;
   Context context_;
+  bool wants_log_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};
   std::map<std::string, Statement> statements_;
 };
 
 }  // namespace
 
-std::unique_ptr<SqlDatabase> OpenSqlite(std::string path, const Context& context) {
-  return std::make_unique<SqliteDatabase>(std::move(path), context);
+SqlConnector SqliteConnector(std::string path, const Context& context) {
+  return [path = std::move(path), context](SqlUse use) {
+    return std::make_unique<SqliteDatabase>(path, use, context);
+  };
 }
 
 }  // namespace lochan

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "catalog/sql/sql_database.h"
+#include "lock/lease_lock.h"
+
+namespace lochan {
+
+/// `paimon_distributed_locks`, used as Java's JDBC lock uses it. The table is made, or given its column
+/// `lock_owner`, before the first write. Thread-safe: each call has a connection to itself, so one that hangs
+/// delays no other, and connections are kept for later calls.
+class LeaseTable {
+ public:
+  explicit LeaseTable(SqlConnector connect) : connect_(std::move(connect)) {}
+
+  /// It must not outlive this.
+  std::shared_ptr<LeaseStore> StoreOf(std::string id);
+
+  /// Changes nothing, not even an old table.
+  std::optional<Lease> Read(const std::string& id);
+  /// Removes this owner's lease if it is at least that old.
+  bool RemoveSilent(const std::string& id, const std::string& owner, std::chrono::seconds age);
+
+ private:
+  class Store;
+
+  template <typename Body>
+  auto WithConnection(const Body& body);
+  void Prepare(SqlDatabase& database);
+
+  SqlConnector connect_;
+  std::atomic<bool> prepared_ = false;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<SqlDatabase>> idle_;
+};
+
+}  // namespace lochan

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+/// lochan folds names to lower case, and other engines store them as they were written.
+namespace lochan {
+
+/// Sorted and without repeats. Names stay as they are only where folding would make two of them one.
+std::vector<std::string> FoldNames(const std::vector<std::string>& stored);
+
+/// `name` if it is stored, or else the one that differs from it only in case. Throws if several do.
+std::optional<std::string> FindSpelling(const std::string& name, const std::vector<std::string>& stored);
+
+}  // namespace lochan

@@ -1,0 +1,161 @@
+#include "lock/lease_lock.h"
+
+#include <algorithm>
+
+#include "base/catalog_options.h"
+#include "base/errors.h"
+#include "base/random.h"
+#include "lock/lease_owner.h"
+
+namespace lochan {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+using Clock = std::chrono::steady_clock;
+
+constexpr int kMaxRacesLost = 1000;
+
+milliseconds Since(Clock::time_point start) {
+  return std::chrono::duration_cast<milliseconds>(Clock::now() - start);
+}
+
+class LeaseLock final : public Lock {
+ public:
+  LeaseLock(std::shared_ptr<LeaseStore> store, std::string table, const LeaseTimes& times,
+            RenewalWorkers& workers, const Context& context)
+      : Lock(context.listener),
+        store_(std::move(store)),
+        table_(std::move(table)),
+        times_(times),
+        workers_(workers),
+        context_(context) {}
+
+ private:
+  void Take() override {
+    context_.ThrowIfCancelled();
+    // A lease that could not be released would make this writer wait for itself.
+    if (may_be_stored_) RemoveLease();
+    owner_ = NewLeaseOwner();
+    try {
+      if (!Insert()) Wait();
+      StartRenewing();
+    } catch (const std::exception&) {
+      Error error = CurrentError();
+      try {
+        if (may_be_stored_) RemoveLease();
+      } catch (const Error& failure) {
+        if (std::string_view(failure.what()) != error.what()) error.Attach(failure);
+      }
+      throw Error(error);
+    }
+  }
+
+  void Check() override {
+    const Clock::time_point sent = Clock::now();
+    // A reply that took a whole lease to arrive says nothing about the present.
+    if (store_->Renew(owner_) && Since(sent) < times_.length) return;
+    Fail(ErrorCode::kLockUnavailable,
+         "The lock of {} was lost: its lease of {} s ran out, or it was broken. If this writer pauses that "
+         "long, "
+         "raise '{}'.",
+         table_, times_.length.count(), option::kLockLease.key);
+  }
+
+  void Release() override {
+    workers_.Stop(renewal_.get());
+    RemoveLease();
+  }
+
+  bool Insert() {
+    may_be_stored_ = true;
+    return store_->Insert(owner_, times_.length);
+  }
+
+  void RemoveLease() {
+    store_->RemoveOwned(owner_);
+    may_be_stored_ = false;
+  }
+
+  // Only reads while the lock is held, so that waiters do not slow the holder down.
+  void Wait() {
+    const Clock::time_point start = Clock::now();
+    Clock::time_point last_change = start;
+    std::string holder;
+    int races_lost = 0;
+    while (true) {
+      const std::optional<Lease> lease = store_->Read();
+      if (lease && lease->owner == owner_ && !lease->expired) return;
+      if (!lease || lease->expired) {
+        if (lease) store_->RemoveExpired();
+        if (Insert()) return;
+        if (++races_lost > kMaxRacesLost) {
+          Fail(ErrorCode::kLockUnavailable,
+               "The lock of {} looks free, but cannot be taken. Check the catalog's database.", table_);
+        }
+        context_.ThrowIfCancelled();
+        continue;
+      }
+      may_be_stored_ = false;
+      races_lost = 0;
+      if (std::exchange(holder, lease->owner) != lease->owner) last_change = Clock::now();
+      const milliseconds waited = Since(start);
+      if (waited >= times_.timeout) {
+        Fail(ErrorCode::kLockUnavailable,
+             "The lock of {} is held by {}, and did not come free in {} s. Try again, or raise '{}'.", table_,
+             DescribeLeaseOwner(holder), static_cast<double>(times_.timeout.count()) / 1000,
+             option::kLockTimeout.key);
+      }
+      if (waited >= 1s && !std::exchange(warned_, true)) {
+        context_.Warn(
+            std::format("Waiting for the lock of {}, which is held by {}. If that writer has died, the "
+                        "lock is free in about {} s.",
+                        table_, DescribeLeaseOwner(holder), Remaining(*lease).count()));
+      }
+      context_.Sleep(std::min<milliseconds>(
+          {Pause(waited, Since(last_change)), Remaining(*lease), times_.timeout - waited}));
+      context_.ThrowIfCancelled();
+    }
+  }
+
+  static std::chrono::seconds Remaining(const Lease& lease) { return lease.length - lease.age + 1s; }
+
+  // Short while the lock changes hands, and longer the longer one holder keeps it.
+  milliseconds Pause(milliseconds waited, milliseconds unchanged) const {
+    const milliseconds most =
+        std::min(times_.max_sleep, std::max(std::clamp(waited / 2, 4ms, 50ms), unchanged / 8));
+    return most - milliseconds(RandomBits() % (most.count() / 2 + 1));
+  }
+
+  void StartRenewing() {
+    const auto renew = [store = store_, owner = owner_] {
+      try {
+        return store->Renew(owner);
+      } catch (const std::exception&) {
+        return true;  // The next try may still be in time, and Check() asks the store in any case.
+      }
+    };
+    renewal_ = std::make_shared<RenewalWorkers::Renewal>(milliseconds(times_.length) / 3, renew);
+    workers_.Start(renewal_);
+  }
+
+  std::shared_ptr<LeaseStore> store_;
+  std::string table_;
+  LeaseTimes times_;
+  RenewalWorkers& workers_;
+  Context context_;
+  std::string owner_;
+  std::shared_ptr<const RenewalWorkers::Renewal> renewal_;
+  bool may_be_stored_ = false;
+  bool warned_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Lock> MakeLeaseLock(std::shared_ptr<LeaseStore> store, std::string table,
+                                    const LeaseTimes& times, RenewalWorkers& workers,
+                                    const Context& context) {
+  return std::make_unique<LeaseLock>(std::move(store), std::move(table), times, workers, context);
+}
+
+}  // namespace lochan

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "base/context.h"
+#include "lochan/lock.h"
+#include "lock/renewal_workers.h"
+
+#include <optional>
+
+namespace lochan {
+
+struct Lease {
+  std::string owner;
+  std::chrono::seconds age;  ///< Since it was taken or renewed.
+  std::chrono::seconds length;
+  bool expired = false;
+};
+
+/// Where the lease on one table is kept. The store's clock alone says when a lease has expired. Thread-safe.
+class LeaseStore {
+ public:
+  virtual ~LeaseStore() = default;
+
+  virtual std::optional<Lease> Read() = 0;
+  /// Does nothing if there is a lease, even an expired one. False may also mean that the reply was lost and
+  /// the call was repeated; Read() tells.
+  virtual bool Insert(const std::string& owner, std::chrono::seconds length) = 0;
+  /// False if the lease has expired or is not this owner's.
+  virtual bool Renew(const std::string& owner) = 0;
+  virtual void RemoveOwned(const std::string& owner) = 0;
+  virtual void RemoveExpired() = 0;
+};
+
+struct LeaseTimes {
+  std::chrono::seconds length;
+  std::chrono::milliseconds max_sleep;
+  std::chrono::milliseconds timeout;
+};
+
+/// A lock that frees itself when its holder dies. While held it is renewed every third of its length, and at
+/// each check. `table` is for messages. `workers` must outlive it.
+std::unique_ptr<Lock> MakeLeaseLock(std::shared_ptr<LeaseStore> store, std::string table,
+                                    const LeaseTimes& times, RenewalWorkers& workers, const Context& context);
+
+}  // namespace lochan

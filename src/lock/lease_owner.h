@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace lochan {
+
+/// `host:pid:random`, new each time, in the 36 characters that Paimon has for an owner.
+std::string NewLeaseOwner();
+
+/// Who that is, for a message. Java's owners are UUIDs, and its older releases store none.
+std::string DescribeLeaseOwner(std::string_view owner);
+
+}  // namespace lochan

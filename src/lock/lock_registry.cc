@@ -1,0 +1,44 @@
+#include "lock/lock_registry.h"
+
+#include <mutex>
+
+#include "base/catalog_options.h"
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace lochan {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, LockFactory> factories;
+};
+
+// Programs may register a lock while their own globals are being made.
+Registry& TheRegistry() {
+  static Registry registry;
+  return registry;
+}
+
+}  // namespace
+
+void RegisterLock(const std::string& name, LockFactory factory) {
+  if (name.empty() || !factory) Fail(ErrorCode::kInvalidArgument, "RegisterLock needs a name and a factory.");
+  const std::scoped_lock lock(TheRegistry().mutex);
+  if (name == kJdbcLock || !TheRegistry().factories.emplace(name, std::move(factory)).second)
+    Fail(ErrorCode::kAlreadyExists, "There is a lock called {} already. Choose another name.", Excerpt(name));
+}
+
+LockFactory RegisteredLock(const std::string& name) {
+  const std::scoped_lock lock(TheRegistry().mutex);
+  std::vector<std::string> names = {QuoteString(kJdbcLock)};
+  for (const auto& [known, factory] : TheRegistry().factories) {
+    if (known == name) return factory;
+    names.push_back(QuoteString(known));
+  }
+  Fail(ErrorCode::kInvalidArgument,
+       "Option '{}' cannot be {}. It takes one of: {}. A program adds others with RegisterLock.",
+       option::kLockType.key, Excerpt(name), Join(names, ", "));
+}
+
+}  // namespace lochan
