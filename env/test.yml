@@ -10,6 +10,8 @@ dependencies:
   - python-duckdb=1.4.3
   - boto3=1.43.107
   - minio-server=2025.01.20.14.49.07
+  - psycopg=3.3.3
+  - pymysql=1.2.0
   - pip
   - pip:
       - pyiceberg[sql-sqlite]==0.11.1

@@ -1,3 +1,5 @@
+import contextlib
+import sqlite3
 import uuid
 from pathlib import Path
 
@@ -68,6 +70,23 @@ class Bucket:
         return f"{servers.BUCKET}/{self.prefix}{path}", self.server.arrow_filesystem()
 
 
+class CatalogAddress(str):
+    """What `--catalog` takes, with a way into the database behind it."""
+
+    server = None
+    database = None
+
+    def execute(self, sql):
+        if self.server:
+            return self.server.execute(sql, self.database)
+        with contextlib.closing(sqlite3.connect(self.removeprefix("sqlite:"), timeout=60, autocommit=True)) as file:
+            return file.execute(sql).fetchall()
+
+    def drop_connections(self):
+        """Says how many there were. SQLite has none."""
+        return self.server.drop_connections(self.database) if self.server else 0
+
+
 @pytest.fixture(scope="session")
 def lab_server():
     with servers.s3lab() as server:
@@ -85,6 +104,31 @@ def lab(lab_server):
 def minio(tmp_path_factory):
     with servers.minio(tmp_path_factory.mktemp("minio")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with servers.postgresql() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with servers.mysql() as server:
+        yield server
+
+
+@pytest.fixture
+def catalog(request, tmp_path):
+    """An empty database: SQLite, unless the test is marked `on_every_database` or `on_database_servers`."""
+    kind = getattr(request, "param", "sqlite")
+    if kind == "sqlite":
+        return CatalogAddress(f"sqlite:{tmp_path}/catalog.db")
+    server = request.getfixturevalue(kind)
+    database = server.new_database()
+    address = CatalogAddress(server.address(database))
+    address.server, address.database = server, database
+    return address
 
 
 @pytest.fixture
@@ -105,6 +149,12 @@ def lake(store, tmp_path):
 def sqlite_lake(lake, tmp_path):
     """lochan with a catalog that can manage partitions, on any store."""
     return lake.using("--catalog", f"sqlite:{tmp_path}/catalog.db")
+
+
+@pytest.fixture
+def sql_lake(lake, catalog):
+    """lochan with `catalog`, on any store."""
+    return lake.using("--catalog", catalog)
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from tools import servers
 on_lab = pytest.mark.parametrize("store", ["lab"], indirect=True)
 on_disk_and_lab = pytest.mark.parametrize("store", ["disk", "lab"], indirect=True)
 on_every_store = pytest.mark.parametrize("store", ["disk", "lab", "minio"], indirect=True)
+on_every_database = pytest.mark.parametrize("catalog", ["sqlite", "postgresql", "mysql"], indirect=True)
+on_database_servers = pytest.mark.parametrize("catalog", ["postgresql", "mysql"], indirect=True)
 both_formats = pytest.mark.parametrize("file_format", ["parquet", "orc"])
 listed_and_registered = pytest.mark.parametrize("managed", ["false", "true"], ids=["listed", "registered"])
 

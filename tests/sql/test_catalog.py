@@ -6,12 +6,15 @@ import sqlite3
 
 import pytest
 
-from tests.helpers import MANAGED, T, on_disk_and_lab, parquet
+from tests.helpers import MANAGED, T, on_disk_and_lab, on_every_database, parquet
 from tools.program import Lochan
 
 
-@pytest.fixture(params=["sqlite", "filesystem"])
+@pytest.fixture(params=["sqlite", "postgresql", "mysql", "filesystem"])
 def any_lake(request, lake, sqlite_lake):
+    if request.param in ("postgresql", "mysql"):
+        server = request.getfixturevalue(request.param)
+        return lake.using("--catalog", server.address(server.new_database()))
     return sqlite_lake if request.param == "sqlite" else lake.using("--catalog", "filesystem")
 
 
@@ -96,13 +99,15 @@ def test_a_copied_warehouse_stands_alone(lake, store, tmp_path, catalog):
     assert lake.using(*catalog).column("FROM t") == [1]
 
 
-def test_only_registered_partitions_are_read_and_their_statistics_follow_writes(lake, store):
+@on_every_database
+def test_only_registered_partitions_are_read_and_their_statistics_follow_writes(sql_lake, catalog, store):
+    lake = sql_lake
+
     def statistics():
-        with sqlite3.connect(store.root / "_lochan/catalog.db") as catalog:
-            rows = catalog.execute(
-                "SELECT partition_name, record_count, file_count, file_size_in_bytes FROM lochan_partitions"
-            )
-            found = {name: rest for name, *rest in rows}
+        rows = catalog.execute(
+            "SELECT partition_name, record_count, file_count, file_size_in_bytes FROM lochan_partitions"
+        )
+        found = {name.decode() if isinstance(name, bytes) else name: rest for name, *rest in rows}
         for name, (_, _, size) in found.items():
             assert size in (None, sum(store.files(f"{T}/{name}").values()))
         return {name: (rows, files) for name, (rows, files, _) in found.items()}

@@ -107,7 +107,15 @@ def test_bad_statements_name_their_cause(lake, statement, message):
         (["-o", "no-such=1"], "no option 'no-such'"),
         (["-o", "hunter2"], "KEY=VALUE"),
         (["-o", "memory-limit=lots"], "a size"),
-        (["--catalog", "postgresql://me:hunter2@127.0.0.1/db"], "sqlite:FILE or filesystem"),
+        (["--catalog", "oracle://me:hunter2@127.0.0.1/db"], "Use sqlite:FILE"),
+        (["--catalog", "postgresql://me:hunter2@127.0.0.1/db?pasword=hunter2"], "no parameter 'pasword'"),
+        (["--catalog", "postgres://me:hunter2/x@127.0.0.1/db"], "%2F"),
+        (["--catalog", "mysql://me:hunter2/db"], "bad port"),
+        (["--catalog", "mysql://me:hunter2%@127.0.0.1/db"], "percent escape"),
+        (["--catalog", "mysql://me:hunter2@127.0.0.1"], "names no database"),
+        (["--catalog", "mysql://me:hunter2@127.0.0.1/db?sslmode=yes"], "verify-full"),
+        (["--catalog", "filesystem", "-o", "lock.enabled=true"], "'lock.enabled' is for SQL catalogs"),
+        (["-o", "lock.type=zookeeper"], "'lock.type' cannot be 'zookeeper'"),
     ],
 )
 def test_wrong_usage_exits_with_2(lake, flags, message):
