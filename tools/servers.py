@@ -191,7 +191,8 @@ class DatabaseServer:
         if self.scheme == "postgresql":
             return len(
                 self.execute(
-                    f"SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = '{database}' AND backend_type = 'client backend'"
+                    "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity "
+                    f"WHERE datname = '{database}' AND backend_type = 'client backend'"
                 )
             )
         sessions = self.execute(f"SELECT id FROM information_schema.processlist WHERE db = '{database}'")

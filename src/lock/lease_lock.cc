@@ -1,6 +1,7 @@
 #include "lock/lease_lock.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/catalog_options.h"
 #include "base/errors.h"

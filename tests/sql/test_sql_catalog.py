@@ -72,6 +72,19 @@ def test_tls_is_verified_on_request(lake, catalog, postgresql, mysql):
         assert using(parameters).column("SHOW DATABASES") == ["default"]
     assert "certificate" in using(f"sslmode=verify-full&sslrootcert={other}").fails("SHOW DATABASES")
     assert "certificate" in using("sslmode=verify-full").fails("SHOW DATABASES")
+    if catalog.server.scheme == "postgresql":  # MySQL's client does not compare the name on loopback.
+        by_another_name = lake.using("--catalog", f"{catalog}?sslmode=verify-full&sslrootcert={ours}")
+        assert "certificate" in by_another_name.fails("SHOW DATABASES")
+
+
+def test_a_mysql_without_tls_is_used_only_if_tls_is_optional(lake):
+    with servers.mysql() as server:
+        with server.connect() as connection, connection.cursor() as cursor:
+            cursor.execute("SET GLOBAL tls_version = ''")
+            cursor.execute("ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR")
+            cursor.execute("FLUSH PRIVILEGES")  # The next login must prove the password in full.
+        assert "SSL is required" in lake.using("--catalog", server.address() + "?sslmode=require").fails("SHOW TABLES")
+        assert lake.using("--catalog", server.address()).column("SHOW DATABASES") == ["default"]
 
 
 @pytest.mark.parametrize("scheme", ["postgresql", "mysql"])

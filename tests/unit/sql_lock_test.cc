@@ -1,7 +1,7 @@
 #include <sys/wait.h>
 
-#include <atomic>
 #include <csignal>
+#include <fstream>
 
 #include "catalog/dry_run_catalog.h"
 #include "database_fixture.h"
@@ -61,21 +61,29 @@ class DatabaseLock : public DatabaseFixture {
 
 INSTANTIATE_TEST_SUITE_P(Every, DatabaseLock, kEveryDatabase, kNamedByKind);
 
-TEST_P(DatabaseLock, ManyFirstUsersTakeTurns) {
-  std::atomic<int> inside = 0;
-  std::atomic<int> commits = 0;
-  InParallel(16, [&](int) {
+TEST_P(DatabaseLock, SixteenProcessesThatAreAllFirstTakeTurns) {
+  const ScratchDirectory scratch;
+  const std::string commits = scratch.path() + "/commits";
+  std::ofstream(commits).close();
+  const auto commit_fifty_times = [&]() noexcept {
     const std::unique_ptr<Catalog> catalog = Open();
     for (int i = 0; i < 50; ++i) {
       const std::unique_ptr<Lock> lock = catalog->CreateLock(kOrders);
       const Lock::Scope scope = lock->Acquire();
-      EXPECT_EQ(++inside, 1);
+      const std::uintmax_t count = std::filesystem::file_size(commits);
       lock->EnsureValid();
-      ++commits;
-      --inside;
+      std::filesystem::resize_file(commits, count + 1);
     }
-  });
-  EXPECT_EQ(commits, 800);
+  };
+  std::vector<pid_t> children;
+  for (int i = 0; i < 16; ++i) {
+    children.push_back(fork());
+    if (children.back() != 0) continue;
+    commit_fifty_times();
+    _exit(0);
+  }
+  for (const pid_t child : children) waitpid(child, nullptr, 0);
+  EXPECT_EQ(std::filesystem::file_size(commits), 800U);
   EXPECT_THAT(Owners(), IsEmpty());
 }
 

@@ -3,6 +3,7 @@
 #include <mariadb/mysqld_error.h>
 
 #include <array>
+#include <utility>
 
 #include "base/text.h"
 #include "catalog/sql/client_library.h"
@@ -49,7 +50,6 @@ struct Libmariadb {
   LOCHAN_CLIENT_FUNCTION(mysql_close);
   LOCHAN_CLIENT_FUNCTION(mysql_errno);
   LOCHAN_CLIENT_FUNCTION(mysql_error);
-  LOCHAN_CLIENT_FUNCTION(mysql_get_ssl_cipher);
   LOCHAN_CLIENT_FUNCTION(mysql_init);
   LOCHAN_CLIENT_FUNCTION(mysql_options);
   LOCHAN_CLIENT_FUNCTION(mysql_real_connect);
@@ -71,6 +71,14 @@ struct Libmariadb {
 const Libmariadb& Client() {
   static const Libmariadb client;
   return client;
+}
+
+// The callback is not told which connection it is for, and runs on the thread that connects.
+thread_local MYSQL* connecting = nullptr;
+
+int AcceptCertificate(void* /*session*/, unsigned /*checks*/) {
+  connecting->net.tls_verify_status = 0;
+  return 0;
 }
 
 ServerFailure KindOf(unsigned code) {
@@ -104,14 +112,10 @@ class MysqlConnection final : public ServerConnection {
   explicit MysqlConnection(const ServerAddress& address) : description_(address.Describe()) {
     const bool optional_tls = address.sslmode.empty() || address.sslmode == "prefer";
     if (!Connect(address, address.sslmode != "disable")) {
-      // The library will not go on by itself with a server that has no TLS.
       const bool lacks_tls =
           std::string_view(my_.mysql_error(connection_.get())).contains("server does not support");
       if (!optional_tls || !lacks_tls || !Connect(address, false)) FailOnConnection();
     }
-    if (!optional_tls && address.sslmode != "disable" &&
-        my_.mysql_get_ssl_cipher(connection_.get()) == nullptr)
-      FailOnServer(ServerFailure::kOther, description_, "the server has no TLS, which sslmode asks for");
     // Strict, so that a value that is too long is refused and not cut; and a zone without summer time.
     Command("SET autocommit = 1, sql_mode = 'STRICT_ALL_TABLES', time_zone = '+00:00'");
   }
@@ -174,7 +178,14 @@ class MysqlConnection final : public ServerConnection {
     set_number(MYSQL_OPT_WRITE_TIMEOUT, address.socket_timeout.count());
     set_number(MYSQL_OPT_LOCAL_INFILE, 0);
     set_flag(MYSQL_OPT_SSL_ENFORCE, tls);
-    set_flag(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, address.sslmode == "verify-full");
+    // Without verification, the library sends a server that has no TLS the password in the clear. So it is
+    // always on, and a certificate that need not be checked passes through a callback.
+    set_flag(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, tls);
+    if (address.sslmode != "verify-full" && !address.parameters.contains("sslrootcert")) {
+      connecting = connection_.get();
+      my_.mysql_options(connection_.get(), MARIADB_OPT_TLS_VERIFICATION_CALLBACK,
+                        reinterpret_cast<void*>(&AcceptCertificate));
+    }
     set_file(MYSQL_OPT_SSL_CA, "sslrootcert");
     set_file(MYSQL_OPT_SSL_CERT, "sslcert");
     set_file(MYSQL_OPT_SSL_KEY, "sslkey");

@@ -1,6 +1,7 @@
 #include "catalog/sql/server_address.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"

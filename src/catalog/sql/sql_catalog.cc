@@ -1,5 +1,7 @@
 #include "catalog/sql/sql_catalog.h"
 
+#include <algorithm>
+
 #include "base/catalog_options.h"
 #include "base/errors.h"
 #include "catalog/sql/sql_locks.h"
