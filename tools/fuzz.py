@@ -19,7 +19,7 @@ FLAGS = [*CLANG_FLAGS, "-O1", "-g1", "-fsanitize=fuzzer,address,undefined", "-fn
 # Only the code under test is instrumented. The rest, such as error messages, comes from the ordinary build.
 SOURCES = {
     "avro": ["format/avro/*.cc", "format/decompress.cc", "table/iceberg/manifest.cc", "table/iceberg/types.cc"],
-    "puffin": ["table/iceberg/deletion_vector.cc"],
+    "puffin": ["table/deleted_rows.cc"],
     "sql": [
         "sql/parse*.cc",
         "sql/query_translation.cc",

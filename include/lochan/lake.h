@@ -23,8 +23,8 @@ class Session;
 struct LakeOptions {
   /// A directory, `s3://bucket/prefix` or `oss://bucket/prefix`. Without one, only files can be queried.
   std::string warehouse;
-  /// `sqlite:FILE` or `filesystem`. If empty: SQLite inside a local warehouse, `filesystem` on an object
-  /// store.
+  /// `sqlite:FILE`, `postgresql://...`, `mysql://...` or `filesystem`. If empty: SQLite inside a local
+  /// warehouse, `filesystem` on an object store.
   std::string catalog;
   /// Connection options, and the session's first settings. An unknown key is refused.
   std::map<std::string, std::string> options;
@@ -87,8 +87,8 @@ class Lake {
   void Wait(std::string_view table, const std::vector<std::string>& partitions,
             const WaitOptions& options = {});
 
-  /// The files that a scan would read, of a table in the catalog or of the Iceberg table at a path. No data
-  /// is read.
+  /// The files that a scan would read, of a table in the catalog or of the Paimon or Iceberg table at a path.
+  /// No data is read.
   Result Plan(std::string_view table_or_path, const PlanOptions& options = {});
 
  private:

@@ -19,6 +19,7 @@ struct WriteSummary {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
   std::int64_t deleted_files = 0;
+  std::int64_t deleted_rows = 0;  ///< By DELETE.
   /// The partitions written, as `dt=2026-05-01/hh=3`. A static overwrite lists its own even with no rows.
   /// Partitions that were only cleared are not listed.
   std::vector<std::string> partitions;

@@ -126,12 +126,15 @@ std::string_view ColumnInKey(std::string_view key) {
 const OptionInfo* LookUpOption(std::string_view key) {
   const std::string declared = DeclaredKey(key);
   for (const OptionInfo* option : AllOptions()) {
-    if (option->key == declared || (!key.empty() && std::ranges::contains(option->aliases, key))) return option;
+    if (option->key == declared || (!key.empty() && std::ranges::contains(option->aliases, key)))
+      return option;
   }
   return nullptr;
 }
 
-bool IsPaimonOption(const OptionInfo& option) { return std::ranges::contains(option::kPaimonOptions, &option); }
+bool IsPaimonOption(const OptionInfo& option) {
+  return std::ranges::contains(option::kPaimonOptions, &option);
+}
 
 const OptionInfo& FindOption(std::string_view key) {
   if (const OptionInfo* option = LookUpOption(key)) return *option;
@@ -189,6 +192,10 @@ const std::string* Options::Find(const OptionInfo& option) const {
       return &found->second;
   }
   return nullptr;
+}
+
+bool Options::Is(const OptionInfo& option, std::string_view choice) const {
+  return Has(option) && EqualsIgnoreCase(Trim(*Find(option)), choice);
 }
 
 bool Options::Flag(const OptionInfo& option) const {

@@ -61,6 +61,8 @@ class Options {
   Options OfColumn(std::string_view column) const;
 
   bool Has(const OptionInfo& option) const { return Find(option) != nullptr; }
+  /// Whether the option is set to `choice`. Unlike Text(), it takes a value that lochan does not know.
+  bool Is(const OptionInfo& option, std::string_view choice) const;
   bool Flag(const OptionInfo& option) const;
   /// An integer, a size in bytes or a duration in milliseconds.
   std::int64_t Number(const OptionInfo& option) const;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lochan/lock.h"
+#include "table/paimon/snapshot_commit.h"
 #include "table/partition_registry.h"
 #include "table/table.h"
 
@@ -56,6 +57,12 @@ class Catalog {
 
   /// The lock that commits and schema changes take. Does no I/O, and must not outlive the catalog.
   virtual std::unique_ptr<Lock> CreateLock(const LockTarget& /*target*/) { return Lock::Empty(); }
+
+  /// That lock, bound to the way in which this catalog has a Paimon table's snapshots published.
+  virtual std::unique_ptr<paimon::SnapshotCommit> CreateSnapshotCommit(
+      const LockTarget& target, std::shared_ptr<const paimon::History> history, const Context& context) {
+    return paimon::MakeFileCommit(CreateLock(target), std::move(history), context);
+  }
   /// Nothing if the lock is free, or is not one that the catalog keeps.
   virtual std::optional<LockHolder> FindLockHolder(const LockTarget& /*target*/) { return std::nullopt; }
   /// Frees the lock if its holder has been silent that long, counted in whole seconds, and says whose it was.

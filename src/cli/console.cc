@@ -27,10 +27,14 @@ std::string Describe(const WriteSummary& write) {
     text =
         std::format("Wrote no rows to {}, and deleted {}{}", write.table,
                     Counted(write.deleted_files, "file"), write.marked_partitions > 0 ? "; marked done" : "");
+  if (write.deleted_rows > 0)
+    text = std::format("Deleted {} from {}", Counted(write.deleted_rows, "row"), write.table);
+  if (write.snapshot_id) text += std::format(", as snapshot {}", *write.snapshot_id);
+  if (write.attempts > 1) text += std::format(", at attempt {}", write.attempts);
   std::vector<std::string> phases;
   phases.reserve(write.phases.size());
   for (const WriteSummary::Phase& phase : write.phases)
-    phases.push_back(std::format("{} {:.2f} s", phase.name, phase.seconds));
+    phases.push_back(std::format("{} {:.{}f} s", phase.name, phase.seconds, write.snapshot_id ? 4 : 2));
   return std::format("{}.\n  {}", text, Join(phases, ", "));
 }
 

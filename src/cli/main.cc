@@ -168,7 +168,7 @@ int Main(int argc, char** argv) {
   CLI::App& plan =
       *app.add_subcommand("plan", "List the files that a scan would read, with their delete files");
   plan.add_option("table", arguments.table,
-                  "A table's name, or an Iceberg table's directory or metadata file")
+                  "A table's name, a Paimon or Iceberg table's directory, or an Iceberg metadata file")
       ->required()
       ->type_name("");
   plan.add_option("--where", arguments.plan.where, "Prune by this SQL condition")->type_name("EXPR");

@@ -59,15 +59,6 @@ std::shared_ptr<arrow::Array> ConformScalars(const arrow::Array& values, const D
   return *result;
 }
 
-// The same offsets and nulls around other children.
-std::shared_ptr<arrow::Array> WithChildren(const arrow::Array& parent, std::shared_ptr<arrow::DataType> type,
-                                           arrow::ArrayDataVector children) {
-  const std::shared_ptr<arrow::ArrayData> data = parent.data()->Copy();
-  data->type = std::move(type);
-  data->child_data = std::move(children);
-  return arrow::MakeArray(data);
-}
-
 std::shared_ptr<arrow::Array> ConformChild(const arrow::Array& parent, int position, const Field& field,
                                            const FieldFinder& finder) {
   return Conform(arrow::MakeArray(parent.data()->child_data[position]), field.type, finder.Inside(field));
@@ -111,6 +102,14 @@ std::shared_ptr<arrow::Array> UuidsAsText(const arrow::Array& values) {
 }
 
 }  // namespace
+
+std::shared_ptr<arrow::Array> WithChildren(const arrow::Array& parent, std::shared_ptr<arrow::DataType> type,
+                                           arrow::ArrayDataVector children) {
+  const std::shared_ptr<arrow::ArrayData> data = parent.data()->Copy();
+  data->type = std::move(type);
+  data->child_data = std::move(children);
+  return arrow::MakeArray(data);
+}
 
 std::shared_ptr<arrow::Array> Conform(const std::shared_ptr<arrow::Array>& values, const DataType& type,
                                       const FieldFinder& finder) {

@@ -12,6 +12,10 @@ namespace lochan {
 std::shared_ptr<arrow::Array> Conform(const std::shared_ptr<arrow::Array>& values, const DataType& type,
                                       const FieldFinder& finder = {});
 
+/// The same offsets and nulls around other children.
+std::shared_ptr<arrow::Array> WithChildren(const arrow::Array& parent, std::shared_ptr<arrow::DataType> type,
+                                           arrow::ArrayDataVector children);
+
 /// A file's smallest or largest value as one of `type`, or null if it would not be a true bound.
 Value ConformBound(const std::shared_ptr<arrow::Array>& bound, const DataType& type);
 

@@ -50,7 +50,9 @@ std::string Inflate(std::string_view packed, int window_bits, std::size_t limit)
 }
 
 std::string Unzstd(std::string_view packed, std::size_t limit) {
-  const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> stream(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> stream(ZSTD_createDCtx(),
+                                                                                    ZSTD_freeDCtx);
+  ZSTD_DCtx_reset(stream.get(), ZSTD_reset_session_only);
   ZSTD_inBuffer input{packed.data(), packed.size(), 0};
   return Drain(packed.size(), limit, [&](char* out, std::size_t room) {
     ZSTD_outBuffer output{out, room, 0};

@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/option_list.h"
+#include "format/avro/avro_format.h"
 #include "format/orc/orc_format.h"
 #include "format/parquet/parquet_format.h"
 #include "format/text/line_format.h"
@@ -13,6 +14,7 @@ std::shared_ptr<const FileFormat> FileFormat::From(const Options& options) {
   if (name == "csv") return MakeCsvFormat(options);
   if (name == "json") return MakeJsonFormat(options);
   if (name == "text") return MakeTextFormat(options);
+  if (name == "avro") return std::make_shared<AvroFormat>(options);
   if (name == "orc") return std::make_shared<OrcFormat>(options);
   return std::make_shared<ParquetFormat>(options);
 }
@@ -20,7 +22,9 @@ std::shared_ptr<const FileFormat> FileFormat::From(const Options& options) {
 Error ReadError(std::string_view path, std::string_view remedy) {
   Error error = CurrentError();
   std::string_view cause = error.what();
-  if (cause.contains(path) || error.code() == ErrorCode::kCancelled) return error;
+  if (cause.contains(path) || (cause.starts_with("Cannot read ") && error.code() != ErrorCode::kIo) ||
+      error.code() == ErrorCode::kCancelled)
+    return error;
   if (error.code() == ErrorCode::kUnsupported) {
     return error.Reworded(error.code(), std::format("Cannot read {}: {}", path, cause));
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "schema/value.h"
 
 namespace lochan {
@@ -8,6 +10,8 @@ namespace lochan {
 using Rows = std::vector<std::vector<Value>>;
 
 std::shared_ptr<arrow::RecordBatch> ToBatch(const std::vector<Field>& columns, const Rows& rows);
+
+inline Value OrNull(const std::optional<std::int64_t>& number) { return number ? Value(*number) : Value(); }
 
 /// Null for empty text.
 inline Value TextOrNull(const std::string& text) { return text.empty() ? Value() : text; }

@@ -117,6 +117,23 @@ std::shared_ptr<arrow::Array> RepeatValue(const DataType& type, const Value& val
   return Unwrap(arrow::MakeArrayFromScalar(*Unwrap(Unwrap(builder->Finish())->GetScalar(0)), count));
 }
 
+std::string ToBigEndian(Int128 value) {
+  std::string bytes;
+  do {
+    bytes.insert(bytes.begin(), static_cast<char>(value & 0xFF));
+    value >>= 8;
+  } while (value != ((bytes[0] & 0x80) != 0 ? -1 : 0));
+  return bytes;
+}
+
+Int128 FromBigEndian(std::string_view bytes) {
+  if (bytes.empty() || bytes.size() > 16)
+    Fail(ErrorCode::kCorrupt, "it holds a decimal of {} bytes", bytes.size());
+  Int128 value = (bytes[0] & 0x80) != 0 ? -1 : 0;
+  for (const unsigned char byte : bytes) value = value << 8 | byte;
+  return value;
+}
+
 Int128 PowerOfTen(int exponent) {
   Int128 result = 1;
   while (exponent-- > 0) result *= 10;

@@ -38,4 +38,9 @@ inline std::int64_t FloorDivide(std::int64_t a, std::int64_t b) { return a / b -
 
 Int128 PowerOfTen(int exponent);
 
+/// The shortest two's complement, most significant byte first.
+std::string ToBigEndian(Int128 value);
+/// Throws kCorrupt unless there are 1 to 16 bytes.
+Int128 FromBigEndian(std::string_view bytes);
+
 }  // namespace lochan

@@ -24,7 +24,10 @@ void RefuseSnapshotTables(const DirectoryTable& table) {
       Fail(ErrorCode::kUnsupported,
            "{} holds {} table, whose rows are not simply its files. It cannot be adopted as a directory "
            "table.{}",
-           table.location(), sign.kind, sign.start == "metadata/" ? " Write USING iceberg." : "");
+           table.location(), sign.kind,
+           sign.start == "metadata/"   ? " Write USING iceberg."
+           : sign.start == "snapshot/" ? " Write USING paimon."
+                                       : "");
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "sql/results.h"
 #include "sql/table_location.h"
 #include "table/directory/list_partitions.h"
+#include "table/paimon/alter.h"
 
 namespace lochan {
 namespace {
@@ -32,8 +33,8 @@ void CheckLayoutIsKept(const TableDefinition& table, const Options& changed) {
 // Which rows a table has must not change unnoticed when the catalog takes over its partitions, or gives them
 // up.
 void HandOverPartitions(Session& session, const TableDefinition& before, const TableDefinition& after) {
-  const std::shared_ptr<const DirectoryTable> old_table = session.Open(before);
-  const std::shared_ptr<const DirectoryTable> new_table = session.Open(after);
+  const std::shared_ptr<const DirectoryTable> old_table = session.OpenDirectory(before);
+  const std::shared_ptr<const DirectoryTable> new_table = session.OpenDirectory(after);
   if (old_table->registry() != nullptr && new_table->registry() == nullptr &&
       std::ranges::any_of(RegisteredPartitions(*old_table, {}), &PartitionDirectory::custom_location)) {
     Fail(ErrorCode::kInvalidArgument,
@@ -59,9 +60,33 @@ void HandOverPartitions(Session& session, const TableDefinition& before, const T
   new_table->registry()->Register(found, PartitionRegistry::Statistics::kReplace);
 }
 
+Result AlterPaimon(Session& session, const paimon::PaimonTable& table, const paimon::SchemaChange& change) {
+  if (!session.dry_run()) {
+    paimon::Alter(table, change);
+    return {};
+  }
+  TableDefinition after = table.definition();
+  after.schema = paimon::Changed(table, table.stored_schema(), change);
+  session.catalog().DropTable(after);
+  session.catalog().CreateTable(after);
+  return DryRunResult("alter " + table.name());
+}
+
+// A directory table's files hold their columns by name.
+Result AlterColumns(Session& session, const TableReference& name, std::string_view statement,
+                    std::string_view instead, const paimon::SchemaChange& change) {
+  const auto table = std::dynamic_pointer_cast<const paimon::PaimonTable>(session.OpenWritable(name));
+  if (!table)
+    Fail(ErrorCode::kUnsupported,
+         "A directory table has no {}, since its files hold their columns by name. {}", statement, instead);
+  return AlterPaimon(session, *table, change);
+}
+
 Result Alter(Session& session, const TableReference& name, const std::function<void(TableSchema&)>& change) {
-  const TableDefinition before = session.RequireTable(name);
-  RequireDirectoryTable(before);
+  const std::shared_ptr<const WritableTable> table = session.OpenWritable(name);
+  if (const auto* snapshots = dynamic_cast<const paimon::PaimonTable*>(table.get()))
+    return AlterPaimon(session, *snapshots, change);
+  const TableDefinition& before = table->definition();
   TableDefinition after = before;
   change(after.schema);
   CheckLayoutIsKept(before, after.schema.options);
@@ -88,6 +113,11 @@ Result Execute(Session& session, const statement::SetProperties& set) {
 Result Execute(Session& session, const statement::UnsetProperties& unset) {
   return Alter(session, unset.table, [&](TableSchema& schema) {
     for (const std::string& key : unset.keys) {
+      // The key may be one for a column, or another engine's.
+      if (Options::Map values = schema.options.values(); values.erase(key) > 0) {
+        schema.options = Options(std::move(values));
+        continue;
+      }
       const OptionInfo& option = FindOption(key);
       if (!unset.if_exists && !schema.options.Has(option)) {
         Fail(ErrorCode::kNotFound, "The table does not set '{}'. Add IF EXISTS to accept that.", key);
@@ -100,8 +130,7 @@ Result Execute(Session& session, const statement::UnsetProperties& unset) {
 Result Execute(Session& session, const statement::AddColumns& add) {
   return Alter(session, add.table, [&](TableSchema& schema) {
     // CSV goes by position, so a file without the new columns would otherwise be malformed.
-    if (schema.options.Text(option::kFileFormat) == "csv" &&
-        !schema.options.Has(option::kCsvRequiredColumns)) {
+    if (schema.options.Is(option::kFileFormat, "csv") && !schema.options.Has(option::kCsvRequiredColumns)) {
       schema.options.Set(option::kCsvRequiredColumns.key,
                          std::to_string(schema.fields.size() - schema.partition_keys.size()));
     }
@@ -115,10 +144,32 @@ Result Execute(Session& session, const statement::AddColumns& add) {
   });
 }
 
+Result Execute(Session& session, const statement::RenameColumn& rename) {
+  return AlterColumns(session, rename.table, "RENAME COLUMN", "Copy the table with CREATE TABLE ... AS.",
+                      [&](TableSchema& schema) { paimon::RenameColumn(schema, rename.column, rename.to); });
+}
+
+Result Execute(Session& session, const statement::DropColumns& drop) {
+  return AlterColumns(session, drop.table, "DROP COLUMN",
+                      "Define another table over the same LOCATION without the column.",
+                      [&](TableSchema& schema) {
+                        for (const std::string& column : drop.columns) {
+                          if (!drop.if_exists || FindField(schema.fields, column) >= 0)
+                            paimon::DropColumn(schema, column);
+                        }
+                      });
+}
+
 // The files stay where they are: an object store cannot move them in one step, and consumers know their
 // paths.
 Result Execute(Session& session, const statement::RenameTable& rename) {
   const TableDefinition before = session.RequireTable(rename.table);
+  if (IsPlainPaimonTable(session.warehouse(), before)) {
+    Fail(ErrorCode::kUnsupported,
+         "{} cannot be renamed: other engines find a Paimon table by its directory. Copy it with CREATE "
+         "TABLE ... AS.",
+         before.name.ToString());
+  }
   TableDefinition after = before;
   after.name = session.Qualify(
       {rename.to.database.empty() ? before.name.database : rename.to.database, rename.to.table});

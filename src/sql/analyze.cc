@@ -11,7 +11,7 @@
 namespace lochan {
 
 Result Execute(Session& session, const statement::Analyze& analyze) {
-  const std::shared_ptr<const DirectoryTable> table = session.Open(analyze.table);
+  const std::shared_ptr<const DirectoryTable> table = session.OpenDirectory(analyze.table, "ANALYZE TABLE");
   PartitionRegistry& registry = RequireRegistry(session, *table, "ANALYZE TABLE");
   const Partition prefix = BoundSpec(*table, analyze.partition).Prefix(*table);
   std::vector<PartitionDirectory> directories =
@@ -52,7 +52,8 @@ Result Execute(Session& session, const statement::Analyze& analyze) {
 
 std::map<std::string, PartitionStatistics> StatisticsCollector::Collect(
     Depth depth, const std::vector<std::string>& partitions) const {
-  const std::shared_ptr<const DirectoryTable> table = lake_.session_->Open(ParseTableName(table_));
+  const std::shared_ptr<const DirectoryTable> table =
+      lake_.session_->OpenDirectory(ParseTableName(table_), "StatisticsCollector");
   const PartitionSelector selector = partitions.empty()
                                          ? PartitionSelector()
                                          : PartitionSelector::Under(ParsePartitions(*table, partitions));

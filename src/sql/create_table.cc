@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/option_list.h"
+#include "base/paimon_options.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "sql/adopt.h"
@@ -11,6 +11,7 @@
 #include "sql/results.h"
 #include "sql/table_location.h"
 #include "table/directory/commit.h"
+#include "table/paimon/features.h"
 
 namespace lochan {
 namespace {
@@ -22,9 +23,12 @@ Options OptionsOf(const statement::CreateTable& create) {
     options.Set(key, value);
   }
   if (!create.format.empty() && create.format != "paimon") {
-    if (!std::ranges::contains(Split(option::kFileFormat.choices, ' '), create.format)) {
-      Fail(ErrorCode::kUnsupported, "lochan has no file format {}. After USING, write iceberg or one of: {}.",
-           Excerpt(create.format), option::kFileFormat.choices);
+    constexpr std::string_view kFormats = "parquet orc csv json text";
+    if (!std::ranges::contains(Split(kFormats, ' '), create.format)) {
+      Fail(ErrorCode::kUnsupported,
+           "lochan has no file format {} for a directory table. After USING, write paimon, iceberg or one "
+           "of: {}.",
+           Excerpt(create.format), kFormats);
     }
     if (options.Has(option::kFileFormat) && options.Text(option::kFileFormat) != create.format) {
       Fail(ErrorCode::kInvalidArgument, "USING {} and the option '{}' disagree. Leave one out.",
@@ -35,10 +39,7 @@ Options OptionsOf(const statement::CreateTable& create) {
   }
   if (options.Text(option::kType) == "iceberg-table")
     Fail(ErrorCode::kInvalidArgument, "Write USING iceberg instead of the option 'type'.");
-  if (options.Text(option::kType) != "format-table") {
-    Fail(ErrorCode::kUnsupported,
-         "This asks for a Paimon snapshot table, and lochan has only directory tables. Add USING parquet.");
-  }
+  if (!options.Is(option::kType, "format-table")) return options;
   options.Set(option::kFileFormat.key, options.Text(option::kFileFormat));
   if (!options.Has(option::kLegacyPartitionNames)) options.Set(option::kLegacyPartitionNames.key, "false");
   return options;
@@ -52,17 +53,49 @@ TableSchema SchemaOf(const Context& context, const statement::CreateTable& creat
          "DESCRIBE 'a/data/file.parquet' shows those of a file.");
   }
   TableSchema schema{std::move(columns), {}, std::move(options), create.comment};
-  for (const std::string& key : create.partition_keys) {
-    const int column = FindField(schema.fields, key);
-    if (column < 0) {
-      Fail(ErrorCode::kInvalidArgument, "The partition key {} is not a column.{} Add it to the columns.",
-           Excerpt(key), Suggest(key, FieldNames(schema.fields)));
-    }
-    schema.partition_keys.push_back(schema.fields[column].name);
-  }
+  const auto column = [&](std::string_view what, std::string_view key) -> Field& {
+    if (const int position = FindField(schema.fields, key); position >= 0) return schema.fields[position];
+    Fail(ErrorCode::kInvalidArgument, "The {} key {} is not a column.{} Add it to the columns.", what,
+         Excerpt(key), Suggest(key, FieldNames(schema.fields)));
+  };
+  for (const std::string& key : create.partition_keys)
+    schema.partition_keys.push_back(column("partition", key).name);
   schema.AssignFieldIds();
-  DirectoryTable::Validate(schema, context);
+  if (schema.options.Is(option::kType, "format-table")) {
+    if (!create.primary_keys.empty())
+      Fail(ErrorCode::kUnsupported,
+           "A directory table has no PRIMARY KEY. Leave out USING to make a Paimon table.");
+    DirectoryTable::Validate(schema, context);
+    return schema;
+  }
+  std::vector<std::string> keys = create.primary_keys;
+  if (schema.options.Has(option::kPrimaryKey)) {
+    if (!keys.empty())
+      Fail(ErrorCode::kInvalidArgument, "Give PRIMARY KEY or the option 'primary-key', not both.");
+    const std::string list = schema.options.Text(option::kPrimaryKey);
+    for (const std::string_view key : Split(list, ',')) keys.emplace_back(Trim(key));
+    schema.options.Unset(option::kPrimaryKey);
+  }
+  for (const std::string& key : keys) {
+    column("primary", key).type.nullable = false;
+    schema.primary_keys.push_back(column("primary", key).name);
+  }
+  // Paimon's default is dynamic buckets.
+  if (!keys.empty() && !schema.options.Has(option::kBucket)) schema.options.Set(option::kBucket.key, "1");
+  paimon::Validate(schema);
   return schema;
+}
+
+std::vector<Field> ColumnsOf(const statement::CreateTable& create, const RunningQuery& query) {
+  if (!create.columns.empty()) {
+    Fail(ErrorCode::kInvalidArgument,
+         "CREATE TABLE ... AS takes its columns from the query. Leave out the column list, and "
+         "name partition keys without types.");
+  }
+  std::vector<Field> columns;
+  for (const auto& field : query.schema()->fields())
+    columns.push_back({field->name(), FromArrow(*field->type())});
+  return columns;
 }
 
 std::int64_t CountFiles(const std::vector<PartitionDirectory>& directories) {
@@ -92,7 +125,7 @@ class TableCreation {
                       "If they mean the text 'NULL', set '{}' yourself.",
                       option::kDefaultPartitionName.key));
     }
-    const std::shared_ptr<const DirectoryTable> table = session_.Open(definition_);
+    const std::shared_ptr<const DirectoryTable> table = session_.OpenDirectory(definition_);
     if (!Register()) return {};
     const std::string adopted =
         std::format("{} in {}", Counted(CountFiles(found), "file"), definition_.location);
@@ -112,7 +145,7 @@ class TableCreation {
 
   // Only the location is stored, so each query sees the table as it then is.
   Result Iceberg() {
-    session_.OpenForQuery({.iceberg_path = definition_.location});
+    session_.OpenForQuery({.path = definition_.location});
     definition_.schema.options.Set(option::kType.key, "iceberg-table");
     definition_.schema.comment = create_.comment;
     return Register() && session_.dry_run() ? DryRunResult("register " + definition_.name.ToString())
@@ -121,25 +154,18 @@ class TableCreation {
 
   // The rows are staged first, so that a query that fails leaves no table behind.
   Result FromQuery(const QueryText& text, Options options) {
-    if (!create_.columns.empty()) {
-      Fail(ErrorCode::kInvalidArgument,
-           "CREATE TABLE ... AS takes its columns from the query. Leave out the column list, and "
-           "name partition keys without types.");
-    }
     const std::unique_ptr<RunningQuery> query = session_.Query(text);
-    std::vector<Field> columns;
-    for (const auto& field : query->schema()->fields())
-      columns.push_back({field->name(), FromArrow(*field->type())});
-    definition_.schema = SchemaOf(session_.context(), create_, std::move(columns), std::move(options));
+    definition_.schema =
+        SchemaOf(session_.context(), create_, ColumnsOf(create_, *query), std::move(options));
     if (CountFiles(Existing()) > 0) {
       Fail(ErrorCode::kAlreadyExists,
            "{} holds data already. Create the table without AS to adopt it, then INSERT.",
            definition_.location);
     }
-    const std::shared_ptr<const DirectoryTable> table = session_.Open(definition_);
+    const std::shared_ptr<const DirectoryTable> table = session_.OpenDirectory(definition_);
     const std::unique_ptr<RowSource> rows = query->RowsAs(definition_.schema.fields);
     if (session_.dry_run()) {
-      Result result = PreviewResult(table->name(), Preview(*table, {}, rows.get()));
+      Result result = PreviewResult(table->name(), table->Preview({}, rows.get()));
       Register();
       return result;
     }
@@ -156,15 +182,75 @@ class TableCreation {
     return result;
   }
 
+  // Its schema is one of its own files, so that is all that other engines need.
+  Result Paimon(Options options) {
+    const paimon::History history(session_.storage(), definition_.location, "", session_.context());
+    if (definition_.external && history.NewestSchemaId()) return AdoptPaimon();
+    if (definition_.external && HoldsFiles(*session_.storage(), definition_.location)) {
+      Fail(ErrorCode::kAlreadyExists,
+           "{} holds files, but no Paimon table. To adopt data files, add USING and their format.",
+           definition_.location);
+    }
+    const std::unique_ptr<RunningQuery> query = create_.query ? session_.Query(*create_.query) : nullptr;
+    const TableSchema schema =
+        SchemaOf(session_.context(), create_, query ? ColumnsOf(create_, *query) : create_.columns,
+                 std::move(options));
+    const std::unique_ptr<RowSource> rows = query ? query->RowsAs(schema.fields) : nullptr;
+    if (session_.dry_run()) definition_.schema = schema;
+    if (!Register()) return {};
+    const std::string name = definition_.name.ToString();
+    if (session_.dry_run())
+      return rows ? PreviewResult(name, session_.OpenPaimon(definition_)->Preview({}, rows.get()))
+                  : DryRunResult("create " + name);
+    bool created = false;
+    Undoable([&] { created = history.CreateSchema(0, schema); });
+    if (!created) Outrun();
+    Result result;
+    if (created && rows) Undoable([&] { result.write = Fill(history, *rows); });
+    return result;
+  }
+
  private:
+  Result AdoptPaimon() {
+    if (create_.query || !create_.columns.empty() || !create_.partition_keys.empty() ||
+        !create_.primary_keys.empty() || !create_.properties.empty()) {
+      Fail(ErrorCode::kAlreadyExists,
+           "{} is a Paimon table already, with its own columns and options. Register it with only USING "
+           "paimon LOCATION.",
+           definition_.location);
+    }
+    session_.OpenPaimon(definition_);
+    return Register() && session_.dry_run() ? DryRunResult("register " + definition_.name.ToString())
+                                            : Result();
+  }
+
+  // A query that fails leaves no table behind, unless another job has written to it since.
+  WriteSummary Fill(const paimon::History& history, RowSource& rows) {
+    try {
+      return session_.OpenPaimon(definition_)->Write({}, &rows);
+    } catch (const Error& error) {
+      in_use_ = error.code() == ErrorCode::kCommitUnknown || history.Latest();
+      if (!in_use_) {
+        session_.storage()->Delete(history.SchemaPath(0));
+        session_.storage()->RemoveDirectory(definition_.location, Storage::Removal::kIfWithoutFiles);
+      }
+      throw;
+    }
+  }
+
   std::vector<PartitionDirectory> Existing() const {
-    return definition_.external ? InspectAdopted(*session_.Open(definition_))
+    return definition_.external ? InspectAdopted(*session_.OpenDirectory(definition_))
                                 : std::vector<PartitionDirectory>();
   }
 
   bool Register() {
     if (session_.catalog().CreateTable(definition_)) return true;
-    if (create_.if_not_exists) return false;
+    Outrun();
+    return false;
+  }
+
+  void Outrun() const {
+    if (create_.if_not_exists) return;
     Fail(ErrorCode::kAlreadyExists, "Another job has just created {}. Add IF NOT EXISTS to accept that.",
          definition_.name.ToString());
   }
@@ -175,7 +261,7 @@ class TableCreation {
       step();
     } catch (Error& error) {
       try {
-        if (error.code() != ErrorCode::kCommitUnknown) session_.catalog().DropTable(definition_);
+        if (error.code() != ErrorCode::kCommitUnknown && !in_use_) session_.catalog().DropTable(definition_);
       } catch (const Error& failure) {
         error.Attach(failure);
       }
@@ -186,6 +272,7 @@ class TableCreation {
   Session& session_;
   const statement::CreateTable& create_;
   TableDefinition definition_;
+  bool in_use_ = false;
 };
 
 }  // namespace
@@ -194,7 +281,7 @@ Result Execute(Session& session, const statement::CreateTable& create) {
   TableName name = session.Qualify(create.table);
   const bool iceberg = create.format == "iceberg";
   Options options = iceberg ? Options() : OptionsOf(create);
-  session.RequireDatabase(name.database);
+  name.database = session.RequireDatabase(name.database).name;
   if (session.catalog().FindTable(name)) {
     if (create.if_not_exists) return {};
     Fail(ErrorCode::kAlreadyExists, "Table {} exists already. Drop it first, or add IF NOT EXISTS.",
@@ -208,6 +295,7 @@ Result Execute(Session& session, const statement::CreateTable& create) {
   }
   TableCreation creation(session, create, std::move(name));
   if (iceberg) return creation.Iceberg();
+  if (!options.Is(option::kType, "format-table")) return creation.Paimon(std::move(options));
   return create.query ? creation.FromQuery(*create.query, std::move(options))
                       : creation.Empty(std::move(options));
 }

@@ -57,7 +57,7 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
     if (!note.empty()) notes += note + "\n";
   }
   session.catalog().DropDatabase(drop.name);
-  if (session.current_database() == drop.name) session.Use(std::string(kDefaultDatabase));
+  if (EqualsIgnoreCase(session.current_database(), drop.name)) session.Use(std::string(kDefaultDatabase));
   if (session.dry_run()) return {.note = notes + DryRunResult("drop database " + drop.name).note};
   session.storage()->RemoveDirectory(DatabaseLocation(session.warehouse(), drop.name),
                                      Storage::Removal::kIfEmpty);

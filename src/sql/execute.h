@@ -11,6 +11,7 @@ Result Execute(Session& session, const statement::Set& set);
 Result Execute(Session& session, const statement::Reset& reset);
 
 Result Execute(Session& session, const statement::Insert& insert);
+Result Execute(Session& session, const statement::Delete& remove);
 
 Result Execute(Session& session, const statement::CreateDatabase& create);
 Result Execute(Session& session, const statement::DropDatabase& drop);
@@ -31,13 +32,16 @@ Result Execute(Session& session, const statement::AddPartitions& add);
 Result Execute(Session& session, const statement::DropPartitions& drop);
 Result Execute(Session& session, const statement::Repair& repair);
 Result Execute(Session& session, const statement::Truncate& truncate);
-Result Execute(Session& session, const statement::MarkDone& call);
+
+Result Execute(Session& session, const statement::Call& call);
 
 Result Execute(Session& session, const statement::Analyze& analyze);
 
 Result Execute(Session& session, const statement::SetProperties& set);
 Result Execute(Session& session, const statement::UnsetProperties& unset);
 Result Execute(Session& session, const statement::AddColumns& add);
+Result Execute(Session& session, const statement::RenameColumn& rename);
+Result Execute(Session& session, const statement::DropColumns& drop);
 Result Execute(Session& session, const statement::RenameTable& rename);
 
 }  // namespace lochan

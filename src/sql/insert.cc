@@ -9,7 +9,6 @@
 #include "sql/insert_hints.h"
 #include "sql/partition_spec.h"
 #include "sql/results.h"
-#include "table/directory/commit.h"
 
 namespace lochan {
 namespace {
@@ -47,7 +46,7 @@ class TableRows final : public RowSource {
   Constants constants_;
 };
 
-std::vector<int> ColumnsNamed(const DirectoryTable& table, const std::vector<std::string>& names,
+std::vector<int> ColumnsNamed(const WritableTable& table, const std::vector<std::string>& names,
                               const Constants& constants) {
   const std::vector<Field>& fields = table.schema().fields;
   std::vector<int> columns;
@@ -75,7 +74,7 @@ std::vector<int> ColumnsNamed(const DirectoryTable& table, const std::vector<std
 }
 
 // The columns that the query is to fill, in order.
-std::vector<Field> OpenColumns(const DirectoryTable& table, const statement::Insert& insert,
+std::vector<Field> OpenColumns(const WritableTable& table, const statement::Insert& insert,
                                const Constants& constants) {
   std::vector<Field> open;
   if (!insert.columns.empty()) {
@@ -91,7 +90,7 @@ std::vector<Field> OpenColumns(const DirectoryTable& table, const statement::Ins
 
 // For each of the query's columns, the table's column that it fills. A whole file that has the table's names
 // in another order is matched by them: no select list chose that order.
-std::vector<int> MatchColumns(const DirectoryTable& table, const std::vector<std::string>& names,
+std::vector<int> MatchColumns(const WritableTable& table, const std::vector<std::string>& names,
                               const std::vector<std::string>& query_columns, const Constants& constants,
                               bool whole_file) {
   if (names.size() != query_columns.size()) {
@@ -118,7 +117,7 @@ std::vector<int> MatchColumns(const DirectoryTable& table, const std::vector<std
   return ColumnsNamed(table, names, constants);
 }
 
-WriteMode ModeOf(const DirectoryTable& table, const statement::Insert& insert, const BoundSpec& spec) {
+WriteMode ModeOf(const WritableTable& table, const statement::Insert& insert, const BoundSpec& spec) {
   if (!insert.overwrite) return {};
   const bool dynamic = table.options().Flag(option::kDynamicOverwrite) && table.names().depth() > 0;
   if (dynamic && (insert.partition.empty() || spec.has_bare_key)) return {WriteMode::Kind::kDynamicOverwrite};
@@ -129,7 +128,7 @@ WriteMode ModeOf(const DirectoryTable& table, const statement::Insert& insert, c
 }  // namespace
 
 Result Execute(Session& session, const statement::Insert& insert) {
-  const std::shared_ptr<const DirectoryTable> table = session.Open(insert.table);
+  const std::shared_ptr<const WritableTable> table = session.OpenWritable(insert.table);
   const BoundSpec spec(*table, insert.partition);
   const WriteMode mode = ModeOf(*table, insert, spec);
   Constants constants;
@@ -150,8 +149,28 @@ Result Execute(Session& session, const statement::Insert& insert) {
   for (const int column : targets) fields.push_back(table->schema().fields[column]);
   TableRows rows(query->RowsAs(std::move(fields)), table->schema().fields, targets, std::move(constants));
 
-  if (session.dry_run()) return PreviewResult(table->name(), Preview(*table, mode, &rows));
-  return {.write = Commit(*table, mode, Stage(*table, rows))};
+  if (session.dry_run()) return PreviewResult(table->name(), table->Preview(mode, &rows));
+  return {.write = table->Write(mode, &rows)};
+}
+
+Result Execute(Session& session, const statement::Delete& remove) {
+  if (!remove.rows) return Execute(session, statement::Truncate{remove.table});
+  const std::shared_ptr<const WritableTable> table = session.OpenWritable(remove.table);
+  if (table->schema().primary_keys.empty()) {
+    Fail(ErrorCode::kUnsupported,
+         "DELETE needs a primary key, and {} has none. Rewrite its partitions with INSERT OVERWRITE.",
+         table->name());
+  }
+  const std::unique_ptr<RunningQuery> query = session.Query(*remove.rows);
+  if (query->schema()->field_names() != FieldNames(table->schema().fields))
+    Fail(ErrorCode::kConflict, "{} was altered meanwhile, or a view has its name. Run the statement again.",
+         table->name());
+  const std::unique_ptr<RowSource> rows = query->RowsAs(table->schema().fields);
+  const WriteMode mode{WriteMode::Kind::kDelete};
+  if (!session.dry_run()) return {.write = table->Write(mode, rows.get())};
+  std::int64_t count = 0;
+  for (const PartitionChange& change : table->Preview(mode, rows.get())) count += change.rows_added;
+  return DryRunResult(std::format("delete {} from {}", Counted(count, "row"), table->name()));
 }
 
 }  // namespace lochan

@@ -6,7 +6,7 @@
 #include "sql/parser.h"
 #include "sql/partition_spec.h"
 #include "sql/plan.h"
-#include "table/directory/wait.h"
+#include "table/wait.h"
 
 namespace lochan {
 namespace {
@@ -46,7 +46,7 @@ void Lake::Script(std::string_view script, const std::function<void(std::string_
 
 void Lake::Wait(std::string_view table, const std::vector<std::string>& partitions,
                 const WaitOptions& options) {
-  const std::shared_ptr<const DirectoryTable> opened = session_->Open(ParseTableName(table));
+  const std::shared_ptr<const WritableTable> opened = session_->OpenWritable(ParseTableName(table));
   WaitForMarkers(*opened, ParsePartitions(*opened, partitions), options);
 }
 

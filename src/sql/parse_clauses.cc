@@ -28,9 +28,15 @@ std::string ParseLiteral(SqlCursor& cursor) {
 
 std::string ParseDatabaseName(SqlCursor& cursor) { return Lower(cursor.TakeName("a database name")); }
 
+std::string FoldTableName(std::string_view name) {
+  const std::string lower = Lower(name);
+  const std::size_t branch = lower.find("$branch_");
+  return branch == std::string::npos ? lower : lower.substr(0, branch + 8).append(name.substr(branch + 8));
+}
+
 TableReference ParseTableReference(SqlCursor& cursor) {
-  TableReference name{.table = Lower(cursor.TakeName("a table name"))};
-  if (cursor.Accept(".")) name = {name.table, Lower(cursor.TakeName("a table name"))};
+  TableReference name{.table = FoldTableName(cursor.TakeName("a table name"))};
+  if (cursor.Accept(".")) name = {Lower(name.table), FoldTableName(cursor.TakeName("a table name"))};
   if (cursor.Peek().Is("."))
     cursor.FailAt(cursor.Peek(), "a table's name is database.table, with no catalog in front");
   return name;
@@ -39,7 +45,8 @@ TableReference ParseTableReference(SqlCursor& cursor) {
 TableReference ParseTableName(std::string_view text) {
   const std::size_t dot = text.find('.');
   const auto part = [](std::string_view name) {
-    return Lower(ReadToken(name, 0).kind == Kind::kQuotedName ? ReadToken(name, 0).Value() : Trim(name));
+    return FoldTableName(ReadToken(name, 0).kind == Kind::kQuotedName ? ReadToken(name, 0).Value()
+                                                                      : Trim(name));
   };
   return dot == std::string_view::npos
              ? TableReference{.table = part(text)}

@@ -8,6 +8,8 @@ namespace lochan {
 
 /// Names of databases and tables are folded to lower case.
 std::string ParseDatabaseName(SqlCursor& cursor);
+/// The name of a branch, as in `t$branch_Fix`, keeps its case.
+std::string FoldTableName(std::string_view name);
 TableReference ParseTableReference(SqlCursor& cursor);
 
 /// A table's name outside a statement: `orders`, `sales.orders`.

@@ -1,5 +1,8 @@
 #include "sql/parse_maintenance.h"
 
+#include <algorithm>
+#include <format>
+
 #include "base/text.h"
 #include "sql/parse_clauses.h"
 
@@ -19,9 +22,6 @@ AddPartitions ParseAddPartitions(SqlCursor& cursor, TableReference table) {
 }
 
 DropPartitions ParseDropPartitions(SqlCursor& cursor, TableReference table) {
-  if (cursor.Peek().Is("COLUMN") || cursor.Peek().Is("COLUMNS")) {
-    Unsupported(cursor, "DROP COLUMN", "Define another table over the same LOCATION without the column.");
-  }
   DropPartitions drop{std::move(table), cursor.Accept({"IF", "EXISTS"})};
   do {
     cursor.Expect("PARTITION");
@@ -42,6 +42,41 @@ AddColumns ParseAddColumns(SqlCursor& cursor, TableReference table) {
   } while (cursor.Accept(","));
   if (bracketed) cursor.Expect(")");
   return add;
+}
+
+DropColumns ParseDropColumns(SqlCursor& cursor, TableReference table) {
+  DropColumns drop{std::move(table), cursor.Accept({"IF", "EXISTS"})};
+  const bool bracketed = cursor.Accept("(");
+  do {
+    drop.columns.push_back(cursor.TakeName("a column name"));
+  } while (cursor.Accept(","));
+  if (bracketed) cursor.Expect(")");
+  return drop;
+}
+
+// Each procedure, with its parameters in order.
+const std::map<std::string, std::vector<std::string>> kProcedures = {
+    {"mark_partition_done", {"table", "partitions"}},
+    {"compact", {"table", "partitions"}},
+    {"compact_manifest", {"table"}},
+    {"rollback", {"table", "version", "snapshot", "tag"}},
+    {"create_tag", {"table", "tag", "snapshot"}},
+    {"delete_tag", {"table", "tag"}},
+    {"expire_snapshots", {"table", "retain_max", "retain_min", "older_than", "max_deletes"}}};
+
+void ParseArgument(SqlCursor& cursor, const std::vector<std::string>& parameters, Call& call) {
+  const Token start = cursor.Peek();
+  std::string name = call.arguments.size() < parameters.size() ? parameters[call.arguments.size()] : "";
+  if (cursor.PeekSecond().Is("=")) {
+    name = Lower(cursor.TakeName("an argument's name"));
+    if (!cursor.Accept({"=", ">"})) cursor.Expected("=>");
+  }
+  if (!std::ranges::contains(parameters, name) || call.arguments.contains(name))
+    cursor.FailAt(start, std::format("the arguments are {}, each at most once", Join(parameters, ", ")));
+  cursor.Accept("TIMESTAMP");
+  call.arguments[name] = cursor.Peek().kind == Token::Kind::kNumber
+                             ? cursor.Take().Value()
+                             : cursor.TakeString("text in quotes, or a number");
 }
 
 UnsetProperties ParseUnset(SqlCursor& cursor, TableReference table) {
@@ -66,19 +101,23 @@ Statement ParseAlter(SqlCursor& cursor) {
   if (cursor.Accept({"ADD", "COLUMN"}) || cursor.Accept({"ADD", "COLUMNS"}))
     return ParseAddColumns(cursor, std::move(table));
   if (cursor.Accept("ADD")) return ParseAddPartitions(cursor, std::move(table));
+  if (cursor.Accept({"DROP", "COLUMN"}) || cursor.Accept({"DROP", "COLUMNS"}))
+    return ParseDropColumns(cursor, std::move(table));
   if (cursor.Accept("DROP")) return ParseDropPartitions(cursor, std::move(table));
   if (cursor.Accept({"SET", "TBLPROPERTIES"}))
     return SetProperties{std::move(table), ParseProperties(cursor)};
   if (cursor.Accept({"UNSET", "TBLPROPERTIES"})) return ParseUnset(cursor, std::move(table));
   if (cursor.Accept({"RENAME", "TO"})) return RenameTable{std::move(table), ParseTableReference(cursor)};
   if (cursor.Accept({"RECOVER", "PARTITIONS"})) return Repair{std::move(table)};
-  if (cursor.Peek().Is("RENAME") && cursor.PeekSecond().Is("COLUMN")) {
-    Unsupported(cursor, "RENAME COLUMN",
-                "Files hold their columns by name, so the old ones would read as null. Copy the table with "
-                "CREATE TABLE ... AS.");
+  if (cursor.Accept({"RENAME", "COLUMN"})) {
+    RenameColumn rename{std::move(table), cursor.TakeName("a column name")};
+    cursor.Expect("TO");
+    rename.to = cursor.TakeName("the new name");
+    return rename;
   }
   cursor.Expected(
-      "ADD PARTITION, DROP PARTITION, ADD COLUMN, RENAME TO, SET TBLPROPERTIES or UNSET TBLPROPERTIES");
+      "ADD PARTITION, DROP PARTITION, ADD COLUMN, RENAME COLUMN, DROP COLUMN, RENAME TO, SET TBLPROPERTIES "
+      "or UNSET TBLPROPERTIES");
 }
 
 Statement ParseAnalyze(SqlCursor& cursor) {
@@ -101,31 +140,21 @@ Statement ParseAnalyze(SqlCursor& cursor) {
 
 Statement ParseCall(SqlCursor& cursor) {
   cursor.Accept({"sys", "."});
-  if (cursor.Peek().kind == Token::Kind::kWord && !cursor.Peek().Is("mark_partition_done")) {
-    Unsupported(cursor, "the procedure " + std::string(cursor.Peek().text),
-                "It has sys.mark_partition_done.");
+  const SqlCursor start = cursor;
+  Call call{Lower(cursor.TakeName("a procedure"))};
+  if (!kProcedures.contains(call.procedure)) {
+    std::vector<std::string> names;
+    for (const auto& [name, parameters] : kProcedures) names.push_back("sys." + name);
+    Unsupported(start, "the procedure " + call.procedure, std::format("It has {}.", Join(names, ", ")));
   }
-  cursor.Expect("mark_partition_done");
   cursor.Expect("(");
-  std::optional<std::string> table;
-  std::optional<std::string> partitions;
   do {
-    const Token start = cursor.Peek();
-    std::optional<std::string>* argument = table ? &partitions : &table;
-    if (cursor.PeekSecond().Is("=")) {
-      const std::string name = Lower(cursor.TakeName("an argument's name"));
-      if (name != "table" && name != "partitions")
-        cursor.FailAt(start, "the arguments are table and partitions");
-      argument = name == "table" ? &table : &partitions;
-      if (!cursor.Accept({"=", ">"})) cursor.Expected("=>");
-    }
-    if (argument->has_value())
-      cursor.FailAt(start, "there is one table and one list of partitions, separated by ';'");
-    *argument = cursor.TakeString("text in quotes");
+    ParseArgument(cursor, kProcedures.at(call.procedure), call);
   } while (cursor.Accept(","));
-  if (!table) cursor.Expected("the argument table");
+  if (!call.Argument("table")) cursor.Expected("the argument table");
   cursor.Expect(")");
-  return MarkDone{ParseTableName(*table), std::move(partitions)};
+  call.table = ParseTableName(*call.Argument("table"));
+  return call;
 }
 
 Statement ParseRepair(SqlCursor& cursor) {

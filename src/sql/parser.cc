@@ -14,16 +14,21 @@ bool AcceptDatabase(SqlCursor& cursor) {
   return cursor.Accept("DATABASE") || cursor.Accept("SCHEMA") || cursor.Accept("NAMESPACE");
 }
 
+// `PRIMARY KEY (a, b)`, or those words alone after a column.
+bool ParsePrimaryKey(SqlCursor& cursor, CreateTable& create, const Field* after) {
+  const Token start = cursor.Peek();
+  if (!cursor.Accept({"PRIMARY", "KEY"})) return false;
+  if (!create.primary_keys.empty())
+    cursor.FailAt(start, "a table has one primary key; list its columns as PRIMARY KEY (a, b)");
+  create.primary_keys = after != nullptr ? std::vector{after->name} : ParseNameList(cursor, "a column name");
+  cursor.Accept({"NOT", "ENFORCED"});
+  return true;
+}
+
 void ParseColumns(SqlCursor& cursor, CreateTable& create) {
   do {
-    const auto refuse_key = [&] {
-      if (cursor.Peek().Is("PRIMARY") && cursor.PeekSecond().Is("KEY")) {
-        Unsupported(cursor, "PRIMARY KEY", "A directory table has no key; leave it out.");
-      }
-    };
-    refuse_key();
-    create.columns.push_back(ParseField(cursor));
-    refuse_key();
+    if (ParsePrimaryKey(cursor, create, nullptr)) continue;
+    ParsePrimaryKey(cursor, create, &create.columns.emplace_back(ParseField(cursor)));
     if (cursor.Peek().Is("DEFAULT")) Unsupported(cursor, "column defaults", "Give the value in the INSERT.");
   } while (cursor.Accept(","));
   cursor.Expect(")");
@@ -65,7 +70,7 @@ bool ParseTableClause(SqlCursor& cursor, CreateTable& create) {
   } else if (cursor.Accept("TBLPROPERTIES") || cursor.Accept("OPTIONS")) {
     for (auto& property : ParseProperties(cursor)) create.properties.push_back(std::move(property));
   } else if (start.Is("CLUSTERED")) {
-    Unsupported(cursor, "CLUSTERED BY", "A directory table has no buckets; leave it out.");
+    Unsupported(cursor, "CLUSTERED BY", "A Paimon table takes the options 'bucket' and 'bucket-key'.");
   } else {
     return false;
   }
@@ -125,6 +130,26 @@ Insert ParseInsert(SqlCursor& cursor) {
     insert.columns = ParseNameList(cursor, "a column name");
   insert.query = ParseQuery(cursor);
   return insert;
+}
+
+Delete ParseDelete(SqlCursor& cursor) {
+  const Token from = cursor.Peek();
+  cursor.Expect("FROM");
+  Delete remove{ParseTableReference(cursor)};
+  if (cursor.AtEnd()) return remove;
+  if (cursor.Accept("AS") || (!cursor.Peek().Is("WHERE") && cursor.PeekSecond().Is("WHERE")))
+    cursor.TakeName("an alias");
+  cursor.Expect("WHERE");
+  // The rest must be only a condition, or other rows than the table's could be selected.
+  SqlCursor rest = cursor;
+  for (int depth = 0; !rest.AtEnd(); rest.Take()) {
+    depth += rest.Peek().Is("(") ? 1 : rest.Peek().Is(")") ? -1 : 0;
+    for (const std::string_view word : {"UNION", "EXCEPT", "INTERSECT", "GROUP", "RETURNING"}) {
+      if (depth == 0 && rest.Peek().Is(word)) rest.Expected("the end of the condition");
+    }
+  }
+  remove.rows = TakeRest(cursor, from);
+  return remove;
 }
 
 std::optional<std::string> ParsePattern(SqlCursor& cursor) {
@@ -190,6 +215,7 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("SUMMARIZE")) return Query{TakeRest(cursor, first)};
   if (cursor.Accept("EXPLAIN")) return ParseExplain(cursor, first);
   if (cursor.Accept("INSERT")) return ParseInsert(cursor);
+  if (cursor.Accept("DELETE")) return ParseDelete(cursor);
   if (cursor.Accept("CREATE")) return ParseCreate(cursor, first);
   if (cursor.Accept("DROP")) return ParseDrop(cursor, first);
   if (cursor.Accept("SHOW")) return ParseShow(cursor);
@@ -202,10 +228,9 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("USE")) return Use{ParseDatabaseName(cursor)};
   if (cursor.Accept("SET")) return ParseSet(cursor);
   if (cursor.Accept("RESET")) return Reset{ParseOptionKey(cursor)};
-  if (first.Is("UPDATE") || first.Is("DELETE") || first.Is("MERGE")) {
-    Unsupported(
-        cursor, Upper(first.text),
-        "Rewrite a directory table's partitions with INSERT OVERWRITE. Iceberg tables are only read.");
+  if (first.Is("UPDATE") || first.Is("MERGE")) {
+    Unsupported(cursor, Upper(first.text),
+                "INSERT INTO a table with a primary key replaces rows, and INSERT OVERWRITE partitions.");
   }
   if (first.Is("COPY"))
     Unsupported(cursor, "COPY",

@@ -29,7 +29,7 @@ PartitionSpec SplitPartition(const std::vector<Field>& keys, std::string_view te
 
 }  // namespace
 
-BoundSpec::BoundSpec(const DirectoryTable& table, const PartitionSpec& spec) : values(table.names().depth()) {
+BoundSpec::BoundSpec(const WritableTable& table, const PartitionSpec& spec) : values(table.names().depth()) {
   const std::vector<Field>& keys = table.names().keys();
   std::vector<bool> named(keys.size());
   for (const PartitionTerm& term : spec) {
@@ -61,7 +61,7 @@ BoundSpec::BoundSpec(const DirectoryTable& table, const PartitionSpec& spec) : v
   }
 }
 
-Partition BoundSpec::Prefix(const DirectoryTable& table) const {
+Partition BoundSpec::Prefix(const WritableTable& table) const {
   Partition prefix;
   for (std::size_t level = 0; level < values.size(); ++level) {
     const std::optional<Value>& value = values[level];
@@ -82,7 +82,7 @@ bool BoundSpec::is_whole() const {
   return std::ranges::all_of(values, [](const auto& value) { return value.has_value(); });
 }
 
-Partition BoundSpec::Whole(const DirectoryTable& table) const {
+Partition BoundSpec::Whole(const WritableTable& table) const {
   if (!is_whole()) {
     Fail(ErrorCode::kInvalidArgument, "A partition of {} needs a value for each of its keys: {}.",
          table.name(), Join(FieldNames(table.names().keys()), ", "));
@@ -96,7 +96,7 @@ void BoundSpec::RequireValues() const {
          "Each key in PARTITION needs a value here. Leave a key out to take all its values.");
 }
 
-std::vector<Partition> ParsePartitions(const DirectoryTable& table, const std::vector<std::string>& texts) {
+std::vector<Partition> ParsePartitions(const WritableTable& table, const std::vector<std::string>& texts) {
   const std::vector<Field>& keys = table.names().keys();
   if (texts.empty() && keys.empty()) return {Partition()};
   RequirePartitions(table);
@@ -133,7 +133,15 @@ std::vector<Partition> ParsePartitions(const DirectoryTable& table, const std::v
   return partitions;
 }
 
-void RequirePartitions(const DirectoryTable& table) {
+std::vector<Partition> ParsePartitionList(const WritableTable& table, std::string_view list) {
+  std::vector<std::string> texts;
+  for (const std::string_view text : Split(list, ';')) {
+    if (!Trim(text).empty()) texts.emplace_back(text);
+  }
+  return ParsePartitions(table, texts);
+}
+
+void RequirePartitions(const WritableTable& table) {
   if (table.names().depth() == 0)
     Fail(ErrorCode::kInvalidArgument, "{} has no partitions. It was created without PARTITIONED BY.",
          table.name());

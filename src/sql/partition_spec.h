@@ -9,7 +9,7 @@ namespace lochan {
 struct BoundSpec {
   /// Refuses an unknown or repeated key, a value of another type, and blank text, which would name the null
   /// partition.
-  BoundSpec(const DirectoryTable& table, const PartitionSpec& spec);
+  BoundSpec(const WritableTable& table, const PartitionSpec& spec);
 
   /// For each of the table's keys, its value if the clause gives one.
   PartitionPattern values;
@@ -17,12 +17,12 @@ struct BoundSpec {
   bool has_bare_key = false;
 
   /// The values, which must be those of a leading run of the keys.
-  Partition Prefix(const DirectoryTable& table) const;
+  Partition Prefix(const WritableTable& table) const;
 
   /// Whether every key has a value.
   bool is_whole() const;
   /// The values, which must be those of all the keys.
-  Partition Whole(const DirectoryTable& table) const;
+  Partition Whole(const WritableTable& table) const;
 
   /// For statements that delete, where a key without a value would quietly select everything.
   void RequireValues() const;
@@ -30,9 +30,12 @@ struct BoundSpec {
 
 /// Partitions as `lochan wait` and procedures take them: `dt=2026-05-01,hh=3`, or as SHOW PARTITIONS prints
 /// them. A table without partitions takes none, and is its own one partition.
-std::vector<Partition> ParsePartitions(const DirectoryTable& table, const std::vector<std::string>& texts);
+std::vector<Partition> ParsePartitions(const WritableTable& table, const std::vector<std::string>& texts);
 
-void RequirePartitions(const DirectoryTable& table);
+/// The same, separated by `;`.
+std::vector<Partition> ParsePartitionList(const WritableTable& table, std::string_view list);
+
+void RequirePartitions(const WritableTable& table);
 
 /// Refuses `statement` for a table whose partitions the catalog does not manage, and says what would change
 /// that.

@@ -8,28 +8,10 @@
 #include "sql/partition_spec.h"
 #include "sql/results.h"
 #include "sql/table_location.h"
-#include "storage/bulk.h"
-#include "table/directory/commit.h"
-#include "table/directory/markers.h"
+#include "table/directory/stage.h"
 
 namespace lochan {
 namespace {
-
-std::vector<PartitionDirectory> FindPartitions(const DirectoryTable& table,
-                                               const PartitionSelector& selector) {
-  return table.registry() != nullptr ? RegisteredPartitions(table, selector)
-                                     : DiscoverPartitions(table, selector);
-}
-
-// Each partition once, however many directories it has.
-std::vector<std::string> DisplayNames(const DirectoryTable& table,
-                                      const std::vector<PartitionDirectory>& directories) {
-  std::set<Partition, PartitionLess> distinct;
-  for (const PartitionDirectory& directory : directories) distinct.insert(directory.values);
-  std::vector<std::string> names;
-  for (const Partition& values : distinct) names.push_back(table.names().Display(values));
-  return names;
-}
 
 std::vector<std::string> CatalogNames(const std::vector<PartitionDirectory>& directories) {
   std::vector<std::string> names;
@@ -37,7 +19,7 @@ std::vector<std::string> CatalogNames(const std::vector<PartitionDirectory>& dir
   return names;
 }
 
-[[noreturn]] void FailNoSuchPartition(const DirectoryTable& table, const Partition& values) {
+[[noreturn]] void FailNoSuchPartition(const WritableTable& table, const Partition& values) {
   Fail(ErrorCode::kNotFound, "{} has no partition {}. SHOW PARTITIONS lists them.", table.name(),
        table.names().Display(values));
 }
@@ -59,50 +41,20 @@ void Relocate(const Session& session, std::string_view given, const std::vector<
   directory.custom_location = true;
 }
 
-// Markers go first, so that none stands beside half a partition. The catalog forgets before the files go.
-void DeletePartitions(const DirectoryTable& table, const std::vector<PartitionDirectory>& dropped) {
-  std::vector<const PartitionDirectory*> own;
-  std::vector<std::string> paths;
-  for (const PartitionDirectory& directory : dropped) {
-    if (directory.custom_location) continue;
-    own.push_back(&directory);
-    paths.push_back(directory.path);
-  }
-  DeleteMarkers(table, own, table.context());
-  if (table.registry() != nullptr) table.registry()->Unregister(CatalogNames(dropped));
-  try {
-    DeleteTrees(*table.storage(), paths, table.context().Insistent(), table.Width(option::kCleanupThreads));
-  } catch (const Error& error) {
-    throw error.Reworded(
-        ErrorCode::kCommitUnknown,
-        std::format("{}\nSome files of the dropped partitions are left. {}un the statement again.",
-                    error.what(),
-                    table.registry() != nullptr ? "Register them with MSCK REPAIR TABLE, and r" : "R"));
-  }
-  for (const std::string& path : paths) {
-    for (auto parent = ParentOf(path); parent != table.location(); parent = ParentOf(parent)) {
-      table.storage()->RemoveDirectory(std::string(parent), Storage::Removal::kIfEmpty);
-    }
-  }
-}
-
 }  // namespace
 
 Result Execute(Session& session, const statement::ShowPartitions& show) {
-  const std::shared_ptr<const DirectoryTable> table = session.Open(show.table);
+  const std::shared_ptr<const WritableTable> table = session.OpenWritable(show.table);
   RequirePartitions(*table);
   Rows rows;
-  for (std::string& name : DisplayNames(
-           *table,
-           FindPartitions(*table, PartitionSelector::With(BoundSpec(*table, show.partition).values)))) {
-    rows.push_back({std::move(name)});
-  }
+  for (const Partition& values : table->Partitions(BoundSpec(*table, show.partition).values))
+    rows.push_back({table->names().Display(values)});
   return RowsResult({{"partition"}}, rows);
 }
 
 // Statistics start unknown: the directory may hold files, or get them from another tool.
 Result Execute(Session& session, const statement::AddPartitions& add) {
-  const std::shared_ptr<const DirectoryTable> table = session.Open(add.table);
+  const std::shared_ptr<const DirectoryTable> table = session.OpenDirectory(add.table, "ADD PARTITION");
   PartitionRegistry& registry = RequireRegistry(session, *table, "ADD PARTITION");
   std::vector<Partition> partitions;
   for (const auto& item : add.items) partitions.push_back(BoundSpec(*table, item.spec).Whole(*table));
@@ -135,36 +87,34 @@ Result Execute(Session& session, const statement::AddPartitions& add) {
 }
 
 Result Execute(Session& session, const statement::DropPartitions& drop) {
-  const std::shared_ptr<const DirectoryTable> table = session.Open(drop.table);
+  const std::shared_ptr<const WritableTable> table = session.OpenWritable(drop.table);
   RequirePartitions(*table);
-  std::map<std::string, PartitionDirectory> by_name;
+  std::vector<PartitionPattern> patterns;
+  std::set<Partition, PartitionLess> dropped;
   for (const PartitionSpec& spec : drop.specs) {
     const BoundSpec bound(*table, spec);
     bound.RequireValues();
-    std::vector<PartitionDirectory> found = FindPartitions(*table, PartitionSelector::With(bound.values));
+    const std::vector<Partition> found = table->Partitions(patterns.emplace_back(bound.values));
     if (found.empty() && !drop.if_exists && bound.is_whole())
       FailNoSuchPartition(*table, bound.Whole(*table));
-    for (PartitionDirectory& directory : found) by_name.emplace(directory.name, directory);
+    dropped.insert(found.begin(), found.end());
   }
-  std::vector<PartitionDirectory> dropped;
-  std::vector<std::string> kept;
-  for (auto& [name, directory] : by_name) {
-    if (directory.custom_location) kept.push_back(directory.path);
-    dropped.push_back(std::move(directory));
-  }
-  const std::vector<std::string> names = DisplayNames(*table, dropped);
+  std::vector<std::string> names;
+  for (const Partition& values : dropped) names.push_back(table->names().Display(values));
   const std::string what = std::format("{} of {}{}{}", Counted(std::ssize(names), "partition"), table->name(),
                                        names.empty() ? "" : ": ", JoinSome(names));
+  const std::vector<std::string> kept = table->LocationsKeptByDrop({dropped.begin(), dropped.end()});
   const std::string keeping = kept.empty() ? "" : std::format(" The files in {} are kept.", JoinSome(kept));
   if (session.dry_run()) return {.note = DryRunResult("drop " + what).note + keeping};
-  if (!dropped.empty()) DeletePartitions(*table, dropped);
+  if (!dropped.empty()) table->DropPartitions(patterns);
   return {.note = std::format("Dropped {}.{}", what, keeping)};
 }
 
 // Directories are compared by name, not by value, so that each spelling is registered as it is. No file is
 // touched.
 Result Execute(Session& session, const statement::Repair& repair) {
-  const std::shared_ptr<const DirectoryTable> table = session.Open(repair.table);
+  const std::shared_ptr<const DirectoryTable> table =
+      session.OpenDirectory(repair.table, "MSCK REPAIR TABLE");
   PartitionRegistry& registry = RequireRegistry(session, *table, "MSCK REPAIR TABLE");
   // The catalog is read first: a partition that a write registers after the listing must not seem to have
   // vanished.
@@ -197,43 +147,16 @@ Result Execute(Session& session, const statement::Repair& repair) {
 }
 
 Result Execute(Session& session, const statement::Truncate& truncate) {
-  const std::shared_ptr<const DirectoryTable> table = session.Open(truncate.table);
+  const std::shared_ptr<const WritableTable> table = session.OpenWritable(truncate.table);
   const BoundSpec spec(*table, truncate.partition);
   spec.RequireValues();
-  WritesKeepMarkers(*table);
-  if (!truncate.partition.empty() && spec.is_whole() &&
-      FindPartitions(*table, PartitionSelector::With(spec.values)).empty()) {
+  table->WritesKeepMarkers();
+  if (!truncate.partition.empty() && spec.is_whole() && table->Partitions(spec.values).empty()) {
     FailNoSuchPartition(*table, spec.Whole(*table));
   }
   const WriteMode mode{WriteMode::Kind::kTruncate, spec.values};
-  if (session.dry_run()) return PreviewResult(table->name(), Preview(*table, mode, nullptr));
-  return {.write = Commit(*table, mode, {})};
-}
-
-Result Execute(Session& session, const statement::MarkDone& call) {
-  const std::shared_ptr<const DirectoryTable> table = session.Open(call.table);
-  CheckMarkDoneAction(table->options());
-  std::vector<std::string> texts;
-  if (call.partitions) {
-    for (const std::string_view text : Split(*call.partitions, ';')) {
-      if (!Trim(text).empty()) texts.emplace_back(text);
-    }
-  }
-  const std::vector<PartitionDirectory> directories =
-      DirectoriesToMark(*table, ParsePartitions(*table, texts));
-  if (!table->schema().options.Flag(option::kEndInputToDone)) {
-    table->context().Warn(
-        std::format("{} does not set '{}', so a later write will leave these markers standing.",
-                    table->name(), option::kEndInputToDone.key));
-  }
-  if (session.dry_run())
-    return DryRunResult(
-        std::format("mark {} of {} done", Counted(std::ssize(directories), "partition"), table->name()));
-  std::vector<const PartitionDirectory*> pointers;
-  for (const PartitionDirectory& directory : directories) pointers.push_back(&directory);
-  return {.note = std::format("Marked {} of {} done.",
-                              Counted(WriteMarkers(*table, pointers, table->context()), "partition"),
-                              table->name())};
+  if (session.dry_run()) return PreviewResult(table->name(), table->Preview(mode, nullptr));
+  return {.write = table->Write(mode, nullptr)};
 }
 
 }  // namespace lochan

@@ -71,8 +71,11 @@ class FileListReader final : public arrow::RecordBatchReader {
 std::shared_ptr<const Table> OpenTarget(const Session& session, std::string_view target) {
   const bool is_path = target.contains('/') || target.ends_with(".json") || target.ends_with(".gz") ||
                        target == "." || !session.has_warehouse();
-  return session.OpenForQuery(is_path ? TableSource{.iceberg_path = std::string(target)}
-                                      : TableSource{ParseTableName(target)});
+  if (!is_path) return session.OpenForQuery({ParseTableName(target)});
+  const bool is_paimon = !target.ends_with(".json") && !target.ends_with(".gz") &&
+                         session.storage()->Stat(NormalizeLocation(target) + "/schema/schema-0");
+  return session.OpenForQuery({.path = std::string(target),
+                               .kind = is_paimon ? TableSource::Kind::kPaimon : TableSource::Kind::kIceberg});
 }
 
 }  // namespace

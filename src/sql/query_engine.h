@@ -23,10 +23,13 @@ class RunningQuery {
   virtual std::unique_ptr<RowSource> RowsAs(std::vector<Field> targets) = 0;
 };
 
-/// A table that a query reads: one in the catalog, or else the Iceberg table at a path.
+/// A table that a query reads: one in the catalog, or else the one at a path.
 struct TableSource {
+  enum class Kind : std::uint8_t { kIceberg, kPaimon };
+
   TableReference name;
-  std::optional<std::string> iceberg_path;
+  std::optional<std::string> path;
+  Kind kind = Kind::kIceberg;  ///< Of the table at `path`.
   std::optional<TableVersion> version;
 };
 

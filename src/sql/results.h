@@ -2,7 +2,7 @@
 
 #include "lochan/lake.h"
 #include "schema/rows.h"
-#include "table/directory/preview.h"
+#include "table/write_mode.h"
 
 namespace lochan {
 

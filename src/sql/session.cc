@@ -9,6 +9,7 @@
 #include "table/directory/system_tables.h"
 #include "table/iceberg/iceberg_table.h"
 #include "table/input/input_table.h"
+#include "table/paimon/system_tables.h"
 
 namespace lochan {
 namespace {
@@ -19,6 +20,37 @@ std::string_view WithoutPrefix(std::string_view key) {
     if (key.starts_with(prefix)) return key.substr(prefix.size());
   }
   return key;
+}
+
+// `table`, then perhaps `$branch_b`, then perhaps `$files`.
+struct NameParts {
+  explicit NameParts(const TableReference& name) : table(name) {
+    constexpr std::string_view kBranch = "branch_";
+    std::vector<std::string_view> parts = Split(name.table, '$');
+    table.table = parts[0];
+    if (parts.size() > 1 && parts[1].starts_with(kBranch)) branch = parts[1].substr(kBranch.size());
+    if (const std::size_t used = branch ? 2 : 1; parts.size() > used)
+      system = Lower(name.table.substr(parts[used].data() - name.table.data()));
+  }
+
+  TableReference table;
+  std::optional<std::string> branch;
+  std::optional<std::string> system;
+};
+
+void RefuseIceberg(const TableDefinition& table) {
+  if (!table.is_iceberg()) return;
+  Fail(ErrorCode::kUnsupported,
+       "{} is an Iceberg table, which lochan can only query. For anything else, copy it with CREATE TABLE "
+       "... AS.",
+       table.name.ToString());
+}
+
+template <typename Kind>
+std::shared_ptr<const Kind> Narrow(const std::shared_ptr<const WritableTable>& table,
+                                   std::string_view statement, std::string_view kind) {
+  if (auto narrow = std::dynamic_pointer_cast<const Kind>(table)) return narrow;
+  Fail(ErrorCode::kUnsupported, "{} is for {}, and {} is not one.", statement, kind, table->name());
 }
 
 }  // namespace
@@ -86,7 +118,7 @@ std::optional<std::int64_t> Session::MemoryLimit() const {
 void Session::Set(std::string_view key, const std::optional<std::string>& value) {
   const OptionInfo& option = FindSessionOption(key);
   if (value) {
-    settings_.Set(option.key, *value);
+    settings_.Set(option.key.contains('*') ? WithoutPrefix(key) : option.key, *value);
   } else {
     settings_.Unset(option);
   }
@@ -110,6 +142,14 @@ Database Session::RequireDatabase(const std::string& name) const {
 TableDefinition Session::RequireTable(const TableReference& name) const {
   const TableName full = Qualify(name);
   if (std::optional<TableDefinition> table = catalog().FindTable(full)) return std::move(*table);
+  const std::string unlisted = JoinPath(DatabaseLocation(warehouse_, full.database), full.table);
+  if (storage_->Stat(unlisted + "/schema/schema-0")) {
+    Fail(ErrorCode::kNotFound,
+         "The catalog has no table {}, but there is a Paimon table in {}. Pass --catalog filesystem, or "
+         "register it "
+         "with CREATE TABLE ... USING paimon LOCATION.",
+         full.ToString(), unlisted);
+  }
   RequireDatabase(full.database);
   if (catalog().ListDatabases().size() == 1 && catalog().ListTables(full.database).empty()) {
     Fail(ErrorCode::kNotFound, "There is no table {} in {}, nor any other. Check --warehouse and --catalog.",
@@ -119,8 +159,45 @@ TableDefinition Session::RequireTable(const TableReference& name) const {
        warehouse_, Suggest(full.table, catalog().ListTables(full.database)));
 }
 
-std::shared_ptr<const DirectoryTable> Session::Open(TableDefinition definition) const {
-  RequireDirectoryTable(definition);
+std::shared_ptr<const WritableTable> Session::OpenWritable(const TableReference& name) const {
+  const NameParts parts(name);
+  TableDefinition table = RequireTable(parts.system ? name : parts.table);
+  if (table.is_paimon()) return OpenPaimon(std::move(table), {.branch = parts.branch});
+  if (parts.branch) Fail(ErrorCode::kUnsupported, "{} has no branches.", table.name.ToString());
+  return OpenDirectory(std::move(table));
+}
+
+std::shared_ptr<const DirectoryTable> Session::OpenDirectory(const TableReference& name,
+                                                             std::string_view statement) const {
+  return Narrow<DirectoryTable>(OpenWritable(name), statement, "directory tables");
+}
+
+std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(const TableReference& name,
+                                                               std::string_view statement) const {
+  return Narrow<paimon::PaimonTable>(OpenWritable(name), statement, "Paimon tables");
+}
+
+paimon::PaimonTable::Services Session::PaimonServices() const {
+  return {storage_, context_, settings_,
+          [this](const LockTarget& target, std::shared_ptr<const paimon::History> history) {
+            return catalog().CreateSnapshotCommit(target, std::move(history), context_);
+          }};
+}
+
+std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(TableDefinition definition,
+                                                               const TableVersion& version) const {
+  // A dry run keeps the schemas that it would have stored in its catalog.
+  if (dry_run_ && !definition.schema.fields.empty()) {
+    const paimon::StoredSchema stored{.schema = definition.schema};
+    auto history = std::make_shared<const paimon::History>(storage_, definition.location, "", context_);
+    return std::make_shared<paimon::PaimonTable>(std::move(definition), stored, std::move(history),
+                                                 std::nullopt, PaimonServices());
+  }
+  return paimon::PaimonTable::Open(std::move(definition), version, PaimonServices());
+}
+
+std::shared_ptr<const DirectoryTable> Session::OpenDirectory(TableDefinition definition) const {
+  RefuseIceberg(definition);
   std::shared_ptr<PartitionRegistry> registry;
   if (definition.schema.options.Flag(option::kManagedPartitions) &&
       !definition.schema.partition_keys.empty()) {
@@ -137,29 +214,29 @@ std::shared_ptr<const DirectoryTable> Session::Open(TableDefinition definition) 
 }
 
 std::shared_ptr<const Table> Session::OpenForQuery(const TableSource& source) const {
-  const std::size_t dollar = source.name.table.find('$');
-  const TableVersion version = source.version.value_or(TableVersion());
-  if (source.iceberg_path) {
-    const std::string location = NormalizeLocation(*source.iceberg_path);
-    return OpenIcebergTable({.name = {.table = std::string(FileNameOf(location))}, .location = location},
-                            version, storage_, context_);
+  const NameParts parts(source.name);
+  TableVersion version = source.version.value_or(TableVersion());
+  if (parts.branch) version.branch = parts.branch;
+  TableDefinition table;
+  if (source.path) {
+    table.location = NormalizeLocation(*source.path);
+    table.name.table = FileNameOf(table.location);
+    if (source.kind == TableSource::Kind::kIceberg)
+      table.schema.options.Set(option::kType.key, "iceberg-table");
+  } else {
+    table = RequireTable(parts.table);
   }
-  TableDefinition table = RequireTable({source.name.database, source.name.table.substr(0, dollar)});
-  if (table.is_iceberg() && dollar == std::string::npos)
+  if (table.is_paimon()) {
+    std::shared_ptr<const paimon::PaimonTable> opened = OpenPaimon(std::move(table), version);
+    return parts.system ? paimon::OpenSystemTable(std::move(opened), *parts.system) : opened;
+  }
+  if (table.is_iceberg() && !parts.system)
     return OpenIcebergTable(std::move(table), version, storage_, context_);
-  if (source.version)
-    Fail(ErrorCode::kUnsupported, "{} keeps no history. Leave out AS OF.", table.name.ToString());
-  if (dollar == std::string::npos) return Open(std::move(table));
-  return OpenSystemTable(Open(std::move(table)), source.name.table.substr(dollar + 1));
-}
-
-void RequireDirectoryTable(const TableDefinition& table) {
-  if (table.is_iceberg()) {
-    Fail(ErrorCode::kUnsupported,
-         "{} is an Iceberg table, which lochan can only query. For anything else, copy it with CREATE TABLE "
-         "... AS.",
-         table.name.ToString());
-  }
+  if (source.version || parts.branch)
+    Fail(ErrorCode::kUnsupported, "{} keeps no history. Leave out {}.", table.name.ToString(),
+         parts.branch ? "the branch" : "AS OF");
+  if (!parts.system) return OpenDirectory(std::move(table));
+  return OpenSystemTable(OpenDirectory(std::move(table)), *parts.system);
 }
 
 // DuckDB may ask for one file several times, and examining it means reading it all.

@@ -5,6 +5,7 @@
 #include "sql/query_engine.h"
 #include "table/directory/directory_table.h"
 #include "table/input/input_hints.h"
+#include "table/paimon/paimon_table.h"
 
 namespace lochan {
 
@@ -39,11 +40,19 @@ class Session {
   Database RequireDatabase(const std::string& name) const;
   TableDefinition RequireTable(const TableReference& name) const;
 
-  /// For every statement that is not a query. Refuses an Iceberg table.
-  std::shared_ptr<const DirectoryTable> Open(TableDefinition definition) const;
-  std::shared_ptr<const DirectoryTable> Open(const TableReference& name) const {
-    return Open(RequireTable(name));
-  }
+  /// For every statement that is not a query. `t$branch_b` names a Paimon table's branch. Refuses an Iceberg
+  /// table.
+  std::shared_ptr<const WritableTable> OpenWritable(const TableReference& name) const;
+  /// These refuse a table of another kind, since `statement` needs this one.
+  std::shared_ptr<const DirectoryTable> OpenDirectory(const TableReference& name,
+                                                      std::string_view statement) const;
+  std::shared_ptr<const paimon::PaimonTable> OpenPaimon(const TableReference& name,
+                                                        std::string_view statement) const;
+
+  std::shared_ptr<const DirectoryTable> OpenDirectory(TableDefinition definition) const;
+  std::shared_ptr<const paimon::PaimonTable> OpenPaimon(TableDefinition definition,
+                                                        const TableVersion& version = {}) const;
+  paimon::PaimonTable::Services PaimonServices() const;
 
   /// A table of any kind, system tables included.
   std::shared_ptr<const Table> OpenForQuery(const TableSource& source) const;
@@ -67,8 +76,5 @@ void CheckScope(const OptionInfo& option, OptionScope scope);
 
 /// The option that SET means by `key`, which may start with `paimon.`.
 const OptionInfo& FindSessionOption(std::string_view key);
-
-/// Refuses an Iceberg table.
-void RequireDirectoryTable(const TableDefinition& table);
 
 }  // namespace lochan

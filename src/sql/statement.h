@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -51,6 +52,12 @@ struct Insert {
   QueryText query;
 };
 
+struct Delete {
+  TableReference table;
+  /// `FROM table WHERE ...`, which is a query too. Nothing without a condition.
+  std::optional<QueryText> rows;
+};
+
 struct CreateDatabase {
   std::string name;
   bool if_not_exists = false;
@@ -80,6 +87,7 @@ struct CreateTable {
   bool if_not_exists = false;
   std::vector<Field> columns;
   std::vector<std::string> partition_keys;
+  std::vector<std::string> primary_keys;
   std::string format;
   std::optional<std::string> location;
   std::string comment;
@@ -159,9 +167,16 @@ struct Analyze {
   bool noscan = false;
 };
 
-struct MarkDone {
+/// A procedure of `sys`, with the arguments that were given, by name.
+struct Call {
+  std::string procedure;
   TableReference table;
-  std::optional<std::string> partitions;
+  std::map<std::string, std::string, std::less<>> arguments;
+
+  std::optional<std::string> Argument(std::string_view name) const {
+    const auto found = arguments.find(name);
+    return found != arguments.end() ? std::optional(found->second) : std::nullopt;
+  }
 };
 
 struct SetProperties {
@@ -180,6 +195,18 @@ struct AddColumns {
   std::vector<Field> columns;
 };
 
+struct RenameColumn {
+  TableReference table;
+  std::string column;
+  std::string to;
+};
+
+struct DropColumns {
+  TableReference table;
+  bool if_exists = false;
+  std::vector<std::string> columns;
+};
+
 struct RenameTable {
   TableReference table;
   TableReference to;
@@ -193,8 +220,9 @@ using Statement =
                  statement::Use, statement::CreateTable, statement::DropTable, statement::ShowTables,
                  statement::DescribeTable, statement::ShowCreateTable, statement::ShowProperties,
                  statement::Set, statement::Reset, statement::ShowPartitions, statement::AddPartitions,
-                 statement::DropPartitions, statement::Repair, statement::Truncate, statement::MarkDone,
+                 statement::DropPartitions, statement::Repair, statement::Truncate, statement::Call,
                  statement::Analyze, statement::SetProperties, statement::UnsetProperties,
-                 statement::AddColumns, statement::RenameTable>;
+                 statement::AddColumns, statement::RenameColumn, statement::DropColumns,
+                 statement::RenameTable, statement::Delete>;
 
 }  // namespace lochan

@@ -21,6 +21,8 @@ std::vector<TableDefinition> AllTables(const Session& session) {
   return tables;
 }
 
+}  // namespace
+
 bool HoldsFiles(Storage& storage, const std::string& directory) {
   ListRequest request{.prefix = directory + "/", .recursive = true, .skip_hidden = true};
   do {
@@ -34,12 +36,10 @@ bool HoldsFiles(Storage& storage, const std::string& directory) {
   return false;
 }
 
-}  // namespace
-
 std::string ChooseLocation(const Session& session, const TableName& name) {
   std::string location = JoinPath(DatabaseLocation(session.warehouse(), name.database), name.table);
   if (session.storage()->Stat(JoinPath(location, kReserved)))
-    return std::format("{}-{}", location, RandomUuid().substr(0, 8));
+    return std::format("{}.{}", location, RandomUuid().substr(0, 8));
   // A dry run has not deleted the files of a table that it dropped.
   if (!session.dry_run() && HoldsFiles(*session.storage(), location)) {
     Fail(ErrorCode::kAlreadyExists,

@@ -4,6 +4,9 @@
 
 namespace lochan {
 
+/// Whether there is a file that is neither hidden nor empty, at any depth.
+bool HoldsFiles(Storage& storage, const std::string& directory);
+
 /// The directory of a new table without LOCATION. Refuses one that holds files, which DROP TABLE would
 /// delete.
 std::string ChooseLocation(const Session& session, const TableName& name);

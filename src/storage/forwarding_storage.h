@@ -18,6 +18,10 @@ class ForwardingStorage : public Storage {
   bool Create(const std::string& path, std::string_view bytes) override {
     return For(path).Create(path, bytes);
   }
+  void WriteHint(const std::string& path, std::string_view bytes) override {
+    For(path).WriteHint(path, bytes);
+  }
+  bool HonoursCreateOnly(const std::string& table) override { return For(table).HonoursCreateOnly(table); }
   void Delete(const std::string& path) override { For(path).Delete(path); }
   BatchDeleter* batch_deleter(const std::string& path) override { return For(path).batch_deleter(path); }
   std::unique_ptr<StagedOutput> Stage(const std::string& path, const std::string& hidden_directory) override {
@@ -25,6 +29,11 @@ class ForwardingStorage : public Storage {
   }
   void Publish(const StagedFile& file) override { For(file.path).Publish(file); }
   void Discard(const StagedFile& file) override { For(file.path).Discard(file); }
+  bool IsStaged(const StagedFile& file) override { return For(file.path).IsStaged(file); }
+  std::vector<StagedFile> ListStaged(const std::string& directory) override {
+    return For(directory).ListStaged(directory);
+  }
+  void SyncDirectory(const std::string& path) override { For(path).SyncDirectory(path); }
   void MakeDirectory(const std::string& path) override { For(path).MakeDirectory(path); }
   void RemoveDirectory(const std::string& path, Removal removal) override {
     For(path).RemoveDirectory(path, removal);

@@ -17,7 +17,9 @@
 namespace lochan {
 namespace {
 
-void SyncDirectory(std::string_view path) {
+constexpr std::string_view kStagedSuffix = ".staged";
+
+void Sync(std::string_view path) {
   if (const auto directory = LocalFile::Open(std::string(path), O_RDONLY | O_DIRECTORY)) directory->Sync();
 }
 
@@ -28,7 +30,7 @@ void MakeDirectories(const std::string& path) {
     result = mkdir(path.c_str(), 0777);
   }
   if (result == 0) {
-    SyncDirectory(ParentOf(path));
+    Sync(ParentOf(path));
     return;
   }
   const int cause = errno;
@@ -84,12 +86,13 @@ void ListInto(const std::string& directory, std::string_view name_start, const L
     if (name == "." || name == ".." || !name.starts_with(name_start)) continue;
     std::string path = directory + entry->d_name;
     struct stat status{.st_mode = S_IFDIR};
-    if (entry->d_type != DT_DIR && fstatat(dirfd(stream.get()), entry->d_name, &status, 0) != 0) {
+    if (entry->d_type != DT_DIR && fstatat(dirfd(stream.get()), entry->d_name, &status,
+                                           request.links_as_files ? AT_SYMLINK_NOFOLLOW : 0) != 0) {
       // A file may go while it is listed. A link to nothing is data that cannot be read.
       if (errno == ENOENT && (entry->d_type != DT_LNK || IsHiddenName(name))) continue;
       FailWithErrno("read", path);
     }
-    if (S_ISREG(status.st_mode) && path > request.start_after) {
+    if ((S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) && path > request.start_after) {
       page.files.push_back(Describe(std::move(path), status));
     } else if (S_ISDIR(status.st_mode) && !request.recursive && path > request.start_after) {
       page.directories.push_back(std::move(path));
@@ -115,6 +118,10 @@ class LocalOutput final : public StagedOutput {
 
   StagedFile Finish() override {
     file_.Sync();
+    return Keep();
+  }
+
+  StagedFile Keep() {
     finished_ = true;
     return staged_;
   }
@@ -130,6 +137,10 @@ class LocalStorage final : public Storage {
   ListPage List(const ListRequest& request) override {
     const std::string_view name_start = FileNameOf(request.prefix);
     ListPage page;
+    const std::string directory(ParentOf(request.prefix));
+    if (struct stat status{};
+        request.links_as_files && lstat(directory.c_str(), &status) == 0 && S_ISLNK(status.st_mode))
+      return {{Describe(directory, status)}};
     ListInto(request.prefix.substr(0, request.prefix.size() - name_start.size()), name_start, request, page);
     std::ranges::sort(page.files, {}, &FileInfo::path);
     std::ranges::sort(page.directories);
@@ -162,10 +173,17 @@ class LocalStorage final : public Storage {
   }
 
   void Write(const std::string& path, std::string_view bytes) override {
-    const std::string temporary = WriteBeside(path, bytes);
-    if (rename(temporary.c_str(), path.c_str()) != 0) GiveUp(temporary, path);
-    SyncDirectory(ParentOf(path));
+    Replace(WriteBeside(path, bytes), path);
+    Sync(ParentOf(path));
   }
+
+  void WriteHint(const std::string& path, std::string_view bytes) override {
+    LocalOutput output(path, TemporaryBeside(path));
+    output.Write(bytes);
+    Replace(output.Keep().handle, path);
+  }
+
+  bool HonoursCreateOnly(const std::string& /*table*/) override { return true; }
 
   bool Create(const std::string& path, std::string_view bytes) override {
     const std::string temporary = WriteBeside(path, bytes);
@@ -174,7 +192,7 @@ class LocalStorage final : public Storage {
       Unlink(temporary);
       return false;
     }
-    SyncDirectory(ParentOf(path));
+    Sync(ParentOf(path));
     return true;
   }
 
@@ -183,7 +201,8 @@ class LocalStorage final : public Storage {
 
   // The hidden file's name has no format suffix, so that a glob for *.parquet misses it too.
   std::unique_ptr<StagedOutput> Stage(const std::string& path, const std::string& hidden_directory) override {
-    return std::make_unique<LocalOutput>(path, JoinPath(hidden_directory, FileNameOf(path)) + ".staged");
+    return std::make_unique<LocalOutput>(path,
+                                         JoinPath(hidden_directory, FileNameOf(path)).append(kStagedSuffix));
   }
 
   void Publish(const StagedFile& file) override {
@@ -196,14 +215,32 @@ class LocalStorage final : public Storage {
         Fail(ErrorCode::kNotFound, "Cannot publish {}: its staged file {} is gone.", file.path, file.handle);
       }
     }
-    SyncDirectory(directory);
+    Sync(directory);
   }
 
   void Discard(const StagedFile& file) override { Unlink(file.handle); }
 
+  bool IsStaged(const StagedFile& file) override {
+    const std::optional<FileInfo> found = Stat(file.handle);
+    return found && found->size == file.size;
+  }
+
+  std::vector<StagedFile> ListStaged(const std::string& directory) override {
+    std::vector<StagedFile> staged;
+    for (const FileInfo& file : List({.prefix = directory + "/", .recursive = true}).files) {
+      if (file.path.ends_with(kStagedSuffix)) staged.push_back({file.path, file.size, file.path});
+    }
+    return staged;
+  }
+
+  void SyncDirectory(const std::string& path) override { Sync(path); }
   void MakeDirectory(const std::string& path) override { MakeDirectories(path); }
 
   void RemoveDirectory(const std::string& path, Removal removal) override {
+    if (removal == Removal::kIfWithoutFiles) {
+      for (const std::string& child : List({.prefix = path + "/", .links_as_files = true}).directories)
+        RemoveDirectory(child, removal);
+    }
     if (removal == Removal::kWithContents) {
       std::error_code problem;
       std::filesystem::remove_all(path, problem);
@@ -215,8 +252,16 @@ class LocalStorage final : public Storage {
   }
 
  private:
+  static std::string TemporaryBeside(const std::string& path) {
+    return JoinPath(ParentOf(path), "." + RandomUuid() + ".tmp");
+  }
+
+  static void Replace(const std::string& temporary, const std::string& path) {
+    if (rename(temporary.c_str(), path.c_str()) != 0) GiveUp(temporary, path);
+  }
+
   static std::string WriteBeside(const std::string& path, std::string_view bytes) {
-    LocalOutput output(path, JoinPath(ParentOf(path), "." + RandomUuid() + ".tmp"));
+    LocalOutput output(path, TemporaryBeside(path));
     output.Write(bytes);
     return output.Finish().handle;
   }

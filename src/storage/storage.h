@@ -27,6 +27,8 @@ struct ListRequest {
   bool recursive = false;
   /// Lets a recursive listing leave out what is in hidden directories below the prefix's.
   bool skip_hidden = false;
+  /// Gives a link as a file, even one to a directory or to nothing, and even the prefix's directory.
+  bool links_as_files = false;
   /// Gives only paths that sort after this one.
   std::string start_after;
   /// The `next_page` of the page before.
@@ -87,8 +89,13 @@ class Storage {
 
   /// Stores a small file in one step, over any that is there.
   virtual void Write(const std::string& path, std::string_view bytes) = 0;
-  /// The same, but returns false and changes nothing if the path is taken.
+  /// The same for a file that nothing depends on, so that a power cut may undo or empty it.
+  virtual void WriteHint(const std::string& path, std::string_view bytes) { Write(path, bytes); }
+  /// As Write(), but returns false and changes nothing if the path is taken.
   virtual bool Create(const std::string& path, std::string_view bytes) = 0;
+  /// Whether, of two calls of Create() at once, only one can succeed. It tries a store once, with a hidden
+  /// file in the directory of `table`.
+  virtual bool HonoursCreateOnly(const std::string& table) = 0;
 
   /// Deleting what is not there succeeds.
   virtual void Delete(const std::string& path) = 0;
@@ -102,10 +109,17 @@ class Storage {
   virtual void Publish(const StagedFile& file) = 0;
   /// Leaves the file alone if it has been published.
   virtual void Discard(const StagedFile& file) = 0;
+  /// False once it has been published or discarded.
+  virtual bool IsStaged(const StagedFile& file) = 0;
+  /// Every tool's open uploads below `directory`, without their parts. On local disk, the staged files at any
+  /// depth in it, with `path` where they are.
+  virtual std::vector<StagedFile> ListStaged(const std::string& directory) = 0;
 
-  enum class Removal : std::uint8_t { kIfEmpty, kWithContents };
+  enum class Removal : std::uint8_t { kIfEmpty, kIfWithoutFiles, kWithContents };
 
-  /// Object stores have no directories, and do nothing for these two. Removal follows no link.
+  /// Object stores have no directories, and do nothing for these three. Removal follows no link.
+  /// After a sync, a power cut cannot undo what was deleted from the directory or staged in it.
+  virtual void SyncDirectory(const std::string& path) = 0;
   virtual void MakeDirectory(const std::string& path) = 0;
   virtual void RemoveDirectory(const std::string& path, Removal removal) = 0;
 };

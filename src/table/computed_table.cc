@@ -72,4 +72,19 @@ std::shared_ptr<const Table> MakeComputedTable(TableName name, std::vector<Field
       TableDefinition{.name = std::move(name), .schema = {std::move(columns)}}, std::move(make_rows));
 }
 
+std::vector<Field> PartitionColumns() {
+  const DataType count{TypeKind::kBigInt};
+  return {{"partition"},
+          {"record_count", count},
+          {"file_size_in_bytes", count},
+          {"file_count", count},
+          {"last_update_time", {TypeKind::kTimestampLtz, 3}},
+          {"done", {TypeKind::kBoolean}}};
+}
+
+std::vector<Value> PartitionRow(const std::string& name, const PartitionStatistics& size, bool done) {
+  return {TextOrNull(name),        OrNull(size.record_count),       OrNull(size.file_size_in_bytes),
+          OrNull(size.file_count), OrNull(size.last_update_millis), std::int64_t{done ? 1 : 0}};
+}
+
 }  // namespace lochan

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lochan/partition_statistics.h"
 #include "schema/rows.h"
 #include "table/table.h"
 
@@ -11,5 +12,9 @@ using RowMaker = std::function<Rows(const std::function<bool(std::string_view co
 
 std::shared_ptr<const Table> MakeComputedTable(TableName name, std::vector<Field> columns,
                                                RowMaker make_rows);
+
+/// The columns of every table's `$partitions`, and one of its rows.
+std::vector<Field> PartitionColumns();
+std::vector<Value> PartitionRow(const std::string& name, const PartitionStatistics& size, bool done);
 
 }  // namespace lochan

@@ -17,41 +17,6 @@ constexpr std::int64_t kMiB = 1 << 20;
 constexpr std::int64_t kOpenFileBytes = 8 * kMiB;
 constexpr std::int64_t kEncoderBytesPerColumn = 128 << 10;
 
-std::shared_ptr<arrow::RecordBatch> Concatenate(const arrow::RecordBatchVector& batches) {
-  return batches.size() == 1 ? batches[0] : Unwrap(arrow::ConcatenateRecordBatches(batches));
-}
-
-// Gathers batches into groups of about `limit` bytes.
-class Grouper {
- public:
-  using Sink = std::function<void(const std::shared_ptr<arrow::RecordBatch>&, std::int64_t bytes)>;
-
-  Grouper(std::int64_t limit, Sink sink) : limit_(limit), sink_(std::move(sink)) {}
-
-  void Add(const std::shared_ptr<arrow::RecordBatch>& rows, std::int64_t bytes) {
-    const std::int64_t parts = std::clamp<std::int64_t>(bytes / limit_, 1, rows->num_rows());
-    for (std::int64_t part = 0; part < parts; ++part) {
-      const std::int64_t first = rows->num_rows() * part / parts;
-      batches_.push_back(parts == 1 ? rows
-                                    : rows->Slice(first, rows->num_rows() * (part + 1) / parts - first));
-      bytes_ += bytes / parts;
-      if (bytes_ >= limit_) Flush();
-    }
-  }
-
-  void Flush() {
-    if (batches_.empty()) return;
-    const std::shared_ptr<arrow::RecordBatch> group = Concatenate(std::exchange(batches_, {}));
-    sink_(group, std::exchange(bytes_, 0));
-  }
-
- private:
-  std::int64_t limit_;
-  Sink sink_;
-  arrow::RecordBatchVector batches_;
-  std::int64_t bytes_ = 0;
-};
-
 }  // namespace
 
 // The limit is shared out: 3/16 to each of two buffers, 6/16 to encoding, and 4/16 to open files.

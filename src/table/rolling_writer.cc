@@ -4,7 +4,46 @@
 
 #include <algorithm>
 
+#include "base/arrow_status.h"
+#include "base/option_list.h"
+#include "base/text.h"
+#include "schema/partition_names.h"
+
 namespace lochan {
+
+FileRules FileRules::From(std::shared_ptr<const FileFormat> format, std::vector<Field> fields,
+                          const Options& options) {
+  return {std::move(format), std::move(fields), options.Number(option::kTargetFileSize),
+          options.Has(option::kTargetFileRows) ? options.Number(option::kTargetFileRows) : INT64_MAX};
+}
+
+std::string FilePrefix(const Options& options) {
+  std::string prefix = options.Text(option::kFilePrefix);
+  if (IsHiddenName(prefix) || EscapePathName(prefix) != prefix || prefix.size() > 100) {
+    Fail(ErrorCode::kInvalidArgument,
+         "Option '{}' cannot be {}. It must be a plain file name of at most 100 bytes that does not start "
+         "with '_' or '.'.",
+         option::kFilePrefix.key, Excerpt(prefix));
+  }
+  return prefix;
+}
+
+void Grouper::Add(const std::shared_ptr<arrow::RecordBatch>& rows, std::int64_t bytes) {
+  const std::int64_t parts = std::clamp<std::int64_t>(bytes / limit_, 1, rows->num_rows());
+  for (std::int64_t part = 0; part < parts; ++part) {
+    const std::int64_t first = rows->num_rows() * part / parts;
+    batches_.push_back(parts == 1 ? rows : rows->Slice(first, rows->num_rows() * (part + 1) / parts - first));
+    bytes_ += bytes / parts;
+    if (bytes_ >= limit_) Flush();
+  }
+}
+
+void Grouper::Flush() {
+  if (batches_.empty()) return;
+  const auto group = batches_.size() == 1 ? batches_[0] : Unwrap(arrow::ConcatenateRecordBatches(batches_));
+  batches_.clear();
+  sink_(group, std::exchange(bytes_, 0));
+}
 
 // A file's size is known only after rows are encoded, so each write takes as many rows as should just fill
 // it.
@@ -14,6 +53,7 @@ void RollingWriter::Write(const std::shared_ptr<arrow::RecordBatch>& rows, std::
     if (!output_) {
       output_ = new_file_(files_.size());
       writer_ = rules_.format->NewWriter(*output_, rules_.fields);
+      if (rules_.new_observer) observer_ = rules_.new_observer();
       rows_in_file_ = 0;
       bytes_given_ = 0;
     }
@@ -21,7 +61,9 @@ void RollingWriter::Write(const std::shared_ptr<arrow::RecordBatch>& rows, std::
     const auto fitting = static_cast<std::int64_t>(room / compression_ / row_bytes);
     const std::int64_t count = std::min(
         {rows->num_rows() - done, rules_.target_rows - rows_in_file_, std::max<std::int64_t>(fitting, 1)});
-    writer_->Write(rows->Slice(done, count));
+    const std::shared_ptr<arrow::RecordBatch> slice = rows->Slice(done, count);
+    writer_->Write(slice);
+    if (observer_) observer_->Add(*slice);
     done += count;
     rows_in_file_ += count;
     bytes_given_ += static_cast<double>(count) * row_bytes;
@@ -40,7 +82,7 @@ void RollingWriter::Seal() {
 void RollingWriter::Finish() {
   if (!output_) return;
   Seal();
-  files_.push_back({output_->Finish(), rows_in_file_});
+  files_.push_back({output_->Finish(), rows_in_file_, observer_});
   output_.reset();
 }
 

@@ -4,17 +4,49 @@
 
 namespace lochan {
 
+/// Sees the rows of one file as they are written.
+class FileObserver {
+ public:
+  virtual ~FileObserver() = default;
+  virtual void Add(const arrow::RecordBatch& rows) = 0;
+};
+
 struct WrittenFile {
   StagedFile staged;
   std::int64_t rows = 0;
+  std::shared_ptr<FileObserver> observer;
 };
 
 /// How a write's files are made.
 struct FileRules {
+  static FileRules From(std::shared_ptr<const FileFormat> format, std::vector<Field> fields,
+                        const Options& options);
+
   std::shared_ptr<const FileFormat> format;
   std::vector<Field> fields;
   std::int64_t target_size = 0;
   std::int64_t target_rows = 0;
+  std::function<std::shared_ptr<FileObserver>()> new_observer;  ///< Optional.
+};
+
+/// How the names of new files start. Refuses what a plain file name could not.
+std::string FilePrefix(const Options& options);
+
+/// Gathers batches into groups of about `limit` bytes, and splits larger ones.
+class Grouper {
+ public:
+  using Sink = std::function<void(const std::shared_ptr<arrow::RecordBatch>&, std::int64_t bytes)>;
+
+  Grouper(std::int64_t limit, Sink sink) : limit_(limit), sink_(std::move(sink)) {}
+
+  void Add(const std::shared_ptr<arrow::RecordBatch>& rows, std::int64_t bytes);
+  void Flush();
+
+ private:
+  std::int64_t limit_;
+  Sink sink_;
+  arrow::RecordBatchVector batches_;
+  std::int64_t bytes_ = 0;
 };
 
 /// Stages one partition's rows, starting another file at the target size or row count.
@@ -43,6 +75,7 @@ class RollingWriter {
   NewFile new_file_;
   std::unique_ptr<StagedOutput> output_;
   std::unique_ptr<FileWriter> writer_;
+  std::shared_ptr<FileObserver> observer_;
   std::int64_t rows_in_file_ = 0;
   double bytes_given_ = 0;
   double compression_ = 1;  ///< Bytes in the file for each byte in memory, as last seen.

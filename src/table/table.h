@@ -29,8 +29,8 @@ struct TableDefinition {
   bool external = false;  ///< Its files are the user's, and stay when it is dropped.
   TableSchema schema;     ///< Without columns for an Iceberg or a Paimon table, which keep their own.
 
-  bool is_paimon() const { return schema.options.Text(option::kType) == "table"; }
-  bool is_iceberg() const { return schema.options.Text(option::kType) == "iceberg-table"; }
+  bool is_paimon() const { return !is_iceberg() && !schema.options.Is(option::kType, "format-table"); }
+  bool is_iceberg() const { return schema.options.Is(option::kType, "iceberg-table"); }
 };
 
 /// Which rows a scan needs. It may return others too.

@@ -1,6 +1,6 @@
 #include "base/errors.h"
 #include "format/decompress.h"
-#include "table/iceberg/deletion_vector.h"
+#include "table/deleted_rows.h"
 
 // Any bytes as a deletion vector: as they are, and framed with the right length and checksum to get past
 // those checks.
@@ -12,7 +12,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string bytes(data, size);
   for (const std::string& blob : {bytes, big_endian(size) + bytes + big_endian(lochan::Crc32(bytes))}) {
     try {
-      const lochan::iceberg::Positions positions = lochan::iceberg::ParseDeletionVector(blob);
+      const lochan::Positions positions =
+          size % 2 == 0 ? lochan::ParseDeletionVector(blob) : lochan::ParsePaimonVector(blob);
       auto next = positions.begin();
       next.move_equalorlarger(70000);
       for (int i = 0; i < 100 && next != positions.end(); ++i) ++next;

@@ -2,37 +2,13 @@
 
 #include <arrow/api.h>
 
+#include "hooked_storage.h"
 #include "storage/bulk.h"
-#include "storage/forwarding_storage.h"
-#include "storage/local_storage.h"
 #include "support.h"
 #include "table/directory/commit.h"
 #include "table/scanner.h"
 
 namespace lochan {
-
-/// Local disk, with a hook before the calls that a commit makes.
-class HookedStorage final : public ForwardingStorage {
- public:
-  std::function<void(std::string_view call, const std::string& path)> before = [](auto, const auto&) {};
-
-  ListPage List(const ListRequest& request) override { return Hook("list", request.prefix).List(request); }
-  void Write(const std::string& path, std::string_view bytes) override {
-    Hook("write", path).Write(path, bytes);
-  }
-  void Delete(const std::string& path) override { Hook("delete", path).Delete(path); }
-  void Publish(const StagedFile& file) override { Hook("publish", file.path).Publish(file); }
-  void Discard(const StagedFile& file) override { Hook("discard", file.path).Discard(file); }
-
- private:
-  Storage& For(const std::string& /*path*/) override { return *local_; }
-  Storage& Hook(std::string_view call, const std::string& path) {
-    before(call, path);
-    return *local_;
-  }
-
-  std::unique_ptr<Storage> local_ = MakeLocalStorage();
-};
 
 /// A table of rows (v, d), partitioned by d.
 class DirectoryFixture : public testing::Test {

@@ -53,18 +53,25 @@ std::string_view File::metadata(std::string_view key) const {
 }
 
 void File::ForEachRecord(const std::function<void(Decoder&)>& read) const {
+  for (std::size_t offset = 0; ReadBlock(offset, read);) {
+  }
+}
+
+bool File::ReadBlock(std::size_t& offset, const std::function<void(Decoder&)>& read) const {
+  if (offset == blocks_.size()) return false;
   const std::string_view codec = metadata("avro.codec");
   const bool plain = codec.empty() || codec == "null";
-  for (Decoder file(blocks_); file.remaining() > 0;) {
-    auto count = static_cast<std::uint64_t>(file.Long());
-    const std::string_view stored = file.Take(file.Long());
-    if (file.Take(kSyncSize) != sync_) Decoder::Damaged();
-    const std::string unpacked = plain ? "" : Unpack(codec, stored);
-    Decoder block(plain ? stored : unpacked);
-    if (count > block.remaining()) Decoder::Damaged();
-    while (count-- > 0) read(block);
-    if (block.remaining() > 0) Decoder::Damaged();
-  }
+  Decoder file(blocks_.substr(offset));
+  auto count = static_cast<std::uint64_t>(file.Long());
+  const std::string_view stored = file.Take(file.Long());
+  if (file.Take(kSyncSize) != sync_) Decoder::Damaged();
+  offset = blocks_.size() - file.remaining();
+  const std::string unpacked = plain ? "" : Unpack(codec, stored);
+  Decoder block(plain ? stored : unpacked);
+  if (count > block.remaining()) Decoder::Damaged();
+  while (count-- > 0) read(block);
+  if (block.remaining() > 0) Decoder::Damaged();
+  return true;
 }
 
 }  // namespace lochan::avro

@@ -34,6 +34,8 @@ class File {
 
   /// `read` must take exactly one record. What it takes as a view lasts only until it returns.
   void ForEachRecord(const std::function<void(Decoder&)>& read) const;
+  /// The same for the one block at `offset`, which starts at 0 and is moved on. False at the end.
+  bool ReadBlock(std::size_t& offset, const std::function<void(Decoder&)>& read) const;
 
  private:
   std::map<std::string_view, std::string_view> metadata_;

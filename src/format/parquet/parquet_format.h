@@ -7,7 +7,13 @@ namespace lochan {
 
 class ParquetFormat final : public FileFormat {
  public:
-  explicit ParquetFormat(const Options& options);
+  /// What new files say of their columns beyond names and types.
+  enum class Schema : std::uint8_t {
+    kPlain,  ///< Nothing, so that any table can take them over.
+    kExact,  ///< Their ids, and NOT NULL.
+  };
+
+  explicit ParquetFormat(const Options& options, Schema schema = Schema::kPlain);
 
   std::string_view name() const override { return "parquet"; }
   std::string suffix() const override { return suffix_; }
@@ -19,6 +25,7 @@ class ParquetFormat final : public FileFormat {
                                         const std::vector<Field>& fields) const override;
 
  private:
+  Schema schema_;
   Codec codec_;
   std::string suffix_;
   std::int64_t block_size_;

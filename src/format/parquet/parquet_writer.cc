@@ -30,10 +30,37 @@ NodePtr WithInt96(const NodePtr& node) {
                                               parquet::Type::INT96, -1, node->field_id());
 }
 
+// Only the fields of rows have ids, and a map's key is never null.
+arrow::FieldVector ExactFields(const std::vector<Field>& fields) {
+  arrow::FieldVector result;
+  for (const Field& field : fields) {
+    const DataType& type = field.type;
+    const arrow::FieldVector children = ExactFields(type.children);
+    const auto exact = type.kind == TypeKind::kRow     ? arrow::struct_(children)
+                       : type.kind == TypeKind::kArray ? arrow::list(children[0])
+                       : type.kind == TypeKind::kMap   ? arrow::map(children[0]->type(), children[1])
+                                                       : type.ToArrow();
+    result.push_back(arrow::field(
+        field.name, exact, type.nullable,
+        field.id >= 0 ? arrow::key_value_metadata({kFieldIdKey}, {std::to_string(field.id)}) : nullptr));
+  }
+  return result;
+}
+
+// The types differ only in what their fields say of ids and nulls.
+std::shared_ptr<arrow::ArrayData> Retyped(const arrow::ArrayData& values,
+                                          const std::shared_ptr<arrow::DataType>& type) {
+  std::shared_ptr<arrow::ArrayData> result = values.Copy();
+  result->type = type;
+  for (int i = 0; i < type->num_fields(); ++i)
+    result->child_data[i] = Retyped(*values.child_data[i], type->field(i)->type());
+  return result;
+}
+
 class ParquetWriter final : public FileWriter {
  public:
-  ParquetWriter(StagedOutput& output, const std::vector<Field>& fields, Codec codec)
-      : stream_(AsArrowStream(output)), schema_(ToArrowSchema(fields)) {
+  ParquetWriter(StagedOutput& output, std::shared_ptr<arrow::Schema> schema, Codec codec)
+      : stream_(AsArrowStream(output)), schema_(std::move(schema)) {
     parquet::WriterProperties::Builder builder;
     builder.compression(codec.type)->enable_store_decimal_as_integer()->max_row_group_length(INT64_MAX);
     if (codec.type == arrow::Compression::ZSTD) builder.compression_level(codec.zstd_level);
@@ -49,7 +76,10 @@ class ParquetWriter final : public FileWriter {
   }
 
   void Write(const std::shared_ptr<arrow::RecordBatch>& rows) override {
-    Check(writer_->WriteTable(*arrow::Table::Make(schema_, rows->columns()), rows->num_rows()));
+    arrow::ArrayVector columns = rows->columns();
+    for (int i = 0; i < rows->num_columns(); ++i)
+      columns[i] = arrow::MakeArray(Retyped(*columns[i]->data(), schema_->field(i)->type()));
+    Check(writer_->WriteTable(*arrow::Table::Make(schema_, columns), rows->num_rows()));
   }
 
   std::int64_t size() const override { return Unwrap(stream_->Tell()); }
@@ -67,15 +97,17 @@ class ParquetWriter final : public FileWriter {
 
 }  // namespace
 
-ParquetFormat::ParquetFormat(const Options& options)
-    : codec_(Codec::From(options, &option::kParquetCompression, "snappy", "none snappy gzip zstd lz4")),
+ParquetFormat::ParquetFormat(const Options& options, Schema schema)
+    : schema_(schema),
+      codec_(Codec::From(options, &option::kParquetCompression, "snappy", "none snappy gzip zstd lz4")),
       suffix_((options.Flag(option::kSuffixHasCompression) ? codec_.suffix() : "") + ".parquet"),
       block_size_(options.Has(option::kBlockSize) ? options.Number(option::kBlockSize) : 128 * option::kMiB) {
 }
 
 std::unique_ptr<FileWriter> ParquetFormat::NewWriter(StagedOutput& output,
                                                      const std::vector<Field>& fields) const {
-  return std::make_unique<ParquetWriter>(output, fields, codec_);
+  return std::make_unique<ParquetWriter>(
+      output, schema_ == Schema::kExact ? arrow::schema(ExactFields(fields)) : ToArrowSchema(fields), codec_);
 }
 
 }  // namespace lochan

@@ -11,6 +11,7 @@
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "sql/duckdb/bridge.h"
+#include "sql/parse_clauses.h"
 #include "sql/query_translation.h"
 #include "table/scanner.h"
 
@@ -79,7 +80,7 @@ duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
     }
     try {
       bridge.tables.push_back(is_file ? bridge.resolve_file(input.table_name)
-                                      : bridge.resolve({{Lower(database), Lower(input.table_name)}}));
+                                      : bridge.resolve({{Lower(database), FoldTableName(input.table_name)}}));
       if (!bridge.tables.back()) return nullptr;
     } catch (const Error& error) {
       if (is_file || error.code() != ErrorCode::kNotFound) throw;
@@ -125,7 +126,7 @@ std::optional<TableVersion> VersionOf(const duckdb::named_parameter_map_t& argum
                          : TableVersion{.name = value.ToString()};
 }
 
-// iceberg_scan(path, ...), or a catalog's table at another version.
+// iceberg_scan(path, ...), paimon_scan(path, ...), or a catalog's table at another version.
 duckdb::unique_ptr<duckdb::FunctionData> BindSource(duckdb::ClientContext& context,
                                                     duckdb::TableFunctionBindInput& input,
                                                     duckdb::vector<duckdb::LogicalType>& types,
@@ -133,9 +134,10 @@ duckdb::unique_ptr<duckdb::FunctionData> BindSource(duckdb::ClientContext& conte
   Bridge& bridge = input.info->Cast<WithBridge<duckdb::TableFunctionInfo>>().bridge;
   std::shared_ptr<const Table> table = bridge.Guard([&] {
     TableSource source{.version = VersionOf(input.named_parameters)};
-    if (input.inputs.size() == 1) source.iceberg_path = input.inputs[0].ToString();
+    if (input.inputs.size() == 1) source.path = input.inputs[0].ToString();
+    if (input.table_function.name == "paimon_scan") source.kind = TableSource::Kind::kPaimon;
     if (input.inputs.size() == 2)
-      source.name = {Lower(input.inputs[0].ToString()), Lower(input.inputs[1].ToString())};
+      source.name = {Lower(input.inputs[0].ToString()), FoldTableName(input.inputs[1].ToString())};
     return bridge.tables.emplace_back(bridge.resolve(source));
   });
   return BindTable(context, bridge, std::move(table), types, names);
@@ -295,9 +297,11 @@ void AddTableScan(duckdb::Connection& connection, Bridge& bridge) {
                                {"branch", text},
                                {"tag", text},
                                {"version", text}};
-  function.name = "iceberg_scan";
   function.arguments = {text};
-  add();
+  for (const char* name : {"iceberg_scan", "paimon_scan"}) {
+    function.name = name;
+    add();
+  }
   function.name = kVersionedTableFunction;
   function.arguments = {text, text};
   add();

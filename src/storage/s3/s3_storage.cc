@@ -10,6 +10,7 @@
 #include <aws/s3/model/PutObjectRequest.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/arrow_status.h"
@@ -204,22 +205,25 @@ class S3Storage final : public Storage {
   }
 
   bool Create(const std::string& path, std::string_view bytes) override {
-    Backoff backoff = connection_.NewBackoff();
-    auto request = RequestFor<model::PutObjectRequest>(path);
-    if (connection_.kind() == StoreKind::kOss) {
-      request.SetAdditionalCustomHeaderValue("x-oss-forbid-overwrite", "true");
-    } else {
-      request.SetIfNoneMatch("*");
-    }
-    const std::string mark = RandomUuid();
-    request.AddMetadata(kMarkKey, mark);
-    auto outcome = Put(backoff, std::move(request), bytes);
-    if (FailureStatus(outcome) == 412 || FailedWith(outcome, "FileAlreadyExists")) {
-      // What is in the way may be an earlier attempt of ours whose reply was lost.
-      return backoff.attempts() > 1 && connection_.HasMark(path, mark);
-    }
-    connection_.Require(std::move(outcome), "write", path);
+    if (KnownToHonour(path) != false) return connection_.Require(CreateOnly(path, bytes), "write", path);
+    // The best that can be done, and enough under a lock.
+    if (Stat(path)) return false;
+    Write(path, bytes);
     return true;
+  }
+
+  bool HonoursCreateOnly(const std::string& table) override {
+    if (const std::optional<bool> known = KnownToHonour(table)) return *known;
+    const std::string probe = JoinPath(table, "_lochan/create-only");
+    bool honours = false;
+    // The first time, the file has yet to be made.
+    for (int attempt = 0; attempt < 2 && !honours; ++attempt) {
+      auto outcome = CreateOnly(probe, "");
+      if (FailureStatus(outcome) == 501) break;
+      honours = !connection_.Require(std::move(outcome), "write", probe);
+    }
+    const std::scoped_lock lock(mutex_);
+    return honours_create_only_[std::string(StoreOf(table))] = honours;
   }
 
   void Delete(const std::string& path) override {
@@ -237,10 +241,39 @@ class S3Storage final : public Storage {
   void Publish(const StagedFile& file) override { CompleteUpload(connection_, file); }
   void Discard(const StagedFile& file) override { AbortUpload(connection_, file); }
 
+  bool IsStaged(const StagedFile& file) override { return IsUploadOpen(connection_, file); }
+  std::vector<StagedFile> ListStaged(const std::string& directory) override {
+    return ListUploads(connection_, directory);
+  }
+
+  void SyncDirectory(const std::string& /*path*/) override {}
   void MakeDirectory(const std::string& /*path*/) override {}
   void RemoveDirectory(const std::string& /*path*/, Removal /*removal*/) override {}
 
  private:
+  std::optional<bool> KnownToHonour(const std::string& path) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = honours_create_only_.find(std::string(StoreOf(path)));
+    return found != honours_create_only_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  Aws::Utils::Outcome<bool, Aws::S3::S3Error> CreateOnly(const std::string& path, std::string_view bytes) {
+    Backoff backoff = connection_.NewBackoff();
+    auto request = RequestFor<model::PutObjectRequest>(path);
+    if (connection_.kind() == StoreKind::kOss) {
+      request.SetAdditionalCustomHeaderValue("x-oss-forbid-overwrite", "true");
+    } else {
+      request.SetIfNoneMatch("*");
+    }
+    const std::string mark = RandomUuid();
+    request.AddMetadata(kMarkKey, mark);
+    const auto outcome = Put(backoff, std::move(request), bytes);
+    if (outcome.IsSuccess()) return true;
+    if (FailureStatus(outcome) != 412 && !FailedWith(outcome, "FileAlreadyExists")) return outcome.GetError();
+    // What is in the way may be an earlier attempt of ours whose reply was lost.
+    return backoff.attempts() > 1 && connection_.HasMark(path, mark);
+  }
+
   model::PutObjectOutcome Put(Backoff& backoff, model::PutObjectRequest request, std::string_view bytes) {
     request.SetContentLength(std::ssize(bytes));
     request.SetContentMD5(ContentMd5(bytes));
@@ -253,6 +286,8 @@ class S3Storage final : public Storage {
 
   S3Connection connection_;
   S3BatchDeleter deleter_{connection_};
+  std::mutex mutex_;
+  std::map<std::string, bool> honours_create_only_;  // By bucket.
 };
 
 }  // namespace

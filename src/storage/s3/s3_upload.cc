@@ -4,6 +4,7 @@
 #include <aws/s3/model/CompleteMultipartUploadRequest.h>
 #include <aws/s3/model/CreateMultipartUploadRequest.h>
 #include <aws/s3/model/ListMultipartUploadsRequest.h>
+#include <aws/s3/model/ListPartsRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
 #include <future>
@@ -147,6 +148,41 @@ void AbortUpload(S3Connection& connection, const StagedFile& file) {
   auto outcome = connection.Try([&](auto& client) { return client.AbortMultipartUpload(request); });
   if (!FailedWith(outcome, "NoSuchUpload"))
     connection.Require(std::move(outcome), "abort the upload to", file.path);
+}
+
+bool IsUploadOpen(S3Connection& connection, const StagedFile& file) {
+  auto request = RequestFor<model::ListPartsRequest>(file.path);
+  request.SetUploadId(file.handle);
+  request.SetMaxParts(1);
+  auto outcome = connection.Try([&](auto& client) { return client.ListParts(request); });
+  if (FailedWith(outcome, "NoSuchUpload")) return false;
+  connection.Require(std::move(outcome), "check the upload to", file.path);
+  return true;
+}
+
+// MinIO finds nothing under a directory's prefix, but does under none. A policy may forbid asking for that.
+std::vector<StagedFile> ListUploads(S3Connection& connection, const std::string& directory) {
+  std::vector<StagedFile> uploads;
+  for (const std::string& prefix : {KeyOf(directory + "/"), std::string()}) {
+    model::ListMultipartUploadsRequest request;
+    request.SetBucket(BucketOf(directory));
+    if (!prefix.empty()) request.SetPrefix(prefix);
+    for (bool more = true; more;) {
+      auto outcome = connection.Try([&](auto& client) { return client.ListMultipartUploads(request); });
+      if (prefix.empty() && FailureStatus(outcome) == 403) break;
+      const auto page = connection.Require(std::move(outcome), "list the uploads in", directory);
+      for (const model::MultipartUpload& upload : page.GetUploads()) {
+        std::string path = JoinPath(StoreOf(directory), upload.GetKey());
+        if (IsWithin(path, directory))
+          uploads.push_back({.path = std::move(path), .handle = upload.GetUploadId()});
+      }
+      more = page.GetIsTruncated() && !page.GetNextKeyMarker().empty();
+      request.SetKeyMarker(page.GetNextKeyMarker());
+      request.SetUploadIdMarker(page.GetNextUploadIdMarker());
+    }
+    if (!uploads.empty()) break;
+  }
+  return uploads;
 }
 
 }  // namespace lochan

@@ -8,5 +8,7 @@ namespace lochan {
 std::unique_ptr<StagedOutput> StartUpload(S3Connection& connection, const std::string& path);
 void CompleteUpload(S3Connection& connection, const StagedFile& file);
 void AbortUpload(S3Connection& connection, const StagedFile& file);
+bool IsUploadOpen(S3Connection& connection, const StagedFile& file);
+std::vector<StagedFile> ListUploads(S3Connection& connection, const std::string& directory);
 
 }  // namespace lochan

@@ -25,7 +25,7 @@ class DirectoryCommit {
 
   WriteSummary Run() && {
     try {
-      markers_ = WritesKeepMarkers(table_);
+      markers_ = table_.WritesKeepMarkers();
       Step("list", &DirectoryCommit::List);
       if (markers_) Step("unmark", &DirectoryCommit::Unmark);
       Decide();  // The point of no return, if there is anything to delete.
@@ -240,6 +240,10 @@ class DirectoryCommit {
 
 WriteSummary Commit(const DirectoryTable& table, const WriteMode& mode, StagedWrite write) {
   return DirectoryCommit(table, mode, std::move(write)).Run();
+}
+
+WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const {
+  return Commit(*this, mode, rows != nullptr ? Stage(*this, *rows) : StagedWrite());
 }
 
 }  // namespace lochan

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "lochan/write_summary.h"
+#include "table/directory/replaced.h"
 #include "table/directory/stage.h"
-#include "table/directory/write_mode.h"
 
 namespace lochan {
 

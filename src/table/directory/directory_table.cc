@@ -6,7 +6,7 @@
 #include "base/option_list.h"
 #include "base/text.h"
 #include "format/text/line_format.h"
-#include "table/directory/markers.h"
+#include "table/rolling_writer.h"
 
 namespace lochan {
 namespace {
@@ -35,6 +35,11 @@ void CheckOptionsSuitFormat(const Options& options) {
   const std::string format = options.Text(option::kFileFormat);
   for (const auto& [key, value] : options.values()) {
     const OptionInfo& option = FindOption(key);
+    if (IsPaimonOption(option) || (&option == &option::kFileFormat && format == "avro")) {
+      Fail(ErrorCode::kUnsupported,
+           "'{}' = {} is for Paimon tables. Leave it out, or leave out USING to make one.", key,
+           Excerpt(value));
+    }
     const std::string_view owner = option.key.substr(0, option.key.find('.'));
     if (owner != format && std::ranges::contains(Split(option::kFileFormat.choices, ' '), owner) &&
         !(&option == &option::kDateOrder && format == "json")) {
@@ -45,13 +50,7 @@ void CheckOptionsSuitFormat(const Options& options) {
 }
 
 void ValidateNaming(const Options& options) {
-  const std::string prefix = options.Text(option::kFilePrefix);
-  if (IsHiddenName(prefix) || EscapePathName(prefix) != prefix || prefix.size() > 100) {
-    Fail(ErrorCode::kInvalidArgument,
-         "Option '{}' cannot be {}. It must be a plain file name of at most 100 bytes that does not start "
-         "with '_' or '.'.",
-         option::kFilePrefix.key, Excerpt(prefix));
-  }
+  FilePrefix(options);
   const std::string default_name = options.Text(option::kDefaultPartitionName);
   if (Trim(default_name).empty() || default_name.starts_with('.') || default_name == "_lochan") {
     Fail(ErrorCode::kInvalidArgument, "Option '{}' cannot be {}. Choose a plain directory name.",
@@ -64,19 +63,14 @@ void ValidateNaming(const Options& options) {
 DirectoryTable::DirectoryTable(TableDefinition definition, const Options& session,
                                std::shared_ptr<Storage> storage, std::shared_ptr<PartitionRegistry> registry,
                                const Context& context)
-    : definition_(std::move(definition)),
-      options_(schema().options.OverriddenBy(session)),
-      names_(schema()),
-      format_(FileFormat::From(options_)),
-      storage_(std::move(storage)),
-      registry_(std::move(registry)),
-      context_(context),
-      key_columns_(schema().PartitionColumns()) {
+    : WritableTable(std::move(definition), session, std::move(storage), context),
+      format_(FileFormat::From(options())),
+      registry_(std::move(registry)) {
   // A later release may have stored an option that changes what the files mean.
   for (const auto& [key, value] : schema().options.values()) FindOption(key);
-  ValidateNaming(options_);
+  ValidateNaming(options());
   for (int column = 0; column < std::ssize(schema().fields); ++column) {
-    if (!std::ranges::contains(key_columns_, column)) data_columns_.push_back(column);
+    if (!std::ranges::contains(key_columns(), column)) data_columns_.push_back(column);
   }
 }
 

@@ -257,6 +257,19 @@ std::vector<PartitionDirectory> RegisteredPartitions(const DirectoryTable& table
   return directories;
 }
 
+std::vector<PartitionDirectory> FindPartitions(const DirectoryTable& table,
+                                               const PartitionSelector& selector) {
+  return table.registry() != nullptr ? RegisteredPartitions(table, selector)
+                                     : DiscoverPartitions(table, selector);
+}
+
+std::vector<Partition> DirectoryTable::Partitions(const PartitionPattern& pattern) const {
+  std::set<Partition, PartitionLess> distinct;
+  for (const PartitionDirectory& directory : FindPartitions(*this, PartitionSelector::With(pattern)))
+    distinct.insert(directory.values);
+  return {distinct.begin(), distinct.end()};
+}
+
 void ListFiles(const DirectoryTable& table, std::vector<PartitionDirectory>& directories, std::size_t width) {
   std::vector<std::string> paths;
   paths.reserve(directories.size());

@@ -39,6 +39,10 @@ std::vector<PartitionDirectory> LocatePartitions(const DirectoryTable& table,
 std::vector<PartitionDirectory> RegisteredPartitions(const DirectoryTable& table,
                                                      const PartitionSelector& selector);
 
+/// Those that the catalog holds if it manages them, or else the discovered ones.
+std::vector<PartitionDirectory> FindPartitions(const DirectoryTable& table,
+                                               const PartitionSelector& selector);
+
 /// Fills in the files of `directories`.
 void ListFiles(const DirectoryTable& table, std::vector<PartitionDirectory>& directories,
                std::size_t width = 0);

@@ -5,8 +5,6 @@
 
 namespace lochan {
 
-inline constexpr std::string_view kMarkerName = "_SUCCESS";
-
 enum class FileRole : std::uint8_t {
   kData,
   kHidden,   ///< A marker, another job's staging, a directory placeholder.

@@ -7,30 +7,10 @@
 #include "base/task_window.h"
 #include "base/text.h"
 #include "storage/bulk.h"
-#include "table/directory/listing_rule.h"
 
 namespace lochan {
 
 std::string MarkerPath(const PartitionDirectory& directory) { return JoinPath(directory.path, kMarkerName); }
-
-void CheckMarkDoneAction(const Options& options) {
-  const std::string actions = options.Text(option::kMarkDoneAction);
-  for (const std::string_view action : Split(actions, ',')) {
-    if (!EqualsIgnoreCase(Trim(action), "success-file")) {
-      Fail(ErrorCode::kUnsupported,
-           "A directory table cannot be marked done with {}. Set '{}' to 'success-file'.",
-           Excerpt(Trim(action)), option::kMarkDoneAction.key);
-    }
-  }
-}
-
-bool WritesKeepMarkers(const DirectoryTable& table) {
-  // A session can turn them on but not off, since consumers trust the table's option.
-  if (!table.options().Flag(option::kEndInputToDone) && !table.schema().options.Flag(option::kEndInputToDone))
-    return false;
-  CheckMarkDoneAction(table.options());
-  return true;
-}
 
 void DeleteMarkers(const DirectoryTable& table, const std::vector<const PartitionDirectory*>& directories,
                    const Context& context) {
@@ -78,10 +58,7 @@ std::int64_t WriteMarkers(const DirectoryTable& table, std::vector<const Partiti
 
 std::vector<PartitionDirectory> DirectoriesToMark(const DirectoryTable& table,
                                                   const std::vector<Partition>& partitions) {
-  const PartitionSelector selector = PartitionSelector::Under(partitions);
-  std::vector<PartitionDirectory> directories = table.registry() != nullptr
-                                                    ? RegisteredPartitions(table, selector)
-                                                    : DiscoverPartitions(table, selector);
+  std::vector<PartitionDirectory> directories = FindPartitions(table, PartitionSelector::Under(partitions));
   std::set<Partition, PartitionLess> missing(partitions.begin(), partitions.end());
   for (const PartitionDirectory& directory : directories) missing.erase(directory.values);
   std::vector<std::string> names;
@@ -98,6 +75,34 @@ std::vector<PartitionDirectory> DirectoriesToMark(const DirectoryTable& table,
                     JoinSome(names)));
   }
   return directories;
+}
+
+std::int64_t DirectoryTable::MarkDone(const std::vector<Partition>& partitions, bool dry_run) const {
+  const std::vector<PartitionDirectory> directories = DirectoriesToMark(*this, partitions);
+  std::vector<const PartitionDirectory*> pointers;
+  for (const PartitionDirectory& directory : directories) pointers.push_back(&directory);
+  return dry_run ? std::ssize(directories) : WriteMarkers(*this, pointers, context());
+}
+
+WritableTable::DoneTimes DirectoryTable::FindDone(const std::vector<Partition>& partitions) const {
+  const PartitionSelector selector = PartitionSelector::Under(partitions);
+  const std::vector<PartitionDirectory> directories =
+      registry() != nullptr ? RegisteredPartitions(*this, selector) : LocatePartitions(*this, selector);
+  std::vector<std::optional<FileInfo>> markers(directories.size());
+  ForEach(context(), Width(option::kListParallelism), directories.size(),
+          [&](std::size_t i) { markers[i] = storage()->Stat(MarkerPath(directories[i])); });
+  DoneTimes done;
+  for (std::size_t i = 0; i < directories.size(); ++i) {
+    if (directories[i].custom_location) {
+      context().Warn(
+          std::format("{} is at a custom location, which lochan never marks. Another tool must write {}.",
+                      Describe(directories[i].values), MarkerPath(directories[i])));
+    }
+    if (!markers[i]) continue;
+    std::int64_t& time = done[directories[i].values];
+    time = std::max(time, markers[i]->modified_millis);
+  }
+  return done;
 }
 
 }  // namespace lochan

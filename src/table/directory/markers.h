@@ -7,12 +7,6 @@ namespace lochan {
 
 std::string MarkerPath(const PartitionDirectory& directory);
 
-/// Refuses a `partition.mark-done-action` other than `success-file`.
-void CheckMarkDoneAction(const Options& options);
-
-/// Whether the table's writes delete and write markers. If so, it checks the action too.
-bool WritesKeepMarkers(const DirectoryTable& table);
-
 /// In batches. If it throws, some may be gone.
 void DeleteMarkers(const DirectoryTable& table, const std::vector<const PartitionDirectory*>& directories,
                    const Context& context);

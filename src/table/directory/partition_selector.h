@@ -1,11 +1,9 @@
 #pragma once
 
 #include "table/table.h"
+#include "table/write_mode.h"
 
 namespace lochan {
-
-/// For each partition key, a value or any.
-using PartitionPattern = std::vector<std::optional<Value>>;
 
 /// Which partitions an operation is about, in a form that lets a listing skip the others.
 struct PartitionSelector {

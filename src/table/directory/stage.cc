@@ -7,13 +7,10 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
-#include "base/memory_shares.h"
 #include "base/option_list.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "table/directory/markers.h"
 #include "table/fanout_writer.h"
-#include "table/row_checks.h"
 
 namespace lochan {
 namespace {
@@ -33,17 +30,8 @@ bool HasOneSpelling(const PartitionNames& names, const Partition& values) {
 }
 
 FanoutWriter::Settings SettingsOf(const DirectoryTable& table) {
-  const Options& options = table.options();
-  std::int64_t memory = options.Number(option::kWriteBufferSize);
-  if (options.Has(option::kMemoryLimit))
-    memory = std::min(memory, MemoryShares(options.Number(option::kMemoryLimit)).write);
-  return {
-      .files = {table.format(), table.DataFields(), options.Number(option::kTargetFileSize),
-                options.Has(option::kTargetFileRows) ? options.Number(option::kTargetFileRows) : INT64_MAX},
-      .key_columns = table.key_columns(),
-      .data_columns = table.data_columns(),
-      .memory_limit = memory,
-      .width = table.Width(option::kStageThreads)};
+  return {FileRules::From(table.format(), table.DataFields(), table.options()), table.key_columns(),
+          table.data_columns(), table.WriteMemory(), table.Width(option::kStageThreads)};
 }
 
 // Adds the partitions to `write`, and says how to stage each one's files: data-<uuid>-<n>.<format>.
@@ -92,7 +80,7 @@ std::vector<PartitionDirectory> PlacePartitions(const DirectoryTable& table,
 }
 
 StagedWrite Stage(const DirectoryTable& table, RowSource& rows) {
-  WritesKeepMarkers(table);  // An action that lochan lacks fails before any data is written.
+  table.WritesKeepMarkers();  // An action that lochan lacks fails before any data is written.
   const Stopwatch stopwatch;
   StagedWrite write{RandomUuid()};
   FanoutWriter writer(
@@ -105,14 +93,8 @@ StagedWrite Stage(const DirectoryTable& table, RowSource& rows) {
       write.partitions[partition++].files = std::move(files);
   };
   try {
-    std::int64_t count = 0;
-    while (const std::shared_ptr<arrow::RecordBatch> batch = rows.Next()) {
-      table.context().ThrowIfCancelled();
-      CheckRows(*batch, table.schema().fields, count + 1);
-      writer.Write(*batch);
-      count += batch->num_rows();
-      table.context().Progress("writing rows", count, 0);
-    }
+    ForEachCheckedBatch(table, rows,
+                        [&](const std::shared_ptr<arrow::RecordBatch>& batch) { writer.Write(*batch); });
     writer.Finish();
   } catch (const std::exception&) {
     Error error = NotPublished(table, CurrentError());
@@ -124,11 +106,6 @@ StagedWrite Stage(const DirectoryTable& table, RowSource& rows) {
   collect();
   write.seconds = stopwatch.seconds();
   return write;
-}
-
-Error NotPublished(const DirectoryTable& table, const Error& cause) {
-  return cause.Reworded(cause.code(),
-                        std::format("{}\nNothing was written to {}.", cause.what(), table.name()));
 }
 
 void Discard(const DirectoryTable& table, const StagedWrite& write, Error& cause) {

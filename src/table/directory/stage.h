@@ -25,9 +25,6 @@ StagedWrite Stage(const DirectoryTable& table, RowSource& rows);
 std::vector<PartitionDirectory> PlacePartitions(const DirectoryTable& table,
                                                 const std::vector<Partition>& partitions);
 
-/// `cause`, with the news that the table is as it was.
-Error NotPublished(const DirectoryTable& table, const Error& cause);
-
 /// Discards every file that is still staged, even after a cancellation. Failures are attached to `cause`.
 void Discard(const DirectoryTable& table, const StagedWrite& write, Error& cause);
 

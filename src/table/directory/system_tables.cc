@@ -10,8 +10,6 @@ namespace {
 const DataType kCount{TypeKind::kBigInt};
 const DataType kInstant{TypeKind::kTimestampLtz, 3};
 
-Value OrNull(const std::optional<std::int64_t>& number) { return number ? Value(*number) : Value(); }
-
 // The catalog has all but `done`, so storage is listed only if that is asked for.
 Rows PartitionRows(const DirectoryTable& table, bool with_done) {
   std::vector<PartitionDirectory> directories =
@@ -20,10 +18,8 @@ Rows PartitionRows(const DirectoryTable& table, bool with_done) {
   for (const PartitionDirectory& directory : directories)
     statistics.push_back(directory.registered.value_or(directory.Measure()));
   Rows rows;
-  for (const auto& [name, size, done] : SummarizeByValue(table, directories, statistics)) {
-    rows.push_back({TextOrNull(name), OrNull(size.record_count), OrNull(size.file_size_in_bytes),
-                    OrNull(size.file_count), OrNull(size.last_update_millis), std::int64_t{done ? 1 : 0}});
-  }
+  for (const auto& [name, size, done] : SummarizeByValue(table, directories, statistics))
+    rows.push_back(PartitionRow(name, size, done));
   return rows;
 }
 
@@ -49,16 +45,9 @@ std::shared_ptr<const Table> OpenSystemTable(std::shared_ptr<const DirectoryTabl
   TableName name = table->definition().name;
   name.table += std::format("${}", kind);
   if (kind == "partitions") {
-    return MakeComputedTable(name,
-                             {{"partition"},
-                              {"record_count", kCount},
-                              {"file_size_in_bytes", kCount},
-                              {"file_count", kCount},
-                              {"last_update_time", kInstant},
-                              {"done", {TypeKind::kBoolean}}},
-                             [table = std::move(table)](const auto& is_needed) {
-                               return PartitionRows(*table, is_needed("done"));
-                             });
+    return MakeComputedTable(name, PartitionColumns(), [table = std::move(table)](const auto& is_needed) {
+      return PartitionRows(*table, is_needed("done"));
+    });
   }
   if (kind == "files") {
     return MakeComputedTable(name,

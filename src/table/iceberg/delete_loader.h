@@ -3,7 +3,7 @@
 #include <future>
 #include <unordered_map>
 
-#include "table/iceberg/deletion_vector.h"
+#include "table/deleted_rows.h"
 #include "table/iceberg/plan_files.h"
 
 namespace lochan::iceberg {

@@ -1,7 +1,5 @@
 #include "table/iceberg/iceberg_table.h"
 
-#include <arrow/compute/api_vector.h>
-
 #include <algorithm>
 #include <numeric>
 #include <set>
@@ -33,30 +31,16 @@ class LiveRows final : public RowSource {
     const std::shared_ptr<arrow::RecordBatch> batch = rows_->Next();
     if (!batch) return nullptr;
     std::vector<bool> live(batch->num_rows(), true);
-    MarkPositions(live);
+    MarkDeleted(file_->deletes.positions, position_, live);
     MarkKeys(*batch, live);
     position_ += batch->num_rows();
 
     std::vector<int> wanted(file_->query_columns);
     std::ranges::iota(wanted, 0);
-    std::shared_ptr<arrow::RecordBatch> result = Unwrap(batch->SelectColumns(wanted));
-    const auto count = std::ranges::count(live, true);
-    if (count == batch->num_rows() || wanted.empty()) return result->Slice(0, count);
-    arrow::BooleanBuilder mask;
-    Check(mask.AppendValues(live));
-    return Unwrap(arrow::compute::Filter(result, Unwrap(mask.Finish()))).record_batch();
+    return KeepLive(Unwrap(batch->SelectColumns(wanted)), live);
   }
 
  private:
-  void MarkPositions(std::vector<bool>& live) const {
-    const Positions& deleted = file_->deletes.positions;
-    if (deleted.isEmpty()) return;
-    auto next = deleted.begin();
-    const auto end = deleted.end();
-    if (!next.move_equalorlarger(position_)) return;
-    for (; next != end && *next - position_ < live.size(); ++next) live[*next - position_] = false;
-  }
-
   void MarkKeys(const arrow::RecordBatch& batch, std::vector<bool>& live) const {
     int column = file_->query_columns;
     std::string key;

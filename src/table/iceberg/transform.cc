@@ -1,10 +1,9 @@
 #include "table/iceberg/transform.h"
 
 #include <algorithm>
-#include <bit>
 #include <chrono>
-#include <cstring>
 
+#include "base/murmur.h"
 #include "base/text.h"
 
 namespace lochan::iceberg {
@@ -12,21 +11,6 @@ namespace {
 
 using Kind = Transform::Kind;
 using Op = Filter::Op;
-
-// MurmurHash3, x86, 32 bits, with seed 0.
-std::uint32_t Murmur3(std::string_view bytes) {
-  std::uint32_t hash = 0;
-  for (std::size_t at = 0; at < bytes.size(); at += 4) {
-    std::uint32_t word = 0;
-    std::memcpy(&word, bytes.data() + at, std::min<std::size_t>(4, bytes.size() - at));
-    hash ^= std::rotl(word * 0xCC9E2D51U, 15) * 0x1B873593U;
-    if (at + 4 <= bytes.size()) hash = std::rotl(hash, 13) * 5 + 0xE6546B64U;
-  }
-  hash ^= static_cast<std::uint32_t>(bytes.size());
-  hash = (hash ^ (hash >> 16)) * 0x85EBCA6BU;
-  hash = (hash ^ (hash >> 13)) * 0xC2B2AE35U;
-  return hash ^ (hash >> 16);
-}
 
 // The bytes that a value is hashed as.
 std::optional<std::string> HashedBytes(const DataType& type, const Value& value) {
@@ -37,15 +21,7 @@ std::optional<std::string> HashedBytes(const DataType& type, const Value& value)
     std::erase(digits, '-');
     return DecodeHex(digits);
   }
-  if (const auto* unscaled = std::get_if<Int128>(&value)) {
-    // The shortest two's complement, most significant byte first.
-    Int128 rest = *unscaled;
-    do {
-      bytes.insert(bytes.begin(), static_cast<char>(rest & 0xFF));
-      rest >>= 8;
-    } while (rest != ((bytes[0] & 0x80) != 0 ? -1 : 0));
-    return bytes;
-  }
+  if (const auto* unscaled = std::get_if<Int128>(&value)) return ToBigEndian(*unscaled);
   if (!std::holds_alternative<std::int64_t>(value)) return std::nullopt;
   const std::int64_t number =
       FloorDivide(std::get<std::int64_t>(value), type.is_timestamp() && type.stored_digits() == 9 ? 1000 : 1);
@@ -139,7 +115,7 @@ std::optional<Value> Transform::Apply(const DataType& source, const Value& value
   if (kind == Kind::kTruncate) return Truncate(source, value, width);
   if (kind == Kind::kBucket) {
     return HashedBytes(source, value).transform([this](const std::string& bytes) {
-      return Value(std::int64_t{(Murmur3(bytes) & INT32_MAX) % width});
+      return Value(std::int64_t{(Murmur3(bytes, 0) & INT32_MAX) % width});
     });
   }
   if (kind < Kind::kYear || (source.kind != TypeKind::kDate && !source.is_timestamp())) return std::nullopt;

@@ -105,11 +105,7 @@ Value DecodeValue(const DataType& type, std::string_view bytes) {
   if (type.is_text() || type.is_bytes()) return std::string(bytes);
   if (bytes.empty() || bytes.size() > 16 || type.is_nested()) return {};
   if (type.kind == kBoolean) return std::int64_t{bytes[0] != 0 ? 1 : 0};
-  if (type.kind == kDecimal) {
-    Int128 unscaled = (bytes[0] & 0x80) != 0 ? -1 : 0;
-    for (const unsigned char byte : bytes) unscaled = unscaled << 8 | byte;
-    return unscaled;
-  }
+  if (type.kind == kDecimal) return FromBigEndian(bytes);
   if (bytes.size() == 8)
     return type.is_floating() ? Value(LittleEndian<double>(bytes)) : Value(LittleEndian<std::int64_t>(bytes));
   if (bytes.size() != 4) return {};

@@ -1,19 +1,9 @@
-#include "table/directory/write_mode.h"
+#include "table/directory/replaced.h"
 
 #include <algorithm>
 #include <map>
 
 namespace lochan {
-
-std::optional<Partition> StaticPartition(const DirectoryTable& table, const WriteMode& mode) {
-  Partition partition;
-  for (const std::optional<Value>& value : mode.values) {
-    if (value) partition.push_back(*value);
-  }
-  const bool is_static =
-      mode.kind == WriteMode::Kind::kOverwrite && partition.size() == table.names().depth();
-  return is_static ? std::optional(partition) : std::nullopt;
-}
 
 std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const WriteMode& mode,
                                              const std::vector<Partition>& written) {

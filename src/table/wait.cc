@@ -1,14 +1,11 @@
-#include "table/directory/wait.h"
+#include "table/wait.h"
 
 #include <set>
 
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/option_list.h"
-#include "base/task_window.h"
 #include "base/text.h"
-#include "table/directory/listing_rule.h"
-#include "table/directory/markers.h"
 
 namespace lochan {
 namespace {
@@ -20,32 +17,19 @@ struct Poll {
   bool saw_old_marker = false;
 };
 
-Poll Look(const DirectoryTable& table, Partitions pending, const WaitOptions& options) {
-  const PartitionSelector selector = PartitionSelector::Under({pending.begin(), pending.end()});
-  const std::vector<PartitionDirectory> directories =
-      table.registry() != nullptr ? RegisteredPartitions(table, selector) : LocatePartitions(table, selector);
-  std::vector<std::optional<FileInfo>> markers(directories.size());
-  ForEach(table.context(), table.Width(option::kListParallelism), directories.size(),
-          [&](std::size_t i) { markers[i] = table.storage()->Stat(MarkerPath(directories[i])); });
+Poll Look(const WritableTable& table, Partitions pending, const WaitOptions& options) {
   Poll poll{std::move(pending)};
-  for (std::size_t i = 0; i < directories.size(); ++i) {
-    if (directories[i].custom_location) {
-      table.context().Warn(
-          std::format("{} is at a custom location, which lochan never marks. Another tool must write {}.",
-                      table.Describe(directories[i].values), MarkerPath(directories[i])));
-    }
-    if (!markers[i]) continue;
-    const bool is_old =
-        options.newer_than_millis && markers[i]->modified_millis <= *options.newer_than_millis;
+  for (const auto& [partition, time] : table.FindDone({poll.pending.begin(), poll.pending.end()})) {
+    const bool is_old = options.newer_than_millis && time <= *options.newer_than_millis;
     poll.saw_old_marker = poll.saw_old_marker || is_old;
-    if (!is_old) poll.pending.erase(directories[i].values);
+    if (!is_old) poll.pending.erase(partition);
   }
   return poll;
 }
 
 }  // namespace
 
-void WaitForMarkers(const DirectoryTable& table, const std::vector<Partition>& partitions,
+void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& partitions,
                     const WaitOptions& options) {
   using std::chrono::milliseconds;
   const Context& context = table.context();

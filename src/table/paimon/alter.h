@@ -1,0 +1,20 @@
+#pragma once
+
+#include "table/paimon/paimon_table.h"
+
+namespace lochan::paimon {
+
+/// A change to a table's schema or options. It may be made more than once, each time to the newest schema.
+using SchemaChange = std::function<void(TableSchema&)>;
+
+/// Refuses a change under which the stored rows would be misread. Stores nothing.
+TableSchema Changed(const PaimonTable& table, const StoredSchema& before, const SchemaChange& change);
+
+/// Adds a schema file, under the lock that commits take.
+void Alter(const PaimonTable& table, const SchemaChange& change);
+
+/// The options that name a column follow it. Neither takes a partition key, primary key or bucket key.
+void RenameColumn(TableSchema& schema, const std::string& name, const std::string& to);
+void DropColumn(TableSchema& schema, const std::string& name);
+
+}  // namespace lochan::paimon

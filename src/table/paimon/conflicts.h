@@ -1,0 +1,20 @@
+#pragma once
+
+#include "table/paimon/paimon_table.h"
+
+/// What a commit checks against the head. The lock makes none of it needless: files are written before it is
+/// taken, and not every writer has it.
+namespace lochan::paimon {
+
+/// The id of the table's newest schema. Throws kConflict if, since the table was opened, it was dropped or
+/// its buckets were changed.
+std::int64_t NewestCompatibleSchema(const PaimonTable& table);
+
+/// Throws kConflict if a file to delete is gone, one to add is there, or the keys of a level would overlap.
+void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& head,
+                     const std::vector<Entry>& changes);
+
+/// Refuses to delete files from a snapshot that has index files, which would then be wrong.
+void CheckHasNoIndex(const PaimonTable& table, const Snapshot& head);
+
+}  // namespace lochan::paimon

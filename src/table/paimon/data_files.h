@@ -1,0 +1,48 @@
+#pragma once
+
+#include "table/paimon/paimon_table.h"
+#include "table/paimon/stats.h"
+#include "table/rolling_writer.h"
+
+namespace lochan::paimon {
+
+/// Makes the data files of one write or compaction. Each goes straight to its place, where it means nothing
+/// until a snapshot names it. Thread-safe.
+class DataFiles {
+ public:
+  explicit DataFiles(const PaimonTable& table);
+
+  /// Refuses options and columns that no file could be written with.
+  static void Validate(const TableSchema& schema, const Layout& layout);
+
+  const FileRules& rules() const { return rules_; }
+  /// Files below this size are worth compacting.
+  std::int64_t small_size() const { return rules_.target_size / 10 * 7; }
+
+  RollingWriter::NewFile In(const Bucket& bucket);
+
+  /// For a table with a key: rows of its columns, a sequence number and a row kind, as its files hold them.
+  std::shared_ptr<arrow::RecordBatch> WithKeys(const arrow::RecordBatch& rows) const;
+
+  /// Entries for a bucket's files. An append table's rows are numbered from `first_sequence` on.
+  std::vector<Entry> Describe(const Bucket& bucket, const std::vector<WrittenFile>& files,
+                              std::int64_t first_sequence = 0) const;
+
+  /// Deletes the files that were made, even after a cancellation, but for those in `kept`. A failure is only
+  /// a warning.
+  void DeleteAllBut(const std::vector<Entry>& kept = {});
+
+ private:
+  const PaimonTable& table_;
+  FileRules rules_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<StatsMode> modes_;
+  std::string stem_;
+  std::mutex mutex_;
+  std::vector<std::string> paths_;
+};
+
+/// Deletes files that nothing names, even after a cancellation. A failure is only a warning.
+void DeleteUnused(const PaimonTable& table, const std::vector<std::string>& paths);
+
+}  // namespace lochan::paimon

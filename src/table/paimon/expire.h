@@ -1,0 +1,36 @@
+#pragma once
+
+#include "table/paimon/paimon_table.h"
+
+namespace lochan::paimon {
+
+/// Which snapshots are kept.
+struct Retention {
+  /// The table's options.
+  static Retention Of(const PaimonTable& table);
+
+  std::int64_t min_count = 1;
+  std::int64_t max_count = 1;
+  /// Between the two counts, a snapshot goes if the next was made before this.
+  std::int64_t older_than_millis = 0;
+  std::int64_t limit = 0;  ///< The most that go at once.
+};
+
+/// The snapshots that are due are `first` up to, but without, `end`. No consumer needs them.
+struct Expiry {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+
+  std::int64_t count() const { return end - first; }
+};
+
+Expiry FindExpiry(const PaimonTable& table, const Snapshot& latest, const Retention& retention);
+
+/// Deletes the snapshots that are due, and the files that neither a later snapshot nor a tag nor a branch
+/// uses. What a failure leaves behind goes with the next expiry. Returns how many went.
+std::int64_t ExpireSnapshots(const PaimonTable& table, const Snapshot& latest, const Retention& retention);
+
+/// Deletes the files that only a tag used, once the tag itself is gone.
+void DeleteFilesOfTag(const PaimonTable& table, const Snapshot& tagged);
+
+}  // namespace lochan::paimon

@@ -1,0 +1,144 @@
+#include "table/paimon/manifest_store.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "base/errors.h"
+#include "base/task_window.h"
+#include "base/text.h"
+#include "format/avro/avro_format.h"
+#include "format/orc/orc_format.h"
+
+namespace lochan::paimon {
+namespace {
+
+// Old tables' ORC manifests have the same columns, so one decoder serves both.
+std::string OrcAsAvro(InputFile file, const std::vector<Field>& fields) {
+  const auto request = std::make_shared<ReadRequest>(fields, std::vector<int>(fields.size()));
+  std::ranges::iota(request->projection, 0);
+  const std::unique_ptr<FileReader> reader = OrcFormat({}).OpenReader(std::move(file), request, {});
+  avro::Encoder out(avro::SchemaOf(fields), avro::Encoder::Compression::kNone);
+  for (std::size_t piece = 0; piece < reader->PieceSizes().size(); ++piece) {
+    const std::unique_ptr<RowSource> rows = reader->Load(piece);
+    while (const std::shared_ptr<arrow::RecordBatch> batch = rows->Next()) EncodeRows(*batch, fields, out);
+  }
+  return out.Take();
+}
+
+// All tables share a few schemas, which take longer to parse than a small manifest does to decode.
+avro::SchemaCache& Schemas() {
+  static avro::SchemaCache schemas;
+  return schemas;
+}
+
+}  // namespace
+
+std::string ManifestStore::PathOf(std::string_view name) const {
+  if (name.empty() || name.contains('/'))
+    Fail(ErrorCode::kCorrupt, "A snapshot names the manifest {}, which is not in {}.", Excerpt(name),
+         directory_);
+  return JoinPath(directory_, name);
+}
+
+template <typename Decode>
+auto ManifestStore::Load(const std::string& name, const std::vector<Field>& fields,
+                         const Decode& decode) const {
+  const std::string path = PathOf(name);
+  std::optional<std::string> bytes = storage_->ReadAll(path);
+  if (!bytes) {
+    Fail(ErrorCode::kNotFound,
+         "Cannot read {}: the table names it, but it does not exist. If its snapshot expired meanwhile, run "
+         "the statement again.",
+         path);
+  }
+  try {
+    if (bytes->starts_with("ORC")) bytes = OrcAsAvro({storage_, {path, std::ssize(*bytes)}}, fields);
+    return decode(avro::File(*bytes, Schemas()));
+  } catch (const std::exception&) {
+    throw MetadataError(path);
+  }
+}
+
+template <typename T, typename Decode>
+const std::vector<T>& ManifestStore::Cached(std::map<std::string, std::vector<T>>& cache,
+                                            const std::string& name, const std::vector<Field>& fields,
+                                            const Decode& decode) const {
+  std::unique_lock lock(mutex_);
+  if (const auto found = cache.find(name); found != cache.end()) return found->second;
+  lock.unlock();
+  std::vector<T> records = Load(name, fields, decode);
+  lock.lock();
+  return cache.emplace(name, std::move(records)).first->second;
+}
+
+const std::vector<Manifest>& ManifestStore::List(const std::string& name) const {
+  return Cached(lists_, name, ManifestFields(), DecodeManifests);
+}
+
+std::vector<Manifest> ManifestStore::Of(const Snapshot& snapshot) const {
+  const std::array names = {snapshot.base.name, snapshot.delta.name};
+  if (IsObjectPath(directory_)) ForEach(context_, 2, 2, [&](std::size_t i) { List(names[i]); });
+  std::vector<Manifest> manifests;
+  for (const std::string& name : names) std::ranges::copy(List(name), std::back_inserter(manifests));
+  return manifests;
+}
+
+std::vector<IndexFile> ManifestStore::IndexFiles(const Snapshot& snapshot) const {
+  if (snapshot.index_manifest.empty()) return {};
+  std::vector<IndexFile> files = Load(snapshot.index_manifest, IndexFileFields(), DecodeIndexFiles);
+  std::erase_if(files, [](const IndexFile& file) { return file.deletes; });
+  return files;
+}
+
+Entries ManifestStore::Read(std::span<const Manifest> manifests) const {
+  const auto read = [&](std::size_t i) -> const std::vector<Entry>& {
+    return Cached(manifests_, manifests[i].name, EntryFields(), DecodeEntries);
+  };
+  // A few small local files are read sooner than threads would wake.
+  constexpr std::int64_t kWorthThreads = 256 << 10;
+  std::int64_t bytes = 0;
+  for (const Manifest& manifest : manifests)
+    bytes += std::clamp<std::int64_t>(manifest.size, 0, kWorthThreads);
+  if (IsObjectPath(directory_) || bytes > kWorthThreads)
+    ForEach(context_, MetadataWidth(directory_), manifests.size(), read, "reading manifests");
+  Entries entries;
+  for (std::size_t i = 0; i < manifests.size(); ++i) {
+    const std::vector<Entry>& found = read(i);
+    // An Avro file that is cut between two blocks is still well formed.
+    if (std::ssize(found) - manifests[i].deleted_files < manifests[i].added_files) {
+      Fail(ErrorCode::kCorrupt, "{} has fewer entries than its list says. Restore it from a backup.",
+           PathOf(manifests[i].name));
+    }
+    for (const Entry& entry : found) entries.push_back(&entry);
+  }
+  return entries;
+}
+
+Entries ManifestStore::Net(std::span<const Manifest> manifests) const {
+  Entries entries = Read(manifests);
+  std::unordered_map<std::string, std::size_t> positions(entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const auto [other, is_new] = positions.emplace(entries[i]->Identity(), i);
+    if (is_new) continue;
+    if (entries[other->second]->deletes == entries[i]->deletes) {
+      Fail(ErrorCode::kCorrupt, "The manifests in {} {} the file {} twice. Roll the table back.", directory_,
+           entries[i]->deletes ? "delete" : "add", entries[i]->name);
+    }
+    entries[other->second] = entries[i] = nullptr;
+    positions.erase(other);
+  }
+  std::erase(entries, nullptr);
+  return entries;
+}
+
+Entries ManifestStore::Live(const Snapshot& snapshot,
+                            const std::function<bool(const Manifest&)>& wanted) const {
+  std::vector<Manifest> manifests = Of(snapshot);
+  if (wanted) std::erase_if(manifests, std::not_fn(wanted));
+  Entries entries = Net(manifests);
+  std::erase_if(entries, [](const Entry* entry) { return entry->deletes; });
+  return entries;
+}
+
+}  // namespace lochan::paimon

@@ -1,0 +1,178 @@
+#include "table/paimon/paimon_table.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "schema/value_text.h"
+#include "table/paimon/features.h"
+#include "table/paimon/merge_reader.h"
+#include "table/paimon/stats.h"
+
+namespace lochan::paimon {
+namespace {
+
+[[noreturn]] void FailNoSuch(const History& history, std::string_view what, const std::string& name) {
+  const std::vector<std::string> names = what == "tag" ? history.TagNames() : history.Branches();
+  Fail(ErrorCode::kNotFound, "{} has no {} {}. {}", history.location(), what, Excerpt(name),
+       names.empty() ? "It has none." : std::format("It has: {}.", JoinSome(names, 10)));
+}
+
+bool Fits(const Partition& partition, const PartitionPattern& pattern) {
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] && Compare(*pattern[i], partition[i]) != 0) return false;
+  }
+  return true;
+}
+
+// For each key that every pattern gives a value, that it has one of those.
+Filter Covering(const std::vector<PartitionPattern>& patterns, const std::vector<int>& key_columns) {
+  Filter filter;
+  for (std::size_t i = 0; i < key_columns.size(); ++i) {
+    if (!std::ranges::all_of(patterns, [&](const PartitionPattern& p) { return i < p.size() && p[i]; }))
+      continue;
+    std::vector<Value> values;
+    for (const PartitionPattern& pattern : patterns) values.push_back(*pattern[i]);
+    Filter& any = filter.operands.emplace_back(Filter::Op::kOr);
+    if (std::erase_if(values, IsNull) > 0)
+      any.operands.push_back(Filter::Test(key_columns[i], Filter::Op::kIsNull));
+    any.operands.push_back(Filter::Test(key_columns[i], Filter::Op::kIn, std::move(values)));
+  }
+  return filter;
+}
+
+struct RowLess {
+  bool operator()(const Partition& a, const Partition& b) const { return CompareRows(a, b) < 0; }
+};
+
+}  // namespace
+
+std::optional<Snapshot> Choose(const History& history, const TableVersion& version) {
+  if (version.snapshot_id) return history.Require(*version.snapshot_id);
+  if (const std::optional<std::string>& name = version.tag ? version.tag : version.name) {
+    if (std::optional<Snapshot> tagged = history.FindTag(*name)) return tagged;
+    if (const auto id = ParseNumber<std::int64_t>(*name); id && !version.tag) return history.Require(*id);
+    FailNoSuch(history, "tag", *name);
+  }
+  if (!version.as_of_millis) return std::nullopt;
+  if (std::optional<Snapshot> found = history.AsOf(*version.as_of_millis)) return found;
+  const auto time = [](std::int64_t millis) {
+    return FormatValue({TypeKind::kTimestampLtz, 3}, millis, Spelling::kIso);
+  };
+  const std::optional<Snapshot> earliest = history.Earliest();
+  Fail(ErrorCode::kNotFound, "{} has no snapshot as old as {}. {}", history.location(),
+       time(*version.as_of_millis),
+       earliest ? std::format("Its oldest is of {}.", time(earliest->time_millis)) : "It has none yet.");
+}
+
+std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition, const TableVersion& version,
+                                                     Services services) {
+  auto history = std::make_shared<const History>(services.storage, definition.location,
+                                                 version.branch.value_or(""), services.context);
+  if (version.name && !version.branch && !history->FindTag(*version.name) &&
+      (version.name == "main" || std::ranges::contains(history->Branches(), *version.name)))
+    return Open(std::move(definition), {.branch = version.name}, std::move(services));
+  const std::optional<std::int64_t> newest = history->NewestSchemaId();
+  if (!newest && !history->branch().empty()) FailNoSuch(*history, "branch", history->branch());
+  if (!newest) {
+    Fail(ErrorCode::kNotFound, "{} is not a Paimon table: it has no schema/schema-N file. {}",
+         definition.location,
+         definition.id.empty() ? "Give a table's directory."
+                               : "If its creation was cut short, drop it and create it again.");
+  }
+  std::optional<Snapshot> chosen = Choose(*history, version);
+  StoredSchema stored = history->Schema(chosen ? chosen->schema_id : *newest);
+  definition.schema = stored.schema;
+  return std::make_shared<PaimonTable>(std::move(definition), std::move(stored), std::move(history),
+                                       std::move(chosen), std::move(services));
+}
+
+PaimonTable::PaimonTable(TableDefinition definition, StoredSchema stored,
+                         std::shared_ptr<const History> history, std::optional<Snapshot> chosen,
+                         Services services)
+    : WritableTable(std::move(definition), services.session, services.storage, services.context),
+      stored_(std::move(stored)),
+      layout_(schema(), location()),
+      history_(std::move(history)),
+      manifests_(storage(), location(), context()),
+      chosen_(std::move(chosen)),
+      services_(std::move(services)) {}
+
+Entries PaimonTable::Files(const std::optional<Snapshot>& snapshot, const Filter& within,
+                           const std::function<bool(const Partition&)>& wanted) const {
+  if (!snapshot) return {};
+  const auto may_match = [&](const std::function<Bounds(std::size_t level)>& bounds) {
+    return within.MayMatch([&](int column) {
+      const std::size_t level = std::ranges::find(key_columns(), column) - key_columns().begin();
+      return level < key_columns().size() ? bounds(level) : Bounds();
+    });
+  };
+  Entries files = manifests_.Live(*snapshot, [&](const Manifest& manifest) {
+    return may_match([&](std::size_t level) {
+      return BoundsOf(manifest.partitions, level, layout_.partition_fields[level].type, std::nullopt);
+    });
+  });
+  std::map<std::string_view, bool> verdicts;
+  std::erase_if(files, [&](const Entry* file) {
+    const auto [verdict, is_new] = verdicts.try_emplace(file->bucket.partition);
+    if (is_new) {
+      const Partition values = layout_.PartitionOf(file->bucket);
+      verdict->second = may_match([&](std::size_t level) { return Bounds::Exactly(values[level]); }) &&
+                        (!wanted || wanted(values));
+    }
+    return !verdict->second;
+  });
+  return files;
+}
+
+Entries PaimonTable::Files(const std::optional<Snapshot>& snapshot,
+                           const std::vector<PartitionPattern>& patterns) const {
+  if (patterns.empty()) return {};
+  std::set<Partition, RowLess> whole;
+  std::vector<PartitionPattern> partial;
+  for (const PartitionPattern& pattern : patterns) {
+    Partition values;
+    for (const std::optional<Value>& value : pattern) {
+      if (value) values.push_back(*value);
+    }
+    values.size() == key_columns().size() ? void(whole.insert(values)) : partial.push_back(pattern);
+  }
+  return Files(snapshot, Covering(patterns, key_columns()), [&](const Partition& partition) {
+    return whole.contains(partition) || std::ranges::any_of(partial, [&](const PartitionPattern& pattern) {
+             return Fits(partition, pattern);
+           });
+  });
+}
+
+std::unique_ptr<SnapshotCommit> PaimonTable::NewCommit(const std::string& user) const {
+  const TableName& full = definition().name;
+  return services_.new_commit({full.database,
+                               full.table,
+                               history_->branch(),
+                               definition().id,
+                               user,
+                               {options().values().begin(), options().values().end()},
+                               context().listener},
+                              history_);
+}
+
+std::vector<Partition> PaimonTable::Partitions(const PartitionPattern& pattern) const {
+  std::set<Partition, PartitionLess> distinct;
+  for (const Entry* file : Files(Current(), std::vector(1, pattern)))
+    distinct.insert(layout_.PartitionOf(file->bucket));
+  return {distinct.begin(), distinct.end()};
+}
+
+std::vector<PartitionPattern> PatternsOf(const Layout& layout, const std::vector<Entry>& files) {
+  std::set<std::string_view> seen;
+  std::vector<PartitionPattern> patterns;
+  for (const Entry& file : files) {
+    if (!seen.insert(file.bucket.partition).second) continue;
+    const Partition values = layout.PartitionOf(file.bucket);
+    patterns.emplace_back(values.begin(), values.end());
+  }
+  return patterns;
+}
+
+}  // namespace lochan::paimon

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "table/paimon/layout.h"
+#include "table/paimon/manifest_store.h"
+#include "table/paimon/snapshot_commit.h"
+#include "table/table_version.h"
+#include "table/writable_table.h"
+
+namespace lochan::paimon {
+
+/// A Paimon snapshot table: its rows are those of the files that a snapshot's manifests name. Open one for
+/// each statement. The files beside this one each hold one operation on it.
+class PaimonTable final : public WritableTable {
+ public:
+  /// What a table is handed by its session and its catalog.
+  struct Services {
+    std::shared_ptr<Storage> storage;
+    Context context;
+    Options session;
+    /// Empty for a table that is only read.
+    std::function<std::unique_ptr<SnapshotCommit>(const LockTarget&, std::shared_ptr<const History>)>
+        new_commit;
+  };
+
+  /// Reads the schema, and finds the snapshot if `version` names one. `version.branch` may go with the
+  /// others.
+  static std::shared_ptr<const PaimonTable> Open(TableDefinition definition, const TableVersion& version,
+                                                 Services services);
+
+  /// `stored` has the definition's schema.
+  PaimonTable(TableDefinition definition, StoredSchema stored, std::shared_ptr<const History> history,
+              std::optional<Snapshot> chosen, Services services);
+
+  const StoredSchema& stored_schema() const { return stored_; }
+  const Layout& layout() const { return layout_; }
+  const History& history() const { return *history_; }
+  const ManifestStore& manifests() const { return manifests_; }
+
+  /// The one that was chosen, or else the latest now.
+  std::optional<Snapshot> Current() const { return chosen_ ? chosen_ : history_->Latest(); }
+  bool is_time_travel() const { return chosen_.has_value(); }
+
+  /// A snapshot's files in the partitions that `wanted` accepts. `within` must hold for all those partitions;
+  /// it rules manifests out, and its columns are the table's.
+  Entries Files(const std::optional<Snapshot>& snapshot, const Filter& within = {},
+                const std::function<bool(const Partition&)>& wanted = {}) const;
+  /// Those in the partitions that fit one of the patterns.
+  Entries Files(const std::optional<Snapshot>& snapshot, const std::vector<PartitionPattern>& patterns) const;
+
+  /// For one writer, which goes by `user` in snapshots.
+  std::unique_ptr<SnapshotCommit> NewCommit(const std::string& user) const;
+
+  std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
+  WriteSummary Write(const WriteMode& mode, RowSource* rows) const override;
+  std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const override;
+  std::vector<Partition> Partitions(const PartitionPattern& pattern) const override;
+  void DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
+  std::int64_t MarkDone(const std::vector<Partition>& partitions, bool dry_run) const override;
+  DoneTimes FindDone(const std::vector<Partition>& partitions) const override;
+
+ private:
+  StoredSchema stored_;
+  Layout layout_;
+  std::shared_ptr<const History> history_;
+  ManifestStore manifests_;
+  std::optional<Snapshot> chosen_;
+  Services services_;
+};
+
+/// The snapshot that `version` names, if any. A name is a tag, or else a snapshot's id. Throws kNotFound.
+std::optional<Snapshot> Choose(const History& history, const TableVersion& version);
+
+/// A pattern for each partition that the files are in.
+std::vector<PartitionPattern> PatternsOf(const Layout& layout, const std::vector<Entry>& files);
+
+}  // namespace lochan::paimon

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace lochan::paimon {
+
+/// One state of a table. Files are named without their directory, and an empty name means none.
+struct Snapshot {
+  static constexpr std::string_view kAppend = "APPEND";
+  static constexpr std::string_view kCompact = "COMPACT";
+  static constexpr std::string_view kOverwrite = "OVERWRITE";
+
+  struct List {
+    std::string name;
+    std::optional<std::int64_t> size;
+  };
+
+  std::int64_t id = 0;
+  std::int64_t schema_id = 0;
+  List base;   ///< The manifests of the state before.
+  List delta;  ///< Those of the change.
+  std::string changelog_list;
+  std::string index_manifest;
+  std::string statistics;
+  std::string commit_user;
+  std::int64_t commit_identifier = INT64_MAX;
+  std::string commit_kind;
+  std::int64_t time_millis = 0;
+  /// Rows in files, before merging.
+  std::optional<std::int64_t> total_rows;
+  std::optional<std::int64_t> delta_rows;
+  std::optional<std::int64_t> watermark;
+  std::optional<std::int64_t> next_row_id;
+  /// The file that it was read from, which may have more keys than these.
+  std::string text;
+
+  /// Also reads a tag. Refuses a newer format version.
+  static Snapshot Parse(std::string text);
+  std::string ToJson() const;
+};
+
+}  // namespace lochan::paimon

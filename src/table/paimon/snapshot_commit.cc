@@ -1,0 +1,68 @@
+#include "table/paimon/snapshot_commit.h"
+
+#include "base/errors.h"
+
+namespace lochan::paimon {
+namespace {
+
+class FileCommit final : public SnapshotCommit {
+ public:
+  FileCommit(std::unique_ptr<Lock> lock, std::shared_ptr<const History> history, const Context& context)
+      : SnapshotCommit(std::move(lock)), history_(std::move(history)), context_(context) {}
+
+ private:
+  bool Publish(const Snapshot& snapshot) override {
+    if (!history_->storage().Create(history_->SnapshotPath(snapshot.id), snapshot.ToJson())) return false;
+    if (history_->WithdrawIfOutrun(snapshot)) return false;
+    try {
+      history_->HintLatest(snapshot.id);
+      if (snapshot.id == 1) history_->HintEarliest(1);
+    } catch (const Error& error) {
+      context_.Warn(std::format("{} Readers do without that hint.", error.what()));
+    }
+    return true;
+  }
+
+  std::shared_ptr<const History> history_;
+  Context context_;
+};
+
+}  // namespace
+
+SnapshotCommit::SnapshotCommit(std::unique_ptr<Lock> lock) : lock_(std::move(lock)) {
+  if (!lock_)
+    Fail(ErrorCode::kInvalidArgument, "The lock.type's factory gave no lock. Return Lock::Empty() for none.");
+}
+
+void SnapshotCommit::RunWithLock(const std::function<void()>& body) {
+  lock_->Run([&] {
+    ++depth_;
+    const std::unique_ptr<int, void (*)(int*)> leave(&depth_, [](int* depth) { --*depth; });
+    body();
+  });
+}
+
+bool SnapshotCommit::Commit(const Snapshot& snapshot) {
+  bool published = false;
+  const auto publish = [&] {
+    EnsureValid();
+    published = Publish(snapshot);
+  };
+  depth_ > 0 ? publish() : RunWithLock(publish);
+  return published;
+}
+
+std::unique_ptr<SnapshotCommit> MakeFileCommit(std::unique_ptr<Lock> lock,
+                                               std::shared_ptr<const History> history,
+                                               const Context& context) {
+  if (lock && lock->is_empty() && !history->storage().HonoursCreateOnly(history->location())) {
+    Fail(ErrorCode::kUnsupported,
+         "The store of {} ignores create-only writes, so two writers could overwrite each other's commits. "
+         "Use a "
+         "SQL catalog with -o lock.enabled=true.",
+         history->location());
+  }
+  return std::make_unique<FileCommit>(std::move(lock), std::move(history), context);
+}
+
+}  // namespace lochan::paimon

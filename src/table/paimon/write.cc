@@ -1,0 +1,206 @@
+#include <arrow/record_batch.h>
+
+#include <set>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/paimon_options.h"
+#include "base/random.h"
+#include "table/paimon/compact.h"
+#include "table/paimon/expire.h"
+#include "table/paimon/features.h"
+#include "table/paimon/markers.h"
+#include "table/paimon/merge_engine.h"
+#include "table/paimon/stage.h"
+
+namespace lochan::paimon {
+namespace {
+
+using enum WriteMode::Kind;
+
+void CheckMode(const PaimonTable& table, const WriteMode& mode) {
+  if (mode.kind != kDelete) return;
+  const Options& options = table.schema().options;
+  if (MergeEngine::HonoursDeletes(options)) return;
+  const std::string engine = options.Text(option::kMergeEngine);
+  Fail(ErrorCode::kUnsupported, "DELETE cannot remove rows from {}, which sets '{}'. Use INSERT OVERWRITE{}.",
+       table.name(), options.Flag(option::kIgnoreDelete) ? "ignore-delete" : "merge-engine' = '" + engine,
+       options.Flag(option::kIgnoreDelete) || engine == "first-row"
+           ? ""
+           : std::format(", or set '{}.remove-record-on-delete'", engine));
+}
+
+std::vector<PartitionPattern> Replaced(const PaimonTable& table, const WriteMode& mode,
+                                       const std::vector<Entry>& files) {
+  if (mode.kind == kAppend || mode.kind == kDelete) return {};
+  return mode.kind == kDynamicOverwrite ? PatternsOf(table.layout(), files) : std::vector(1, mode.values);
+}
+
+class PaimonWrite {
+ public:
+  PaimonWrite(const PaimonTable& table, const WriteMode& mode)
+      : table_(table),
+        mode_(mode),
+        committer_(table, RandomUuid()),
+        output_(table),
+        markers_(table.WritesKeepMarkers()) {
+    CheckMode(table, mode);
+  }
+
+  WriteSummary Run(RowSource* rows) && {
+    try {
+      if (rows != nullptr) Step("stage", [&] { Stage(*rows); });
+      Step("commit", [&] { Commit(); });
+    } catch (const std::exception&) {
+      const Error error = CurrentError();
+      if (error.code() == ErrorCode::kCommitUnknown) throw;
+      output_.DeleteAllBut();
+      throw NotPublished(table_, error);
+    }
+    Summarize();
+    const bool maintains = latest_ && !table_.options().Flag(option::kWriteOnly);
+    if (maintains && !overwrites()) Afterwards("compact", [&] { CompactIfDue(); });
+    if (markers_ && !written_.empty())
+      Afterwards("mark", [&] { summary_.marked_partitions = table_.MarkDone(written_, false); });
+    if (maintains && table_.history().branch().empty())
+      Afterwards("expire", [&] { ExpireSnapshots(table_, *latest_, Retention::Of(table_)); });
+    return std::move(summary_);
+  }
+
+ private:
+  bool overwrites() const { return mode_.kind != kAppend && mode_.kind != kDelete; }
+
+  void Step(std::string name, const std::function<void()>& step) {
+    const Stopwatch stopwatch;
+    step();
+    summary_.phases.push_back({std::move(name), stopwatch.seconds()});
+  }
+
+  // The write is published, and stays so. To report it as failed would have a scheduler append it again.
+  // Losing a race to compact or expire the same files is no news.
+  void Afterwards(const std::string& name, const std::function<void()>& step) {
+    Step(name, [&] {
+      try {
+        step();
+      } catch (const std::exception&) {
+        const Error error = CurrentError();
+        if (name != "mark" && (error.code() == ErrorCode::kConflict || error.code() == ErrorCode::kCancelled))
+          return;
+        table_.context().Warn(
+            std::format("{}\nThe rows are published, so do not write them again. Only the step '{}' failed.",
+                        error.what(), name));
+      }
+    });
+  }
+
+  void Stage(RowSource& rows) {
+    files_ = paimon::Stage(table_, mode_.kind, rows, output_);
+    if (!overwrites() || !table_.layout().has_key()) return;
+    // These files will be all that their buckets hold, so they start out compacted.
+    Entries staged;
+    for (const Entry& file : files_) staged.push_back(&file);
+    std::set<std::string> replaced;
+    for (Entry& change : Rewrite(table_, staged, Compaction::kFull, output_))
+      change.deletes ? void(replaced.insert(change.Identity())) : files_.push_back(std::move(change));
+    std::erase_if(files_, [&](const Entry& file) { return replaced.contains(file.Identity()); });
+    output_.DeleteAllBut(files_);
+  }
+
+  void Commit() {
+    const std::vector<PartitionPattern> replaced = Replaced(table_, mode_, files_);
+    std::set<Partition, PartitionLess> written;
+    for (const Entry& file : files_) written.insert(table_.layout().PartitionOf(file.bucket));
+    if (const std::optional<Partition> named = StaticPartition(table_, mode_)) written.insert(*named);
+    if (markers_ && overwrites() && mode_.kind != kDynamicOverwrite) {
+      std::vector<Partition> emptied = table_.Partitions(mode_.values);
+      std::erase_if(emptied, [&](const Partition& partition) { return written.contains(partition); });
+      DeleteMarkers(table_, emptied);
+    }
+    written_.assign(written.begin(), written.end());
+    const Committed committed =
+        overwrites() ? committer_.Overwrite(files_, replaced) : committer_.Append(files_);
+    latest_ = committed.snapshot;
+    summary_.attempts = committed.attempts;
+    summary_.deleted_files = committed.deleted_files;
+  }
+
+  // Readers of a first-row table pass over level 0, so its new rows must move up before anyone sees them.
+  void CompactIfDue() {
+    constexpr int kAttempts = 20;
+    const bool must =
+        table_.layout().has_key() && MergeEngine::KindOf(table_.options()) == MergeEngine::Kind::kFirstRow;
+    for (int attempt = 1;; ++attempt) {
+      try {
+        const Committed committed = Compact(table_, committer_, PatternsOf(table_.layout(), files_),
+                                            must ? Compaction::kFull : Compaction::kIfDue);
+        if (committed.snapshot) latest_ = committed.snapshot;
+        return;
+      } catch (const Error& error) {
+        if (!must) throw;
+        if (error.code() == ErrorCode::kConflict && attempt < kAttempts) continue;
+        throw Error(ErrorCode::kIo,
+                    std::format("{} Readers see the new rows after CALL sys.compact.", error.what()));
+      }
+    }
+  }
+
+  void Summarize() {
+    summary_.table = table_.name();
+    if (latest_) summary_.snapshot_id = latest_->id;
+    for (const Partition& partition : written_) {
+      if (!partition.empty()) summary_.partitions.push_back(table_.names().Display(partition));
+    }
+    for (const Entry& file : files_) {
+      (mode_.kind == kDelete ? summary_.deleted_rows : summary_.rows) += file.rows;
+      summary_.bytes += file.size;
+      ++summary_.files;
+    }
+  }
+
+  const PaimonTable& table_;
+  const WriteMode& mode_;
+  Committer committer_;
+  DataFiles output_;
+  const bool markers_;
+  std::vector<Entry> files_;
+  std::vector<Partition> written_;
+  std::optional<Snapshot> latest_;
+  WriteSummary summary_;
+};
+
+}  // namespace
+
+WriteSummary PaimonTable::Write(const WriteMode& mode, RowSource* rows) const {
+  return PaimonWrite(*this, mode).Run(rows);
+}
+
+std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSource* rows) const {
+  CheckWritable(stored_, name());
+  CheckMode(*this, mode);
+  WritesKeepMarkers();
+  BucketAssigner assigner(*this);
+  std::vector<Entry> added;
+  const auto count = [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
+    for (const std::size_t number : assigner.Assign(*batch)) {
+      if (number == added.size()) added.push_back({.bucket = assigner.buckets()[number]});
+      ++added[number].rows;
+    }
+  };
+  if (rows != nullptr) ForEachCheckedBatch(*this, *rows, count);
+  std::map<Partition, PartitionChange, PartitionLess> changes;
+  for (const Entry& bucket : added) changes[layout_.PartitionOf(bucket.bucket)].rows_added += bucket.rows;
+  for (const Entry* file : Files(Current(), Replaced(*this, mode, added))) {
+    PartitionChange& change = changes[layout_.PartitionOf(file->bucket)];
+    ++change.files_deleted;
+    change.bytes_deleted += file->size;
+  }
+  return InOrder(*this, changes);
+}
+
+void PaimonTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
+  Committer committer(*this, RandomUuid());
+  for (const PartitionPattern& pattern : patterns) DeleteMarkers(*this, Partitions(pattern));
+  committer.Overwrite({}, patterns);
+}
+
+}  // namespace lochan::paimon

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+
+#include "base/context.h"
+#include "lochan/write_summary.h"
+#include "table/table.h"
+#include "table/write_mode.h"
+
+namespace lochan {
+
+/// What directory tables and Paimon tables have in common.
+class WritableTable : public Table {
+ public:
+  const TableDefinition& definition() const final { return definition_; }
+  std::string name() const { return definition_.name.ToString(); }
+  const std::string& location() const { return definition_.location; }
+  const TableSchema& schema() const { return definition_.schema; }
+  /// The table's, with the session's over them.
+  const Options& options() const { return options_; }
+  const PartitionNames& names() const { return names_; }
+  const std::shared_ptr<Storage>& storage() const { return storage_; }
+  const Context& context() const { return context_; }
+
+  /// Positions in the schema of the partition keys, in their order.
+  const std::vector<int>& key_columns() const { return key_columns_; }
+
+  /// A partition for a message; the table itself if it has none.
+  std::string Describe(const Partition& values) const {
+    return values.empty() ? name() : names_.Display(values);
+  }
+
+  /// A thread-count option.
+  std::size_t Width(const OptionInfo& option) const {
+    return static_cast<std::size_t>(options_.Number(option));
+  }
+
+  /// The memory that a write may hold.
+  std::int64_t WriteMemory() const;
+
+  /// Whether writes look after `_SUCCESS` markers. If so, it checks the action too.
+  bool WritesKeepMarkers() const;
+
+  /// Stages and commits. `rows` have the table's columns and types, and are null for a truncate. Throws
+  /// kCommitUnknown if the write may be visible; with any other code, it published nothing.
+  virtual WriteSummary Write(const WriteMode& mode, RowSource* rows) const = 0;
+
+  /// Reads and checks all the rows as Write() would, but stores nothing. Ordered by partition.
+  virtual std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const = 0;
+
+  /// Those that exist and have the values, in order.
+  virtual std::vector<Partition> Partitions(const PartitionPattern& pattern) const = 0;
+
+  /// Removes the partitions that fit any of the patterns, with their markers. Throws as Write() does.
+  virtual void DropPartitions(const std::vector<PartitionPattern>& patterns) const = 0;
+  /// The directories that dropping these would leave alone, being the user's.
+  virtual std::vector<std::string> LocationsKeptByDrop(const std::vector<Partition>& /*partitions*/) const {
+    return {};
+  }
+
+  /// Returns how many it marked, or with `dry_run` would mark.
+  virtual std::int64_t MarkDone(const std::vector<Partition>& partitions, bool dry_run) const = 0;
+
+  /// Those of `partitions` that are marked done, with when, by the store's clock.
+  using DoneTimes = std::map<Partition, std::int64_t, PartitionLess>;
+  virtual DoneTimes FindDone(const std::vector<Partition>& partitions) const = 0;
+
+ protected:
+  WritableTable(TableDefinition definition, const Options& session, std::shared_ptr<Storage> storage,
+                const Context& context);
+
+ private:
+  TableDefinition definition_;
+  Options options_;
+  PartitionNames names_;
+  std::shared_ptr<Storage> storage_;
+  Context context_;
+  std::vector<int> key_columns_;
+};
+
+inline constexpr std::string_view kMarkerName = "_SUCCESS";
+
+/// Refuses a `partition.mark-done-action` other than `success-file`.
+void CheckMarkDoneAction(const Options& options);
+
+/// The partition of a static overwrite, which exists afterwards even if it got no rows.
+std::optional<Partition> StaticPartition(const WritableTable& table, const WriteMode& mode);
+
+/// Passes on each batch of a write's rows once it has checked them, and reports progress.
+void ForEachCheckedBatch(const WritableTable& table, RowSource& rows,
+                         const std::function<void(const std::shared_ptr<arrow::RecordBatch>&)>& take);
+
+/// The changes by partition, each with its name.
+std::vector<PartitionChange> InOrder(const WritableTable& table,
+                                     const std::map<Partition, PartitionChange, PartitionLess>& changes);
+
+/// `cause`, with the news that the table is as it was.
+Error NotPublished(const WritableTable& table, const Error& cause);
+
+}  // namespace lochan

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "schema/partition_names.h"
+
+namespace lochan {
+
+/// For each partition key, a value or any.
+using PartitionPattern = std::vector<std::optional<Value>>;
+
+/// Which old rows a write replaces.
+struct WriteMode {
+  enum class Kind : std::uint8_t {
+    kAppend,
+    kDynamicOverwrite,  ///< The partitions that get rows.
+    kOverwrite,         ///< Everything under a leading run of values: one partition, some, or the table.
+    kTruncate,          ///< The partitions that exist and have the values. It writes nothing.
+    kDelete,            ///< Those with the primary keys of the write's rows. Only for a table with a key.
+  };
+
+  Kind kind = Kind::kAppend;
+  PartitionPattern values;
+};
+
+/// What a write would do to one partition.
+struct PartitionChange {
+  std::string partition;
+  std::int64_t files_deleted = 0;
+  std::int64_t bytes_deleted = 0;
+  std::int64_t rows_added = 0;
+};
+
+}  // namespace lochan
