@@ -162,8 +162,10 @@ def test_partitions_get_the_directories_that_java_gives_them(ours, table, twin, 
 def test_merges_give_what_they_give_in_java(ours, table, twin, rng, merge):
     columns, _, options = MERGES[merge]
     batches = [colliding_rows(rng, columns) for _ in range(3)]
-    for writer in (ours, twin):
+    # lochan writes to a table with this option, but does not make one.
+    for writer in (table if merge == "thin-mode" else ours, twin):
         writer.create(columns, ["id"], options=options | {"bucket": "2"})
+    ours.columns = columns
     ours.write(*batches)
     for rows in batches:
         twin.write(rows)

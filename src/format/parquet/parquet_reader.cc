@@ -2,6 +2,7 @@
 #include <arrow/io/interfaces.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 #include <parquet/statistics.h>
@@ -68,7 +69,7 @@ class Decoder {
 
 // Spark's and Hive's INT96 timestamps often hold the year 9999, which Arrow silently wraps around when it
 // reads nanoseconds. So they are read as microseconds; a column that needs nanoseconds is read a second time,
-// after the first reading has shown that its values fit.
+// once its values are known to fit.
 class RowGroupSource final : public RowSource {
  public:
   RowGroupSource(std::shared_ptr<const ColumnMatch> match, InputFile file,
@@ -101,11 +102,39 @@ class RowGroupSource final : public RowSource {
       return footer_->schema()->Column(leaf)->physical_type() == parquet::Type::INT96;
     };
     if (std::ranges::none_of(leaves_, is_int96) || std::ranges::none_of(match_->needed(), needs_them)) return;
-    match_->Assemble(columns, columns[0]->length());
-    if (!fine_decoder_) fine_decoder_.emplace(file_, footer_, row_group_, leaves_, arrow::TimeUnit::NANO);
+    if (!fine_decoder_) {
+      for (const int leaf : leaves_) {
+        const int column = footer_->schema()->group_node()->FieldIndex(*footer_->schema()->GetColumnRoot(leaf));
+        if (is_int96(leaf) && needs_them(column)) CheckFitsNanoseconds(leaf);
+      }
+      fine_decoder_.emplace(file_, footer_, row_group_, leaves_, arrow::TimeUnit::NANO);
+    }
     const std::shared_ptr<arrow::RecordBatch> fine = fine_decoder_->Next();
     for (int i = 0; i < fine->num_columns(); ++i) {
       if (needs_them(match_->needed()[i])) columns[i] = fine->column(i);
+    }
+  }
+
+  // By the stored days, since Arrow's microseconds are wrong for what Paimon stores before 1970: a negative
+  // time of day.
+  void CheckFitsNanoseconds(int leaf) const {
+    constexpr std::int64_t kJulianDayOf1970 = 2440588;
+    constexpr std::int64_t kNanosPerDay = 86'400'000'000'000;
+    const auto file = parquet::ParquetFileReader::Open(AsArrowFile(file_), parquet::ReaderProperties(), footer_);
+    const auto group = file->RowGroup(row_group_);
+    const auto column = std::static_pointer_cast<parquet::Int96Reader>(group->Column(leaf));
+    std::vector<parquet::Int96> values(kBatchRows);
+    std::vector<std::int16_t> levels(2 * kBatchRows);
+    while (column->HasNext()) {
+      std::int64_t count = 0;
+      column->ReadBatch(kBatchRows, levels.data(), levels.data() + kBatchRows, values.data(), &count);
+      for (const auto& [words] : std::span(values).first(count)) {
+        const auto of_day = static_cast<std::int64_t>(std::uint64_t{words[1]} << 32 | words[0]);
+        const Int128 time = Int128{words[2] - kJulianDayOf1970} * kNanosPerDay + of_day;
+        if (time >= INT64_MIN && time <= INT64_MAX) continue;
+        Fail(ErrorCode::kCorrupt, "column '{}' has a value that would change if read as TIMESTAMP(9), which holds the years 1677 to 2262",
+             footer_->schema()->GetColumnRoot(leaf)->name());
+      }
     }
   }
 

@@ -26,6 +26,17 @@ bool IsBlank(std::string_view text) {
   return true;
 }
 
+std::string Spell(const DataType& type, const Value& value, bool legacy) {
+  if (IsNull(value)) return "";
+  std::string text = FormatValue(type, value, legacy ? Spelling::kLegacy : Spelling::kPaimon);
+  if (legacy || type.kind != TypeKind::kTime) return text;
+  // Java keeps at most the type's digits of a time's fraction, and of its zeros at the end only the first.
+  constexpr std::size_t kWholeSeconds = 8;
+  text.resize(std::min<std::size_t>(text.size(), type.precision > 0 ? kWholeSeconds + 1 + type.precision : kWholeSeconds));
+  while (text.size() > kWholeSeconds + 2 && text.back() == '0') text.pop_back();
+  return text;
+}
+
 }  // namespace
 
 const Field& SequenceNumberField() {
@@ -102,10 +113,7 @@ std::string Layout::PartitionPath(const Partition& partition) const {
   std::string path = data_directory_;
   for (std::size_t i = 0; i < partition.size(); ++i) {
     const Field& key = partition_fields[i];
-    const std::string text =
-        IsNull(partition[i])
-            ? ""
-            : FormatValue(key.type, partition[i], legacy_names_ ? Spelling::kLegacy : Spelling::kPaimon);
+    const std::string text = Spell(key.type, partition[i], legacy_names_);
     path +=
         std::format("/{}={}", EscapePathName(key.name), EscapePathName(IsBlank(text) ? default_name_ : text));
   }

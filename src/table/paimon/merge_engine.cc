@@ -4,6 +4,7 @@
 #include <arrow/compute/api_vector.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/arrow_status.h"
 #include "base/paimon_options.h"
@@ -120,7 +121,11 @@ class MergeEngine::Merging {
           ErrorCode::kUnsupported,
           "a row deletes or retracts, which the table's merge-engine cannot. Set 'ignore-delete' to 'true'.");
     }
-    return Removes(group.back()) || retracts == std::ssize(group) ? kDeleteRow : kInsertRow;
+    // A row that only retracts neither makes a row nor brings one back.
+    for (const std::uint32_t row : group | std::views::reverse) {
+      if (Removes(row) || !Retracts(kinds_[row])) return Removes(row) ? kDeleteRow : kInsertRow;
+    }
+    return kDeleteRow;
   }
 
   std::vector<Age> AgesIn(const std::vector<int>& group) const {
