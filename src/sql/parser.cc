@@ -242,6 +242,17 @@ Statement ParseAny(SqlCursor& cursor) {
       "a statement such as SELECT, INSERT, CREATE, ALTER, DROP, SHOW, DESCRIBE, EXPLAIN, USE or SET");
 }
 
+// To any other parser, Flink's /*+ OPTIONS(...) */ is a comment, though it changes what is read.
+void RefuseOptionHints(const QueryText& text) {
+  for (std::size_t offset = text.begin; offset < text.end;) {
+    const Token token = ReadToken(text.script, offset);
+    const std::string between = Upper(text.script.substr(offset, token.offset - offset));
+    if (between.contains("/*+") && between.contains("OPTIONS"))
+      Unsupported(SqlCursor(text.script, offset), "OPTIONS hints", "Use VERSION AS OF, or SET the option.");
+    offset = token.end();
+  }
+}
+
 }  // namespace
 
 std::optional<QueryText> FindStatement(std::string_view script, std::size_t offset) {
@@ -260,6 +271,7 @@ Statement ParseStatement(const QueryText& text) {
     Fail(ErrorCode::kInvalidArgument, "The statement {} is not UTF-8 text. Save the script as UTF-8.",
          Excerpt(own));
   }
+  if (own.contains("/*+")) RefuseOptionHints(text);
   SqlCursor cursor(text.script.substr(0, text.end), text.begin);
   Statement statement = ParseAny(cursor);
   if (!cursor.AtEnd()) cursor.Expected("the end of the statement");

@@ -97,6 +97,7 @@ Result CreateTag(const Session& session, const PaimonTable& table, const Call& c
 Result DeleteTag(const Session& session, const PaimonTable& table, const Call& call) {
   const std::string name = Required(call, "tag");
   const std::string what = std::format("the tag {} of {}", Excerpt(name), table.name());
+  paimon::Choose(table.history(), {.tag = name});
   if (session.dry_run()) return DryRunResult("delete " + what);
   paimon::DeleteTag(table, name);
   return {.note = std::format("Deleted {}.", what)};

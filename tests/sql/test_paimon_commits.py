@@ -153,5 +153,5 @@ def test_the_requests_of_a_commit_do_not_grow_with_the_history(lake, lab, store)
         lab.reset()
         lake.sql("INSERT INTO t VALUES (1)")
         counts.append(len(lab.log()))
-    assert counts[0] == counts[1] <= 22
+    assert counts[0] == counts[1] <= 26
     assert len(store.files(f"{T}/snapshot")) == 75 + 2

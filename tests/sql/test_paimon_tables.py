@@ -128,6 +128,40 @@ def test_expiry_goes_by_age_between_the_two_counts(lake):
     assert lake.column('SELECT snapshot_id FROM "t$snapshots"') == list(range(5, 15))
 
 
+def test_a_tag_keeps_files_that_a_rollback_brought_back_and_that_went_again(lake):
+    overwrite = "INSERT OVERWRITE t VALUES ({}, '', 'x');".format
+    lake.sql(f"{PLAIN} {overwrite(1)} CALL sys.create_tag('t', 'a'); {overwrite(2)} CALL sys.create_tag('t', 'b')")
+    lake.sql(f"CALL sys.rollback('t', 'a'); {EXPIRE} {overwrite(3)} {EXPIRE}")
+    assert ids(lake, "t VERSION AS OF 'a'") == [1]
+
+
+def test_a_rollback_refuses_files_that_are_gone_and_unmarks_what_it_empties(lake, store):
+    lake.sql(PLAIN + "INSERT INTO t VALUES (1, '', 'x'); INSERT INTO t VALUES (2, '', 'y')")
+    lake.sql("CALL sys.mark_partition_done('t', 'd=x;d=y'); CALL sys.rollback('t', 1)")
+    assert [path for path in store.files(T) if "_SUCCESS" in path] == ["d=x/_SUCCESS"]
+    store.delete(f"{T}/" + next(path for path in store.files(T) if path.startswith("d=y")))
+    assert "is gone" in lake.fails("CALL sys.rollback('t', 2)")
+    assert ids(lake) == [1]
+
+
+@pytest.mark.parametrize("engine", ["aggregation", "partial-update"])
+def test_a_deleted_row_leaves_nothing_to_the_next_whenever_it_is_compacted(lake, engine):
+    lake.sql(
+        f"CREATE TABLE t (id INT PRIMARY KEY, v STRING) TBLPROPERTIES ('merge-engine' = '{engine}', '{engine}.remove-record-on-delete' = 'true');"
+        "INSERT OVERWRITE t SELECT range, md5(range::STRING) FROM range(5000); DELETE FROM t WHERE id = 1"
+    )
+    assert lake.column("INSERT INTO t VALUES (1, NULL); SELECT v FROM t WHERE id = 1;" * 6) == [None] * 6
+
+
+def test_a_decimal_sum_that_does_not_fit_is_refused_and_not_lost(lake):
+    lake.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, d DECIMAL(4, 2)) TBLPROPERTIES ('merge-engine' = 'aggregation', 'fields.d.aggregate-function' = 'sum');"
+        + "INSERT INTO t VALUES (1, 99);" * 2
+    )
+    assert "does not fit" in lake.fails("FROM t")
+    assert lake.column("INSERT INTO t VALUES (1, -99); SELECT d FROM t") == ["99.00"]
+
+
 def test_a_damaged_tag_stops_expiry(lake, store):
     lake.sql(PLAIN + "INSERT INTO t VALUES (1, '', 'x'); CALL sys.create_tag('t', 'a'); TRUNCATE TABLE t")
     store.put(f"{T}/tag/tag-a", b"{")
@@ -178,6 +212,7 @@ def test_a_filter_on_partitions_reads_only_their_manifests(lake, lab):
 def test_null_empty_and_blank_partitions_stay_apart(lake):
     lake.sql(PLAIN + "INSERT INTO t VALUES (1, '', NULL), (2, '', ''), (3, '', ' '); INSERT OVERWRITE t VALUES (4, '', '')")
     assert lake.rows("SELECT id, d FROM t ORDER BY id") == [(1, None), (3, " "), (4, "")]
+    assert lake.rows("ALTER TABLE t DROP PARTITION (d = NULL); FROM t") == []
 
 
 @on_disk_and_lab
@@ -290,6 +325,8 @@ def test_more_buckets_need_an_overwrite(lake):
         ("ALTER TABLE t DROP COLUMN id", "part of a key"),
         ("ALTER TABLE t RENAME COLUMN v TO ID", "Two columns"),
         ("ALTER TABLE t SET TBLPROPERTIES ('merge-engine' = 'first-row')", "cannot change"),
+        ("ALTER TABLE t SET ('sequence.field' = 'v')", "cannot change"),
+        ("FROM t /*+ OPTIONS('scan.snapshot-id' = '1') */ WHERE true", "OPTIONS hints"),
         ("ALTER TABLE t RENAME TO u", "cannot be renamed"),
         ("ANALYZE TABLE t COMPUTE STATISTICS", "is for directory tables"),
         ("DELETE FROM t WHERE id = 1 UNION SELECT 1, 2, 3", "the end of the condition"),

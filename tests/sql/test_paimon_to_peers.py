@@ -190,6 +190,17 @@ def test_compacting_the_retractions_that_java_wrote(ours, table, twin, rng, merg
     assert_all_read(ours, {"Java": table}, twin.read()[1], "after compaction")
 
 
+@pytest.mark.parametrize("undone", ["TRUNCATE TABLE t", "CALL sys.compact('t')"])
+def test_peers_see_the_files_that_a_rollback_brings_back(ours, readers, table, undone):
+    ours.create("id INT, v INT", ["id"])
+    rows = [{"id": 1, "v": 1}, {"id": 2, "v": 2}]
+    ours.write(rows)
+    ours.lake.sql(f"{undone}; CALL sys.rollback('t', 1)")
+    assert_all_read(ours, readers, rows, "after the rollback")
+    table.compact()
+    assert_all_read(ours, readers, rows, "after Java's compaction")
+
+
 @with_and_without_key
 def test_every_kind_of_commit(ours, readers, rng, key):
     ours.create(SIMPLE, key, ["p"], buckets(key))

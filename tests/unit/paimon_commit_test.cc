@@ -286,6 +286,18 @@ TEST_F(PaimonCommit, AWriterThatStalledUntilItsIdHadExpiredDoesNotLoseItsRows) {
   EXPECT_THAT(Query(), ElementsAre(10, 11, 12, 13, 20, 21, 22, 23));
 }
 
+TEST_F(PaimonCommit, AStalledWriterDoesNotBuildOnAnotherStalledWritersSnapshot) {
+  Other("INSERT INTO t VALUES (1)");
+  const auto table = Open();
+  const std::string first = table->Current()->text;
+  On("create snapshot/", 1, [&] {
+    Other("INSERT INTO t VALUES (2); INSERT INTO t VALUES (3); INSERT INTO t VALUES (4); CALL sys.expire_snapshots('t', 1)");
+    MakeLocalStorage()->Write(table->history().SnapshotPath(1), first);
+  });
+  EXPECT_EQ(Insert(5).snapshot_id, 5);
+  EXPECT_THAT(Query(), ElementsAre(1, 2, 3, 4, 5));
+}
+
 TEST_F(PaimonCommit, AnOverwriteReplacesWhatWasCommittedWhileItRetried) {
   On("create snapshot/", 1, [&] { Other("INSERT INTO t VALUES (1)"); });
   Insert(2, WriteMode::Kind::kOverwrite);

@@ -19,7 +19,8 @@ arrow::Decimal256 Widen(Int128 value) {
       arrow::Decimal128(static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value)));
 }
 
-// As in Java, a result is rounded half up, and is null if it does not fit.
+// As in Java, a result is rounded half up, and is null if it does not fit; but a sum of up to 18 digits is not
+// checked until it is complete.
 Value CombineDecimals(Int128 a, Int128 b, bool product, bool inverse, const DataType& type) {
   arrow::Decimal256 result;
   if (!product) {
@@ -32,7 +33,7 @@ Value CombineDecimals(Int128 a, Int128 b, bool product, bool inverse, const Data
     const bool up = arrow::Decimal256::Abs(remainder) * Widen(2) >= arrow::Decimal256::Abs(Widen(b));
     result = quotient + Widen(!up ? 0 : (a < 0) == (b < 0) ? 1 : -1);
   }
-  if (!result.FitsInPrecision(type.precision)) return {};
+  if (!result.FitsInPrecision(!product && type.precision <= 18 ? 38 : type.precision)) return {};
   Int128 unscaled = 0;
   std::memcpy(&unscaled, result.native_endian_bytes(), sizeof(unscaled));
   return unscaled;
@@ -176,6 +177,11 @@ void Accumulator::Reset(std::optional<std::uint32_t> row) {
 
 void Accumulator::Emit() {
   if (aggregate_.computes()) {
+    const Field& column = aggregate_.column;
+    if (const auto* sum = std::get_if<Int128>(&value_); sum != nullptr && !Widen(*sum).FitsInPrecision(column.type.precision)) {
+      Fail(ErrorCode::kUnsupported, "a sum in column '{}' does not fit {}. Insert a row that lowers it, or roll back.",
+           column.name, column.type.ToString());
+    }
     AppendValue(*result_, value_);
   } else {
     Check(static_cast<arrow::UInt32Builder&>(*result_).AppendOrNull(row_));

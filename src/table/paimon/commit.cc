@@ -243,7 +243,9 @@ Committed Committer::Compact(const std::vector<Entry>& changes) {
   Run run(*this, Snapshot::kCompact);
   return run.Publish(changes, [&](const Run::Head& head, Draft& draft) {
     CheckCompaction(table_, head, changes);
-    draft.base = run.writer().Merge(std::move(draft.base));
+    // Other engines let a delete hide even a later add, and a rollback can have undone the same move before.
+    draft.base = AddsWhatWasDeleted(table_, draft.base, changes) ? run.writer().MergeAll(draft.base)
+                                                                 : run.writer().Merge(std::move(draft.base));
     return true;
   });
 }
@@ -269,7 +271,8 @@ Committed Committer::RollBackAsLatest(const Snapshot& target,
     std::ranges::copy(Without(then, now), std::back_inserter(changes));
     if (changes.empty() && draft.snapshot.index_manifest == target.index_manifest) return false;
     before_publishing(draft.snapshot.id);
-    draft.base = run.writer().Merge(std::move(draft.base));
+    CheckAddedFilesExist(table_, changes);
+    draft.base = run.writer().MergeAll(draft.base);  // As in Compact(), no old delete may meet these adds.
     draft.Add(run.writer().Write(changes), RowChange(changes));
     draft.snapshot.index_manifest = target.index_manifest;
     draft.snapshot.watermark = target.watermark;

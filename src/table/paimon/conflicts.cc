@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/errors.h"
 #include "base/paimon_options.h"
+#include "base/task_window.h"
 #include "table/paimon/features.h"
 #include "table/paimon/merge_reader.h"
 
@@ -50,6 +52,27 @@ void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& he
     if (SplitIntoSections(files, table.layout()).size() < files.size())
       Conflict(table, "compacted the same keys of");
   }
+}
+
+bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifests, const std::vector<Entry>& changes) {
+  std::unordered_set<std::string> deleted_names;
+  std::unordered_set<std::string> moved;
+  for (const Entry& change : changes) {
+    if (change.deletes) deleted_names.insert(change.name);
+    if (!change.deletes && deleted_names.contains(change.name)) moved.insert(change.Identity());
+  }
+  std::erase_if(manifests, [&](const Manifest& manifest) { return moved.empty() || manifest.deleted_files == 0; });
+  return std::ranges::any_of(table.manifests().Read(manifests), [&](const Entry* entry) {
+    return entry->deletes && moved.contains(entry->Identity());
+  });
+}
+
+void CheckAddedFilesExist(const PaimonTable& table, const Entries& changes) {
+  ForEach(table.context(), MetadataWidth(table.location()), changes.size(), [&](std::size_t i) {
+    const std::string path = table.layout().PathOf(*changes[i]);
+    if (!changes[i]->deletes && !table.storage()->Stat(path))
+      Fail(ErrorCode::kNotFound, "{} is gone, so its snapshot is expiring. Choose a newer one.", path);
+  });
 }
 
 void CheckHasNoIndex(const PaimonTable& table, const Snapshot& head) {

@@ -108,20 +108,6 @@ class Garbage {
   std::array<std::set<std::string>, 2> metadata_;
 };
 
-// A file lives through a stretch of snapshots. So of the tags outside a range, only the nearest on each side
-// can share one with it that no nearer snapshot has too.
-std::vector<Snapshot> TagsAround(const History& history, std::int64_t first, std::int64_t last) {
-  std::map<std::int64_t, Snapshot> tags;
-  for (auto& [name, snapshot] : history.Tags()) tags.emplace(snapshot.id, std::move(snapshot));
-  auto from = tags.lower_bound(first);
-  auto to = tags.upper_bound(last);
-  if (from != tags.begin()) --from;
-  if (to != tags.end()) ++to;
-  std::vector<Snapshot> near;
-  for (; from != to; ++from) near.push_back(std::move(from->second));
-  return near;
-}
-
 }  // namespace
 
 Retention Retention::Of(const PaimonTable& table) {
@@ -171,7 +157,7 @@ static void Expire(const PaimonTable& table, const Expiry& expiry) {
   garbage.AddDataIn(kept->delta.name, true);
   garbage.Keep(*kept);
   garbage.Keep(history.Latest().value());  // A rollback may have brought files back.
-  for (const Snapshot& tagged : TagsAround(history, first, expiry.end)) garbage.Keep(tagged);
+  for (const auto& [name, tagged] : history.Tags()) garbage.Keep(tagged);
   garbage.KeepBranches();
   garbage.Delete();
   // In order, since writers take a snapshot's existence to mean that none after it has expired.

@@ -143,6 +143,11 @@ std::optional<std::int64_t> History::ReadHint(std::string_view name) const {
   return id > 0 && id < INT64_MAX / 2 ? id : std::nullopt;
 }
 
+bool History::IsBelowEarliest(std::int64_t id) const {
+  const std::optional<std::int64_t> hint = ReadHint("EARLIEST");
+  return hint > id;
+}
+
 // What was listed may expire before it is read.
 std::optional<Snapshot> History::FirstListed(bool newest) const {
   for (int attempt = 0; attempt < 100; ++attempt) {
@@ -159,7 +164,7 @@ std::optional<Snapshot> History::Latest() const {
   const std::optional<std::int64_t> hint = ReadHint("LATEST");
   for (int step = 0; hint && step < kMostSteps; ++step) {
     if (storage_->Stat(SnapshotPath(*hint + step + 1))) continue;
-    if (std::optional<Snapshot> snapshot = Find(*hint + step)) return snapshot;
+    if (std::optional<Snapshot> snapshot = Find(*hint + step); snapshot && !IsBelowEarliest(snapshot->id)) return snapshot;
     break;
   }
   std::optional<Snapshot> listed = FirstListed(true);
@@ -210,10 +215,11 @@ std::optional<Snapshot> History::AsOf(std::int64_t millis) const {
   return found;
 }
 
-// Snapshots expire in order, so while the one before exists, this id has never been used.
+// Snapshots expire in order, so while the one before exists, this id has never been used;
+// unless that one is a stalled writer's too, which the hint shows.
 bool History::WithdrawIfOutrun(const Snapshot& created) const {
-  if (created.id > 1 ? storage_->Stat(SnapshotPath(created.id - 1)).has_value() : ReadHint("EARLIEST") <= 1)
-    return false;
+  const bool follows = created.id == 1 || storage_->Stat(SnapshotPath(created.id - 1));
+  if (follows && !IsBelowEarliest(created.id)) return false;
   const std::int64_t latest = FirstListed(true).transform([](const Snapshot& s) { return s.id; }).value_or(0);
   if (latest == created.id) return false;
   const std::optional<Snapshot> next = Find(created.id + 1);

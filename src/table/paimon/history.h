@@ -71,6 +71,7 @@ class History {
   std::vector<std::string> NamesIn(std::string_view directory, std::string_view start) const;
   std::vector<std::int64_t> IdsIn(std::string_view directory) const;
   std::optional<std::int64_t> ReadHint(std::string_view name) const;
+  bool IsBelowEarliest(std::int64_t id) const;
   std::optional<Snapshot> ReadSnapshot(const std::string& path) const;
   std::optional<Snapshot> FirstListed(bool newest) const;
 

@@ -277,6 +277,10 @@ void MergeEngine::Validate(const TableSchema& schema, const Layout& layout) {
   }
 }
 
+bool MergeEngine::IsClearedByDelete(int column) const {
+  return !columns_.empty() && fields_[column].type.nullable && !std::ranges::contains(sequence_, column);
+}
+
 arrow::ArrayVector MergeEngine::KeysOf(const arrow::RecordBatch& rows) const {
   arrow::ArrayVector keys;
   for (const int column : keys_) keys.push_back(rows.column(column));

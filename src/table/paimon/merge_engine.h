@@ -31,6 +31,8 @@ class MergeEngine {
 
   /// What it must be given: the wanted columns, others that it needs, the sequence number and the row kind.
   const std::vector<Field>& input_fields() const { return fields_; }
+  /// Whether a row that deletes must have null there, since later rows would start from its value.
+  bool IsClearedByDelete(int column) const;
   arrow::ArrayVector KeysOf(const arrow::RecordBatch& rows) const;
 
   /// `sorted` are some of the rows, ordered by key, with all the rows of each key. Of two with one sequence

@@ -194,20 +194,23 @@ std::vector<Section> SplitIntoSections(std::vector<DataFile> files, const Layout
   std::ranges::stable_sort(ranges,
                            [](const Range& a, const Range& b) { return CompareRows(a.min, b.min) < 0; });
   std::vector<Section> sections;
-  std::vector<const Key*> run_ends;
-  for (Range& range : ranges) {
-    const auto has_ended = [&](const Key* end) { return CompareRows(*end, range.min) < 0; };
-    if (std::ranges::all_of(run_ends, has_ended)) {
-      sections.emplace_back();
-      run_ends.clear();
+  for (auto first = ranges.begin(), end = first; first != ranges.end(); first = end) {
+    for (const Key* max = &first->max; ++end != ranges.end() && CompareRows(end->min, *max) <= 0;) {
+      if (CompareRows(end->max, *max) > 0) max = &end->max;
     }
-    const std::size_t run = std::ranges::find_if(run_ends, has_ended) - run_ends.begin();
-    if (run == run_ends.size()) {
-      run_ends.emplace_back();
-      sections.back().runs.emplace_back();
+    // Writers at the same time can give a key one sequence number twice. The later run then wins, so the runs'
+    // order must not depend on which files a query reads.
+    const auto rank = [](const Range& range) {
+      const Entry& file = *range.file->entry;
+      return std::tuple(-file.level, file.level == 0 ? file.creation_millis : std::nullopt,
+                        file.level == 0 ? std::string_view(file.name) : std::string_view());
+    };
+    std::ranges::stable_sort(first, end, {}, rank);
+    std::vector<std::vector<DataFile>>& runs = sections.emplace_back().runs;
+    for (auto range = first; range != end; ++range) {
+      if (range == first || rank(range[-1]) != rank(*range) || CompareRows(range[-1].max, range->min) >= 0) runs.emplace_back();
+      runs.back().push_back(*range->file);
     }
-    run_ends[run] = &range.max;
-    sections.back().runs[run].push_back(std::move(*range.file));
   }
   return sections;
 }

@@ -79,7 +79,7 @@ std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition,
     Fail(ErrorCode::kNotFound, "{} is not a Paimon table: it has no schema/schema-N file. {}",
          definition.location,
          definition.id.empty() ? "Give a table's directory."
-                               : "If its creation was cut short, drop it and create it again.");
+                               : "Check --warehouse. If its creation was cut short, drop it and create it again.");
   }
   std::optional<Snapshot> chosen = Choose(*history, version);
   StoredSchema stored = history->Schema(chosen ? chosen->schema_id : *newest);
@@ -157,9 +157,22 @@ std::unique_ptr<SnapshotCommit> PaimonTable::NewCommit(const std::string& user) 
                               history_);
 }
 
+std::vector<PartitionPattern> PaimonTable::WithBlanks(std::vector<PartitionPattern> patterns) const {
+  for (const PartitionPattern& pattern : std::vector(patterns)) {
+    if (!std::ranges::contains(pattern, std::optional(Value()))) continue;
+    Files(Current(), {}, [&](const Partition& stored) {
+      Partition shown = stored;
+      std::ranges::replace_if(shown, IsDefaultPartitionValue, Value());
+      if (shown != stored && Fits(shown, pattern)) patterns.emplace_back(stored.begin(), stored.end());
+      return false;
+    });
+  }
+  return patterns;
+}
+
 std::vector<Partition> PaimonTable::Partitions(const PartitionPattern& pattern) const {
   std::set<Partition, PartitionLess> distinct;
-  for (const Entry* file : Files(Current(), std::vector(1, pattern)))
+  for (const Entry* file : Files(Current(), WithBlanks(std::vector(1, pattern))))
     distinct.insert(layout_.PartitionOf(file->bucket));
   return {distinct.begin(), distinct.end()};
 }

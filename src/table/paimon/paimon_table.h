@@ -47,6 +47,9 @@ class PaimonTable final : public WritableTable {
   /// Those in the partitions that fit one of the patterns.
   Entries Files(const std::optional<Snapshot>& snapshot, const std::vector<PartitionPattern>& patterns) const;
 
+  /// A user's patterns, in which null also names the blank values that share its directory.
+  std::vector<PartitionPattern> WithBlanks(std::vector<PartitionPattern> patterns) const;
+
   /// For one writer, which goes by `user` in snapshots.
   std::unique_ptr<SnapshotCommit> NewCommit(const std::string& user) const;
 

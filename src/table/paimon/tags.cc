@@ -1,12 +1,14 @@
 #include "table/paimon/tags.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/errors.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "table/paimon/data_files.h"
 #include "table/paimon/expire.h"
+#include "table/paimon/markers.h"
 
 namespace lochan::paimon {
 namespace {
@@ -17,6 +19,28 @@ constexpr std::string_view kGuard = "rollback-at-";
 std::optional<std::int64_t> GuardedBy(std::string_view tag) {
   if (!tag.starts_with(kGuard)) return std::nullopt;
   return ParseNumber<std::int64_t>(Split(tag.substr(kGuard.size()), '-')[0]);
+}
+
+// The rows are restored, so a failure here is only a warning.
+void TidyAfterRollback(const PaimonTable& table, Committer& committer, const Snapshot& rollback) {
+  try {
+    std::set<Partition, PartitionLess> emptied;
+    std::set<std::string_view> deleted;
+    for (const Entry* entry : table.manifests().Read(table.manifests().List(rollback.delta.name))) {
+      if (entry->deletes) emptied.insert(table.layout().PartitionOf(entry->bucket));
+      if (entry->deletes) deleted.insert(entry->name);
+    }
+    bool moved_down = false;
+    for (const Entry* file : table.Files(rollback)) {
+      emptied.erase(table.layout().PartitionOf(file->bucket));
+      moved_down = moved_down || deleted.contains(file->name);
+    }
+    DeleteMarkers(table, {emptied.begin(), emptied.end()});
+    // If another engine moved that file up again, it would take the rollback's delete to hide it.
+    if (moved_down) committer.CompactManifests();
+  } catch (const Error& error) {
+    table.context().Warn(std::format("{} The rollback is published. Run CALL sys.compact_manifest.", error.what()));
+  }
 }
 
 }  // namespace
@@ -65,6 +89,8 @@ Committed RollBack(const PaimonTable& table, const Snapshot& target) {
     });
     if (committed.snapshot) guards.erase(committed.snapshot->id);
     delete_guards();
+    guards.clear();
+    if (committed.snapshot) TidyAfterRollback(table, committer, *committed.snapshot);
     return committed;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCommitUnknown) delete_guards();

@@ -33,7 +33,7 @@ void CheckMode(const PaimonTable& table, const WriteMode& mode) {
 std::vector<PartitionPattern> Replaced(const PaimonTable& table, const WriteMode& mode,
                                        const std::vector<Entry>& files) {
   if (mode.kind == kAppend || mode.kind == kDelete) return {};
-  return mode.kind == kDynamicOverwrite ? PatternsOf(table.layout(), files) : std::vector(1, mode.values);
+  return mode.kind == kDynamicOverwrite ? PatternsOf(table.layout(), files) : table.WithBlanks(std::vector(1, mode.values));
 }
 
 class PaimonWrite {
@@ -200,7 +200,7 @@ std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSour
 void PaimonTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
   Committer committer(*this, RandomUuid());
   for (const PartitionPattern& pattern : patterns) DeleteMarkers(*this, Partitions(pattern));
-  committer.Overwrite({}, patterns);
+  committer.Overwrite({}, WithBlanks(patterns));
 }
 
 }  // namespace lochan::paimon
