@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from bench.report import LATENCY_SECONDS, print_table, print_target, require_equal, run_peer
 from tools import servers
@@ -47,12 +48,16 @@ def old_table(partitions: int) -> Iterator[tuple[servers.Lab, Lochan]]:
         require_equal("The overwrite", found, [(partitions * 10, partitions * 10)])
 
 
+def phase_of(request: dict[str, Any]) -> str:
+    return "log" if "_lochan/" in request.get("keys", [request["key"]])[0] else PHASE_OF[request["op"]]
+
+
 def with_lochan(partitions: int, options: list[str]) -> Run:
     with old_table(partitions) as (lab, lake):
         whole = lake.using(*(f"-o{option}" for option in options)).measure(f"INSERT OVERWRITE t {rows(partitions, 1)}")
         log = lab.log()
     staged = max(entry["seq"] for entry in log if entry["op"] == "UploadPart")
-    requests = Counter("stage" if entry["seq"] <= staged else PHASE_OF[entry["op"]] for entry in log)
+    requests = Counter("stage" if entry["seq"] <= staged else phase_of(entry) for entry in log)
     seconds = {
         phase: float(time) for phase, time in re.findall(r"(\w[\w ]*) ([\d.]+) s\b", whole.stderr.splitlines()[-1])
     }

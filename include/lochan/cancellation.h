@@ -6,7 +6,7 @@ namespace lochan {
 
 /// Asks running work to stop. Request() may be called from any thread and from a signal handler.
 ///
-/// One request stops everything except a commit that has begun to delete old files, because finishing
+/// One request stops everything except a commit that is past its point of no return, because finishing
 /// that commit is the way to lose nothing. A second request stops it too.
 class Cancellation {
  public:

@@ -30,6 +30,9 @@ struct LakeOptions {
   std::map<std::string, std::string> options;
   /// Statements say what they would change, and change nothing.
   bool dry_run = false;
+  /// Makes a run safe to repeat: a table's first write under this key lands once, and so do its second and
+  /// each later one. At most 100 bytes.
+  std::string commit_id;
   /// Both are optional, and must outlive the lake.
   Listener* listener = nullptr;
   const Cancellation* cancellation = nullptr;
@@ -48,6 +51,20 @@ struct PlanOptions {
   /// One row of `data_files`, `delete_files` and `pairs`, instead of a row of `file` and `deletes` for each
   /// data file.
   bool summary = false;
+};
+
+struct RecoverOptions {
+  /// Gives up what cannot be finished.
+  bool abandon = false;
+  /// Takes any job for dead that has been silent this long, and frees its lock.
+  std::optional<std::chrono::milliseconds> older_than;
+};
+
+/// One thing that recovery did, or in a dry run would do.
+struct RecoveryStep {
+  std::string table;
+  std::string action;  ///< `finish`, `abort`, `abandon`, `stop`, `sweep`, `unlock`, `wait` or `leave`.
+  std::string detail;
 };
 
 /// What a statement gives back.
@@ -90,6 +107,11 @@ class Lake {
   /// The files that a scan would read, of a table in the catalog or of the Paimon or Iceberg table at a path.
   /// No data is read.
   Result Plan(std::string_view table_or_path, const PlanOptions& options = {});
+
+  /// Finishes or undoes the commits that dead writers left open, and removes what they staged: in one table,
+  /// or with an empty name in all. Throws if a commit cannot be finished.
+  void Recover(std::string_view table, const RecoverOptions& options,
+               const std::function<void(const RecoveryStep&)>& on_step);
 
  private:
   friend class StatisticsCollector;

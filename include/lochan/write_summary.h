@@ -15,6 +15,8 @@ struct WriteSummary {
   };
 
   std::string table;
+  /// An earlier run with the same commit id made this write, so this one changed nothing.
+  bool landed_before = false;
   std::int64_t rows = 0;
   std::int64_t files = 0;
   std::int64_t bytes = 0;

@@ -35,7 +35,20 @@ inline constexpr OptionInfo kLockLease{
 
 inline constexpr std::array kLockOptions = {&kLockEnabled, &kLockType, &kLockMaxSleep, &kLockTimeout,
                                             &kLockLease};
-inline constexpr std::array kCatalogOptions = {&kCatalogKey,   &kLockEnabled, &kLockType,
-                                               &kLockMaxSleep, &kLockTimeout, &kLockLease};
+inline constexpr OptionInfo kHeartbeatLease{
+    "heartbeat-lease",
+    kDuration,
+    kSession,
+    "30 s",
+    "How long this writer may go without a heartbeat before others take it for dead.",
+    2000,
+    3'600'000};
+inline constexpr OptionInfo kCommitWaitTimeout{
+    "commit-wait-timeout", kDuration, kSession, "8 min",
+    "How long to wait for a live job's commit to a directory table."};
+
+inline constexpr std::array kCatalogOptions = {&kHeartbeatLease, &kCommitWaitTimeout, &kCatalogKey,
+                                               &kLockEnabled,    &kLockType,          &kLockMaxSleep,
+                                               &kLockTimeout,    &kLockLease};
 
 }  // namespace lochan::option

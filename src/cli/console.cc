@@ -15,6 +15,9 @@ namespace {
 void Print(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 std::string Describe(const WriteSummary& write) {
+  if (write.landed_before)
+    return std::format("This write to {} has already landed under its commit id, so it was not repeated.",
+                       write.table);
   std::string text = std::format("Wrote {} in {} ({}) to ", Counted(write.rows, "row"),
                                  Counted(write.files, "file"), FormatBytes(write.bytes));
   if (!write.partitions.empty()) text += Counted(std::ssize(write.partitions), "partition") + " of ";
@@ -111,7 +114,7 @@ void Console::Tick() {
   if (cancellation_.requests() > 0 && !std::exchange(stop_announced_, true)) {
     Erase();
     Print(
-        "Stopping. A commit that has begun to delete old files is finished first; interrupt again to stop it "
+        "Stopping. A commit that is decided is finished first; interrupt again to stop it "
         "too.\n");
   }
   if (!terminal_ || running_->seconds() < 1) return;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/sql_command.h"
 #include "schema/value_text.h"
+#include "sql/results.h"
 
 namespace lochan {
 namespace {
@@ -38,6 +39,7 @@ void PrepareProcess() {
   action.sa_handler = OnInterrupt;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   std::setlocale(LC_CTYPE, "");
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 8192));
@@ -57,6 +59,8 @@ struct Arguments {
   std::vector<std::string> partitions;
   std::optional<double> timeout;
   std::optional<std::string> newer_than;
+  bool abandon = false;
+  std::optional<std::string> older_than;
 };
 
 void AddSharedFlags(CLI::App& command, Arguments& arguments) {
@@ -137,6 +141,40 @@ WaitOptions WaitOptionsOf(const Arguments& arguments) {
   return options;
 }
 
+RecoverOptions RecoverOptionsOf(const Arguments& arguments) {
+  RecoverOptions options{arguments.abandon};
+  if (!arguments.older_than) return options;
+  // An option's bare number is in milliseconds, which here would take every live job for dead.
+  const std::string& text = *arguments.older_than;
+  constexpr OptionInfo kOlderThan{"--older-than", OptionType::kDuration};
+  const Options given({{std::string(kOlderThan.key), ParseNumber<double>(text) ? text + " s" : text}});
+  options.older_than = std::chrono::milliseconds(given.Number(kOlderThan));
+  return options;
+}
+
+// What was done is shown even if something else could not be.
+void RunRecover(Lake& lake, const Arguments& arguments, const RecoverOptions& options, OutputFormat format,
+                Console& console) {
+  Rows steps;
+  const auto show = [&] {
+    if (!steps.empty())
+      PrintRows(RowsResult({{"table"}, {"action"}, {"detail"}}, steps), format,
+                [&] { console.StopProgress(); });
+  };
+  console.StartStatement();
+  try {
+    lake.Recover(arguments.table, options,
+                 [&](const RecoveryStep& step) { steps.push_back({step.table, step.action, step.detail}); });
+  } catch (const Error&) {
+    show();
+    throw;
+  }
+  show();
+  console.StopProgress();
+  if (steps.empty()) console.Say("Nothing needs recovery.");
+  if (!steps.empty() && arguments.lake.dry_run) console.Say("Dry run: nothing was changed.");
+}
+
 ExitCode ExitCodeOf(const Error& error) {
   return error.code() == ErrorCode::kCommitUnknown ? kOutcomeUnknown
          : error.code() == ErrorCode::kTimedOut    ? kTimedOut
@@ -163,6 +201,11 @@ int Main(int argc, char** argv) {
   sql.add_flag("--dry-run", arguments.lake.dry_run,
                "Say what each write would delete and add, and change nothing")
       ->envname("LOCHAN_DRY_RUN");
+  sql.add_option("--commit-id", arguments.lake.commit_id,
+                 "Do not repeat a write that has already landed under this key")
+      ->envname("LOCHAN_COMMIT_ID")
+      ->check([](const std::string& key) { return Trim(key).empty() ? "The key is empty." : ""; })
+      ->type_name("KEY");
   sql.add_flag("--echo", arguments.echo, "Print each statement, to standard error, before its result");
 
   CLI::App& plan =
@@ -187,6 +230,18 @@ int Main(int argc, char** argv) {
                   "seconds since 1970")
       ->type_name("TIME");
 
+  CLI::App& recover =
+      *app.add_subcommand("recover", "Finish the commits of dead writers, and remove what they staged");
+  recover.add_option("table", arguments.table, "The table. Without one, all")->type_name("");
+  recover.add_flag("--dry-run", arguments.lake.dry_run, "Say what it would do, and change nothing")
+      ->envname("LOCHAN_DRY_RUN");
+  recover.add_flag("--abandon", arguments.abandon,
+                   "Give up a commit that cannot be finished, and say what is lost");
+  recover
+      .add_option("--older-than", arguments.older_than,
+                  "Take over from writers silent this long, their lock included: 10s, 5min")
+      ->type_name("DURATION");
+
   const CLI::App& options = *app.add_subcommand("options", "List every option, with its default and meaning");
 
   try {
@@ -208,11 +263,14 @@ int Main(int argc, char** argv) {
     arguments.lake.listener = &console;
     arguments.lake.cancellation = &cancellation;
     const WaitOptions wait_options = WaitOptionsOf(arguments);
+    const RecoverOptions recover_options = RecoverOptionsOf(arguments);
     lake.emplace(arguments.lake);
     if (wait.parsed()) {
       console.StartStatement();
       lake->Wait(arguments.table, arguments.partitions, wait_options);
       console.StopProgress();
+    } else if (recover.parsed()) {
+      RunRecover(*lake, arguments, recover_options, format, console);
     } else if (plan.parsed()) {
       console.StartStatement();
       PrintRows(lake->Plan(arguments.table, arguments.plan), format, [&] { console.StopProgress(); });

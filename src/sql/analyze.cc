@@ -6,6 +6,7 @@
 #include "sql/parse_clauses.h"
 #include "sql/partition_spec.h"
 #include "sql/results.h"
+#include "table/directory/read_view.h"
 #include "table/directory/statistics.h"
 
 namespace lochan {
@@ -14,8 +15,8 @@ Result Execute(Session& session, const statement::Analyze& analyze) {
   const std::shared_ptr<const DirectoryTable> table = session.OpenDirectory(analyze.table, "ANALYZE TABLE");
   PartitionRegistry& registry = RequireRegistry(session, *table, "ANALYZE TABLE");
   const Partition prefix = BoundSpec(*table, analyze.partition).Prefix(*table);
-  std::vector<PartitionDirectory> directories =
-      RegisteredPartitions(*table, PartitionSelector::Under({prefix}));
+  const PartitionSelector selector = PartitionSelector::Under({prefix});
+  std::vector<PartitionDirectory> directories = RegisteredPartitions(*table, selector);
   if (directories.empty() && !prefix.empty()) {
     Fail(ErrorCode::kNotFound,
          "{} has no registered partition under {}. SHOW PARTITIONS lists them, and MSCK REPAIR TABLE "
@@ -33,7 +34,10 @@ Result Execute(Session& session, const statement::Analyze& analyze) {
       std::format("{} of {}", Counted(std::ssize(directories), "partition"), table->name());
   if (session.dry_run()) return DryRunResult("replace the statistics of " + what);
 
-  ListFiles(*table, directories, StatisticsWidth(*table));
+  SettledListing listing = ListSettled(*table, selector, Purpose::kMeasuring, [&] {
+    return ListPartitions(*table, selector, StatisticsWidth(*table));
+  });
+  directories = std::move(listing.directories);
   using enum StatisticsCollector::Depth;
   const std::vector<PartitionStatistics> measured =
       Measure(*table, directories, analyze.noscan ? kListing : kFooters);
@@ -46,7 +50,18 @@ Result Execute(Session& session, const statement::Analyze& analyze) {
       statistics.record_count = stored.record_count;
     if (!statistics.last_update_millis) statistics.last_update_millis = stored.last_update_millis;
   }
-  registry.UpdateStatistics(entries);
+  std::vector<std::string> skipped;
+  ChangeRegistry(*table, listing, [&](const Touched& touched) {
+    std::vector<RegisteredPartition> current;
+    skipped.clear();
+    for (std::size_t i = 0; i < entries.size(); ++i)
+      touched.contains(directories[i].values) ? skipped.push_back(table->Describe(directories[i].values))
+                                              : current.push_back(entries[i]);
+    registry.UpdateStatistics(current);
+  });
+  if (!skipped.empty())
+    table->context().Warn(
+        std::format("Written meanwhile, so left with their commits' statistics: {}", JoinSome(skipped)));
   return {.note = std::format("Analyzed {}.", what)};
 }
 
@@ -58,7 +73,7 @@ std::map<std::string, PartitionStatistics> StatisticsCollector::Collect(
                                          ? PartitionSelector()
                                          : PartitionSelector::Under(ParsePartitions(*table, partitions));
   const std::vector<PartitionDirectory> directories =
-      ListPartitions(*table, selector, StatisticsWidth(*table));
+      ListSettledPartitions(*table, selector, Purpose::kMeasuring, StatisticsWidth(*table));
   std::map<std::string, PartitionStatistics> result;
   for (const PartitionSummary& summary :
        SummarizeByValue(*table, directories, Measure(*table, directories, depth))) {

@@ -10,7 +10,7 @@
 #include "sql/execute.h"
 #include "sql/results.h"
 #include "sql/table_location.h"
-#include "table/directory/commit.h"
+#include "table/directory/write.h"
 #include "table/paimon/features.h"
 
 namespace lochan {
@@ -113,6 +113,7 @@ class TableCreation {
     definition_.external = create.location.has_value();
     definition_.location = create.location ? CheckedLocation(session, *create.location)
                                            : ChooseLocation(session, definition_.name);
+    if (create.query) session.StartCreating(definition_);
   }
 
   Result Empty(Options options) {
@@ -174,11 +175,11 @@ class TableCreation {
       if (!Register())
         Fail(ErrorCode::kAlreadyExists, "Another job created {} while the query ran.", table->name());
     } catch (Error& error) {
-      Discard(*table, staged, error);
+      if (const std::optional<Error> failure = Discard(*table, staged)) error.Attach(*failure);
       throw;
     }
     Result result;
-    Undoable([&] { result.write = Commit(*table, {}, std::move(staged)); });
+    Undoable([&] { result.write = CommitStaged(*table, {}, std::move(staged)); });
     return result;
   }
 
@@ -282,7 +283,11 @@ Result Execute(Session& session, const statement::CreateTable& create) {
   const bool iceberg = create.format == "iceberg";
   Options options = iceberg ? Options() : OptionsOf(create);
   name.database = session.RequireDatabase(name.database).name;
-  if (session.catalog().FindTable(name)) {
+  if (const std::optional<TableDefinition> found = session.catalog().FindTable(name)) {
+    if (create.query && !found->is_iceberg()) {
+      session.StartCreating(*found);
+      if (session.OpenWritable(create.table)->HasLanded()) return LandedBefore(name.ToString());
+    }
     if (create.if_not_exists) return {};
     Fail(ErrorCode::kAlreadyExists, "Table {} exists already. Drop it first, or add IF NOT EXISTS.",
          name.ToString());

@@ -128,7 +128,8 @@ WriteMode ModeOf(const WritableTable& table, const statement::Insert& insert, co
 }  // namespace
 
 Result Execute(Session& session, const statement::Insert& insert) {
-  const std::shared_ptr<const WritableTable> table = session.OpenWritable(insert.table);
+  const std::shared_ptr<const WritableTable> table = session.OpenToWrite(insert.table);
+  if (table->HasLanded()) return LandedBefore(table->name());
   const BoundSpec spec(*table, insert.partition);
   const WriteMode mode = ModeOf(*table, insert, spec);
   Constants constants;
@@ -155,7 +156,8 @@ Result Execute(Session& session, const statement::Insert& insert) {
 
 Result Execute(Session& session, const statement::Delete& remove) {
   if (!remove.rows) return Execute(session, statement::Truncate{remove.table});
-  const std::shared_ptr<const WritableTable> table = session.OpenWritable(remove.table);
+  const std::shared_ptr<const WritableTable> table = session.OpenToWrite(remove.table);
+  if (table->HasLanded()) return LandedBefore(table->name());
   if (table->schema().primary_keys.empty()) {
     Fail(ErrorCode::kUnsupported,
          "DELETE needs a primary key, and {} has none. Rewrite its partitions with INSERT OVERWRITE.",

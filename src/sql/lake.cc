@@ -6,18 +6,26 @@
 #include "sql/parser.h"
 #include "sql/partition_spec.h"
 #include "sql/plan.h"
+#include "sql/recover.h"
 #include "table/wait.h"
 
 namespace lochan {
 namespace {
 
+// Nothing has been shown or written when a stale read gets here, so the statement starts again.
 Result Run(Session& session, const QueryText& text) {
-  try {
-    session.context().ThrowIfCancelled();
-    return std::visit([&](const auto& statement) { return Execute(session, statement); },
-                      ParseStatement(text));
-  } catch (const std::exception&) {
-    throw CurrentError();
+  constexpr int kAttempts = 20;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      session.context().ThrowIfCancelled();
+      Result result = std::visit([&](const auto& statement) { return Execute(session, statement); },
+                                 ParseStatement(text));
+      session.EndStatement(true);
+      return result;
+    } catch (const std::exception&) {
+      session.EndStatement(false);
+      if (CurrentError().code() != ErrorCode::kStaleRead || attempt == kAttempts) throw CurrentError();
+    }
   }
 }
 
@@ -48,6 +56,11 @@ void Lake::Wait(std::string_view table, const std::vector<std::string>& partitio
                 const WaitOptions& options) {
   const std::shared_ptr<const WritableTable> opened = session_->OpenWritable(ParseTableName(table));
   WaitForMarkers(*opened, ParsePartitions(*opened, partitions), options);
+}
+
+void Lake::Recover(std::string_view table, const RecoverOptions& options,
+                   const std::function<void(const RecoveryStep&)>& on_step) {
+  lochan::Recover(*session_, table, options, on_step);
 }
 
 Result Lake::Plan(std::string_view table_or_path, const PlanOptions& options) {

@@ -106,7 +106,8 @@ Statement ParseAlter(SqlCursor& cursor) {
   if (cursor.Accept("DROP")) return ParseDropPartitions(cursor, std::move(table));
   if (cursor.Accept({"SET", "TBLPROPERTIES"}) || (cursor.PeekSecond().Is("(") && cursor.Accept("SET")))
     return SetProperties{std::move(table), ParseProperties(cursor)};
-  if (cursor.Accept({"UNSET", "TBLPROPERTIES"}) || cursor.Accept("RESET")) return ParseUnset(cursor, std::move(table));
+  if (cursor.Accept({"UNSET", "TBLPROPERTIES"}) || cursor.Accept("RESET"))
+    return ParseUnset(cursor, std::move(table));
   if (cursor.Accept({"RENAME", "TO"})) return RenameTable{std::move(table), ParseTableReference(cursor)};
   if (cursor.Accept({"RECOVER", "PARTITIONS"})) return Repair{std::move(table)};
   if (cursor.Accept({"RENAME", "COLUMN"}) || cursor.Accept("RENAME")) {

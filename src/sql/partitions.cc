@@ -8,6 +8,7 @@
 #include "sql/partition_spec.h"
 #include "sql/results.h"
 #include "sql/table_location.h"
+#include "table/directory/read_view.h"
 #include "table/directory/stage.h"
 
 namespace lochan {
@@ -87,7 +88,8 @@ Result Execute(Session& session, const statement::AddPartitions& add) {
 }
 
 Result Execute(Session& session, const statement::DropPartitions& drop) {
-  const std::shared_ptr<const WritableTable> table = session.OpenWritable(drop.table);
+  const std::shared_ptr<const WritableTable> table = session.OpenToWrite(drop.table);
+  if (table->HasLanded()) return LandedBefore(table->name());
   RequirePartitions(*table);
   std::vector<PartitionPattern> patterns;
   std::set<Partition, PartitionLess> dropped;
@@ -116,10 +118,14 @@ Result Execute(Session& session, const statement::Repair& repair) {
   const std::shared_ptr<const DirectoryTable> table =
       session.OpenDirectory(repair.table, "MSCK REPAIR TABLE");
   PartitionRegistry& registry = RequireRegistry(session, *table, "MSCK REPAIR TABLE");
-  // The catalog is read first: a partition that a write registers after the listing must not seem to have
-  // vanished.
-  std::vector<PartitionDirectory> vanished = RegisteredPartitions(*table, {});
-  std::vector<PartitionDirectory> appeared = DiscoverPartitions(*table, {});
+  // The catalog is read first: a partition that another tool registers after the listing must not seem to
+  // have vanished.
+  std::vector<PartitionDirectory> vanished;
+  SettledListing listing = ListSettled(*table, {}, Purpose::kMeasuring, [&] {
+    vanished = RegisteredPartitions(*table, {});
+    return DiscoverPartitions(*table, {});
+  });
+  std::vector<PartitionDirectory>& appeared = listing.directories;
   const auto name_set = [](const std::vector<PartitionDirectory>& directories) {
     const std::vector<std::string> names = CatalogNames(directories);
     return std::set(names.begin(), names.end());
@@ -132,22 +138,28 @@ Result Execute(Session& session, const statement::Repair& repair) {
     return !repair.drop || d.custom_location || present.contains(d.name);
   });
 
-  const std::string added = Counted(std::ssize(appeared), "partition");
+  const auto added = [&] { return Counted(std::ssize(appeared), "partition"); };
   if (session.dry_run())
     return DryRunResult(
-        std::format("register {} of {} and unregister {}", added, table->name(), vanished.size()));
-  std::vector<RegisteredPartition> entries = AsRegistered(appeared);
-  if (!table->options().Flag(option::kRepairStatistics)) {
-    for (RegisteredPartition& entry : entries) entry.statistics = {};
-  }
-  registry.Register(entries, PartitionRegistry::Statistics::kKeep);
-  registry.Unregister(CatalogNames(vanished));
-  return {.note =
-              std::format("Registered {} of {} and unregistered {}.", added, table->name(), vanished.size())};
+        std::format("register {} of {} and unregister {}", added(), table->name(), vanished.size()));
+  // A commit looks after the partitions that it touches.
+  ChangeRegistry(*table, listing, [&](const Touched& touched) {
+    for (auto* directories : {&appeared, &vanished})
+      std::erase_if(*directories, [&](const PartitionDirectory& d) { return touched.contains(d.values); });
+    std::vector<RegisteredPartition> entries = AsRegistered(appeared);
+    if (!table->options().Flag(option::kRepairStatistics)) {
+      for (RegisteredPartition& entry : entries) entry.statistics = {};
+    }
+    registry.Register(entries, PartitionRegistry::Statistics::kKeep);
+    registry.Unregister(CatalogNames(vanished));
+  });
+  return {.note = std::format("Registered {} of {} and unregistered {}.", added(), table->name(),
+                              vanished.size())};
 }
 
 Result Execute(Session& session, const statement::Truncate& truncate) {
-  const std::shared_ptr<const WritableTable> table = session.OpenWritable(truncate.table);
+  const std::shared_ptr<const WritableTable> table = session.OpenToWrite(truncate.table);
+  if (table->HasLanded()) return LandedBefore(table->name());
   const BoundSpec spec(*table, truncate.partition);
   spec.RequireValues();
   table->WritesKeepMarkers();

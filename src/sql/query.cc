@@ -10,16 +10,19 @@ namespace {
 
 class QueryReader final : public arrow::RecordBatchReader {
  public:
-  explicit QueryReader(RunningQuery& query) : schema_(query.schema()), rows_(query.Rows()) {}
+  // It reads up to the first row at once, while the statement can still start again.
+  explicit QueryReader(RunningQuery& query)
+      : schema_(query.schema()), rows_(query.Rows()), first_(rows_->Next()) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
   arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
-    return Guarded([&] { *batch = rows_->Next(); });
+    return Guarded([&] { *batch = first_ ? *std::exchange(first_, std::nullopt) : rows_->Next(); });
   }
 
  private:
   std::shared_ptr<arrow::Schema> schema_;
   std::unique_ptr<RowSource> rows_;
+  std::optional<std::shared_ptr<arrow::RecordBatch>> first_;
 };
 
 }  // namespace

@@ -31,6 +31,8 @@ Result PreviewResult(const std::string& table, const std::vector<PartitionChange
   return result;
 }
 
+Result LandedBefore(const std::string& table) { return {.write = WriteSummary{table, true}}; }
+
 Result DryRunResult(std::string_view action) { return {.note = std::format("Dry run: would {}.", action)}; }
 
 }  // namespace lochan

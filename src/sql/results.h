@@ -9,6 +9,9 @@ namespace lochan {
 /// A result with these rows. A field's type is STRING unless given.
 Result RowsResult(const std::vector<Field>& columns, const Rows& rows);
 
+/// For a write that is not repeated, since an earlier run with its commit id made it.
+Result LandedBefore(const std::string& table);
+
 /// What a dry run says of a write: a row for each partition that it would change.
 Result PreviewResult(const std::string& table, const std::vector<PartitionChange>& changes);
 

@@ -72,7 +72,10 @@ const OptionInfo& FindSessionOption(std::string_view key) {
 
 Session::Session(const LakeOptions& options)
     : context_{.cancellation = options.cancellation, .listener = options.listener},
-      dry_run_(options.dry_run) {
+      dry_run_(options.dry_run),
+      commit_key_(options.commit_id) {
+  if (commit_key_.size() > 100 || !IsUtf8(commit_key_))
+    Fail(ErrorCode::kInvalidArgument, "A commit id is text of at most 100 bytes. Choose a shorter one.");
   Options connection;
   for (const auto& [key, value] : options.options) {
     if (FindOption(WithoutPrefix(key)).scope == OptionScope::kConnection) {
@@ -161,9 +164,27 @@ TableDefinition Session::RequireTable(const TableReference& name) const {
 
 std::shared_ptr<const WritableTable> Session::OpenWritable(const TableReference& name) const {
   const NameParts parts(name);
+  return OpenWritable(RequireTable(parts.system ? name : parts.table), parts.branch);
+}
+
+std::shared_ptr<const WritableTable> Session::OpenToWrite(const TableReference& name) {
+  const NameParts parts(name);
   TableDefinition table = RequireTable(parts.system ? name : parts.table);
-  if (table.is_paimon()) return OpenPaimon(std::move(table), {.branch = parts.branch});
-  if (parts.branch) Fail(ErrorCode::kUnsupported, "{} has no branches.", table.name.ToString());
+  writing_.emplace(table.location, writes_[table.location] + 1);
+  return OpenWritable(std::move(table), parts.branch);
+}
+
+void Session::StartCreating(const TableDefinition& table) { writing_.emplace(table.location, 0); }
+
+void Session::EndStatement(bool succeeded) {
+  if (succeeded && writing_ && writing_->second > 0) ++writes_[writing_->first];
+  writing_.reset();
+}
+
+std::shared_ptr<const WritableTable> Session::OpenWritable(TableDefinition table,
+                                                           const std::optional<std::string>& branch) const {
+  if (table.is_paimon()) return OpenPaimon(std::move(table), {.branch = branch});
+  if (branch) Fail(ErrorCode::kUnsupported, "{} has no branches.", table.name.ToString());
   return OpenDirectory(std::move(table));
 }
 
@@ -177,23 +198,26 @@ std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(const TableRefere
   return Narrow<paimon::PaimonTable>(OpenWritable(name), statement, "Paimon tables");
 }
 
-paimon::PaimonTable::Services Session::PaimonServices() const {
-  return {storage_, context_, settings_,
-          [this](const LockTarget& target, std::shared_ptr<const paimon::History> history) {
-            return catalog().CreateSnapshotCommit(target, std::move(history), context_);
-          }};
+TableServices Session::ServicesFor(const TableDefinition& table) const {
+  const bool written = writing_ && writing_->first == table.location;
+  return {storage_, context_, settings_, written && !dry_run_,
+          written && !commit_key_.empty() ? std::format("{}#{}", commit_key_, writing_->second) : ""};
 }
 
 std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(TableDefinition definition,
                                                                const TableVersion& version) const {
+  TableServices services = ServicesFor(definition);
+  const auto new_commit = [this](const LockTarget& target, std::shared_ptr<const paimon::History> history) {
+    return catalog().CreateSnapshotCommit(target, std::move(history), context_);
+  };
   // A dry run keeps the schemas that it would have stored in its catalog.
   if (dry_run_ && !definition.schema.fields.empty()) {
     const paimon::StoredSchema stored{.schema = definition.schema};
     auto history = std::make_shared<const paimon::History>(storage_, definition.location, "", context_);
     return std::make_shared<paimon::PaimonTable>(std::move(definition), stored, std::move(history),
-                                                 std::nullopt, PaimonServices());
+                                                 std::nullopt, std::move(services), new_commit);
   }
-  return paimon::PaimonTable::Open(std::move(definition), version, PaimonServices());
+  return paimon::PaimonTable::Open(std::move(definition), version, std::move(services), new_commit);
 }
 
 std::shared_ptr<const DirectoryTable> Session::OpenDirectory(TableDefinition definition) const {
@@ -204,13 +228,16 @@ std::shared_ptr<const DirectoryTable> Session::OpenDirectory(TableDefinition def
     registry = catalog().RegistryOf(definition);
     if (!registry) {
       Fail(ErrorCode::kUnsupported,
-           "{} sets '{}', but the filesystem catalog cannot manage partitions. Use --catalog sqlite:FILE, "
+           "{} sets '{}', but the filesystem catalog cannot manage partitions. Use a SQL catalog, such as "
+           "--catalog sqlite:FILE, "
            "or leave the option out.",
            definition.name.ToString(), option::kManagedPartitions.key);
     }
   }
-  return std::make_shared<DirectoryTable>(std::move(definition), settings_, storage_, std::move(registry),
-                                          context_);
+  TableServices services = ServicesFor(definition);
+  return std::make_shared<DirectoryTable>(
+      std::move(definition), std::move(services), std::move(registry),
+      [this](const LockTarget& target) { return catalog().CreateLock(target); });
 }
 
 std::shared_ptr<const Table> Session::OpenForQuery(const TableSource& source) const {

@@ -52,16 +52,29 @@ class Session {
   std::shared_ptr<const DirectoryTable> OpenDirectory(TableDefinition definition) const;
   std::shared_ptr<const paimon::PaimonTable> OpenPaimon(TableDefinition definition,
                                                         const TableVersion& version = {}) const;
-  paimon::PaimonTable::Services PaimonServices() const;
+
+  /// Says that the running statement changes the table's data, which gives it the table's next commit id.
+  std::shared_ptr<const WritableTable> OpenToWrite(const TableReference& name);
+  /// The same for CREATE TABLE ... AS, whose id is apart from those, since a rerun may skip the statement.
+  void StartCreating(const TableDefinition& table);
+  /// Call when a statement has ended, well or not.
+  void EndStatement(bool succeeded);
 
   /// A table of any kind, system tables included.
   std::shared_ptr<const Table> OpenForQuery(const TableSource& source) const;
 
  private:
   std::optional<std::int64_t> MemoryLimit() const;
+  TableServices ServicesFor(const TableDefinition& table) const;
+  std::shared_ptr<const WritableTable> OpenWritable(TableDefinition table,
+                                                    const std::optional<std::string>& branch) const;
 
   Context context_;
   bool dry_run_;
+  std::string commit_key_;
+  std::map<std::string, int> writes_;  ///< How many have succeeded, by the table's location.
+  /// The location that the running statement writes to, and which of that table's writes it is.
+  std::optional<std::pair<std::string, int>> writing_;
   Options settings_;
   std::string warehouse_;
   std::shared_ptr<Storage> storage_;

@@ -10,6 +10,8 @@ namespace {
 // An empty file that says that its directory belongs to a table of another name.
 constexpr std::string_view kReserved = "_lochan/renamed";
 
+}  // namespace
+
 std::vector<TableDefinition> AllTables(const Session& session) {
   std::vector<TableDefinition> tables;
   for (const std::string& database : session.catalog().ListDatabases()) {
@@ -20,8 +22,6 @@ std::vector<TableDefinition> AllTables(const Session& session) {
   }
   return tables;
 }
-
-}  // namespace
 
 bool HoldsFiles(Storage& storage, const std::string& directory) {
   ListRequest request{.prefix = directory + "/", .recursive = true, .skip_hidden = true};

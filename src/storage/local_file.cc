@@ -87,6 +87,18 @@ void LocalFile::Sync() const {
   if (fsync(fd_) != 0 && errno != EINVAL) FailWithErrno("write", path_);
 }
 
+void LocalFile::Touch() const {
+  if (futimens(fd_, nullptr) != 0) FailWithErrno("write", path_);
+  Sync();
+}
+
+void CheckCanWriteIn(std::string directory) {
+  while (access((directory + "/").c_str(), W_OK | X_OK) != 0) {
+    if (errno != ENOENT || directory.empty()) FailWithErrno("write in the directory", directory);
+    directory.resize(directory.rfind('/'));
+  }
+}
+
 std::string TemporaryDirectory() {
   const char* directory = std::getenv("TMPDIR");
   return directory != nullptr && *directory != '\0' ? directory : "/tmp";

@@ -30,6 +30,8 @@ class LocalFile {
   std::shared_ptr<arrow::Buffer> ReadAt(std::int64_t offset, std::int64_t length) const;
   void WriteAt(std::int64_t offset, std::string_view bytes) const;
   void Sync() const;
+  /// Sets its time to now, and syncs.
+  void Touch() const;
 
  private:
   LocalFile(std::string path, int fd) : path_(std::move(path)), fd_(fd) {}
@@ -37,6 +39,9 @@ class LocalFile {
   std::string path_;
   int fd_;
 };
+
+/// Throws unless files can be made in the directory, or it can be made.
+void CheckCanWriteIn(std::string directory);
 
 /// `TMPDIR`, or `/tmp`.
 std::string TemporaryDirectory();

@@ -40,12 +40,12 @@ void MakeDirectories(const std::string& path) {
   FailWithErrno("create the directory", path);
 }
 
-LocalFile CreateFile(const std::string& path) {
-  constexpr int kFlags = O_WRONLY | O_CREAT | O_EXCL;
-  std::optional<LocalFile> file = LocalFile::Open(path, kFlags);
+LocalFile CreateFile(const std::string& path, int if_there = O_EXCL) {
+  const int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | if_there;
+  std::optional<LocalFile> file = LocalFile::Open(path, flags);
   if (!file) {
     MakeDirectories(std::string(ParentOf(path)));
-    file = LocalFile::Open(path, kFlags);
+    file = LocalFile::Open(path, flags);
   }
   if (!file) FailWithErrno("create", path);
   return std::move(*file);
@@ -173,7 +173,11 @@ class LocalStorage final : public Storage {
   }
 
   void Write(const std::string& path, std::string_view bytes) override {
-    Replace(WriteBeside(path, bytes), path);
+    if (bytes.empty()) {
+      CreateFile(path, O_TRUNC).Touch();  // It is whole at once, so a crash leaves no temporary file.
+    } else {
+      Replace(WriteBeside(path, bytes), path);
+    }
     Sync(ParentOf(path));
   }
 
@@ -199,10 +203,8 @@ class LocalStorage final : public Storage {
   void Delete(const std::string& path) override { Unlink(path); }
   BatchDeleter* batch_deleter(const std::string& /*path*/) override { return nullptr; }
 
-  // The hidden file's name has no format suffix, so that a glob for *.parquet misses it too.
   std::unique_ptr<StagedOutput> Stage(const std::string& path, const std::string& hidden_directory) override {
-    return std::make_unique<LocalOutput>(path,
-                                         JoinPath(hidden_directory, FileNameOf(path)).append(kStagedSuffix));
+    return std::make_unique<LocalOutput>(path, StagedPath(path, hidden_directory));
   }
 
   void Publish(const StagedFile& file) override {
@@ -275,6 +277,11 @@ class LocalStorage final : public Storage {
 };
 
 }  // namespace
+
+// The name has no format suffix, so that a glob for *.parquet misses it too.
+std::string StagedPath(std::string_view path, std::string_view hidden_directory) {
+  return JoinPath(hidden_directory, FileNameOf(path)).append(kStagedSuffix);
+}
 
 std::unique_ptr<Storage> MakeLocalStorage() { return std::make_unique<LocalStorage>(); }
 

@@ -7,4 +7,7 @@ namespace lochan {
 /// Storage for local paths. What it writes or publishes is on disk when the call returns.
 std::unique_ptr<Storage> MakeLocalStorage();
 
+/// Where it stages the file for `path`.
+std::string StagedPath(std::string_view path, std::string_view hidden_directory);
+
 }  // namespace lochan

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,10 @@ class PartitionRegistry {
   enum class Statistics : std::uint8_t { kAdd, kReplace, kKeep };
 
   virtual std::vector<RegisteredPartition> List() = 0;
+
+  /// Runs `body` while nobody else can change the registry, and makes its changes as one. It may be run
+  /// again.
+  virtual void Atomically(const std::function<void()>& body) = 0;
 
   /// Registers those that are new. The others keep their location, and `existing` says what becomes of their
   /// statistics.

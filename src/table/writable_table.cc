@@ -9,14 +9,31 @@
 
 namespace lochan {
 
-WritableTable::WritableTable(TableDefinition definition, const Options& session,
-                             std::shared_ptr<Storage> storage, const Context& context)
+WritableTable::WritableTable(TableDefinition definition, TableServices services)
     : definition_(std::move(definition)),
-      options_(schema().options.OverriddenBy(session)),
+      options_(schema().options.OverriddenBy(services.session)),
       names_(schema()),
-      storage_(std::move(storage)),
-      context_(context),
+      services_(std::move(services)),
       key_columns_(schema().PartitionColumns()) {}
+
+LockTarget WritableTable::TargetOfLock(const std::string& user, const std::string& branch) const {
+  return {definition_.name.database,
+          definition_.name.table,
+          branch,
+          definition_.id,
+          user,
+          {options_.values().begin(), options_.values().end()},
+          context().listener};
+}
+
+void CheckWritersCanBeKeptApart(Storage& storage, const std::string& table, const Lock& lock) {
+  if (storage.HonoursCreateOnly(table) || !lock.is_empty()) return;
+  Fail(ErrorCode::kUnsupported,
+       "The store of {} ignores create-only writes, so two writers could overwrite each other's commits. Use "
+       "a "
+       "SQL catalog with -o lock.enabled=true.",
+       table);
+}
 
 std::int64_t WritableTable::WriteMemory() const {
   const std::int64_t memory = options_.Number(option::kWriteBufferSize);

@@ -3,11 +3,32 @@
 #include <map>
 
 #include "base/context.h"
+#include "lochan/lock.h"
 #include "lochan/write_summary.h"
 #include "table/table.h"
 #include "table/write_mode.h"
 
 namespace lochan {
+
+/// What a table is handed by its session.
+struct TableServices {
+  std::shared_ptr<Storage> storage;
+  Context context;
+  Options session;
+  /// The statement writes to the table, so it may also finish a dead writer's commit in order to read it.
+  bool is_writer = false;
+  /// If set, a write with this id lands at most once.
+  std::string commit_id;
+};
+
+/// What `lochan recover` asks for.
+struct Recovery {
+  bool dry_run = false;
+  bool abandon = false;
+  std::optional<std::chrono::milliseconds> older_than;
+  /// Hears a verb, and what it is done to.
+  std::function<void(std::string_view action, const std::string& what)> report;
+};
 
 /// What directory tables and Paimon tables have in common.
 class WritableTable : public Table {
@@ -19,8 +40,10 @@ class WritableTable : public Table {
   /// The table's, with the session's over them.
   const Options& options() const { return options_; }
   const PartitionNames& names() const { return names_; }
-  const std::shared_ptr<Storage>& storage() const { return storage_; }
-  const Context& context() const { return context_; }
+  const std::shared_ptr<Storage>& storage() const { return services_.storage; }
+  const Context& context() const { return services_.context; }
+  bool is_writer() const { return services_.is_writer; }
+  const std::string& commit_id() const { return services_.commit_id; }
 
   /// Positions in the schema of the partition keys, in their order.
   const std::vector<int>& key_columns() const { return key_columns_; }
@@ -45,6 +68,11 @@ class WritableTable : public Table {
   /// kCommitUnknown if the write may be visible; with any other code, it published nothing.
   virtual WriteSummary Write(const WriteMode& mode, RowSource* rows) const = 0;
 
+  /// Whether a write with commit_id() has landed, or lands as an open commit is finished.
+  virtual bool HasLanded() const = 0;
+
+  virtual void Recover(const Recovery& request) const = 0;
+
   /// Reads and checks all the rows as Write() would, but stores nothing. Ordered by partition.
   virtual std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const = 0;
 
@@ -66,17 +94,20 @@ class WritableTable : public Table {
   virtual DoneTimes FindDone(const std::vector<Partition>& partitions) const = 0;
 
  protected:
-  WritableTable(TableDefinition definition, const Options& session, std::shared_ptr<Storage> storage,
-                const Context& context);
+  WritableTable(TableDefinition definition, TableServices services);
+
+  LockTarget TargetOfLock(const std::string& user, const std::string& branch = "") const;
 
  private:
   TableDefinition definition_;
   Options options_;
   PartitionNames names_;
-  std::shared_ptr<Storage> storage_;
-  Context context_;
+  TableServices services_;
   std::vector<int> key_columns_;
 };
+
+/// Refuses to write where neither the lock nor the store can keep two commits apart.
+void CheckWritersCanBeKeptApart(Storage& storage, const std::string& table, const Lock& lock);
 
 inline constexpr std::string_view kMarkerName = "_SUCCESS";
 

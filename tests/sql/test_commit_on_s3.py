@@ -1,13 +1,11 @@
 """The requests that a commit makes, and what it does when they fail."""
 
-import json
-import re
 import signal
 import time
 
 import pytest
 
-from tests.helpers import T, data_files, most_at_once, on_lab, parquet, seed
+from tests.helpers import T, most_at_once, on_lab, parquet, seed
 
 pytestmark = on_lab
 COMPLETE = "CompleteMultipartUpload"
@@ -99,34 +97,20 @@ def test_a_failed_batch_keeps_the_staged_files_and_never_falls_back(lake, store,
     said = lake.using("-o", "storage.max-attempts=2").fails(overwrite(20), code=3)
 
     assert lab.log("DeleteObject") == lab.log(COMPLETE) == lab.log("AbortMultipartUpload") == []
-    listed = json.loads(store.get(re.search(r"listed in s3://\w+/\w+/(\S+json)", said)[1]))
-    assert sorted(file["staged"] for file in listed["files"]) == sorted(upload for _, upload in lab.uploads())
-    assert len(listed["files"]) == 20
+    assert len(lab.uploads()) == 20 and "lochan recover" in said
 
 
-def test_the_files_of_a_failed_commit_can_be_published_from_its_list(lake, store, lab, filled):
+@pytest.mark.parametrize(
+    ("statement", "count"), [(overwrite(10), 10), ("INSERT INTO t SELECT 1, range FROM range(10)", 20)]
+)
+def test_recovery_publishes_the_files_of_a_failed_commit(lake, lab, filled, statement, count):
     filled(10)
     lab.fault("error", op=COMPLETE, key="d=[37]/", status=403, code="AccessDenied")
-    said = lake.fails(overwrite(10), code=3)
-    assert "d=3/" in said.splitlines()[0] and "Run the statement again" in said
+    said = lake.fails(statement, code=3)
+    assert "d=3/" in said.splitlines()[0] and "lochan recover" in said
     lab.heal()
-
-    (name,) = [path for path in store.files() if "unpublished" in path]
-    for file in json.loads(store.get(name))["files"]:
-        bucket, key = file["path"].removeprefix("s3://").split("/", 1)
-        parts = [{"PartNumber": n, "ETag": etag} for n, etag in enumerate(file["parts"], 1)]
-        store.client.complete_multipart_upload(
-            Bucket=bucket, Key=key, UploadId=file["staged"], MultipartUpload={"Parts": parts}
-        )
-    assert totals(lake) == (10, 10)
-
-
-def test_a_failed_append_takes_back_what_it_published(lake, store, lab, filled):
-    filled(10)
-    before = data_files(store)
-    lab.fault("error_after", op=COMPLETE, key="d=7/", status=403, code="AccessDenied")
-    assert "Nothing was written" in lake.fails("INSERT INTO t SELECT 1, range FROM range(10)")
-    assert data_files(store) == before and lab.uploads() == []
+    lake.run("recover")
+    assert totals(lake) == (count, 10) and lab.uploads() == []
 
 
 @pytest.mark.parametrize("op", ["ListObjectsV2", "CreateMultipartUpload", "UploadPart", "DeleteObjects", COMPLETE])

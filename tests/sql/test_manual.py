@@ -26,6 +26,6 @@ def test_the_readme(tmp_path):
     assert re.search(r"2026-05-02 +2\n", run_blocks("README.md", tmp_path))
 
 
-@pytest.mark.parametrize("page", ["docs/producer-and-consumer.md"])
+@pytest.mark.parametrize("page", ["docs/producer-and-consumer.md", "docs/paimon.md"])
 def test_a_page_prints_what_it_says(page, tmp_path):
     assert run_blocks(page, tmp_path) == "".join(re.findall(r"```text\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))

@@ -59,7 +59,9 @@ def test_a_key_table_follows_a_model_through_compaction_rollback_and_expiry(lake
     model, tagged, script, expected = {}, None, [], []
     for step in range(80):
         rows = [(rng.randrange(40), f"v{step}.{n}", rng.choice("xy")) for n in range(rng.randint(1, 25))]
-        action = rng.choice(["INTO"] * 8 + ["OVERWRITE", "delete", "delete", "compact", "compact_manifest", "expire", "tag", "back"])
+        action = rng.choice(
+            ["INTO"] * 8 + ["OVERWRITE", "delete", "delete", "compact", "compact_manifest", "expire", "tag", "back"]
+        )
         if action in ("INTO", "OVERWRITE") or not step:
             if action == "OVERWRITE":
                 model = {key: v for key, v in model.items() if key[1] not in {row[2] for row in rows}}
@@ -123,7 +125,9 @@ def test_expiry_keeps_what_tags_and_consumers_need(lake, store):
 def test_expiry_goes_by_age_between_the_two_counts(lake):
     lake.sql(PLAIN + "INSERT INTO t VALUES (1, '', 'x');" * 13)
     assert "Expired 0" in lake.sql("CALL sys.expire_snapshots('t')")
-    assert "Expired 2" in lake.sql("CALL sys.expire_snapshots(table => 't', older_than => '2200-01-01', max_deletes => 2)")
+    assert "Expired 2" in lake.sql(
+        "CALL sys.expire_snapshots(table => 't', older_than => '2200-01-01', max_deletes => 2)"
+    )
     lake.sql("SET 'snapshot.time-retained' = '0 s'; INSERT INTO t VALUES (1, '', 'x')")
     assert lake.column('SELECT snapshot_id FROM "t$snapshots"') == list(range(5, 15))
 
@@ -181,7 +185,9 @@ def test_a_rollback_keeps_the_history_and_guards_its_files(lake):
 
 def test_time_travel_by_time_and_by_path_uses_the_schema_of_then(lake, store):
     lake.sql(PLAIN + "INSERT INTO t VALUES (1, 'a', 'x')")
-    lake.sql("ALTER TABLE t RENAME COLUMN v TO w; ALTER TABLE t ADD COLUMN v INT; INSERT INTO t VALUES (2, 'b', 'x', 7)")
+    lake.sql(
+        "ALTER TABLE t RENAME COLUMN v TO w; ALTER TABLE t ADD COLUMN v INT; INSERT INTO t VALUES (2, 'b', 'x', 7)"
+    )
     first = lake.column('SELECT commit_time FROM "t$snapshots"')[0]
     for source in [f"t TIMESTAMP AS OF '{first}'", f"paimon_scan('{store.url}/{T}', snapshot_id = 1)"]:
         assert lake.records(f"FROM {source}") == [{"id": 1, "v": "a", "d": "x"}]
@@ -191,12 +197,21 @@ def test_time_travel_by_time_and_by_path_uses_the_schema_of_then(lake, store):
 
 
 def test_a_scan_prunes_by_partition_bucket_and_statistics(lake):
-    lake.sql(KEYED.replace("'2'", "'4'") + "INSERT INTO t SELECT range, 'v' || range // 100, range // 100 FROM range(300)")
+    lake.sql(
+        KEYED.replace("'2'", "'4'") + "INSERT INTO t SELECT range, 'v' || range // 100, range // 100 FROM range(300)"
+    )
 
     def files(where):
         return json.loads(lake.run("plan", "t", "--where", where, "--summary").stdout)["data_files"]
 
-    assert [files(w) for w in ["true", "d = '1'", "id = 150", "id >= 200", "v = 'v2'", "v IS NULL"]] == [12, 4, 1, 4, 4, 0]
+    assert [files(w) for w in ["true", "d = '1'", "id = 150", "id >= 200", "v = 'v2'", "v IS NULL"]] == [
+        12,
+        4,
+        1,
+        4,
+        4,
+        0,
+    ]
     lake.sql("INSERT INTO t VALUES (250, 'new', '2')")
     assert len(ids(lake, "t WHERE v = 'v2'")) == 99
 
@@ -210,14 +225,19 @@ def test_a_filter_on_partitions_reads_only_their_manifests(lake, lab):
 
 
 def test_null_empty_and_blank_partitions_stay_apart(lake):
-    lake.sql(PLAIN + "INSERT INTO t VALUES (1, '', NULL), (2, '', ''), (3, '', ' '); INSERT OVERWRITE t VALUES (4, '', '')")
+    lake.sql(
+        PLAIN + "INSERT INTO t VALUES (1, '', NULL), (2, '', ''), (3, '', ' '); INSERT OVERWRITE t VALUES (4, '', '')"
+    )
     assert lake.rows("SELECT id, d FROM t ORDER BY id") == [(1, None), (3, " "), (4, "")]
     assert lake.rows("ALTER TABLE t DROP PARTITION (d = NULL); FROM t") == []
 
 
 @on_disk_and_lab
 def test_markers_are_json_and_keep_their_creation_time(lake, store):
-    lake.sql(PLAIN + "ALTER TABLE t SET TBLPROPERTIES ('partition.end-input-to-done' = 'true'); INSERT INTO t VALUES (1, '', 'x')")
+    lake.sql(
+        PLAIN
+        + "ALTER TABLE t SET TBLPROPERTIES ('partition.end-input-to-done' = 'true'); INSERT INTO t VALUES (1, '', 'x')"
+    )
     first = json.loads(store.get(f"{T}/d=x/_SUCCESS"))
     lake.sql("CALL sys.mark_partition_done(table => 't', partitions => 'd=x;d=y')")
     second = json.loads(store.get(f"{T}/d=x/_SUCCESS"))
@@ -258,7 +278,12 @@ def test_a_dry_run_changes_nothing(lake, store):
         f"{EXPIRE} ALTER TABLE t ADD COLUMN n INT; INSERT INTO t VALUES (4, '', 'x', 1);"
         "CREATE TABLE u (id INT); INSERT INTO u VALUES (1); CALL sys.rollback('t', 1)"
     )
-    for part in ["delete 2 files from default.t and add 1 row", "delete 1 row", "expire 1 snapshot", "default.u and add 1 row"]:
+    for part in [
+        "delete 2 files from default.t and add 1 row",
+        "delete 1 row",
+        "expire 1 snapshot",
+        "default.u and add 1 row",
+    ]:
         assert part in said
     assert store.files() == before
 
@@ -292,7 +317,9 @@ def test_an_option_that_changes_the_rows_refuses_reads_and_secrets_stay_hidden(l
     assert "hunter2" not in lake.run("sql", "-c", "SHOW TBLPROPERTIES t; DESCRIBE EXTENDED t").stdout
 
 
-@pytest.mark.parametrize("part", ["snapshot/snapshot-", "manifest/manifest-list", "manifest/manifest-", "/data-", "schema/"])
+@pytest.mark.parametrize(
+    "part", ["snapshot/snapshot-", "manifest/manifest-list", "manifest/manifest-", "/data-", "schema/"]
+)
 def test_a_file_that_is_cut_short_or_gone_is_an_error_and_not_an_empty_table(lake, store, part):
     lake.sql(KEYED + "INSERT INTO t VALUES (1, '', 'x')")
     path = next(p for p in sorted(store.files(T)) if part in p and ("list" in p) == ("list" in part))
@@ -312,7 +339,10 @@ def test_wrong_hints_do_no_harm(lake, store, hint):
 
 
 def test_more_buckets_need_an_overwrite(lake):
-    lake.sql(KEYED + "INSERT INTO t SELECT range, 'old', 'x' FROM range(50); ALTER TABLE t SET TBLPROPERTIES ('bucket' = '3')")
+    lake.sql(
+        KEYED
+        + "INSERT INTO t SELECT range, 'old', 'x' FROM range(50); ALTER TABLE t SET TBLPROPERTIES ('bucket' = '3')"
+    )
     assert "INSERT OVERWRITE" in lake.fails("INSERT INTO t VALUES (7, 'new', 'x')")
     lake.sql("INSERT OVERWRITE t SELECT * FROM t; INSERT INTO t VALUES (7, 'new', 'x')")
     assert lake.rows("SELECT count(*), max(v) FILTER (id = 7) FROM t") == [(50, "new")]
@@ -343,7 +373,10 @@ def test_more_buckets_need_an_overwrite(lake):
         ("CREATE TABLE u (a INT) TBLPROPERTIES ('bucket' = '2')", "needs 'bucket-key'"),
         ("CREATE TABLE u (a INT) TBLPROPERTIES ('merge-engine' = 'first-row')", "needs a primary key"),
         ("CREATE TABLE u (a INT) TBLPROPERTIES ('file.format' = 'csv')", "parquet, orc or avro"),
-        ("CREATE TABLE u (a INT PRIMARY KEY, b INT) TBLPROPERTIES ('fields.b.aggregate-function' = 'sum')", "merge-engine"),
+        (
+            "CREATE TABLE u (a INT PRIMARY KEY, b INT) TBLPROPERTIES ('fields.b.aggregate-function' = 'sum')",
+            "merge-engine",
+        ),
         ("CREATE TABLE u (a INT PRIMARY KEY) TBLPROPERTIES ('sequence.field' = 'b')", "not a column"),
         ("CREATE TABLE u (a INT) USING parquet TBLPROPERTIES ('bucket' = '2')", "is for Paimon tables"),
     ],

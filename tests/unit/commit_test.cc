@@ -13,8 +13,8 @@ TEST_F(CommitTest, SingleDeletesShareOneWindowAcrossPartitions) {
     options_.Set("format-table.commit.cleanup-thread-num", std::to_string(threads));
     Counter started;
     std::atomic<int> running = 0;
-    storage_->before = [&](std::string_view call, const std::string&) {
-      if (call != "delete") return;
+    storage_->before = [&](std::string_view call, const std::string& path) {
+      if (call != "delete" || path.contains("_lochan/")) return;
       EXPECT_LE(++running, threads);
       started.Add();
       started.WaitFor(threads);
@@ -31,6 +31,7 @@ TEST_F(CommitTest, EachStepEndsBeforeTheNextBegins) {
     void Register(const std::vector<RegisteredPartition>& /*partitions*/, Statistics /*existing*/) override {
       on_register();
     }
+    void Atomically(const std::function<void()>& body) override { body(); }
     void UpdateStatistics(const std::vector<RegisteredPartition>& /*partitions*/) override { FAIL(); }
     void Unregister(const std::vector<std::string>& /*names*/) override { FAIL(); }
     std::function<void()> on_register;
@@ -47,7 +48,8 @@ TEST_F(CommitTest, EachStepEndsBeforeTheNextBegins) {
   };
   Counter deletes;
   std::once_flag first_publication;
-  storage_->before = [&](std::string_view call, const std::string&) {
+  storage_->before = [&](std::string_view call, const std::string& path) {
+    if (path.contains("_lochan/")) return;
     if (call == "delete") deletes.Add();
     EXPECT_FALSE(call == "list" && deletes.count() > 0);
     if (call == "publish") std::call_once(first_publication, [&] { EXPECT_EQ(CountFiles(".parquet"), 0); });
@@ -95,61 +97,73 @@ TEST_F(CommitTest, AFailureAfterTheFirstDeleteKeepsEveryStagedFileAndReportsTheF
   const Error error = ErrorOf([&] { Overwrite(OnePerPartition(1, 8)); });
   EXPECT_EQ(error.code(), ErrorCode::kCommitUnknown);
   EXPECT_THAT(error.what(), testing::StartsWith("refused d=2"));
-  EXPECT_THAT(error.what(), HasSubstr(scratch_.path() + "/_lochan/staging-"));
+  EXPECT_THAT(error.what(), HasSubstr("lochan recover"));
   EXPECT_THAT(error.attached(), ElementsAre("refused d=5"));
   EXPECT_EQ(CountFiles(".staged"), 8);
+  Recover();
+  EXPECT_EQ(Read(), OnePerPartition(1, 8));
 }
 
 TEST_F(CommitTest, AFailedAbortNeverHidesTheCause) {
-  storage_->before = [&](std::string_view call, const std::string&) {
-    if (call == "publish" || call == "discard") Fail(ErrorCode::kIo, "cannot {}", call);
+  storage_->before = [&](std::string_view call, const std::string& path) {
+    if ((call == "create" && path.ends_with(".commit")) || call == "discard")
+      Fail(ErrorCode::kIo, "cannot {}", call);
   };
   const Error error = ErrorOf([&] { Append({{1, 1}}); });
-  EXPECT_THAT(error.what(), testing::StartsWith("cannot publish"));
+  EXPECT_THAT(error.what(), testing::StartsWith("cannot create"));
   EXPECT_THAT(error.attached(), ElementsAre(HasSubstr("cannot discard")));
 }
 
-TEST_F(CommitTest, AnAppendThatCannotBeTakenBackIsOfUnknownOutcome) {
+TEST_F(CommitTest, AHalfPublishedAppendIsHiddenUntilItIsRecovered) {
   storage_->before = [&](std::string_view call, const std::string& path) {
-    if ((call == "publish" && path.contains("d=1")) || call == "delete")
-      Fail(ErrorCode::kIo, "cannot {}", call);
+    if (call == "publish" && path.contains("d=1")) Fail(ErrorCode::kIo, "injected");
   };
   EXPECT_EQ(ErrorOf([&] { Append(OnePerPartition(1, 2)); }).code(), ErrorCode::kCommitUnknown);
+  EXPECT_EQ(Read(), Rows());
+  Recover();
+  EXPECT_EQ(Read(), OnePerPartition(1, 2));
 }
 
-TEST_F(CommitTest, WhicheverCallFailsTheOutcomeIsTrueAndNothingNewIsLost) {
-  for (int failing = 1;; ++failing) {
-    Read();
-    DeleteTrees(*storage_, {scratch_.path()}, {}, 1);
-    Append(OnePerPartition(0, 3));
-    std::atomic<int> calls = 0;
-    storage_->before = [&](auto, const auto&) {
-      if (++calls == failing) Fail(ErrorCode::kIo, "injected");
-    };
-    try {
-      Overwrite(OnePerPartition(1, 3));
-      EXPECT_GT(failing, 10);
-      EXPECT_LT(calls, failing);
-      return;
-    } catch (const Error& error) {
-      const Rows rows = Read();
-      if (error.code() == ErrorCode::kCommitUnknown) {
-        EXPECT_EQ(std::ranges::count(rows, 1, &Rows::value_type::first) + CountFiles(".staged"), 3);
-      } else {
-        EXPECT_EQ(rows, OnePerPartition(0, 3));
-        EXPECT_EQ(CountFiles(".staged"), 0);
+// It fails before or after its work, and alone or with every later call.
+TEST_F(CommitTest, WhicheverCallFailsRecoveryLeavesTheOldRowsOrTheNew) {
+  const Rows old_rows = OnePerPartition(0, 3);
+  const Rows new_rows = OnePerPartition(1, 3);
+  for (HookedStorage::Hook* hook : {&storage_->before, &storage_->after}) {
+    for (const bool lasting : {false, true}) {
+      std::atomic<int> calls = 1;
+      for (int failing = 1; calls >= failing - 1; ++failing) {
+        SCOPED_TRACE(failing);
+        DeleteTrees(*storage_, {scratch_.path()}, {}, 1);
+        Append(old_rows);
+        calls = 0;
+        *hook = [&](auto, const auto&) {
+          const int call = ++calls;
+          if (call == failing || (lasting && call > failing)) Fail(ErrorCode::kIo, "injected");
+        };
+        std::vector<Rows> allowed = {new_rows};
+        try {
+          Overwrite(new_rows);
+        } catch (const Error& error) {
+          if (error.code() != ErrorCode::kCommitUnknown) allowed.clear();
+          allowed.push_back(old_rows);
+        }
+        *hook = nullptr;
+        // A heartbeat that could not be ended names this process, which lives.
+        Table().Recover({.older_than = std::chrono::milliseconds(0), .report = [](auto, const auto&) {}});
+        ASSERT_THAT(allowed, testing::Contains(Read()));
+        ASSERT_EQ(CountFiles(".staged"), 0);
       }
+      EXPECT_GT(calls, 15);
     }
   }
 }
 
-TEST_F(CommitTest, ACancelledAppendIsTakenBack) {
-  options_.Set("format-table.commit.publish-thread-num", "1");
-  storage_->before = [&](std::string_view call, const std::string& path) {
-    if (call == "publish" && path.contains("d=3")) cancellation_.Request();
+TEST_F(CommitTest, AnAppendThatIsCancelledBeforeItsDecisionLeavesNothing) {
+  storage_->after = [&](std::string_view call, const std::string& path) {
+    if (call == "create" && path.ends_with(".commit")) cancellation_.Request();
   };
   EXPECT_EQ(ErrorOf([&] { Append(OnePerPartition(1, 10)); }).code(), ErrorCode::kCancelled);
-  EXPECT_EQ(CountFiles(""), 0);
+  EXPECT_EQ(CountFiles(".parquet") + CountFiles(".staged"), 0);
 }
 
 TEST_F(CommitTest, RowsKeepTheirOrderThroughStreamingAndSpilling) {

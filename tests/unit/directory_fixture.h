@@ -5,7 +5,7 @@
 #include "hooked_storage.h"
 #include "storage/bulk.h"
 #include "support.h"
-#include "table/directory/commit.h"
+#include "table/directory/directory_table.h"
 #include "table/scanner.h"
 
 namespace lochan {
@@ -50,27 +50,31 @@ class DirectoryFixture : public testing::Test {
 
   DirectoryTable Table() const {
     return {{.name = {"db", "t"}, .location = scratch_.path(), .schema = {Fields(), {"d"}, options_}},
-            {},
-            storage_,
-            registry_,
-            {.cancellation = &cancellation_}};
+            {storage_, {.cancellation = &cancellation_}},
+            registry_};
   }
 
   WriteSummary Write(WriteMode::Kind kind, Rows rows) const {
     const DirectoryTable table = Table();
     RowsSource source(std::move(rows));
-    return Commit(table, {kind}, Stage(table, source));
+    return table.Write({kind}, &source);
   }
   WriteSummary Append(Rows rows) const { return Write(WriteMode::Kind::kAppend, std::move(rows)); }
   WriteSummary Overwrite(Rows rows) const {
     return Write(WriteMode::Kind::kDynamicOverwrite, std::move(rows));
   }
 
-  /// In the order of the scan. It takes the hook off first.
+  /// This and Read() take the hooks off first.
+  void Recover() const {
+    storage_->before = storage_->after = nullptr;
+    Table().Recover({.report = [](auto, const auto&) {}});
+  }
+
+  /// In the order of the scan.
   Rows Read() const {
-    storage_->before = [](auto, const auto&) {};
-    const DirectoryTable table({.location = scratch_.path(), .schema = {Fields(), {"d"}, options_}}, {},
-                               storage_, nullptr, {});
+    storage_->before = storage_->after = nullptr;
+    const DirectoryTable table({.location = scratch_.path(), .schema = {Fields(), {"d"}, options_}},
+                               {storage_});
     const std::unique_ptr<ScanPlan> plan = table.Plan({});
     Scanner scanner(*plan, {0, 1}, {}, 1 << 20);
     Rows rows;

@@ -7,7 +7,8 @@
 
 namespace lochan {
 
-/// Local disk, with hooks around the calls that a commit makes. Either may throw, or do another writer's work.
+/// Local disk, with hooks around the calls that a commit makes. Either may throw, or do another writer's
+/// work.
 class HookedStorage final : public ForwardingStorage {
  public:
   using Hook = std::function<void(std::string_view call, const std::string& path)>;

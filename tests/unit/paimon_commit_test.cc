@@ -71,7 +71,8 @@ class PaimonCommit : public testing::Test {
       const auto tell = [this](const std::string& step) { Tell(step); };
       return MakeFileCommit(std::make_unique<TellingLock>(tell, &warnings_), std::move(history), context);
     };
-    return PaimonTable::Open({{"default", "t"}, "its-id", location_}, {}, {storage_, context, session_, new_commit});
+    return PaimonTable::Open({{"default", "t"}, "its-id", location_}, {}, {storage_, context, session_},
+                             new_commit);
   }
 
   WriteSummary Insert(std::int64_t id, WriteMode::Kind kind = WriteMode::Kind::kAppend) {
@@ -102,7 +103,8 @@ class PaimonCommit : public testing::Test {
   std::vector<std::string> Files(const std::string& directory = "") const {
     std::vector<std::string> paths;
     for (const FileInfo& file :
-         ListAll(*MakeLocalStorage(), {.prefix = JoinPath(location_, directory) + "/", .recursive = true}).files)
+         ListAll(*MakeLocalStorage(), {.prefix = JoinPath(location_, directory) + "/", .recursive = true})
+             .files)
       paths.push_back(file.path);
     return paths;
   }
@@ -179,7 +181,8 @@ TEST_F(PaimonCommit, ACommitOutsideAScopeTakesAndChecksTheLock) {
   EXPECT_FALSE(table->NewCommit("me")->Commit(next));
   ++next.id;
   EXPECT_TRUE(table->NewCommit("me")->Commit(next));
-  EXPECT_THAT(Steps({"take", "check", "release"}), ElementsAre("take", "check", "release", "take", "check", "release"));
+  EXPECT_THAT(Steps({"take", "check", "release"}),
+              ElementsAre("take", "check", "release", "take", "check", "release"));
 }
 
 TEST_F(PaimonCommit, TheHeadIsReadAfterTheLockIsTaken) {
@@ -240,13 +243,17 @@ TEST_F(LostReply, IsLookedUpEvenAfterACancellation) {
 }
 
 TEST_F(LostReply, IsUnknownAndKeepsItsFilesIfItCannotBeLookedUp) {
-  On("release", 1, [&] { storage_->before = [](std::string_view call, const auto&) { call == "read" ? Break() : void(); }; });
+  On("release", 1, [&] {
+    storage_->before = [](std::string_view call, const auto&) { call == "read" ? Break() : void(); };
+  });
   EXPECT_EQ(ErrorOf([&] { Insert(1); }).code(), ErrorCode::kCommitUnknown);
   EXPECT_THAT(Query(), ElementsAre(1));
 }
 
 TEST_F(PaimonCommit, ManifestsAreWrittenAndMergedOnceOverAllAttempts) {
-  Other("SET 'write-only' = true; INSERT INTO t VALUES (1); INSERT INTO t VALUES (2); INSERT INTO t VALUES (3)");
+  Other(
+      "SET 'write-only' = true; INSERT INTO t VALUES (1); INSERT INTO t VALUES (2); INSERT INTO t VALUES "
+      "(3)");
   session_.Set("write-only", "true");
   session_.Set("manifest.merge-min-count", "3");
   On("create snapshot/", 1, [&] { Other("SET 'write-only' = true; INSERT INTO t VALUES (4)"); });
@@ -278,8 +285,10 @@ TEST_F(PaimonCommit, AFailureToReleaseChangesNothing) {
 TEST_F(PaimonCommit, AWriterThatStalledUntilItsIdHadExpiredDoesNotLoseItsRows) {
   for (const std::int64_t id : {10, 20}) {  // Before the table's first snapshot, and after it.
     On("create snapshot/", 1, [&, id] {
-      Other(std::format("INSERT INTO t VALUES ({0} + 1); INSERT INTO t VALUES ({0} + 2); INSERT INTO t VALUES ({0} + 3);"
-                        "CALL sys.expire_snapshots('t', 1)", id));
+      Other(std::format(
+          "INSERT INTO t VALUES ({0} + 1); INSERT INTO t VALUES ({0} + 2); INSERT INTO t VALUES ({0} + 3);"
+          "CALL sys.expire_snapshots('t', 1)",
+          id));
     });
     EXPECT_EQ(Insert(id).attempts, 2);
   }
@@ -291,7 +300,9 @@ TEST_F(PaimonCommit, AStalledWriterDoesNotBuildOnAnotherStalledWritersSnapshot) 
   const auto table = Open();
   const std::string first = table->Current()->text;
   On("create snapshot/", 1, [&] {
-    Other("INSERT INTO t VALUES (2); INSERT INTO t VALUES (3); INSERT INTO t VALUES (4); CALL sys.expire_snapshots('t', 1)");
+    Other(
+        "INSERT INTO t VALUES (2); INSERT INTO t VALUES (3); INSERT INTO t VALUES (4); CALL "
+        "sys.expire_snapshots('t', 1)");
     MakeLocalStorage()->Write(table->history().SnapshotPath(1), first);
   });
   EXPECT_EQ(Insert(5).snapshot_id, 5);
@@ -309,7 +320,8 @@ TEST_F(PaimonCommit, ACompactionOfReplacedFilesIsAConflictAndBringsNothingBack) 
   On("take", 1, [&] { Other("INSERT OVERWRITE t VALUES (3)"); });
   const auto table = Open();
   Committer committer(*table, "me");
-  EXPECT_EQ(ErrorOf([&] { Compact(*table, committer, {{}}, Compaction::kFull); }).code(), ErrorCode::kConflict);
+  EXPECT_EQ(ErrorOf([&] { Compact(*table, committer, {{}}, Compaction::kFull); }).code(),
+            ErrorCode::kConflict);
   EXPECT_THAT(Query(), ElementsAre(3));
   EXPECT_EQ(Files("bucket-0").size(), 3U);
 }
@@ -344,6 +356,7 @@ TEST_F(PaimonCommit, WhicheverStorageCallFailsTheTableIsWhole) {
   int failures = 0;
   for (HookedStorage::Hook* hook : {&storage_->before, &storage_->after}) {
     for (int failing = 1;; ++failing) {
+      ASSERT_LT(failing, 300);
       std::atomic<int> calls = 0;
       *hook = [&](auto, const auto&) { ++calls == failing ? Break() : void(); };
       try {
@@ -354,6 +367,8 @@ TEST_F(PaimonCommit, WhicheverStorageCallFailsTheTableIsWhole) {
         ++failures;
       }
       *hook = nullptr;
+      Insert(++id);  // It catches up on expiry, or each write would make more calls than the last.
+      expected.push_back(id);
       ASSERT_EQ(Query(), expected) << "call " << failing;
       if (calls < failing) break;
     }
@@ -368,9 +383,16 @@ TEST(PaimonBinaryRow, HasJavasBytesAndReadsBack) {
   EXPECT_EQ(EncodeRow({{"", {TypeKind::kInt}}}, std::vector<Value>{std::int64_t{10}}),
             DecodeHex("0000000100000000000000000a00000000000000"));
   const std::vector<Field> fields =
-      ParseType("ROW<a TINYINT, b STRING, c STRING, d DECIMAL(30, 2), e TIMESTAMP(9), f FLOAT, g TIMESTAMP(6)>").children;
-  const std::vector<Value> values = {
-      std::int64_t{-1}, std::string("seven.."), std::string("eight..."), -PowerOfTen(29), std::int64_t{-1}, 0.5, {}};
+      ParseType(
+          "ROW<a TINYINT, b STRING, c STRING, d DECIMAL(30, 2), e TIMESTAMP(9), f FLOAT, g TIMESTAMP(6)>")
+          .children;
+  const std::vector<Value> values = {std::int64_t{-1},
+                                     std::string("seven.."),
+                                     std::string("eight..."),
+                                     -PowerOfTen(29),
+                                     std::int64_t{-1},
+                                     0.5,
+                                     {}};
   const std::string row = EncodeRow(fields, values);
   EXPECT_TRUE(DecodeRow(row, fields) == values);
   EXPECT_EQ(ErrorOf([&] { DecodeRow(row.substr(0, row.size() - 12), fields); }).code(), ErrorCode::kCorrupt);

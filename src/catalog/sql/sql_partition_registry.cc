@@ -38,6 +38,15 @@ class SqlPartitionRegistry final : public PartitionRegistry {
     return partitions;
   }
 
+  void Atomically(const std::function<void()>& body) override {
+    Write([&](SqlDatabase& database) {
+      inside_ = &database;
+      const std::unique_ptr<SqlDatabase*, void (*)(SqlDatabase**)> leave(
+          &inside_, [](SqlDatabase** in) { *in = nullptr; });
+      body();
+    });
+  }
+
   void Register(const std::vector<RegisteredPartition>& partitions, Statistics existing) override {
     Change(partitions, [&](Partitions& stored, const RegisteredPartition& partition) {
       const auto [entry, is_new] = stored.emplace(partition.name, partition);
@@ -65,6 +74,7 @@ class SqlPartitionRegistry final : public PartitionRegistry {
   using Partitions = std::map<std::string, RegisteredPartition>;
 
   void Write(const std::function<void(SqlDatabase&)>& body) {
+    if (inside_ != nullptr) return body(*inside_);
     tables_.Write([&](SqlDatabase& database) {
       if (database.Query("SELECT 1 FROM lochan_tables WHERE table_id = ?", {id_}).empty()) {
         Fail(ErrorCode::kNotFound, "Table {} was dropped while the statement ran.", name_);
@@ -130,6 +140,7 @@ class SqlPartitionRegistry final : public PartitionRegistry {
   CatalogTables& tables_;
   std::string id_;
   std::string name_;
+  SqlDatabase* inside_ = nullptr;  // The transaction of Atomically().
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "storage/retry.h"
 #include "storage/s3/s3_settings.h"
+#include "storage/throttle.h"
 
 namespace lochan {
 
@@ -28,7 +29,7 @@ class S3Connection {
   template <typename Attempt>
   auto Try(Backoff& backoff, const Attempt& attempt) {
     while (true) {
-      auto outcome = attempt(client());
+      auto outcome = Throttled(attempt);
       if (outcome.IsSuccess() || !MayPass(outcome.GetError()) || !backoff.Again()) return outcome;
     }
   }
@@ -53,6 +54,16 @@ class S3Connection {
   static bool MayPass(std::string_view error_code);
 
  private:
+  template <typename Attempt>
+  auto Throttled(const Attempt& attempt) {
+    Aws::S3::S3Client& connected = client();
+    Throttle::Turn turn(throttle_);
+    auto outcome = attempt(connected);
+    const auto status = outcome.IsSuccess() ? 0 : static_cast<int>(outcome.GetError().GetResponseCode());
+    if (status == 429 || status == 503) turn.TurnedAway();
+    return outcome;
+  }
+
   void Connect();
   [[noreturn]] void Throw(const Aws::S3::S3Error& error, std::string_view action,
                           std::string_view path) const;
@@ -60,6 +71,7 @@ class S3Connection {
   const StoreKind kind_;
   const Options options_;
   const Context context_;
+  Throttle throttle_;
   std::mutex connecting_;
   S3Settings settings_;
   bool anonymous_ = false;

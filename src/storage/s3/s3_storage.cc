@@ -218,7 +218,7 @@ class S3Storage final : public Storage {
     bool honours = false;
     // The first time, the file has yet to be made.
     for (int attempt = 0; attempt < 2 && !honours; ++attempt) {
-      auto outcome = CreateOnly(probe, "");
+      auto outcome = CreateOnly(probe, "", Whose::kNoMatter);
       if (FailureStatus(outcome) == 501) break;
       honours = !connection_.Require(std::move(outcome), "write", probe);
     }
@@ -251,13 +251,16 @@ class S3Storage final : public Storage {
   void RemoveDirectory(const std::string& /*path*/, Removal /*removal*/) override {}
 
  private:
+  enum class Whose : std::uint8_t { kFindOut, kNoMatter };
+
   std::optional<bool> KnownToHonour(const std::string& path) {
     const std::scoped_lock lock(mutex_);
     const auto found = honours_create_only_.find(std::string(StoreOf(path)));
     return found != honours_create_only_.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  Aws::Utils::Outcome<bool, Aws::S3::S3Error> CreateOnly(const std::string& path, std::string_view bytes) {
+  Aws::Utils::Outcome<bool, Aws::S3::S3Error> CreateOnly(const std::string& path, std::string_view bytes,
+                                                         Whose whose = Whose::kFindOut) {
     Backoff backoff = connection_.NewBackoff();
     auto request = RequestFor<model::PutObjectRequest>(path);
     if (connection_.kind() == StoreKind::kOss) {
@@ -270,8 +273,9 @@ class S3Storage final : public Storage {
     const auto outcome = Put(backoff, std::move(request), bytes);
     if (outcome.IsSuccess()) return true;
     if (FailureStatus(outcome) != 412 && !FailedWith(outcome, "FileAlreadyExists")) return outcome.GetError();
-    // What is in the way may be an earlier attempt of ours whose reply was lost.
-    return backoff.attempts() > 1 && connection_.HasMark(path, mark);
+    // What is in the way may be an earlier attempt of ours whose reply was lost. libcurl makes such attempts
+    // by itself, when a connection that it has used before is closed.
+    return whose == Whose::kFindOut && connection_.HasMark(path, mark);
   }
 
   model::PutObjectOutcome Put(Backoff& backoff, model::PutObjectRequest request, std::string_view bytes) {

@@ -1,249 +1,273 @@
 #include "table/directory/commit.h"
 
+#include <algorithm>
 #include <set>
 
-#include "base/clock.h"
 #include "base/errors.h"
-#include "base/option_list.h"
-#include "base/task_window.h"
-#include "base/text.h"
 #include "storage/bulk.h"
-#include "table/directory/markers.h"
-#include "table/directory/unpublished_list.h"
+#include "storage/local_file.h"
+#include "table/directory/settle.h"
 
 namespace lochan {
 namespace {
 
-// Old files go before new ones come, so that no engine ever sees both. Between the steps are barriers:
-// each has ended, on every thread, before the next begins.
+using enum DirectoryChange::Data;
+using enum LogEntry::Decision;
+
+// A revocation is kept for a week.
+constexpr std::chrono::hours kLongestSilence(24);
+
 class DirectoryCommit {
  public:
-  DirectoryCommit(const DirectoryTable& table, const WriteMode& mode, StagedWrite write)
-      : table_(table), mode_(mode), write_(std::move(write)), context_(table.context()) {
-    if (mode.kind != WriteMode::Kind::kTruncate) summary_.phases.push_back({"stage", write_.seconds});
-  }
+  DirectoryCommit(const DirectoryTable& table, Job& job, WriteSummary& summary, Recovery request)
+      : table_(table),
+        job_(job),
+        summary_(summary),
+        request_(std::move(request)),
+        log_(table),
+        lock_(table.NewLock(job.id())) {}
 
-  WriteSummary Run() && {
-    try {
-      markers_ = table_.WritesKeepMarkers();
-      Step("list", &DirectoryCommit::List);
-      if (markers_) Step("unmark", &DirectoryCommit::Unmark);
-      Decide();  // The point of no return, if there is anything to delete.
-      if (!old_files_.empty()) Step("clean up", &DirectoryCommit::CleanUp);
-      if (!write_.partitions.empty()) Step("publish", &DirectoryCommit::Publish);
-      if (table_.registry() != nullptr) Step("register", &DirectoryCommit::Register);
-    } catch (const std::exception&) {
-      throw decided_ ? KeepStagedFiles(CurrentError()) : RollBack(CurrentError());
-    }
-    if (markers_ && !write_.partitions.empty()) Step("mark", &DirectoryCommit::Mark);
-    RemoveStagingDirectories(table_, write_);
-    return Summarize();
+  std::optional<CommitRecord> Run(const PlanCommit& plan) && {
+    CheckWritersCanBeKeptApart(*table_.storage(), table_.location(), *lock_);
+    job_.WaitUntilKnown();
+    lock_->Run([&] {
+      if (!Record(plan)) return;
+      Decide();  // The point of no return.
+      try {
+        if (!Complete()) AwaitSuccessor();
+      } catch (const std::exception&) {
+        throw Unfinished(CurrentError());
+      }
+    });
+    return std::move(record_);
   }
 
  private:
-  struct Publication {
-    const StagedFile* file;
-    bool follows_previous;  ///< It waits for the one before it.
-    bool started = false;
-    bool done = false;
-  };
-
-  void Step(std::string name, void (DirectoryCommit::*step)()) {
-    const Stopwatch stopwatch;
-    (this->*step)();
-    summary_.phases.push_back({std::move(name), stopwatch.seconds()});
+  // The number is chosen before the listing, so a record that gets it was planned on what its predecessor
+  // left.
+  bool Record(const PlanCommit& plan) {
+    for (bool added = false; !added;) {
+      Timed(summary_.phases, "log", [&] { state_ = Settle(log_, job_, *lock_, request_); });
+      if (state_.revoked.contains(job_.id()) || job_.longest_silence() > kLongestSilence) {
+        Fail(ErrorCode::kConflict,
+             "This job was silent so long that `lochan recover` took it for dead. Run it again.");
+      }
+      tenure_ = {state_.newest() + 1};
+      Timed(summary_.phases, "list", [&] { record_ = plan(log_, state_); });
+      if (!record_) return false;
+      record_->job = job_.id();
+      if (record_->staged_by.empty()) record_->staged_by = job_.id();
+      CoverStuckCommits();
+      PrepareLocalDisk();
+      table_.context().ThrowIfCancelled();
+      Timed(summary_.phases, "log", [&] { added = log_.Add(tenure_.number, *record_); });
+    }
+    return true;
   }
 
-  void List() {
-    const bool in_order = table_.options().Flag(option::kPublishInOrder);
-    if (const std::optional<Partition> named = StaticPartition(table_, mode_);
-        named && write_.partitions.empty()) {
-      write_.partitions.push_back({PlacePartitions(table_, {*named})[0]});
+  // What a stuck commit holds can only be replaced.
+  void CoverStuckCommits() {
+    std::map<Partition, DirectoryChange::Data, PartitionLess> own;
+    std::map<std::string, DirectoryChange*> by_path;
+    for (DirectoryChange& change : record_->changes) {
+      own[change.values] = std::max(own[change.values], change.data);
+      by_path[change.path] = &change;
     }
-    std::vector<Partition> written;
-    std::vector<Partition> unregistered;
-    for (const StagedPartition& partition : write_.partitions) {
-      written.push_back(partition.directory.values);
-      if (!partition.directory.registered) unregistered.push_back(partition.directory.values);
-      for (const WrittenFile& file : partition.files) {
-        publications_.push_back({&file.staged, in_order && &file != partition.files.data()});
+    for (const LogEntry* stuck : state_.stuck()) {
+      if (record_->covers.contains(stuck->number)) continue;
+      std::vector<DirectoryChange> in_the_way;
+      for (const DirectoryChange& held : log_.Remainder(*stuck).changes) {
+        const auto found = own.find(held.values);
+        if (found != own.end() && found->second < kReplaced) in_the_way.push_back(held);
+        if (found == own.end() || found->second < kReplaced) continue;
+        record_->covers[stuck->number].push_back(held.name);
+        if (by_path.contains(held.path)) DeleteIfPublishedLate(held, *by_path[held.path]);
       }
+      if (!in_the_way.empty()) FailStuck(table_, stuck->number, log_.WhyStuck(stuck->number), in_the_way);
     }
-    replaced_ = ListReplaced(table_, mode_, written);
-    for (const PartitionDirectory& directory : replaced_) {
-      for (const FileInfo& file : directory.files) old_files_.push_back(file.path);
+  }
+
+  static void DeleteIfPublishedLate(const DirectoryChange& held, DirectoryChange& change) {
+    if (change.data == kDropped && change.custom_location) return;
+    std::set<std::string> listed;
+    for (const FileInfo& file : change.old_files) listed.insert(file.path);
+    for (const StagedFile& file : held.new_files) {
+      if (!listed.contains(file.path)) change.old_files.push_back({file.path, file.size});
     }
-    if (mode_.kind != WriteMode::Kind::kAppend || (!markers_ && table_.registry() == nullptr)) return;
-    // An append must know of a marker under another spelling, and of the files that come with a directory it
-    // registers.
-    appended_to_ = DiscoverPartitions(table_, PartitionSelector::Under(markers_ ? written : unregistered));
-    for (const PartitionDirectory& directory : appended_to_) {
-      if (!directory.files.empty()) had_files_.insert(directory.name);
+  }
+
+  // A directory that cannot be changed should be found out while the old files are still there. And the
+  // record must not outlive a power cut that its staged files do not.
+  void PrepareLocalDisk() const {
+    std::set<std::string_view> changed;
+    std::set<std::string_view> staging;
+    for (const DirectoryChange& change : record_->changes) {
+      if (IsObjectPath(change.path) || (change.data == kDropped && change.custom_location)) continue;
+      changed.insert(change.path);
+      for (const FileInfo& file : change.old_files) changed.insert(ParentOf(file.path));
+      for (const StagedFile& file : change.new_files) staging.insert(ParentOf(file.handle));
     }
+    for (const std::string_view directory : changed) CheckCanWriteIn(std::string(directory));
+    for (const std::string_view directory : staging) table_.storage()->SyncDirectory(std::string(directory));
   }
 
   // A marker is deleted whether or not the listing showed it, since one may have come since.
   void Unmark() {
-    std::vector<const PartitionDirectory*> changing = WrittenDirectories();
-    for (const PartitionDirectory& directory : replaced_) changing.push_back(&directory);
-    for (const PartitionDirectory& directory : appended_to_) changing.push_back(&directory);
-    DeleteMarkers(table_, changing, context_);
-    unmarked_ = !changing.empty();
-  }
-
-  // The write is published, and stays so. To report it as failed would have a scheduler append it again.
-  void Mark() {
-    try {
-      summary_.marked_partitions = WriteMarkers(table_, WrittenDirectories(), context_.Insistent());
-    } catch (const Error& error) {
-      context_.Warn(
-          std::format("{}\nThe rows are published, so do not write them again. Mark the partitions with CALL "
-                      "sys.mark_partition_done, or their consumers will go on waiting.",
-                      error.what()));
+    std::vector<std::string> paths;
+    for (const DirectoryChange& change : record_->changes) {
+      if (change.unmarks) paths.push_back(JoinPath(change.path, kMarkerName));
     }
-  }
-
-  std::vector<const PartitionDirectory*> WrittenDirectories() const {
-    std::vector<const PartitionDirectory*> directories;
-    for (const StagedPartition& partition : write_.partitions) directories.push_back(&partition.directory);
-    return directories;
-  }
-
-  void Decide() {
-    context_.ThrowIfCancelled();
-    if (old_files_.empty()) return;
-    // A directory that cannot be made should be found out while the old files are still there.
-    for (const StagedPartition& partition : write_.partitions)
-      table_.storage()->MakeDirectory(partition.directory.path);
-    decided_ = true;
-    context_ = context_.Insistent();
-  }
-
-  void CleanUp() {
-    DeleteFiles(*table_.storage(), old_files_, context_, table_.Width(option::kCleanupThreads));
-  }
-
-  void Publish() {
-    TaskWindow window(context_, table_.Width(option::kPublishThreads));
-    for (std::size_t i = 0; i < publications_.size(); ++i) {
-      if (!publications_[i].follows_previous) AddPublication(window, i);
-    }
-    window.Wait();
-    for (const StagedPartition& partition : write_.partitions) {
-      if (partition.files.empty()) table_.storage()->MakeDirectory(partition.directory.path);
-    }
-  }
-
-  void AddPublication(TaskWindow& window, std::size_t index) {
-    window.Add(index, [this, &window, index] {
-      publications_[index].started = true;
-      table_.storage()->Publish(*publications_[index].file);
-      publications_[index].done = true;
-      context_.Progress("publishing files", ++published_, std::ssize(publications_));
-      if (index + 1 < publications_.size() && publications_[index + 1].follows_previous)
-        AddPublication(window, index + 1);
+    if (paths.empty()) return;
+    Timed(summary_.phases, "log", [&] {
+      if (!tenure_.IsCurrent(log_.List())) throw Aborted();
+    });
+    Timed(summary_.phases, "unmark", [&] {
+      const std::size_t width = table_.Width(option::kCleanupThreads);
+      unmarked_ = true;
+      DeleteFiles(*table_.storage(), paths, table_.context(), width);
+      for (const DirectoryChange& change : record_->changes) {
+        if (change.old_marker_millis) table_.storage()->SyncDirectory(change.path);
+      }
     });
   }
 
-  void Register() {
-    const PartitionStatistics empty{0, 0, 0, start_millis_};
-    std::map<std::string, PartitionStatistics> statistics;
-    for (const PartitionDirectory& directory : replaced_) {
-      if (directory.registered || !directory.files.empty()) statistics[directory.name] = empty;
-    }
-    for (const StagedPartition& partition : write_.partitions) {
-      PartitionStatistics& total = statistics[partition.directory.name] = empty;
-      for (const WrittenFile& file : partition.files) total.Add({file.rows, file.staged.size, 1});
-      if (!partition.directory.registered && had_files_.contains(partition.directory.name)) total.Add({});
-    }
-    std::vector<RegisteredPartition> partitions;
-    partitions.reserve(statistics.size());
-    for (const auto& [name, total] : statistics) partitions.push_back({.name = name, .statistics = total});
-    using enum PartitionRegistry::Statistics;
-    table_.registry()->Register(partitions, mode_.kind == WriteMode::Kind::kAppend ? kAdd : kReplace);
-  }
-
-  // Nothing was deleted, so taking back the new files restores the table. They are discarded first, so that
-  // a publication still on its way to the store cannot land after its file was deleted.
-  Error RollBack(const Error& cause) {
-    Error error = NotPublished(table_, cause);
-    if (unmarked_)
-      error.Attach(
-          {cause.code(),
-           "The partitions' markers were deleted, and stay so until a write or sys.mark_partition_done."});
-    Discard(table_, write_, error);
-    std::vector<std::string> visible;
-    for (const Publication& publication : publications_) {
-      if (publication.started) visible.push_back(publication.file->path);
-    }
+  void Decide() {
+    bool asked = false;
     try {
-      DeleteFiles(*table_.storage(), visible, context_.Insistent(), table_.Width(option::kCleanupThreads));
+      Unmark();
+      table_.context().ThrowIfCancelled();
+      lock_->EnsureValid();
+      asked = true;
+      Timed(summary_.phases, "log", [&] { decision_ = log_.Decide(tenure_.number, kGo); });
+      if (decision_ != kGo) throw Aborted();
+    } catch (const std::exception&) {
+      Abort(CurrentError(), asked && decision_ != kAbort);
+    }
+  }
+
+  // Returns only if a go whose reply was lost turns out to stand. One that is still on its way loses to the
+  // abort.
+  void Abort(Error cause, bool may_be_go) {
+    try {
+      decision_ = log_.Decide(tenure_.number, kAbort);
+      if (decision_ == kGo && may_be_go) return;
+      may_be_go = may_be_go && decision_ == kNone;
+      state_ = log_.List();
+      Completion completion(log_, *record_, tenure_, job_, *lock_);
+      if (unmarked_) completion.RestoreMarkers();
+      if (tenure_.IsCurrent(state_)) completion.Close(state_, CommitLog::Outcome::kAborted);
     } catch (const Error& failure) {
-      error.Attach(failure);
-      return error.Reworded(ErrorCode::kCommitUnknown,
-                            std::format("{}\nThe write to {} is partly visible and could not be taken back. "
-                                        "No old rows were deleted. Before "
-                                        "appending again, delete its files, whose names contain {}.",
-                                        cause.what(), table_.name(), write_.job.substr(0, 23)));
+      cause.Attach(failure);
+      if (unmarked_ && !may_be_go)
+        cause.Attach(
+            {cause.code(), std::format("Markers may be missing until `lochan recover {}` or the next write.",
+                                       table_.name())});
     }
-    return error;
-  }
-
-  Error KeepStagedFiles(const Error& cause) {
-    std::vector<StagedFile> waiting;
-    for (const Publication& publication : publications_) {
-      if (!publication.done) waiting.push_back(*publication.file);
-    }
-    return cause.Reworded(
+    if (!may_be_go)
+      throw cause.Reworded(cause.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : cause.code(),
+                           cause.what());
+    job_.LeaveTraces();
+    throw cause.Reworded(
         ErrorCode::kCommitUnknown,
-        std::format(
-            "{}\nThe commit to {} stopped part of the way: old files may be gone, and {} of {} are "
-            "published. {}"
-            "Run the statement again to complete it, unless its query reads the partitions that it replaces.",
-            cause.what(), table_.name(), published_.load(), Counted(std::ssize(publications_), "new file"),
-            waiting.empty() ? "" : RecordUnpublished(table_, write_.job, waiting) + "\n"));
+        std::format("{}\nIt is unknown whether the commit to {} was decided. Nothing is lost: `lochan "
+                    "recover {}` finishes or undoes it, and says which. {}",
+                    cause.what(), table_.name(), table_.name(), Advice()));
   }
 
-  WriteSummary Summarize() {
-    summary_.table = table_.name();
-    summary_.deleted_files = std::ssize(old_files_);
-    for (const StagedPartition& partition : write_.partitions) {
-      if (!partition.directory.values.empty())
-        summary_.partitions.push_back(table_.names().Display(partition.directory.values));
-      for (const WrittenFile& file : partition.files) {
-        summary_.rows += file.rows;
-        summary_.bytes += file.staged.size;
-        ++summary_.files;
-      }
+  // Returns false if the commit has passed to another job.
+  bool Complete() {
+    Timed(summary_.phases, "log", [&] { state_ = log_.List(); });
+    Completion completion(log_, *record_, tenure_, job_, *lock_);
+    try {
+      if (!tenure_.IsCurrent(state_) || !completion.Apply(summary_.phases)) return false;
+    } catch (const Error& error) {
+      // The job that took over has published these files, and a later one may have replaced them.
+      if (error.code() == ErrorCode::kNotFound && !tenure_.IsCurrent(log_.List())) return false;
+      throw;
     }
-    return std::move(summary_);
+    // From here on the write is published. To report it as failed would have a scheduler append it again.
+    try {
+      std::optional<std::int64_t> marked = 0;
+      if (std::ranges::any_of(record_->changes, &DirectoryChange::marks))
+        Timed(summary_.phases, "mark", [&] { marked = completion.Mark(); });
+      summary_.marked_partitions = marked.value_or(0);
+      if (marked)
+        Timed(summary_.phases, "log", [&] { completion.Close(state_, CommitLog::Outcome::kPublished); });
+    } catch (const Error& error) {
+      LeaveOpen(error);
+    }
+    return true;
+  }
+
+  void LeaveOpen(const Error& cause) const {
+    if (std::ranges::all_of(record_->changes,
+                            [](const DirectoryChange& change) { return change.data == kUntouched; }))
+      throw Error(cause);
+    std::string_view waiting = "`lochan wait` goes on waiting";
+    try {
+      log_.MarkPublished(tenure_.number);
+    } catch (const Error&) {
+      waiting = "readers may be refused";
+    }
+    table_.context().Warn(
+        std::format("{}\nThe rows are published, so do not write them again. But the commit is still open, "
+                    "and {} until `lochan "
+                    "recover {}` or the next write closes it.",
+                    cause.what(), waiting, table_.name()));
+  }
+
+  void AwaitSuccessor() const {
+    Settle(log_, job_, *lock_, request_);
+    const std::optional<CommitLog::Outcome> outcome = log_.OutcomeOf(tenure_.number, job_.id());
+    if (outcome == CommitLog::Outcome::kPublished) {
+      return table_.context().Warn("This job stalled, and another finished its commit.");
+    }
+    // Its go may stand only because the real decision has been pruned.
+    if (outcome == CommitLog::Outcome::kAborted) throw Aborted();
+    Fail(ErrorCode::kIo, "This job stalled, and its commit passed to another that has not finished it.");
+  }
+
+  static Error Aborted() {
+    return {ErrorCode::kConflict,
+            "This job stalled, and another took it for dead and aborted its commit. Run it again."};
+  }
+
+  Error Unfinished(const Error& cause) const {
+    if (cause.code() == ErrorCode::kConflict) return cause;
+    job_.LeaveTraces();
+    return cause.Reworded(ErrorCode::kCommitUnknown,
+                          std::format("{0}\nThe commit to {1} is decided but may be unfinished, so its "
+                                      "outcome is unknown for now. Nothing is "
+                                      "lost: `lochan recover {1}` or the next write finishes it. {2}",
+                                      cause.what(), table_.name(), Advice()));
+  }
+
+  std::string_view Advice() const {
+    return !record_->commit_id.empty() ? "It is safe to run again with the same --commit-id."
+           : record_->only_adds()
+               ? "Do not append the rows again before that."
+               : "Running the statement again is safe too, unless it reads what it replaces.";
   }
 
   const DirectoryTable& table_;
-  const WriteMode& mode_;
-  StagedWrite write_;
-  Context context_;
-  const std::int64_t start_millis_ = NowMillis();
-  std::vector<PartitionDirectory> replaced_;
-  std::vector<std::string> old_files_;
-  std::vector<PartitionDirectory> appended_to_;
-  std::set<std::string> had_files_;
-  bool markers_ = false;
+  Job& job_;
+  WriteSummary& summary_;
+  const Recovery request_;
+  const CommitLog log_;
+  const std::unique_ptr<Lock> lock_;
+  LogState state_;
+  Tenure tenure_;
+  std::optional<CommitRecord> record_;
   bool unmarked_ = false;
-  std::vector<Publication> publications_;
-  std::atomic<std::int64_t> published_ = 0;
-  bool decided_ = false;
-  WriteSummary summary_;
+  LogEntry::Decision decision_ = kNone;
 };
 
 }  // namespace
 
-WriteSummary Commit(const DirectoryTable& table, const WriteMode& mode, StagedWrite write) {
-  return DirectoryCommit(table, mode, std::move(write)).Run();
-}
-
-WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const {
-  return Commit(*this, mode, rows != nullptr ? Stage(*this, *rows) : StagedWrite());
+std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const PlanCommit& plan,
+                                   WriteSummary& summary, const Recovery* request) {
+  return DirectoryCommit(table, job, summary, request != nullptr ? *request : WarnOfRecovery(table))
+      .Run(plan);
 }
 
 }  // namespace lochan

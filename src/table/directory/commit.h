@@ -1,17 +1,27 @@
 #pragma once
 
-#include "lochan/write_summary.h"
-#include "table/directory/replaced.h"
-#include "table/directory/stage.h"
+#include "table/directory/finish.h"
 
 namespace lochan {
 
-/// Makes a staged write visible, after deleting the files that it replaces.
+/// Says what a commit is to do, given a log with no open commit. It is called under the lock, and again if
+/// another writer takes the number first. Nothing means that there is nothing to do.
+using PlanCommit = std::function<std::optional<CommitRecord>(const CommitLog& log, const LogState& state)>;
+
+/// Commits to a directory table, so that a crash at any point leaves the old rows or, after recovery, the
+/// new:
 ///
+///   lock, and wait for or finish the last commit; its number plus one is this commit's
+///   plan, and write the record
+///   delete markers
+///   decide: go is the point of no return
+///   clean up, publish, register and mark; close the record
+///
+/// Returns the record, or nothing if `plan` gave none. It adds to the summary's phases and marked partitions.
 /// Throws Error with code
-///   kCommitUnknown  old files may be gone and new ones missing; every file still staged is kept, and the
-///                   message says where.
-///   any other       the table is as it was, and the staged files are discarded.
-WriteSummary Commit(const DirectoryTable& table, const WriteMode& mode, StagedWrite write);
+///   kCommitUnknown  the decision is, or may be, go. The staged files must be kept, for recovery.
+///   any other       the table is as it was, and they may be discarded.
+std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const PlanCommit& plan,
+                                   WriteSummary& summary, const Recovery* request = nullptr);
 
 }  // namespace lochan

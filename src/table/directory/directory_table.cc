@@ -60,12 +60,12 @@ void ValidateNaming(const Options& options) {
 
 }  // namespace
 
-DirectoryTable::DirectoryTable(TableDefinition definition, const Options& session,
-                               std::shared_ptr<Storage> storage, std::shared_ptr<PartitionRegistry> registry,
-                               const Context& context)
-    : WritableTable(std::move(definition), session, std::move(storage), context),
+DirectoryTable::DirectoryTable(TableDefinition definition, TableServices services,
+                               std::shared_ptr<PartitionRegistry> registry, NewLockFunction new_lock)
+    : WritableTable(std::move(definition), std::move(services)),
       format_(FileFormat::From(options())),
-      registry_(std::move(registry)) {
+      registry_(std::move(registry)),
+      new_lock_(std::move(new_lock)) {
   // A later release may have stored an option that changes what the files mean.
   for (const auto& [key, value] : schema().options.values()) FindOption(key);
   ValidateNaming(options());
@@ -77,7 +77,7 @@ DirectoryTable::DirectoryTable(TableDefinition definition, const Options& sessio
 void DirectoryTable::Validate(const TableSchema& schema, const Context& context) {
   CheckDistinctNames(schema.fields);
   ValidateKeys(schema);
-  const DirectoryTable table({.schema = schema}, {}, nullptr, nullptr, {});
+  const DirectoryTable table({.schema = schema}, {});
   table.format()->CheckFields(table.DataFields());
   CheckOptionsSuitFormat(schema.options);
   if (table.format()->name() == "csv" && !schema.options.Has(option::kCsvQuote) &&

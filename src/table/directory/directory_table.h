@@ -9,15 +9,19 @@ namespace lochan {
 /// The files beside this one each hold one operation on it.
 class DirectoryTable final : public WritableTable {
  public:
-  /// `registry` is null unless the catalog manages the partitions. `session` overrides the table's options.
-  DirectoryTable(TableDefinition definition, const Options& session, std::shared_ptr<Storage> storage,
-                 std::shared_ptr<PartitionRegistry> registry, const Context& context);
+  using NewLockFunction = std::function<std::unique_ptr<Lock>(const LockTarget&)>;
+
+  /// `registry` is null unless the catalog manages the partitions. `new_lock` is empty for no lock.
+  DirectoryTable(TableDefinition definition, TableServices services,
+                 std::shared_ptr<PartitionRegistry> registry = nullptr, NewLockFunction new_lock = nullptr);
 
   /// Refuses a schema or options that a directory table cannot have.
   static void Validate(const TableSchema& schema, const Context& context);
 
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
   WriteSummary Write(const WriteMode& mode, RowSource* rows) const override;
+  bool HasLanded() const override;
+  void Recover(const Recovery& request) const override;
   std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const override;
   std::vector<Partition> Partitions(const PartitionPattern& pattern) const override;
   void DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
@@ -27,6 +31,9 @@ class DirectoryTable final : public WritableTable {
 
   const std::shared_ptr<const FileFormat>& format() const { return format_; }
   PartitionRegistry* registry() const { return registry_.get(); }
+  std::unique_ptr<Lock> NewLock(const std::string& job) const {
+    return new_lock_ ? new_lock_(TargetOfLock(job)) : Lock::Empty();
+  }
 
   /// Positions in the schema of the columns that files hold.
   const std::vector<int>& data_columns() const { return data_columns_; }
@@ -35,6 +42,7 @@ class DirectoryTable final : public WritableTable {
  private:
   std::shared_ptr<const FileFormat> format_;
   std::shared_ptr<PartitionRegistry> registry_;
+  NewLockFunction new_lock_;
   std::vector<int> data_columns_;
 };
 

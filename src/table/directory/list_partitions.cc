@@ -27,7 +27,7 @@ class FileSorter {
 
   void Add(PartitionDirectory& directory, FileInfo file) {
     const std::string_view relative = std::string_view(file.path).substr(directory.path.size() + 1);
-    directory.marked = directory.marked || relative == kMarkerName;
+    if (relative == kMarkerName) directory.marked_millis = file.modified_millis;
     const FileRole role = RoleOf(relative, file.size, table_.format()->name());
     if (role == FileRole::kForeign) foreign_.push_back(file.path);
     if (role == FileRole::kData) directory.files.push_back(std::move(file));
@@ -261,13 +261,6 @@ std::vector<PartitionDirectory> FindPartitions(const DirectoryTable& table,
                                                const PartitionSelector& selector) {
   return table.registry() != nullptr ? RegisteredPartitions(table, selector)
                                      : DiscoverPartitions(table, selector);
-}
-
-std::vector<Partition> DirectoryTable::Partitions(const PartitionPattern& pattern) const {
-  std::set<Partition, PartitionLess> distinct;
-  for (const PartitionDirectory& directory : FindPartitions(*this, PartitionSelector::With(pattern)))
-    distinct.insert(directory.values);
-  return {distinct.begin(), distinct.end()};
 }
 
 void ListFiles(const DirectoryTable& table, std::vector<PartitionDirectory>& directories, std::size_t width) {

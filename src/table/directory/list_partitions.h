@@ -16,8 +16,8 @@ struct PartitionDirectory {
   std::optional<PartitionStatistics> registered;
   /// Its data files, sorted by path.
   std::vector<FileInfo> files;
-  /// Whether the listing showed its `_SUCCESS`.
-  bool marked = false;
+  /// The time of its `_SUCCESS`, if the listing showed one.
+  std::optional<std::int64_t> marked_millis;
 
   /// What the listing alone can tell, which is not the row count, unless there are no files.
   PartitionStatistics Measure() const;

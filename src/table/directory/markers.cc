@@ -1,65 +1,26 @@
 #include "table/directory/markers.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/task_window.h"
 #include "base/text.h"
-#include "storage/bulk.h"
+#include "table/directory/commit.h"
+#include "table/directory/settle.h"
 
 namespace lochan {
+namespace {
 
-std::string MarkerPath(const PartitionDirectory& directory) { return JoinPath(directory.path, kMarkerName); }
+using enum LogEntry::Decision;
+using Partitions = std::set<Partition, PartitionLess>;
 
-void DeleteMarkers(const DirectoryTable& table, const std::vector<const PartitionDirectory*>& directories,
-                   const Context& context) {
-  std::set<std::string> paths;
-  for (const PartitionDirectory* directory : directories) paths.insert(MarkerPath(*directory));
-  try {
-    DeleteFiles(*table.storage(), {paths.begin(), paths.end()}, context,
-                table.Width(option::kCleanupThreads));
-  } catch (const Error& error) {
-    throw error.Reworded(
-        error.code(),
-        std::format("{}\nThe old {} markers must go before any data changes. Some may be gone already.",
-                    error.what(), kMarkerName));
-  }
-}
-
-std::int64_t WriteMarkers(const DirectoryTable& table, std::vector<const PartitionDirectory*> directories,
-                          const Context& context) {
-  std::vector<std::string> skipped;
-  std::erase_if(directories, [&](const PartitionDirectory* directory) {
-    if (directory->custom_location) skipped.push_back(table.names().Display(directory->values));
-    return directory->custom_location;
-  });
-  if (!skipped.empty())
-    context.Warn(std::format("Not marked done, being at a custom location: {}", JoinSome(skipped)));
-  std::vector<char> written(directories.size());
-  try {
-    ForEach(
-        context, table.Width(option::kPublishThreads), directories.size(),
-        [&](std::size_t i) {
-          table.storage()->Write(MarkerPath(*directories[i]), "");
-          written[i] = 1;
-        },
-        "marking partitions");
-  } catch (const Error& error) {
-    std::vector<std::string> unmarked;
-    for (std::size_t i = 0; i < directories.size(); ++i) {
-      if (written[i] == 0) unmarked.push_back(table.Describe(directories[i]->values));
-    }
-    throw error.Reworded(error.code(),
-                         std::format("{}\nNot marked done: {}.", error.what(), JoinSome(unmarked)));
-  }
-  return std::ssize(directories);
-}
-
+// If the catalog manages the partitions, those that it lacks are skipped. Otherwise one that does not exist
+// yet is marked as an empty partition.
 std::vector<PartitionDirectory> DirectoriesToMark(const DirectoryTable& table,
                                                   const std::vector<Partition>& partitions) {
   std::vector<PartitionDirectory> directories = FindPartitions(table, PartitionSelector::Under(partitions));
-  std::set<Partition, PartitionLess> missing(partitions.begin(), partitions.end());
+  Partitions missing(partitions.begin(), partitions.end());
   for (const PartitionDirectory& directory : directories) missing.erase(directory.values);
   std::vector<std::string> names;
   for (const Partition& values : missing) {
@@ -74,34 +35,132 @@ std::vector<PartitionDirectory> DirectoriesToMark(const DirectoryTable& table,
                         : "Marked done, but without data",
                     JoinSome(names)));
   }
+  SkipCustomLocations(table, directories);
   return directories;
 }
 
-std::int64_t DirectoryTable::MarkDone(const std::vector<Partition>& partitions, bool dry_run) const {
-  const std::vector<PartitionDirectory> directories = DirectoriesToMark(*this, partitions);
-  std::vector<const PartitionDirectory*> pointers;
-  for (const PartitionDirectory& directory : directories) pointers.push_back(&directory);
-  return dry_run ? std::ssize(directories) : WriteMarkers(*this, pointers, context());
+// The changes to data that are in the open commit or a stuck one.
+std::vector<DirectoryChange> Unfinished(const CommitLog& log, const LogState& state) {
+  std::vector<DirectoryChange> changes;
+  for (const LogEntry* entry : state.Unfinished())
+    std::ranges::move(log.Remainder(*entry).changes, std::back_inserter(changes));
+  std::erase_if(changes, [](const DirectoryChange& change) {
+    return change.data == DirectoryChange::Data::kUntouched;
+  });
+  return changes;
 }
 
+// What the commits since one that went wrong say of a partition's marker.
+struct Doubt {
+  bool may_come_late = false;  // A job that was taken for dead had one to write.
+  bool unmarked = false;       // A later commit has left the partition without.
+  // An abort put it back, no later than `restored_by`, so it is older than its time says.
+  std::optional<std::int64_t> true_millis;
+  std::int64_t restored_by = 0;
+
+  void Add(const LogEntry& entry, const DirectoryChange& change) {
+    const bool restores = entry.decision == kAbort && change.old_marker_millis;
+    if (restores && (!true_millis || *change.old_marker_millis > restored_by))
+      true_millis = change.old_marker_millis;
+    if (restores) restored_by = *entry.closed_millis;
+    if (entry.decision == kGo && (change.marks || change.unmarks)) {
+      unmarked = may_come_late && !change.marks;
+      true_millis.reset();
+    }
+    if (entry.takeovers > 0 && (entry.decision == kGo ? change.marks : restores)) may_come_late = true;
+  }
+};
+
+void DiscountDoubtfulMarkers(const CommitLog& log, const LogState& state, WritableTable::DoneTimes& done) {
+  std::map<Partition, Doubt, PartitionLess> doubts;
+  bool troubled = false;
+  for (const auto& [number, entry] : state.entries) {
+    troubled = troubled || entry.is_troubled();
+    const auto record =
+        troubled && entry.closed_millis && !entry.stuck && entry.has_record ? log.Read(number) : nullptr;
+    if (!record) continue;
+    // Where a partition has several directories, the one that is marked counts.
+    for (const bool marks : {false, true}) {
+      for (const DirectoryChange& change : record->changes) {
+        if (change.marks == marks && done.contains(change.values)) doubts[change.values].Add(entry, change);
+      }
+    }
+  }
+  for (const auto& [partition, doubt] : doubts) {
+    if (doubt.true_millis && done[partition] <= doubt.restored_by) done[partition] = *doubt.true_millis;
+    if (doubt.unmarked) done.erase(partition);
+  }
+}
+
+}  // namespace
+
+void SkipCustomLocations(const DirectoryTable& table, std::vector<PartitionDirectory>& directories) {
+  std::vector<std::string> skipped;
+  std::erase_if(directories, [&](const PartitionDirectory& directory) {
+    if (directory.custom_location) skipped.push_back(table.names().Display(directory.values));
+    return directory.custom_location;
+  });
+  if (!skipped.empty())
+    table.context().Warn(std::format("Not marked done, being at a custom location: {}", JoinSome(skipped)));
+}
+
+// Marking is a commit of its own, so that no other can start between the check and the markers.
+std::int64_t DirectoryTable::MarkDone(const std::vector<Partition>& partitions, bool dry_run) const {
+  const CommitLog log(*this);
+  const std::set<Partition, PartitionLess> wanted(partitions.begin(), partitions.end());
+  std::vector<DirectoryChange> in_the_way = Unfinished(log, log.List());
+  std::erase_if(in_the_way, [&](const DirectoryChange& change) { return !wanted.contains(change.values); });
+  if (!in_the_way.empty()) {
+    Fail(ErrorCode::kConflict,
+         "Nothing was marked done: a commit to {} is still open. Wait for its job, or if that is gone run "
+         "`lochan "
+         "recover {}`.",
+         DescribeChanges(*this, in_the_way), name());
+  }
+  if (dry_run) return std::ssize(DirectoriesToMark(*this, partitions));
+  const auto plan = [&](const CommitLog& /*log*/, const LogState& /*state*/) {
+    CommitRecord record;
+    for (const PartitionDirectory& directory : DirectoriesToMark(*this, partitions))
+      record.changes.emplace_back(DirectoryChange::Of(directory, DirectoryChange::Data::kUntouched)).marks =
+          true;
+    return record.changes.empty() ? std::nullopt : std::optional(std::move(record));
+  };
+  Job job(*this);
+  WriteSummary summary;
+  Commit(*this, job, plan, summary);
+  return summary.marked_partitions;
+}
+
+// The log is read after the markers, so a commit that was open when one was seen is still open, or has
+// finished.
 WritableTable::DoneTimes DirectoryTable::FindDone(const std::vector<Partition>& partitions) const {
   const PartitionSelector selector = PartitionSelector::Under(partitions);
   const std::vector<PartitionDirectory> directories =
       registry() != nullptr ? RegisteredPartitions(*this, selector) : LocatePartitions(*this, selector);
   std::vector<std::optional<FileInfo>> markers(directories.size());
   ForEach(context(), Width(option::kListParallelism), directories.size(),
-          [&](std::size_t i) { markers[i] = storage()->Stat(MarkerPath(directories[i])); });
+          [&](std::size_t i) { markers[i] = storage()->Stat(JoinPath(directories[i].path, kMarkerName)); });
   DoneTimes done;
   for (std::size_t i = 0; i < directories.size(); ++i) {
-    if (directories[i].custom_location) {
-      context().Warn(
-          std::format("{} is at a custom location, which lochan never marks. Another tool must write {}.",
-                      Describe(directories[i].values), MarkerPath(directories[i])));
-    }
-    if (!markers[i]) continue;
-    std::int64_t& time = done[directories[i].values];
-    time = std::max(time, markers[i]->modified_millis);
+    if (markers[i])
+      done[directories[i].values] = std::max(done[directories[i].values], markers[i]->modified_millis);
   }
+  for (const PartitionDirectory& directory : directories) {
+    if (!directory.custom_location) continue;
+    context().Warn(
+        std::format("{} is at a custom location, which lochan never marks. Another tool must write {}/{}.",
+                    Describe(directory.values), directory.path, kMarkerName));
+  }
+  if (done.empty()) return done;
+  const CommitLog log(*this);
+  const LogState state = log.List();
+  for (const DirectoryChange& change : Unfinished(log, state)) {
+    if (done.erase(change.values) > 0)
+      context().Warn(std::format(
+          "{} has a marker, but is in an open commit. If its job is gone, run `lochan recover {}`.",
+          Describe(change.values), name()));
+  }
+  DiscountDoubtfulMarkers(log, state, done);
   return done;
 }
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "table/directory/list_partitions.h"
+#include "base/errors.h"
+#include "table/directory/read_view.h"
 
 namespace lochan {
 namespace {
@@ -11,6 +12,17 @@ namespace {
 int PositionOf(const std::vector<int>& columns, int column) {
   const auto found = std::ranges::find(columns, column);
   return found == columns.end() ? -1 : static_cast<int>(found - columns.begin());
+}
+
+// A listed file that is gone has been replaced by a commit, so the statement can start again.
+template <typename Read>
+auto Fresh(const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotFound) throw;
+    throw error.Reworded(ErrorCode::kStaleRead, error.what());
+  }
 }
 
 // Where each column of a scan's result comes from: a partition key if `key` is not -1, or else the file.
@@ -26,7 +38,7 @@ class RowsWithKeys final : public RowSource {
       : rows_(std::move(rows)), layout_(std::move(layout)), values_(values), repeated_(values.size()) {}
 
   std::shared_ptr<arrow::RecordBatch> Next() override {
-    const std::shared_ptr<arrow::RecordBatch> batch = rows_->Next();
+    const std::shared_ptr<arrow::RecordBatch> batch = Fresh([this] { return rows_->Next(); });
     if (!batch) return nullptr;
     arrow::ArrayVector columns;
     int from_file = 0;
@@ -55,7 +67,7 @@ class FileWithKeys final : public FileReader {
 
   std::vector<std::int64_t> PieceSizes() const override { return file_->PieceSizes(); }
   std::unique_ptr<RowSource> Load(std::size_t piece) const override {
-    return std::make_unique<RowsWithKeys>(file_->Load(piece), layout_, values_);
+    return std::make_unique<RowsWithKeys>(Fresh([&] { return file_->Load(piece); }), layout_, values_);
   }
 
  private:
@@ -69,7 +81,8 @@ class DirectoryPlan final : public ScanPlan {
   DirectoryPlan(const DirectoryTable& table, const ScanFilter& filter)
       : table_(table),
         filter_(filter.filter),
-        directories_(ListPartitions(table, PartitionSelector::Matching(filter, table.key_columns()))) {
+        directories_(ListSettledPartitions(table, PartitionSelector::Matching(filter, table.key_columns()),
+                                           Purpose::kRows)) {
     for (const PartitionDirectory& directory : directories_) {
       for (const FileInfo& file : directory.files) tasks_.push_back({&directory.values, &file});
     }
@@ -108,7 +121,9 @@ class DirectoryPlan final : public ScanPlan {
     layout->schema = ToArrowSchema(layout->fields);
     return [this, request, layout](std::size_t index) -> std::unique_ptr<FileReader> {
       const Task& task = tasks_[index];
-      auto file = table_.format()->OpenReader({table_.storage(), *task.file}, request, TestFor(*task.values));
+      auto file = Fresh([&] {
+        return table_.format()->OpenReader({table_.storage(), *task.file}, request, TestFor(*task.values));
+      });
       return std::make_unique<FileWithKeys>(std::move(file), layout, *task.values);
     };
   }

@@ -8,18 +8,12 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/option_list.h"
-#include "base/random.h"
 #include "base/text.h"
+#include "table/directory/finish.h"
 #include "table/fanout_writer.h"
 
 namespace lochan {
 namespace {
-
-// A rename cannot cross file systems, so a partition that lives elsewhere stages there.
-std::string StagingDirectory(const DirectoryTable& table, const PartitionDirectory& directory,
-                             const std::string& job) {
-  return JoinPath(directory.custom_location ? directory.path : table.location(), "_lochan/staging-" + job);
-}
 
 bool HasOneSpelling(const PartitionNames& names, const Partition& values) {
   for (std::size_t level = 0; level < values.size(); ++level) {
@@ -39,12 +33,14 @@ std::vector<RollingWriter::NewFile> AddPartitions(const DirectoryTable& table,
                                                   const std::vector<Partition>& partitions,
                                                   StagedWrite& write) {
   std::vector<RollingWriter::NewFile> result;
+  write.job->WaitUntilKnown();
   const std::string prefix = table.options().Text(option::kFilePrefix);
   for (PartitionDirectory& directory : PlacePartitions(table, partitions)) {
-    const std::string stem = std::format("{}/{}{}{:08x}", directory.path, prefix, write.job.substr(0, 28),
-                                         write.partitions.size());
+    const std::string stem = std::format("{}/{}{}{:08x}", directory.path, prefix,
+                                         write.job->id().substr(0, 28), write.partitions.size());
     result.emplace_back([&table, stem,
-                         hidden = StagingDirectory(table, directory, write.job)](std::size_t index) {
+                         hidden = StagingDirectory(table, directory.path, directory.custom_location,
+                                                   write.job->id())](std::size_t index) {
       return table.storage()->Stage(std::format("{}-{}{}", stem, index, table.format()->suffix()), hidden);
     });
     write.partitions.push_back({std::move(directory)});
@@ -82,7 +78,7 @@ std::vector<PartitionDirectory> PlacePartitions(const DirectoryTable& table,
 StagedWrite Stage(const DirectoryTable& table, RowSource& rows) {
   table.WritesKeepMarkers();  // An action that lochan lacks fails before any data is written.
   const Stopwatch stopwatch;
-  StagedWrite write{RandomUuid()};
+  StagedWrite write{std::make_unique<Job>(table)};
   FanoutWriter writer(
       SettingsOf(table),
       [&](const std::vector<Partition>& added) { return AddPartitions(table, added, write); },
@@ -100,7 +96,7 @@ StagedWrite Stage(const DirectoryTable& table, RowSource& rows) {
     Error error = NotPublished(table, CurrentError());
     writer.Stop();
     collect();
-    Discard(table, write, error);
+    if (const std::optional<Error> failure = Discard(table, write)) error.Attach(*failure);
     throw Error(error);
   }
   collect();
@@ -108,54 +104,19 @@ StagedWrite Stage(const DirectoryTable& table, RowSource& rows) {
   return write;
 }
 
-void Discard(const DirectoryTable& table, const StagedWrite& write, Error& cause) {
+std::optional<Error> Discard(const DirectoryTable& table, const StagedWrite& write) {
   std::vector<const StagedFile*> files;
   for (const StagedPartition& partition : write.partitions) {
     for (const WrittenFile& file : partition.files) files.push_back(&file.staged);
   }
-  // One failure should not strand the other files, but a store that is down should not be tried for each.
-  constexpr std::int64_t kMostFailures = 64;
-  std::atomic<std::int64_t> failures = 0;
-  std::atomic<std::int64_t> discarded = 0;
-  std::vector<std::optional<Error>> errors(files.size());
   try {
-    ForEach(
-        table.context().Insistent(), table.Width(option::kStageThreads), files.size(),
-        [&](std::size_t i) {
-          if (failures >= kMostFailures) return;
-          try {
-            table.storage()->Discard(*files[i]);
-            ++discarded;
-          } catch (const Error& error) {
-            errors[i] = error;
-            ++failures;
-          }
-        },
-        "discarding files");
+    DiscardStaged(table, files);
+    table.storage()->RemoveDirectory(StagingDirectory(table, "", false, write.job->id()),
+                                     Storage::Removal::kIfEmpty);
+    return std::nullopt;
   } catch (const Error& error) {
-    errors.emplace_back(error);
-  }
-  for (const std::optional<Error>& error : errors) {
-    if (!error) continue;
-    cause.Attach(
-        {error->code(),
-         std::format("{} of job {} could not be discarded. They are invisible, but take up space. {}",
-                     Counted(std::ssize(files) - discarded, "staged file"), write.job, error->what())});
-    return;
-  }
-  RemoveStagingDirectories(table, write);
-}
-
-void RemoveStagingDirectories(const DirectoryTable& table, const StagedWrite& write) {
-  std::set<std::string> directories;
-  for (const StagedPartition& partition : write.partitions)
-    directories.insert(StagingDirectory(table, partition.directory, write.job));
-  for (const std::string& directory : directories) {
-    try {
-      table.storage()->RemoveDirectory(directory, Storage::Removal::kIfEmpty);
-    } catch (const Error& error) {
-      table.context().Warn(error.what());
-    }
+    write.job->LeaveTraces();
+    return error;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "lochan/error.h"
 #include "table/directory/list_partitions.h"
+#include "table/job.h"
 #include "table/rolling_writer.h"
 
 namespace lochan {
@@ -13,7 +14,7 @@ struct StagedPartition {
 
 /// Files that nobody can see yet. Whoever holds this must commit or discard it.
 struct StagedWrite {
-  std::string job;  ///< A UUID. The names of the job's files start with its first four groups.
+  std::unique_ptr<Job> job;
   std::vector<StagedPartition> partitions;
   double seconds = 0;
 };
@@ -25,10 +26,7 @@ StagedWrite Stage(const DirectoryTable& table, RowSource& rows);
 std::vector<PartitionDirectory> PlacePartitions(const DirectoryTable& table,
                                                 const std::vector<Partition>& partitions);
 
-/// Discards every file that is still staged, even after a cancellation. Failures are attached to `cause`.
-void Discard(const DirectoryTable& table, const StagedWrite& write, Error& cause);
-
-/// Removes the job's hidden directories, once their files are gone. A failure is only a warning.
-void RemoveStagingDirectories(const DirectoryTable& table, const StagedWrite& write);
+/// Discards every file that is still staged, even after a cancellation. Returns what went wrong, if anything.
+std::optional<Error> Discard(const DirectoryTable& table, const StagedWrite& write);
 
 }  // namespace lochan

@@ -65,7 +65,7 @@ std::vector<PartitionSummary> SummarizeByValue(const DirectoryTable& table,
     if (i == 0 || !HasPrefix(directories[i].values, directories[i - 1].values))
       result.push_back({table.names().Display(directories[i].values), {0, 0, 0}});
     result.back().statistics.Add(statistics[i]);
-    result.back().done = result.back().done || directories[i].marked;
+    result.back().done = result.back().done || directories[i].marked_millis;
   }
   return result;
 }

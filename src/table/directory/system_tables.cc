@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "table/computed_table.h"
+#include "table/directory/read_view.h"
 #include "table/directory/statistics.h"
 
 namespace lochan {
@@ -12,8 +13,12 @@ const DataType kInstant{TypeKind::kTimestampLtz, 3};
 
 // The catalog has all but `done`, so storage is listed only if that is asked for.
 Rows PartitionRows(const DirectoryTable& table, bool with_done) {
-  std::vector<PartitionDirectory> directories =
-      table.registry() != nullptr && !with_done ? RegisteredPartitions(table, {}) : ListPartitions(table, {});
+  const auto list = [&] {
+    return table.registry() != nullptr && !with_done ? RegisteredPartitions(table, {})
+                                                     : ListPartitions(table, {});
+  };
+  const std::vector<PartitionDirectory> directories =
+      ListSettled(table, {}, Purpose::kMeasuring, list).directories;
   std::vector<PartitionStatistics> statistics;
   for (const PartitionDirectory& directory : directories)
     statistics.push_back(directory.registered.value_or(directory.Measure()));
@@ -24,7 +29,7 @@ Rows PartitionRows(const DirectoryTable& table, bool with_done) {
 }
 
 Rows FileRows(const DirectoryTable& table, bool with_counts) {
-  const std::vector<PartitionDirectory> directories = ListPartitions(table, {});
+  const std::vector<PartitionDirectory> directories = ListSettledPartitions(table, {}, Purpose::kRows);
   const auto counts =
       with_counts ? CountRows(table, directories) : std::vector<std::optional<std::int64_t>>();
   Rows rows;

@@ -19,8 +19,8 @@ arrow::Decimal256 Widen(Int128 value) {
       arrow::Decimal128(static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value)));
 }
 
-// As in Java, a result is rounded half up, and is null if it does not fit; but a sum of up to 18 digits is not
-// checked until it is complete.
+// As in Java, a result is rounded half up, and is null if it does not fit; but a sum of up to 18 digits is
+// not checked until it is complete.
 Value CombineDecimals(Int128 a, Int128 b, bool product, bool inverse, const DataType& type) {
   arrow::Decimal256 result;
   if (!product) {
@@ -178,9 +178,11 @@ void Accumulator::Reset(std::optional<std::uint32_t> row) {
 void Accumulator::Emit() {
   if (aggregate_.computes()) {
     const Field& column = aggregate_.column;
-    if (const auto* sum = std::get_if<Int128>(&value_); sum != nullptr && !Widen(*sum).FitsInPrecision(column.type.precision)) {
-      Fail(ErrorCode::kUnsupported, "a sum in column '{}' does not fit {}. Insert a row that lowers it, or roll back.",
-           column.name, column.type.ToString());
+    if (const auto* sum = std::get_if<Int128>(&value_);
+        sum != nullptr && !Widen(*sum).FitsInPrecision(column.type.precision)) {
+      Fail(ErrorCode::kUnsupported,
+           "a sum in column '{}' does not fit {}. Insert a row that lowers it, or roll back.", column.name,
+           column.type.ToString());
     }
     AppendValue(*result_, value_);
   } else {

@@ -43,7 +43,8 @@ Field& FindChangeable(TableSchema& schema, const std::string& name, std::string_
 }
 
 // These say how rows were placed, ordered or merged when they were written.
-void CheckLayoutIsKept(const PaimonTable& table, const TableSchema& old_schema, const TableSchema& new_schema) {
+void CheckLayoutIsKept(const PaimonTable& table, const TableSchema& old_schema,
+                       const TableSchema& new_schema) {
   const Options& before = old_schema.options;
   const Options& after = new_schema.options;
   const auto refuse = [&](const OptionInfo& option) {
@@ -59,19 +60,22 @@ void CheckLayoutIsKept(const PaimonTable& table, const TableSchema& old_schema, 
   }
   if (!table.history().Latest()) return;
   for (const OptionInfo* option : {&option::kBucketKey, &option::kMergeEngine, &option::kDefaultPartitionName,
-                                   &option::kLegacyPartitionNames, &option::kSequenceOrder, &option::kPartialUpdateRemoves, &option::kAggregationRemoves}) {
+                                   &option::kLegacyPartitionNames, &option::kSequenceOrder,
+                                   &option::kPartialUpdateRemoves, &option::kAggregationRemoves}) {
     if (differs(*option)) refuse(*option);
   }
   const auto ordering = [](const TableSchema& schema) {
     std::vector<std::int32_t> ids;
-    for (const int column : ColumnsNamed(schema, schema.options.Text(option::kSequenceField), option::kSequenceField.key))
+    for (const int column :
+         ColumnsNamed(schema, schema.options.Text(option::kSequenceField), option::kSequenceField.key))
       ids.push_back(schema.fields[column].id);
     return ids;
   };
   if (ordering(old_schema) != ordering(new_schema)) refuse(option::kSequenceField);
   if (before.Flag(option::kIgnoreDelete) && !after.Flag(option::kIgnoreDelete)) refuse(option::kIgnoreDelete);
   if (!before.Flag(option::kIgnoreDelete) && after.Flag(option::kIgnoreDelete))
-    table.context().Warn("With 'ignore-delete', rows that were deleted since the last full compaction come back.");
+    table.context().Warn(
+        "With 'ignore-delete', rows that were deleted since the last full compaction come back.");
   if ((before.Number(option::kBucket) > 0) != (after.Number(option::kBucket) > 0)) refuse(option::kBucket);
   for (const std::string_view key :
        {"deletion-vectors.enabled", "row-tracking.enabled", "data-evolution.enabled", "bucket-function.type",
@@ -138,7 +142,8 @@ void DropColumn(TableSchema& schema, const std::string& name) {
     if (ColumnInKey(key) != dropped)
       options.emplace(key, HoldsColumns(key) ? Replacing(value, dropped, "") : value);
   }
-  std::erase_if(options, [](const auto& option) { return HoldsColumns(option.first) && option.second.empty(); });
+  std::erase_if(options,
+                [](const auto& option) { return HoldsColumns(option.first) && option.second.empty(); });
   schema.options = Options(std::move(options));
   std::erase_if(schema.fields, [&](const Field& field) { return field.name == dropped; });
   if (schema.fields.empty())

@@ -103,6 +103,10 @@ class Committer::Run {
     table_.context().ThrowIfCancelled();
     const Head head = table_.history().Latest();
     if (FindOwn(head)) return true;
+    result_.landed_before =
+        kind_ != Snapshot::kCompact && HasCommitted(table_.history(), committer_.user_, unsearched_, head);
+    if (result_.landed_before) return true;
+    if (head) unsearched_ = head->id + 1;
     Draft draft = Continuing(head);
     if (!prepare(head, draft)) return true;
     draft.Add(fixed_, fixed_rows_);
@@ -207,6 +211,7 @@ class Committer::Run {
   std::optional<Error> setback_;
   std::vector<Snapshot> in_doubt_;
   bool untraceable_ = false;
+  std::int64_t unsearched_ = 1;  // The first snapshot that has not been checked for the commit id.
   Committed result_;
 };
 

@@ -7,6 +7,7 @@ namespace lochan::paimon {
 /// What a commit did.
 struct Committed {
   std::optional<Snapshot> snapshot;  ///< Nothing if there was nothing to change.
+  bool landed_before = false;        ///< Another run with the same commit id has made it.
   std::int64_t attempts = 0;
   std::int64_t deleted_files = 0;
 };

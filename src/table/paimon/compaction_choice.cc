@@ -58,9 +58,10 @@ ChosenRuns ChooseRuns(const Entries& files, const Options& options, Compaction h
   const auto has_deletes = [](const Entry* file) { return file->delete_rows != 0; };
   if (count == 0 || (runs.size() == 1 && runs[0].level == top && std::ranges::none_of(files, has_deletes)))
     return {};
-  // A delete and a later row merge into a row that no longer hides the older ones, so those must be merged too.
-  if (MergeEngine::KindOf(options) != MergeEngine::Kind::kDeduplicate && MergeEngine::HonoursDeletes(options) &&
-      std::ranges::any_of(files, has_deletes))
+  // A delete and a later row merge into a row that no longer hides the older ones, so those must be merged
+  // too.
+  if (MergeEngine::KindOf(options) != MergeEngine::Kind::kDeduplicate &&
+      MergeEngine::HonoursDeletes(options) && std::ranges::any_of(files, has_deletes))
     count = runs.size();
   // The result needs a level above 0 that is below every run left.
   while (count < runs.size() && runs[count].level <= 1) ++count;

@@ -54,14 +54,16 @@ void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& he
   }
 }
 
-bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifests, const std::vector<Entry>& changes) {
+bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifests,
+                        const std::vector<Entry>& changes) {
   std::unordered_set<std::string> deleted_names;
   std::unordered_set<std::string> moved;
   for (const Entry& change : changes) {
     if (change.deletes) deleted_names.insert(change.name);
     if (!change.deletes && deleted_names.contains(change.name)) moved.insert(change.Identity());
   }
-  std::erase_if(manifests, [&](const Manifest& manifest) { return moved.empty() || manifest.deleted_files == 0; });
+  std::erase_if(manifests,
+                [&](const Manifest& manifest) { return moved.empty() || manifest.deleted_files == 0; });
   return std::ranges::any_of(table.manifests().Read(manifests), [&](const Entry* entry) {
     return entry->deletes && moved.contains(entry->Identity());
   });

@@ -15,9 +15,11 @@ void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& he
                      const std::vector<Entry>& changes);
 
 /// Whether one of the manifests deletes a file that the changes add.
-bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifests, const std::vector<Entry>& changes);
+bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifests,
+                        const std::vector<Entry>& changes);
 
-/// Refuses to bring back a file that is gone. Java's expiry deletes files before the snapshots that name them.
+/// Refuses to bring back a file that is gone. Java's expiry deletes files before the snapshots that name
+/// them.
 void CheckAddedFilesExist(const PaimonTable& table, const Entries& changes);
 
 /// Refuses to delete files from a snapshot that has index files, which would then be wrong.

@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/paimon_options.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "format/parquet/parquet_format.h"
 #include "storage/bulk.h"
@@ -22,11 +21,13 @@ constexpr std::int32_t kKeyIdOffset = INT32_MAX / 2;
 // A small file takes one request. A larger one is staged, and published as soon as it is whole.
 class DirectOutput final : public StagedOutput {
  public:
-  DirectOutput(Storage& storage, std::string path) : storage_(storage), path_(std::move(path)) {}
+  DirectOutput(Storage& storage, std::string path, std::function<void()> before_staging)
+      : storage_(storage), path_(std::move(path)), before_staging_(std::move(before_staging)) {}
 
   void Write(std::string_view bytes) override {
     constexpr std::size_t kMostHeld = 4 << 20;
     if (!staged_ && held_.size() + bytes.size() > kMostHeld) {
+      before_staging_();
       staged_ = storage_.Stage(path_, std::string(ParentOf(path_)));
       staged_->Write(std::exchange(held_, {}));
     }
@@ -51,6 +52,7 @@ class DirectOutput final : public StagedOutput {
  private:
   Storage& storage_;
   std::string path_;
+  std::function<void()> before_staging_;
   std::string held_;
   std::unique_ptr<StagedOutput> staged_;
 };
@@ -121,7 +123,7 @@ DataFiles::DataFiles(const PaimonTable& table)
       rules_(RulesOf(table.schema(), table.layout(), table.options())),
       schema_(ToArrowSchema(rules_.fields)),
       modes_(ModesOf(table.schema(), table.options())),
-      stem_(FilePrefix(table.options()) + RandomUuid()) {}
+      stem_(FilePrefix(table.options()) + job_id_) {}
 
 void DataFiles::Validate(const TableSchema& schema, const Layout& layout) {
   const FileRules rules = RulesOf(schema, layout, schema.options);
@@ -134,7 +136,10 @@ RollingWriter::NewFile DataFiles::In(const Bucket& bucket) {
   return [this, directory = table_.layout().BucketPath(bucket)](std::size_t /*index*/) {
     const std::scoped_lock lock(mutex_);
     paths_.push_back(std::format("{}/{}-{}{}", directory, stem_, paths_.size(), rules_.format->suffix()));
-    return std::make_unique<DirectOutput>(*table_.storage(), paths_.back());
+    return std::make_unique<DirectOutput>(*table_.storage(), paths_.back(), [this] {
+      const std::scoped_lock starting(mutex_);
+      (job_ ? *job_ : job_.emplace(table_, job_id_)).WaitUntilKnown();
+    });
   };
 }
 

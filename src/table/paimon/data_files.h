@@ -1,5 +1,6 @@
 #pragma once
 
+#include "table/job.h"
 #include "table/paimon/paimon_table.h"
 #include "table/paimon/stats.h"
 #include "table/rolling_writer.h"
@@ -37,6 +38,8 @@ class DataFiles {
   FileRules rules_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<StatsMode> modes_;
+  std::string job_id_ = Job::NewId();
+  std::optional<Job> job_;  ///< Once a file is staged, so that a sweep leaves it alone.
   std::string stem_;
   std::mutex mutex_;
   std::vector<std::string> paths_;

@@ -138,6 +138,8 @@ static void Expire(const PaimonTable& table, const Expiry& expiry) {
   const History& history = table.history();
   const std::optional<Snapshot> kept = expiry.count() > 0 ? history.Find(expiry.end) : std::nullopt;
   if (!kept || history.Earliest().value().id > expiry.end) return;  // Another writer got there first.
+  for (const Snapshot& snapshot : history.Range(expiry.first, expiry.end - 1))
+    WriteReceipt(history, snapshot);
   history.HintEarliest(expiry.end);
   std::int64_t first = expiry.first;
   while (first > 1 && history.storage().Stat(history.SnapshotPath(first - 1))) --first;

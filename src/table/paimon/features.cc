@@ -24,11 +24,11 @@ constexpr auto kUnreadable = std::to_array<Feature>({{"type", "table materialize
                                                      {"chain-table.enabled", "false"},
                                                      {"query-auth.enabled", "false"},
                                                      {"scan.primary-branch"},
-{"scan.mode", "default latest latest-full full"},
-{"sequence.snapshot-ordering", "false"},
-{"primary-key.nullable", "false"},
-{"pk-clustering-override", "false"},
-{"fields.*.map.storage-layout", "default"},
+                                                     {"scan.mode", "default latest latest-full full"},
+                                                     {"sequence.snapshot-ordering", "false"},
+                                                     {"primary-key.nullable", "false"},
+                                                     {"pk-clustering-override", "false"},
+                                                     {"fields.*.map.storage-layout", "default"},
                                                      {"scan.snapshot-id"},
                                                      {"scan.tag-name"},
                                                      {"scan.version"},
@@ -59,7 +59,8 @@ constexpr std::string_view kHarmless =
     "compaction.* full-compaction.* commit.force-compact commit.user-prefix metadata.stats-dense-store "
     "data-file.thin-mode data-file.path-directory snapshot.expire.execution-mode "
     "snapshot.clean-empty-directories partition.timestamp-* index-file-in-data-file-dir "
-"manifest.delete-file-drop-stats snapshot.watermark-idle-timeout tag.num-retained-max file.compression.per.level";
+    "manifest.delete-file-drop-stats snapshot.watermark-idle-timeout tag.num-retained-max "
+    "file.compression.per.level";
 
 bool Matches(std::string_view glob, const std::string& key) {
   return fnmatch(std::string(glob).c_str(), key.c_str(), 0) == 0;

@@ -164,7 +164,8 @@ std::optional<Snapshot> History::Latest() const {
   const std::optional<std::int64_t> hint = ReadHint("LATEST");
   for (int step = 0; hint && step < kMostSteps; ++step) {
     if (storage_->Stat(SnapshotPath(*hint + step + 1))) continue;
-    if (std::optional<Snapshot> snapshot = Find(*hint + step); snapshot && !IsBelowEarliest(snapshot->id)) return snapshot;
+    if (std::optional<Snapshot> snapshot = Find(*hint + step); snapshot && !IsBelowEarliest(snapshot->id))
+      return snapshot;
     break;
   }
   std::optional<Snapshot> listed = FirstListed(true);

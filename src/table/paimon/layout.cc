@@ -32,7 +32,8 @@ std::string Spell(const DataType& type, const Value& value, bool legacy) {
   if (legacy || type.kind != TypeKind::kTime) return text;
   // Java keeps at most the type's digits of a time's fraction, and of its zeros at the end only the first.
   constexpr std::size_t kWholeSeconds = 8;
-  text.resize(std::min<std::size_t>(text.size(), type.precision > 0 ? kWholeSeconds + 1 + type.precision : kWholeSeconds));
+  text.resize(std::min<std::size_t>(text.size(),
+                                    type.precision > 0 ? kWholeSeconds + 1 + type.precision : kWholeSeconds));
   while (text.size() > kWholeSeconds + 2 && text.back() == '0') text.pop_back();
   return text;
 }

@@ -198,8 +198,8 @@ std::vector<Section> SplitIntoSections(std::vector<DataFile> files, const Layout
     for (const Key* max = &first->max; ++end != ranges.end() && CompareRows(end->min, *max) <= 0;) {
       if (CompareRows(end->max, *max) > 0) max = &end->max;
     }
-    // Writers at the same time can give a key one sequence number twice. The later run then wins, so the runs'
-    // order must not depend on which files a query reads.
+    // Writers at the same time can give a key one sequence number twice. The later run then wins, so the
+    // runs' order must not depend on which files a query reads.
     const auto rank = [](const Range& range) {
       const Entry& file = *range.file->entry;
       return std::tuple(-file.level, file.level == 0 ? file.creation_millis : std::nullopt,
@@ -208,7 +208,8 @@ std::vector<Section> SplitIntoSections(std::vector<DataFile> files, const Layout
     std::ranges::stable_sort(first, end, {}, rank);
     std::vector<std::vector<DataFile>>& runs = sections.emplace_back().runs;
     for (auto range = first; range != end; ++range) {
-      if (range == first || rank(range[-1]) != rank(*range) || CompareRows(range[-1].max, range->min) >= 0) runs.emplace_back();
+      if (range == first || rank(range[-1]) != rank(*range) || CompareRows(range[-1].max, range->min) >= 0)
+        runs.emplace_back();
       runs.back().push_back(*range->file);
     }
   }

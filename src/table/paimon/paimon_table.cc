@@ -67,37 +67,38 @@ std::optional<Snapshot> Choose(const History& history, const TableVersion& versi
 }
 
 std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition, const TableVersion& version,
-                                                     Services services) {
+                                                     TableServices services, NewCommitFunction new_commit) {
   auto history = std::make_shared<const History>(services.storage, definition.location,
                                                  version.branch.value_or(""), services.context);
   if (version.name && !version.branch && !history->FindTag(*version.name) &&
       (version.name == "main" || std::ranges::contains(history->Branches(), *version.name)))
-    return Open(std::move(definition), {.branch = version.name}, std::move(services));
+    return Open(std::move(definition), {.branch = version.name}, std::move(services), std::move(new_commit));
   const std::optional<std::int64_t> newest = history->NewestSchemaId();
   if (!newest && !history->branch().empty()) FailNoSuch(*history, "branch", history->branch());
   if (!newest) {
     Fail(ErrorCode::kNotFound, "{} is not a Paimon table: it has no schema/schema-N file. {}",
          definition.location,
-         definition.id.empty() ? "Give a table's directory."
-                               : "Check --warehouse. If its creation was cut short, drop it and create it again.");
+         definition.id.empty()
+             ? "Give a table's directory."
+             : "Check --warehouse. If its creation was cut short, drop it and create it again.");
   }
   std::optional<Snapshot> chosen = Choose(*history, version);
   StoredSchema stored = history->Schema(chosen ? chosen->schema_id : *newest);
   definition.schema = stored.schema;
   return std::make_shared<PaimonTable>(std::move(definition), std::move(stored), std::move(history),
-                                       std::move(chosen), std::move(services));
+                                       std::move(chosen), std::move(services), std::move(new_commit));
 }
 
 PaimonTable::PaimonTable(TableDefinition definition, StoredSchema stored,
                          std::shared_ptr<const History> history, std::optional<Snapshot> chosen,
-                         Services services)
-    : WritableTable(std::move(definition), services.session, services.storage, services.context),
+                         TableServices services, NewCommitFunction new_commit)
+    : WritableTable(std::move(definition), std::move(services)),
       stored_(std::move(stored)),
       layout_(schema(), location()),
       history_(std::move(history)),
       manifests_(storage(), location(), context()),
       chosen_(std::move(chosen)),
-      services_(std::move(services)) {}
+      new_commit_(std::move(new_commit)) {}
 
 Entries PaimonTable::Files(const std::optional<Snapshot>& snapshot, const Filter& within,
                            const std::function<bool(const Partition&)>& wanted) const {
@@ -146,28 +147,7 @@ Entries PaimonTable::Files(const std::optional<Snapshot>& snapshot,
 }
 
 std::unique_ptr<SnapshotCommit> PaimonTable::NewCommit(const std::string& user) const {
-  const TableName& full = definition().name;
-  return services_.new_commit({full.database,
-                               full.table,
-                               history_->branch(),
-                               definition().id,
-                               user,
-                               {options().values().begin(), options().values().end()},
-                               context().listener},
-                              history_);
-}
-
-std::vector<PartitionPattern> PaimonTable::WithBlanks(std::vector<PartitionPattern> patterns) const {
-  for (const PartitionPattern& pattern : std::vector(patterns)) {
-    if (!std::ranges::contains(pattern, std::optional(Value()))) continue;
-    Files(Current(), {}, [&](const Partition& stored) {
-      Partition shown = stored;
-      std::ranges::replace_if(shown, IsDefaultPartitionValue, Value());
-      if (shown != stored && Fits(shown, pattern)) patterns.emplace_back(stored.begin(), stored.end());
-      return false;
-    });
-  }
-  return patterns;
+  return new_commit_(TargetOfLock(user, history_->branch()), history_);
 }
 
 std::vector<Partition> PaimonTable::Partitions(const PartitionPattern& pattern) const {

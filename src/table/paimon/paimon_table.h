@@ -12,24 +12,18 @@ namespace lochan::paimon {
 /// each statement. The files beside this one each hold one operation on it.
 class PaimonTable final : public WritableTable {
  public:
-  /// What a table is handed by its session and its catalog.
-  struct Services {
-    std::shared_ptr<Storage> storage;
-    Context context;
-    Options session;
-    /// Empty for a table that is only read.
-    std::function<std::unique_ptr<SnapshotCommit>(const LockTarget&, std::shared_ptr<const History>)>
-        new_commit;
-  };
+  /// The catalog's.
+  using NewCommitFunction =
+      std::function<std::unique_ptr<SnapshotCommit>(const LockTarget&, std::shared_ptr<const History>)>;
 
   /// Reads the schema, and finds the snapshot if `version` names one. `version.branch` may go with the
   /// others.
   static std::shared_ptr<const PaimonTable> Open(TableDefinition definition, const TableVersion& version,
-                                                 Services services);
+                                                 TableServices services, NewCommitFunction new_commit);
 
   /// `stored` has the definition's schema.
   PaimonTable(TableDefinition definition, StoredSchema stored, std::shared_ptr<const History> history,
-              std::optional<Snapshot> chosen, Services services);
+              std::optional<Snapshot> chosen, TableServices services, NewCommitFunction new_commit);
 
   const StoredSchema& stored_schema() const { return stored_; }
   const Layout& layout() const { return layout_; }
@@ -50,11 +44,15 @@ class PaimonTable final : public WritableTable {
   /// A user's patterns, in which null also names the blank values that share its directory.
   std::vector<PartitionPattern> WithBlanks(std::vector<PartitionPattern> patterns) const;
 
+  /// The name in snapshots for a write: one that tells its commit id, or else a random one.
+  std::string UserOfWrite() const;
   /// For one writer, which goes by `user` in snapshots.
   std::unique_ptr<SnapshotCommit> NewCommit(const std::string& user) const;
 
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
   WriteSummary Write(const WriteMode& mode, RowSource* rows) const override;
+  bool HasLanded() const override;
+  void Recover(const Recovery& request) const override;
   std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const override;
   std::vector<Partition> Partitions(const PartitionPattern& pattern) const override;
   void DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
@@ -67,11 +65,18 @@ class PaimonTable final : public WritableTable {
   std::shared_ptr<const History> history_;
   ManifestStore manifests_;
   std::optional<Snapshot> chosen_;
-  Services services_;
+  NewCommitFunction new_commit_;
 };
 
 /// The snapshot that `version` names, if any. A name is a tag, or else a snapshot's id. Throws kNotFound.
 std::optional<Snapshot> Choose(const History& history, const TableVersion& version);
+
+/// Writes the receipt of a snapshot that was made with a commit id.
+void WriteReceipt(const History& history, const Snapshot& snapshot);
+
+/// Whether that user has a snapshot, other than a compaction, from `first` up to `head`, or a receipt.
+bool HasCommitted(const History& history, const std::string& user, std::int64_t first,
+                  const std::optional<Snapshot>& head);
 
 /// A pattern for each partition that the files are in.
 std::vector<PartitionPattern> PatternsOf(const Layout& layout, const std::vector<Entry>& files);

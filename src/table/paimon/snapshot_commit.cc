@@ -1,6 +1,7 @@
 #include "table/paimon/snapshot_commit.h"
 
 #include "base/errors.h"
+#include "table/writable_table.h"
 
 namespace lochan::paimon {
 namespace {
@@ -55,13 +56,7 @@ bool SnapshotCommit::Commit(const Snapshot& snapshot) {
 std::unique_ptr<SnapshotCommit> MakeFileCommit(std::unique_ptr<Lock> lock,
                                                std::shared_ptr<const History> history,
                                                const Context& context) {
-  if (lock && lock->is_empty() && !history->storage().HonoursCreateOnly(history->location())) {
-    Fail(ErrorCode::kUnsupported,
-         "The store of {} ignores create-only writes, so two writers could overwrite each other's commits. "
-         "Use a "
-         "SQL catalog with -o lock.enabled=true.",
-         history->location());
-  }
+  if (lock) CheckWritersCanBeKeptApart(history->storage(), history->location(), *lock);
   return std::make_unique<FileCommit>(std::move(lock), std::move(history), context);
 }
 

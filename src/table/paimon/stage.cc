@@ -142,7 +142,8 @@ class SortingWriter {
   std::shared_ptr<arrow::RecordBatch> TakeNumberedRows() {
     arrow::ArrayVector columns = Unwrap(arrow::ConcatenateRecordBatches(std::exchange(held_, {})))->columns();
     for (int i = 0; row_kind_ == kDeleteRow && i < std::ssize(columns); ++i) {
-      if (engine_.IsClearedByDelete(i)) columns[i] = RepeatValue(table_.schema().fields[i].type, {}, columns[i]->length());
+      if (engine_.IsClearedByDelete(i))
+        columns[i] = RepeatValue(table_.schema().fields[i].type, {}, columns[i]->length());
     }
     std::vector<std::int64_t> sequence_numbers;
     sequence_numbers.reserve(numbers_.size());

@@ -155,7 +155,8 @@ Stats ColumnStats::Encode(const std::vector<Field>& fields, std::span<const Colu
 Bounds BoundsOf(const Stats& stats, std::size_t position, const DataType& type,
                 std::optional<std::int64_t> rows) {
   if (position >= FieldCount(stats.min) || position >= FieldCount(stats.max) || type.is_nested()) return {};
-  const std::int64_t nulls = position < stats.null_counts.size() ? stats.null_counts[position].value_or(-1) : -1;
+  const std::int64_t nulls =
+      position < stats.null_counts.size() ? stats.null_counts[position].value_or(-1) : -1;
   Bounds bounds{DecodeField(stats.min, position, type), DecodeField(stats.max, position, type), nulls != 0,
                 !rows || nulls != *rows, type.is_floating()};
   for (Value* bound : {&bounds.min, &bounds.max}) {

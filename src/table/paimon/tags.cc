@@ -39,7 +39,8 @@ void TidyAfterRollback(const PaimonTable& table, Committer& committer, const Sna
     // If another engine moved that file up again, it would take the rollback's delete to hide it.
     if (moved_down) committer.CompactManifests();
   } catch (const Error& error) {
-    table.context().Warn(std::format("{} The rollback is published. Run CALL sys.compact_manifest.", error.what()));
+    table.context().Warn(
+        std::format("{} The rollback is published. Run CALL sys.compact_manifest.", error.what()));
   }
 }
 

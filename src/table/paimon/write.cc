@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/paimon_options.h"
-#include "base/random.h"
 #include "table/paimon/compact.h"
 #include "table/paimon/expire.h"
 #include "table/paimon/features.h"
@@ -33,7 +32,8 @@ void CheckMode(const PaimonTable& table, const WriteMode& mode) {
 std::vector<PartitionPattern> Replaced(const PaimonTable& table, const WriteMode& mode,
                                        const std::vector<Entry>& files) {
   if (mode.kind == kAppend || mode.kind == kDelete) return {};
-  return mode.kind == kDynamicOverwrite ? PatternsOf(table.layout(), files) : table.WithBlanks(std::vector(1, mode.values));
+  return mode.kind == kDynamicOverwrite ? PatternsOf(table.layout(), files)
+                                        : table.WithBlanks(std::vector(1, mode.values));
 }
 
 class PaimonWrite {
@@ -41,7 +41,7 @@ class PaimonWrite {
   PaimonWrite(const PaimonTable& table, const WriteMode& mode)
       : table_(table),
         mode_(mode),
-        committer_(table, RandomUuid()),
+        committer_(table, table.UserOfWrite()),
         output_(table),
         markers_(table.WritesKeepMarkers()) {
     CheckMode(table, mode);
@@ -57,7 +57,13 @@ class PaimonWrite {
       output_.DeleteAllBut();
       throw NotPublished(table_, error);
     }
+    if (summary_.landed_before) {
+      output_.DeleteAllBut();
+      return {table_.name(), true};
+    }
     Summarize();
+    if (latest_ && !table_.commit_id().empty())
+      Afterwards("receipt", [&] { WriteReceipt(table_.history(), *latest_); });
     const bool maintains = latest_ && !table_.options().Flag(option::kWriteOnly);
     if (maintains && !overwrites()) Afterwards("compact", [&] { CompactIfDue(); });
     if (markers_ && !written_.empty())
@@ -120,6 +126,7 @@ class PaimonWrite {
     const Committed committed =
         overwrites() ? committer_.Overwrite(files_, replaced) : committer_.Append(files_);
     latest_ = committed.snapshot;
+    summary_.landed_before = committed.landed_before;
     summary_.attempts = committed.attempts;
     summary_.deleted_files = committed.deleted_files;
   }
@@ -198,7 +205,7 @@ std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSour
 }
 
 void PaimonTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
-  Committer committer(*this, RandomUuid());
+  Committer committer(*this, UserOfWrite());
   for (const PartitionPattern& pattern : patterns) DeleteMarkers(*this, Partitions(pattern));
   committer.Overwrite({}, WithBlanks(patterns));
 }

@@ -1,0 +1,51 @@
+#include "sql/recover.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "sql/parse_clauses.h"
+#include "sql/table_location.h"
+
+namespace lochan {
+namespace {
+
+void RecoverOne(const Session& session, const WritableTable& table, const RecoverOptions& options,
+                const std::function<void(const RecoveryStep&)>& on_step) {
+  const Recovery request{session.dry_run(), options.abandon, options.older_than,
+                         [&](std::string_view action, const std::string& what) {
+                           on_step({table.name(), std::string(action), what});
+                         }};
+  if (options.older_than) {
+    const TableName& name = table.definition().name;
+    if (const auto holder = session.catalog().BreakLock({name.database, name.table}, *options.older_than))
+      request.report("unlock", std::format("the table, which {} held", holder->description));
+  }
+  table.Recover(request);
+}
+
+}  // namespace
+
+void Recover(const Session& session, std::string_view table, const RecoverOptions& options,
+             const std::function<void(const RecoveryStep&)>& on_step) {
+  if (!table.empty())
+    return RecoverOne(session, *session.OpenWritable(ParseTableName(table)), options, on_step);
+  if (options.abandon)
+    Fail(ErrorCode::kInvalidArgument, "Abandoning a commit can lose rows, so name its table.");
+  std::vector<Error> failures;
+  std::vector<std::string> names;
+  for (const TableDefinition& each : AllTables(session)) {
+    try {
+      if (!each.is_iceberg())
+        RecoverOne(session, *session.OpenWritable({each.name.database, each.name.table}), options, on_step);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCancelled) throw;
+      failures.push_back(error);
+      names.push_back(each.name.ToString());
+    }
+  }
+  if (failures.empty()) return;
+  Error all(failures[0].code(), std::format("Could not recover {}.", JoinSome(names)));
+  for (const Error& failure : failures) all.Attach(failure);
+  throw Error(all);
+}
+
+}  // namespace lochan

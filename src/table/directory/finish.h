@@ -1,0 +1,53 @@
+#pragma once
+
+#include "lochan/lock.h"
+#include "table/directory/commit_log.h"
+#include "table/job.h"
+
+namespace lochan {
+
+/// The steps after a commit's decision, for its writer or for a job that took it over. Any of them may be
+/// repeated, and may come late: they name exact files, and publishing uses a staged file up.
+class Completion {
+ public:
+  /// All must outlive it. `record` may leave out the files that are dealt with already.
+  Completion(const CommitLog& log, const CommitRecord& record, Tenure tenure, const Job& job, Lock& lock);
+
+  /// Deletes, publishes and registers. Returns false, and stops, on finding that the commit is no longer its
+  /// own.
+  bool Apply(std::vector<WriteSummary::Phase>& phases);
+  /// Returns how many partitions it marked, or nothing as above.
+  std::optional<std::int64_t> Mark();
+  /// After an abort: puts back the markers that there were.
+  void RestoreMarkers();
+
+  /// `state` is a listing since the record was added; what it shows to be old is pruned.
+  void Close(const LogState& state, CommitLog::Outcome outcome) const;
+
+ private:
+  void TakeOverStuckFiles() const;
+  void CleanUp() const;
+  void Publish() const;
+  /// Runs `change` in the catalog's transaction, after making sure inside it that the commit is still its
+  /// own.
+  bool Fenced(const std::function<void(PartitionRegistry&)>& change) const;
+  bool WriteMarkers(const std::vector<const DirectoryChange*>& changes);
+  void WithdrawOvertakenMarkers(const std::vector<const DirectoryChange*>& changes,
+                                const LogState& state) const;
+
+  const CommitLog& log_;
+  const DirectoryTable& table_;
+  const CommitRecord& record_;
+  const Tenure tenure_;
+  const Job& job_;
+  Lock& lock_;
+  const Context context_;
+};
+
+/// Discards the files, and removes the directories that they were staged in.
+void DiscardStaged(const DirectoryTable& table, const std::vector<const StagedFile*>& files);
+
+/// Runs a step, and notes how long it took.
+void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std::function<void()>& step);
+
+}  // namespace lochan

@@ -1,0 +1,193 @@
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/directory/commit.h"
+#include "table/directory/inspect.h"
+#include "table/directory/settle.h"
+#include "table/sweep.h"
+
+namespace lochan {
+namespace {
+
+using enum DirectoryChange::Data;
+
+// Gives up what cannot be finished, and destroys no rows that have no other copy. If nothing has begun, the
+// old rows stay. Otherwise each partition is finished if it can be, and else left unmarked with what there
+// is.
+void Salvage(const DirectoryTable& table, const std::vector<Inspection::Finding>& findings,
+             CommitRecord& record, std::vector<std::string>& losses) {
+  const bool begun = std::ranges::any_of(findings, &Inspection::Finding::begun);
+  record.commit_id.clear();
+  for (std::size_t i = 0; i < record.changes.size(); ++i) {
+    DirectoryChange& change = record.changes[i];
+    const auto& [own_begun, lost, foreign] = findings[i];
+    if (begun && lost.empty() && foreign.empty()) continue;
+    const std::string name = table.Describe(change.values);
+    change.marks = false;
+    if (own_begun && foreign.empty()) {
+      losses.push_back(std::format("{} has lost the rows of {}, and is incomplete", name, JoinSome(lost, 3)));
+      if (change.statistics) change.statistics.emplace();
+      std::erase_if(change.new_files,
+                    [&](const StagedFile& file) { return std::ranges::contains(lost, file.path); });
+      continue;
+    }
+    losses.push_back(
+        std::format("{} {}, without the {} that the commit wrote for it", name,
+                    foreign.empty() ? "keeps its old rows" : "is left as the other tool changed it",
+                    Counted(std::ssize(change.new_files), "file")));
+    const bool unknown = own_begun && change.statistics;
+    change = {change.values, change.name, change.path, change.custom_location, kAdded};
+    if (unknown) change.statistics.emplace();
+  }
+}
+
+class DirectoryRecovery {
+ public:
+  DirectoryRecovery(const DirectoryTable& table, const Recovery& request)
+      : table_(table), request_(request), log_(table) {}
+
+  void Run() {
+    const LogState state = log_.List();
+    if (request_.abandon) AbandonUnreadable(state);
+    request_.dry_run ? Foretell(state) : SettleOpenCommit();
+    std::optional<Error> failure;
+    const LogState settled = log_.List();
+    for (const LogEntry* stuck : settled.stuck()) {
+      try {
+        Resolve(*stuck);
+      } catch (const Error& error) {
+        failure ? failure->Attach(error) : void(failure = error);
+      }
+    }
+    SweepDeadJobs();
+    if (failure) throw Error(*failure);
+  }
+
+ private:
+  std::vector<std::string> StagingPlaces() const {
+    std::vector<std::string> places = {table_.location()};
+    for (const PartitionDirectory& directory : RegisteredPartitions(table_, {})) {
+      if (directory.custom_location) places.push_back(directory.path);
+    }
+    for (std::string& place : places) place += IsObjectPath(place) ? "" : "/_lochan";
+    return places;
+  }
+
+  void AbandonUnreadable(const LogState& state) {
+    for (const LogEntry* entry : state.Unfinished()) {
+      try {
+        log_.Read(entry->number);
+        if (entry->decision == LogEntry::Decision::kGo && !request_.dry_run)
+          log_.Decide(entry->number, entry->decision);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::kCorrupt) throw;
+        if (!request_.dry_run) {
+          log_.MarkStuck(entry->number, error.what());
+          log_.Close(entry->number, "", CommitLog::Outcome::kGivenUp);
+        }
+        unreadable_.push_back(entry->number);
+        request_.report("abandon", std::format("commit {}, whose record is damaged, and delete nothing; {}",
+                                               entry->number,
+                                               entry->decision == LogEntry::Decision::kGo
+                                                   ? "the partitions that it was changing may be incomplete"
+                                                   : "it had changed no rows"));
+      }
+    }
+  }
+
+  // A table in good order is not written to, so it may be read-only.
+  Job& job() { return job_ ? *job_ : job_.emplace(table_); }
+
+  void SettleOpenCommit() {
+    if (log_.List().open() == nullptr) return;
+    const std::unique_ptr<Lock> lock = table_.NewLock(job().id());
+    CheckWritersCanBeKeptApart(*table_.storage(), table_.location(), *lock);
+    lock->Run([&] { Settle(log_, job(), *lock, request_); });
+  }
+
+  void Foretell(const LogState& state) {
+    const LogEntry* open = state.open();
+    if (open == nullptr || std::ranges::contains(unreadable_, open->number)) return;
+    const CommitRecord record = log_.Remainder(*open);
+    const Coroner::Verdict verdict =
+        Coroner(table_, nullptr, request_.older_than).Examine(log_.OwnerOf(*open).value_or(record.job));
+    const std::string what = std::format("commit {} to {}, by {}", open->number,
+                                         DescribeChanges(table_, record.changes), verdict.who);
+    if (!verdict.dead) return request_.report("wait", std::format("for {}, which may be alive", what));
+    if (open->decision != LogEntry::Decision::kGo)
+      return request_.report("abort", what + "; it has changed no rows");
+    if (open->published || Inspect(table_, record).Obstacle().empty()) return request_.report("finish", what);
+    Resolve(*open);
+  }
+
+  // As a commit of its own, so that it cannot race with an overwrite of the same partitions.
+  void Resolve(const LogEntry& stuck) {
+    if (std::ranges::contains(unreadable_, stuck.number)) return;
+    std::vector<std::string> losses;
+    std::string what;
+    const auto make_record = [&](const LogEntry& entry) {
+      const Inspection found = Inspect(table_, log_.Remainder(entry));
+      what = std::format("commit {} to {}", entry.number, DescribeChanges(table_, found.rest.changes));
+      // The obstacle may also be one that no listing shows, such as a missing permission.
+      const bool begun = std::ranges::any_of(found.findings, &Inspection::Finding::begun);
+      const bool gives_up = !found.Obstacle().empty() || (request_.abandon && !begun);
+      if (gives_up && !request_.abandon)
+        FailStuck(table_, entry.number, found.Obstacle(), found.rest.changes);
+      losses.clear();
+      CommitRecord record = log_.Remainder(entry);
+      if (gives_up) Salvage(table_, found.findings, record, losses);
+      record.covers = {{entry.number, {}}};
+      for (std::size_t i = 0; i < record.changes.size(); ++i) {
+        DirectoryChange& change = record.changes[i];
+        record.covers[entry.number].push_back(change.name);
+        if (change.data >= kReplaced) change.old_files = found.rest.changes[i].old_files;
+        change.old_marker_millis.reset();
+      }
+      return record;
+    };
+    if (request_.dry_run) {
+      make_record(stuck);
+    } else {
+      const auto plan = [&](const CommitLog& /*log*/, const LogState& state) -> std::optional<CommitRecord> {
+        for (const LogEntry* entry : state.stuck()) {
+          if (entry->number == stuck.number) return make_record(*entry);
+        }
+        return std::nullopt;
+      };
+      WriteSummary summary;
+      if (!Commit(table_, job(), plan, summary, &request_)) return;
+    }
+    request_.report(losses.empty() ? "finish" : "abandon", what);
+    for (const std::string& loss : losses) request_.report("abandon", loss);
+  }
+
+  // A job that is revoked before a commit cannot take any later number without seeing that.
+  void SweepDeadJobs() {
+    Sweep sweep(table_, StagingPlaces(), [this] { return request_.dry_run ? nullptr : &job(); }, request_);
+    if (!request_.dry_run && !sweep.dead_jobs().empty()) {
+      for (const std::string& dead : sweep.dead_jobs()) log_.Revoke(dead);
+      WriteSummary summary;
+      Commit(
+          table_, job(), [](const CommitLog&, const LogState&) { return CommitRecord(); }, summary,
+          &request_);
+    }
+    // What a damaged record's job staged may be the only copy of its rows.
+    if (!unreadable_.empty()) return;
+    const LogState state = log_.List();
+    for (const LogEntry* entry : state.Unfinished()) sweep.Spare(log_.Remainder(*entry).staged_by);
+    sweep.Run();
+  }
+
+  const DirectoryTable& table_;
+  const Recovery& request_;
+  const CommitLog log_;
+  std::optional<Job> job_;
+  std::vector<std::int64_t> unreadable_;
+};
+
+}  // namespace
+
+void DirectoryTable::Recover(const Recovery& request) const { DirectoryRecovery(*this, request).Run(); }
+
+}  // namespace lochan

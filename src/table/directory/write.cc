@@ -1,0 +1,255 @@
+#include "table/directory/write.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/directory/commit.h"
+#include "table/directory/inspect.h"
+#include "table/directory/markers.h"
+#include "table/directory/replaced.h"
+#include "table/directory/settle.h"
+#include "table/receipts.h"
+
+namespace lochan {
+namespace {
+
+using enum DirectoryChange::Data;
+
+bool HasReceipt(const DirectoryTable& table) {
+  return !table.commit_id().empty() &&
+         table.storage()->Stat(ReceiptPath(table.location(), table.commit_id()));
+}
+
+// What stuck commits hold in the selected partitions. It may have no files, and so be in no listing.
+std::vector<DirectoryChange> HeldIn(const CommitLog& log, const LogState& state,
+                                    const PartitionSelector& selector) {
+  std::vector<DirectoryChange> held;
+  for (const LogEntry* stuck : state.stuck()) {
+    for (const DirectoryChange& change : log.Remainder(*stuck).changes) {
+      if (selector.may_contain(change.values))
+        held.push_back({change.values, change.name, change.path, change.custom_location});
+    }
+  }
+  return held;
+}
+
+// Lists what a write replaces, and makes its record.
+class WritePlanner {
+ public:
+  WritePlanner(const DirectoryTable& table, const WriteMode& mode, const StagedWrite& write)
+      : table_(table),
+        mode_(mode),
+        write_(write),
+        appends_(mode.kind == WriteMode::Kind::kAppend),
+        markers_(table.WritesKeepMarkers()) {
+    for (const StagedPartition& partition : write.partitions) written_.push_back(partition.directory.values);
+  }
+
+  CommitRecord Plan(const CommitLog& log, const LogState& state) && {
+    for (PartitionDirectory& directory : RegisteredPartitions(table_, PartitionSelector::Under(written_)))
+      registered_.emplace(directory.name, directory);
+    appends_ ? ListAppendedTo() : ListReplacedFiles(log, state);
+    for (const StagedPartition& partition : write_.partitions) AddNewFiles(partition);
+    CommitRecord record{.commit_id = table_.commit_id()};
+    for (const std::string& path : order_) record.changes.push_back(std::move(changes_.at(path)));
+    return record;
+  }
+
+ private:
+  DirectoryChange& ChangeTo(const PartitionDirectory& directory) {
+    const auto [entry, is_new] =
+        changes_.try_emplace(directory.path, DirectoryChange::Of(directory, appends_ ? kAdded : kReplaced));
+    if (is_new) order_.push_back(directory.path);
+    entry->second.unmarks = markers_;
+    if (markers_ && directory.marked_millis && listed_)
+      entry->second.old_marker_millis = directory.marked_millis;
+    return entry->second;
+  }
+
+  void ListReplacedFiles(const CommitLog& log, const LogState& state) {
+    ChangeToWritten();
+    for (PartitionDirectory& directory : ListReplaced(table_, mode_, written_)) {
+      DirectoryChange& change = ChangeTo(directory);
+      if (table_.registry() != nullptr && (directory.registered || !directory.files.empty()))
+        change.statistics = empty_;
+      change.old_files = std::move(directory.files);
+    }
+    if (mode_.kind == WriteMode::Kind::kDynamicOverwrite) return;
+    for (const DirectoryChange& held : HeldIn(log, state, PartitionSelector::With(mode_.values))) {
+      if (changes_.contains(held.path)) continue;
+      std::vector<PartitionDirectory> directory = {{held.values, held.name, held.path, held.custom_location}};
+      ListFiles(table_, directory);
+      ChangeTo(directory[0]).old_files = directory[0].files;
+    }
+  }
+
+  // An append must know of a marker under another spelling, and of the files that come with a directory it
+  // registers.
+  void ListAppendedTo() {
+    ChangeToWritten();
+    if (!markers_ && table_.registry() == nullptr) return;
+    std::vector<Partition> wanted;
+    for (const StagedPartition& partition : write_.partitions) {
+      if (markers_ || !registered_.contains(partition.directory.name))
+        wanted.push_back(partition.directory.values);
+    }
+    for (const PartitionDirectory& directory : DiscoverPartitions(table_, PartitionSelector::Under(wanted))) {
+      if (markers_) ChangeTo(directory);
+      if (!directory.files.empty()) had_files_.insert(directory.name);
+    }
+  }
+
+  // They come first, so files are published in the order written. What staging saw of their markers is stale.
+  void ChangeToWritten() {
+    for (const StagedPartition& partition : write_.partitions) ChangeTo(partition.directory);
+    listed_ = true;
+  }
+
+  void AddNewFiles(const StagedPartition& partition) {
+    const PartitionDirectory& directory = partition.directory;
+    const auto now = registered_.find(directory.name);
+    if (now != registered_.end() ? now->second.path != directory.path : directory.custom_location) {
+      Fail(ErrorCode::kConflict, "Another job moved or dropped {} meanwhile. Run the statement again.",
+           table_.Describe(directory.values));
+    }
+    DirectoryChange& change = changes_.at(directory.path);
+    change.creates = partition.files.empty();
+    change.marks = markers_ && !directory.custom_location;
+    PartitionStatistics total = empty_;
+    for (const WrittenFile& file : partition.files) {
+      change.new_files.push_back(file.staged);
+      total.Add({file.rows, file.staged.size, 1});
+    }
+    if (appends_ && now != registered_.end()) total.Add(*now->second.registered);
+    if (appends_ && now == registered_.end() && had_files_.contains(directory.name)) total.Add({});
+    if (table_.registry() != nullptr) change.statistics = total;
+  }
+
+  const DirectoryTable& table_;
+  const WriteMode& mode_;
+  const StagedWrite& write_;
+  const bool appends_;
+  const bool markers_;
+  const PartitionStatistics empty_{0, 0, 0, NowMillis()};
+  std::vector<Partition> written_;
+  std::map<std::string, PartitionDirectory> registered_;
+  std::set<std::string> had_files_;
+  bool listed_ = false;
+  std::map<std::string, DirectoryChange> changes_;  // By path.
+  std::vector<std::string> order_;
+};
+
+void Summarize(const DirectoryTable& table, const StagedWrite& write, const CommitRecord& record,
+               WriteSummary& summary) {
+  for (const DirectoryChange& change : record.changes) {
+    summary.deleted_files += std::ranges::count_if(
+        change.old_files, [](const FileInfo& file) { return file.modified_millis != 0; });
+  }
+  std::vector<PartitionDirectory> elsewhere;
+  for (const StagedPartition& partition : write.partitions) {
+    if (partition.directory.custom_location) elsewhere.push_back(partition.directory);
+    if (!partition.directory.values.empty())
+      summary.partitions.push_back(table.names().Display(partition.directory.values));
+    for (const WrittenFile& file : partition.files) {
+      summary.rows += file.rows;
+      summary.bytes += file.staged.size;
+      ++summary.files;
+    }
+  }
+  if (table.WritesKeepMarkers()) SkipCustomLocations(table, elsewhere);
+}
+
+}  // namespace
+
+WriteSummary CommitStaged(const DirectoryTable& table, const WriteMode& mode, StagedWrite write) {
+  WriteSummary summary{table.name()};
+  if (mode.kind != WriteMode::Kind::kTruncate) summary.phases.push_back({"stage", write.seconds});
+  if (write.partitions.empty() &&
+      (mode.kind == WriteMode::Kind::kAppend || mode.kind == WriteMode::Kind::kDynamicOverwrite))
+    return summary;
+  const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
+    if (HasReceipt(table)) return std::nullopt;
+    if (const std::optional<Partition> named = StaticPartition(table, mode);
+        named && write.partitions.empty())
+      write.partitions.push_back({PlacePartitions(table, {*named})[0]});
+    return WritePlanner(table, mode, write).Plan(log, state);
+  };
+  std::optional<CommitRecord> record;
+  try {
+    record = Commit(table, *write.job, plan, summary);
+  } catch (const std::exception&) {
+    if (CurrentError().code() == ErrorCode::kCommitUnknown) throw;
+    Error error = NotPublished(table, CurrentError());
+    if (const std::optional<Error> failure = Discard(table, write)) error.Attach(*failure);
+    throw Error(error);
+  }
+  if (record) Summarize(table, write, *record, summary);
+  summary.landed_before = !record;
+  if (const std::optional<Error> failure = record ? std::nullopt : Discard(table, write))
+    table.context().Warn(failure->what());
+  return summary;
+}
+
+WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const {
+  return CommitStaged(*this, mode,
+                      rows != nullptr ? Stage(*this, *rows) : StagedWrite{std::make_unique<Job>(*this)});
+}
+
+bool DirectoryTable::HasLanded() const {
+  if (commit_id().empty()) return false;
+  if (is_writer() && CommitLog(*this).List().open() != nullptr) SettleOnTheWay(*this);
+  return HasReceipt(*this);
+}
+
+// The whole directory goes, by the exact names of its files, so that a late repeat spares what is written
+// later.
+void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
+  const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
+    if (HasReceipt(*this)) return std::nullopt;
+    std::map<std::string, DirectoryChange> by_name;
+    for (const PartitionPattern& pattern : patterns) {
+      const PartitionSelector selector = PartitionSelector::With(pattern);
+      for (const PartitionDirectory& directory : FindPartitions(*this, selector))
+        by_name.emplace(directory.name, DirectoryChange::Of(directory, kDropped));
+      for (const DirectoryChange& held : HeldIn(log, state, selector))
+        by_name.emplace(held.name, held).first->second.data = kDropped;
+    }
+    CommitRecord record{.commit_id = commit_id()};
+    std::vector<std::string> paths;
+    for (auto& [name, change] : by_name) {
+      change.unmarks = !change.custom_location;
+      if (record.changes.emplace_back(std::move(change)).unmarks) paths.push_back(record.changes.back().path);
+    }
+    std::vector<std::vector<FileInfo>> trees = ListEverything(*this, paths);
+    auto tree = trees.begin();
+    for (DirectoryChange& change : record.changes) {
+      if (change.custom_location) continue;
+      const std::string marker = JoinPath(change.path, kMarkerName);
+      for (FileInfo& file : *tree++)
+        file.path == marker ? void(change.old_marker_millis = file.modified_millis)
+                            : change.old_files.push_back(std::move(file));
+    }
+    return record;
+  };
+  Job job(*this);
+  WriteSummary summary;
+  try {
+    Commit(*this, job, plan, summary);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCommitUnknown) throw;
+    throw error.Reworded(error.code(), std::format("{}\nNothing was dropped from {}.", error.what(), name()));
+  }
+}
+
+std::vector<std::string> DirectoryTable::LocationsKeptByDrop(const std::vector<Partition>& partitions) const {
+  std::vector<std::string> kept;
+  for (const PartitionDirectory& directory :
+       RegisteredPartitions(*this, PartitionSelector::Under(partitions))) {
+    if (directory.custom_location) kept.push_back(directory.path);
+  }
+  return kept;
+}
+
+}  // namespace lochan

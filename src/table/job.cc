@@ -1,0 +1,179 @@
+#include "table/job.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <fstream>
+
+#include "base/catalog_options.h"
+#include "base/json.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "storage/bulk.h"
+
+namespace lochan {
+namespace {
+
+using nlohmann::json;
+using std::chrono::milliseconds;
+
+constexpr int kVersion = 1;
+constexpr std::string_view kFourthGroup = "-a10c-";
+
+std::string FirstLine(const std::string& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line;
+}
+
+const std::string& HostName() {
+  static const std::string name = FirstLine("/proc/sys/kernel/hostname");
+  return name;
+}
+
+// Two processes with the same one mean the same by a process id. Empty if that cannot be told.
+const std::string& ProcessSpace() {
+  static const std::string space = [] {
+    const std::string boot = FirstLine("/proc/sys/kernel/random/boot_id");
+    struct stat pids{};
+    if (boot.empty() || stat("/proc/self/ns/pid", &pids) != 0) return std::string();
+    return std::format("{}/{}/{}", HostName(), boot, pids.st_ino);
+  }();
+  return space;
+}
+
+bool IsGone(pid_t process) {
+  if (process <= 0) return false;
+  if (kill(process, 0) != 0) return errno == ESRCH;
+  const std::string status = FirstLine(std::format("/proc/{}/stat", process));
+  return status.contains(')') && status.substr(status.rfind(')')).starts_with(") Z");
+}
+
+}  // namespace
+
+Job::Job(const WritableTable& table, std::string id)
+    : table_(table), id_(std::move(id)), lease_(table.options().Number(option::kHeartbeatLease)) {
+  std::promise<void> known;
+  known_ = known.get_future().share();
+  beating_ = std::jthread([this, known = std::move(known)](const std::stop_token& stop) mutable {
+    Beat(stop, std::move(known));
+  });
+}
+
+Job::~Job() {
+  beating_.request_stop();
+  beating_.join();
+  bool known = false;
+  try {
+    known_.get();
+    known = true;
+    const std::string path = HeartbeatPath(table_, id_);
+    leaves_traces_ ? table_.storage()->WriteHint(path, Text(true)) : table_.storage()->Delete(path);
+  } catch (const std::exception& problem) {
+    if (known) table_.context().Warn(std::format("{} `lochan recover` removes that file.", problem.what()));
+  }
+}
+
+std::string Job::Text(bool ended) const {
+  return json{{"version", kVersion},
+              {"host", HostName()},
+              {"process_space", ProcessSpace()},
+              {"process", getpid()},
+              {"lease_millis", lease_.count()},
+              {"ended", ended}}
+      .dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+void Job::Beat(const std::stop_token& stop, std::promise<void> known) {
+  const std::string path = HeartbeatPath(table_, id_);
+  try {
+    table_.storage()->Write(path, Text(false));
+    known.set_value();
+  } catch (const std::exception&) {
+    return known.set_exception(std::current_exception());
+  }
+  std::mutex mutex;
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex);
+  while (!never.wait_for(lock, stop, lease_ / 4, [&] { return stop.stop_requested(); })) {
+    try {
+      table_.storage()->WriteHint(path, Text(false));
+      longest_gap_millis_ = longest_silence().count();
+      last_beat_millis_ = NowMillis();
+    } catch (const std::exception&) {
+      continue;  // The job's own requests meet the same trouble, and report it.
+    }
+  }
+}
+
+milliseconds Job::longest_silence() const {
+  return milliseconds(std::max(longest_gap_millis_.load(), NowMillis() - last_beat_millis_));
+}
+
+// The beat is a little old by the time it is looked at, so the result errs towards keeping jobs alive.
+std::int64_t Job::StoreTime() const {
+  if (!clock_offset_) {
+    WaitUntilKnown();
+    table_.storage()->WriteHint(HeartbeatPath(table_, id_), Text(false));
+    const std::optional<FileInfo> beat = table_.storage()->Stat(HeartbeatPath(table_, id_));
+    clock_offset_ = beat ? beat->modified_millis - NowMillis() : 0;
+  }
+  return NowMillis() + *clock_offset_;
+}
+
+std::string Job::NewId() {
+  return RandomUuid().replace(14, 1, "8").replace(18, kFourthGroup.size(), kFourthGroup);
+}
+
+std::string_view FindJobMark(std::string_view name) {
+  const std::size_t group = name.rfind(kFourthGroup);
+  if (group == std::string_view::npos || group < 18 || !IsJobId(name.substr(group - 18, 36)) ||
+      name[group - 4] != '8')
+    return "";
+  return MarkOfJob(name.substr(group - 18));
+}
+
+bool IsJobId(std::string_view text) {
+  return text.size() == 36 && text.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
+}
+
+std::string HeartbeatPath(const WritableTable& table, std::string_view job) {
+  return std::format("{}/_lochan/jobs/{}", table.location(), job);
+}
+
+std::vector<std::string> ListJobs(const WritableTable& table) {
+  std::vector<std::string> jobs;
+  for (const FileInfo& file : ListAll(*table.storage(), {.prefix = HeartbeatPath(table, "")}).files) {
+    if (IsJobId(FileNameOf(file.path))) jobs.emplace_back(FileNameOf(file.path));
+  }
+  return jobs;
+}
+
+Coroner::Verdict Coroner::Examine(const std::string& job) {
+  const std::string path = HeartbeatPath(table_, job);
+  const std::int64_t now = own_ != nullptr ? own_->StoreTime() : NowMillis();
+  const std::optional<FileInfo> beat = table_.storage()->Stat(path);
+  const std::optional<std::string> text = beat ? table_.storage()->ReadAll(path) : std::nullopt;
+  Verdict verdict{!text, "job " + job};
+  if (!text) return verdict;
+  std::int64_t lease = table_.options().Number(option::kHeartbeatLease);
+  try {
+    const json said = ParseJson(*text);
+    lease = said.at("lease_millis");
+    const pid_t process = said.at("process");
+    verdict.who = std::format("process {} on {}", process, Excerpt(said.at("host").get<std::string>()));
+    verdict.dead = said.at("ended") == true ||
+                   (!ProcessSpace().empty() && said.at("process_space") == ProcessSpace() && IsGone(process));
+  } catch (const std::exception&) {
+    verdict.dead = false;  // A power cut can empty the file. Its time still counts.
+  }
+  const auto watched = static_cast<std::int64_t>(watched_[{job, beat->modified_millis}].seconds() * 1000);
+  const std::int64_t silence = std::max(now - beat->modified_millis, watched);
+  verdict.dead = verdict.dead || silence >= patience_.value_or(milliseconds(lease)).count();
+  return verdict;
+}
+
+}  // namespace lochan

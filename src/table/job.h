@@ -1,0 +1,91 @@
+#pragma once
+
+#include <future>
+#include <thread>
+
+#include "base/clock.h"
+#include "table/writable_table.h"
+
+namespace lochan {
+
+/// A process at work on a table. While it lives it keeps a heartbeat, the file `_lochan/jobs/<id>`, by which
+/// others tell whether to wait for it or to clean up after it. No guarantee rests on their judging that
+/// rightly.
+class Job {
+ public:
+  /// The first beat is written in the background. `table` must outlive the job.
+  explicit Job(const WritableTable& table, std::string id = NewId());
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  /// Deletes the heartbeat; or, after LeaveTraces(), keeps it and says in it that the job has ended.
+  ~Job();
+
+  /// A UUID of version 8 with a fixed fourth group, which sets lochan's files apart from those that other
+  /// tools name alike.
+  static std::string NewId();
+  const std::string& id() const { return id_; }
+
+  /// Returns once the heartbeat is stored, or throws why it is not. Thread-safe.
+  void WaitUntilKnown() const { known_.get(); }
+
+  /// The longest time between two beats so far, or since the last.
+  std::chrono::milliseconds longest_silence() const;
+  std::chrono::milliseconds lease() const { return lease_; }
+
+  /// Milliseconds since 1970 by the store's clock, which stamps the heartbeats.
+  std::int64_t StoreTime() const;
+
+  /// Says that some staged files may be left, for `lochan recover` to find. Thread-safe.
+  void LeaveTraces() { leaves_traces_ = true; }
+
+ private:
+  void Beat(const std::stop_token& stop, std::promise<void> known);
+  std::string Text(bool ended) const;
+
+  const WritableTable& table_;
+  const std::string id_;
+  const std::chrono::milliseconds lease_;
+  std::atomic<std::int64_t> last_beat_millis_ = NowMillis();
+  std::atomic<std::int64_t> longest_gap_millis_ = 0;
+  std::atomic<bool> leaves_traces_ = false;
+  mutable std::optional<std::int64_t> clock_offset_;
+  std::shared_future<void> known_;
+  std::jthread beating_;
+};
+
+/// The part of a job's id that the names of its files contain.
+inline std::string_view MarkOfJob(std::string_view id) { return id.substr(0, 23); }
+
+/// The mark in a file's name, or nothing if no job of lochan's made it.
+std::string_view FindJobMark(std::string_view name);
+
+bool IsJobId(std::string_view text);
+
+/// The jobs that have a heartbeat, live or not.
+std::vector<std::string> ListJobs(const WritableTable& table);
+std::string HeartbeatPath(const WritableTable& table, std::string_view job);
+
+/// Tells dead jobs from live ones. A job is dead if it has ended, if its process was on this machine and is
+/// gone, or if it has been silent for its lease.
+class Coroner {
+ public:
+  /// `own` gives the store's time; without it this machine's is used. `patience` overrides the jobs' leases.
+  Coroner(const WritableTable& table, const Job* own, std::optional<std::chrono::milliseconds> patience = {})
+      : table_(table), own_(own), patience_(patience) {}
+
+  struct Verdict {
+    bool dead = false;
+    std::string who;  ///< `process 12 on host-a`
+  };
+
+  Verdict Examine(const std::string& job);
+
+ private:
+  const WritableTable& table_;
+  const Job* own_;
+  std::optional<std::chrono::milliseconds> patience_;
+  /// How long each heartbeat has been seen unchanged, which holds whatever the clocks say.
+  std::map<std::pair<std::string, std::int64_t>, Stopwatch> watched_;
+};
+
+}  // namespace lochan

@@ -1,0 +1,64 @@
+#include "table/sweep.h"
+
+#include <algorithm>
+
+#include "base/task_window.h"
+#include "base/text.h"
+
+namespace lochan {
+
+// A job has its heartbeat before it stages anything. So files that are listed first, and whose job then has
+// none, are not a live job's.
+Sweep::Sweep(const WritableTable& table, std::vector<std::string> directories,
+             const std::function<const Job*()>& own, const Recovery& request)
+    : table_(table), directories_(std::move(directories)), request_(request) {
+  for (const std::string& directory : directories_) {
+    for (StagedFile& file : table.storage()->ListStaged(directory)) {
+      if (const std::string mark(FindJobMark(FileNameOf(file.path))); !mark.empty())
+        files_[mark].push_back(std::move(file));
+    }
+  }
+  const std::vector<std::string> jobs = ListJobs(table);
+  if (jobs.empty()) return;
+  const Job* self = own();
+  Coroner coroner(table, self, request.older_than);
+  for (const std::string& job : jobs) {
+    if (self != nullptr && job == self->id()) continue;
+    const Coroner::Verdict verdict = coroner.Examine(job);
+    if (verdict.dead) {
+      files_[std::string(MarkOfJob(dead_.emplace_back(job)))];
+    } else {
+      Spare(job);
+      request.report("leave", std::format("the files of {}, which may be alive", verdict.who));
+    }
+  }
+}
+
+void Sweep::Spare(std::string_view job) {
+  std::erase(dead_, job);
+  files_.erase(std::string(MarkOfJob(job)));
+}
+
+void Sweep::Run() const {
+  Storage& storage = *table_.storage();
+  for (const auto& [mark, files] : files_) {
+    if (!request_.dry_run) {
+      ForEach(
+          table_.context(), table_.Width(option::kCleanupThreads), files.size(),
+          [&](std::size_t i) { storage.Discard(files[i]); }, "discarding files");
+    }
+    request_.report("sweep",
+                    std::format("{} of the dead job {}", Counted(std::ssize(files), "staged file"), mark));
+  }
+  for (const std::string& directory : request_.dry_run ? std::vector<std::string>() : directories_) {
+    if (IsObjectPath(directory)) continue;
+    for (const std::string& path : storage.List({.prefix = directory + "/staging-"}).directories) {
+      if (files_.contains(FindJobMark(FileNameOf(path))))
+        storage.RemoveDirectory(path, Storage::Removal::kIfEmpty);
+    }
+  }
+  for (const std::string& job : request_.dry_run ? std::vector<std::string>() : dead_)
+    storage.Delete(HeartbeatPath(table_, job));
+}
+
+}  // namespace lochan
