@@ -34,12 +34,14 @@ def totals(lake):
 @pytest.mark.parametrize("dynamic", ["true", "false"])
 def test_requests_follow_the_floor_and_the_barriers(lake, lab, filled, dynamic):
     filled(2500)
-    lake.using("-o", f"dynamic-partition-overwrite={dynamic}").sql(overwrite(2500))
+    lake.using("-oheartbeat-lease=1h", "-o", f"dynamic-partition-overwrite={dynamic}").sql(overwrite(2500))
 
     ops = lab.call("stats")["ops"]
     assert ops.pop("ListObjectsV2") <= 20
     assert ops == {
         "GetObject": 1,
+        "PutObject": 6,  # The heartbeat, the record, its decision and its close; and two that try create-only.
+        "DeleteObject": 1,
         "CreateMultipartUpload": 2500,
         "UploadPart": 2500,
         "DeleteObjects": 3,
@@ -55,7 +57,12 @@ def test_requests_follow_the_floor_and_the_barriers(lake, lab, filled, dynamic):
 def test_few_partitions_of_many_are_listed_by_themselves(lake, lab, filled):
     filled(5000)
     lake.sql("INSERT OVERWRITE t VALUES (1, 1234), (1, 4321)")
-    assert {e["key"].partition(T)[2] for e in lab.log("ListObjectsV2")} == {"/d=0", "/d=1234/", "/d=4321/"}
+    assert {e["key"].partition(T)[2] for e in lab.log("ListObjectsV2")} == {
+        "/_lochan/log/",
+        "/d=0",
+        "/d=1234/",
+        "/d=4321/",
+    }
 
 
 @pytest.mark.parametrize("threads", [1, 5, 64])
@@ -170,7 +177,7 @@ def test_a_second_ctrl_c_stops_the_commit_and_keeps_its_files(lake, lab, filled)
     job.send_signal(signal.SIGINT)
     time.sleep(0.2)
     lab.heal()
-    assert "64 of 200 new files are published" in job.communicate()[1] and job.returncode == 3
+    assert "lochan recover" in job.communicate()[1] and job.returncode == 3
     assert len(lab.uploads()) == 136
 
 
@@ -185,7 +192,7 @@ def test_a_failing_read_is_never_an_empty_table(lake, lab, filled):
 def test_scans_list_and_open_in_parallel(lake, store, lab, filled):
     filled(40)
     seed(store, [f"{T}/d={d}/_other{i}" for d in range(40) for i in range(600)], b"")
-    lab.fault("hang", op="ListObjectsV2", nth=3, times=0)
+    lab.fault("hang", op="ListObjectsV2", nth=4, times=0)
     job = lake.using("-o", "format-table.scan.list-parallelism=7").start("sql", "-c", "FROM t")
     lab.wait_until_held(7)
     lab.heal()

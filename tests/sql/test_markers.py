@@ -73,18 +73,20 @@ def test_markers_go_first_in_batches_and_come_last_in_parallel(lake, lab):
     rows = "SELECT 1, 'a', range FROM range(1200)"
     lake.sql(f"{create()} INSERT INTO t {rows}")
     lab.reset()
-    lab.fault("hang", op="PutObject")
+    lab.fault("hang", op="PutObject", key="_SUCCESS")
     job = lake.start("sql", "-c", f"INSERT OVERWRITE t {rows}")
     lab.wait_until_held(64)
     lab.heal()
     job.communicate()
 
     unmarks = [e for e in lab.log("DeleteObjects") if e["keys"][0].endswith("_SUCCESS")]
-    deletes = [e for e in lab.log("DeleteObjects") if e not in unmarks]
-    assert sorted(len(e["keys"]) for e in unmarks) == [200, 1000] and lab.log("DeleteObject") == []
+    deletes = [e for e in lab.log("DeleteObjects") if e["keys"][0].endswith(".parquet")]
+    marks = [e for e in lab.log("PutObject") if e["key"].endswith("_SUCCESS")]
+    assert sorted(len(e["keys"]) for e in unmarks) == [200, 1000]
+    assert all("/_lochan/" in e["key"] for e in lab.log("DeleteObject"))
     assert max(e["end"] for e in unmarks) <= min(e["start"] for e in deletes)
-    assert max(e["end"] for e in lab.log("CompleteMultipartUpload")) <= min(e["start"] for e in lab.log("PutObject"))
-    assert len(lab.log("PutObject")) == 1200 and most_at_once(lab.log("PutObject")) == 64
+    assert max(e["end"] for e in lab.log("CompleteMultipartUpload")) <= min(e["start"] for e in marks)
+    assert len(marks) == 1200 and most_at_once(marks) == 64
 
 
 @on_lab
@@ -127,9 +129,11 @@ def test_a_failure_to_mark_never_undoes_the_commit(lake, store, lab):
     lake.sql(create())
     lab.fault("error", op="PutObject", key="d=b", status=403, code="AccessDenied")
     said = lake.sql(FILL)
-    assert "Not marked done: d=b/h=1" in said and "sys.mark_partition_done" in said
+    assert "d=b/h=1/_SUCCESS" in said and "lochan recover" in said
     assert lake.column("SELECT count(*) FROM t") == [3] and B1 not in markers(store)
-    assert "Not marked done: d=b/h=1" in lake.fails(mark("d=b,h=1"))
+    lab.heal()
+    lake.run("recover")
+    assert B1 in markers(store)
 
 
 @on_lab
@@ -145,7 +149,7 @@ def test_a_commit_that_fails_marks_nothing(lake, store, lab):
 def test_an_unsupported_action_fails_before_any_data_is_written(lake, store, lab, action):
     lake.sql(create(partition__mark_done_action=action))
     for statement in [FILL, mark("d=a,h=1"), "TRUNCATE TABLE t"]:
-        assert f"cannot be marked done with '{action.split(',')[-1]}'" in lake.fails(statement)
+        assert f"cannot mark a partition done with '{action.split(',')[-1]}'" in lake.fails(statement)
     assert lab.log("CreateMultipartUpload") == [] and store.files(T) == {}
 
 
@@ -180,8 +184,8 @@ def test_unregistered_and_relocated_partitions_are_skipped_with_a_warning(lake, 
         (mark("d=a,h=1;nonsense"), "'nonsense' is not a partition"),
         (mark(""), "at least one partition"),
         ("CALL sys.mark_partition_done(partitions => 'd=a,h=1')", "the argument table"),
-        ("CALL sys.mark_partition_done(table => 't', parts => 'd=a')", "table and partitions"),
-        ("CALL sys.compact('t')", "the procedure compact"),
+        ("CALL sys.mark_partition_done(table => 't', parts => 'd=a')", "the arguments are table, partitions"),
+        ("CALL sys.compact('t')", "is for Paimon tables"),
     ],
 )
 def test_bad_calls_mark_nothing(lake, store, call, message):

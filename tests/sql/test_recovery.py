@@ -128,7 +128,7 @@ def test_after_a_crash_readers_are_refused_and_the_next_writer_finishes_it(lake,
     assert "lochan recover" in lake.fails(ROWS)
     lake.run("wait", "t", "d=a", "--timeout", "0", code=124)
     assert "finish" in lake.run("recover", "--dry-run").stdout
-    assert {entry["op"] for entry in lab.log()} <= {"GetObject", "HeadObject", "ListObjectsV2", "ListMultipartUploads"}
+    assert all(entry["op"].startswith(("Get", "Head", "List")) for entry in lab.log())
     lake.sql("INSERT INTO t VALUES (2, 'c')")
     assert lake.rows(ROWS) == [*NEW, (2, "c")] and markers(store) == ["d=a", "d=b", "d=c"]
 

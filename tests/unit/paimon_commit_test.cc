@@ -139,7 +139,11 @@ TEST_F(PaimonCommit, EachEntryPointHoldsTheLockFromReadingTheHeadToPublishing) {
       {[&] { return committer.ReplaceManifests(table->history().Find(2).value(), manifests, {}, 1); }, {1}},
       {[&] { return committer.Overwrite({}, {{}}); }, {}},
       {[&] { return committer.RollBackAsLatest(table->history().Find(2).value(), [](auto) {}); }, {1, 2}},
-      {[&] { return committer.CompactManifests(); }, {1, 2}}};
+      {[&] {
+         Other("INSERT INTO t VALUES (3)");
+         return committer.CompactManifests();
+       },
+       {1, 2, 3}}};
   for (const auto& [call, rows] : calls) {
     steps_.clear();
     EXPECT_TRUE(call().snapshot);

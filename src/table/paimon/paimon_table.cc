@@ -150,6 +150,19 @@ std::unique_ptr<SnapshotCommit> PaimonTable::NewCommit(const std::string& user) 
   return new_commit_(TargetOfLock(user, history_->branch()), history_);
 }
 
+std::vector<PartitionPattern> PaimonTable::WithBlanks(std::vector<PartitionPattern> patterns) const {
+  for (const PartitionPattern& pattern : std::vector(patterns)) {
+    if (!std::ranges::contains(pattern, std::optional(Value()))) continue;
+    Files(Current(), {}, [&](const Partition& stored) {
+      Partition shown = stored;
+      std::ranges::replace_if(shown, IsDefaultPartitionValue, Value());
+      if (shown != stored && Fits(shown, pattern)) patterns.emplace_back(stored.begin(), stored.end());
+      return false;
+    });
+  }
+  return patterns;
+}
+
 std::vector<Partition> PaimonTable::Partitions(const PartitionPattern& pattern) const {
   std::set<Partition, PartitionLess> distinct;
   for (const Entry* file : Files(Current(), WithBlanks(std::vector(1, pattern))))
