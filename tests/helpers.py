@@ -32,6 +32,11 @@ def seed(store, paths, data):
     store.server.call("seed", {"bucket": servers.BUCKET, "keys": keys, "base64": base64.b64encode(data).decode()})
 
 
+def table_files(store):
+    """With their sizes, and without lochan's own records."""
+    return {path: size for path, size in store.files(T).items() if not path.startswith("_lochan/")}
+
+
 def data_files(store, table=T):
     return sorted(
         path for path in store.files(table) if not path.rpartition("/")[2].startswith("_") and "_lochan/" not in path

@@ -37,14 +37,16 @@ inline constexpr OptionInfo kIgnoreDelete{
 inline constexpr OptionInfo kSequenceField{
     "sequence.field", kText, kLayout, "",
     "Columns that order the rows of one key, before the order in which they were written does."};
-inline constexpr OptionInfo kSequenceOrder{.key = "sequence.field.sort-order",
-                                           .type = kChoice,
-                                           .scope = kLayout,
-                                           .default_value = "ascending",
-                                           .help = "With `descending`, the smallest value counts as the last.",
-                                           .choices = "ascending descending"};
+inline constexpr OptionInfo kSequenceOrder{
+    .key = "sequence.field.sort-order",
+    .type = kChoice,
+    .scope = kLayout,
+    .default_value = "ascending",
+    .help = "With `descending`, the smallest value counts as the last.",
+    .choices = "ascending descending"};
 inline constexpr OptionInfo kPartialUpdateRemoves{"partial-update.remove-record-on-delete", kBoolean, kLayout,
-                                                  "false", "Under `partial-update`, a delete removes the row."};
+                                                  "false",
+                                                  "Under `partial-update`, a delete removes the row."};
 inline constexpr OptionInfo kAggregationRemoves{"aggregation.remove-record-on-delete", kBoolean, kLayout,
                                                 "false", "Under `aggregation`, a delete removes the row."};
 inline constexpr std::string_view kAggregateNames =
@@ -82,15 +84,18 @@ inline constexpr OptionInfo kMaxRetryWait{"commit.max-retry-wait", kDuration, kT
                                           "The longest wait between attempts."};
 inline constexpr OptionInfo kManifestSize{
     "manifest.target-file-size", kSize, kTable, "8 mb", "Start another manifest at about this size.", 1};
-inline constexpr OptionInfo kManifestMergeCount{
-    "manifest.merge-min-count", kInteger, kTable, "30", "Small manifests are merged once there are this many.",
-    1};
+inline constexpr OptionInfo kManifestMergeCount{"manifest.merge-min-count",
+                                                kInteger,
+                                                kTable,
+                                                "30",
+                                                "Small manifests are merged once there are this many.",
+                                                1};
 inline constexpr OptionInfo kManifestFullMerge{
     "manifest.full-compaction-threshold-size", kSize, kTable, "16 mb",
     "All manifests are merged once those that are small or hold deletes add up to this."};
-inline constexpr OptionInfo kStatsMode{
-    "metadata.stats-mode", kText, kTable, "truncate(16)",
-    "The column statistics in manifests: `none`, `counts`, `full`, or `truncate(n)` for text of n characters."};
+inline constexpr OptionInfo kStatsMode{"metadata.stats-mode", kText, kTable, "truncate(16)",
+                                       "The column statistics in manifests: `none`, `counts`, `full`, or "
+                                       "`truncate(n)` for text of n characters."};
 inline constexpr OptionInfo kColumnStatsMode{"fields.*.stats-mode", kText, kTable, "",
                                              "Overrides `metadata.stats-mode` for a column."};
 
@@ -110,25 +115,34 @@ inline constexpr OptionInfo kCompactionTrigger{
     1,
     1000};
 inline constexpr OptionInfo kLevels{
-    "num-levels", kInteger, kTable, "", "The levels of a bucket. If unset, one more than the trigger.", 2, 1001};
+    "num-levels", kInteger, kTable, "", "The levels of a bucket. If unset, one more than the trigger.", 2,
+    1001};
 inline constexpr OptionInfo kSizeAmplification{
     "compaction.max-size-amplification-percent", kInteger, kTable, "200",
     "All of a bucket is compacted once the newer runs are this large beside the oldest."};
 inline constexpr OptionInfo kSizeRatio{"compaction.size-ratio", kInteger, kTable, "1",
                                        "A run joins newer ones unless it is this many percent larger."};
 inline constexpr OptionInfo kMinSmallFiles{
-    "compaction.min.file-num", kInteger, kTable, "5",
-    "A write compacts a bucket of an append table once it has this many small files in a row.", 2};
-inline constexpr OptionInfo kMaxSmallFiles{"compaction.max.file-num", kInteger, kTable, "50",
-                                           "The same for a partition of a table without buckets.", 2};
-inline constexpr OptionInfo kMinSnapshots{"snapshot.num-retained.min",        kInteger, kTable, "10",
+    "compaction.min.file-num",
+    kInteger,
+    kTable,
+    "5",
+    "A write compacts a bucket of an append table once it has this many small files in a row.",
+    2};
+inline constexpr OptionInfo kMaxSmallFiles{"compaction.max.file-num",
+                                           kInteger,
+                                           kTable,
+                                           "50",
+                                           "The same for a partition of a table without buckets.",
+                                           2};
+inline constexpr OptionInfo kMinSnapshots{"snapshot.num-retained.min",           kInteger, kTable, "10",
                                           "The fewest snapshots that are kept.", 1};
-inline constexpr OptionInfo kMaxSnapshots{"snapshot.num-retained.max",      kInteger, kTable, "2147483647",
+inline constexpr OptionInfo kMaxSnapshots{"snapshot.num-retained.max",         kInteger, kTable, "2147483647",
                                           "The most snapshots that are kept.", 1};
 inline constexpr OptionInfo kSnapshotTime{"snapshot.time-retained", kDuration, kTable, "1 h",
                                           "How long a snapshot is kept after the next was made."};
-inline constexpr OptionInfo kExpireLimit{"snapshot.expire.limit",                 kInteger, kTable, "50",
-                                         "The most snapshots that expire at once.", 1};
+inline constexpr OptionInfo kExpireLimit{
+    "snapshot.expire.limit", kInteger, kTable, "50", "The most snapshots that expire at once.", 1};
 
 inline constexpr std::array kPaimonOptions = {&kPrimaryKey,
                                               &kBucket,

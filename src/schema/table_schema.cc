@@ -112,16 +112,23 @@ void TableSchema::AssignFieldIds() {
 }
 
 json TableSchema::ToJson() const {
-  json result = {{"version", kPaimonSchemaVersion},     {"fields", FieldsToJson(fields)},
-                 {"highestFieldId", std::max(highest_field_id, HighestId(fields))}, {"partitionKeys", partition_keys},
-                 {"primaryKeys", primary_keys},        {"options", options.values()}};
+  json result = {{"version", kPaimonSchemaVersion},
+                 {"fields", FieldsToJson(fields)},
+                 {"highestFieldId", std::max(highest_field_id, HighestId(fields))},
+                 {"partitionKeys", partition_keys},
+                 {"primaryKeys", primary_keys},
+                 {"options", options.values()}};
   if (!comment.empty()) result["comment"] = comment;
   return result;
 }
 
 TableSchema TableSchema::FromJson(const json& json) {
-  return {FieldsFromJson(json.at("fields"), 0), json.at("partitionKeys"),
-          Options(json.at("options").get<Options::Map>()), OptionalText(json, "comment"), json.at("primaryKeys"), json.at("highestFieldId")};
+  return {FieldsFromJson(json.at("fields"), 0),
+          json.at("partitionKeys"),
+          Options(json.at("options").get<Options::Map>()),
+          OptionalText(json, "comment"),
+          json.at("primaryKeys"),
+          json.at("highestFieldId")};
 }
 
 }  // namespace lochan

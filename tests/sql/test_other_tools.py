@@ -10,7 +10,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers import T, both_formats, data_files, directories, on_every_store
+from tests.helpers import T, both_formats, data_files, directories, on_every_store, table_files
 
 DAY = datetime.date(2026, 5, 1)
 SOURCE = pa.table(
@@ -173,7 +173,7 @@ def test_codecs(lake, store, file_format, codec, suffix):
     lake.sql(f"""CREATE TABLE t USING {file_format}
                  TBLPROPERTIES ('file.compression' = '{codec}', 'file.suffix.include.compression' = 'true')
                  AS SELECT repeat('x', 500) || range AS v FROM range(2000)""")
-    ((name, size),) = store.files(T).items()
+    ((name, size),) = table_files(store).items()
     assert name.endswith(f"-0{suffix}.{file_format}") and (size > 10**6) == (codec == "none")
     assert ds.dataset(store.root / T, format=file_format).to_table()["v"].to_pylist() == lake.column("FROM t")
 
@@ -184,4 +184,4 @@ def test_int96_timestamps_are_never_wrapped_around(lake, store):
     table = pa.table({"a": far, "b": pa.array([1], pa.timestamp("ns")), "c": far})
     pq.write_table(table, store.root / T / "f.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
     assert lake.rows("SELECT a, b FROM t") == [("9999-12-31T00:00:00", "1970-01-01T00:00:00.000000001")]
-    assert "f.parquet: in column 'c'" in lake.fails("SELECT c FROM t")
+    assert "f.parquet: column 'c'" in lake.fails("SELECT c FROM t")

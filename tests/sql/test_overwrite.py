@@ -15,6 +15,7 @@ from tests.helpers import (
     on_lab,
     parquet,
     seed,
+    table_files,
 )
 
 unless_sanitized = pytest.mark.skipif("LOCHAN_PRESET" in os.environ, reason="a sanitizer's memory would be counted")
@@ -111,7 +112,7 @@ def test_what_is_not_data_is_neither_read_nor_deleted(lake, store):
     assert done.stdout == '{"n":2}\n'
     assert "notes.txt" in done.stderr and "empty.parquet" in done.stderr and "magic" not in done.stderr
     assert lake.column("INSERT OVERWRITE t VALUES (5, 1); SELECT v FROM t") == [5]
-    assert {path for path in store.files(T) if "data-" not in path} == {*spared, "d=1/empty.parquet"}
+    assert {path for path in table_files(store) if "data-" not in path} == {*spared, "d=1/empty.parquet"}
 
 
 @on_every_store
@@ -159,7 +160,7 @@ def test_shuffled_rows_make_one_file_per_partition_within_the_memory_limit(lake,
 def test_files_roll_near_the_target_size(lake, store, file_format):
     lake.sql(f"""CREATE TABLE t USING {file_format} TBLPROPERTIES ('target-file-size' = '1 mb')
                  AS SELECT range AS v, md5(range::TEXT) AS s FROM range(400000)""")
-    sizes = sorted(store.files(T).values())
+    sizes = sorted(table_files(store).values())
     assert len(sizes) > 4 and all(0.9 < size / 2**20 < 1.25 for size in sizes[1:])
     assert lake.rows("SELECT count(DISTINCT v) FROM t") == [(400000,)]
 
@@ -167,7 +168,7 @@ def test_files_roll_near_the_target_size(lake, store, file_format):
 @on_every_store
 def test_a_file_of_several_upload_parts_reads_back_in_order(lake, store):
     lake.sql("CREATE TABLE t USING parquet AS SELECT range AS v, sha256(range::TEXT) AS s FROM range(400000)")
-    (size,) = store.files(T).values()
+    (size,) = table_files(store).values()
     assert size > 20 << 20
     assert lake.rows(
         "SELECT count(*) FROM (SELECT *, row_number() OVER () - 1 AS n FROM t) WHERE v = n AND s = sha256(v::TEXT)"
@@ -188,7 +189,8 @@ def test_one_partition_of_10000_is_found_without_listing_the_rest(lake, store, l
     seed(store, [f"{T}/d={name.format(i + 1)}/f.parquet" for i in range(10000)], parquet(v=[1]))
     lab.reset()
     assert lake.column(f"SELECT v FROM t WHERE {condition}") == [1]
-    assert len(lab.log("ListObjectsV2")) <= 3
+    listings = ["/_lochan/" in e["key"] for e in lab.log("ListObjectsV2")]
+    assert listings.count(False) <= 3 and listings.count(True) == 2
     assert [e["key"].split("/")[-2] for e in lab.log("GetObject") if T in e["key"]] == [f"d={name.format(4321)}"]
 
 

@@ -2,7 +2,17 @@
 
 import pytest
 
-from tests.helpers import T, create, data_files, directories, listed_and_registered, on_disk_and_lab, on_lab, parquet
+from tests.helpers import (
+    T,
+    create,
+    data_files,
+    directories,
+    listed_and_registered,
+    on_disk_and_lab,
+    on_lab,
+    parquet,
+    table_files,
+)
 
 pytestmark = pytest.mark.usefixtures("with_sqlite")
 FILL = "INSERT INTO t VALUES (1, 'a', 1), (2, 'a', 10), (3, 'a', 2), (4, 'ab', 1), (5, NULL, 1);"
@@ -140,7 +150,7 @@ def test_system_tables(lake, store, managed):
     )
     store.delete(f"{T}/d=2026-05-02/_SUCCESS")
     first, second = lake.records('FROM default."t$partitions"')
-    (name, size), *_ = [(name, size) for name, size in sorted(store.files(T).items()) if size]
+    (name, size), *_ = [(name, size) for name, size in sorted(table_files(store).items()) if size]
     assert first.pop("last_update_time") > "2026" and second["done"] is False
     rows = 2 if managed == "true" else None
     assert first == {

@@ -104,7 +104,8 @@ class RowGroupSource final : public RowSource {
     if (std::ranges::none_of(leaves_, is_int96) || std::ranges::none_of(match_->needed(), needs_them)) return;
     if (!fine_decoder_) {
       for (const int leaf : leaves_) {
-        const int column = footer_->schema()->group_node()->FieldIndex(*footer_->schema()->GetColumnRoot(leaf));
+        const int column =
+            footer_->schema()->group_node()->FieldIndex(*footer_->schema()->GetColumnRoot(leaf));
         if (is_int96(leaf) && needs_them(column)) CheckFitsNanoseconds(leaf);
       }
       fine_decoder_.emplace(file_, footer_, row_group_, leaves_, arrow::TimeUnit::NANO);
@@ -120,7 +121,8 @@ class RowGroupSource final : public RowSource {
   void CheckFitsNanoseconds(int leaf) const {
     constexpr std::int64_t kJulianDayOf1970 = 2440588;
     constexpr std::int64_t kNanosPerDay = 86'400'000'000'000;
-    const auto file = parquet::ParquetFileReader::Open(AsArrowFile(file_), parquet::ReaderProperties(), footer_);
+    const auto file =
+        parquet::ParquetFileReader::Open(AsArrowFile(file_), parquet::ReaderProperties(), footer_);
     const auto group = file->RowGroup(row_group_);
     const auto column = std::static_pointer_cast<parquet::Int96Reader>(group->Column(leaf));
     std::vector<parquet::Int96> values(kBatchRows);
@@ -132,7 +134,9 @@ class RowGroupSource final : public RowSource {
         const auto of_day = static_cast<std::int64_t>(std::uint64_t{words[1]} << 32 | words[0]);
         const Int128 time = Int128{words[2] - kJulianDayOf1970} * kNanosPerDay + of_day;
         if (time >= INT64_MIN && time <= INT64_MAX) continue;
-        Fail(ErrorCode::kCorrupt, "column '{}' has a value that would change if read as TIMESTAMP(9), which holds the years 1677 to 2262",
+        Fail(ErrorCode::kCorrupt,
+             "column '{}' has a value that would change if read as TIMESTAMP(9), which holds the years 1677 "
+             "to 2262",
              footer_->schema()->GetColumnRoot(leaf)->name());
       }
     }
