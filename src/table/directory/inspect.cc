@@ -1,6 +1,7 @@
 #include "table/directory/inspect.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/task_window.h"
 #include "base/text.h"

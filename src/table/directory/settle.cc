@@ -1,5 +1,7 @@
 #include "table/directory/settle.h"
 
+#include <utility>
+
 #include "base/catalog_options.h"
 #include "base/errors.h"
 #include "base/random.h"

@@ -4,6 +4,7 @@
 #include <arrow/compute/api_vector.h>
 
 #include <map>
+#include <utility>
 
 #include "base/arrow_status.h"
 #include "base/paimon_options.h"

@@ -1,6 +1,7 @@
 #include "table/paimon/alter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/paimon_options.h"

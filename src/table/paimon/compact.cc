@@ -4,6 +4,7 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arrow_status.h"
 #include "base/task_window.h"

@@ -292,8 +292,8 @@ std::shared_ptr<arrow::RecordBatch> MergeEngine::Merge(const arrow::RecordBatch&
                                                        Use use) const {
   Merging merging(*this, rows);
   for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
-    while (++end < sorted.size() && keys.Equal(sorted[first], sorted[end])) {
-    }
+    end = first + 1;
+    while (end < sorted.size() && keys.Equal(sorted[first], sorted[end])) ++end;
     merging.Add(sorted.subspan(first, end - first), use == Use::kHigherLevel);
   }
   return std::move(merging).Finish(use == Use::kQuery ? wanted_ : fields_.size());

@@ -6,6 +6,7 @@
 #include <deque>
 #include <future>
 #include <ranges>
+#include <utility>
 
 #include "base/arrow_status.h"
 #include "base/executor.h"
@@ -195,7 +196,8 @@ std::vector<Section> SplitIntoSections(std::vector<DataFile> files, const Layout
                            [](const Range& a, const Range& b) { return CompareRows(a.min, b.min) < 0; });
   std::vector<Section> sections;
   for (auto first = ranges.begin(), end = first; first != ranges.end(); first = end) {
-    for (const Key* max = &first->max; ++end != ranges.end() && CompareRows(end->min, *max) <= 0;) {
+    const Key* max = &first->max;
+    for (++end; end != ranges.end() && CompareRows(end->min, *max) <= 0; ++end) {
       if (CompareRows(end->max, *max) > 0) max = &end->max;
     }
     // Writers at the same time can give a key one sequence number twice. The later run then wins, so the

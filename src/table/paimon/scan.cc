@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "base/paimon_options.h"
 #include "table/paimon/binary_row.h"
