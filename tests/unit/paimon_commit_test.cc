@@ -1,4 +1,7 @@
+#include <arrow/record_batch.h>
+
 #include <atomic>
+#include <utility>
 
 #include "base/text.h"
 #include "hooked_storage.h"
