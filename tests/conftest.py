@@ -1,10 +1,12 @@
 import contextlib
+import random
 import sqlite3
 import uuid
 from pathlib import Path
 
 import pytest
 
+from tests.paimon_helpers import Ours
 from tools import servers
 from tools.program import Lochan
 
@@ -161,3 +163,13 @@ def sql_lake(lake, catalog):
 def with_sqlite(lake, sqlite_lake):
     """Gives `lake` itself that catalog."""
     lake.flags = sqlite_lake.flags
+
+
+@pytest.fixture
+def ours(lake):
+    return Ours(lake.using("--catalog", "filesystem"))
+
+
+@pytest.fixture
+def rng(request):
+    return random.Random(request.node.name)

@@ -334,3 +334,7 @@ class Ours:
         conditions = list(filters(rows, columns))
         for where, found in zip(conditions, self.read_filtered(fields, conditions), strict=True):
             assert_same_rows(fields, found, [row for row in rows if passes(fields, row, where)], str(where))
+
+
+def names(columns):
+    return [field["name"] for field in parse_columns(columns)]

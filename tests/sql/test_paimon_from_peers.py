@@ -1,7 +1,5 @@
 """Java Paimon and pypaimon write, and lochan reads what they read."""
 
-import random
-
 import pytest
 
 from tests.paimon_helpers import (
@@ -12,15 +10,14 @@ from tests.paimon_helpers import (
     NESTED,
     PARTIAL,
     SCALARS,
-    Ours,
     all_types,
     colliding_rows,
     every_format,
+    names,
     peer_fixture,
     random_rows,
 )
 from tools import paimon_peers
-from tools.paimon_peers import parse_columns
 
 java = peer_fixture(paimon_peers.java)
 pypaimon = peer_fixture(paimon_peers.pypaimon)
@@ -28,26 +25,12 @@ with_and_without_key = pytest.mark.parametrize("key", [[], ["id"]], ids=["append
 
 
 @pytest.fixture
-def ours(lake):
-    return Ours(lake.using("--catalog", "filesystem"))
-
-
-@pytest.fixture
 def table(java, store):
     return java.table(store.url)
 
 
-@pytest.fixture
-def rng(request):
-    return random.Random(request.node.name)
-
-
 def buckets(key):
     return {"bucket": "2"} if key else {}
-
-
-def names(columns):
-    return [field["name"] for field in parse_columns(columns)]
 
 
 def write_changes(table, rng, columns, kinds, commits):

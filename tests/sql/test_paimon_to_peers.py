@@ -1,7 +1,5 @@
 """lochan writes, and Java Paimon and pypaimon read."""
 
-import random
-
 import pytest
 
 from tests.paimon_helpers import (
@@ -17,11 +15,11 @@ from tests.paimon_helpers import (
     assert_same_rows,
     colliding_rows,
     every_format,
+    names,
     peer_fixture,
     random_rows,
 )
 from tools import paimon_peers
-from tools.paimon_peers import parse_columns
 
 java = peer_fixture(paimon_peers.java)
 pypaimon = peer_fixture(paimon_peers.pypaimon)
@@ -29,11 +27,6 @@ with_and_without_key = pytest.mark.parametrize("key", [[], ["id", "p"]], ids=["a
 
 SIMPLE = "id INT, v STRING, n BIGINT, p STRING"
 KEEP_ONE = "retain_max => 1, retain_min => 1"
-
-
-@pytest.fixture
-def ours(lake):
-    return Ours(lake.using("--catalog", "filesystem"))
 
 
 @pytest.fixture
@@ -52,17 +45,8 @@ def readers(table, pypaimon, store):
     return {"Java": table, "pypaimon": pypaimon.table(store.url)}
 
 
-@pytest.fixture
-def rng(request):
-    return random.Random(request.node.name)
-
-
 def buckets(key):
     return {"bucket": "3"} if key else {}
-
-
-def names(columns):
-    return [field["name"] for field in parse_columns(columns)]
 
 
 def simple_rows(rng, columns=SIMPLE, partitions="xyz"):
