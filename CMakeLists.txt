@@ -25,6 +25,8 @@ cmake_path(GET LIB_mariadb PARENT_PATH mariadb_directory)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 add_link_options(-Wl,--as-needed)
+# The precompiled header is named without its path, so that ccache serves every checkout.
+include_directories(cmake)
 if(LOCHAN_SANITIZER)
   add_compile_options(-fsanitize=${LOCHAN_SANITIZER} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1 -O1)
   add_link_options(-fsanitize=${LOCHAN_SANITIZER})
@@ -46,7 +48,7 @@ target_link_libraries(lochan_core
           ${LIB_roaring} ${LIB_snappy} ${LIB_z} ${LIB_zstd}
           ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp} ${CMAKE_DL_LIBS})
 target_link_options(lochan_core INTERFACE "LINKER:-rpath,${pq_directory}:${mariadb_directory}")
-target_precompile_headers(lochan_core PRIVATE cmake/precompiled.h)
+target_precompile_headers(lochan_core PRIVATE <precompiled.h>)
 
 # Statements. They reach DuckDB only through the module below.
 lochan_sources(sql_sources src/sql)
@@ -87,7 +89,7 @@ add_executable(lochan_tests EXCLUDE_FROM_ALL ${test_sources})
 target_link_libraries(lochan_tests PRIVATE lochan_library GTest::gmock GTest::gtest_main)
 add_dependencies(lochan_tests lochan_duckdb)
 target_compile_options(lochan_tests PRIVATE -O0)
-target_precompile_headers(lochan_tests PRIVATE cmake/precompiled.h <gmock/gmock.h>)
+target_precompile_headers(lochan_tests PRIVATE <precompiled.h> <gmock/gmock.h>)
 
 add_executable(delete_index_bench EXCLUDE_FROM_ALL bench/delete_index_bench.cc)
 target_link_libraries(delete_index_bench PRIVATE lochan_core)
