@@ -12,6 +12,7 @@
 #include "sql/table_location.h"
 #include "table/directory/write.h"
 #include "table/paimon/features.h"
+#include "table/receipts.h"
 
 namespace lochan {
 namespace {
@@ -102,6 +103,28 @@ std::int64_t CountFiles(const std::vector<PartitionDirectory>& directories) {
   std::int64_t count = 0;
   for (const PartitionDirectory& directory : directories) count += std::ssize(directory.files);
   return count;
+}
+
+// An empty file which says that the run with this commit id made the table, and is to fill it.
+std::optional<std::string> ClaimPath(const Session& session, const TableDefinition& table) {
+  const std::string id = session.CommitIdFor(table);
+  return id.empty() ? std::nullopt : std::optional(ReceiptPath(table.location, id) + ".creates");
+}
+
+// For a table that an earlier try of the same run has made. Nothing if it is another's.
+std::optional<Result> Resume(Session& session, const statement::CreateTable& create,
+                             const TableDefinition& found) {
+  session.StartCreating(found);
+  const std::optional<std::string> claim = ClaimPath(session, found);
+  if (!claim) return std::nullopt;
+  const std::shared_ptr<const WritableTable> table = session.OpenWritable(create.table);
+  if (table->HasLanded()) return LandedBefore(table->name());
+  if (!session.storage()->Stat(*claim)) return std::nullopt;
+  const std::unique_ptr<RunningQuery> query = session.Query(*create.query);
+  if (query->schema()->field_names() != FieldNames(table->schema().fields)) return std::nullopt;
+  const std::unique_ptr<RowSource> rows = query->RowsAs(table->schema().fields);
+  if (session.dry_run()) return PreviewResult(table->name(), table->Preview({}, rows.get()));
+  return Result{.write = table->Write({}, rows.get())};
 }
 
 class TableCreation {
@@ -245,6 +268,8 @@ class TableCreation {
   }
 
   bool Register() {
+    if (const auto claim = ClaimPath(session_, definition_); claim && !session_.dry_run())
+      session_.storage()->Write(*claim, "");
     if (session_.catalog().CreateTable(definition_)) return true;
     Outrun();
     return false;
@@ -285,8 +310,7 @@ Result Execute(Session& session, const statement::CreateTable& create) {
   name.database = session.RequireDatabase(name.database).name;
   if (const std::optional<TableDefinition> found = session.catalog().FindTable(name)) {
     if (create.query && !found->is_iceberg()) {
-      session.StartCreating(*found);
-      if (session.OpenWritable(create.table)->HasLanded()) return LandedBefore(name.ToString());
+      if (std::optional<Result> resumed = Resume(session, create, *found)) return std::move(*resumed);
     }
     if (create.if_not_exists) return {};
     Fail(ErrorCode::kAlreadyExists, "Table {} exists already. Drop it first, or add IF NOT EXISTS.",

@@ -4,6 +4,7 @@
 #include "sql/results.h"
 #include "sql/table_location.h"
 #include "storage/bulk.h"
+#include "table/sweep.h"
 
 namespace lochan {
 
@@ -13,6 +14,8 @@ Result Execute(Session& session, const statement::DropTable& drop) {
   const TableDefinition table = session.RequireTable(drop.table);
   if (!table.external) CheckSoleUser(session, table);
   if (!table.external && !session.dry_run()) {
+    // Without its schema, so that a table can be dropped whatever is wrong with that.
+    ClearOfJobs(*session.OpenDirectory({table.name, table.id, table.location}));
     try {
       DeleteTrees(*session.storage(), {table.location}, session.context(),
                   session.settings().Number(option::kCleanupThreads));

@@ -200,8 +200,12 @@ std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(const TableRefere
 
 TableServices Session::ServicesFor(const TableDefinition& table) const {
   const bool written = writing_ && writing_->first == table.location;
-  return {storage_, context_, settings_, written && !dry_run_,
-          written && !commit_key_.empty() ? std::format("{}#{}", commit_key_, writing_->second) : ""};
+  return {storage_, context_, settings_, written && !dry_run_, CommitIdFor(table)};
+}
+
+std::string Session::CommitIdFor(const TableDefinition& table) const {
+  const bool has_id = writing_ && writing_->first == table.location && !commit_key_.empty();
+  return has_id ? std::format("{}#{}", commit_key_, writing_->second) : "";
 }
 
 std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(TableDefinition definition,

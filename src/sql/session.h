@@ -57,6 +57,8 @@ class Session {
   std::shared_ptr<const WritableTable> OpenToWrite(const TableReference& name);
   /// The same for CREATE TABLE ... AS, whose id is apart from those, since a rerun may skip the statement.
   void StartCreating(const TableDefinition& table);
+  /// That id, or nothing.
+  std::string CommitIdFor(const TableDefinition& table) const;
   /// Call when a statement has ended, well or not.
   void EndStatement(bool succeeded);
 

@@ -25,6 +25,9 @@ void FailWithErrno(std::string_view action, std::string_view path) {
     remedy = " Raise the limit with ulimit -n.";
   } else if (number == ENOENT) {
     code = ErrorCode::kNotFound;
+  } else if (number == EXDEV) {
+    code = ErrorCode::kPermissionDenied;
+    remedy = " It is on another mount than its table.";
   }
   Fail(code, "Cannot {} {}: {}.{}", action, path, std::generic_category().message(number), remedy);
 }
@@ -97,6 +100,23 @@ void CheckCanWriteIn(std::string directory) {
     if (errno != ENOENT || directory.empty()) FailWithErrno("write in the directory", directory);
     directory.resize(directory.rfind('/'));
   }
+}
+
+void CheckSameFileSystem(const std::string& staging, const std::string& directory) {
+  const auto device = [](std::string path) {
+    struct stat status{};
+    while (stat((path + "/").c_str(), &status) != 0) {
+      if (errno != ENOENT || path.empty()) FailWithErrno("read", path);
+      path.resize(path.rfind('/'));
+    }
+    return status.st_dev;
+  };
+  if (device(staging) == device(directory)) return;
+  Fail(
+      ErrorCode::kUnsupported,
+      "{} is on another file system than its table, so files cannot be moved into it. Register its real path "
+      "with ALTER TABLE ... ADD PARTITION ... LOCATION.",
+      directory);
 }
 
 std::string TemporaryDirectory() {

@@ -43,6 +43,9 @@ class LocalFile {
 /// Throws unless files can be made in the directory, or it can be made.
 void CheckCanWriteIn(std::string directory);
 
+/// Throws unless files can be renamed from the one directory to the other, which may not exist yet.
+void CheckSameFileSystem(const std::string& staging, const std::string& directory);
+
 /// `TMPDIR`, or `/tmp`.
 std::string TemporaryDirectory();
 

@@ -90,6 +90,8 @@ std::string Job::Text(bool ended) const {
 void Job::Beat(const std::stop_token& stop, std::promise<void> known) {
   const std::string path = HeartbeatPath(table_, id_);
   try {
+    // The answer is kept, for every create-only write of the job.
+    table_.storage()->HonoursCreateOnly(table_.location());
     table_.storage()->Write(path, Text(false));
     known.set_value();
   } catch (const std::exception&) {

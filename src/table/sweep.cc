@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/errors.h"
 #include "base/task_window.h"
 #include "base/text.h"
 
@@ -19,6 +20,11 @@ Sweep::Sweep(const WritableTable& table, std::vector<std::string> directories,
     }
   }
   const std::vector<std::string> jobs = ListJobs(table);
+  // Elsewhere they may be those of another table's job.
+  std::erase_if(files_, [&](const auto& of_job) {
+    return !IsWithin(of_job.second[0].path, table.location()) &&
+           !std::ranges::contains(jobs, of_job.first, MarkOfJob);
+  });
   if (jobs.empty()) return;
   const Job* self = own();
   Coroner coroner(table, self, request.older_than);
@@ -59,6 +65,16 @@ void Sweep::Run() const {
   }
   for (const std::string& job : request_.dry_run ? std::vector<std::string>() : dead_)
     storage.Delete(HeartbeatPath(table_, job));
+}
+
+void ClearOfJobs(const WritableTable& table) {
+  if (ListJobs(table).empty()) return;
+  const Recovery request{.report = [&](std::string_view action, const std::string& what) {
+    if (action != "leave") return;
+    Fail(ErrorCode::kConflict, "Dropping {} would delete {}. Wait for that job, or stop it.", table.name(),
+         what);
+  }};
+  Sweep(table, {table.location()}, [] { return nullptr; }, request).Run();
 }
 
 }  // namespace lochan

@@ -42,6 +42,7 @@ def test_requests_follow_the_floor_and_the_barriers(lake, lab, filled, dynamic):
         "GetObject": 1,
         "PutObject": 6,  # The heartbeat, the record, its decision and its close; and two that try create-only.
         "DeleteObject": 1,
+        "ListParts": 1,
         "CreateMultipartUpload": 2500,
         "UploadPart": 2500,
         "DeleteObjects": 3,

@@ -133,7 +133,10 @@ void CompleteUpload(S3Connection& connection, const StagedFile& file) {
   // short says nothing yet either.
   const bool in_doubt =
       outcome.IsSuccess() ? outcome.GetResult().GetETag().empty() : FailedWith(outcome, "NoSuchUpload");
-  if (!in_doubt) {
+  if (FailedWith(outcome, "InvalidPart") || FailedWith(outcome, "EntityTooSmall")) {
+    Fail(ErrorCode::kCorrupt, "Cannot publish {}: the store refuses its parts. Abort that upload.",
+         file.path);
+  } else if (!in_doubt) {
     connection.Require(std::move(outcome), "publish", file.path);
   } else if (!connection.HasMark(file.path, file.mark)) {
     Fail(ErrorCode::kNotFound,

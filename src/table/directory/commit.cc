@@ -1,6 +1,7 @@
 #include "table/directory/commit.h"
 
 #include <algorithm>
+#include <future>
 #include <set>
 
 #include "base/errors.h"
@@ -28,11 +29,12 @@ class DirectoryCommit {
         lock_(table.NewLock(job.id())) {}
 
   std::optional<CommitRecord> Run(const PlanCommit& plan) && {
-    CheckWritersCanBeKeptApart(*table_.storage(), table_.location(), *lock_);
     job_.WaitUntilKnown();
+    CheckWritersCanBeKeptApart(*table_.storage(), table_.location(), *lock_);
     lock_->Run([&] {
-      if (!Record(plan)) return;
-      Decide();  // The point of no return.
+      do {
+        if (!Record(plan)) return;
+      } while (!Decide());  // The point of no return.
       try {
         if (!Complete()) AwaitSuccessor();
       } catch (const std::exception&) {
@@ -108,7 +110,40 @@ class DirectoryCommit {
       for (const StagedFile& file : change.new_files) staging.insert(ParentOf(file.handle));
     }
     for (const std::string_view directory : changed) CheckCanWriteIn(std::string(directory));
+    for (const DirectoryChange& change : record_->changes) {
+      if (!change.new_files.empty() && !IsObjectPath(change.path))
+        CheckSameFileSystem(std::string(ParentOf(change.new_files[0].handle)), change.path);
+    }
     for (const std::string_view directory : staging) table_.storage()->SyncDirectory(std::string(directory));
+  }
+
+  // A lifecycle rule takes the oldest upload first, so on an object store that one stands for all. A commit
+  // that resumes a stuck one has inspected its files.
+  void CheckStagedFiles() const {
+    if (record_->staged_by != record_->job) return;
+    for (const DirectoryChange& change : record_->changes) {
+      for (const StagedFile& file : change.new_files) {
+        if (!table_.storage()->IsStaged(file)) {
+          Fail(ErrorCode::kNotFound,
+               "What was staged for {} is gone. A lifecycle rule or a clean-up may have removed it. Run the "
+               "statement again.",
+               file.path);
+        }
+        if (IsObjectPath(file.path)) return;
+      }
+    }
+  }
+
+  // Returns false if the number was free only because it had been pruned.
+  bool Confirm() {
+    std::future<void> checking = std::async(std::launch::async, [this] { CheckStagedFiles(); });
+    state_ = log_.List();
+    if (!tenure_.IsCurrent(state_)) {
+      if (state_.Holds(tenure_.number)) throw Aborted();
+      return false;
+    }
+    checking.get();
+    return true;
   }
 
   // A marker is deleted whether or not the listing showed it, since one may have come since.
@@ -118,9 +153,6 @@ class DirectoryCommit {
       if (change.unmarks) paths.push_back(JoinPath(change.path, kMarkerName));
     }
     if (paths.empty()) return;
-    Timed(summary_.phases, "log", [&] {
-      if (!tenure_.IsCurrent(log_.List())) throw Aborted();
-    });
     Timed(summary_.phases, "unmark", [&] {
       const std::size_t width = table_.Width(option::kCleanupThreads);
       unmarked_ = true;
@@ -131,9 +163,13 @@ class DirectoryCommit {
     });
   }
 
-  void Decide() {
+  // Returns false if the commit needs another number.
+  bool Decide() {
     bool asked = false;
     try {
+      bool confirmed = false;
+      Timed(summary_.phases, "log", [&] { confirmed = Confirm(); });
+      if (!confirmed) return false;
       Unmark();
       table_.context().ThrowIfCancelled();
       lock_->EnsureValid();
@@ -143,6 +179,7 @@ class DirectoryCommit {
     } catch (const std::exception&) {
       Abort(CurrentError(), asked && decision_ != kAbort);
     }
+    return true;
   }
 
   // Returns only if a go whose reply was lost turns out to stand. One that is still on its way loses to the
@@ -151,8 +188,11 @@ class DirectoryCommit {
     try {
       decision_ = log_.Decide(tenure_.number, kAbort);
       if (decision_ == kGo && may_be_go) return;
-      may_be_go = may_be_go && decision_ == kNone;
+      // Where the store ignores create-only, this may be the go of a job that took the same number.
+      if (decision_ == kGo) throw Aborted();
       state_ = log_.List();
+      // An abort stands for nothing if the real decision has been pruned.
+      may_be_go = may_be_go && (decision_ == kNone || !state_.Holds(tenure_.number));
       Completion completion(log_, *record_, tenure_, job_, *lock_);
       if (unmarked_) completion.RestoreMarkers();
       if (tenure_.IsCurrent(state_)) completion.Close(state_, CommitLog::Outcome::kAborted);

@@ -12,7 +12,7 @@ using PlanCommit = std::function<std::optional<CommitRecord>(const CommitLog& lo
 /// new:
 ///
 ///   lock, and wait for or finish the last commit; its number plus one is this commit's
-///   plan, and write the record
+///   plan, and write the record; confirm that it is the newest, and that its files are still staged
 ///   delete markers
 ///   decide: go is the point of no return
 ///   clean up, publish, register and mark; close the record

@@ -51,6 +51,12 @@ std::int64_t LogState::newest() const {
   return 0;
 }
 
+bool LogState::Holds(std::int64_t number) const {
+  const auto found = entries.find(number);
+  return found != entries.end() && found->second.has_record &&
+         (number == newest() || found->second.closed_millis || found->second.stuck);
+}
+
 const LogEntry* LogState::open() const {
   const auto found = entries.find(newest());
   return found == entries.end() || found->second.closed_millis || found->second.stuck ? nullptr
@@ -101,22 +107,25 @@ LogState CommitLog::List() const {
   return state;
 }
 
-std::shared_ptr<const CommitRecord> CommitLog::Read(std::int64_t number) const {
-  if (const auto found = records_.find(number); found != records_.end()) return found->second;
-  const std::string path = Path(number, "commit");
-  const std::optional<std::string> text = table_.storage()->ReadAll(path);
-  if (!text) return nullptr;
+void CommitLog::Check(std::int64_t number, const std::function<void()>& check) const {
   try {
-    CommitRecord record = CommitRecord::Parse(*text, table_);
-    CheckLocations(record, table_);
-    return records_[number] = std::make_shared<const CommitRecord>(std::move(record));
+    check();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kIo) throw;
-    throw ReadError(path,
+    throw ReadError(Path(number, "commit"),
                     std::format("Nothing was deleted. Restore the file, or give the commit up with `lochan "
                                 "recover {} --abandon`.",
                                 table_.name()));
   }
+}
+
+std::shared_ptr<const CommitRecord> CommitLog::Read(std::int64_t number) const {
+  if (const auto found = records_.find(number); found != records_.end()) return found->second;
+  const std::optional<std::string> text = table_.storage()->ReadAll(Path(number, "commit"));
+  if (!text) return nullptr;
+  Check(number,
+        [&] { records_[number] = std::make_shared<const CommitRecord>(CommitRecord::Parse(*text, table_)); });
+  return records_[number];
 }
 
 CommitRecord CommitLog::Remainder(const LogEntry& stuck) const {
@@ -128,6 +137,7 @@ CommitRecord CommitLog::Remainder(const LogEntry& stuck) const {
     const std::set<std::string_view> names(lines.begin(), lines.end() - 1);
     std::erase_if(rest.changes, [&](const DirectoryChange& change) { return names.contains(change.name); });
   }
+  Check(stuck.number, [&] { CheckLocations(rest, table_); });
   return rest;
 }
 

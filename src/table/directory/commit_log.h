@@ -30,6 +30,9 @@ struct LogState {
 
   /// The highest number with a record, or 0.
   std::int64_t newest() const;
+  /// Whether the commit of that number is in the log. A record that is not the newest, and neither closed
+  /// nor stuck, is being pruned, or is that of a writer who took a pruned number.
+  bool Holds(std::int64_t number) const;
   /// The newest commit, unless it is closed or stuck. Only the newest can be open.
   const LogEntry* open() const;
   std::vector<const LogEntry*> stuck() const;
@@ -59,7 +62,8 @@ class CommitLog {
 
   /// Null if it has been pruned.
   std::shared_ptr<const CommitRecord> Read(std::int64_t number) const;
-  /// The part of a stuck commit that no later one has covered.
+  /// The part of an open or stuck commit that no later one has covered. Unlike Read(), it checks the
+  /// locations against the catalog, so what it gives may be acted on.
   CommitRecord Remainder(const LogEntry& stuck) const;
   /// The job that is to finish an open commit. Nothing if it has been pruned.
   std::optional<std::string> OwnerOf(const LogEntry& open) const;
@@ -86,6 +90,8 @@ class CommitLog {
 
  private:
   std::string Path(std::int64_t number, std::string_view part) const;
+  /// Runs a check of that commit's record, and says what to do if it fails.
+  void Check(std::int64_t number, const std::function<void()>& check) const;
 
   const DirectoryTable& table_;
   mutable std::map<std::int64_t, std::shared_ptr<const CommitRecord>> records_;

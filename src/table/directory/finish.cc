@@ -243,7 +243,7 @@ void Completion::WithdrawOvertakenMarkers(const std::vector<const DirectoryChang
   for (const DirectoryChange* change : changes) stays[change->path] = true;
   for (std::int64_t number = tenure_.number + 1; number <= state.newest(); ++number) {
     const auto entry = state.entries.find(number);
-    const auto later = entry != state.entries.end() ? log_.Read(number) : nullptr;
+    const auto later = state.Holds(number) ? log_.Read(number) : nullptr;
     if (!later) {
       for (auto& [path, kept] : stays) kept = false;
       continue;

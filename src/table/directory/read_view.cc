@@ -90,11 +90,10 @@ class ViewFinder {
     if (after.newest() < listing.as_of) return false;
     std::set<std::string> added;
     for (std::int64_t number = listing.as_of + 1; number <= after.newest(); ++number) {
-      const auto entry = after.entries.find(number);
-      if (entry == after.entries.end()) return false;
+      if (!after.Holds(number)) return false;
       // Only the newest can be undecided. Any other is being pruned.
-      if (entry->second.decision == kAbort || (entry->second.decision == kNone && number == after.newest()))
-        continue;
+      const LogEntry::Decision decision = after.entries.at(number).decision;
+      if (decision == kAbort || (decision == kNone && number == after.newest())) continue;
       const std::shared_ptr<const CommitRecord> record = log_.Read(number);
       if (!record) return false;
       for (const DirectoryChange& change : Selected(*record)) {
@@ -146,9 +145,8 @@ void ChangeRegistry(const DirectoryTable& table, const SettledListing& listing,
     const LogState state = log.List();
     Touched touched;
     for (std::int64_t number = listing.as_of + 1; number <= state.newest(); ++number) {
-      const auto entry = state.entries.find(number);
-      if (entry != state.entries.end() && entry->second.decision == kAbort) continue;
-      const std::shared_ptr<const CommitRecord> record = log.Read(number);
+      if (state.Holds(number) && state.entries.at(number).decision == kAbort) continue;
+      const std::shared_ptr<const CommitRecord> record = state.Holds(number) ? log.Read(number) : nullptr;
       if (!record) {
         Fail(ErrorCode::kConflict,
              "{} had too many commits meanwhile, so nothing was stored. Run the statement again.",

@@ -18,24 +18,29 @@ using enum DirectoryChange::Data;
 void Salvage(const DirectoryTable& table, const std::vector<Inspection::Finding>& findings,
              CommitRecord& record, std::vector<std::string>& losses) {
   const bool begun = std::ranges::any_of(findings, &Inspection::Finding::begun);
+  const bool any_lost =
+      std::ranges::any_of(findings, [](const auto& finding) { return !finding.lost.empty(); });
   record.commit_id.clear();
   for (std::size_t i = 0; i < record.changes.size(); ++i) {
     DirectoryChange& change = record.changes[i];
     const auto& [own_begun, lost, foreign] = findings[i];
-    if (begun && lost.empty() && foreign.empty()) continue;
+    // Even a partition that was only to be emptied may hold the last copy of rows that were lost.
+    const bool has_new_rows = change.new_files.size() > lost.size();
+    if (begun && lost.empty() && foreign.empty() && (has_new_rows || !any_lost)) continue;
     const std::string name = table.Describe(change.values);
     change.marks = false;
-    if (own_begun && foreign.empty()) {
+    if (own_begun && foreign.empty() && has_new_rows) {
       losses.push_back(std::format("{} has lost the rows of {}, and is incomplete", name, JoinSome(lost, 3)));
       if (change.statistics) change.statistics.emplace();
       std::erase_if(change.new_files,
                     [&](const StagedFile& file) { return std::ranges::contains(lost, file.path); });
       continue;
     }
-    losses.push_back(
-        std::format("{} {}, without the {} that the commit wrote for it", name,
-                    foreign.empty() ? "keeps its old rows" : "is left as the other tool changed it",
-                    Counted(std::ssize(change.new_files), "file")));
+    losses.push_back(std::format("{} {}, without the {} that the commit wrote for it", name,
+                                 !foreign.empty() ? "is left as the other tool changed it"
+                                 : own_begun ? "has lost old rows, and keeps any that were not yet deleted"
+                                             : "keeps its old rows",
+                                 Counted(std::ssize(change.new_files), "file")));
     const bool unknown = own_begun && change.statistics;
     change = {change.values, change.name, change.path, change.custom_location, kAdded};
     if (unknown) change.statistics.emplace();
@@ -77,7 +82,7 @@ class DirectoryRecovery {
   void AbandonUnreadable(const LogState& state) {
     for (const LogEntry* entry : state.Unfinished()) {
       try {
-        log_.Read(entry->number);
+        log_.Remainder(*entry);
         if (entry->decision == LogEntry::Decision::kGo && !request_.dry_run)
           log_.Decide(entry->number, entry->decision);
       } catch (const Error& error) {

@@ -1,5 +1,7 @@
 #include "table/directory/settle.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/catalog_options.h"
@@ -55,10 +57,12 @@ class Takeover {
     Completion completion(log_, found.rest, tenure_, job_, lock_);
     try {
       std::vector<WriteSummary::Phase> phases;
+      if (!published) SyncWhatWasDone();
       if (!published && !completion.Apply(phases)) return;
     } catch (const Error& error) {
       // These do not pass by themselves, and must not hold up the writers of other partitions.
-      if (error.code() != ErrorCode::kPermissionDenied && error.code() != ErrorCode::kNotFound) throw;
+      using enum ErrorCode;
+      if (!std::ranges::contains(std::array{kPermissionDenied, kNotFound, kCorrupt}, error.code())) throw;
       return GiveUp(error.what());
     }
     try {
@@ -70,6 +74,17 @@ class Takeover {
     }
     completion.Close(state, CommitLog::Outcome::kPublished);
     request_.report("finish", what_ + "; its rows are published");
+  }
+
+  // The dead job may have deleted and renamed files without syncing their directories.
+  void SyncWhatWasDone() const {
+    std::set<std::string_view> directories;
+    for (const DirectoryChange& change : record_.changes) {
+      directories.insert(change.path);
+      for (const FileInfo& file : change.old_files) directories.insert(ParentOf(file.path));
+    }
+    for (const std::string_view directory : directories)
+      table_.storage()->SyncDirectory(std::string(directory));
   }
 
   // What looks like another tool's doing may be that of a later commit.
@@ -122,10 +137,11 @@ LogState Settle(const CommitLog& log, const Job& job, Lock& lock, const Recovery
     // A job that has closed its commit and gone looks dead too.
     if (!Tenure{open->number, open->takeovers}.IsCurrent(log.List())) continue;
     const Tenure tenure{open->number, open->takeovers + 1};
+    const CommitRecord checked = log.Remainder(*open);
     job.WaitUntilKnown();
     if (!log.TakeOver(tenure, job.id())) continue;
     try {
-      Takeover(log, *record, tenure, job, lock, request).Run(verdict.who);
+      Takeover(log, checked, tenure, job, lock, request).Run(verdict.who);
     } catch (const Error& error) {
       throw error.Reworded(
           error.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : error.code(),

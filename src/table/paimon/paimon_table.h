@@ -74,7 +74,12 @@ std::optional<Snapshot> Choose(const History& history, const TableVersion& versi
 /// Writes the receipt of a snapshot that was made with a commit id.
 void WriteReceipt(const History& history, const Snapshot& snapshot);
 
-/// Whether that user has a snapshot, other than a compaction, from `first` up to `head`, or a receipt.
+bool HasReceipt(const History& history, const std::string& user);
+
+/// That user's snapshot, other than a compaction, from `first` up to `head`.
+std::optional<Snapshot> FindCommit(const History& history, const std::string& user, std::int64_t first,
+                                   const Snapshot& head);
+/// Whether a user with a commit id has such a snapshot, or a receipt.
 bool HasCommitted(const History& history, const std::string& user, std::int64_t first,
                   const std::optional<Snapshot>& head);
 

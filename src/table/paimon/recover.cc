@@ -26,18 +26,24 @@ void WriteReceipt(const History& history, const Snapshot& snapshot) {
     history.storage().Write(ReceiptOf(history, snapshot.commit_user), "");
 }
 
-// Expiry writes a snapshot's receipt before it deletes it, so the receipt is looked for last.
-bool HasCommitted(const History& history, const std::string& user, std::int64_t first,
-                  const std::optional<Snapshot>& head) {
-  if (!user.starts_with(kWithId) || !head) return false;
-  for (const Snapshot& snapshot : history.Range(std::max(first, history.Earliest().value().id), head->id)) {
-    if (snapshot.commit_user == user && snapshot.commit_kind != Snapshot::kCompact) return true;
-  }
+bool HasReceipt(const History& history, const std::string& user) {
   return history.storage().Stat(ReceiptOf(history, user)).has_value();
 }
 
-bool PaimonTable::HasLanded() const {
-  return !commit_id().empty() && HasCommitted(*history_, UserOfWrite(), 1, history_->Latest());
+std::optional<Snapshot> FindCommit(const History& history, const std::string& user, std::int64_t first,
+                                   const Snapshot& head) {
+  for (Snapshot& snapshot : history.Range(std::max(first, history.Earliest().value().id), head.id)) {
+    if (snapshot.commit_user == user && snapshot.commit_kind != Snapshot::kCompact)
+      return std::move(snapshot);
+  }
+  return std::nullopt;
+}
+
+// Expiry writes a snapshot's receipt before it deletes it, so the receipt is looked for last.
+bool HasCommitted(const History& history, const std::string& user, std::int64_t first,
+                  const std::optional<Snapshot>& head) {
+  return user.starts_with(kWithId) && head &&
+         (FindCommit(history, user, first, *head) || HasReceipt(history, user));
 }
 
 // A commit is one write, so none is ever open. A job that is swept fails when it comes to publish its data

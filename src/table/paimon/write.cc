@@ -62,18 +62,36 @@ class PaimonWrite {
       return {table_.name(), true};
     }
     Summarize();
-    if (latest_ && !table_.commit_id().empty())
-      Afterwards("receipt", [&] { WriteReceipt(table_.history(), *latest_); });
+    FollowUp(std::optional(latest_));  // A copy, since compaction moves on.
+    return std::move(summary_);
+  }
+
+  // For a write whose job died after it had published `snapshot`.
+  void Resume(const Snapshot& snapshot) && {
+    latest_ = table_.Current();
+    for (const Entry* entry : table_.manifests().Read(table_.manifests().List(snapshot.delta.name))) {
+      if (!entry->deletes) files_.push_back(*entry);
+    }
+    std::set<Partition, PartitionLess> still_there;
+    for (const Entry* file : table_.Files(latest_, PatternsOf(table_.layout(), files_)))
+      still_there.insert(table_.layout().PartitionOf(file->bucket));
+    written_.assign(still_there.begin(), still_there.end());
+    FollowUp(snapshot);
+  }
+
+ private:
+  // The receipt also tells a retry that the steps before it are done.
+  void FollowUp(const std::optional<Snapshot>& own) {
     const bool maintains = latest_ && !table_.options().Flag(option::kWriteOnly);
     if (maintains && !overwrites()) Afterwards("compact", [&] { CompactIfDue(); });
     if (markers_ && !written_.empty())
       Afterwards("mark", [&] { summary_.marked_partitions = table_.MarkDone(written_, false); });
+    if (own && !table_.commit_id().empty() && !fell_short_)
+      Afterwards("receipt", [&] { WriteReceipt(table_.history(), *own); });
     if (maintains && table_.history().branch().empty())
       Afterwards("expire", [&] { ExpireSnapshots(table_, *latest_, Retention::Of(table_)); });
-    return std::move(summary_);
   }
 
- private:
   bool overwrites() const { return mode_.kind != kAppend && mode_.kind != kDelete; }
 
   void Step(std::string name, const std::function<void()>& step) {
@@ -92,6 +110,7 @@ class PaimonWrite {
         const Error error = CurrentError();
         if (name != "mark" && (error.code() == ErrorCode::kConflict || error.code() == ErrorCode::kCancelled))
           return;
+        fell_short_ = true;
         table_.context().Warn(
             std::format("{}\nThe rows are published, so do not write them again. Only the step '{}' failed.",
                         error.what(), name));
@@ -172,6 +191,7 @@ class PaimonWrite {
   std::vector<Entry> files_;
   std::vector<Partition> written_;
   std::optional<Snapshot> latest_;
+  bool fell_short_ = false;
   WriteSummary summary_;
 };
 
@@ -179,6 +199,15 @@ class PaimonWrite {
 
 WriteSummary PaimonTable::Write(const WriteMode& mode, RowSource* rows) const {
   return PaimonWrite(*this, mode).Run(rows);
+}
+
+bool PaimonTable::HasLanded() const {
+  const std::optional<Snapshot> head = commit_id().empty() ? std::nullopt : history_->Latest();
+  if (!head) return false;
+  const std::optional<Snapshot> own = FindCommit(*history_, UserOfWrite(), 1, *head);
+  if (HasReceipt(*history_, UserOfWrite())) return true;
+  if (own && is_writer()) PaimonWrite(*this, {}).Resume(*own);
+  return own.has_value();
 }
 
 std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSource* rows) const {
