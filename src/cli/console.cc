@@ -1,10 +1,12 @@
 #include "cli/console.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <condition_variable>
 #include <cstdio>
 #include <format>
+#include <tuple>
 #include <utility>
 
 #include "base/text.h"
@@ -43,6 +45,17 @@ std::string Describe(const WriteSummary& write) {
 
 }  // namespace
 
+void EndAtOnce() {
+  constexpr std::string_view kText =
+      "error: Ended without waiting. If a write was under way its outcome is unknown, and nothing is lost: "
+      "run "
+      "`lochan recover`.\n";
+  // A reader that has stopped reading must not hold this up.
+  if (pollfd output{STDERR_FILENO, POLLOUT, 0}; poll(&output, 1, 0) == 1)
+    std::ignore = write(STDERR_FILENO, kText.data(), kText.size());
+  _exit(3);
+}
+
 Console::Console(const Cancellation& cancellation)
     : cancellation_(cancellation),
       terminal_(isatty(STDERR_FILENO) != 0),
@@ -75,7 +88,8 @@ void Console::StartStatement() {
   warned_.clear();
   running_.emplace();
   activity_.clear();
-  stop_announced_ = false;
+  requests_seen_ = 0;
+  stopping_.reset();
 }
 
 void Console::StopProgress() {
@@ -111,18 +125,31 @@ void Console::Report(const Error& error) {
 // Called with the mutex held.
 void Console::Tick() {
   if (!running_) return;
-  if (cancellation_.requests() > 0 && !std::exchange(stop_announced_, true)) {
-    Erase();
-    Print(
-        "Stopping. A commit that is decided is finished first; interrupt again to stop it "
-        "too.\n");
-  }
+  WatchTheStop();
   if (!terminal_ || running_->seconds() < 1) return;
   std::string line = std::format("\r\033[K{:.0f} s", running_->seconds());
   if (!activity_.empty()) line += std::format("  {}: {}", activity_, done_);
   if (!activity_.empty() && total_ > 0) line += std::format(" of {} ({}%)", total_, 100 * done_ / total_);
   Print(line);
   line_shown_ = true;
+}
+
+// A request that has been sent cannot be called back, and a silent store holds it until its time-out.
+void Console::WatchTheStop() {
+  constexpr double kPatienceSeconds = 5;
+  const int requests = cancellation_.requests();
+  if (requests > requests_seen_) {
+    Erase();
+    if (requests_seen_ == 0)
+      Print("Stopping. A commit that is decided is finished first; interrupt again to stop it too.\n");
+    requests_seen_ = requests;
+    stopping_.emplace();
+  }
+  if (!stopping_ || stopping_->seconds() < kPatienceSeconds) return;
+  stopping_.reset();
+  Erase();
+  if (requests > 1) EndAtOnce();
+  Print("Still stopping. Interrupt again to give up waiting; `lochan recover` then tidies up.\n");
 }
 
 void Console::Erase() {

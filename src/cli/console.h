@@ -9,7 +9,11 @@
 
 namespace lochan {
 
+/// Says that the outcome is unknown, and exits with code 3 without any clean-up. Safe in a signal handler.
+[[noreturn]] void EndAtOnce();
+
 /// Standard error: warnings, summaries, failures and, on a terminal, a progress line for long statements.
+/// It also ends the process, if a statement that was interrupted twice does not stop.
 class Console final : public Listener {
  public:
   explicit Console(const Cancellation& cancellation);
@@ -27,6 +31,7 @@ class Console final : public Listener {
 
  private:
   void Tick();
+  void WatchTheStop();
   void Erase();
 
   const Cancellation& cancellation_;
@@ -38,7 +43,8 @@ class Console final : public Listener {
   std::int64_t done_ = 0;
   std::int64_t total_ = 0;
   bool line_shown_ = false;
-  bool stop_announced_ = false;
+  int requests_seen_ = 0;
+  std::optional<Stopwatch> stopping_;  ///< Since the last request to stop, until it is found to be slow.
   std::jthread ticker_;
 };
 

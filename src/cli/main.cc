@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -25,14 +26,21 @@ enum ExitCode : std::uint8_t {
 
 Cancellation cancellation;
 
-void OnInterrupt(int signal) {
+void OnInterrupt(int /*signal*/) {
   cancellation.Request();
-  if (cancellation.requests() < 3) return;
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
+  if (cancellation.requests() >= 3) EndAtOnce();
+}
+
+// A data file or a connection would otherwise get the number of a closed stream, and with it the messages.
+void HoldStandardStreams() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // It is opened the wrong way, so that using it still fails.
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
 }
 
 void PrepareProcess() {
+  HoldStandardStreams();
   // Arrow's default allocator keeps freed memory for each thread, which with 64 threads triples a write's.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
   struct sigaction action{};
@@ -109,8 +117,9 @@ std::map<std::string, std::string> OptionsOf(const Arguments& arguments) {
   return options;
 }
 
-void RunSql(const Arguments& arguments, const ScriptRunner& runner) {
-  for (const std::string& command : arguments.commands) runner.Run(command);
+void RunSql(const Arguments& arguments, ScriptRunner& runner) {
+  for (const std::string& command : arguments.commands)
+    runner.Run(command, &command == &arguments.commands.back() ? Part::kLast : Part::kNotLast);
   if (!arguments.commands.empty()) return;
   if (arguments.file.empty() && isatty(STDIN_FILENO) != 0) return RunShell(runner, cancellation);
   runner.Run(ReadScript(arguments.file.empty() ? "-" : arguments.file));
@@ -142,6 +151,8 @@ WaitOptions WaitOptionsOf(const Arguments& arguments) {
 }
 
 RecoverOptions RecoverOptionsOf(const Arguments& arguments) {
+  if (arguments.abandon && arguments.table.empty())
+    Fail(ErrorCode::kInvalidArgument, "Abandoning a commit can lose rows, so name its table.");
   RecoverOptions options{arguments.abandon};
   if (!arguments.older_than) return options;
   // An option's bare number is in milliseconds, which here would take every live job for dead.
@@ -202,10 +213,10 @@ int Main(int argc, char** argv) {
                "Say what each write would delete and add, and change nothing")
       ->envname("LOCHAN_DRY_RUN");
   sql.add_option("--commit-id", arguments.lake.commit_id,
-                 "Do not repeat a write that has already landed under this key")
+                 "Do not repeat a write that has already landed under this id")
       ->envname("LOCHAN_COMMIT_ID")
-      ->check([](const std::string& key) { return Trim(key).empty() ? "The key is empty." : ""; })
-      ->type_name("KEY");
+      ->check([](const std::string& key) { return Trim(key).empty() ? "The id is empty." : ""; })
+      ->type_name("ID");
   sql.add_flag("--echo", arguments.echo, "Print each statement, to standard error, before its result");
 
   CLI::App& plan =
@@ -253,6 +264,16 @@ int Main(int argc, char** argv) {
   PrepareProcess();
   Console console(cancellation);
   std::optional<Lake> lake;
+  std::optional<ScriptRunner> runner;
+  const auto say_what_stays = [&] {
+    if (runner && runner->writes > 0) {
+      console.Say(std::format("{} of this script stay{} published. {}",
+                              Counted(runner->writes, "earlier write"), runner->writes == 1 ? "s" : "",
+                              arguments.lake.commit_id.empty()
+                                  ? "Running the whole script again would repeat what it wrote."
+                                  : "A run with the same --commit-id does not repeat what it wrote."));
+    }
+  };
   try {
     if (options.parsed()) {
       WriteOutput(OptionReference());
@@ -275,14 +296,16 @@ int Main(int argc, char** argv) {
       console.StartStatement();
       PrintRows(lake->Plan(arguments.table, arguments.plan), format, [&] { console.StopProgress(); });
     } else {
-      RunSql(arguments, {*lake, console, format, arguments.echo});
+      RunSql(arguments, runner.emplace(*lake, console, format, arguments.echo));
     }
     return kDone;
   } catch (const OutputClosed&) {
+    say_what_stays();
     return kFailed;
   } catch (const std::exception&) {
     const Error error = CurrentError();
     console.Report(error);
+    say_what_stays();
     return lake ? ExitCodeOf(error) : kWrongUsage;
   }
 }

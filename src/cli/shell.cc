@@ -58,7 +58,7 @@ std::optional<std::string> ReadLine(const char* prompt) {
 
 }  // namespace
 
-void RunShell(const ScriptRunner& runner, Cancellation& cancellation) {
+void RunShell(ScriptRunner& runner, Cancellation& cancellation) {
   const History history;
   runner.console.Say("lochan shell. Type `help` for help.");
   std::string text;

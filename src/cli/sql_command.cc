@@ -7,15 +7,34 @@
 #include <cerrno>
 #include <format>
 
+#include "base/errors.h"
+#include "base/sql_cursor.h"
+#include "base/text.h"
 #include "storage/local_file.h"
 
 namespace lochan {
+namespace {
 
-void ScriptRunner::Run(std::string_view script) const {
+bool HasStatementAfter(std::string_view script, std::string_view statement) {
+  Token next = ReadToken(script, statement.data() + statement.size() - script.data());
+  while (next.Is(";")) next = ReadToken(script, next.end());
+  return next.kind != Token::Kind::kEnd;
+}
+
+}  // namespace
+
+void ScriptRunner::Run(std::string_view script, Part part) {
   console.StartStatement();
-  lake.Script(script, [this](std::string_view statement, Result& result) {
+  lake.Script(script, [&](std::string_view statement, Result& result) {
     if (echo) console.Say(std::format("\n> {};", statement));
-    if (result.rows) PrintRows(result, format, [this] { console.StopProgress(); });
+    if (result.write) ++writes;
+    try {
+      if (result.rows) PrintRows(result, format, [this] { console.StopProgress(); });
+    } catch (const OutputClosed&) {
+      if (part == Part::kLast && !HasStatementAfter(script, statement)) throw;
+      Fail(ErrorCode::kIo, "Standard output was closed, so the statements after {} were not run.",
+           Excerpt(statement));
+    }
     console.Report(result);
     console.StartStatement();
   });
@@ -29,7 +48,7 @@ std::string ReadScript(const std::string& path) {
   ssize_t count = fd < 0 ? -1 : 1;
   while (count > 0 && (count = read(fd, buffer.data(), buffer.size())) > 0)
     script.append(buffer.data(), count);
-  if (count < 0) FailWithErrno("read the script", path);
+  if (count < 0) FailWithErrno("read the script", path == "-" ? "from standard input" : path);
   if (fd != STDIN_FILENO) close(fd);
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   return script.starts_with(kByteOrderMark) ? script.substr(kByteOrderMark.size()) : script;

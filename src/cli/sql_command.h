@@ -5,20 +5,23 @@
 
 namespace lochan {
 
+enum class Part : std::uint8_t { kLast, kNotLast };
+
 /// Runs scripts and prints what they give.
 struct ScriptRunner {
   Lake& lake;
   Console& console;
   OutputFormat format = OutputFormat::kTable;
   bool echo = false;
+  std::int64_t writes = 0;  ///< How many statements have published one.
 
-  void Run(std::string_view script) const;
+  void Run(std::string_view script, Part part = Part::kLast);
 };
 
 /// A script from a file, or from standard input for `-`.
 std::string ReadScript(const std::string& path);
 
 /// Reads statements from the terminal until the user leaves. A failure is reported, and the shell goes on.
-void RunShell(const ScriptRunner& runner, Cancellation& cancellation);
+void RunShell(ScriptRunner& runner, Cancellation& cancellation);
 
 }  // namespace lochan

@@ -16,11 +16,16 @@ void FailWithErrno(std::string_view action, std::string_view path) {
   const int number = errno;
   ErrorCode code = ErrorCode::kIo;
   std::string_view remedy;
-  if (number == EACCES || number == EPERM || number == EROFS) {
+  if (number == EACCES || number == EPERM) {
     code = ErrorCode::kPermissionDenied;
     remedy = " Check the permissions of it and of its directory.";
+  } else if (number == EROFS) {
+    code = ErrorCode::kPermissionDenied;
+    remedy = " Mount it for writing, or choose another place.";
   } else if (number == ENOSPC || number == EDQUOT) {
-    remedy = " Free some space and run the statement again.";
+    remedy = " Free some space.";  // Whether to run it again depends on the outcome, which callers know.
+  } else if (number == EFBIG) {
+    remedy = " Raise the limit with ulimit -f, or lower target-file-size.";
   } else if (number == EMFILE) {
     remedy = " Raise the limit with ulimit -n.";
   } else if (number == ENOENT) {

@@ -12,7 +12,7 @@ std::chrono::milliseconds Backoff::Delay(int attempt) {
 }
 
 bool Backoff::Again() {
-  if (attempts_ >= max_attempts_) return false;
+  if (!has_attempts_left()) return false;
   if (!context_.Sleep(Delay(attempts_)) && attempts_ >= 3) return false;
   ++attempts_;
   return true;

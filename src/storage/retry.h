@@ -18,6 +18,8 @@ class Backoff {
   /// How many attempts have been started.
   int attempts() const { return attempts_; }
 
+  bool has_attempts_left() const { return attempts_ < max_attempts_; }
+
   /// The wait after attempt number `attempt`: between half and all of 100 ms, 200 ms, ... up to 10 s.
   static std::chrono::milliseconds Delay(int attempt);
 

@@ -53,8 +53,8 @@ void Sweep::Run() const {
           table_.context(), table_.Width(option::kCleanupThreads), files.size(),
           [&](std::size_t i) { storage.Discard(files[i]); }, "discarding files");
     }
-    request_.report("sweep",
-                    std::format("{} of the dead job {}", Counted(std::ssize(files), "staged file"), mark));
+    const std::string what = files.empty() ? "the heartbeat" : Counted(std::ssize(files), "staged file");
+    request_.report("sweep", std::format("{} of the dead job {}", what, mark));
   }
   for (const std::string& directory : request_.dry_run ? std::vector<std::string>() : directories_) {
     if (IsObjectPath(directory)) continue;

@@ -54,7 +54,8 @@ class ObjectFileSystem final : public duckdb::FileSystem {
         files.emplace_back(file.path);
         bridge_.Remember(file);
       }
-      if (files.empty()) Fail(ErrorCode::kNotFound, "No object matches {}. Check the path.", pattern);
+      if (files.empty())
+        Fail(ErrorCode::kNotFound, "No object matches {}. Check the bucket and the path.", pattern);
       return files;
     });
   }

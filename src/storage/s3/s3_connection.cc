@@ -12,6 +12,7 @@
 #include <map>
 
 #include "base/option_list.h"
+#include "base/text.h"
 
 namespace lochan {
 namespace {
@@ -63,6 +64,18 @@ class BodyStream final : public Aws::IOStream {
   Aws::Utils::Stream::PreallocatedStreamBuf buffer_;
 };
 
+enum class CurlCode : std::uint8_t { kTimedOut = 28, kNoTls = 35, kUntrusted = 60, kBadBundle = 77 };
+
+// The SDK passes on libcurl's code only as text.
+bool Is(const Aws::S3::S3Error& error, CurlCode code) {
+  return error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION &&
+         error.GetMessage().starts_with(std::format("curlCode: {},", static_cast<int>(code)));
+}
+
+bool IsAboutTrust(const Aws::S3::S3Error& error) {
+  return Is(error, CurlCode::kUntrusted) || Is(error, CurlCode::kBadBundle);
+}
+
 }  // namespace
 
 Aws::S3::S3Client& S3Connection::client() {
@@ -88,6 +101,7 @@ void S3Connection::Connect() {
   config.maxConnections = 256;
   config.connectTimeoutMs = std::min<std::int64_t>(settings_.timeout_millis, 10'000);
   config.requestTimeoutMs = settings_.timeout_millis;
+  config.lowSpeedLimit = 1024;  // In bytes a second. A reply that only drips is as bad as none.
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
   config.allowSystemProxy = true;
   config.disableExpectHeader = true;  // It costs a round trip.
@@ -125,10 +139,37 @@ bool S3Connection::MayPass(std::string_view error_code) {
 
 bool S3Connection::MayPass(const Aws::S3::S3Error& error) {
   const int status = static_cast<int>(error.GetResponseCode());
+  if (IsAboutTrust(error)) return false;
   // An error inside a 200 reply comes without a status.
   return error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION ||
          error.GetErrorType() == Aws::S3::S3Errors::INTERNAL_FAILURE || status == 408 || status == 429 ||
          (status >= 500 && status != 501) || MayPass(error.GetExceptionName());
+}
+
+bool S3Connection::TriesAgain(const Aws::S3::S3Error& error, Backoff& backoff) const {
+  if (!MayPass(error)) return false;
+  // Giving up can take minutes, which should not pass without a word. A few quick failures are routine.
+  if (backoff.has_attempts_left() && !context_.cancelled() &&
+      (backoff.attempts() == 4 || Is(error, CurlCode::kTimedOut))) {
+    context_.Warn(
+        std::format("Trying again, up to {} times in all: {}.", settings_.max_attempts, CauseOf(error)));
+  }
+  return backoff.Again();
+}
+
+// The store's own sentence is left out where it could quote a key or a token.
+std::string S3Connection::CauseOf(const Aws::S3::S3Error& error) const {
+  const int status = static_cast<int>(error.GetResponseCode());
+  const std::string& name = error.GetExceptionName();
+  if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) {
+    std::string_view detail = error.GetMessage();
+    if (detail.starts_with("curlCode: ") && detail.contains(',')) detail.remove_prefix(detail.find(',') + 1);
+    return std::format("no answer from {} ({})",
+                       settings_.endpoint.empty() ? "Amazon S3" : settings_.endpoint,
+                       Trim(detail.substr(0, detail.find(';'))));
+  }
+  return status > 0 ? std::format("the store answered {}{}{}", status, name.empty() ? "" : " ", name)
+                    : std::format("the request failed with {}", name.empty() ? error.GetMessage() : name);
 }
 
 void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
@@ -137,16 +178,20 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
   const std::string& name = error.GetExceptionName();
   const bool oss = kind_ == StoreKind::kOss;
   ErrorCode code = ErrorCode::kIo;
-  // The store's own sentence is left out where it could quote a key or a token.
-  std::string cause =
-      status > 0 ? std::format("the store answered {}{}{}", status, name.empty() ? "" : " ", name)
-                 : std::format("the request failed with {}", name.empty() ? error.GetMessage() : name);
   std::string remedy;
-  if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) {
-    cause =
-        std::format("no answer from {} ({})", settings_.endpoint.empty() ? "Amazon S3" : settings_.endpoint,
-                    error.GetMessage().substr(0, error.GetMessage().find(';')));
+  if (IsAboutTrust(error)) {
+    remedy =
+        "Check the endpoint, or set AWS_CA_BUNDLE to the file of the authority that signed its certificate.";
+  } else if (Is(error, CurlCode::kNoTls)) {
+    remedy = "Check the endpoint. If it does not use TLS, start it with http://.";
+  } else if (Is(error, CurlCode::kTimedOut)) {
+    remedy = std::format("Check the endpoint and the network, or raise {}.", option::kRequestTimeout.key);
+  } else if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) {
     remedy = "Check the endpoint and the network.";
+  } else if (name == "RequestTimeTooSkewed") {
+    remedy = "This machine's clock is far from the store's: correct it.";
+  } else if (status == 507 || name.contains("QuotaExceeded")) {
+    remedy = "The store or the bucket is full: free some space.";
   } else if (status == 301 || name == "AuthorizationHeaderMalformed" ||
              name == "IllegalLocationConstraintException") {
     const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
@@ -165,7 +210,7 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
   } else {
     remedy = error.GetMessage();
   }
-  Fail(code, "Cannot {} {}: {}. {}", action, path, cause, remedy);
+  Fail(code, "Cannot {} {}: {}. {}", action, path, CauseOf(error), remedy);
 }
 
 std::string BucketOf(std::string_view path) { return std::string(FileNameOf(StoreOf(path))); }

@@ -30,7 +30,7 @@ class S3Connection {
   auto Try(Backoff& backoff, const Attempt& attempt) {
     while (true) {
       auto outcome = Throttled(attempt);
-      if (outcome.IsSuccess() || !MayPass(outcome.GetError()) || !backoff.Again()) return outcome;
+      if (outcome.IsSuccess() || !TriesAgain(outcome.GetError(), backoff)) return outcome;
     }
   }
 
@@ -65,6 +65,8 @@ class S3Connection {
   }
 
   void Connect();
+  bool TriesAgain(const Aws::S3::S3Error& error, Backoff& backoff) const;
+  std::string CauseOf(const Aws::S3::S3Error& error) const;
   [[noreturn]] void Throw(const Aws::S3::S3Error& error, std::string_view action,
                           std::string_view path) const;
 
