@@ -91,6 +91,12 @@ add_dependencies(lochan_tests lochan_duckdb)
 target_compile_options(lochan_tests PRIVATE -O0)
 target_precompile_headers(lochan_tests PRIVATE <precompiled.h> <gmock/gmock.h>)
 
+# The crash tests preload it, ahead of any sanitizer.
+add_library(stop_at_call MODULE EXCLUDE_FROM_ALL tests/shim/stop_at_call.cc)
+set_target_properties(stop_at_call PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
+target_link_libraries(stop_at_call PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(lochan_tests stop_at_call)
+
 add_executable(delete_index_bench EXCLUDE_FROM_ALL bench/delete_index_bench.cc)
 target_link_libraries(delete_index_bench PRIVATE lochan_core)
 

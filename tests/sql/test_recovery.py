@@ -1,124 +1,40 @@
-"""What is left when a write to a directory table, or its recovery, stops at any request."""
+"""Readers, writers and `lochan recover` after a crash, and beside one another."""
 
-import itertools
 import json
-import signal
 
+import boto3
 import pytest
 
-from tests.helpers import T, create, data_files, markers, on_every_store, on_lab
+from tests.crashes import (
+    APPEND,
+    BOTH,
+    COMPLETE,
+    NEW,
+    OLD,
+    OVERWRITE,
+    ROWS,
+    crash_midway,
+    fill,
+    finish,
+    held_at,
+    kill,
+    recovered_state,
+)
+from tests.helpers import T, data_files, markers, on_disk_and_lab, on_every_store, on_lab, parquet
+from tools import servers
+from tools.program import Lochan
 
-COMPLETE = "CompleteMultipartUpload"
-OLD = [(0, "a"), (0, "b")]
-NEW = [(1, "a"), (1, "b")]
-FILL = "INSERT OVERWRITE t VALUES (0, 'a'), (0, 'b')"
-OVERWRITE = "INSERT OVERWRITE t VALUES (1, 'a'), (1, 'b')"
-APPEND = "INSERT INTO t VALUES (1, 'a'), (1, 'b')"
-ROWS = "FROM t ORDER BY ALL"
-# Each write's rows and markers afterwards.
-WRITES = {
-    "append": (APPEND, OLD + NEW, ["d=a", "d=b"]),
-    "overwrite": (OVERWRITE, NEW, ["d=a", "d=b"]),
-    "truncate": ("TRUNCATE TABLE t", [], []),
-    "drop": ("ALTER TABLE t DROP PARTITION (d = 'a')", OLD[1:], ["d=b"]),
-}
+STATISTICS = 'SELECT record_count, file_count FROM "t$partitions" ORDER BY ALL'
 
 
 @pytest.fixture(autouse=True)
 def table(lake, with_sqlite):
-    lake.sql(create("v INT, d STRING", "d") + FILL)
-
-
-def finish(job):
-    out, said = job.communicate()
-    return job.returncode, [tuple(json.loads(line).values()) for line in out.splitlines()], said
-
-
-def kill(lab, job):
-    job.kill()
-    job.communicate()
-    lab.call("faults", method="DELETE")
-    lab.call("release", {"drop": True})
-    lab.call("wait?in_flight=0")
-
-
-def held_at(lake, lab, statement, **rule):
-    lab.fault("hang", **{"nth": 1} | rule)
-    job = lake.start("sql", "-c", statement)
-    lab.wait_until_held()
-    return job
-
-
-def crash_midway(lake, lab, statement=OVERWRITE):
-    kill(lab, held_at(lake, lab, statement, op=COMPLETE, key="d=b/"))
-
-
-def stop_at(lake, lab, how, nth, *arguments):
-    """Returns the exit code, or None for a kill, and whether the program came to that request."""
-    lab.fault("hang_after" if how == "kill" else how, nth=nth, times=0 if how == "error" else 1)
-    job = lake.using("-ostorage.max-attempts=1", "-olock.enabled=false").start(*arguments)
-    while how == "kill" and job.poll() is None:
-        if lab.call("stats")["held"]:
-            kill(lab, job)
-            return None, True
-    job.communicate()
-    [rule] = lab.call("faults")
-    lab.heal()
-    return job.returncode, rule["seen"] >= nth
-
-
-def recovered_state(lake, store, lab):
-    lake.run("recover", "t", "--older-than", "0s")
-    found = lake.rows(f'{ROWS}; SELECT -1, sum(record_count)::INT, sum(file_count)::INT FROM "t$partitions"')
-    *rows, (_, records, files) = found
-    assert records == len(rows) and files == len(data_files(store)) and lab.uploads() == []
-    return rows, markers(store)
-
-
-@on_lab
-@pytest.mark.parametrize("how", ["error", "drop", "kill"])
-@pytest.mark.parametrize("write", WRITES)
-def test_a_write_that_stops_at_any_request_leaves_the_old_rows_or_the_new(lake, store, lab, write, how):
-    statement, new_rows, new_markers = WRITES[write]
-    old, new = (OLD, ["d=a", "d=b"]), (new_rows, new_markers)
-    for nth in itertools.count(1):
-        code, reached = stop_at(lake, lab, how, nth, "sql", "-c", statement)
-        read_code, rows, said = finish(lake.using("-ocommit-wait-timeout=0s").start("sql", "-c", ROWS))
-        assert rows in (OLD, new_rows) if read_code == 0 else "commit" in said, (nth, said)
-        state = recovered_state(lake, store, lab)
-        assert state in {0: [new], 1: [old], 3: [old, new], None: [old, new]}[code], (nth, code)
-        if not reached:
-            break
-        if state != old:
-            lake.sql(FILL)
-    assert code == 0 and nth > 8
-
-
-@on_lab
-@pytest.mark.parametrize("how", ["error", "kill"])
-def test_a_recovery_that_stops_at_any_request_can_be_run_again(lake, store, lab, how):
-    lake.flags.append("-olock.enabled=false")
-    for nth in itertools.count(1):
-        crash_midway(lake, lab)
-        code, reached = stop_at(lake, lab, how, nth, "recover", "t")
-        assert recovered_state(lake, store, lab) == (NEW, ["d=a", "d=b"]), nth
-        if not reached:
-            break
-        lake.sql(FILL)
-    assert code == 0 and nth > 8
+    fill(lake)
 
 
 @pytest.fixture
 def unlocked(lake, table):
     lake.flags.append("-olock.enabled=false")
-
-
-@on_lab
-def test_without_its_record_a_crash_does_lose_rows(lake, store, lab, unlocked):
-    crash_midway(lake, lab)
-    for path in store.files(f"{T}/_lochan/log"):
-        store.delete(f"{T}/_lochan/log/{path}")
-    assert lake.rows(ROWS) not in (OLD, NEW)
 
 
 @on_lab
@@ -154,31 +70,6 @@ def test_recovery_sweeps_only_a_dead_jobs_uploads(lake, store, lab, unlocked):
     assert dead and sorted(lab.uploads()) == sorted(upload for upload in before if upload not in dead)
     lab.heal()
     assert finish(live)[0] == 0 and lake.rows(ROWS) == OLD + NEW
-
-
-@on_lab
-@pytest.mark.parametrize(
-    "rule",
-    [
-        {"op": "PutObject", "key": r"\.commit$"},
-        {"op": "PutObject", "key": r"\.decision$"},
-        {"op": "DeleteObjects", "key": "parquet"},
-        {"op": COMPLETE, "key": "d=b/"},
-        {"op": "PutObject", "key": r"\.closed$"},
-    ],
-    ids=["record", "decision", "clean-up", "publish", "close"],
-)
-def test_a_writer_that_stalls_past_its_lease_harms_no_later_commit(lake, store, lab, unlocked, rule):
-    stalled = held_at(lake.using("-oheartbeat-lease=2s"), lab, OVERWRITE, **rule)
-    stalled.send_signal(signal.SIGSTOP)
-    lake.sql("INSERT OVERWRITE t VALUES (2, 'a'), (2, 'b')")
-    lab.heal()
-    stalled.send_signal(signal.SIGCONT)
-    code, _, said = finish(stalled)
-    # Without a record it had no place in the order yet, so it comes last.
-    expected = NEW if "commit" in rule["key"] else [(2, "a"), (2, "b")]
-    assert code == (1 if "decision" in rule["key"] else 0), said
-    assert recovered_state(lake, store, lab) == (expected, ["d=a", "d=b"])
 
 
 @on_every_store
@@ -242,4 +133,117 @@ def test_a_commit_whose_upload_is_gone_can_be_abandoned(lake, store, lab, unlock
     assert "d=b has lost the rows" in lake.run("recover", "t", "--abandon").stdout
     assert "d=b" not in markers(store)
     lake.sql(OVERWRITE)
-    assert recovered_state(lake, store, lab) == (NEW, ["d=a", "d=b"])
+    assert recovered_state(lake, store) == (NEW, BOTH)
+
+
+@on_lab
+def test_a_commit_that_another_tool_got_into_blocks_only_its_partitions_until_they_are_overwritten(
+    lake, store, lab, unlocked
+):
+    crash_midway(lake, lab)
+    store.put(f"{T}/d=b/theirs.parquet", parquet(v=[9]))
+    assert "Another tool has written" in lake.sql("INSERT INTO t VALUES (2, 'c')")
+    assert "d=b/theirs.parquet" in data_files(store) and lake.rows("FROM t WHERE d = 'c'") == [(2, "c")]
+    for statement in [ROWS, "INSERT INTO t VALUES (3, 'b')", "ANALYZE TABLE t COMPUTE STATISTICS"]:
+        assert "theirs.parquet" in lake.fails(statement)
+    assert lake.rows("INSERT OVERWRITE t VALUES (4, 'a'); FROM t WHERE d = 'a'") == [(4, "a")]
+    assert "--abandon" in lake.fails("FROM t WHERE d = 'b'")
+    store.put(f"{T}/d=b/_SUCCESS", b"")
+    lake.run("wait", "t", "d=b", "--timeout", "0", code=124)
+    lake.run("wait", "t", "d=a", "--timeout", "0")
+    lake.sql("INSERT OVERWRITE t VALUES (5, 'b')")
+    assert recovered_state(lake, store) == ([(2, "c"), (4, "a"), (5, "b")], [*BOTH, "d=c"])
+
+
+@on_lab
+@pytest.mark.parametrize("query", ["FROM t", ROWS])
+@pytest.mark.parametrize(
+    "rule",
+    [{"op": "ListObjectsV2", "key": "/t/(d=.*)?$"}, {"op": "GetObject", "key": "d=a/.*parquet"}],
+    ids=["listing", "reading"],
+)
+def test_a_reader_starts_again_if_its_files_go_before_its_first_row(lake, lab, unlocked, rule, query):
+    reader = held_at(lake, lab, query, **rule)
+    lake.sql(OVERWRITE)
+    lab.heal()
+    code, rows, said = finish(reader)
+    assert (code, sorted(rows)) == (0, NEW), said
+
+
+@on_disk_and_lab
+def test_a_reader_that_counts_while_100_rows_become_70_gets_one_or_the_other(lake, unlocked):
+    lake.sql("INSERT OVERWRITE t SELECT range, chr(97 + range::INT % 10) FROM range(100)")
+    writer = lake.start("sql", "-c", "INSERT OVERWRITE t SELECT range, chr(97 + range::INT % 10) FROM range(70)")
+    counts = []
+    while writer.poll() is None:
+        counts += lake.column("SELECT count(*) FROM t;" * 10)
+    counts += lake.column("SELECT count(*) FROM t")
+    assert finish(writer)[0] == 0 and counts[-1] == 70
+    assert set(counts) <= {100, 70} and counts == sorted(counts, reverse=True)
+
+
+@on_lab
+@pytest.mark.parametrize("query", [ROWS, "SELECT count(*) FROM t WHERE d = 'a'"])
+def test_a_query_spends_two_requests_on_the_log(lake, lab, query):
+    lab.reset()
+    lake.sql(query)
+    assert [entry["op"] for entry in lab.log() if "_lochan/" in entry["key"]] == ["ListObjectsV2"] * 2
+
+
+@pytest.mark.parametrize("store", ["minio"], indirect=True)
+def test_read_only_credentials_are_enough_to_read_and_to_wait(lake, store, unlocked):
+    allowed = {"Effect": "Allow", "Action": ["s3:GetObject", "s3:ListBucket"], "Resource": ["arn:aws:s3:::*"]}
+    keys = boto3.client(
+        "sts",
+        endpoint_url=store.server.endpoint,
+        aws_access_key_id=servers.ACCESS_KEY,
+        aws_secret_access_key=servers.SECRET_KEY,
+        region_name="us-east-1",
+    ).assume_role(
+        RoleArn="arn:aws:iam::0:role/reader",
+        RoleSessionName="reader",
+        Policy=json.dumps({"Version": "2012-10-17", "Statement": [allowed]}),
+    )["Credentials"]
+    variables = {
+        "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
+        "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
+        "AWS_SESSION_TOKEN": keys["SessionToken"],
+    }
+    reader = Lochan(lake.warehouse, lake.flags, lake.variables | variables)
+    assert "AccessDenied" in reader.fails(OVERWRITE)
+    assert reader.rows(ROWS) == OLD
+    reader.run("wait", "t", "d=a", "--timeout", "0")
+    # Without its last file, the commit that filled the table is open, and its job is gone.
+    store.delete(f"{T}/_lochan/log/000000000001.closed")
+    assert "lochan recover" in reader.fails(ROWS)
+    lake.run("recover")
+    assert reader.rows(ROWS) == OLD
+
+
+@on_lab
+@pytest.mark.parametrize("noscan", ["", "NOSCAN"])
+def test_analyze_waits_for_a_half_done_commit(lake, lab, unlocked, noscan):
+    writer = held_at(lake, lab, OVERWRITE + ", (2, 'b')", op=COMPLETE, key="d=b/")
+    analyze = lake.start("sql", "-c", f"ANALYZE TABLE t COMPUTE STATISTICS {noscan}")
+    assert "Waiting for" in analyze.stderr.readline()
+    lab.heal()
+    assert finish(writer)[0] == finish(analyze)[0] == 0
+    assert lake.rows(STATISTICS) == [(1, 1), (2, 1)]
+
+
+@on_lab
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("INSERT INTO t VALUES (1, 'b')", [(1, 1), (2, 2)]),
+        ("INSERT OVERWRITE t VALUES (1, 'b'), (2, 'b')", [(1, 1), (2, 1)]),
+    ],
+    ids=["append", "overwrite"],
+)
+def test_analyze_keeps_the_statistics_of_a_commit_that_overtook_it(lake, lab, unlocked, statement, expected):
+    analyze = held_at(lake, lab, "ANALYZE TABLE t COMPUTE STATISTICS", op="GetObject", key="d=b/.*parquet")
+    lake.sql(statement)
+    lab.heal()
+    code, _, said = finish(analyze)
+    assert code == 0 and "Written meanwhile" in said
+    assert lake.rows(STATISTICS) == expected

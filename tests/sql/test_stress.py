@@ -1,65 +1,238 @@
-"""Writers that are killed at random, beside readers. The choices are seeded; the timing is the machine's."""
+"""Writers that are killed and paused, beside readers, `wait` and `recover`, checked against a model.
 
-import json
+In each round they all run at once. Then some serial order of the round's writes must explain everything that was seen.
+The choices are seeded; the timing is the machine's. `pytest -s` shows the totals.
+
+    LOCHAN_STRESS_SECONDS  how long each of the four cases runs, instead of two rounds
+    LOCHAN_STRESS_REST     seconds to sleep after each round
+    LOCHAN_STRESS_SEED     other choices
+"""
+
+import itertools
 import os
 import random
+import signal
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
+import pytest
+
+from tests.crashes import finish, has_paused, shimmed
 from tests.helpers import create, data_files, markers, on_disk_and_lab
 
-STEPS = int(os.environ.get("LOCHAN_STRESS_STEPS", "10"))
-WIDTH = 20
-# Overwrites fill the partitions below WIDTH with one value. Each append adds one value to the WIDTH above.
-GROUPS = f"SELECT d >= {WIDTH} AS appended, v, count(*) AS n FROM t GROUP BY ALL"
+SECONDS = float(os.environ.get("LOCHAN_STRESS_SECONDS", "0"))
+REST = float(os.environ.get("LOCHAN_STRESS_REST", "0"))
+SEED = os.environ.get("LOCHAN_STRESS_SEED", "0")
+PARTITIONS = range(4)
+ROWS = "SELECT d, v FROM t ORDER BY ALL"
+SHORT_LEASES = ["-oheartbeat-lease=2s", "-olock-lease=1s"]
+PAUSE_SECONDS = 3.5
 
 
-def check(groups):
-    assert all(count == WIDTH for _, _, count in groups), groups
-    assert sum(not appended for appended, _, _ in groups) == 1, groups
+@dataclass(frozen=True)
+class State:
+    rows: tuple
+    marked: frozenset
+
+
+@dataclass(eq=False)
+class Step:
+    """One command, with its retry if it has one."""
+
+    kind: str
+    partitions: list = field(default_factory=list)
+    value: int = 0
+    fault: str = ""
+    fault_at: int = 0
+    retries: bool = False
+    delay: float = 0
+    start: float = 0
+    end: float = 0
+    paused: bool = False
+    codes: list = field(default_factory=list)
+    rows: tuple = ()
+    said: str = ""
+
+    @property
+    def writes(self):
+        return self.kind in ("append", "overwrite", "truncate", "mark")
+
+    @property
+    def succeeded(self):
+        return self.codes[-1] == 0
+
+    @property
+    def may_have_landed(self):
+        return self.writes and set(self.codes) != {1}
+
+    def arguments(self):
+        values = ", ".join(f"({self.value}, {d})" for d in self.partitions)
+        names = [f"d={d}" for d in self.partitions]
+        script = {
+            "append": f"INSERT INTO t VALUES {values}",
+            "overwrite": f"INSERT OVERWRITE t VALUES {values}",
+            "truncate": f"TRUNCATE TABLE t PARTITION ({','.join(names)})",
+            "mark": f"CALL sys.mark_partition_done(table => 't', partitions => '{';'.join(names)}')",
+            "read": ROWS,
+        }
+        if self.kind in script:
+            return ["sql", "-c", script[self.kind]]
+        return ["wait", "t", *names, "--timeout", "0"] if self.kind == "wait" else ["recover", "t"]
+
+    def applied_to(self, state):
+        replaces = self.kind in ("overwrite", "truncate")
+        rows = [row for row in state.rows if not (replaces and row[0] in self.partitions)]
+        rows += [(d, self.value) for d in self.partitions if self.kind in ("append", "overwrite")]
+        change = state.marked.difference if self.kind == "truncate" else state.marked.union
+        return State(tuple(sorted(rows)), change(self.partitions))
+
+
+def choose(choices, kinds, value=0, fault=""):
+    kind = choices.choice(kinds)
+    partitions = sorted(choices.sample(PARTITIONS, 1 if kind in ("truncate", "wait") else choices.randint(2, 4)))
+    retries = kind not in ("mark", "recover") and fault != "" and choices.random() < 0.5
+    # An overwrite makes about this many calls that count, on either store.
+    return Step(kind, partitions, value, fault, choices.randint(1, 60), retries, delay=choices.random() * 0.3)
+
+
+def plan_round(choices, values):
+    """What each of five threads does."""
+    kinds = ["append", "append", "overwrite", "overwrite", "overwrite", "truncate", "mark"]
+    faults = [["kill", ""], ["pause", choices.choice(["", "kill"])], ["", choices.choice(["", "kill", "pause"])]]
+    threads = [[choose(choices, kinds, next(values), fault) for fault in thread] for thread in faults]
+    threads.append([choose(choices, ["read"]) for _ in range(3)])
+    threads.append([choose(choices, ["wait"]) for _ in range(3)])
+    threads[-1].insert(choices.randint(1, 3), choose(choices, ["recover"], fault=choices.choice(["", "kill", "pause"])))
+    return threads
+
+
+def run(lake, step):
+    time.sleep(step.delay)
+    named = lake.using("--commit-id", str(step.value)) if step.retries else lake
+    # Only a job that is meant to stall has short leases, so that a busy machine stalls no other.
+    first = shimmed(named, step.fault, step.fault_at).using(*SHORT_LEASES) if step.fault else named
+    step.start = time.monotonic()
+    for attempt in [first, named] if step.retries else [first]:
+        job = attempt.start(*step.arguments())
+        if has_paused(job):
+            step.paused = True
+            time.sleep(PAUSE_SECONDS)
+            job.send_signal(signal.SIGCONT)
+        code, rows, said = finish(job)
+        step.codes.append(code)
+        step.rows, step.said = tuple(rows), step.said + said
+    step.end = time.monotonic()
+
+
+def ended_as_it_may(step):
+    refusals = {"read": ["lochan recover", "after it was listed"], "mark": ["is still open"]}.get(step.kind, [])
+    allowed = {0, 124} if step.kind == "wait" else {0, 1} if any(text in step.said for text in refusals) else {0}
+    stalled = {1, 3} if any(text in step.said for text in ("stalled", "silent", "lease")) or step.paused else set()
+    first = allowed | stalled | ({-signal.SIGKILL} if step.fault == "kill" else set()) if step.fault else allowed
+    return step.codes[0] in first and allowed.issuperset(step.codes[1:])
+
+
+def histories(state, waiting, done=()):
+    """Each order that the clock allows, as its states, each with the writes that led to it."""
+    here = [(state, done)]
+    if not any(write.succeeded for write in waiting):
+        yield here
+    for write in waiting:
+        earlier = [other for other in waiting if other.end < write.start]
+        if not any(other.succeeded for other in earlier):
+            rest = [other for other in waiting if other is not write and other not in earlier]
+            yield from (here + later for later in histories(write.applied_to(state), rest, (*done, write)))
+
+
+def explains(history, look, steps):
+    """Whether a reader or a waiter saw one of the states that could stand while it ran."""
+    writes = [step for step in steps if step.writes]
+    states = [
+        state
+        for state, done in history
+        if all(write in done for write in writes if write.succeeded and write.end < look.start)
+        and all(write.start < look.end for write in done)
+    ]
+    if look.kind == "read":
+        return not look.succeeded or any(state.rows == look.rows for state in states)
+    [partition] = look.partitions
+    unsettled = any(
+        partition in write.partitions and write.start < look.end and (write.fault or write.end > look.start)
+        for write in writes
+    )
+    excused = not look.succeeded and (unsettled or any(step.paused for step in steps))
+    return excused or any((partition in state.marked) == look.succeeded for state in states)
+
+
+def check(before, steps, after):
+    """Returns how many markers are missing. A job that stalls may take one away, but never leaves a false one."""
+    story = "\n".join(map(str, [before, *steps, after]))
+    assert all(ended_as_it_may(step) for step in steps), story
+    looks = [step for step in steps if step.kind in ("read", "wait")]
+    missing = [
+        len(history[-1][0].marked - after.marked)
+        for history in histories(before, [step for step in steps if step.may_have_landed])
+        if history[-1][0].rows == after.rows
+        and history[-1][0].marked >= after.marked
+        and all(explains(history, look, steps) for look in looks)
+    ]
+    assert missing and (min(missing) == 0 or any(step.paused for step in steps)), story
+    return min(missing)
+
+
+def settle(lake, store):
+    if store.server:
+        store.server.call("wait?in_flight=0")
+    said = lake.run("recover", "t").stdout
+    *rows, counts = lake.rows(f'{ROWS}; SELECT sum(record_count)::INT, sum(file_count)::INT FROM "t$partitions"')
+    assert counts == (len(rows), len(data_files(store))) and store.staged() == []
+    return State(tuple(rows), frozenset(int(name.removeprefix("d=")) for name in markers(store))), said
 
 
 @on_disk_and_lab
-def test_kills_never_show_half_a_commit_or_repeat_an_append(lake, with_sqlite, store):
-    lake.flags.append("-olock.enabled=false")
-    start = time.monotonic()
-    lake.sql(create("v INT, d INT", "d") + f"INSERT INTO t SELECT -1, range FROM range({WIDTH})")
-    longest = 2 * (time.monotonic() - start)
+@pytest.mark.parametrize("lock", ["true", "false"], ids=["locked", "unlocked"])
+def test_some_serial_order_explains_all_that_is_seen(lake, with_sqlite, store, lock, request):
+    lake.flags += [f"-olock.enabled={lock}", "-olock-check-max-sleep=200ms"]
+    lake.sql(create("v INT, d INT", "d") + f"INSERT INTO t SELECT 0, range FROM range({len(PARTITIONS)})")
+    state = State(tuple((d, 0) for d in PARTITIONS), frozenset(PARTITIONS))
+    choices, values, totals = random.Random(request.node.name + SEED), itertools.count(1), Counter()
+    deadline = time.monotonic() + SECONDS
+    try:
+        while totals["rounds"] < 2 or time.monotonic() < deadline:
+            threads = plan_round(choices, values)
+            with ThreadPoolExecutor(len(threads)) as pool:
+                list(pool.map(lambda thread: [run(lake, step) for step in thread], threads))
+            steps = list(itertools.chain(*threads))
+            before, (state, said) = state, settle(lake, store)
+            totals.update({"rounds": 1, "markers missing after a stall": check(before, steps, state)})
+            for step in steps:
+                totals.update(f"{step.kind} {'killed' if code < 0 else f'exit {code}'}" for code in step.codes)
+                totals["pauses"] += step.paused
+                said += step.said
+            totals["commits finished by another job"] += said.count("its rows are published")
+            totals["commits aborted by another job"] += said.count("it had changed no rows")
+            time.sleep(REST)
+    finally:
+        print(f"\n{request.node.name}", *(f"{count:7} {what}" for what, count in sorted(totals.items())), sep="\n")
 
-    def write(seed):
-        choices, appended = random.Random(seed), []
-        for value in range(seed * STEPS, (seed + 1) * STEPS):
-            appends = choices.random() < 0.5
-            statement = (
-                f"INSERT INTO t SELECT {value}, range FROM range({WIDTH}, {2 * WIDTH})"
-                if appends
-                else f"INSERT OVERWRITE t SELECT {value}, range FROM range({WIDTH})"
-            )
-            named = lake.using("--commit-id", str(value))
-            with named.start("sql", "-c", statement) as job:
-                time.sleep(choices.random() * longest)
-                job.kill()
-            if appends:
-                named.sql(statement)
-                appended.append(value)
-        return appended
 
-    with ThreadPoolExecutor() as pool:
-        writers = [pool.submit(write, seed) for seed in range(3)]
-        while not all(writer.done() for writer in writers):
-            reader = lake.start("sql", "-c", GROUPS)
-            out, said = reader.communicate()
-            if reader.returncode == 0:
-                check([tuple(json.loads(line).values()) for line in out.splitlines()])
-            else:
-                assert "lochan recover" in said or ".parquet" in said, said
-        expected = sorted(value for writer in writers for value in writer.result())
-
-    if store.server:
-        store.server.call("wait?in_flight=0")
-    lake.run("recover")
-    groups = lake.rows(GROUPS)
-    check(groups)
-    assert sorted(value for appended, value, _ in groups if appended) == expected
-    assert lake.column('SELECT sum(record_count)::INT FROM "t$partitions"') == [len(data_files(store))]
-    assert len(markers(store)) == 2 * WIDTH and store.staged() == []
+@pytest.mark.parametrize(
+    ("seen", "left", "marked"),
+    [
+        ([(0, 1), (1, 0)], [(0, 1), (1, 1)], {0, 1}),
+        ([(0, 0), (1, 0)], [(0, 1), (1, 1)], {0, 1}),
+        ([(0, 1), (1, 1)], [(0, 0), (1, 0)], {0, 1}),
+        ([(0, 1), (1, 1)], [(0, 1), (1, 1)], {0}),
+        ([(0, 1), (1, 1)], [(0, 1), (1, 1)], {0, 1, 2}),
+    ],
+    ids=["half a commit", "a stale read", "a lost commit", "a lost marker", "a false marker"],
+)
+def test_the_model_rejects(seen, left, marked):
+    before, new = State(((0, 0), (1, 0)), frozenset()), ((0, 1), (1, 1))
+    write = Step("overwrite", [0, 1], 1, start=1, end=2, codes=[0])
+    check(before, [write, Step("read", start=3, end=4, codes=[0], rows=new)], State(new, frozenset({0, 1})))
+    with pytest.raises(AssertionError):
+        read = Step("read", start=3, end=4, codes=[0], rows=tuple(seen))
+        check(before, [write, read], State(tuple(left), frozenset(marked)))
