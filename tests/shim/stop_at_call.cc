@@ -57,7 +57,7 @@ Result Call(const char* name, const std::string& paths, Arguments... arguments) 
   if (paths != "socket" && !paths.starts_with(Setting("STOP_UNDER"))) return real(arguments...);
   const std::string line = name + ("\t" + paths);
   const std::string_view how = Setting("STOP_HOW");
-  const long chosen = std::strtol(Setting("STOP_AT").data(), nullptr, 10);
+  const long chosen = std::strtol(std::string(Setting("STOP_AT")).c_str(), nullptr, 10);
   const long number = line.contains(Setting("STOP_MATCH")) ? ++calls : -1;
   if (number == chosen) Log("stop");
   if (number == chosen && (how == "kill" || how == "pause")) raise(how == "kill" ? kKill : kStop);

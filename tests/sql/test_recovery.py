@@ -130,7 +130,7 @@ def test_a_commit_whose_upload_is_gone_can_be_abandoned(lake, store, lab, unlock
         store.client.abort_multipart_upload(Bucket=store.url.split("/")[2], Key=key, UploadId=upload)
     assert "--abandon" in lake.run("recover", "t", code=1).stderr
     assert "--abandon" in lake.fails(ROWS)
-    assert "d=b has lost the rows" in lake.run("recover", "t", "--abandon").stdout
+    assert "d=b has lost old rows" in lake.run("recover", "t", "--abandon").stdout
     assert "d=b" not in markers(store)
     lake.sql(OVERWRITE)
     assert recovered_state(lake, store) == (NEW, BOTH)

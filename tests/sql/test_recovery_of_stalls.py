@@ -1,6 +1,7 @@
 """A writer stalls, others take it for dead and move on, and it wakes."""
 
 import signal
+import time
 
 import pytest
 
@@ -51,7 +52,7 @@ def take_for_dead(lake):
 
 
 @pytest.mark.parametrize(
-    ("step", "lock"), [*((step, "false") for step in AT if step != "unmark"), ("record", "true"), ("decision", "true"), ("publish", "true")]
+    ("step", "lock"), [*((step, "false") for step in AT), ("record", "true"), ("decision", "true"), ("publish", "true")]
 )
 def test_a_writer_that_stalls_past_its_lease_harms_no_later_commit(lake, store, lab, step, lock):
     lake.flags.append(f"-olock.enabled={lock}")
@@ -135,3 +136,15 @@ def test_a_number_that_is_free_only_because_it_was_pruned_is_given_up_for_the_ne
     assert code == 0 and "000000000012.closed" in store.files(f"{T}/_lochan/log"), said
     expected = NEW if statement == OVERWRITE else NEW + LATER_ROWS
     assert (lake.rows(ROWS), markers(store)) == (expected, BOTH) == recovered_state(lake, store)
+
+
+def test_a_marker_that_is_deleted_late_comes_back_and_is_not_taken_for_new(lake, store, lab, unlocked):
+    stalled = held_at(lake, lab, OVERWRITE, **AT["unmark"])
+    take_for_dead(lake)
+    lake.sql("TRUNCATE TABLE t PARTITION (d = 'b')")
+    filled = str(time.time())
+    time.sleep(1.1)  # An object's time has whole seconds.
+    lab.heal()
+    assert finish(stalled)[0] == 1 and markers(store) == ["d=a"]
+    lake.run("wait", "t", "d=a", "--timeout", "0")
+    lake.run("wait", "t", "d=a", "--timeout", "0", "--newer-than", filled, code=124)

@@ -84,7 +84,7 @@ def steps_begun(calls):
         elif call == "syncfs":
             contents, names = set(), set()
         elif call == "rmdir":
-            names = {name for name in names if os.path.dirname(name) != path}
+            names = {name for name in names if os.path.dirname(name) != path} | ({path} if "/d=" in path else set())
         elif call != "futimens":
             names.add(path)
     return begun

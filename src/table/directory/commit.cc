@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "storage/bulk.h"
 #include "storage/local_file.h"
+#include "table/directory/lost_markers.h"
 #include "table/directory/settle.h"
 
 namespace lochan {
@@ -29,6 +30,19 @@ class DirectoryCommit {
         lock_(table.NewLock(job.id())) {}
 
   std::optional<CommitRecord> Run(const PlanCommit& plan) && {
+    std::exception_ptr failure;
+    try {
+      RunLocked(plan);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    if (unmarked_late_) RestoreLostMarkers(table_, tenure_.number, *record_);
+    if (failure) std::rethrow_exception(failure);
+    return std::move(record_);
+  }
+
+ private:
+  void RunLocked(const PlanCommit& plan) {
     job_.WaitUntilKnown();
     CheckWritersCanBeKeptApart(*table_.storage(), table_.location(), *lock_);
     lock_->Run([&] {
@@ -41,10 +55,8 @@ class DirectoryCommit {
         throw Unfinished(CurrentError());
       }
     });
-    return std::move(record_);
   }
 
- private:
   // The number is chosen before the listing, so a record that gets it was planned on what its predecessor
   // left.
   bool Record(const PlanCommit& plan) {
@@ -194,7 +206,8 @@ class DirectoryCommit {
       // An abort stands for nothing if the real decision has been pruned.
       may_be_go = may_be_go && (decision_ == kNone || !state_.Holds(tenure_.number));
       Completion completion(log_, *record_, tenure_, job_, *lock_);
-      if (unmarked_) completion.RestoreMarkers();
+      unmarked_late_ = unmarked_ && !tenure_.IsCurrent(state_);
+      if (unmarked_ && !unmarked_late_) completion.RestoreMarkers();
       if (tenure_.IsCurrent(state_)) completion.Close(state_, CommitLog::Outcome::kAborted);
     } catch (const Error& failure) {
       cause.Attach(failure);
@@ -230,6 +243,7 @@ class DirectoryCommit {
       std::optional<std::int64_t> marked = 0;
       if (std::ranges::any_of(record_->changes, &DirectoryChange::marks))
         Timed(summary_.phases, "mark", [&] { marked = completion.Mark(); });
+      unmarked_late_ = !marked;
       summary_.marked_partitions = marked.value_or(0);
       if (marked)
         Timed(summary_.phases, "log", [&] { completion.Close(state_, CommitLog::Outcome::kPublished); });
@@ -299,6 +313,7 @@ class DirectoryCommit {
   Tenure tenure_;
   std::optional<CommitRecord> record_;
   bool unmarked_ = false;
+  bool unmarked_late_ = false;  // It may have deleted markers that another job wrote.
   LogEntry::Decision decision_ = kNone;
 };
 

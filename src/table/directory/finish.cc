@@ -149,12 +149,15 @@ void Completion::CleanUp() const {
   DeleteFiles(storage, paths, context_, width);
   const std::vector<std::string> directories(local.begin(), local.end());
   ForEach(context_, width, directories.size(), [&](std::size_t i) { storage.SyncDirectory(directories[i]); });
+  std::set<std::string> parents;
   for (const DirectoryChange& change : record_.changes) {
     if (change.data != kDropped || change.custom_location) continue;
     storage.RemoveDirectory(change.path, Storage::Removal::kIfWithoutFiles);
+    parents.insert(table_.location());
     for (auto parent = ParentOf(change.path); parent != table_.location(); parent = ParentOf(parent))
-      storage.RemoveDirectory(std::string(parent), Storage::Removal::kIfEmpty);
+      storage.RemoveDirectory(*parents.emplace(parent).first, Storage::Removal::kIfEmpty);
   }
+  for (const std::string& parent : parents) storage.SyncDirectory(parent);
 }
 
 void Completion::Publish() const {
