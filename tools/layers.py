@@ -11,6 +11,7 @@ CONFINED = {
     "sql/duckdb/": "src/sql/duckdb/",
     "aws/": "src/storage/s3/",
     "storage/s3/s3_connection.h": "src/storage/s3/",
+    "curl/": "src/catalog/rest/",
     "parquet/": "src/format/parquet/",
     "orc/": "src/format/orc/",
     "sqlite3.h": "src/catalog/sql/",

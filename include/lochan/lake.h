@@ -21,10 +21,11 @@ namespace lochan {
 class Session;
 
 struct LakeOptions {
-  /// A directory, `s3://bucket/prefix` or `oss://bucket/prefix`. Without one, only files can be queried.
+  /// A directory, `s3://bucket/prefix` or `oss://bucket/prefix`. Without one, only files can be queried. A
+  /// REST catalog needs none, or the name by which its server knows it. For a Hive metastore it is optional.
   std::string warehouse;
-  /// `sqlite:FILE`, `postgresql://...`, `mysql://...` or `filesystem`. If empty: SQLite inside a local
-  /// warehouse, `filesystem` on an object store.
+  /// `sqlite:FILE`, `postgresql://...`, `mysql://...`, `http(s)://...`, `thrift://...` or `filesystem`. If
+  /// empty: SQLite inside a local warehouse, `filesystem` on an object store.
   std::string catalog;
   /// Connection options, and the session's first settings. An unknown key is refused.
   std::map<std::string, std::string> options;

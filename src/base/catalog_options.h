@@ -8,13 +8,13 @@ namespace lochan::option {
 inline constexpr OptionInfo kCatalogKey{"catalog-key", kText, kConnection, "jdbc",
                                         "Keeps apart several catalogs in one SQL database."};
 
-inline constexpr OptionInfo kLockEnabled{
-    "lock.enabled", kBoolean, kConnection, "",
-    "Whether commits and schema changes of Paimon tables take a SQL catalog's lock. If unset, only with a "
-    "warehouse on an object store."};
-inline constexpr OptionInfo kLockType{"lock.type", kText, kConnection, "jdbc",
-                                      "Which lock: `jdbc`, a lease in the catalog's database, or a name that "
-                                      "the program gave to `RegisterLock`."};
+inline constexpr OptionInfo kLockEnabled{"lock.enabled", kBoolean, kConnection, "",
+                                         "Whether commits and Paimon's schema changes take the catalog's "
+                                         "lock. If unset, only on an object store."};
+inline constexpr OptionInfo kLockType{
+    "lock.type", kText, kConnection, "",
+    "A name that the program gave to `RegisterLock`. If unset, the catalog's "
+    "own lock: `jdbc`, `rest` or `hive`."};
 inline constexpr OptionInfo kLockMaxSleep{
     "lock-check-max-sleep",
     kDuration,

@@ -296,7 +296,7 @@ inline constexpr OptionInfo kRequestTimeout{"storage.request-timeout",
                                             kDuration,
                                             kConnection,
                                             "60 s",
-                                            "How long a request may go without moving a byte.",
+                                            "How long a request may move less than 1 KiB a second.",
                                             1000};
 
 inline constexpr std::array kGeneralOptions = {&kType,

@@ -6,6 +6,7 @@
 #include "base/catalog_options.h"
 #include "base/errors.h"
 #include "base/paimon_options.h"
+#include "base/rest_options.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -106,12 +107,14 @@ const std::vector<const OptionInfo*>& AllOptions() {
     std::vector<const OptionInfo*> options(option::kGeneralOptions.begin(), option::kGeneralOptions.end());
     std::ranges::copy(option::kPaimonOptions, std::back_inserter(options));
     std::ranges::copy(option::kCatalogOptions, std::back_inserter(options));
+    std::ranges::copy(option::kRestOptions, std::back_inserter(options));
     return options;
   }();
   return all;
 }
 
 std::string DeclaredKey(std::string_view key) {
+  if (key.starts_with("header.")) return std::string(option::kHeader.key);
   return ColumnInKey(key).empty() ? std::string(key) : std::format("fields.*{}", key.substr(key.rfind('.')));
 }
 

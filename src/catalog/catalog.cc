@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "lock/lease_owner.h"
 
 namespace lochan {
 
@@ -9,7 +10,39 @@ namespace {
 
 constexpr std::size_t kMaxBytes = 200;
 
+std::optional<Lease> LiveLease(LeaseStore* leases) {
+  std::optional<Lease> lease = leases != nullptr ? leases->Read() : std::nullopt;
+  return lease && !lease->expired ? lease : std::nullopt;
+}
+
+LockHolder HolderOf(const Lease& lease) {
+  return {DescribeLeaseOwner(lease.owner), std::max(lease.age, std::chrono::seconds(0))};
+}
+
 }  // namespace
+
+std::vector<TableDefinition> Catalog::AllTables() {
+  std::vector<TableDefinition> tables;
+  for (const std::string& database : ListDatabases()) {
+    for (const std::string& table : ListTables(database)) {
+      if (std::optional<TableDefinition> found = FindTable({database, table}))
+        tables.push_back(std::move(*found));
+    }
+  }
+  return tables;
+}
+
+std::optional<LockHolder> Catalog::FindLockHolder(const LockTarget& target) {
+  return LiveLease(LeasesOf(target).get()).transform(HolderOf);
+}
+
+std::optional<LockHolder> Catalog::BreakLock(const LockTarget& target, std::chrono::milliseconds silence) {
+  const std::shared_ptr<LeaseStore> leases = LeasesOf(target);
+  const std::optional<Lease> lease = LiveLease(leases.get());
+  if (!lease || !leases->RemoveSilent(lease->owner, std::chrono::ceil<std::chrono::seconds>(silence)))
+    return std::nullopt;
+  return HolderOf(*lease);
+}
 
 bool IsValidName(std::string_view name) {
   return !name.empty() && name.size() <= kMaxBytes && IsUtf8(name) && !IsHiddenName(name) &&

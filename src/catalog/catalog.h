@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "lochan/lock.h"
+#include "lock/lease_lock.h"
 #include "table/paimon/snapshot_commit.h"
 #include "table/partition_registry.h"
 #include "table/table.h"
@@ -18,6 +18,8 @@ inline constexpr std::string_view kDefaultDatabase = "default";
 struct Database {
   std::string name;
   std::string comment;
+  /// Where its tables go. Empty if that is where Paimon puts them in the warehouse.
+  std::string location;
 };
 
 struct LockHolder {
@@ -43,6 +45,8 @@ class Catalog {
 
   virtual std::vector<std::string> ListTables(const std::string& database) = 0;
   virtual std::optional<TableDefinition> FindTable(const TableName& name) = 0;
+  /// Every table. Their schemas may have no more than the option `type`.
+  virtual std::vector<TableDefinition> AllTables();
   /// False if the name is taken. Of several callers at once, one wins; but where a Paimon table is only its
   /// files, all do, and whoever then stores the first schema has made the table.
   virtual bool CreateTable(const TableDefinition& table) = 0;
@@ -51,6 +55,17 @@ class Catalog {
   virtual bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) = 0;
   /// Forgets its partitions too.
   virtual void DropTable(const TableDefinition& table) = 0;
+
+  /// Whether the catalog does what otherwise its client does. CreateTable() then chooses the id, and the
+  /// location unless the table is external. It and ReplaceTable() take a Paimon table's columns, and write
+  /// its schema files. DropTable() deletes the files.
+  virtual bool keeps_files() const { return false; }
+
+  /// Storage with credentials that the catalog gives for this table; null if the session's are to be used.
+  virtual std::shared_ptr<Storage> StorageOf(const TableDefinition& /*table*/) { return nullptr; }
+
+  /// Empty unless it is the catalog that knows a Paimon table's latest snapshot.
+  virtual paimon::History::HeadSource HeadSourceOf(const TableDefinition& /*table*/) { return nullptr; }
 
   /// Null if this catalog cannot manage partitions. Does no I/O, and must not outlive the catalog.
   virtual std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) = 0;
@@ -63,13 +78,12 @@ class Catalog {
       const LockTarget& target, std::shared_ptr<const paimon::History> history, const Context& context) {
     return paimon::MakeFileCommit(CreateLock(target), std::move(history), context);
   }
+  /// Null unless the catalog's own lock is a lease. It must not outlive the catalog.
+  virtual std::shared_ptr<LeaseStore> LeasesOf(const LockTarget& /*target*/) { return nullptr; }
   /// Nothing if the lock is free, or is not one that the catalog keeps.
-  virtual std::optional<LockHolder> FindLockHolder(const LockTarget& /*target*/) { return std::nullopt; }
+  virtual std::optional<LockHolder> FindLockHolder(const LockTarget& target);
   /// Frees the lock if its holder has been silent that long, counted in whole seconds, and says whose it was.
-  virtual std::optional<LockHolder> BreakLock(const LockTarget& /*target*/,
-                                              std::chrono::milliseconds /*silence*/) {
-    return std::nullopt;
-  }
+  virtual std::optional<LockHolder> BreakLock(const LockTarget& target, std::chrono::milliseconds silence);
 };
 
 /// Refuses a name that could not be a directory's, or could be mistaken for another. `what` is "database" or

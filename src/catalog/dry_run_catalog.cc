@@ -22,6 +22,14 @@ std::vector<std::string> Apply(const Changes<T>& changes, const std::vector<std:
   return {names.begin(), names.end()};
 }
 
+class NoPartitions final : public PartitionRegistry {
+ public:
+  std::vector<RegisteredPartition> List() override { return {}; }
+  void Register(const std::vector<RegisteredPartition>& /*partitions*/, Statistics /*existing*/) override {}
+  void UpdateStatistics(const std::vector<RegisteredPartition>& /*partitions*/) override {}
+  void Unregister(const std::vector<std::string>& /*names*/) override {}
+};
+
 class DryRunCatalog final : public Catalog {
  public:
   explicit DryRunCatalog(std::unique_ptr<Catalog> real) : real_(std::move(real)) {}
@@ -65,9 +73,33 @@ class DryRunCatalog final : public Catalog {
     tables_[Lower(table.name.database)][Lower(table.name.table)].reset();
   }
 
+  std::vector<TableDefinition> AllTables() override {
+    std::vector<TableDefinition> tables = real_->AllTables();
+    std::erase_if(tables, [&](const TableDefinition& table) {
+      return tables_[Lower(table.name.database)].contains(Lower(table.name.table));
+    });
+    for (const auto& [database, changes] : tables_) {
+      for (const auto& [name, table] : changes) {
+        if (table) tables.push_back(*table);
+      }
+    }
+    return tables;
+  }
+
+  bool keeps_files() const override { return real_->keeps_files(); }
+  std::shared_ptr<Storage> StorageOf(const TableDefinition& table) override {
+    return IsReal(table) ? real_->StorageOf(table) : nullptr;
+  }
+  paimon::History::HeadSource HeadSourceOf(const TableDefinition& table) override {
+    return IsReal(table) ? real_->HeadSourceOf(table) : nullptr;
+  }
+
   // Statements do not write to a registry in a dry run.
   std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) override {
-    return real_->RegistryOf(table);
+    std::shared_ptr<PartitionRegistry> registry = real_->RegistryOf(table);
+    // One with transactions goes by the table's id, and the others by its name.
+    return !registry || registry->has_transactions() || IsReal(table) ? registry
+                                                                      : std::make_shared<NoPartitions>();
   }
 
   std::unique_ptr<Lock> CreateLock(const LockTarget& /*target*/) override { return Lock::Empty(); }
@@ -82,6 +114,11 @@ class DryRunCatalog final : public Catalog {
   }
 
  private:
+  bool IsReal(const TableDefinition& table) {
+    const std::optional<TableDefinition> real = real_->FindTable(table.name);
+    return real && real->id == table.id;
+  }
+
   std::unique_ptr<Catalog> real_;
   Changes<Database> databases_;
   std::map<std::string, Changes<TableDefinition>> tables_;

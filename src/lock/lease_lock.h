@@ -28,6 +28,8 @@ class LeaseStore {
   virtual bool Renew(const std::string& owner) = 0;
   virtual void RemoveOwned(const std::string& owner) = 0;
   virtual void RemoveExpired() = 0;
+  /// Removes this owner's lease if it is at least that old.
+  virtual bool RemoveSilent(const std::string& owner, std::chrono::seconds age) = 0;
 };
 
 struct LeaseTimes {

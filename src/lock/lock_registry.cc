@@ -25,13 +25,14 @@ Registry& TheRegistry() {
 void RegisterLock(const std::string& name, LockFactory factory) {
   if (name.empty() || !factory) Fail(ErrorCode::kInvalidArgument, "RegisterLock needs a name and a factory.");
   const std::scoped_lock lock(TheRegistry().mutex);
-  if (name == kJdbcLock || !TheRegistry().factories.emplace(name, std::move(factory)).second)
+  if (name == "jdbc" || name == "rest" || name == "hive" ||
+      !TheRegistry().factories.emplace(name, std::move(factory)).second)
     Fail(ErrorCode::kAlreadyExists, "There is a lock called {} already. Choose another name.", Excerpt(name));
 }
 
-LockFactory RegisteredLock(const std::string& name) {
+LockFactory RegisteredLock(const std::string& name, std::string_view own_type) {
   const std::scoped_lock lock(TheRegistry().mutex);
-  std::vector<std::string> names = {QuoteString(kJdbcLock)};
+  std::vector<std::string> names = {QuoteString(own_type)};
   for (const auto& [known, factory] : TheRegistry().factories) {
     if (known == name) return factory;
     names.push_back(QuoteString(known));

@@ -6,10 +6,8 @@
 
 namespace lochan {
 
-/// The `lock.type` of a SQL catalog's own lock.
-inline constexpr std::string_view kJdbcLock = "jdbc";
-
-/// What RegisterLock() was given for this name. Throws, with the names there are, if nothing was.
-LockFactory RegisteredLock(const std::string& name);
+/// What RegisterLock() was given for this name. If nothing was, it throws, with the names there are and
+/// `own_type`, which is that of the catalog's own lock.
+LockFactory RegisteredLock(const std::string& name, std::string_view own_type);
 
 }  // namespace lochan

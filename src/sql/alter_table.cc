@@ -4,6 +4,7 @@
 #include "base/errors.h"
 #include "base/option_list.h"
 #include "base/text.h"
+#include "catalog/lock_policy.h"
 #include "sql/execute.h"
 #include "sql/results.h"
 #include "sql/table_location.h"
@@ -60,13 +61,25 @@ void HandOverPartitions(Session& session, const TableDefinition& before, const T
   new_table->registry()->Register(found, PartitionRegistry::Statistics::kReplace);
 }
 
+[[noreturn]] void FailOutrun(const TableDefinition& table) {
+  Fail(ErrorCode::kAlreadyExists, "Another job changed {} at the same time. Run the statement again.",
+       table.name.ToString());
+}
+
 Result AlterPaimon(Session& session, const paimon::PaimonTable& table, const paimon::SchemaChange& change) {
-  if (!session.dry_run()) {
+  if (!session.dry_run() && !session.catalog().keeps_files()) {
     paimon::Alter(table, change);
     return {};
   }
   TableDefinition after = table.definition();
   after.schema = paimon::Changed(table, table.stored_schema(), change);
+  if (!session.dry_run()) {
+    TableDefinition before = table.definition();
+    before.name.table = after.name.table =
+        ObjectNameOf({.table = before.name.table, .branch = table.history().branch()});
+    if (!session.catalog().ReplaceTable(before, after)) FailOutrun(before);
+    return {};
+  }
   session.catalog().DropTable(after);
   session.catalog().CreateTable(after);
   return DryRunResult("alter " + table.name());
@@ -92,10 +105,7 @@ Result Alter(Session& session, const TableReference& name, const std::function<v
   CheckLayoutIsKept(before, after.schema.options);
   DirectoryTable::Validate(after.schema, session.context());
   HandOverPartitions(session, before, after);
-  if (!session.catalog().ReplaceTable(before, after)) {
-    Fail(ErrorCode::kAlreadyExists, "Another job changed {} at the same time. Run the statement again.",
-         before.name.ToString());
-  }
+  if (!session.catalog().ReplaceTable(before, after)) FailOutrun(before);
   return session.dry_run() ? DryRunResult("alter " + before.name.ToString()) : Result();
 }
 
@@ -164,7 +174,7 @@ Result Execute(Session& session, const statement::DropColumns& drop) {
 // paths.
 Result Execute(Session& session, const statement::RenameTable& rename) {
   const TableDefinition before = session.RequireTable(rename.table);
-  if (IsPlainPaimonTable(session.warehouse(), before)) {
+  if (session.has_warehouse() && IsPlainPaimonTable(session.warehouse(), before)) {
     Fail(ErrorCode::kUnsupported,
          "{} cannot be renamed: other engines find a Paimon table by its directory. Copy it with CREATE "
          "TABLE ... AS.",

@@ -119,7 +119,7 @@ std::optional<Result> Resume(Session& session, const statement::CreateTable& cre
   if (!claim) return std::nullopt;
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(create.table);
   if (table->HasLanded()) return LandedBefore(table->name());
-  if (!session.storage()->Stat(*claim)) return std::nullopt;
+  if (!table->storage()->Stat(*claim)) return std::nullopt;
   const std::unique_ptr<RunningQuery> query = session.Query(*create.query);
   if (query->schema()->field_names() != FieldNames(table->schema().fields)) return std::nullopt;
   const std::unique_ptr<RowSource> rows = query->RowsAs(table->schema().fields);
@@ -149,15 +149,16 @@ class TableCreation {
                       "If they mean the text 'NULL', set '{}' yourself.",
                       option::kDefaultPartitionName.key));
     }
-    const std::shared_ptr<const DirectoryTable> table = session_.OpenDirectory(definition_);
+    session_.OpenDirectory(definition_);  // It refuses what this catalog cannot do.
     if (!Register()) return {};
+    const std::shared_ptr<const DirectoryTable> table = session_.OpenDirectory(definition_);
     const std::string adopted =
         std::format("{} in {}", Counted(CountFiles(found), "file"), definition_.location);
     if (session_.dry_run())
       return DryRunResult(
           std::format("create {}{}", table->name(), definition_.external ? ", with " + adopted : ""));
     Undoable([&] {
-      if (!definition_.external) session_.storage()->MakeDirectory(definition_.location);
+      if (!definition_.external && !kept_) session_.storage()->MakeDirectory(definition_.location);
       if (table->registry() != nullptr && !found.empty())
         table->registry()->Register(AsRegistered(found), PartitionRegistry::Statistics::kKeep);
     });
@@ -176,7 +177,8 @@ class TableCreation {
                                             : Result();
   }
 
-  // The rows are staged first, so that a query that fails leaves no table behind.
+  // The rows are staged first, so that a query that fails leaves no table behind; unless it is the catalog
+  // that says where they go.
   Result FromQuery(const QueryText& text, Options options) {
     const std::unique_ptr<RunningQuery> query = session_.Query(text);
     definition_.schema =
@@ -186,8 +188,9 @@ class TableCreation {
            "{} holds data already. Create the table without AS to adopt it, then INSERT.",
            definition_.location);
     }
-    const std::shared_ptr<const DirectoryTable> table = session_.OpenDirectory(definition_);
     const std::unique_ptr<RowSource> rows = query->RowsAs(definition_.schema.fields);
+    if (kept_ && !session_.dry_run()) return Register() ? FillKept(*rows) : Result();
+    const std::shared_ptr<const DirectoryTable> table = session_.OpenDirectory(definition_);
     if (session_.dry_run()) {
       Result result = PreviewResult(table->name(), table->Preview({}, rows.get()));
       Register();
@@ -220,12 +223,13 @@ class TableCreation {
         SchemaOf(session_.context(), create_, query ? ColumnsOf(create_, *query) : create_.columns,
                  std::move(options));
     const std::unique_ptr<RowSource> rows = query ? query->RowsAs(schema.fields) : nullptr;
-    if (session_.dry_run()) definition_.schema = schema;
+    if (session_.dry_run() || kept_) definition_.schema = schema;
     if (!Register()) return {};
     const std::string name = definition_.name.ToString();
     if (session_.dry_run())
       return rows ? PreviewResult(name, session_.OpenPaimon(definition_)->Preview({}, rows.get()))
                   : DryRunResult("create " + name);
+    if (kept_) return rows ? FillKept(*rows) : Result();
     bool created = false;
     Undoable([&] { created = history.CreateSchema(0, schema); });
     if (!created) Outrun();
@@ -262,17 +266,44 @@ class TableCreation {
     }
   }
 
+  // Here dropping the table deletes its files, which by then may be another job's too.
+  Result FillKept(RowSource& rows) {
+    Result result;
+    Undoable([&] {
+      try {
+        result.write = session_.OpenWritable(create_.table)->Write({}, &rows);
+      } catch (const Error&) {
+        in_use_ = true;
+        in_use_ = session_.OpenWritable(create_.table)->Plan({})->file_count() > 0;
+        throw;
+      }
+    });
+    return result;
+  }
+
   std::vector<PartitionDirectory> Existing() const {
     return definition_.external ? InspectAdopted(*session_.OpenDirectory(definition_))
                                 : std::vector<PartitionDirectory>();
   }
 
-  bool Register() {
+  void Claim() const {
     if (const auto claim = ClaimPath(session_, definition_); claim && !session_.dry_run())
-      session_.storage()->Write(*claim, "");
-    if (session_.catalog().CreateTable(definition_)) return true;
-    Outrun();
-    return false;
+      session_.StorageOf(definition_)->Write(*claim, "");
+  }
+
+  bool Register() {
+    if (!kept_) Claim();
+    if (!session_.catalog().CreateTable(definition_)) {
+      Outrun();
+      return false;
+    }
+    if (!kept_ || session_.dry_run()) return true;
+    const TableDefinition made = session_.RequireTable(create_.table);
+    definition_.id = made.id;
+    definition_.location = made.location;
+    if (create_.query) session_.StartCreating(definition_);
+    Claim();
+    return true;
   }
 
   void Outrun() const {
@@ -298,6 +329,7 @@ class TableCreation {
   Session& session_;
   const statement::CreateTable& create_;
   TableDefinition definition_;
+  const bool kept_ = session_.catalog().keeps_files();
   bool in_use_ = false;
 };
 

@@ -42,7 +42,7 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
   if (drop.name == kDefaultDatabase)
     Fail(ErrorCode::kInvalidArgument, "The database default always exists. Drop its tables instead.");
   if (drop.if_exists && !session.catalog().FindDatabase(drop.name)) return {};
-  session.RequireDatabase(drop.name);
+  const Database database = session.RequireDatabase(drop.name);
   std::vector<std::string> tables = session.catalog().ListTables(drop.name);
   if (!tables.empty() && !drop.cascade) {
     Fail(ErrorCode::kInvalidArgument, "Database {} still has tables: {}. Drop them first, or add CASCADE.",
@@ -59,8 +59,8 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
   session.catalog().DropDatabase(drop.name);
   if (EqualsIgnoreCase(session.current_database(), drop.name)) session.Use(std::string(kDefaultDatabase));
   if (session.dry_run()) return {.note = notes + DryRunResult("drop database " + drop.name).note};
-  session.storage()->RemoveDirectory(DatabaseLocation(session.warehouse(), drop.name),
-                                     Storage::Removal::kIfEmpty);
+  if (session.has_warehouse())
+    session.storage()->RemoveDirectory(session.LocationOf(database), Storage::Removal::kIfEmpty);
   return {.note = std::string(Trim(notes))};
 }
 
@@ -72,7 +72,7 @@ Result Execute(Session& session, const statement::DescribeDatabase& describe) {
   const Database database = session.RequireDatabase(describe.name);
   return RowsResult(
       {{"database"}, {"location"}, {"comment"}},
-      {{database.name, DatabaseLocation(session.warehouse(), database.name), TextOrNull(database.comment)}});
+      {{database.name, TextOrNull(session.LocationOf(database)), TextOrNull(database.comment)}});
 }
 
 Result Execute(Session& session, const statement::Use& use) {

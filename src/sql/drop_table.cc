@@ -12,8 +12,9 @@ namespace lochan {
 Result Execute(Session& session, const statement::DropTable& drop) {
   if (drop.if_exists && !session.catalog().FindTable(session.Qualify(drop.table))) return {};
   const TableDefinition table = session.RequireTable(drop.table);
-  if (!table.external) CheckSoleUser(session, table);
-  if (!table.external && !session.dry_run()) {
+  const bool deletes = !table.external && !session.catalog().keeps_files();
+  if (deletes) CheckSoleUser(session, table);
+  if (deletes && !session.dry_run()) {
     // Without its schema, so that a table can be dropped whatever is wrong with that.
     ClearOfJobs(*session.OpenDirectory({table.name, table.id, table.location}));
     try {

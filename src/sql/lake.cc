@@ -54,8 +54,16 @@ void Lake::Script(std::string_view script, const std::function<void(std::string_
 
 void Lake::Wait(std::string_view table, const std::vector<std::string>& partitions,
                 const WaitOptions& options) {
-  const std::shared_ptr<const WritableTable> opened = session_->OpenWritable(ParseTableName(table));
-  WaitForMarkers(*opened, ParsePartitions(*opened, partitions), options);
+  const auto path = table.starts_with(PvfsPath::kScheme) ? std::optional(PvfsPath(table)) : std::nullopt;
+  const std::shared_ptr<const WritableTable> opened =
+      session_->OpenWritable(path ? session_->TableOf(*path) : ParseTableName(table));
+  std::vector<std::string> wanted = partitions;
+  std::string_view directory = path ? std::string_view(path->rest) : "";
+  if (FileNameOf(directory) == kMarkerName || directory.ends_with('/')) directory = ParentOf(directory);
+  if (directory.size() > 1)
+    wanted.push_back(
+        opened->names().Display(opened->names().ParseName(opened->names().NameOfPath(directory.substr(1)))));
+  WaitForMarkers(*opened, ParsePartitions(*opened, wanted), options);
 }
 
 void Lake::Recover(std::string_view table, const RecoverOptions& options,

@@ -70,7 +70,7 @@ class FileListReader final : public arrow::RecordBatchReader {
 
 std::shared_ptr<const Table> OpenTarget(const Session& session, std::string_view target) {
   const bool is_path = target.contains('/') || target.ends_with(".json") || target.ends_with(".gz") ||
-                       target == "." || !session.has_warehouse();
+                       target == "." || !session.has_catalog();
   if (!is_path) return session.OpenForQuery({ParseTableName(target)});
   const bool is_paimon = !target.ends_with(".json") && !target.ends_with(".gz") &&
                          session.storage()->Stat(NormalizeLocation(target) + "/schema/schema-0");

@@ -3,7 +3,6 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "sql/parse_clauses.h"
-#include "sql/table_location.h"
 
 namespace lochan {
 namespace {
@@ -32,7 +31,7 @@ void Recover(const Session& session, std::string_view table, const RecoverOption
     Fail(ErrorCode::kInvalidArgument, "Abandoning a commit can lose rows, so name its table.");
   std::vector<Error> failures;
   std::vector<std::string> names;
-  for (const TableDefinition& each : AllTables(session)) {
+  for (const TableDefinition& each : session.catalog().AllTables()) {
     try {
       if (!each.is_iceberg())
         RecoverOne(session, *session.OpenWritable({each.name.database, each.name.table}), options, on_step);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "catalog/dry_run_catalog.h"
 #include "catalog/open_catalog.h"
+#include "catalog/rest/rest_catalog.h"
 #include "storage/open_storage.h"
 #include "table/directory/system_tables.h"
 #include "table/iceberg/iceberg_table.h"
@@ -84,10 +85,16 @@ Session::Session(const LakeOptions& options)
       Set(key, value);
     }
   }
-  storage_ = OpenStorage(connection, context_);
+  storage_ =
+      WithPvfs(OpenStorage(connection, context_), [this](const PvfsPath& path) { return FilesOf(path); });
   if (options.warehouse.empty() && options.catalog.empty()) return;
-  if (!options.warehouse.empty()) warehouse_ = NormalizeLocation(options.warehouse);
-  catalog_ = OpenCatalog(options.catalog, warehouse(), connection, storage_, context_);
+  if (IsRestAddress(options.catalog)) {
+    if (!options.warehouse.contains('/')) catalog_name_ = options.warehouse;
+    catalog_ = MakeRestCatalog(options.catalog, options.warehouse, connection, storage_, context_);
+  } else {
+    if (!options.warehouse.empty()) warehouse_ = NormalizeLocation(options.warehouse);
+    catalog_ = OpenCatalog(options.catalog, warehouse(), connection, storage_, context_);
+  }
   if (dry_run_) catalog_ = MakeDryRunCatalog(std::move(catalog_));
 }
 
@@ -100,8 +107,39 @@ const std::string& Session::warehouse() const {
 }
 
 Catalog& Session::catalog() const {
-  warehouse();
+  if (!catalog_) warehouse();
   return *catalog_;
+}
+
+std::string Session::LocationOf(const Database& database) const {
+  return database.location.empty() && has_warehouse() ? DatabaseLocation(warehouse_, database.name)
+                                                      : database.location;
+}
+
+std::shared_ptr<Storage> Session::StorageOf(const TableDefinition& table) const {
+  std::shared_ptr<Storage> vended = catalog_ && !table.id.empty() ? catalog_->StorageOf(table) : nullptr;
+  return vended ? vended : storage_;
+}
+
+TableReference Session::TableOf(const PvfsPath& path) const {
+  if (!catalog_) Fail(ErrorCode::kInvalidArgument, "A pvfs:// path needs a catalog. Pass --catalog ADDRESS.");
+  if (!catalog_name_.empty() && path.catalog != catalog_name_) {
+    Fail(ErrorCode::kNotFound, "The path is in the catalog {}, and this session's is {}. Check --warehouse.",
+         Excerpt(path.catalog), Excerpt(catalog_name_));
+  }
+  return {path.database, path.table};
+}
+
+// A query's threads ask, while its statement leaves the catalog alone.
+TableFiles Session::FilesOf(const PvfsPath& path) {
+  const std::scoped_lock lock(resolving_);
+  const TableReference reference = TableOf(path);
+  const TableName name = Qualify(reference);
+  if (!resolved_.contains(name)) {
+    const TableDefinition table = RequireTable(reference);
+    resolved_[name] = {table.location, StorageOf(table)};
+  }
+  return resolved_[name];
 }
 
 QueryEngine& Session::engine() {
@@ -138,7 +176,7 @@ TableName Session::Qualify(const TableReference& name) const {
 Database Session::RequireDatabase(const std::string& name) const {
   CheckName("database", name);
   if (std::optional<Database> database = catalog().FindDatabase(name)) return std::move(*database);
-  Fail(ErrorCode::kNotFound, "There is no database {} in {}.{} CREATE DATABASE makes one.", name, warehouse_,
+  Fail(ErrorCode::kNotFound, "There is no database {} in {}.{} CREATE DATABASE makes one.", name, Place(),
        Suggest(name, catalog().ListDatabases()));
 }
 
@@ -146,7 +184,7 @@ TableDefinition Session::RequireTable(const TableReference& name) const {
   const TableName full = Qualify(name);
   if (std::optional<TableDefinition> table = catalog().FindTable(full)) return std::move(*table);
   const std::string unlisted = JoinPath(DatabaseLocation(warehouse_, full.database), full.table);
-  if (storage_->Stat(unlisted + "/schema/schema-0")) {
+  if (has_warehouse() && storage_->Stat(unlisted + "/schema/schema-0")) {
     Fail(ErrorCode::kNotFound,
          "The catalog has no table {}, but there is a Paimon table in {}. Pass --catalog filesystem, or "
          "register it "
@@ -156,10 +194,10 @@ TableDefinition Session::RequireTable(const TableReference& name) const {
   RequireDatabase(full.database);
   if (catalog().ListDatabases().size() == 1 && catalog().ListTables(full.database).empty()) {
     Fail(ErrorCode::kNotFound, "There is no table {} in {}, nor any other. Check --warehouse and --catalog.",
-         full.ToString(), warehouse_);
+         full.ToString(), Place());
   }
   Fail(ErrorCode::kNotFound, "There is no table {} in {}.{} SHOW TABLES lists them.", full.ToString(),
-       warehouse_, Suggest(full.table, catalog().ListTables(full.database)));
+       Place(), Suggest(full.table, catalog().ListTables(full.database)));
 }
 
 std::shared_ptr<const WritableTable> Session::OpenWritable(const TableReference& name) const {
@@ -179,6 +217,8 @@ void Session::StartCreating(const TableDefinition& table) { writing_.emplace(tab
 void Session::EndStatement(bool succeeded) {
   if (succeeded && writing_ && writing_->second > 0) ++writes_[writing_->first];
   writing_.reset();
+  const std::scoped_lock lock(resolving_);
+  resolved_.clear();
 }
 
 std::shared_ptr<const WritableTable> Session::OpenWritable(TableDefinition table,
@@ -200,7 +240,7 @@ std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(const TableRefere
 
 TableServices Session::ServicesFor(const TableDefinition& table) const {
   const bool written = writing_ && writing_->first == table.location;
-  return {storage_, context_, settings_, written && !dry_run_, CommitIdFor(table)};
+  return {StorageOf(table), context_, settings_, written && !dry_run_, CommitIdFor(table)};
 }
 
 std::string Session::CommitIdFor(const TableDefinition& table) const {
@@ -217,11 +257,15 @@ std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(TableDefinition d
   // A dry run keeps the schemas that it would have stored in its catalog.
   if (dry_run_ && !definition.schema.fields.empty()) {
     const paimon::StoredSchema stored{.schema = definition.schema};
-    auto history = std::make_shared<const paimon::History>(storage_, definition.location, "", context_);
+    auto history =
+        std::make_shared<const paimon::History>(services.storage, definition.location, "", context_);
     return std::make_shared<paimon::PaimonTable>(std::move(definition), stored, std::move(history),
                                                  std::nullopt, std::move(services), new_commit);
   }
-  return paimon::PaimonTable::Open(std::move(definition), version, std::move(services), new_commit);
+  const paimon::History::HeadSource head_source =
+      definition.id.empty() ? nullptr : catalog().HeadSourceOf(definition);
+  return paimon::PaimonTable::Open(std::move(definition), version, std::move(services), new_commit,
+                                   head_source);
 }
 
 std::shared_ptr<const DirectoryTable> Session::OpenDirectory(TableDefinition definition) const {
@@ -262,7 +306,7 @@ std::shared_ptr<const Table> Session::OpenForQuery(const TableSource& source) co
     return parts.system ? paimon::OpenSystemTable(std::move(opened), *parts.system) : opened;
   }
   if (table.is_iceberg() && !parts.system)
-    return OpenIcebergTable(std::move(table), version, storage_, context_);
+    return OpenIcebergTable(table, version, StorageOf(table), context_);
   if (source.version || parts.branch)
     Fail(ErrorCode::kUnsupported, "{} keeps no history. Leave out {}.", table.name.ToString(),
          parts.branch ? "the branch" : "AS OF");

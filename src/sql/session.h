@@ -3,6 +3,7 @@
 #include "catalog/catalog.h"
 #include "lochan/lake.h"
 #include "sql/query_engine.h"
+#include "storage/pvfs.h"
 #include "table/directory/directory_table.h"
 #include "table/input/input_hints.h"
 #include "table/paimon/paimon_table.h"
@@ -19,9 +20,15 @@ class Session {
   const std::shared_ptr<Storage>& storage() const { return storage_; }
 
   bool has_warehouse() const { return !warehouse_.empty(); }
-  /// Both throw if no warehouse was given.
+  bool has_catalog() const { return catalog_ != nullptr; }
+  /// Both throw if there is none. A REST or Hive catalog needs no warehouse.
   const std::string& warehouse() const;
   Catalog& catalog() const;
+
+  /// Where a database's tables go.
+  std::string LocationOf(const Database& database) const;
+  /// The storage for a table's files, with the catalog's credentials if it gives some.
+  std::shared_ptr<Storage> StorageOf(const TableDefinition& table) const;
 
   QueryEngine& engine();
   std::unique_ptr<RunningQuery> Query(const QueryText& text, InputHints hints = {});
@@ -62,11 +69,17 @@ class Session {
   /// Call when a statement has ended, well or not.
   void EndStatement(bool succeeded);
 
+  /// Refuses a path of another catalog.
+  TableReference TableOf(const PvfsPath& path) const;
+
   /// A table of any kind, system tables included.
   std::shared_ptr<const Table> OpenForQuery(const TableSource& source) const;
 
  private:
   std::optional<std::int64_t> MemoryLimit() const;
+  /// For messages.
+  std::string Place() const { return has_warehouse() ? warehouse_ : "the catalog"; }
+  TableFiles FilesOf(const PvfsPath& path);
   TableServices ServicesFor(const TableDefinition& table) const;
   std::shared_ptr<const WritableTable> OpenWritable(TableDefinition table,
                                                     const std::optional<std::string>& branch) const;
@@ -81,6 +94,9 @@ class Session {
   std::string warehouse_;
   std::shared_ptr<Storage> storage_;
   std::unique_ptr<Catalog> catalog_;
+  std::string catalog_name_;  ///< What a REST catalog was asked for by.
+  std::mutex resolving_;
+  std::map<TableName, TableFiles> resolved_;  ///< The tables of the running statement's `pvfs://` paths.
   std::string current_database_{kDefaultDatabase};
   std::unique_ptr<QueryEngine> engine_;
 };

@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "storage/pvfs.h"
 
 namespace lochan {
 namespace {
@@ -11,17 +12,6 @@ namespace {
 constexpr std::string_view kReserved = "_lochan/renamed";
 
 }  // namespace
-
-std::vector<TableDefinition> AllTables(const Session& session) {
-  std::vector<TableDefinition> tables;
-  for (const std::string& database : session.catalog().ListDatabases()) {
-    for (const std::string& table : session.catalog().ListTables(database)) {
-      if (std::optional<TableDefinition> found = session.catalog().FindTable({database, table}))
-        tables.push_back(std::move(*found));
-    }
-  }
-  return tables;
-}
 
 bool HoldsFiles(Storage& storage, const std::string& directory) {
   ListRequest request{.prefix = directory + "/", .recursive = true, .skip_hidden = true};
@@ -37,7 +27,8 @@ bool HoldsFiles(Storage& storage, const std::string& directory) {
 }
 
 std::string ChooseLocation(const Session& session, const TableName& name) {
-  std::string location = JoinPath(DatabaseLocation(session.warehouse(), name.database), name.table);
+  if (session.catalog().keeps_files()) return "/(where the catalog puts it)/" + name.ToString();
+  std::string location = JoinPath(session.LocationOf(session.RequireDatabase(name.database)), name.table);
   if (session.storage()->Stat(JoinPath(location, kReserved)))
     return std::format("{}.{}", location, RandomUuid().substr(0, 8));
   // A dry run has not deleted the files of a table that it dropped.
@@ -51,6 +42,9 @@ std::string ChooseLocation(const Session& session, const TableName& name) {
 
 std::string CheckedLocation(const Session& session, std::string_view given) {
   std::string location = NormalizeLocation(given);
+  if (location.starts_with(PvfsPath::kScheme))
+    Fail(ErrorCode::kUnsupported, "A LOCATION cannot be a pvfs:// path. Give the real one.");
+  if (!session.has_warehouse()) return location;
   if (IsWithin(session.warehouse(), location)) {
     Fail(ErrorCode::kInvalidArgument,
          "The location {} contains the warehouse. Give a directory that holds only this table's files.",
@@ -63,7 +57,7 @@ std::string CheckedLocation(const Session& session, std::string_view given) {
          "The location {} belongs to the catalog. Give a directory that holds only this table's files.",
          location);
   }
-  for (const TableDefinition& table : AllTables(session)) {
+  for (const TableDefinition& table : session.catalog().AllTables()) {
     if (!table.external && location != table.location && IsWithin(location, table.location)) {
       Fail(ErrorCode::kInvalidArgument,
            "The location {} is inside {}, which would take its files for its own. Choose another directory.",
@@ -74,7 +68,7 @@ std::string CheckedLocation(const Session& session, std::string_view given) {
 }
 
 void CheckSoleUser(const Session& session, const TableDefinition& table) {
-  for (const TableDefinition& other : AllTables(session)) {
+  for (const TableDefinition& other : session.catalog().AllTables()) {
     if (other.name != table.name && IsWithin(other.location, table.location)) {
       Fail(ErrorCode::kInvalidArgument,
            "Dropping {0} would delete the files of {1}, which are in {2}. Drop {1} first.",
@@ -84,11 +78,12 @@ void CheckSoleUser(const Session& session, const TableDefinition& table) {
 }
 
 void ReserveLocation(const Session& session, const TableDefinition& table) {
-  if (!table.external) session.storage()->Write(JoinPath(table.location, kReserved), "");
+  if (!table.external && !session.catalog().keeps_files())
+    session.storage()->Write(JoinPath(table.location, kReserved), "");
 }
 
 void CheckNoTableOverlaps(const Session& session, const std::string& location) {
-  for (const TableDefinition& table : AllTables(session)) {
+  for (const TableDefinition& table : session.catalog().AllTables()) {
     if (IsWithin(location, table.location) || IsWithin(table.location, location)) {
       Fail(ErrorCode::kInvalidArgument,
            "The location {} overlaps the directory of {}, whose files a write would then delete. Give one "

@@ -4,8 +4,6 @@
 
 namespace lochan {
 
-std::vector<TableDefinition> AllTables(const Session& session);
-
 /// Whether there is a file that is neither hidden nor empty, at any depth.
 bool HoldsFiles(Storage& storage, const std::string& directory);
 

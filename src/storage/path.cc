@@ -37,7 +37,7 @@ std::string NormalizeLocation(std::string_view location) {
 
   std::string scheme = Lower(location.substr(0, mark));
   if (scheme == "s3a" || scheme == "s3n") scheme = "s3";
-  if (scheme != "s3" && scheme != "oss") {
+  if (scheme != "s3" && scheme != "oss" && scheme != "pvfs") {
     Fail(ErrorCode::kUnsupported,
          "lochan cannot use {}:// locations. Give a directory, s3://bucket/prefix or oss://bucket/prefix.",
          scheme);

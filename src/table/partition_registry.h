@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lochan/partition_statistics.h"
+#include "schema/partition_names.h"
 
 namespace lochan {
 
@@ -17,7 +18,8 @@ struct RegisteredPartition {
   PartitionStatistics statistics;
 };
 
-/// One table's partitions in a catalog. Each call changes everything it names, or nothing.
+/// One table's partitions in a catalog. Each call changes everything it names, or nothing, if the
+/// registry has transactions.
 class PartitionRegistry {
  public:
   virtual ~PartitionRegistry() = default;
@@ -26,9 +28,14 @@ class PartitionRegistry {
 
   virtual std::vector<RegisteredPartition> List() = 0;
 
+  /// At least those that have one of the exact names or start with one of the prefixes, in any order and
+  /// perhaps more than once.
+  virtual std::vector<RegisteredPartition> Find(const PartitionNames::Spellings& /*names*/) { return List(); }
+
   /// Runs `body` while nobody else can change the registry, and makes its changes as one. It may be run
-  /// again.
-  virtual void Atomically(const std::function<void()>& body) = 0;
+  /// again. Without transactions, it only runs it.
+  virtual void Atomically(const std::function<void()>& body) { body(); }
+  virtual bool has_transactions() const { return false; }
 
   /// Registers those that are new. The others keep their location, and `existing` says what becomes of their
   /// statistics.
@@ -39,6 +46,9 @@ class PartitionRegistry {
 
   /// A name that is not registered is passed over.
   virtual void Unregister(const std::vector<std::string>& names) = 0;
+
+  /// Tells a catalog that has a flag for it that these partitions have been marked done.
+  virtual void NoteDone(const std::vector<std::string>& /*names*/) {}
 };
 
 }  // namespace lochan

@@ -78,14 +78,27 @@ class LeaseTable::Store final : public LeaseStore {
   }
 
   void RemoveOwned(const std::string& owner) override {
-    if (!table_.prepared_) return;
-    table_.WithConnection(
-        [&](SqlDatabase& database) { return database.Execute(kDelete + "lock_owner = ?", {id_, owner}); });
+    table_.WithConnection([&](SqlDatabase& database) {
+      // A server may be asked to release what it granted before a restart.
+      return (table_.prepared_ || HasOwners(database.ColumnsOf(kTable))) &&
+             database.Execute(kDelete + "lock_owner = ?", {id_, owner}) > 0;
+    });
   }
 
   void RemoveExpired() override {
     table_.WithConnection(
         [&](SqlDatabase& database) { return database.Execute(kDelete + Expired(database), {id_}); });
+  }
+
+  bool RemoveSilent(const std::string& owner, std::chrono::seconds age) override {
+    return table_.WithConnection([&](SqlDatabase& database) {
+      table_.Prepare(database);
+      // A lease from the future, by a clock that was set back, counts as new.
+      const SqlDialect& dialect = database.dialect();
+      return database.Execute(std::format("{}COALESCE(lock_owner, '') = ? AND {}({}, 0) >= ?", kDelete,
+                                          dialect.greatest, dialect.lease_age),
+                              {id_, owner, age.count()}) > 0;
+    });
   }
 
  private:
@@ -103,17 +116,6 @@ std::optional<Lease> LeaseTable::Read(const std::string& id) {
     const std::vector<std::string> columns = database.ColumnsOf(kTable);
     if (columns.empty()) return std::nullopt;
     return Select(database, HasOwners(columns) ? "lock_owner" : "''", id);
-  });
-}
-
-bool LeaseTable::RemoveSilent(const std::string& id, const std::string& owner, std::chrono::seconds age) {
-  return WithConnection([&](SqlDatabase& database) {
-    Prepare(database);
-    // A lease from the future, by a clock that was set back, counts as new.
-    const SqlDialect& dialect = database.dialect();
-    return database.Execute(std::format("{}COALESCE(lock_owner, '') = ? AND {}({}, 0) >= ?", kDelete,
-                                        dialect.greatest, dialect.lease_age),
-                            {id, owner, age.count()}) > 0;
   });
 }
 

@@ -18,14 +18,11 @@ class LeaseTable {
   /// It must not outlive this.
   std::shared_ptr<LeaseStore> StoreOf(std::string id);
 
-  /// Changes nothing, not even an old table.
-  std::optional<Lease> Read(const std::string& id);
-  /// Removes this owner's lease if it is at least that old.
-  bool RemoveSilent(const std::string& id, const std::string& owner, std::chrono::seconds age);
-
  private:
   class Store;
 
+  /// Changes nothing, not even an old table.
+  std::optional<Lease> Read(const std::string& id);
   template <typename Body>
   auto WithConnection(const Body& body);
   void Prepare(SqlDatabase& database);

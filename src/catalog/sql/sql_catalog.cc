@@ -4,7 +4,8 @@
 
 #include "base/catalog_options.h"
 #include "base/errors.h"
-#include "catalog/sql/sql_locks.h"
+#include "catalog/lock_policy.h"
+#include "catalog/sql/lease_table.h"
 #include "catalog/sql/sql_partition_registry.h"
 #include "catalog/stored_definition.h"
 #include "catalog/stored_names.h"
@@ -26,7 +27,8 @@ class SqlCatalog final : public Catalog {
   SqlCatalog(const SqlConnector& connect, std::string warehouse, const Options& options,
              const Context& context)
       : tables_(connect(SqlUse::kCatalog)),
-        locks_(connect, warehouse, options, context),
+        policy_("jdbc", options, context),
+        leases_(connect),
         key_(options.Text(option::kCatalogKey)),
         warehouse_(std::move(warehouse)) {}
 
@@ -143,14 +145,15 @@ class SqlCatalog final : public Catalog {
     return MakeSqlPartitionRegistry(tables_, table);
   }
 
-  std::unique_ptr<Lock> CreateLock(const LockTarget& target) override { return locks_.Create(target); }
-
-  std::optional<LockHolder> FindLockHolder(const LockTarget& target) override {
-    return locks_.FindHolder(target);
+  std::unique_ptr<Lock> CreateLock(const LockTarget& target) override {
+    return policy_.Create(target, IsObjectPath(warehouse_),
+                          [&](const std::string& name, const Context& context) {
+                            return MakeLeaseLock(LeasesOf(target), name, policy_.times(), workers_, context);
+                          });
   }
 
-  std::optional<LockHolder> BreakLock(const LockTarget& target, std::chrono::milliseconds silence) override {
-    return locks_.Break(target, silence);
+  std::shared_ptr<LeaseStore> LeasesOf(const LockTarget& target) override {
+    return leases_.StoreOf(std::format("{}.{}.{}", key_, target.database, ObjectNameOf(target)));
   }
 
  private:
@@ -231,7 +234,9 @@ class SqlCatalog final : public Catalog {
   }
 
   CatalogTables tables_;
-  SqlLocks locks_;
+  LockPolicy policy_;
+  LeaseTable leases_;
+  RenewalWorkers workers_;  ///< They use the leases, so they end first.
   std::string key_;
   std::string warehouse_;
 };

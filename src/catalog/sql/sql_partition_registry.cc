@@ -38,6 +38,8 @@ class SqlPartitionRegistry final : public PartitionRegistry {
     return partitions;
   }
 
+  bool has_transactions() const override { return true; }
+
   void Atomically(const std::function<void()>& body) override {
     Write([&](SqlDatabase& database) {
       inside_ = &database;

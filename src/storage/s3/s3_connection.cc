@@ -78,6 +78,42 @@ bool IsAboutTrust(const Aws::S3::S3Error& error) {
 
 }  // namespace
 
+// The SDK asks it for each request, so an upload that is open goes on with new keys.
+class S3Connection::Keys final : public Aws::Auth::AWSCredentialsProvider {
+ public:
+  Aws::Auth::AWSCredentials GetAWSCredentials() override {
+    const std::scoped_lock lock(mutex_);
+    return credentials_;
+  }
+
+  std::shared_ptr<const Options> Renew(const S3Connection& connection, const Options* refused) {
+    const std::scoped_lock lock(mutex_);
+    if (std::shared_ptr<const Options> now = connection.source_(refused); now != options_) {
+      const S3Settings settings = S3Settings::From(connection.kind_, *now);
+      credentials_ = {settings.access_key, settings.secret_key, settings.session_token};
+      options_ = std::move(now);
+    }
+    return options_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::shared_ptr<const Options> options_;
+  Aws::Auth::AWSCredentials credentials_;
+};
+
+std::shared_ptr<const Options> S3Connection::RenewKeys(const Options* refused) {
+  client();
+  return keys_ ? keys_->Renew(*this, refused) : nullptr;
+}
+
+bool S3Connection::MayHaveExpired(const Aws::S3::S3Error& error) {
+  const int status = static_cast<int>(error.GetResponseCode());
+  const std::string& name = error.GetExceptionName();
+  return (status == 400 || status == 403) &&
+         (name.empty() || name.contains("Token") || name == "InvalidAccessKeyId");
+}
+
 Aws::S3::S3Client& S3Connection::client() {
   const std::scoped_lock lock(connecting_);
   if (!client_) Connect();
@@ -90,7 +126,7 @@ Backoff S3Connection::NewBackoff() {
 }
 
 void S3Connection::Connect() {
-  settings_ = S3Settings::From(kind_, options_);
+  settings_ = S3Settings::From(kind_, source_ ? *source_(nullptr) : options_);
   StartSdk();
   // The instance metadata service is asked for credentials if need be, but never just for a region.
   Aws::S3::S3ClientConfiguration config({.shouldDisableIMDS = true});
@@ -111,7 +147,9 @@ void S3Connection::Connect() {
   config.checksumConfig.responseChecksumValidation = Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
 
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials;
-  if (!settings_.access_key.empty()) {
+  if (source_ && !settings_.access_key.empty()) {
+    credentials = keys_ = std::make_shared<Keys>();
+  } else if (!settings_.access_key.empty()) {
     credentials = std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
         settings_.access_key, settings_.secret_key, settings_.session_token);
   } else {

@@ -3,6 +3,7 @@
 #include <aws/s3/S3Client.h>
 
 #include <mutex>
+#include <utility>
 
 #include "base/errors.h"
 #include "storage/retry.h"
@@ -17,8 +18,8 @@ inline constexpr const char* kMarkKey = "lochan-mark";
 /// An SDK client, made at the first request, and the rules for retrying and reporting its failures.
 class S3Connection {
  public:
-  S3Connection(StoreKind kind, Options options, const Context& context)
-      : kind_(kind), options_(std::move(options)), context_(context) {}
+  S3Connection(StoreKind kind, Options options, const Context& context, KeySource source)
+      : kind_(kind), options_(std::move(options)), context_(context), source_(std::move(source)) {}
 
   StoreKind kind() const { return kind_; }
   const Context& context() const { return context_; }
@@ -28,9 +29,14 @@ class S3Connection {
   /// Calls `attempt` with the client until it succeeds, fails for good, or `backoff` gives up.
   template <typename Attempt>
   auto Try(Backoff& backoff, const Attempt& attempt) {
-    while (true) {
+    for (bool refused = false;;) {
+      const std::shared_ptr<const Options> keys = RenewKeys(nullptr);
       auto outcome = Throttled(attempt);
-      if (outcome.IsSuccess() || !TriesAgain(outcome.GetError(), backoff)) return outcome;
+      if (outcome.IsSuccess()) return outcome;
+      // A reply to HEAD does not say why it refuses, so any refusal gets one more try.
+      const bool renewed = keys && MayHaveExpired(outcome.GetError()) && !std::exchange(refused, true) &&
+                           RenewKeys(keys.get()) != keys;
+      if (!renewed && !TriesAgain(outcome.GetError(), backoff)) return outcome;
     }
   }
 
@@ -64,7 +70,12 @@ class S3Connection {
     return outcome;
   }
 
+  class Keys;
+
   void Connect();
+  /// Returns what the source gave, or null if there is none.
+  std::shared_ptr<const Options> RenewKeys(const Options* refused);
+  static bool MayHaveExpired(const Aws::S3::S3Error& error);
   bool TriesAgain(const Aws::S3::S3Error& error, Backoff& backoff) const;
   std::string CauseOf(const Aws::S3::S3Error& error) const;
   [[noreturn]] void Throw(const Aws::S3::S3Error& error, std::string_view action,
@@ -73,6 +84,8 @@ class S3Connection {
   const StoreKind kind_;
   const Options options_;
   const Context context_;
+  const KeySource source_;
+  std::shared_ptr<Keys> keys_;
   Throttle throttle_;
   std::mutex connecting_;
   S3Settings settings_;

@@ -117,8 +117,8 @@ class S3BatchDeleter final : public BatchDeleter {
 
 class S3Storage final : public Storage {
  public:
-  S3Storage(StoreKind kind, const Options& options, const Context& context)
-      : connection_(kind, options, context) {}
+  S3Storage(StoreKind kind, const Options& options, const Context& context, KeySource keys)
+      : connection_(kind, options, context, std::move(keys)) {}
 
   ListPage List(const ListRequest& wanted) override {
     model::ListObjectsV2Request request;
@@ -296,8 +296,9 @@ class S3Storage final : public Storage {
 
 }  // namespace
 
-std::unique_ptr<Storage> MakeS3Storage(StoreKind kind, const Options& options, const Context& context) {
-  return std::make_unique<S3Storage>(kind, options, context);
+std::unique_ptr<Storage> MakeS3Storage(StoreKind kind, const Options& options, const Context& context,
+                                       KeySource keys) {
+  return std::make_unique<S3Storage>(kind, options, context, std::move(keys));
 }
 
 }  // namespace lochan

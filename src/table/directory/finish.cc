@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/task_window.h"
@@ -32,7 +33,41 @@ std::vector<const DirectoryChange*> ChangesThat(const CommitRecord& record,
   return found;
 }
 
+struct Registrations {
+  std::vector<std::string> dropped;
+  std::vector<RegisteredPartition> registered;
+};
+
+// The location is for a partition that a late drop has taken out.
+Registrations RegistrationsOf(const CommitRecord& record) {
+  Registrations result;
+  for (const DirectoryChange& change : record.changes) {
+    if (change.data == kDropped) result.dropped.push_back(change.name);
+    if (change.statistics)
+      result.registered.push_back(
+          {change.name, change.custom_location ? change.path : "", *change.statistics});
+  }
+  return result;
+}
+
 }  // namespace
+
+// What it repeats can be overtaken in turn, so it goes on until it finds nothing new.
+void RepeatLaterRegistrations(const CommitLog& log, std::int64_t since) {
+  PartitionRegistry& registry = *log.table().registry();
+  for (bool repeated = !registry.has_transactions(); std::exchange(repeated, false);) {
+    for (const auto& [number, entry] : log.List().entries) {
+      const auto record =
+          number > since && entry.decision == LogEntry::Decision::kGo ? log.Read(number) : nullptr;
+      if (!record) continue;
+      const auto [dropped, registered] = RegistrationsOf(*record);
+      registry.Unregister(dropped);
+      registry.Register(registered, PartitionRegistry::Statistics::kReplace);
+      since = number;
+      repeated = true;
+    }
+  }
+}
 
 void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std::function<void()>& step) {
   const Stopwatch stopwatch;
@@ -83,12 +118,7 @@ Completion::Completion(const CommitLog& log, const CommitRecord& record, Tenure 
 bool Completion::Apply(std::vector<WriteSummary::Phase>& phases) {
   const auto any = [this](const auto& test) { return std::ranges::any_of(record_.changes, test); };
   TakeOverStuckFiles();
-  std::vector<std::string> dropped;
-  std::vector<RegisteredPartition> registered;
-  for (const DirectoryChange& change : record_.changes) {
-    if (change.data == kDropped) dropped.push_back(change.name);
-    if (change.statistics) registered.push_back({.name = change.name, .statistics = *change.statistics});
-  }
+  const auto [dropped, registered] = RegistrationsOf(record_);
   if (!dropped.empty() && !Fenced([&](PartitionRegistry& registry) { registry.Unregister(dropped); }))
     return false;
   if (any([](const DirectoryChange& change) { return !change.old_files.empty() || change.data == kDropped; }))
@@ -197,13 +227,18 @@ bool Completion::Fenced(const std::function<void(PartitionRegistry&)>& change) c
       current = tenure_.IsCurrent(log_.List());
       if (current) change(*registry);
     });
+    if (current) RepeatLaterRegistrations(log_, tenure_.number);
   }
   return current;
 }
 
 std::optional<std::int64_t> Completion::Mark() {
   const auto changes = ChangesThat(record_, [](const DirectoryChange& change) { return change.marks; });
-  return WriteMarkers(changes) ? std::optional(std::ssize(changes)) : std::nullopt;
+  if (!WriteMarkers(changes)) return std::nullopt;
+  std::vector<std::string> names;
+  for (const DirectoryChange* change : changes) names.push_back(change->name);
+  if (table_.registry() != nullptr) table_.registry()->NoteDone(names);
+  return std::ssize(changes);
 }
 
 void Completion::RestoreMarkers() {

@@ -44,6 +44,10 @@ class Completion {
   const Context context_;
 };
 
+/// Call after changing a registry that has no transactions. The change may have landed over those of the
+/// commits after number `since`, so theirs are made again.
+void RepeatLaterRegistrations(const CommitLog& log, std::int64_t since);
+
 /// Discards the files, and removes the directories that they were staged in.
 void DiscardStaged(const DirectoryTable& table, const std::vector<const StagedFile*>& files);
 

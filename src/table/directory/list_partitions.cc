@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/option_list.h"
@@ -19,6 +20,7 @@ constexpr std::size_t kMostToDescend = 256;
 // Below this many, descending gives the listing of their files something to run in parallel.
 constexpr std::size_t kFewestToListFlat = 8;
 constexpr std::size_t kMostProbes = 8;
+constexpr std::size_t kMostNames = 100'000;
 
 // Sorts listed files into partitions, and warns once about those that it leaves out.
 class FileSorter {
@@ -222,6 +224,35 @@ class Discovery {
   std::vector<PartitionDirectory> found_;
 };
 
+// How the selected partitions can be named. Nothing if listing them all is as good.
+std::optional<PartitionNames::Spellings> NamesToFind(const PartitionNames& names,
+                                                     const PartitionSelector& selector) {
+  std::vector<std::pair<Partition, std::string>> nodes;  // Each with its path, and a slash.
+  if (selector.may_contain({})) nodes.emplace_back();
+  std::set<std::string> prefixes;
+  for (std::size_t level = 0; level < names.depth(); ++level) {
+    for (const auto& [values, path] : std::exchange(nodes, {})) {
+      const std::optional<std::vector<Value>> candidates = selector.candidates(values);
+      if (!candidates) prefixes.insert(path);
+      for (const Value& value : candidates.value_or(std::vector<Value>())) {
+        Partition child = values;
+        child.push_back(value);
+        if (!selector.may_contain(child)) continue;
+        const PartitionNames::Spellings spellings = names.SpellingsOf(level, value);
+        for (const std::string& name : spellings.exact) nodes.emplace_back(child, path + name + "/");
+        for (const std::string& start : spellings.prefixes) prefixes.insert(path + start);
+      }
+      if (prefixes.size() > kMostProbes || prefixes.contains("") || nodes.size() > kMostNames)
+        return std::nullopt;
+    }
+  }
+  PartitionNames::Spellings found;
+  for (const auto& [values, path] : nodes)
+    found.exact.push_back(names.NameOfPath(path.substr(0, path.size() - 1)));
+  for (const std::string& path : prefixes) found.prefixes.push_back(names.NameOfPath(path));
+  return found;
+}
+
 }  // namespace
 
 PartitionStatistics PartitionDirectory::Measure() const {
@@ -244,7 +275,12 @@ std::vector<PartitionDirectory> RegisteredPartitions(const DirectoryTable& table
                                                      const PartitionSelector& selector) {
   std::vector<PartitionDirectory> directories;
   if (table.registry() == nullptr) return directories;
-  for (RegisteredPartition& entry : table.registry()->List()) {
+  const std::optional<PartitionNames::Spellings> names = NamesToFind(table.names(), selector);
+  std::vector<RegisteredPartition> entries =
+      names ? table.registry()->Find(*names) : table.registry()->List();
+  std::ranges::sort(entries, {}, &RegisteredPartition::name);
+  entries.erase(std::ranges::unique(entries, {}, &RegisteredPartition::name).begin(), entries.end());
+  for (RegisteredPartition& entry : entries) {
     Partition values = table.names().ParseName(entry.name);
     if (!selector.may_contain(values)) continue;
     const bool custom = !entry.location.empty();

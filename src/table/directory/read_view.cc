@@ -141,8 +141,10 @@ std::vector<Partition> DirectoryTable::Partitions(const PartitionPattern& patter
 void ChangeRegistry(const DirectoryTable& table, const SettledListing& listing,
                     const std::function<void(const Touched&)>& change) {
   const CommitLog log(table);
+  std::int64_t newest = 0;
   table.registry()->Atomically([&] {
     const LogState state = log.List();
+    newest = state.newest();
     Touched touched;
     for (std::int64_t number = listing.as_of + 1; number <= state.newest(); ++number) {
       if (state.Holds(number) && state.entries.at(number).decision == kAbort) continue;
@@ -158,6 +160,7 @@ void ChangeRegistry(const DirectoryTable& table, const SettledListing& listing,
     }
     change(touched);
   });
+  RepeatLaterRegistrations(log, newest);
 }
 
 }  // namespace lochan

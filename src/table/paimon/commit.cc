@@ -55,6 +55,26 @@ struct Draft {
   }
 };
 
+std::vector<PartitionDelta> DeltasOf(const PaimonTable& table, const std::vector<Manifest>& manifests) {
+  std::map<std::string_view, PartitionDelta> by_partition;
+  const std::size_t root = table.layout().PartitionPath({}).size();
+  for (const Entry* file : table.manifests().Read(manifests)) {
+    const auto [entry, is_new] = by_partition.try_emplace(file->bucket.partition);
+    PartitionDelta& delta = entry->second;
+    if (is_new && !table.key_columns().empty())
+      delta.name = table.layout().PartitionPath(table.layout().PartitionOf(file->bucket)).substr(root + 1);
+    const int sign = file->deletes ? -1 : 1;
+    delta.rows += sign * file->rows;
+    delta.bytes += sign * file->size;
+    delta.files += sign;
+    delta.newest_file_millis = std::max(delta.newest_file_millis, file->creation_millis.value_or(0));
+    delta.total_buckets = file->total_buckets;
+  }
+  std::vector<PartitionDelta> deltas;
+  for (auto& [partition, delta] : by_partition) deltas.push_back(std::move(delta));
+  return deltas;
+}
+
 }  // namespace
 
 // One commit, over all its attempts.
@@ -113,12 +133,15 @@ class Committer::Run {
     draft.Add(fixed_, fixed_rows_);
     writer_.WriteLists(draft.base, draft.delta, draft.snapshot);
     result_.deleted_files = draft.deleted_files;
+    const Succession succession{head ? head->uuid : "", [&] { return DeltasOf(table_, draft.delta); }};
     try {
-      if (committer_.commit_->Commit(draft.snapshot)) {  // The step that makes it visible.
+      if (committer_.commit_->Commit(draft.snapshot, succession)) {  // The step that makes it visible.
         result_.snapshot = std::move(draft.snapshot);
         return true;
       }
       setback_ = Error(ErrorCode::kConflict, "Other writers kept getting in first.");
+    } catch (const Refusal&) {
+      throw;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kLockUnavailable) throw;
       in_doubt_.push_back(std::move(draft.snapshot));
@@ -134,7 +157,9 @@ class Committer::Run {
   bool FindOwn(const Head& head) {
     for (auto tried = in_doubt_.begin(); tried != in_doubt_.end();) {
       const bool reached = head && head->id >= tried->id;
-      const std::optional<Snapshot> found = reached ? table_.history().Find(tried->id) : std::nullopt;
+      const std::optional<Snapshot> found = !reached                ? std::nullopt
+                                            : head->id == tried->id ? head
+                                                                    : table_.history().Find(tried->id);
       if (reached && !found) {
         untraceable_ = true;
         Fail(ErrorCode::kCommitUnknown, "Snapshot {} expired before it could be looked at.", tried->id);
@@ -144,7 +169,7 @@ class Committer::Run {
         result_.snapshot = found;
         return true;
       }
-      tried = found || !IsObjectPath(table_.location()) ? in_doubt_.erase(tried) : tried + 1;
+      tried = found || !committer_.commit_->may_land_late() ? in_doubt_.erase(tried) : tried + 1;
     }
     return false;
   }
@@ -166,6 +191,7 @@ class Committer::Run {
 
   Draft Continuing(const Head& head) {
     Draft draft{{.id = head ? head->id + 1 : 1,
+                 .uuid = RandomUuid(),
                  .schema_id = NewestCompatibleSchema(table_),
                  .commit_user = committer_.user_,
                  .commit_kind = std::string(kind_),

@@ -45,17 +45,18 @@ Error MetadataError(std::string_view path) { return ReadError(path, "Restore the
 std::size_t MetadataWidth(std::string_view location) { return IsObjectPath(location) ? 64 : CoreCount(); }
 
 History::History(std::shared_ptr<Storage> storage, std::string location, std::string branch,
-                 const Context& context)
+                 const Context& context, HeadSource head_source)
     : storage_(std::move(storage)),
       location_(std::move(location)),
       branch_(branch == "main" ? "" : std::move(branch)),
       root_(branch_.empty() ? location_ : JoinPath(location_, "branch/branch-" + branch_)),
-      context_(context) {
+      context_(context),
+      head_source_(std::move(head_source)) {
   if (!branch_.empty()) CheckFileName("branch", branch_);
 }
 
 std::shared_ptr<History> History::OfBranch(std::string branch) const {
-  return std::make_shared<History>(storage_, location_, std::move(branch), context_);
+  return std::make_shared<History>(storage_, location_, std::move(branch), context_, head_source_);
 }
 
 std::vector<std::string> History::Branches() const {
@@ -159,7 +160,7 @@ std::optional<Snapshot> History::FirstListed(bool newest) const {
 }
 
 // Snapshots expire from the oldest on, so one that exists after its successor was seen not to is the latest.
-std::optional<Snapshot> History::Latest() const {
+std::optional<Snapshot> History::LatestFile() const {
   constexpr int kMostSteps = 16;
   const std::optional<std::int64_t> hint = ReadHint("LATEST");
   for (int step = 0; hint && step < kMostSteps; ++step) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -20,8 +21,12 @@ struct StoredSchema {
 /// The small files of one branch of a table: schemas, snapshots, tags and consumers. Thread-safe.
 class History {
  public:
+  /// Gives the latest snapshot, where a catalog has the last word on that.
+  using HeadSource = std::function<std::optional<Snapshot>(const History&)>;
+
   /// `branch` is empty for the main one.
-  History(std::shared_ptr<Storage> storage, std::string location, std::string branch, const Context& context);
+  History(std::shared_ptr<Storage> storage, std::string location, std::string branch, const Context& context,
+          HeadSource head_source = nullptr);
 
   Storage& storage() const { return *storage_; }
   const std::string& location() const { return location_; }
@@ -43,7 +48,8 @@ class History {
 
   std::optional<Snapshot> Find(std::int64_t id) const;
   /// Nothing before the first commit.
-  std::optional<Snapshot> Latest() const;
+  std::optional<Snapshot> Latest() const { return head_source_ ? head_source_(*this) : LatestFile(); }
+  std::optional<Snapshot> LatestFile() const;
   std::optional<Snapshot> Earliest() const;
   /// Those of the ids that exist, in order.
   std::vector<Snapshot> Range(std::int64_t first, std::int64_t last) const;
@@ -80,6 +86,7 @@ class History {
   std::string branch_;
   std::string root_;
   Context context_;
+  HeadSource head_source_;
   mutable std::mutex mutex_;
   mutable std::map<std::int64_t, StoredSchema> schemas_;
 };

@@ -67,12 +67,14 @@ std::optional<Snapshot> Choose(const History& history, const TableVersion& versi
 }
 
 std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition, const TableVersion& version,
-                                                     TableServices services, NewCommitFunction new_commit) {
+                                                     TableServices services, NewCommitFunction new_commit,
+                                                     const History::HeadSource& head_source) {
   auto history = std::make_shared<const History>(services.storage, definition.location,
-                                                 version.branch.value_or(""), services.context);
+                                                 version.branch.value_or(""), services.context, head_source);
   if (version.name && !version.branch && !history->FindTag(*version.name) &&
       (version.name == "main" || std::ranges::contains(history->Branches(), *version.name)))
-    return Open(std::move(definition), {.branch = version.name}, std::move(services), std::move(new_commit));
+    return Open(std::move(definition), {.branch = version.name}, std::move(services), std::move(new_commit),
+                head_source);
   const std::optional<std::int64_t> newest = history->NewestSchemaId();
   if (!newest && !history->branch().empty()) FailNoSuch(*history, "branch", history->branch());
   if (!newest) {

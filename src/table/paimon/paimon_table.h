@@ -19,7 +19,8 @@ class PaimonTable final : public WritableTable {
   /// Reads the schema, and finds the snapshot if `version` names one. `version.branch` may go with the
   /// others.
   static std::shared_ptr<const PaimonTable> Open(TableDefinition definition, const TableVersion& version,
-                                                 TableServices services, NewCommitFunction new_commit);
+                                                 TableServices services, NewCommitFunction new_commit,
+                                                 const History::HeadSource& head_source = nullptr);
 
   /// `stored` has the definition's schema.
   PaimonTable(TableDefinition definition, StoredSchema stored, std::shared_ptr<const History> history,

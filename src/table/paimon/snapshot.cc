@@ -26,6 +26,7 @@ Snapshot Snapshot::Parse(std::string text) {
          *number("version"), kVersion);
   }
   return {.id = node.at("id"),
+          .uuid = name("uuid"),
           .schema_id = node.at("schemaId"),
           .base = {node.at("baseManifestList"), number("baseManifestListSize")},
           .delta = {node.at("deltaManifestList"), number("deltaManifestListSize")},
@@ -59,6 +60,7 @@ std::string Snapshot::ToJson() const {
         std::pair("watermark", watermark), std::pair("nextRowId", next_row_id)}) {
     if (value) node[key] = *value;
   }
+  if (!uuid.empty()) node["uuid"] = uuid;
   if (!index_manifest.empty()) node["indexManifest"] = index_manifest;
   if (!statistics.empty()) node["statistics"] = statistics;
   return node.dump(2);

@@ -18,6 +18,7 @@ struct Snapshot {
   };
 
   std::int64_t id = 0;
+  std::string uuid;  ///< Older writers give none.
   std::int64_t schema_id = 0;
   List base;   ///< The manifests of the state before.
   List delta;  ///< Those of the change.

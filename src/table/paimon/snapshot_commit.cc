@@ -11,8 +11,10 @@ class FileCommit final : public SnapshotCommit {
   FileCommit(std::unique_ptr<Lock> lock, std::shared_ptr<const History> history, const Context& context)
       : SnapshotCommit(std::move(lock)), history_(std::move(history)), context_(context) {}
 
+  bool may_land_late() const override { return IsObjectPath(history_->location()); }
+
  private:
-  bool Publish(const Snapshot& snapshot) override {
+  bool Publish(const Snapshot& snapshot, const Succession& /*succession*/) override {
     if (!history_->storage().Create(history_->SnapshotPath(snapshot.id), snapshot.ToJson())) return false;
     if (history_->WithdrawIfOutrun(snapshot)) return false;
     try {
@@ -43,11 +45,11 @@ void SnapshotCommit::RunWithLock(const std::function<void()>& body) {
   });
 }
 
-bool SnapshotCommit::Commit(const Snapshot& snapshot) {
+bool SnapshotCommit::Commit(const Snapshot& snapshot, const Succession& succession) {
   bool published = false;
   const auto publish = [&] {
     EnsureValid();
-    published = Publish(snapshot);
+    published = Publish(snapshot, succession);
   };
   depth_ > 0 ? publish() : RunWithLock(publish);
   return published;

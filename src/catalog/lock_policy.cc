@@ -1,0 +1,41 @@
+#include "catalog/lock_policy.h"
+
+#include "base/catalog_options.h"
+#include "base/errors.h"
+#include "lock/lock_registry.h"
+
+namespace lochan {
+
+using std::chrono::milliseconds;
+
+std::string ObjectNameOf(const LockTarget& target) {
+  const bool main = target.branch.empty() || target.branch == "main";
+  return main ? target.table : std::format("{}$branch_{}", target.table, target.branch);
+}
+
+LockPolicy::LockPolicy(std::string_view own_type, const Options& options, const Context& context)
+    : times_{std::chrono::ceil<std::chrono::seconds>(milliseconds(options.Number(option::kLockLease))),
+             milliseconds(options.Number(option::kLockMaxSleep)),
+             milliseconds(options.Number(option::kLockTimeout))},
+      context_(context) {
+  if (options.Has(option::kLockEnabled)) enabled_ = options.Flag(option::kLockEnabled);
+  if (options.Has(option::kLockType) && options.Text(option::kLockType) != own_type)
+    custom_ = RegisteredLock(options.Text(option::kLockType), own_type);
+}
+
+std::unique_ptr<Lock> LockPolicy::Create(const LockTarget& target, bool enabled_by_default,
+                                         const MakeOwn& make_own) const {
+  if (!enabled_.value_or(enabled_by_default)) return Lock::Empty();
+  const std::string name = std::format("{}.{}", target.database, ObjectNameOf(target));
+  if (custom_) {
+    if (std::unique_ptr<Lock> lock = custom_(target)) return lock;
+    Fail(ErrorCode::kInvalidArgument,
+         "The factory that '{}' names made no lock for {}. Have it return Lock::Empty() if none is wanted.",
+         option::kLockType.key, name);
+  }
+  Context context = context_;
+  if (target.listener != nullptr) context.listener = target.listener;
+  return make_own(name, context);
+}
+
+}  // namespace lochan

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/options.h"
+#include "lock/lease_lock.h"
+
+namespace lochan {
+
+/// `t`, or `t$branch_b`.
+std::string ObjectNameOf(const LockTarget& target);
+
+/// What the lock options say, for a catalog that has a lock of its own.
+class LockPolicy {
+ public:
+  /// `own_type` is the `lock.type` of that lock. Refuses an unknown one.
+  LockPolicy(std::string_view own_type, const Options& options, const Context& context);
+
+  /// `lock.enabled`, if it is set.
+  std::optional<bool> enabled() const { return enabled_; }
+  const LeaseTimes& times() const { return times_; }
+
+  /// No lock, a registered one, or the one that `make_own` makes.
+  using MakeOwn = std::function<std::unique_ptr<Lock>(const std::string& name, const Context&)>;
+  std::unique_ptr<Lock> Create(const LockTarget& target, bool enabled_by_default,
+                               const MakeOwn& make_own) const;
+
+ private:
+  std::optional<bool> enabled_;
+  LockFactory custom_;
+  LeaseTimes times_;
+  Context context_;
+};
+
+}  // namespace lochan
