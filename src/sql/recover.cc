@@ -31,7 +31,9 @@ void Recover(const Session& session, std::string_view table, const RecoverOption
     Fail(ErrorCode::kInvalidArgument, "Abandoning a commit can lose rows, so name its table.");
   std::vector<Error> failures;
   std::vector<std::string> names;
-  for (const TableDefinition& each : session.catalog().AllTables()) {
+  const std::vector<TableDefinition> tables = session.catalog().AllTables();
+  if (tables.empty()) session.context().Warn("The catalog has no tables. Check --warehouse and --catalog.");
+  for (const TableDefinition& each : tables) {
     try {
       if (!each.is_iceberg())
         RecoverOne(session, *session.OpenWritable({each.name.database, each.name.table}), options, on_step);

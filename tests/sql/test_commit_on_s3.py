@@ -206,3 +206,13 @@ def test_scans_list_and_open_in_parallel(lake, store, lab, filled):
     lab.heal()
     assert len(job.communicate()[0].splitlines()) == 40
     assert len(lab.log("GetObject")) == 41 and lab.log("HeadObject") == []
+
+
+def test_a_scan_that_fails_outlives_the_reads_that_it_has_under_way(lake, lab, filled):
+    filled(40)
+    lab.latency(20)
+    lab.fault("error", op="GetObject", key="d=0/", nth=1, times=5, status=404, code="NoSuchKey")
+    lab.fault("error", op="GetObject", key="d=[1-9]", nth=1, times=40, status=500, code="InternalError")
+    # glibc then spoils what is freed.
+    lake.variables |= {"MALLOC_PERTURB_": "165"}
+    assert lake.column("SELECT d FROM t WHERE v = 0 ORDER BY ALL") == list(range(40))

@@ -41,9 +41,16 @@ struct BoundScan final : duckdb::TableFunctionData {
   mutable std::shared_ptr<const ScanPlan> plan;
 };
 
+// DuckDB may destroy the BoundScan first, while the scanner still has reads under way.
+struct Scanned {
+  std::shared_ptr<const Table> table;
+  std::shared_ptr<const ScanPlan> plan;
+};
+
 struct RunningScan final : duckdb::GlobalTableFunctionState {
   duckdb::idx_t MaxThreads() const override { return MAX_THREADS; }
 
+  Scanned scanned;
   std::optional<Scanner> scanner;
   duckdb::ArrowTableSchema conversion;
   std::vector<std::size_t> outputs;  // For each column read, its place in DuckDB's chunk.
@@ -53,6 +60,7 @@ struct ScanThread final : duckdb::LocalTableFunctionState {
   explicit ScanThread(duckdb::ClientContext& context)
       : batch(duckdb::make_uniq<duckdb::ArrowArrayWrapper>(), context) {}
 
+  Scanned scanned;
   Scanner::Piece piece;
   duckdb::ArrowScanLocalState batch;
   duckdb::DataChunk chunk;
@@ -212,6 +220,7 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartScan(duckdb::ClientCon
   }
   Describe(context, fields, scan->conversion);
   const ScanPlan& plan = bound.Plan();
+  scan->scanned = {bound.table, bound.plan};
   bound.bridge.Guard([&] {
     scan->scanner.emplace(plan, std::move(columns), bound.bridge.context, bound.bridge.read_ahead);
   });
@@ -222,6 +231,7 @@ duckdb::unique_ptr<duckdb::LocalTableFunctionState> StartThread(duckdb::Executio
                                                                 duckdb::TableFunctionInitInput& /*input*/,
                                                                 duckdb::GlobalTableFunctionState* scan) {
   auto thread = duckdb::make_uniq<ScanThread>(context.client);
+  thread->scanned = scan->Cast<RunningScan>().scanned;
   if (const auto& types = scan->Cast<RunningScan>().conversion.GetTypes(); !types.empty())
     thread->chunk.Initialize(context.client, types);
   return thread;

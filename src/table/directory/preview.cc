@@ -1,5 +1,6 @@
 #include <arrow/record_batch.h>
 
+#include "table/directory/read_view.h"
 #include "table/directory/replaced.h"
 #include "table/directory/stage.h"
 #include "table/partition_splitter.h"
@@ -22,7 +23,9 @@ std::vector<PartitionChange> DirectoryTable::Preview(const WriteMode& mode, RowS
   std::map<Partition, PartitionChange, PartitionLess> changes;
   if (const std::optional<Partition> named = StaticPartition(*this, mode)) changes[*named];
   for (std::size_t i = 0; i < counts.size(); ++i) changes[splitter.partitions()[i]].rows_added = counts[i];
-  for (const PartitionDirectory& directory : ListReplaced(*this, mode, splitter.partitions())) {
+  const SettledListing listing = ListSettled(
+      *this, {}, Purpose::kPartitions, [&] { return ListReplaced(*this, mode, splitter.partitions()); });
+  for (const PartitionDirectory& directory : listing.directories) {
     for (const FileInfo& file : directory.files) {
       PartitionChange& change = changes[directory.values];
       ++change.files_deleted;
