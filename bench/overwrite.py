@@ -16,7 +16,7 @@ from tools.program import Lochan, Measured
 PARTITIONS = 9384
 COMMIT_FLOOR_TRIPS = 161
 SERIAL = [f"format-table.commit.{step}-thread-num=1" for step in ("cleanup", "publish")]
-PHASE_OF = {"ListParts": "log", "ListObjectsV2": "list", "DeleteObjects": "clean up", "CompleteMultipartUpload": "publish",}
+PHASE_OF = {
     "ListParts": "log",
     "ListObjectsV2": "list",
     "DeleteObjects": "clean up",

@@ -53,9 +53,9 @@ def kill(lab, job):
     lab.call("wait?in_flight=0")
 
 
-def held_at(lake, lab, statement, **rule):
+def held_at(lake, lab, statement, action="hang", **rule):
     held = lab.call("stats")["held"]
-    lab.fault("hang", **{"nth": 1} | rule)
+    lab.fault(action, **{"nth": 1} | rule)
     job = lake.start("sql", "-c", statement)
     lab.wait_until_held(held + 1)
     return job

@@ -7,35 +7,17 @@ from pathlib import Path
 
 import pytest
 
+from tests.crashes import FILL, OLD, OVERWRITE, ROWS, fill, held_at, kill
 from tests.helpers import T, create, data_files, markers, on_lab
 from tools import servers
 
-OLD = [(0, "a"), (0, "b")]
-FILL = "INSERT OVERWRITE t VALUES (0, 'a'), (0, 'b')"
-OVERWRITE = "INSERT OVERWRITE t VALUES (1, 'a'), (1, 'b')"
-ROWS = "FROM t ORDER BY ALL"
 RECORD = {"op": "PutObject", "key": r"\.commit$"}
 
 
 @pytest.fixture
 def table(lake, with_sqlite):
     lake.flags.append("-olock.enabled=false")
-    lake.sql(create("v INT, d STRING", "d") + FILL)
-
-
-def held(lake, lab, statement, action="hang", **rule):
-    lab.fault(action, **{"nth": 1} | rule)
-    job = lake.start("sql", "-c", statement)
-    lab.wait_until_held()
-    return job
-
-
-def kill(lab, job):
-    job.kill()
-    job.communicate()
-    lab.call("faults", method="DELETE")
-    lab.call("release", {"drop": True})
-    lab.call("wait?in_flight=0")
+    fill(lake)
 
 
 def let_finish(lab, job):
@@ -66,7 +48,7 @@ def test_safety_costs_at_most_eight_round_trips(lake, with_sqlite, lab, marks):
 
 @on_lab
 def test_old_files_stay_if_the_uploads_have_expired(lake, store, lab, table):
-    job = held(lake, lab, OVERWRITE, **RECORD)
+    job = held_at(lake, lab, OVERWRITE, **RECORD)
     abort_uploads(store, lab)
     code, said = let_finish(lab, job)
     assert code == 1 and "lifecycle rule" in said
@@ -84,7 +66,7 @@ def test_a_partition_linked_to_another_file_system_is_refused_whole(lake, store,
 
 @on_lab
 def test_a_writer_that_took_a_pruned_number_takes_another(lake, lab, table):
-    slow = held(lake, lab, OVERWRITE, **RECORD)
+    slow = held_at(lake, lab, OVERWRITE, **RECORD)
     lake.sql("INSERT OVERWRITE t VALUES (2, 'c');" * 10)
     assert let_finish(lab, slow)[0] == 0
     assert lake.rows(ROWS) == [(1, "a"), (1, "b"), (2, "c")]
@@ -93,7 +75,7 @@ def test_a_writer_that_took_a_pruned_number_takes_another(lake, lab, table):
 @on_lab
 def test_abandoning_keeps_old_files_that_nothing_replaces(lake, store, lab, table):
     lake.sql("INSERT INTO t VALUES (5, 'a')")
-    kill(lab, held(lake, lab, "INSERT OVERWRITE t VALUES (1, 'a')", op="DeleteObjects", key="parquet"))
+    kill(lab, held_at(lake, lab, "INSERT OVERWRITE t VALUES (1, 'a')", op="DeleteObjects", key="parquet"))
     store.delete(f"{T}/{data_files(store)[0]}")
     abort_uploads(store, lab)
     left = data_files(store)
@@ -105,14 +87,14 @@ def test_abandoning_keeps_old_files_that_nothing_replaces(lake, store, lab, tabl
 def test_recovery_spares_another_tables_job_at_a_shared_location(lake, store, lab, table):
     add = f"ADD PARTITION (d = 'x') LOCATION '{store.url}/shared'"
     lake.sql(create("v INT, d STRING", "d").replace("TABLE t", "TABLE u") + f"ALTER TABLE t {add}; ALTER TABLE u {add}")
-    job = held(lake, lab, "INSERT INTO t VALUES (1, 'x')", **RECORD)
+    job = held_at(lake, lab, "INSERT INTO t VALUES (1, 'x')", **RECORD)
     lake.run("recover", "u")
     assert let_finish(lab, job)[0] == 0
 
 
 @on_lab
 def test_a_closed_record_may_name_a_location_that_is_gone(lake, store, lab, table):
-    kill(lab, held(lake, lab, OVERWRITE, op="CompleteMultipartUpload"))
+    kill(lab, held_at(lake, lab, OVERWRITE, op="CompleteMultipartUpload"))
     lake.sql(f"""ALTER TABLE t ADD PARTITION (d = 'x') LOCATION '{store.url}/x'; INSERT INTO t VALUES (1, 'x');
                  ALTER TABLE t DROP PARTITION (d = 'x')""")
     lake.run("wait", "t", "d=a", "--timeout", "0")
@@ -120,7 +102,7 @@ def test_a_closed_record_may_name_a_location_that_is_gone(lake, store, lab, tabl
 
 @on_lab
 def test_dropping_a_table_waits_for_no_dead_job_and_spares_a_live_one(lake, store, lab, table):
-    job = held(lake, lab, OVERWRITE, **RECORD)
+    job = held_at(lake, lab, OVERWRITE, **RECORD)
     assert f"process {job.pid}" in lake.fails("DROP TABLE t")
     assert lake.rows(ROWS) == OLD
     kill(lab, job)
@@ -133,7 +115,7 @@ def test_dropping_a_table_waits_for_no_dead_job_and_spares_a_live_one(lake, stor
 def test_a_retry_fills_the_table_that_it_created(lake, lab, using, step):
     statement = f"CREATE TABLE IF NOT EXISTS t USING {using} AS SELECT 1 AS v"
     named = lake.using("--commit-id", "night")
-    kill(lab, held(named, lab, statement, op="PutObject", key=step))
+    kill(lab, held_at(named, lab, statement, op="PutObject", key=step))
     assert lake.using("--commit-id", "other").column(f"{statement}; FROM t") == []
     assert named.column(f"{statement}; FROM t") == named.column(f"{statement}; FROM t") == [1]
 
@@ -144,7 +126,7 @@ def test_a_retry_marks_what_landed_in_a_paimon_table(lake, store, lab):
         "CREATE TABLE t (v INT, d STRING) PARTITIONED BY (d) TBLPROPERTIES ('partition.end-input-to-done' = 'true')"
     )
     named = lake.using("--commit-id", "night")
-    kill(lab, held(named, lab, FILL, "hang_after", op="PutObject", key="snapshot-1$"))
+    kill(lab, held_at(named, lab, FILL, action="hang_after", op="PutObject", key="snapshot-1$"))
     assert markers(store) == []
     named.sql(FILL)
     assert markers(store) == ["d=a", "d=b"] and lake.column('SELECT count(*) FROM "t$snapshots"') == [1]
