@@ -14,7 +14,7 @@ find_package(Parquet REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
-foreach(library aws-cpp-sdk-s3 aws-cpp-sdk-core aws-crt-cpp crypto curl duckdb edit orc roaring simdjson snappy sqlite3 z zstd)
+foreach(library aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-core aws-crt-cpp crypto curl duckdb edit orc roaring simdjson snappy sqlite3 ssl z zstd)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
 # The PostgreSQL and MySQL clients are loaded when a catalog needs them, so they are on the run path but not linked.
@@ -40,6 +40,7 @@ endfunction()
 
 # Everything below SQL. It links without DuckDB.
 lochan_sources(core_sources src/base src/schema src/storage src/format src/lock src/table src/catalog)
+list(FILTER core_sources EXCLUDE REGEX "/src/storage/s3/assume_role.cc")
 add_library(lochan_core STATIC ${core_sources})
 target_include_directories(lochan_core PUBLIC include src)
 target_link_libraries(lochan_core
@@ -71,10 +72,18 @@ target_include_directories(lochan_duckdb SYSTEM PRIVATE
 target_link_libraries(lochan_duckdb PRIVATE ${LIB_duckdb} lochan_library)
 target_precompile_headers(lochan_duckdb REUSE_FROM lochan_core)
 
+# Loaded by `lochan serve`.
+lochan_sources(server_sources src/server)
+add_library(lochan_server MODULE ${server_sources} src/storage/s3/assume_role.cc)
+set_target_properties(lochan_server PROPERTIES DEFINE_SYMBOL "")
+target_link_libraries(lochan_server PRIVATE lochan_library ${LIB_ssl} ${LIB_crypto}
+  ${LIB_aws-cpp-sdk-sts} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp})
+target_precompile_headers(lochan_server REUSE_FROM lochan_core)
+
 lochan_sources(cli_sources src/cli)
 add_executable(lochan ${cli_sources})
 target_link_libraries(lochan PRIVATE lochan_library CLI11::CLI11 ${LIB_edit})
-add_dependencies(lochan lochan_duckdb)
+add_dependencies(lochan lochan_duckdb lochan_server)
 # The loader searches libraries in this order for each of 40,000 symbols, so those that define most go first.
 target_link_options(lochan PRIVATE "SHELL:-Wl,--push-state,--no-as-needed -lstdc++ -lc -larrow -lprotobuf -lorc"
   "SHELL:-laws-cpp-sdk-core -laws-cpp-sdk-s3 -lparquet -lcrypto -laws-c-common -Wl,--pop-state")

@@ -21,6 +21,7 @@ dependencies:
   - simdjson=4.6.11
   - croaring=4.7.0
   - zlib=1.3.2
+  - cpp-httplib=0.43.2
   - cli11=2.7.2
   - libedit=3.1.20260512
   - gtest=1.18.0

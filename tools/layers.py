@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-LAYERS = ["lochan", "base", "schema", "storage", "format", "lock", "table", "catalog", "sql", "cli"]
+LAYERS = ["lochan", "base", "schema", "storage", "format", "lock", "table", "catalog", "sql", "server", "cli"]
 CONFINED = {
     "duckdb": "src/sql/duckdb/",
     "sql/duckdb/": "src/sql/duckdb/",
     "aws/": "src/storage/s3/",
     "storage/s3/s3_connection.h": "src/storage/s3/",
     "curl/": "src/catalog/rest/",
+    "httplib.h": "src/server/http_server.cc",
     "parquet/": "src/format/parquet/",
     "orc/": "src/format/orc/",
     "sqlite3.h": "src/catalog/sql/",

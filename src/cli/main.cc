@@ -9,6 +9,7 @@
 #include "base/errors.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "cli/serve_command.h"
 #include "cli/sql_command.h"
 #include "schema/value_text.h"
 #include "sql/results.h"
@@ -69,6 +70,7 @@ struct Arguments {
   std::optional<std::string> newer_than;
   bool abandon = false;
   std::optional<std::string> older_than;
+  server::Settings serve;
 };
 
 void AddSharedFlags(CLI::App& command, Arguments& arguments) {
@@ -92,6 +94,40 @@ void AddSharedFlags(CLI::App& command, Arguments& arguments) {
   command.add_option("--format", arguments.format, "How rows are printed: table, csv or jsonl")
       ->envname("LOCHAN_FORMAT")
       ->type_name("FORMAT");
+}
+
+void AddServeFlags(CLI::App& serve, server::Settings& settings) {
+  serve
+      .add_option("--listen", settings.listen,
+                  "Where to listen. Port 0 picks one. Default: " + settings.listen)
+      ->type_name("HOST:PORT");
+  serve.add_option("--token-file", settings.token_file, "On each line a token, then read-only or read-write")
+      ->type_name("FILE");
+  CLI::Option* certificate =
+      serve.add_option("--tls-cert", settings.tls_certificate, "The certificate chain, in PEM")
+          ->type_name("FILE");
+  certificate->needs(serve.add_option("--tls-key", settings.tls_key, "Its private key, in PEM")
+                         ->needs(certificate)
+                         ->type_name("FILE"));
+  serve
+      .add_option("--allow-prefix", settings.allowed_prefixes,
+                  "Let clients name locations below this, outside the warehouse; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("PATH");
+  CLI::Option* role =
+      serve
+          .add_option("--vend-role", settings.role,
+                      "Give clients credentials for one table at a time, by assuming this role")
+          ->type_name("ARN");
+  serve.add_option("--vend-seconds", settings.credential_seconds, "How long they last. Default: 3600")
+      ->check(CLI::Range(900, 43200).description(""))
+      ->needs(role)
+      ->type_name("SECONDS");
+  serve
+      .add_option("--sts-endpoint", settings.sts_endpoint,
+                  "Where to get them. Default: the store's endpoint, or Amazon's")
+      ->needs(role)
+      ->type_name("URL");
 }
 
 OutputFormat FormatOf(const std::string& name) {
@@ -253,6 +289,9 @@ int Main(int argc, char** argv) {
                   "Take over from writers silent this long, their lock included: 10s, 5min")
       ->type_name("DURATION");
 
+  CLI::App& serve = *app.add_subcommand("serve", "Serve the catalog to other jobs, as a Paimon REST catalog");
+  AddServeFlags(serve, arguments.serve);
+
   const CLI::App& options = *app.add_subcommand("options", "List every option, with its default and meaning");
 
   try {
@@ -262,9 +301,11 @@ int Main(int argc, char** argv) {
   }
 
   PrepareProcess();
-  Console console(cancellation);
+  const Cancellation never;  // The server tells of its own stop.
+  Console console(serve.parsed() ? never : cancellation);
   std::optional<Lake> lake;
   std::optional<ScriptRunner> runner;
+  bool serving = false;
   const auto say_what_stays = [&] {
     if (runner && runner->writes > 0) {
       console.Say(std::format("{} of this script stay{} published. {}",
@@ -283,6 +324,10 @@ int Main(int argc, char** argv) {
     arguments.lake.options = OptionsOf(arguments);
     arguments.lake.listener = &console;
     arguments.lake.cancellation = &cancellation;
+    if (serve.parsed()) {
+      RunServer(arguments.lake, arguments.serve, [&] { serving = true; });
+      return kDone;
+    }
     const WaitOptions wait_options = WaitOptionsOf(arguments);
     const RecoverOptions recover_options = RecoverOptionsOf(arguments);
     lake.emplace(arguments.lake);
@@ -306,7 +351,7 @@ int Main(int argc, char** argv) {
     const Error error = CurrentError();
     console.Report(error);
     say_what_stays();
-    return lake ? ExitCodeOf(error) : kWrongUsage;
+    return lake || serving ? ExitCodeOf(error) : kWrongUsage;
   }
 }
 

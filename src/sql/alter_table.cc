@@ -1,3 +1,5 @@
+#include "sql/alter_table.h"
+
 #include <algorithm>
 #include <set>
 
@@ -95,6 +97,8 @@ Result AlterColumns(Session& session, const TableReference& name, std::string_vi
   return AlterPaimon(session, *table, change);
 }
 
+}  // namespace
+
 Result Alter(Session& session, const TableReference& name, const std::function<void(TableSchema&)>& change) {
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(name);
   if (const auto* snapshots = dynamic_cast<const paimon::PaimonTable*>(table.get()))
@@ -109,7 +113,18 @@ Result Alter(Session& session, const TableReference& name, const std::function<v
   return session.dry_run() ? DryRunResult("alter " + before.name.ToString()) : Result();
 }
 
-}  // namespace
+void AppendColumn(TableSchema& schema, const Field& column) {
+  // CSV goes by position, so a file without the new columns would otherwise be malformed.
+  if (schema.options.Is(option::kFileFormat, "csv") && !schema.options.Has(option::kCsvRequiredColumns)) {
+    schema.options.Set(option::kCsvRequiredColumns.key,
+                       std::to_string(schema.fields.size() - schema.partition_keys.size()));
+  }
+  if (!column.type.nullable)
+    Fail(ErrorCode::kInvalidArgument,
+         "The new column '{}' is null in the rows that exist. Leave out NOT NULL.", column.name);
+  schema.fields.push_back(column);
+  schema.AssignFieldIds();
+}
 
 Result Execute(Session& session, const statement::SetProperties& set) {
   return Alter(session, set.table, [&](TableSchema& schema) {
@@ -139,18 +154,7 @@ Result Execute(Session& session, const statement::UnsetProperties& unset) {
 
 Result Execute(Session& session, const statement::AddColumns& add) {
   return Alter(session, add.table, [&](TableSchema& schema) {
-    // CSV goes by position, so a file without the new columns would otherwise be malformed.
-    if (schema.options.Is(option::kFileFormat, "csv") && !schema.options.Has(option::kCsvRequiredColumns)) {
-      schema.options.Set(option::kCsvRequiredColumns.key,
-                         std::to_string(schema.fields.size() - schema.partition_keys.size()));
-    }
-    for (const Field& column : add.columns) {
-      if (!column.type.nullable)
-        Fail(ErrorCode::kInvalidArgument,
-             "The new column '{}' is null in the rows that exist. Leave out NOT NULL.", column.name);
-      schema.fields.push_back(column);
-    }
-    schema.AssignFieldIds();
+    for (const Field& column : add.columns) AppendColumn(schema, column);
   });
 }
 

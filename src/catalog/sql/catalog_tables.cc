@@ -51,7 +51,15 @@ void CatalogTables::Create() {
                         std::format("{}table_id VARCHAR(36) NOT NULL UNIQUE, definition {} NOT NULL, {}",
                                     table_key, dialect.long_text, primary_key)),
         {});
-    for (const std::string_view sql : dialect.create_partitions) database_->Execute(std::string(sql), {});
+    database_->Execute(
+        CreateStatement(
+            dialect, "lochan_partitions",
+            std::format("table_id {0} NOT NULL, partition_key {0} NOT NULL, partition_name {1} NOT NULL, "
+                        "location {1} NOT NULL, record_count BIGINT, file_size_in_bytes BIGINT, "
+                        "file_count BIGINT, last_update_millis BIGINT, done BIGINT NOT NULL, "
+                        "PRIMARY KEY (table_id, partition_key)",
+                        dialect.exact_key, dialect.exact_text)),
+        {});
     database_->Execute(CreateStatement(dialect, "lochan_version", "version INTEGER NOT NULL PRIMARY KEY"),
                        {});
     database_->Execute("INSERT INTO lochan_version VALUES (?)", {kVersion});

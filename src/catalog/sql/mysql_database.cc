@@ -16,19 +16,11 @@ namespace {
 constexpr auto kParameters = std::to_array<std::string_view>({"sslrootcert", "sslcert", "sslkey"});
 constexpr auto kSslModes = std::to_array<std::string_view>({"disable", "prefer", "require", "verify-full"});
 
-// A name may be too long for a unique key. Transactions take turns, which keeps the names distinct.
-constexpr auto kCreatePartitions = std::to_array<std::string_view>(
-    {"CREATE TABLE IF NOT EXISTS lochan_partitions (id BIGINT AUTO_INCREMENT PRIMARY KEY, "
-     "table_id VARBINARY(36) NOT NULL, partition_name BLOB NOT NULL, location BLOB NOT NULL, record_count "
-     "BIGINT, "
-     "file_size_in_bytes BIGINT, file_count BIGINT, last_update_millis BIGINT, KEY (table_id, "
-     "partition_name(700))) "
-     "ENGINE = InnoDB"});
-
 constexpr SqlDialect kDialect{
     .table_options = "ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin",
     .long_text = "LONGTEXT",
-    .create_partitions = kCreatePartitions,
+    .exact_key = "VARBINARY(600)",
+    .exact_text = "BLOB",
     .transactional_ddl = false,
     .select_columns =
         "SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = "

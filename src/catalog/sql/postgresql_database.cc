@@ -17,19 +17,10 @@ constexpr auto kParameters = std::to_array<std::string_view>(
 constexpr auto kSslModes =
     std::to_array<std::string_view>({"disable", "prefer", "require", "verify-ca", "verify-full"});
 
-// A name may be too long for a unique index. Transactions take turns, which keeps the names distinct.
-constexpr auto kCreatePartitions = std::to_array<std::string_view>(
-    {"CREATE TABLE IF NOT EXISTS lochan_partitions (id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, "
-     "table_id VARCHAR(36) NOT NULL, partition_name TEXT NOT NULL, location TEXT NOT NULL, record_count "
-     "BIGINT, "
-     "file_size_in_bytes BIGINT, file_count BIGINT, last_update_millis BIGINT)",
-     "CREATE INDEX IF NOT EXISTS lochan_partitions_by_table ON lochan_partitions (table_id)",
-     "CREATE INDEX IF NOT EXISTS lochan_partitions_by_name ON lochan_partitions USING hash "
-     "(partition_name)"});
-
 constexpr SqlDialect kDialect{
     .long_text = "TEXT",
-    .create_partitions = kCreatePartitions,
+    .exact_key = "TEXT COLLATE \"C\"",
+    .exact_text = "TEXT",
     // Unlike to_regclass(), this sees a table that was made after the transaction began.
     .select_columns =
         "SELECT attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = "

@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -34,8 +33,9 @@ struct SqlDialect {
   /// Follows the columns in CREATE TABLE.
   std::string_view table_options;
   std::string_view long_text;
-  /// What makes `lochan_partitions`, whose names have no limit, though the keys of servers do.
-  std::span<const std::string_view> create_partitions;
+  /// Types that keep and compare bytes: one for a key of up to 600, and one for a value.
+  std::string_view exact_key;
+  std::string_view exact_text;
   bool transactional_ddl = true;
   /// Takes a table's name, and gives those of its columns.
   std::string_view select_columns;

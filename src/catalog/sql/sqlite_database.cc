@@ -13,14 +13,9 @@ namespace {
 constexpr int kBusySeconds = 60;
 constexpr std::size_t kMaxStatements = 64;
 
-constexpr auto kCreatePartitions = std::to_array<std::string_view>(
-    {"CREATE TABLE IF NOT EXISTS lochan_partitions (table_id VARCHAR(36) NOT NULL, partition_name TEXT NOT "
-     "NULL, "
-     "location TEXT NOT NULL, record_count BIGINT, file_size_in_bytes BIGINT, file_count BIGINT, "
-     "last_update_millis BIGINT, PRIMARY KEY (table_id, partition_name))"});
-
 constexpr SqlDialect kDialect{.long_text = "TEXT",
-                              .create_partitions = kCreatePartitions,
+                              .exact_key = "TEXT",
+                              .exact_text = "TEXT",
                               .select_columns = "SELECT name FROM pragma_table_info(?)",
                               .unless_present = "ON CONFLICT DO NOTHING",
                               .timestamp = "TIMESTAMP",

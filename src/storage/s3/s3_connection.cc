@@ -15,7 +15,6 @@
 #include "base/text.h"
 
 namespace lochan {
-namespace {
 
 // The SDK is never shut down: another library in the process may still be using it at exit.
 void StartSdk() {
@@ -28,6 +27,8 @@ void StartSdk() {
   }();
   static_cast<void>(started);
 }
+
+namespace {
 
 // The SDK runs its endpoint rules for every request, which takes more CPU than the request. Their
 // result depends on the bucket alone.

@@ -93,6 +93,9 @@ class S3Connection {
   std::unique_ptr<Aws::S3::S3Client> client_;
 };
 
+/// Call before any use of the AWS SDK.
+void StartSdk();
+
 std::string BucketOf(std::string_view path);
 std::string KeyOf(std::string_view path);
 

@@ -15,7 +15,9 @@ class FileCommit final : public SnapshotCommit {
 
  private:
   bool Publish(const Snapshot& snapshot, const Succession& /*succession*/) override {
-    if (!history_->storage().Create(history_->SnapshotPath(snapshot.id), snapshot.ToJson())) return false;
+    // Another engine's snapshot may have keys that lochan does not know.
+    const std::string text = snapshot.text.empty() ? snapshot.ToJson() : snapshot.text;
+    if (!history_->storage().Create(history_->SnapshotPath(snapshot.id), text)) return false;
     if (history_->WithdrawIfOutrun(snapshot)) return false;
     try {
       history_->HintLatest(snapshot.id);

@@ -1,0 +1,92 @@
+#include "server/boundary.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "server/failure.h"
+#include "sql/table_location.h"
+#include "storage/forwarding_storage.h"
+
+namespace lochan::server {
+namespace {
+
+bool HasPart(std::string_view path, std::string_view part) {
+  return std::ranges::contains(Split(path, '/'), part);
+}
+
+bool IsAbsolute(std::string_view path) {
+  return path.starts_with('/') || path.starts_with("file:/") || path.contains("://");
+}
+
+bool MayNamePaths(std::string_view key) {
+  return !key.starts_with("fields.") &&
+         std::ranges::any_of(std::array{"path", "location", "dir", "prefix"},
+                             [&](const char* word) { return key.contains(word); });
+}
+
+class ConfinedStorage final : public ForwardingStorage {
+ public:
+  ConfinedStorage(std::shared_ptr<Storage> storage, std::string directory)
+      : storage_(std::move(storage)), directory_(std::move(directory)) {}
+
+  // The paths of a batch would not pass through here.
+  BatchDeleter* batch_deleter(const std::string& /*path*/) override { return nullptr; }
+
+ private:
+  Storage& For(const std::string& path) override {
+    if (IsWithin(path, directory_) && !HasPart(path, "..") && !path.contains('\0')) return *storage_;
+    Fail(ErrorCode::kInvalidArgument,
+         "The table in {} names {}, which the server does not follow. Mend the table's options.", directory_,
+         Excerpt(path));
+  }
+
+  const std::shared_ptr<Storage> storage_;
+  const std::string directory_;
+};
+
+}  // namespace
+
+Boundary::Boundary(const std::string& warehouse, const std::vector<std::string>& allowed_prefixes)
+    : roots_{warehouse} {
+  for (const std::string& prefix : allowed_prefixes) roots_.push_back(NormalizeLocation(prefix));
+}
+
+std::string Boundary::Checked(const Session& session, const std::string& given) const {
+  if (!IsAbsolute(given))
+    Fail(ErrorCode::kInvalidArgument, "The location {} is relative. Give a whole path.", Excerpt(given));
+  std::string location = CheckedLocation(session, given);
+  const auto root = std::ranges::find_if(roots_, [&](const std::string& r) { return IsWithin(location, r); });
+  if (root == roots_.end()) {
+    throw Failure(403, std::format("The location {} is outside the warehouse. Start the server with "
+                                   "--allow-prefix to allow it.",
+                                   Excerpt(given)));
+  }
+  if (HasPart(std::string_view(location).substr(root->size()), "_lochan")) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The location {} belongs to the catalog. Give a directory that holds only this table's files.",
+         location);
+  }
+  return location;
+}
+
+void Boundary::CheckOption(const Session& session, const std::string& key, const std::string& value) const {
+  if (key == "path")
+    Fail(ErrorCode::kInvalidArgument, "A table's 'path' cannot change. Create another table.");
+  if (!MayNamePaths(key)) return;
+  for (const std::string_view item : Split(value, ',')) {
+    const std::string path(Trim(item));
+    if (IsAbsolute(path)) {
+      CheckNoTableOverlaps(session, Checked(session, path));
+    } else if (HasPart(path, "..") || HasPart(path, "_lochan")) {
+      Fail(ErrorCode::kInvalidArgument,
+           "Option {} leads out of the table's data. Leave out '..' and '_lochan'.", Excerpt(key));
+    }
+  }
+}
+
+std::shared_ptr<Storage> Confined(std::shared_ptr<Storage> storage, std::string directory) {
+  return std::make_shared<ConfinedStorage>(std::move(storage), std::move(directory));
+}
+
+}  // namespace lochan::server

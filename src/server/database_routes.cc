@@ -1,0 +1,54 @@
+#include "base/errors.h"
+#include "base/text.h"
+#include "server/routes.h"
+#include "sql/execute.h"
+
+namespace lochan::server {
+
+// A client that gives a path means that warehouse. Any name will do for this one.
+json GetConfig(const Call& call) {
+  const std::string asked = call.Parameter("warehouse");
+  if (asked.contains('/') && NormalizeLocation(asked) != call.session.warehouse()) {
+    Fail(ErrorCode::kInvalidArgument, "This catalog's warehouse is {}, and not {}. Leave out --warehouse.",
+         call.session.warehouse(), Excerpt(asked));
+  }
+  return {{"defaults", call.shared.defaults}, {"overrides", json::object()}};
+}
+
+json ListDatabases(const Call& call) {
+  const std::string pattern = call.Parameter("databaseNamePattern");
+  return PageOf(call, "databases", call.session.catalog().ListDatabases(),
+                [&](const std::string& name) { return Matches(pattern, name) ? json(name) : json(); });
+}
+
+json CreateDatabase(const Call& call) {
+  Database database{call.body.at("name")};
+  CheckName("database", database.name);
+  for (const auto& [key, value] : rest::TextMap(call.body, "options")) {
+    if (key != "comment")
+      Fail(ErrorCode::kUnsupported, "A database has no option {}, only 'comment'. Leave it out.",
+           Excerpt(key));
+    database.comment = value;
+  }
+  if (call.session.catalog().CreateDatabase(database)) return {};
+  throw Failure(409, std::format("Database {} exists already.", database.name), "DATABASE", database.name);
+}
+
+json GetDatabase(const Call& call) {
+  const Database database = call.RequireDatabase(call.names[0]);
+  json options = json::object();
+  if (!database.comment.empty()) options["comment"] = database.comment;
+  return {{"id", database.name},
+          {"name", database.name},
+          {"location", call.session.LocationOf(database)},
+          {"options", options}};
+}
+
+// In this protocol it is the client that refuses a database with tables.
+json DropDatabase(const Call& call) {
+  Execute(call.session,
+          statement::DropDatabase{.name = call.RequireDatabase(call.names[0]).name, .cascade = true});
+  return {};
+}
+
+}  // namespace lochan::server

@@ -1,0 +1,67 @@
+#include "server/serve.h"
+
+#include <cstdlib>
+#include <future>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "server/log.h"
+#include "server/service.h"
+
+namespace lochan::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double kGraceSeconds = 10;
+
+// False if it is still running after the grace, or when more than `requests` have been made to stop.
+bool Ends(const std::future<void>& running, const Cancellation& signals, int requests) {
+  for (const Stopwatch waited; waited.seconds() < kGraceSeconds && signals.requests() <= requests;) {
+    if (running.wait_for(20ms) == std::future_status::ready) return true;
+  }
+  return false;
+}
+
+void Run(const LakeOptions& lake, const Settings& settings, const Milestones& milestones) {
+  const Address address(settings.listen);
+  if (!address.is_loopback() && settings.token_file.empty()) {
+    Fail(ErrorCode::kInvalidArgument,
+         "Anyone who can reach {} could drop every table. Pass --token-file, or listen on 127.0.0.1.",
+         Excerpt(settings.listen));
+  }
+  Cancellation work;
+  Log log;
+  LakeOptions own = lake;
+  own.cancellation = &work;
+  own.listener = &log;
+  Service service(own, settings);
+  HttpServer http(settings.tls_certificate, settings.tls_key,
+                  [&](const Request& request) { return service.Answer(request); });
+  milestones.checked();
+
+  service.CheckCatalog();
+  const std::string url = http.Bind(address);
+  if (!address.is_loopback() && settings.tls_certificate.empty())
+    log.OnWarning("Tokens and credentials travel unencrypted. Pass --tls-cert and --tls-key.");
+  milestones.ready(url);
+  std::future<void> running = std::async(std::launch::async, [&] { http.Run(); });
+  while (lake.cancellation->requests() == 0) {
+    if (running.wait_for(50ms) == std::future_status::ready) return running.get();
+  }
+
+  Log::Write("Stopping. The requests that have begun are finished first.");
+  http.Stop();
+  if (Ends(running, *lake.cancellation, 1)) return running.get();
+  work.Request();
+  work.Request();
+  if (Ends(running, *lake.cancellation, 2)) return running.get();
+  Log::Write("Some requests did not end, and were cut off.");
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace
+}  // namespace lochan::server
+
+extern "C" lochan::server::Serve* const kLochanServe = &lochan::server::Run;

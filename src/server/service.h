@@ -1,0 +1,37 @@
+#pragma once
+
+#include "server/call.h"
+#include "server/serve.h"
+#include "server/session_pool.h"
+
+namespace lochan::server {
+
+/// Admits requests, passes each to its route, and logs and counts them. Thread-safe.
+class Service {
+ public:
+  /// Checks the settings, and does not connect yet.
+  Service(const LakeOptions& lake, const Settings& settings);
+
+  /// Throws if the catalog's database cannot be read.
+  void CheckCatalog();
+
+  Reply Answer(const Request& request);
+
+ private:
+  /// What is known of a request, for the log.
+  struct Trace {
+    std::string_view route = "other";
+    Caller caller;
+  };
+
+  Reply Dispatch(const Request& request, Trace& trace);
+  Reply Health();
+
+  const Access access_;
+  SessionPool quick_;
+  /// For requests that may wait for a table's lock, whose holder needs a session to release it.
+  SessionPool slow_;
+  Shared shared_;
+};
+
+}  // namespace lochan::server
