@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import analyze, iceberg, overwrite, paimon
+from bench import analyze, iceberg, overwrite, paimon, server
 
 BENCHMARKS = {
     "overwrite": overwrite.run,
@@ -11,6 +11,8 @@ BENCHMARKS = {
     "plan": iceberg.run_plan,
     "paimon-commits": paimon.run_commits,
     "paimon-merge": paimon.run_merge,
+    "server-commits": server.run_commits,
+    "server-lookup": server.run_lookup,
 }
 
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)

@@ -57,13 +57,13 @@ def inserts(writer: int, commits: int) -> str:
     return "".join(f"INSERT INTO t VALUES ({writer}, {number});" for number in range(commits))
 
 
-def outcome(lake: Lochan, seconds: float, wasted: int | None) -> Race:
+def outcome(lake: Lochan, seconds: float, wasted: int | None, writers: int = WRITERS, commits: int = COMMITS) -> Race:
     files = Path(lake.warehouse, "default.db/t/snapshot").glob("snapshot-*")
     times = [json.loads(file.read_text())["timeMillis"] / 1000 for file in files]
     rows = lake.rows("FROM t")
     require_equal("Counting rows that are there twice", len(rows) - len(set(rows)), 0)
-    lost = len(set(itertools.product(range(WRITERS), range(COMMITS))) - set(rows))
-    return Race(seconds, (WRITERS * COMMITS - 1) / (max(times) - min(times)), wasted, lost)
+    lost = len(set(itertools.product(range(writers), range(commits))) - set(rows))
+    return Race(seconds, (writers * commits - 1) / (max(times) - min(times)), wasted, lost)
 
 
 def race_lochan(locked: bool, properties: str) -> Race:

@@ -1,4 +1,5 @@
 import contextlib
+import os
 import random
 import sqlite3
 import uuid
@@ -8,7 +9,33 @@ import pytest
 
 from tests.paimon_helpers import Ours
 from tools import servers
+from tools.catalog_server import catalog_server
 from tools.program import Lochan
+
+SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest").split()
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("on_shared_catalogs") and "shared_catalog" in metafunc.fixturenames:
+        metafunc.parametrize("shared_catalog", SHARED_CATALOGS, indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    """A test of several stores or file formats takes only one of each to a shared catalog."""
+
+    def choices(item):
+        return getattr(getattr(item, "callspec", None), "params", {})
+
+    on_lab = {item.function for item in items if choices(item).get("store") == "lab"}
+
+    def is_repeat(item):
+        chosen = choices(item)
+        other_store = item.function in on_lab and chosen["store"] != "lab"
+        return chosen.get("shared_catalog", "default") != "default" and (
+            other_store or chosen.get("file_format") == "orc"
+        )
+
+    items[:] = [item for item in items if not is_repeat(item)]
 
 
 class Disk:
@@ -141,16 +168,36 @@ def store(request, tmp_path):
 
 
 @pytest.fixture
-def lake(store, tmp_path):
-    """lochan with the store's default catalog."""
+def served(store, tmp_path):
+    """`lochan serve` for the store."""
     variables = store.server.environment() if store.server else {}
-    return Lochan(store.url, variables=variables | {"TMPDIR": str(tmp_path)})
+    with catalog_server(store.url, f"sqlite:{tmp_path}/served.db", variables, [f"--allow-prefix={tmp_path}"]) as server:
+        yield server
 
 
 @pytest.fixture
-def sqlite_lake(lake, tmp_path):
+def shared_catalog(request):
+    """The flags for one, if the test is marked `on_shared_catalogs`."""
+    kind = getattr(request, "param", "default")
+    if kind == "default":
+        return []
+    if kind == "rest":
+        return ["--catalog", request.getfixturevalue("served").url]
+    server = request.getfixturevalue(kind)
+    return ["--catalog", server.address(server.new_database())]
+
+
+@pytest.fixture
+def lake(store, tmp_path, shared_catalog):
+    """lochan with the store's default catalog, or a shared one."""
+    variables = store.server.environment() if store.server else {}
+    return Lochan(store.url, list(shared_catalog), variables | {"TMPDIR": str(tmp_path)})
+
+
+@pytest.fixture
+def sqlite_lake(lake, tmp_path, shared_catalog):
     """lochan with a catalog that can manage partitions, on any store."""
-    return lake.using("--catalog", f"sqlite:{tmp_path}/catalog.db")
+    return lake if shared_catalog else lake.using("--catalog", f"sqlite:{tmp_path}/catalog.db")
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers import T, both_formats, create, data_files, most_at_once, on_disk_and_lab, on_lab, parquet, seed
 
-pytestmark = pytest.mark.usefixtures("with_sqlite")
+pytestmark = [pytest.mark.usefixtures("with_sqlite"), pytest.mark.on_shared_catalogs]
 FULL = "ANALYZE TABLE t COMPUTE STATISTICS;"
 NOSCAN = "ANALYZE TABLE t COMPUTE STATISTICS NOSCAN;"
 REPAIR = "MSCK REPAIR TABLE t;"

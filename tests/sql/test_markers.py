@@ -21,7 +21,7 @@ FILL = "INSERT INTO t VALUES (0, 'a', 1), (0, 'a', 2), (0, 'b', 1);"
 A1, A2, B1 = "d=a/h=1", "d=a/h=2", "d=b/h=1"
 
 
-pytestmark = pytest.mark.usefixtures("with_sqlite")
+pytestmark = [pytest.mark.usefixtures("with_sqlite"), pytest.mark.on_shared_catalogs]
 
 
 def mark(partitions):

@@ -18,6 +18,7 @@ from tests.helpers import (
     table_files,
 )
 
+pytestmark = pytest.mark.on_shared_catalogs
 unless_sanitized = pytest.mark.skipif("LOCHAN_PRESET" in os.environ, reason="a sanitizer's memory would be counted")
 
 

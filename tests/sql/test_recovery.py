@@ -27,6 +27,9 @@ from tools.program import Lochan
 STATISTICS = 'SELECT record_count, file_count FROM "t$partitions" ORDER BY ALL'
 
 
+pytestmark = pytest.mark.on_shared_catalogs
+
+
 @pytest.fixture(autouse=True)
 def table(lake, with_sqlite):
     fill(lake)
