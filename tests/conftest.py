@@ -171,7 +171,8 @@ def store(request, tmp_path):
 def served(store, tmp_path):
     """`lochan serve` for the store."""
     variables = store.server.environment() if store.server else {}
-    with catalog_server(store.url, f"sqlite:{tmp_path}/served.db", variables, [f"--allow-prefix={tmp_path}"]) as server:
+    allowed = [f"--allow-prefix={tmp_path}", "--allow-prefix=s3://other"]
+    with catalog_server(store.url, f"sqlite:{tmp_path}/served.db", variables, allowed) as server:
         yield server
 
 

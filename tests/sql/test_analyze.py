@@ -14,6 +14,12 @@ COUNTS = 'SELECT partition, record_count, file_count FROM "t$partitions"'
 
 
 @pytest.fixture
+def unknown(request):
+    """What becomes of a count that can no longer be told. The REST protocol cannot take it back."""
+    return lambda old: old if request.node.callspec.params["shared_catalog"] == "rest" else None
+
+
+@pytest.fixture
 def table(lake, store):
     """Three partitions that another tool wrote, registered without statistics."""
     lake.sql(create())
@@ -36,13 +42,13 @@ def test_noscan_leaves_rows_unknown_and_later_keeps_them(lake, store, table):
 
 
 @on_disk_and_lab
-def test_it_never_adds_or_drops_a_partition_and_an_empty_one_has_zero_rows(lake, store, table):
+def test_it_never_adds_or_drops_a_partition_and_an_empty_one_has_zero_rows(lake, store, table, unknown):
     store.put(f"{T}/d=new/h=1/x.parquet", parquet(v=[1]))
     store.delete(f"{T}/d=b/h=1/x.parquet")
     assert lake.rows(NOSCAN + COUNTS)[2:] == [("d=b/h=1", None, 0)]
     assert lake.rows(FULL + COUNTS)[2:] == [("d=b/h=1", 0, 0)]
     store.put(f"{T}/d=b/h=1/x.parquet", parquet(v=[1]))
-    assert lake.rows(NOSCAN + COUNTS)[2:] == [("d=b/h=1", None, 1)]
+    assert lake.rows(NOSCAN + COUNTS)[2:] == [("d=b/h=1", unknown(0), 1)]
 
 
 @pytest.mark.parametrize(
@@ -110,16 +116,16 @@ def test_it_counts_exactly_what_a_scan_reads(lake, store, table):
 
 @on_disk_and_lab
 @both_formats
-def test_an_unreadable_footer_makes_only_its_partitions_count_unknown(lake, store, file_format):
+def test_an_unreadable_footer_makes_only_its_partitions_count_unknown(lake, store, file_format, unknown):
     lake.sql(create(file_format=file_format) + "INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 1), (3, 'b', 1)")
     store.put(f"{T}/d=a/h=1/broken", b"no footer here")
     assert "d=a/h=1/broken" in lake.sql(FULL)
-    assert lake.rows(COUNTS) == [("d=a/h=1", None, 2), ("d=b/h=1", 2, 1)]
+    assert lake.rows(COUNTS) == [("d=a/h=1", unknown(1), 2), ("d=b/h=1", 2, 1)]
 
 
-def test_a_format_without_footers_has_unknown_rows(lake):
+def test_a_format_without_footers_has_unknown_rows(lake, unknown):
     assert lake.rows(create(file_format="csv") + "INSERT INTO t VALUES (1, 'a', 1);" + FULL + COUNTS) == [
-        ("d=a/h=1", None, 1)
+        ("d=a/h=1", unknown(1), 1)
     ]
 
 
