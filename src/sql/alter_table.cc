@@ -108,8 +108,22 @@ Result Alter(Session& session, const TableReference& name, const std::function<v
   change(after.schema);
   CheckLayoutIsKept(before, after.schema.options);
   DirectoryTable::Validate(after.schema, session.context());
-  HandOverPartitions(session, before, after);
+  bool handed_over = true;
+  try {
+    HandOverPartitions(session, before, after);
+  } catch (const Error& error) {
+    // A REST catalog may take a table's partitions only once it has the option.
+    if (error.code() != ErrorCode::kUnsupported || !session.catalog().keeps_files()) throw;
+    handed_over = false;
+  }
   if (!session.catalog().ReplaceTable(before, after)) FailOutrun(before);
+  try {
+    if (!handed_over) HandOverPartitions(session, before, after);
+  } catch (const Error&) {
+    const TableDefinition& original = before;
+    session.catalog().ReplaceTable(after, original);
+    throw;
+  }
   return session.dry_run() ? DryRunResult("alter " + before.name.ToString()) : Result();
 }
 

@@ -272,9 +272,14 @@ class TableCreation {
     Undoable([&] {
       try {
         result.write = session_.OpenWritable(create_.table)->Write({}, &rows);
-      } catch (const Error&) {
-        in_use_ = true;
-        in_use_ = session_.OpenWritable(create_.table)->Plan({})->file_count() > 0;
+      } catch (Error& error) {
+        try {
+          in_use_ = error.code() == ErrorCode::kCommitUnknown ||
+                    session_.OpenWritable(create_.table)->Plan({})->file_count() > 0;
+        } catch (const Error& failure) {
+          in_use_ = true;
+          error.Attach(failure);
+        }
         throw;
       }
     });
@@ -302,7 +307,7 @@ class TableCreation {
     definition_.id = made.id;
     definition_.location = made.location;
     if (create_.query) session_.StartCreating(definition_);
-    Claim();
+    Undoable([this] { Claim(); });
     return true;
   }
 

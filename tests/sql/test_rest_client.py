@@ -52,8 +52,14 @@ def test_a_commit_names_its_base_and_how_each_partition_changes(lake, proxy):
 
 @pytest.mark.parametrize(
     ("answer", "requests"),
-    [(applied_then(LOSE), 1), (applied_then((503, "<html>")), 1), (lambda _: LOSE, 2), (error(429), 2)],
-    ids=["lost reply", "a proxy's 503", "lost request", "too many"],
+    [
+        (applied_then(LOSE), 1),
+        (applied_then((503, "<html>")), 1),
+        (lambda _: LOSE, 2),
+        (error(429), 2),
+        (lambda request: request.forward() and request.forward(), 1),
+    ],
+    ids=["lost reply", "a proxy's 503", "lost request", "too many", "sent twice"],
 )
 def test_a_commit_lands_once(lake, proxy, answer, requests):
     proxy.on("POST .*/commit", answer, times=1)
@@ -78,6 +84,47 @@ def test_only_what_is_safe_is_repeated(lake, proxy):
     proxy.on("POST .*/rename", applied_then(LOSE))
     assert "may have been done" in lake.fails("ALTER TABLE t RENAME TO u", code=3)
     assert len(proxy.seen("POST .*/rename")) == 1
+
+
+def test_a_drop_is_not_repeated(lake, proxy):
+    proxy.on("DELETE", applied_then(LOSE))
+    assert "may have been done" in lake.fails(PAIMON + "DROP TABLE t", code=3)
+    assert len(proxy.seen("DELETE")) == 1
+
+
+def test_a_new_table_whose_first_commit_is_in_doubt_stays(lake, proxy):
+    proxy.on("POST .*/commit", lambda _: proxy.on(".", lambda _: LOSE) or LOSE)
+    lake.using("-orest.max-attempts=1").fails("CREATE TABLE t AS SELECT 1 AS v", code=3)
+    assert proxy.seen("DELETE") == []
+
+
+def test_an_external_paimon_table_goes_by_its_files(lake, store, proxy):
+    lake.sql(f"CREATE TABLE t LOCATION '{store.url}/outside' AS SELECT 1 AS v")
+    assert lake.column("INSERT INTO t VALUES (2); FROM t ORDER BY v") == [1, 2]
+    assert proxy.seen("/commit|/snapshot") == []
+
+
+def test_a_catalogs_table_defaults_apply(lake, proxy):
+    proxy.configure(lambda defaults: defaults.update({"table-default.write-only": "true"}))
+    assert ("write-only", "true") in lake.rows(PAIMON + "SHOW TBLPROPERTIES t")
+    lake.sql("CREATE TABLE u (v INT) USING parquet; FROM u")
+
+
+def test_partitions_are_handed_to_a_catalog_that_wants_the_option_first(lake, proxy):
+    lake.sql(create("v INT, d INT", "d", managed="false") + "INSERT INTO t VALUES (1, 1)")
+    proxy.on("/partitions", lambda request: request.forward() if proxy.seen("POST .*/t$") else error(501)(request))
+    assert lake.column("ALTER TABLE t SET TBLPROPERTIES ('metastore.partitioned-table' = 'true'); SELECT v FROM t") == [
+        1
+    ]
+
+
+def test_recovery_passes_over_what_it_cannot_see(lake, proxy):
+    lake.sql("CREATE DATABASE closed;" + PAIMON)
+    proxy.on("closed/table-details", error(403))
+    proxy.on(
+        "default/table-details", lambda _: (200, {"tableDetails": [{"name": "h", "path": "hdfs://x/y", "schema": {}}]})
+    )
+    assert "passed over" in lake.run("recover").stderr
 
 
 def test_paging_survives_empty_pages_and_stops_at_a_loop(lake, proxy):

@@ -105,6 +105,7 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   } else {
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    set(CURLOPT_FRESH_CONNECT, request.method == "GET" ? 0L : 1L);  // It has no body to hold back.
   }
   set(CURLOPT_READFUNCTION, GiveBody);
   set(CURLOPT_SEEKFUNCTION, RefuseToRewind);
@@ -117,8 +118,9 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
     set(data, &transfer);
 
   if (const CURLcode code = curl_easy_perform(handle.get()); code != CURLE_OK) {
-    const bool sent =
-        request.body.empty() ? code == CURLE_WRITE_ERROR : transfer.unsent.size() < request.body.size();
+    long bytes_sent = 0;
+    curl_easy_getinfo(handle.get(), CURLINFO_REQUEST_SIZE, &bytes_sent);
+    const bool sent = bytes_sent > 0 || transfer.unsent.size() < request.body.size();
     return {.outcome = OutcomeOf(code, sent),
             .body = code == CURLE_WRITE_ERROR ? "its reply is larger than " + FormatBytes(kMaxReplyBytes)
                     : cause[0] != '\0' && code != CURLE_SEND_FAIL_REWIND && code != CURLE_ABORTED_BY_CALLBACK

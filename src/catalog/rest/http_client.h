@@ -32,7 +32,7 @@ struct HttpReply {
   std::string body;  ///< If it was not answered, why not.
 };
 
-/// Sends a request with a body at most once. It follows no redirect, verifies TLS, and keeps connections for
+/// Sends any request but a GET at most once. It follows no redirect, verifies TLS, and keeps connections for
 /// later requests. Thread-safe.
 class HttpClient {
  public:

@@ -16,10 +16,7 @@ using enum HttpReply::Outcome;
 
 constexpr std::string_view kHeaderStart = "header.";
 
-std::string AuthorityOf(std::string_view address) {
-  address.remove_prefix(address.find("://") + 3);
-  return std::string(address.substr(0, address.find('/')));
-}
+std::string AuthorityOf(std::string_view address) { return std::string(Split(address, '/').at(2)); }
 
 // The address is not repeated: it may hold a secret.
 std::string Checked(std::string_view address) {
@@ -47,8 +44,11 @@ json ObjectIn(const std::string& body) {
 }
 
 // What a catalog says goes to a terminal, and may quote the request.
-std::string Tamed(std::string text, const Options& options) {
+std::string Tamed(std::string text, const HttpRequest& request, const Options& options) {
   std::vector<std::string> secrets = {BearerToken(options)};
+  for (const auto& [name, value] : request.headers) {
+    if (name.ends_with("token")) secrets.push_back(value);
+  }
   for (const auto& [key, value] : options.values()) {
     if (FindOption(key).type == OptionType::kSecret) secrets.push_back(value);
   }
@@ -165,13 +165,14 @@ json Api::Exchange(const Call& call, const std::string& path, const Options& opt
     // The code in the body counts for more than the status.
     const bool has_code = body.contains("code") && body["code"].is_number_integer() && body["code"] >= 400;
     const int status = has_code ? body["code"].get<int>() : reply.status;
-    if (!MayPass(call, reply, status) || !backoff.Again()) Throw(call, reply, body, status);
+    if (!MayPass(call, reply, status) || !backoff.Again()) Throw(call, request, reply, body, status);
     const int wanted = ParseNumber<int>(reply.headers["retry-after"]).value_or(0);
     if (wanted > 0) context_.Sleep(std::chrono::seconds(std::min(wanted, 60)));
   }
 }
 
-void Api::Throw(const Call& call, const HttpReply& reply, const json& body, int status) const {
+void Api::Throw(const Call& call, const HttpRequest& request, const HttpReply& reply, const json& body,
+                int status) const {
   const bool may_be_applied = reply.outcome == kLost || (status >= 500 && status != 501) || status / 100 == 2;
   const bool in_doubt = call.repeat == Call::Repeat::kUnsafe && may_be_applied;
   const std::string_view doubt =
@@ -206,7 +207,7 @@ void Api::Throw(const Call& call, const HttpReply& reply, const json& body, int 
       : !is_own && !denied && status < 500 ? " Check that this is a Paimon REST catalog's address."
                                            : "";
   const auto id = reply.headers.find("x-request-id");
-  const std::string said = Tamed(text("message"), own_options_);
+  const std::string said = Tamed(text("message"), request, own_options_);
   const Error error(
       code,
       std::format("Cannot {}: the catalog {} answered {}{}.{}{}{}{}", call.what, address_, status,

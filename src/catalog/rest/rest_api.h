@@ -12,6 +12,9 @@ struct Call {
   static Call Get(std::string what, std::string path, Query query = {}) {
     return {std::move(what), "GET", std::move(path), std::move(query)};
   }
+  static Call Delete(std::string what, std::string path) {
+    return {std::move(what), "DELETE", std::move(path), {}, {}, Repeat::kUnsafe};
+  }
   static Call Post(std::string what, std::string path, json body, Repeat repeat) {
     return {std::move(what), "POST", std::move(path), {}, std::move(body), repeat};
   }
@@ -65,7 +68,8 @@ class Api {
 
  private:
   json Exchange(const Call& call, const std::string& path, const Options& options);
-  [[noreturn]] void Throw(const Call& call, const HttpReply& reply, const json& body, int status) const;
+  [[noreturn]] void Throw(const Call& call, const HttpRequest& request, const HttpReply& reply,
+                          const json& body, int status) const;
   [[noreturn]] void FailMalformed(const json::exception& problem) const;
 
   const std::string address_;

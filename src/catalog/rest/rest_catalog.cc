@@ -1,6 +1,7 @@
 #include "catalog/rest/rest_catalog.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/catalog_options.h"
@@ -121,7 +122,7 @@ class RestCatalog final : public Catalog {
     if (!StoredTables(stored->name).empty())
       Fail(ErrorCode::kAlreadyExists,
            "Database {} got a table while it was being dropped. Run the statement again.", name);
-    api_.Find({"drop the database " + name, "DELETE", DatabasePath(stored->name)});
+    api_.Find(Call::Delete("drop the database " + name, DatabasePath(stored->name)));
   }
 
   std::vector<std::string> ListTables(const std::string& database) override {
@@ -138,15 +139,26 @@ class RestCatalog final : public Catalog {
     });
   }
 
-  // Those of a type that lochan lacks are left out.
+  // Those of a type or on a store that lochan lacks are left out.
   std::vector<TableDefinition> AllTables() override {
     std::vector<TableDefinition> tables;
     for (const std::string& database : StoredDatabases()) {
-      api_.ForEachItem(Call::Get("list the tables of " + database, DatabasePath(database) + "/table-details"),
-                       "tableDetails", [&](const json& node) {
-                         TableDefinition table = OutlineOf(node, {database, node.at("name")});
-                         if (IsOfKnownType(table.schema.options)) tables.push_back(std::move(table));
-                       });
+      const auto add = [&](const json& node) {
+        try {
+          TableDefinition table = OutlineOf(node, {database, node.at("name")});
+          if (IsOfKnownType(table.schema.options)) tables.push_back(std::move(table));
+        } catch (const Error& error) {
+          if (error.code() != ErrorCode::kUnsupported) throw;
+        }
+      };
+      try {
+        api_.ForEachItem(
+            Call::Get("list the tables of " + database, DatabasePath(database) + "/table-details"),
+            "tableDetails", add);
+      } catch (const Rejection& rejection) {
+        if (rejection.status != 403 && rejection.status != 404) throw;
+        api_.context().Warn(std::format("{} They are passed over.", rejection.what()));
+      }
     }
     return tables;
   }
@@ -154,12 +166,18 @@ class RestCatalog final : public Catalog {
   bool CreateTable(const TableDefinition& table) override {
     const std::string& database = table.name.database;
     if (database == kDefaultDatabase && !FindExactly(database)) Add({database});
+    if (table.external && !table.is_paimon() && table.schema.options.Flag(option::kManagedPartitions)) {
+      api_.context().Warn(
+          std::format("Java Paimon refuses a REST catalog's table that has both a LOCATION and '{}'.",
+                      option::kManagedPartitions.key));
+    }
     json body = {{"identifier", IdentifierOf(table.name)}};
     const bool adopts = table.is_paimon() && table.schema.fields.empty();
     if (adopts) {
       body["path"] = table.location;
     } else {
       body["schema"] = SchemaToJson(table.schema);
+      AddDefaults(table, body["schema"]["options"]);
       if (table.external) body["schema"]["options"]["path"] = table.location;
     }
     return UnlessTaken("create " + table.name.ToString(),
@@ -180,7 +198,10 @@ class RestCatalog final : public Catalog {
 
   void DropTable(const TableDefinition& table) override {
     storages_.erase({table.name, table.location});
-    api_.Find({"drop " + table.name.ToString(), "DELETE", TablePath(table.name)});
+    // The name may have passed to another table.
+    if (const std::optional<TableDefinition> stored = FindExactly(table.name);
+        stored && stored->id == table.id)
+      api_.Find(Call::Delete("drop " + table.name.ToString(), TablePath(table.name)));
   }
 
   bool keeps_files() const override { return true; }
@@ -194,8 +215,9 @@ class RestCatalog final : public Catalog {
     return storage;
   }
 
+  // Java commits to an external table behind the catalog's back, so only its files can be trusted.
   paimon::History::HeadSource HeadSourceOf(const TableDefinition& table) override {
-    return MakeHeadSource(api_, table.name);
+    return table.external ? nullptr : MakeHeadSource(api_, table.name);
   }
 
   std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) override {
@@ -213,9 +235,11 @@ class RestCatalog final : public Catalog {
     });
   }
 
-  std::unique_ptr<paimon::SnapshotCommit> CreateSnapshotCommit(
-      const LockTarget& target, std::shared_ptr<const paimon::History> /*history*/,
-      const Context& /*context*/) override {
+  std::unique_ptr<paimon::SnapshotCommit> CreateSnapshotCommit(const LockTarget& target,
+                                                               std::shared_ptr<const paimon::History> history,
+                                                               const Context& context) override {
+    if (external_.contains(target.table_id))
+      return Catalog::CreateSnapshotCommit(target, std::move(history), context);
     return MakeSnapshotCommit(api_, target, CreateLock(target));
   }
 
@@ -255,7 +279,22 @@ class RestCatalog final : public Catalog {
 
   std::optional<TableDefinition> FindExactly(const TableName& name) {
     return api_.Find(Call::Get("look up " + name.ToString(), TablePath(name)))
-        .transform([&](const json& node) { return api_.Reading([&] { return DefinitionOf(node, name); }); });
+        .transform([&](const json& node) {
+          TableDefinition table = api_.Reading([&] { return DefinitionOf(node, name); });
+          table.external ? void(external_.insert(table.id)) : void(external_.erase(table.id));
+          return table;
+        });
+  }
+
+  // The catalog's `table-default.*`. Those for Paimon tables are not for the other kinds.
+  void AddDefaults(const TableDefinition& table, json& options) {
+    constexpr std::string_view kStart = "table-default.";
+    for (const auto& [prefixed, value] : api_.options().values()) {
+      if (!prefixed.starts_with(kStart)) continue;
+      const std::string key = prefixed.substr(kStart.size());
+      const OptionInfo* known = LookUpOption(key);
+      if (table.is_paimon() || (known != nullptr && !IsPaimonOption(*known))) options.emplace(key, value);
+    }
   }
 
   bool Add(const Database& database) {
@@ -281,6 +320,7 @@ class RestCatalog final : public Catalog {
   const std::shared_ptr<Storage> storage_;
   const LockPolicy policy_;
   std::map<std::pair<TableName, std::string>, std::shared_ptr<Storage>> storages_;  // By name and location.
+  std::set<std::string> external_;  // The ids of the external tables that were looked up.
   bool warned_ = false;
   RenewalWorkers workers_;  // They use the API, so they end first.
 };

@@ -30,12 +30,14 @@ class RestCommit final : public paimon::SnapshotCommit {
     try {
       const json reply = api_.Send(Call::Post("commit to " + name_.ToString(), TablePath(name_) + "/commit",
                                               std::move(body), kUnsafe));
-      return api_.Reading([&] { return reply.at("success").get<bool>(); });
+      if (api_.Reading([&] { return reply.at("success").get<bool>(); })) return true;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kCommitUnknown || error.code() == ErrorCode::kIo)
         throw error.Reworded(ErrorCode::kIo, error.what());
       throw paimon::Refusal(error);
     }
+    // Even this is left in doubt: a proxy may have sent it twice.
+    Fail(ErrorCode::kConflict, "Other writers kept getting in first.");
   }
 
   Api& api_;

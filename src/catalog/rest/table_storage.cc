@@ -43,16 +43,19 @@ class Tokens {
 
   // A token may spell S3's keys as Hadoop does, and may have keys that are of no use here.
   Options Overlaid(const Options::Map& token) const {
-    Options options = api_.options();
-    for (const OptionInfo* own : {&option::kS3SessionToken, &option::kOssSessionToken}) options.Unset(*own);
-    for (const auto& [given, value] : token) {
-      std::string key = given;
+    Options given;
+    for (const auto& [spelled, value] : token) {
+      std::string key = spelled;
       for (const std::string_view start : {"fs.s3a.", "s3a.", "fs.s3."}) {
         if (key.starts_with(start)) key.replace(0, start.size(), "s3.");
       }
       if ((key.starts_with("s3.") || key.starts_with("fs.oss.")) && LookUpOption(key) != nullptr)
-        options.Set(key, value);
+        given.Set(key, value);
     }
+    Options options = api_.options();
+    if (given.Has(option::kS3AccessKey)) options.Unset(option::kS3SessionToken);
+    if (given.Has(option::kOssAccessKey)) options.Unset(option::kOssSessionToken);
+    for (const auto& [key, value] : given.values()) options.Set(key, value);
     if (const std::string endpoint = options.Text(option::kDlfOssEndpoint); !endpoint.empty())
       options.Set(option::kOssEndpoint.key, endpoint);
     return options;

@@ -56,10 +56,18 @@ Registrations RegistrationsOf(const CommitRecord& record) {
 void RepeatLaterRegistrations(const CommitLog& log, std::int64_t since) {
   PartitionRegistry& registry = *log.table().registry();
   for (bool repeated = !registry.has_transactions(); std::exchange(repeated, false);) {
-    for (const auto& [number, entry] : log.List().entries) {
+    const LogState state = log.List();
+    for (const auto& [number, entry] : state.entries) {
       const auto record =
           number > since && entry.decision == LogEntry::Decision::kGo ? log.Read(number) : nullptr;
       if (!record) continue;
+      if (number > since + 1 && !state.entries.contains(since + 1)) {
+        log.table().context().Warn(
+            std::format("{0} had so many commits meanwhile that its catalog may be out of step. Run MSCK "
+                        "REPAIR TABLE {0} SYNC "
+                        "PARTITIONS, and ANALYZE.",
+                        log.table().name()));
+      }
       const auto [dropped, registered] = RegistrationsOf(*record);
       registry.Unregister(dropped);
       registry.Register(registered, PartitionRegistry::Statistics::kReplace);
