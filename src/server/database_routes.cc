@@ -38,10 +38,8 @@ json GetDatabase(const Call& call) {
   const Database database = call.RequireDatabase(call.names[0]);
   json options = json::object();
   if (!database.comment.empty()) options["comment"] = database.comment;
-  return {{"id", database.name},
-          {"name", database.name},
-          {"location", call.session.LocationOf(database)},
-          {"options", options}};
+  return {{"id", database.name}, {"name", database.name}, {"location", call.session.LocationOf(database)},
+          {"createdAt", 0},      {"updatedAt", 0},        {"options", options}};
 }
 
 // In this protocol it is the client that refuses a database with tables.

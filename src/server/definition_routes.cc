@@ -86,7 +86,7 @@ void CreatePaimonTable(const Call& call, TableDefinition& table) {
 
 }  // namespace
 
-// The server touches no file of an external directory or Iceberg table, so only these may share a directory.
+// The server writes no file of an external directory or Iceberg table, so only these may share a directory.
 json CreateTable(const Call& call) {
   return Creating(call, [&](TableDefinition& table) {
     const json& node = call.body.at("schema");

@@ -37,6 +37,8 @@ json Describe(const Call& call, const Target& target) {
                {"name", ObjectNameOf(target.lock())},
                {"path", UriOf(table.location)},
                {"isExternal", table.external},
+               {"createdAt", 0},  // The times are not kept, and pypaimon fails without them.
+               {"updatedAt", 0},
                {"schemaId", 0},
                {"schema", rest::SchemaToJson(table.schema)}};
   if (table.is_paimon()) AddPaimonSchema(call, target, node);

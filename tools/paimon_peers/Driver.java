@@ -60,6 +60,7 @@ import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.ObjectMap
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.TextNode;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Instant;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
@@ -144,6 +145,21 @@ public final class Driver {
     switch (request.get("op").asText()) {
       case "create" -> create(catalog, name, request);
       case "alter" -> catalog.alterTable(name, schemaChange(request), false);
+      case "drop" -> catalog.dropTable(name, false);
+      case "partitions" -> {
+        return catalog.listPartitions(name).stream()
+            .map(each -> Map.of("spec", each.spec(), "rows", each.recordCount(), "done", each.done()))
+            .toList();
+      }
+      case "add_partitions" -> {
+        List<Map<String, String>> specs = new ArrayList<>();
+        for (JsonNode spec : request.get("specs")) specs.add(textMap(spec));
+        catalog.createPartitions(name, specs);
+      }
+      case "roll_back" -> {
+        JsonNode to = request.get("to");
+        catalog.rollbackTo(name, to.isTextual() ? Instant.tag(to.asText()) : Instant.snapshot(to.asLong()));
+      }
       case "lock" -> lock((JdbcCatalog) catalog, name);
       case "unlock" -> {
         release.complete(null);

@@ -137,6 +137,24 @@ class Table:
     def consume(self, name: str, next_snapshot: int) -> None:
         self._call("consume", name=name, next_snapshot=next_snapshot)
 
+    def partitions(self) -> list[Row]:
+        """As the catalog lists them, each with `spec`, `rows` and `done`."""
+        return list(self._call("partitions"))
+
+    def add_partitions(self, *specs: Mapping[str, str]) -> None:
+        self._call("add_partitions", specs=specs)
+
+    def roll_back(self, to: int | str) -> None:
+        """Through the catalog, to a snapshot or a tag."""
+        self._call("roll_back", to=to)
+
+    def drop(self) -> None:
+        self._call("drop")
+
+    def exists_in_pvfs(self, path: str) -> bool:
+        """pypaimon only. `path` is below the table's."""
+        return bool(self._call("exists_in_pvfs", path=path))
+
     def compact(self, full: bool = True) -> None:
         """Java only."""
         self._call("compact", full=full)

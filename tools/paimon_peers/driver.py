@@ -10,10 +10,11 @@ from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
-from pypaimon import CatalogFactory, Schema
+from pypaimon import CatalogFactory, PaimonVirtualFileSystem, Schema
 from pypaimon.consumer.consumer import Consumer
 from pypaimon.schema.data_types import DataField, DataTypeParser, PyarrowFieldParser
 from pypaimon.schema.schema_change import SchemaChange
+from pypaimon.table.instant import Instant
 
 Request = dict[str, Any]
 
@@ -117,6 +118,19 @@ def answer(request: Request) -> Any:
             write(table, request)
         case "alter":
             catalog.alter_table(request["table"], [schema_change(request["change"], request["path"], request["to"])])
+        case "partitions":
+            found = catalog.list_partitions_paged(request["table"]).elements
+            return [{"spec": each.spec, "rows": each.record_count, "done": each.done} for each in found]
+        case "add_partitions":
+            catalog.create_partitions(request["table"], request["specs"])
+        case "roll_back":
+            to = request["to"]
+            catalog.rollback_to(request["table"], Instant.tag(to) if isinstance(to, str) else Instant.snapshot(to))
+        case "drop":
+            catalog.drop_table(request["table"])
+        case "exists_in_pvfs":
+            path = "/".join([request["catalog"]["warehouse"], *request["table"].split("."), request["path"]])
+            return PaimonVirtualFileSystem(request["catalog"]).exists(f"pvfs://{path}")
         case "tag":
             table.create_tag(request["name"], request["snapshot"])
         case "branch":

@@ -1,9 +1,13 @@
 #include "storage/s3/assume_role.h"
 
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
+#include <aws/core/auth/signer/AWSAuthV4Signer.h>
+#include <aws/core/client/AWSErrorMarshaller.h>
+#include <aws/core/client/AWSXmlClient.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
-#include <aws/sts/STSClient.h>
+#include <aws/core/utils/xml/XmlSerializer.h>
 #include <aws/sts/model/AssumeRoleRequest.h>
+#include <aws/sts/model/AssumeRoleResult.h>
 
 #include <cstdlib>
 #include <nlohmann/json.hpp>
@@ -44,6 +48,35 @@ std::shared_ptr<Aws::Auth::AWSCredentialsProvider> OwnKeys(const S3Settings& set
                                                                    settings.session_token);
 }
 
+// With the SDK set to keep the slashes of object keys, its own STS client signs the path `/` as `//`.
+class StsClient final : public Aws::Client::AWSXMLClient {
+ public:
+  StsClient(const S3Settings& settings, const Aws::Client::ClientConfiguration& config,
+            const std::string& url)
+      : AWSXMLClient(config,
+                     std::make_shared<Aws::Client::AWSAuthV4Signer>(
+                         OwnKeys(settings), "sts", config.region,
+                         Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::Always, /*urlEscapePath=*/false),
+                     std::make_shared<Aws::Client::XmlErrorMarshaller>()),
+        uri_(url) {}
+
+  Aws::Client::XmlOutcome Send(const Aws::STS::Model::AssumeRoleRequest& request) const {
+    return MakeRequest(uri_, request, Aws::Http::HttpMethod::HTTP_POST);
+  }
+
+ private:
+  const Aws::Http::URI uri_;
+};
+
+std::string UrlOf(std::string endpoint, const std::string& region) {
+  if (endpoint.empty())
+    return std::format("https://sts.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
+  if (endpoint.contains('@') || !(endpoint.starts_with("https://") || endpoint.starts_with("http://")))
+    Fail(ErrorCode::kInvalidArgument, "--sts-endpoint takes a URL without credentials: https://HOST.");
+  while (endpoint.ends_with('/')) endpoint.pop_back();
+  return endpoint;
+}
+
 }  // namespace
 
 void CheckPolicyCanName(const std::string& directory) {
@@ -54,17 +87,19 @@ void CheckPolicyCanName(const std::string& directory) {
        Excerpt(directory));
 }
 
-KeyIssuer MakeKeyIssuer(const Options& options, std::string role, std::string endpoint, int seconds) {
+KeyIssuer MakeKeyIssuer(const Options& options, std::string role, const std::string& endpoint, int seconds) {
   const S3Settings settings = S3Settings::From(StoreKind::kS3, options);
   StartSdk();
-  Aws::STS::STSClientConfiguration config({.shouldDisableIMDS = true});
+  Aws::Client::ClientConfiguration config(
+      Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
   if (!settings.region.empty()) config.region = settings.region;
-  config.endpointOverride = endpoint.empty() ? settings.endpoint : std::move(endpoint);
+  config.disableExpectHeader = true;
   if (const char* bundle = std::getenv("AWS_CA_BUNDLE")) config.caFile = bundle;
   config.connectTimeoutMs = config.requestTimeoutMs = 10'000;
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(2);
   config.allowSystemProxy = true;
-  const auto client = std::make_shared<Aws::STS::STSClient>(OwnKeys(settings), nullptr, config);
+  const auto client = std::make_shared<const StsClient>(
+      settings, config, UrlOf(endpoint.empty() ? settings.endpoint : endpoint, config.region));
 
   // Hadoop has a name of its own for the region.
   Options::Map address = {{"s3.region", config.region},
@@ -79,18 +114,20 @@ KeyIssuer MakeKeyIssuer(const Options& options, std::string role, std::string en
     request.SetRoleSessionName(rights == Rights::kWrite ? "lochan-write" : "lochan-read");
     request.SetDurationSeconds(seconds);
     request.SetPolicy(PolicyFor(role, directory, rights));
-    const auto outcome = client->AssumeRole(request);
+    const Aws::Client::XmlOutcome outcome = client->Send(request);
+    const Aws::STS::Model::Credentials given =
+        outcome.IsSuccess() ? Aws::STS::Model::AssumeRoleResult(outcome.GetResult()).GetCredentials()
+                            : Aws::STS::Model::Credentials();
     // STS's own sentence could quote a key.
-    if (!outcome.IsSuccess() || outcome.GetResult().GetCredentials().GetSessionToken().empty()) {
-      const int status = outcome.IsSuccess() ? 200 : FailureStatus(outcome);
+    if (given.GetSessionToken().empty()) {
+      const int status = FailureStatus(outcome);
       Fail(ErrorCode::kIo,
            "Cannot get credentials for {}: {}. Check the server's --vend-role, --sts-endpoint and own keys.",
            directory,
-           status <= 0 ? "STS did not answer"
-                       : std::format("STS answered {} {}", status,
-                                     status == 200 ? "without any" : outcome.GetError().GetExceptionName()));
+           outcome.IsSuccess() ? "the answer of STS has none"
+           : status <= 0 ? "STS did not answer"
+                         : std::format("STS answered {} {}", status, outcome.GetError().GetExceptionName()));
     }
-    const Aws::STS::Model::Credentials& given = outcome.GetResult().GetCredentials();
     TemporaryKeys keys{address, given.GetExpiration().Millis()};
     keys.options.insert({{"s3.access-key", given.GetAccessKeyId()},
                          {"s3.secret-key", given.GetSecretAccessKey()},

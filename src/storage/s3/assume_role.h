@@ -19,7 +19,7 @@ enum class Rights : std::uint8_t { kRead, kWrite };
 using KeyIssuer = std::function<TemporaryKeys(const std::string& directory, Rights rights)>;
 
 /// `options` has the keys that assume `role`. Without `endpoint`, STS is at the store's, or is Amazon's.
-KeyIssuer MakeKeyIssuer(const Options& options, std::string role, std::string endpoint, int seconds);
+KeyIssuer MakeKeyIssuer(const Options& options, std::string role, const std::string& endpoint, int seconds);
 
 /// Refuses a directory that a policy cannot name.
 void CheckPolicyCanName(const std::string& directory);
