@@ -1,4 +1,5 @@
 import contextlib
+import time
 
 from tools.catalog_server import READ_ONLY, READ_WRITE, catalog_server
 from tools.program import Lochan
@@ -51,3 +52,10 @@ def pages(server, path, key, query=""):
         found.append(page[key])
         token = page["nextPageToken"]
     return found
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -53,9 +53,9 @@ std::string ReadBody(const httplib::Request& request, const httplib::Response& r
   std::string body;
   bool fits = true;
   const bool read = reader([&](const char* bytes, std::size_t size) {
-    fits = body.size() + size <= kMaxBodyBytes;
+    fits = fits && body.size() + size <= kMaxBodyBytes;
     if (fits) body.append(bytes, size);
-    return fits;
+    return true;
   });
   if (!fits || response.status == 413) {
     throw Failure(413, std::format("A request's body has at most {} MiB. Send fewer items at a time.",
@@ -121,7 +121,8 @@ HttpServer::HttpServer(const std::string& certificate, const std::string& key, H
          certificate, key);
   }
   server.new_task_queue = [] { return new ThreadEach; };
-  server.set_tcp_nodelay(true).set_payload_max_length(kMaxBodyBytes);
+  // A body that is somewhat too large is read to its end, so that its client gets to hear why it is refused.
+  server.set_tcp_nodelay(true).set_payload_max_length(4 * kMaxBodyBytes);
   server.set_keep_alive_max_count(1'000'000).set_keep_alive_timeout(kIdleSeconds);
   server.set_read_timeout(kSilentSeconds).set_write_timeout(kSilentSeconds);
   // The library's default would let a second server share the port.

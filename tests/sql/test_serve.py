@@ -6,13 +6,12 @@ import json
 import signal
 import socket
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.helpers import on_lab
-from tests.serve_helpers import AS_READER, VEND, T, client_of, create_table, ok, one_server, refused, serving
+from tests.serve_helpers import AS_READER, VEND, T, client_of, create_table, ok, one_server, refused, serving, wait_for
 from tools.catalog_server import READ_ONLY, READ_WRITE, catalog_server
 from tools.program import ROOT, Lochan
 
@@ -29,13 +28,6 @@ def ask(connection, method, path, body=None, headers=AS_WRITER):
     connection.request(method, path, body, headers)
     reply = connection.getresponse()
     return reply.status, json.load(reply)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,19 @@ from botocore.exceptions import ClientError
 
 from tests.helpers import create
 from tests.paimon_helpers import peer_fixture
-from tests.serve_helpers import AS_READER, DIRECTORY, VEND, T, client_of, create_table, ok, one_server, refused, serving
+from tests.serve_helpers import (
+    AS_READER,
+    DIRECTORY,
+    VEND,
+    T,
+    client_of,
+    create_table,
+    ok,
+    one_server,
+    refused,
+    serving,
+    wait_for,
+)
 from tools import paimon_peers, servers
 from tools.catalog_server import READ_ONLY, READ_WRITE
 from tools.paimon_peers import PeerError
@@ -165,7 +177,14 @@ def test_lochan_needs_no_other_credentials(vending, store, tmp_path):
                   CALL sys.compact('p')""")
     reader.run("wait", "t", "d=c", "--timeout", "0")
     assert reader.column("SELECT v FROM t ORDER BY v; FROM p ORDER BY v") == [3, 4, 5, 6]
-    assert "Nothing needs recovery" in writer.run("recover").stderr
+
+    endless = "SET 'target-file-row-num' = 1000; INSERT INTO t SELECT 0, 'a' FROM range(1000000000000)"
+    with writer.start("sql", "-c", endless) as dying:
+        try:
+            wait_for(store.staged)
+        finally:
+            dying.kill()
+    assert "sweep" in writer.run("recover", "--older-than", "0s").stdout and not store.staged()
     writer.sql("DROP TABLE t; DROP TABLE p")
     assert store.files() == {}
 
