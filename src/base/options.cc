@@ -5,6 +5,7 @@
 
 #include "base/catalog_options.h"
 #include "base/errors.h"
+#include "base/hive_options.h"
 #include "base/paimon_options.h"
 #include "base/rest_options.h"
 #include "base/text.h"
@@ -108,6 +109,7 @@ const std::vector<const OptionInfo*>& AllOptions() {
     std::ranges::copy(option::kPaimonOptions, std::back_inserter(options));
     std::ranges::copy(option::kCatalogOptions, std::back_inserter(options));
     std::ranges::copy(option::kRestOptions, std::back_inserter(options));
+    std::ranges::copy(option::kHiveOptions, std::back_inserter(options));
     return options;
   }();
   return all;

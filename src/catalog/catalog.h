@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lock/lease_lock.h"
+#include "table/commit_watcher.h"
 #include "table/paimon/snapshot_commit.h"
 #include "table/partition_registry.h"
 #include "table/table.h"
@@ -60,6 +61,13 @@ class Catalog {
   /// location unless the table is external. It and ReplaceTable() take a Paimon table's columns, and write
   /// its schema files. DropTable() deletes the files.
   virtual bool keeps_files() const { return false; }
+
+  /// Whether CreateTable() and ReplaceTable() take a Paimon table's columns only to show them to other
+  /// engines.
+  virtual bool copies_columns() const { return false; }
+
+  /// Null unless the catalog must hear of changes to the table's files. Does no I/O, and must not outlive it.
+  virtual std::shared_ptr<CommitWatcher> WatcherOf(const TableDefinition& /*table*/) { return nullptr; }
 
   /// Storage with credentials that the catalog gives for this table; null if the session's are to be used.
   virtual std::shared_ptr<Storage> StorageOf(const TableDefinition& /*table*/) { return nullptr; }

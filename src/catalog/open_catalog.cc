@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/filesystem/filesystem_catalog.h"
+#include "catalog/hive/hive_catalog.h"
 #include "catalog/sql/sql_catalog.h"
 
 namespace lochan {
@@ -18,7 +19,7 @@ SqlConnector ConnectorFor(std::string_view address, const std::string& warehouse
     // Only the scheme is repeated: the rest may hold a password.
     Fail(ErrorCode::kUnsupported,
          "lochan has no catalog of the kind {}. Use sqlite:FILE, postgresql://USER@HOST/DATABASE, "
-         "mysql://USER@HOST/DATABASE, https://HOST or filesystem.",
+         "mysql://USER@HOST/DATABASE, thrift://HOST:PORT, https://HOST or filesystem.",
          Excerpt(address.substr(0, address.find_first_of(":= "))));
   }
   const std::string path = address.empty() ? JoinPath(warehouse, "_lochan/catalog.db")
@@ -35,6 +36,7 @@ SqlConnector ConnectorFor(std::string_view address, const std::string& warehouse
 std::unique_ptr<Catalog> OpenCatalog(std::string_view address, const std::string& warehouse,
                                      const Options& options, const std::shared_ptr<Storage>& storage,
                                      const Context& context) {
+  if (IsHiveAddress(address)) return MakeHiveCatalog(address, warehouse, options, storage, context);
   if (address == "filesystem" || (address.empty() && IsObjectPath(warehouse)))
     return MakeFilesystemCatalog(warehouse, options, storage, context);
   return MakeSqlCatalog(ConnectorFor(address, warehouse, context), warehouse, options, context);

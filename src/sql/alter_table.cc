@@ -68,9 +68,26 @@ void HandOverPartitions(Session& session, const TableDefinition& before, const T
        table.name.ToString());
 }
 
+// The change is made by then, and the table's own files say so.
+void CopyColumns(Session& session, const paimon::PaimonTable& table) {
+  try {
+    for (int attempt = 0; attempt < 5; ++attempt) {
+      if (session.catalog().ReplaceTable(table.definition(),
+                                         session.OpenPaimon(table.definition())->definition()))
+        return;
+    }
+    FailOutrun(table.definition());
+  } catch (const Error& error) {
+    session.context().Warn(
+        std::format("{} is altered, but its catalog shows the old columns until the next ALTER. {}",
+                    table.name(), error.what()));
+  }
+}
+
 Result AlterPaimon(Session& session, const paimon::PaimonTable& table, const paimon::SchemaChange& change) {
   if (!session.dry_run() && !session.catalog().keeps_files()) {
     paimon::Alter(table, change);
+    if (session.catalog().copies_columns() && table.history().branch().empty()) CopyColumns(session, table);
     return {};
   }
   TableDefinition after = table.definition();

@@ -223,7 +223,7 @@ class TableCreation {
         SchemaOf(session_.context(), create_, query ? ColumnsOf(create_, *query) : create_.columns,
                  std::move(options));
     const std::unique_ptr<RowSource> rows = query ? query->RowsAs(schema.fields) : nullptr;
-    if (session_.dry_run() || kept_) definition_.schema = schema;
+    if (session_.dry_run() || kept_ || session_.catalog().copies_columns()) definition_.schema = schema;
     if (!Register()) return {};
     const std::string name = definition_.name.ToString();
     if (session_.dry_run())
@@ -247,7 +247,8 @@ class TableCreation {
            "paimon LOCATION.",
            definition_.location);
     }
-    session_.OpenPaimon(definition_);
+    const std::shared_ptr<const paimon::PaimonTable> table = session_.OpenPaimon(definition_);
+    if (session_.catalog().copies_columns()) definition_.schema = table->schema();
     return Register() && session_.dry_run() ? DryRunResult("register " + definition_.name.ToString())
                                             : Result();
   }

@@ -42,6 +42,21 @@ void Relocate(const Session& session, std::string_view given, const std::vector<
   directory.custom_location = true;
 }
 
+// A snapshot does not say that a partition has become empty. A directory table's commit reports its own.
+void ReportDropped(const Session& session, const paimon::PaimonTable& table,
+                   const std::set<Partition, PartitionLess>& dropped) {
+  const std::shared_ptr<CommitWatcher> watcher = session.catalog().WatcherOf(table.definition());
+  if (!watcher || !table.history().branch().empty()) return;
+  try {
+    std::vector<std::string> names;
+    for (const Partition& values : dropped) names.push_back(table.names().Path(values));
+    watcher->Changed({}, names);
+  } catch (const Error& error) {
+    session.context().Warn(
+        std::format("The rows are gone, but the catalog still lists their partitions. {}", error.what()));
+  }
+}
+
 }  // namespace
 
 Result Execute(Session& session, const statement::ShowPartitions& show) {
@@ -109,6 +124,8 @@ Result Execute(Session& session, const statement::DropPartitions& drop) {
   const std::string keeping = kept.empty() ? "" : std::format(" The files in {} are kept.", JoinSome(kept));
   if (session.dry_run()) return {.note = DryRunResult("drop " + what).note + keeping};
   if (!dropped.empty()) table->DropPartitions(patterns);
+  if (const auto* snapshots = dynamic_cast<const paimon::PaimonTable*>(table.get()))
+    ReportDropped(session, *snapshots, dropped);
   return {.note = std::format("Dropped {}.{}", what, keeping)};
 }
 

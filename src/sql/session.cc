@@ -1,9 +1,12 @@
 #include "sql/session.h"
 
 #include "base/errors.h"
+#include "base/hive_options.h"
 #include "base/option_list.h"
 #include "base/text.h"
 #include "catalog/dry_run_catalog.h"
+#include "catalog/hive/hive_catalog.h"
+#include "catalog/hive/hive_commits.h"
 #include "catalog/open_catalog.h"
 #include "catalog/rest/rest_catalog.h"
 #include "storage/open_storage.h"
@@ -77,23 +80,23 @@ Session::Session(const LakeOptions& options)
       commit_key_(options.commit_id) {
   if (commit_key_.size() > 100 || !IsUtf8(commit_key_))
     Fail(ErrorCode::kInvalidArgument, "A commit id is text of at most 100 bytes. Choose a shorter one.");
-  Options connection;
   for (const auto& [key, value] : options.options) {
     if (FindOption(WithoutPrefix(key)).scope == OptionScope::kConnection) {
-      connection.Set(WithoutPrefix(key), value);
+      connection_.Set(WithoutPrefix(key), value);
     } else {
       Set(key, value);
     }
   }
   storage_ =
-      WithPvfs(OpenStorage(connection, context_), [this](const PvfsPath& path) { return FilesOf(path); });
+      WithPvfs(OpenStorage(connection_, context_), [this](const PvfsPath& path) { return FilesOf(path); });
   if (options.warehouse.empty() && options.catalog.empty()) return;
   if (IsRestAddress(options.catalog)) {
     if (!options.warehouse.contains('/')) catalog_name_ = options.warehouse;
-    catalog_ = MakeRestCatalog(options.catalog, options.warehouse, connection, storage_, context_);
+    catalog_ = MakeRestCatalog(options.catalog, options.warehouse, connection_, storage_, context_);
   } else {
     if (!options.warehouse.empty()) warehouse_ = NormalizeLocation(options.warehouse);
-    catalog_ = OpenCatalog(options.catalog, warehouse(), connection, storage_, context_);
+    catalog_ = OpenCatalog(options.catalog, IsHiveAddress(options.catalog) ? warehouse_ : warehouse(),
+                           connection_, storage_, context_);
   }
   if (dry_run_) catalog_ = MakeDryRunCatalog(std::move(catalog_));
 }
@@ -283,9 +286,18 @@ std::shared_ptr<const DirectoryTable> Session::OpenDirectory(TableDefinition def
     }
   }
   TableServices services = ServicesFor(definition);
+  DirectoryTable::Watchers watchers;
+  // DROP TABLE opens a table without its schema.
+  if (!definition.schema.fields.empty()) {
+    if (std::shared_ptr<CommitWatcher> own = catalog().WatcherOf(definition))
+      watchers.push_back(std::move(own));
+    const std::string address = definition.schema.options.OverriddenBy(settings_).Text(option::kHiveSyncUrl);
+    if (!address.empty())
+      watchers.push_back(hive::MakeSyncWatcher(address, definition, connection_, context_));
+  }
   return std::make_shared<DirectoryTable>(
       std::move(definition), std::move(services), std::move(registry),
-      [this](const LockTarget& target) { return catalog().CreateLock(target); });
+      [this](const LockTarget& target) { return catalog().CreateLock(target); }, std::move(watchers));
 }
 
 std::shared_ptr<const Table> Session::OpenForQuery(const TableSource& source) const {

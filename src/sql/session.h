@@ -91,6 +91,7 @@ class Session {
   /// The location that the running statement writes to, and which of that table's writes it is.
   std::optional<std::pair<std::string, int>> writing_;
   Options settings_;
+  Options connection_;
   std::string warehouse_;
   std::shared_ptr<Storage> storage_;
   std::unique_ptr<Catalog> catalog_;

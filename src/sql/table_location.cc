@@ -11,6 +11,16 @@ namespace {
 // An empty file that says that its directory belongs to a table of another name.
 constexpr std::string_view kReserved = "_lochan/renamed";
 
+void CheckOutsideOwnedTables(const Session& session, const std::string& location) {
+  for (const TableDefinition& table : session.catalog().AllTables()) {
+    if (!table.external && location != table.location && IsWithin(location, table.location)) {
+      Fail(ErrorCode::kInvalidArgument,
+           "The location {} is inside {}, which would take its files for its own. Choose another directory.",
+           location, table.name.ToString());
+    }
+  }
+}
+
 }  // namespace
 
 bool HoldsFiles(Storage& storage, const std::string& directory) {
@@ -28,7 +38,8 @@ bool HoldsFiles(Storage& storage, const std::string& directory) {
 
 std::string ChooseLocation(const Session& session, const TableName& name) {
   if (session.catalog().keeps_files()) return "/(where the catalog puts it)/" + name.ToString();
-  std::string location = JoinPath(session.LocationOf(session.RequireDatabase(name.database)), name.table);
+  std::string location =
+      JoinPath(NormalizeLocation(session.LocationOf(session.RequireDatabase(name.database))), name.table);
   if (session.storage()->Stat(JoinPath(location, kReserved)))
     return std::format("{}.{}", location, RandomUuid().substr(0, 8));
   // A dry run has not deleted the files of a table that it dropped.
@@ -44,7 +55,10 @@ std::string CheckedLocation(const Session& session, std::string_view given) {
   std::string location = NormalizeLocation(given);
   if (location.starts_with(PvfsPath::kScheme))
     Fail(ErrorCode::kUnsupported, "A LOCATION cannot be a pvfs:// path. Give the real one.");
-  if (!session.has_warehouse()) return location;
+  if (!session.has_warehouse()) {
+    if (!session.catalog().keeps_files()) CheckOutsideOwnedTables(session, location);
+    return location;
+  }
   if (IsWithin(session.warehouse(), location)) {
     Fail(ErrorCode::kInvalidArgument,
          "The location {} contains the warehouse. Give a directory that holds only this table's files.",
@@ -57,13 +71,7 @@ std::string CheckedLocation(const Session& session, std::string_view given) {
          "The location {} belongs to the catalog. Give a directory that holds only this table's files.",
          location);
   }
-  for (const TableDefinition& table : session.catalog().AllTables()) {
-    if (!table.external && location != table.location && IsWithin(location, table.location)) {
-      Fail(ErrorCode::kInvalidArgument,
-           "The location {} is inside {}, which would take its files for its own. Choose another directory.",
-           location, table.name.ToString());
-    }
-  }
+  CheckOutsideOwnedTables(session, location);
   return location;
 }
 

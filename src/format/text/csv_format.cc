@@ -1,7 +1,10 @@
 #include <arrow/array.h>
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "base/option_list.h"
+#include "base/text.h"
 #include "format/text/csv_table_source.h"
 #include "format/text/line_format.h"
 
@@ -86,6 +89,7 @@ class CsvFormat final : public LineFormat {
  private:
   // Also quoted: what would read back as null, as an empty line, or as a mark at the start of the file.
   void AppendField(std::string_view text, std::string& out) const {
+    if (settings_.dialect.quote == '\0') return AppendUnquoted(text, out);
     if (text.find_first_of(special_) == std::string_view::npos && text != settings_.null_literal &&
         text.find_first_not_of(" \t\v\f") != std::string_view::npos && !text.starts_with("sep=") &&
         !text.starts_with("\uFEFF")) {
@@ -99,6 +103,18 @@ class CsvFormat final : public LineFormat {
       out += c;
     }
     out += dialect.quote;
+  }
+
+  // Hive's text files have no quoting.
+  void AppendUnquoted(std::string_view text, std::string& out) const {
+    const auto is_special = [this](char c) { return c != settings_.dialect.escape && special_.contains(c); };
+    if (text == settings_.null_literal || std::ranges::any_of(text, is_special)) {
+      Fail(ErrorCode::kInvalidArgument,
+           "{} would not read back from text without quoting: it is the null literal, or holds a delimiter "
+           "or a line end. Replace that, or use another file format.",
+           Excerpt(text));
+    }
+    out += text;
   }
 
   CsvSettings settings_;

@@ -115,6 +115,11 @@ class CsvSource final : public RecordSource {
 
   // Any other first line is skipped, and the columns go by position.
   void ReadHeader() {
+    // Hive's text files go by position, whatever their first line says.
+    if (settings_.dialect.quote == '\0') {
+      records_.Next();
+      return;
+    }
     if (FindHeader(settings_.dialect.delimiter)) return;
     for (const char other : {';', '\t', '|'}) {
       if (settings_.guess_delimiter && names_.size() > 1 && FindHeader(other)) return;

@@ -61,11 +61,13 @@ void ValidateNaming(const Options& options) {
 }  // namespace
 
 DirectoryTable::DirectoryTable(TableDefinition definition, TableServices services,
-                               std::shared_ptr<PartitionRegistry> registry, NewLockFunction new_lock)
+                               std::shared_ptr<PartitionRegistry> registry, NewLockFunction new_lock,
+                               Watchers watchers)
     : WritableTable(std::move(definition), std::move(services)),
       format_(FileFormat::From(options())),
       registry_(std::move(registry)),
-      new_lock_(std::move(new_lock)) {
+      new_lock_(std::move(new_lock)),
+      watchers_(std::move(watchers)) {
   // A later release may have stored an option that changes what the files mean.
   for (const auto& [key, value] : schema().options.values()) FindOption(key);
   ValidateNaming(options());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "table/commit_watcher.h"
 #include "table/partition_registry.h"
 #include "table/writable_table.h"
 
@@ -10,10 +11,12 @@ namespace lochan {
 class DirectoryTable final : public WritableTable {
  public:
   using NewLockFunction = std::function<std::unique_ptr<Lock>(const LockTarget&)>;
+  using Watchers = std::vector<std::shared_ptr<CommitWatcher>>;
 
   /// `registry` is null unless the catalog manages the partitions. `new_lock` is empty for no lock.
   DirectoryTable(TableDefinition definition, TableServices services,
-                 std::shared_ptr<PartitionRegistry> registry = nullptr, NewLockFunction new_lock = nullptr);
+                 std::shared_ptr<PartitionRegistry> registry = nullptr, NewLockFunction new_lock = nullptr,
+                 Watchers watchers = {});
 
   /// Refuses a schema or options that a directory table cannot have.
   static void Validate(const TableSchema& schema, const Context& context);
@@ -31,6 +34,7 @@ class DirectoryTable final : public WritableTable {
 
   const std::shared_ptr<const FileFormat>& format() const { return format_; }
   PartitionRegistry* registry() const { return registry_.get(); }
+  const Watchers& watchers() const { return watchers_; }
   std::unique_ptr<Lock> NewLock(const std::string& job) const {
     return new_lock_ ? new_lock_(TargetOfLock(job)) : Lock::Empty();
   }
@@ -43,6 +47,7 @@ class DirectoryTable final : public WritableTable {
   std::shared_ptr<const FileFormat> format_;
   std::shared_ptr<PartitionRegistry> registry_;
   NewLockFunction new_lock_;
+  Watchers watchers_;
   std::vector<int> data_columns_;
 };
 

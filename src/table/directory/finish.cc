@@ -50,6 +50,20 @@ Registrations RegistrationsOf(const CommitRecord& record) {
   return result;
 }
 
+void TellWatchers(const DirectoryTable& table, const CommitRecord& record,
+                  const std::vector<std::string>& dropped) {
+  if (table.watchers().empty()) return;
+  std::vector<RegisteredPartition> written;
+  for (const DirectoryChange& change : record.changes) {
+    if (change.data == kDropped || (change.new_files.empty() && change.old_files.empty() && !change.creates))
+      continue;
+    written.push_back({change.name, change.custom_location ? change.path : "",
+                       change.statistics.value_or(PartitionStatistics())});
+  }
+  if (written.empty() && dropped.empty()) return;
+  for (const auto& watcher : table.watchers()) watcher->Changed(written, dropped);
+}
+
 }  // namespace
 
 // What it repeats can be overtaken in turn, so it goes on until it finds nothing new.
@@ -141,6 +155,7 @@ bool Completion::Apply(std::vector<WriteSummary::Phase>& phases) {
       });
     });
   }
+  if (current) TellWatchers(table_, record_, dropped);
   if (current && !record_.commit_id.empty())
     table_.storage()->Write(ReceiptPath(table_.location(), record_.commit_id), "");
   return current;

@@ -77,6 +77,7 @@ std::vector<PartitionDirectory> PlacePartitions(const DirectoryTable& table,
 
 StagedWrite Stage(const DirectoryTable& table, RowSource& rows) {
   table.WritesKeepMarkers();  // An action that lochan lacks fails before any data is written.
+  for (const auto& watcher : table.watchers()) watcher->CheckWritable();
   const Stopwatch stopwatch;
   StagedWrite write{std::make_unique<Job>(table)};
   FanoutWriter writer(

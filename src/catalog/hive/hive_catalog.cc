@@ -1,0 +1,281 @@
+#include "catalog/hive/hive_catalog.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "catalog/hive/fields.h"
+#include "catalog/hive/hive_commits.h"
+#include "catalog/hive/hive_lock.h"
+#include "catalog/hive/hive_partitions.h"
+#include "catalog/hive/locations.h"
+#include "catalog/hive/table_entry.h"
+#include "catalog/lock_policy.h"
+#include "catalog/stored_names.h"
+
+namespace lochan::hive {
+namespace {
+
+using enum Call::Repeat;
+
+// The position of the exception that says so, in the methods that it is used with.
+constexpr int kNoSuchObject = 1;
+constexpr int kAlreadyExists = 1;
+
+class HiveCatalog final : public Catalog {
+ public:
+  HiveCatalog(std::string_view address, std::string warehouse, const Options& options,
+              std::shared_ptr<Storage> storage, const Context& context)
+      : metastore_(std::make_shared<Metastore>(address, options, context)),
+        warehouse_(std::move(warehouse)),
+        storage_(std::move(storage)),
+        policy_("hive", options, context),
+        locks_(*metastore_, options, policy_.times()) {}
+
+  std::vector<std::string> ListDatabases() override {
+    return FoldNames(metastore_->Send({"list the databases", "get_all_databases"}).texts());
+  }
+
+  std::optional<Database> FindDatabase(const std::string& name) override {
+    return StoredDatabase(name).transform([&](const Thrift& stored) {
+      const std::string& location = stored[database_field::kLocation].text();
+      const bool in_warehouse = !warehouse_.empty() && (Lower(name) == kDefaultDatabase || !PathOf(location));
+      return Database{stored[database_field::kName].text(), stored[database_field::kDescription].text(),
+                      in_warehouse ? "" : PathOf(location).value_or(location)};
+    });
+  }
+
+  bool CreateDatabase(const Database& database) override {
+    constexpr int kUser = 1;
+    const std::string name = Lower(database.name);
+    Thrift entry = Thrift::Struct({Thrift::Text(name), Thrift::Text(database.comment)});
+    entry.Set(database_field::kOwner, Thrift::Text(UserName()))
+        .Set(database_field::kOwnerType, Thrift::I32(kUser));
+    if (!warehouse_.empty()) {
+      entry.Set(database_field::kLocation,
+                Thrift::Text(LocationOf(DatabaseLocation(warehouse_, name),
+                                        SpellingIn(std::string(kDefaultDatabase)))));
+    }
+    return metastore_
+        ->SendUnless(kAlreadyExists, {"create the database " + name, "create_database", {entry}, kUnsafe})
+        .has_value();
+  }
+
+  // Neither its data nor its tables go with it.
+  void DropDatabase(const std::string& name) override {
+    metastore_->SendUnless(kNoSuchObject,
+                           {"drop the database " + name,
+                            "drop_database",
+                            {Thrift::Text(Lower(name)), Thrift::Bool(false), Thrift::Bool(false)}});
+  }
+
+  std::vector<std::string> ListTables(const std::string& database) override {
+    return FoldNames(
+        metastore_
+            ->Send({"list the tables of " + database, "get_all_tables", {Thrift::Text(Lower(database))}})
+            .texts());
+  }
+
+  std::optional<TableDefinition> FindTable(const TableName& name) override {
+    std::optional<TableDefinition> table = metastore_->FindTable(name).transform(DefinitionOf);
+    if (table) on_object_store_[table->id] = IsObjectPath(table->location);
+    return table;
+  }
+
+  std::vector<TableDefinition> AllTables() override {
+    constexpr int kUnknownDatabase = 3;
+    std::vector<TableDefinition> tables;
+    for (const std::string& database : ListDatabases()) {
+      const std::vector<std::string> names = ListTables(database);
+      for (const auto batch : names | std::views::chunk(kBatch)) {
+        const Thrift request = Thrift::Struct({Thrift::Text(database), Thrift::Texts(batch), Capabilities()});
+        const Thrift reply = metastore_
+                                 ->SendUnless(kUnknownDatabase, {"look up the tables of " + database,
+                                                                 "get_table_objects_by_name_req",
+                                                                 {request}})
+                                 .value_or(Thrift());
+        for (const Thrift& entry : reply[1].items()) {
+          if (std::optional<TableDefinition> table = OutlineOf(entry)) tables.push_back(std::move(*table));
+        }
+      }
+    }
+    return tables;
+  }
+
+  bool CreateTable(const TableDefinition& table) override {
+    const Thrift entry = NewEntry(table, SpellingIn(table.name.database));
+    on_object_store_[table.id] = IsObjectPath(table.location);
+    // A metastore that has made the directory deletes it again if the call fails, perhaps with a rival's
+    // files.
+    if (!table.external) storage_->MakeDirectory(table.location);
+    try {
+      metastore_->Send({"create " + table.name.ToString(),
+                        "create_table_with_environment_context",
+                        {entry, WithoutMeasuring()}});
+      return true;
+    } catch (const Rejection&) {
+      // It may be this call's own, if that was repeated.
+      const std::optional<Thrift> found = metastore_->FindTable(table.name);
+      if (!found) throw;
+      return IdOf(*found) == table.id;
+    }
+  }
+
+  bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) override {
+    const std::optional<Thrift> stored = metastore_->FindTable(before.name);
+    if (!stored || IdOf(*stored) != before.id) return false;
+    if (!before.is_paimon() && DefinitionOf(*stored).schema.ToJson() != before.schema.ToJson()) return false;
+    if (IsIceberg(*stored)) {
+      Fail(ErrorCode::kUnsupported,
+           "Changing the entry of {} could undo an Iceberg commit. Use the engine that made it.",
+           before.name.ToString());
+    }
+    Thrift changed = *stored;
+    ChangeEntry(before, after, changed);
+    if (before.name != after.name) return Rename(before.name, after.name, *stored, changed);
+    if (before.is_paimon()) return ReplaceColumns(before.name, *stored, changed);
+    return Swap(before.name, *stored, changed);
+  }
+
+  void DropTable(const TableDefinition& table) override {
+    const std::optional<Thrift> stored = metastore_->FindTable(table.name);
+    if (!stored || IdOf(*stored) != table.id) return;
+    const Thrift delete_data = Thrift::Bool(false);
+    metastore_->SendUnless(kNoSuchObject,
+                           {"drop " + table.name.ToString(),
+                            "drop_table",
+                            {(*stored)[table_field::kDatabase], (*stored)[table_field::kName], delete_data},
+                            kUnsafe});
+  }
+
+  bool copies_columns() const override { return true; }
+
+  std::shared_ptr<CommitWatcher> WatcherOf(const TableDefinition& table) override {
+    return MakeWatcher(metastore_, table);
+  }
+
+  std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) override {
+    return MakeRegistry(*metastore_, table);
+  }
+
+  std::unique_ptr<Lock> CreateLock(const LockTarget& target) override {
+    const auto known = on_object_store_.find(target.table_id);
+    const bool by_default = IsObjectPath(warehouse_) || (known != on_object_store_.end() && known->second);
+    return policy_.Create(target, by_default, [&](const std::string& /*name*/, const Context& context) {
+      return locks_.Make(target, context);
+    });
+  }
+
+  std::unique_ptr<paimon::SnapshotCommit> CreateSnapshotCommit(const LockTarget& target,
+                                                               std::shared_ptr<const paimon::History> history,
+                                                               const Context& context) override {
+    const Options options(Options::Map(target.options.begin(), target.options.end()));
+    const std::optional<std::int64_t> newest =
+        options.Flag(option::kManagedPartitions) && history->branch().empty() ? history->NewestSchemaId()
+                                                                              : std::nullopt;
+    if (!newest || history->Schema(*newest).schema.partition_keys.empty())
+      return Catalog::CreateSnapshotCommit(target, std::move(history), context);
+    const TableDefinition table{{target.database, target.table},
+                                target.table_id,
+                                history->location(),
+                                false,
+                                history->Schema(*newest).schema};
+    return MakeWatchedCommit(CreateLock(target), std::move(history), WatcherOf(table), context);
+  }
+
+  std::optional<LockHolder> FindLockHolder(const LockTarget& target) override {
+    return locks_.FindHolder(target);
+  }
+
+  std::optional<LockHolder> BreakLock(const LockTarget& target, std::chrono::milliseconds silence) override {
+    return locks_.Break(target, silence);
+  }
+
+ private:
+  std::optional<Thrift> StoredDatabase(const std::string& name) {
+    return metastore_->SendUnless(
+        kNoSuchObject, {"look up the database " + name, "get_database", {Thrift::Text(Lower(name))}});
+  }
+
+  // A location that shows which scheme the metastore knows S3 by.
+  std::string SpellingIn(const std::string& database) {
+    return StoredDatabase(database).value_or(Thrift())[database_field::kLocation].text();
+  }
+
+  // False if the entry is no longer `stored`.
+  bool Swap(const TableName& name, const Thrift& stored, const Thrift& changed) {
+    const TextMap parameters = stored[table_field::kParameters].map();
+    const auto revision = parameters.find(kRevision);
+    try {
+      metastore_->AlterTable(name, changed,
+                             revision != parameters.end() ? std::optional(*revision) : std::nullopt);
+      return true;
+    } catch (const Error&) {
+      const std::optional<Thrift> now = metastore_->FindTable(name);
+      if (!now) return false;
+      if (RevisionOf(*now) == RevisionOf(stored)) throw;
+      return RevisionOf(*now) == RevisionOf(changed);
+    }
+  }
+
+  static std::string RevisionOf(const Thrift& entry) {
+    return entry[table_field::kParameters].map()[kRevision];
+  }
+
+  // The metastore compares types by position, so it would take a dropped column for a change of type.
+  bool ReplaceColumns(const TableName& name, const Thrift& stored, const Thrift& changed) {
+    const auto columns = [](const Thrift& entry) -> const std::vector<Thrift>& {
+      return entry[table_field::kStorage][storage_field::kColumns].items();
+    };
+    const auto type = [](const Thrift& column) { return Lower(column[column_field::kType].text()); };
+    const auto [old_end, new_end] = std::ranges::mismatch(columns(stored), columns(changed), {}, type, type);
+    if (old_end != columns(stored).end() && new_end != columns(changed).end()) {
+      Thrift shortened = stored;
+      shortened.Edit(table_field::kStorage)
+          .Set(storage_field::kColumns, Thrift::Structs({columns(stored).begin(), old_end}));
+      metastore_->AlterTable(name, shortened);
+    }
+    return Swap(name, stored, changed);
+  }
+
+  // The metastore moves the files of a managed table that it renames, so the table is external meanwhile.
+  bool Rename(const TableName& from, const TableName& to, const Thrift& stored, Thrift changed) {
+    if (metastore_->FindTable(to) || !Swap(from, stored, Pinned(changed))) return false;
+    const Thrift unmoved = changed;
+    changed.Set(table_field::kDatabase, Thrift::Text(Lower(to.database)))
+        .Set(table_field::kName, Thrift::Text(Lower(to.table)));
+    try {
+      metastore_->AlterTable(from, Pinned(changed));
+    } catch (const Error&) {
+      const std::optional<Thrift> found = metastore_->FindTable(to);
+      if (!found || IdOf(*found) != IdOf(changed)) {
+        metastore_->AlterTable(from, unmoved);
+        if (found) return false;
+        throw;
+      }
+    }
+    metastore_->AlterTable(to, changed);
+    return true;
+  }
+
+  const std::shared_ptr<Metastore> metastore_;
+  const std::string warehouse_;
+  const std::shared_ptr<Storage> storage_;
+  const LockPolicy policy_;
+  std::map<std::string, bool> on_object_store_;  // By the ids of the tables that were found or made.
+  Locks locks_;                                  // Its threads use the metastore, so it ends first.
+};
+
+}  // namespace
+}  // namespace lochan::hive
+
+std::unique_ptr<lochan::Catalog> lochan::MakeHiveCatalog(std::string_view address, std::string warehouse,
+                                                         const Options& options,
+                                                         std::shared_ptr<Storage> storage,
+                                                         const Context& context) {
+  return std::make_unique<hive::HiveCatalog>(address, std::move(warehouse), options, std::move(storage),
+                                             context);
+}

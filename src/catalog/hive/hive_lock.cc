@@ -1,0 +1,261 @@
+#include "catalog/hive/hive_lock.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "base/catalog_options.h"
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/hive_options.h"
+#include "base/text.h"
+#include "catalog/hive/fields.h"
+#include "catalog/lock_policy.h"
+#include "lock/lease_owner.h"
+
+namespace lochan::hive {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace shown_lock_field;
+using std::chrono::milliseconds;
+using Clock = std::chrono::steady_clock;
+
+constexpr int kAcquired = 1;
+constexpr int kWaiting = 2;
+constexpr int kExclusive = 3;
+constexpr std::string_view kAgentStart = "lochan ";
+
+milliseconds Since(Clock::time_point start) {
+  return std::chrono::duration_cast<milliseconds>(Clock::now() - start);
+}
+
+// The metastore folds the names of tables, but not those of locks.
+TableName LockName(const LockTarget& target) { return {Lower(target.database), Lower(ObjectNameOf(target))}; }
+
+// Oldest first.
+std::vector<Thrift> Queue(Metastore& metastore, const TableName& name) {
+  const Thrift request = Thrift::Struct({Thrift::Text(name.database), Thrift::Text(name.table)});
+  std::vector<Thrift> locks =
+      metastore.Send({"list the locks of " + name.ToString(), "show_locks", {request}})[1].items();
+  std::ranges::sort(locks, {}, [](const Thrift& lock) { return lock[kId].number(); });
+  return locks;
+}
+
+// The metastore does not tell its time, so the silence is by this machine's clock.
+LockHolder HolderOf(const Thrift& lock) {
+  const std::string_view agent = lock[kAgent].text();
+  const std::int64_t now = NowMillis();
+  return {
+      agent.starts_with(kAgentStart)
+          ? DescribeLeaseOwner(agent.substr(kAgentStart.size()))
+          : std::format("the user {} on {}", Excerpt(lock[kUser].text()), Excerpt(lock[kHost].text())),
+      std::chrono::seconds((now - std::clamp<std::int64_t>(lock[kLastHeartbeat].number(), 0, now)) / 1000)};
+}
+
+bool IsWritersLock(const Thrift& lock) {
+  return lock[kType].number() == kExclusive && lock[kTransaction].number() == 0 &&
+         lock[kPartition].text().empty();
+}
+
+// False if there is no such lock.
+bool Heartbeat(Metastore& metastore, const TableName& name, std::int64_t id) {
+  const Thrift request = Thrift::Struct({Thrift::I64(id), Thrift::I64(0)});
+  return metastore.SendUnless(1, {"renew the lock of " + name.ToString(), "heartbeat", {request}})
+      .has_value();
+}
+
+void Unlock(Metastore& metastore, const TableName& name, std::int64_t id) {
+  metastore.SendUnless(
+      1, {"release the lock of " + name.ToString(), "unlock", {Thrift::Struct({Thrift::I64(id)})}});
+}
+
+}  // namespace
+
+class Locks::TableLock final : public Lock {
+ public:
+  TableLock(Locks& locks, TableName name, const Context& context)
+      : Lock(context.listener),
+        locks_(locks),
+        metastore_(locks.metastore_),
+        name_(std::move(name)),
+        context_(context) {}
+
+ private:
+  void Take() override {
+    context_.ThrowIfCancelled();
+    // A lock that could not be released would make this writer wait for itself.
+    Withdraw();
+    const milliseconds lifetime = locks_.Lifetime();
+    try {
+      Wait(Request(), lifetime);
+      StartRenewing(lifetime);
+    } catch (const std::exception&) {
+      Error error = CurrentError();
+      try {
+        Withdraw();
+      } catch (const Error& failure) {
+        error.Attach(failure);
+      }
+      throw Error(error);
+    }
+  }
+
+  void Check() override {
+    const Clock::time_point sent = Clock::now();
+    // A reply that took a whole lifetime to arrive says nothing about the present.
+    if (Heartbeat(metastore_, name_, id_) && State() == kAcquired && Since(sent) < locks_.Lifetime()) return;
+    Fail(ErrorCode::kLockUnavailable,
+         "The lock of {} was lost: it timed out, or was broken. If this writer pauses that long, raise the "
+         "metastore's '{}'.",
+         name_.ToString(), option::kHiveTxnTimeout.key);
+  }
+
+  void Release() override {
+    locks_.workers_.Stop(renewal_.get());
+    Withdraw();
+  }
+
+  // It is never sent twice: the second would queue behind the first.
+  std::int64_t Request() {
+    constexpr int kTableLevel = 2;
+    constexpr int kNoTransaction = 6;
+    const std::string owner = NewLeaseOwner();
+    agent_ = std::string(kAgentStart) + owner;
+    Thrift component = Thrift::Struct({Thrift::I32(kExclusive), Thrift::I32(kTableLevel),
+                                       Thrift::Text(name_.database), Thrift::Text(name_.table)});
+    Thrift request = Thrift::Struct({Thrift::Structs({component.Set(6, Thrift::I32(kNoTransaction))})});
+    request.Set(3, Thrift::Text(UserName()))
+        .Set(4, Thrift::Text(Split(owner, ':')[0]))
+        .Set(5, Thrift::Text(agent_));
+    const Thrift reply =
+        metastore_.Send({"lock " + name_.ToString(), "lock", {request}, Call::Repeat::kUnsafe});
+    id_ = reply[1].number();
+    return reply[2].number();
+  }
+
+  // Asking counts as a heartbeat. 0 if there is no such lock.
+  std::int64_t State() {
+    const std::optional<Thrift> reply = metastore_.SendUnless(
+        3, {"check the lock of " + name_.ToString(), "check_lock", {Thrift::Struct({Thrift::I64(id_)})}});
+    return reply ? (*reply)[2].number() : 0;
+  }
+
+  void Wait(std::int64_t state, milliseconds lifetime) {
+    const LeaseTimes& times = locks_.times_;
+    const Clock::time_point start = Clock::now();
+    for (; state == kWaiting; state = State()) {
+      const milliseconds waited = Since(start);
+      if (waited >= times.timeout) {
+        Fail(ErrorCode::kLockUnavailable,
+             "The lock of {} is held by {}, and did not come free in {} s. Try again, or raise '{}'.",
+             name_.ToString(), Ahead(), static_cast<double>(times.timeout.count()) / 1000,
+             option::kLockTimeout.key);
+      }
+      if (waited >= 1s && !std::exchange(warned_, true)) {
+        context_.Warn(
+            std::format("Waiting for the lock of {}, which is held by {}. If that writer has died, `lochan "
+                        "recover --older-than` frees it.",
+                        name_.ToString(), Ahead()));
+      }
+      context_.Sleep(
+          std::min({std::max(waited / 8, 20ms), times.max_sleep, lifetime / 3, times.timeout - waited}));
+      context_.ThrowIfCancelled();
+    }
+    if (state != kAcquired) {
+      Fail(ErrorCode::kLockUnavailable,
+           "The request for the lock of {} timed out in the metastore, or was broken. Try again.",
+           name_.ToString());
+    }
+  }
+
+  std::string Ahead() {
+    try {
+      for (const Thrift& lock : Queue(metastore_, name_)) {
+        if (lock[kId].number() != id_) return HolderOf(lock).description;
+      }
+    } catch (const Rejection&) {
+      return "someone whom the metastore does not name";
+    }
+    return "another writer";
+  }
+
+  void StartRenewing(milliseconds lifetime) {
+    const auto renew = [&metastore = metastore_, name = name_, id = id_] {
+      try {
+        return Heartbeat(metastore, name, id);
+      } catch (const std::exception&) {
+        return true;  // The next try may still be in time, and Check() asks the metastore in any case.
+      }
+    };
+    renewal_ = std::make_shared<RenewalWorkers::Renewal>(lifetime / 3, renew);
+    locks_.workers_.Start(renewal_);
+  }
+
+  // A request whose reply was lost is found by its agent.
+  void Withdraw() {
+    if (agent_.empty()) return;
+    if (id_ != 0) {
+      Unlock(metastore_, name_, id_);
+    } else {
+      for (const Thrift& lock : Queue(metastore_, name_)) {
+        if (lock[kAgent].text() == agent_) Unlock(metastore_, name_, lock[kId].number());
+      }
+    }
+    agent_.clear();
+    id_ = 0;
+  }
+
+  Locks& locks_;
+  Metastore& metastore_;
+  const TableName name_;
+  const Context context_;
+  std::string agent_;  // Empty unless the metastore may have a request of this lock's.
+  std::int64_t id_ = 0;
+  std::shared_ptr<const RenewalWorkers::Renewal> renewal_;
+  bool warned_ = false;
+};
+
+Locks::Locks(Metastore& metastore, const Options& options, const LeaseTimes& times)
+    : metastore_(metastore), times_(times) {
+  if (options.Has(option::kHiveTxnTimeout)) lifetime_ = milliseconds(options.Number(option::kHiveTxnTimeout));
+}
+
+std::unique_ptr<Lock> Locks::Make(const LockTarget& target, const Context& context) {
+  return std::make_unique<TableLock>(*this, LockName(target), context);
+}
+
+milliseconds Locks::Lifetime() {
+  const std::scoped_lock lock(mutex_);
+  if (lifetime_) return *lifetime_;
+  const std::string_view key = option::kHiveTxnTimeout.key;
+  std::string text = metastore_
+                         .Send({std::format("tell its '{}'", key),
+                                "get_config_value",
+                                {Thrift::Text(key), Thrift::Text("300")}})
+                         .text();
+  if (ParseNumber<std::int64_t>(text)) text += " s";
+  Options told;
+  told.Set(key, text);
+  return lifetime_.emplace(told.Number(option::kHiveTxnTimeout));
+}
+
+std::optional<LockHolder> Locks::FindHolder(const LockTarget& target) {
+  for (const Thrift& lock : Queue(metastore_, LockName(target))) {
+    if (IsWritersLock(lock)) return HolderOf(lock);
+  }
+  return std::nullopt;
+}
+
+std::optional<LockHolder> Locks::Break(const LockTarget& target, milliseconds silence) {
+  const TableName name = LockName(target);
+  std::optional<LockHolder> broken;
+  for (const Thrift& lock : Queue(metastore_, name) | std::views::reverse) {
+    if (!IsWritersLock(lock) || HolderOf(lock).silence < silence) continue;
+    Unlock(metastore_, name, lock[kId].number());
+    broken = HolderOf(lock);
+  }
+  return broken;
+}
+
+}  // namespace lochan::hive

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace lochan::hive {
+
+/// lochan's path for a location that the metastore has. Nothing if lochan cannot reach it.
+std::optional<std::string> PathOf(std::string_view location);
+
+/// Hadoop's spelling of a path. S3's scheme is that of `like` if that is on S3 too, and else `s3a`.
+std::string LocationOf(std::string_view path, std::string_view like);
+
+}  // namespace lochan::hive

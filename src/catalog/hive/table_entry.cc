@@ -1,0 +1,219 @@
+#include "catalog/hive/table_entry.h"
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "catalog/hive/columns.h"
+#include "catalog/hive/fields.h"
+#include "catalog/hive/file_layout.h"
+#include "catalog/hive/locations.h"
+#include "catalog/hive/metastore.h"
+
+namespace lochan::hive {
+namespace {
+
+using namespace table_field;
+
+constexpr Classes kPaimonClasses = {"org.apache.paimon.hive.mapred.PaimonInputFormat",
+                                    "org.apache.paimon.hive.mapred.PaimonOutputFormat",
+                                    "org.apache.paimon.hive.PaimonSerDe"};
+// Abstract classes, so that Hive fails to read it.
+constexpr Classes kUnreadableClasses = {"org.apache.hadoop.mapred.FileInputFormat",
+                                        "org.apache.hadoop.mapred.FileOutputFormat", kTextClasses.serde};
+
+constexpr const char* kId = "lochan.id";
+// Of an Iceberg table that another catalog, or none, is in charge of.
+constexpr const char* kIcebergLocation = "lochan.iceberg-location";
+constexpr const char* kPurge = "external.table.purge";
+
+std::string Parameter(const Thrift& table, const char* key) { return table[kParameters].map()[key]; }
+bool IsOn(const Thrift& table, const char* key) { return EqualsIgnoreCase(Parameter(table, key), "true"); }
+bool IsAnyIceberg(const Thrift& table) {
+  return IsIceberg(table) || !Parameter(table, kIcebergLocation).empty();
+}
+
+// Parquet and ORC files hold a time as milliseconds.
+std::string_view TimeType(std::string_view format) {
+  return format == "parquet" || format == "orc" ? "int" : "string";
+}
+
+std::string DirectoryOf(const Thrift& table) {
+  const std::string elsewhere = Parameter(table, IsPaimon(table) ? "paimon_location" : kIcebergLocation);
+  return elsewhere.empty() ? table[kStorage][storage_field::kLocation].text() : elsewhere;
+}
+
+TableDefinition Named(const Thrift& table) {
+  const bool external = table[kType].text() == "EXTERNAL_TABLE" || IsOn(table, "EXTERNAL");
+  return {.name = {table[kDatabase].text(), table[kName].text()},
+          .id = IdOf(table),
+          .external = IsAnyIceberg(table) || (external && !IsOn(table, kPurge))};
+}
+
+TableSchema DirectorySchemaOf(const Thrift& table) {
+  const std::string format = FormatOf(table);
+  TableSchema schema = SchemaOf(table, TimeType(format));
+  schema.options = OptionsOf(table, format, schema.options);
+  for (const Field& field : schema.fields) {
+    if (format == "csv" && field.type.is_nested())
+      Fail(ErrorCode::kUnsupported, "the nested column {} in delimited text", Excerpt(field.name));
+  }
+  return schema;
+}
+
+TableDefinition Read(const Thrift& table) {
+  TableDefinition definition = Named(table);
+  if (table[kType].text().ends_with("_VIEW"))
+    Fail(ErrorCode::kUnsupported, "a view's query in place of files");
+  if (IsOn(table, "transactional"))
+    Fail(ErrorCode::kUnsupported, "'transactional' = 'true', so its rows depend on Hive's transactions");
+  if (IsAnyIceberg(table)) {
+    definition.schema.options.Set(option::kType.key, "iceberg-table");
+  } else if (!IsPaimon(table)) {
+    definition.schema = DirectorySchemaOf(table);
+  }
+  definition.schema.comment = Parameter(table, "comment");
+  const std::string location = IsIceberg(table) ? Parameter(table, "metadata_location") : DirectoryOf(table);
+  const std::optional<std::string> path = PathOf(location);
+  // Only the scheme is repeated: the rest may hold keys.
+  if (!path) {
+    Fail(ErrorCode::kUnsupported, "{}",
+         location.contains(":/") ? std::format("its files at {}:// or a malformed address",
+                                               location.substr(0, location.find(':')))
+         : IsIceberg(table)      ? "no 'metadata_location'"
+                                 : "no full location");
+  }
+  definition.location = *path;
+  return definition;
+}
+
+void ChangePaimonEntry(const TableSchema& before, const TableSchema& after, Thrift& table) {
+  std::vector<std::string> keys;
+  for (const Thrift& key : table[kPartitionKeys].items()) keys.push_back(key[column_field::kName].text());
+  table.Edit(kStorage).Set(storage_field::kColumns, DataColumns(after, keys, "string"));
+  TextMap parameters = table[kParameters].map();
+  for (const auto& [key, value] : before.options.values()) parameters.erase(key);
+  for (const auto& [key, value] : after.options.values()) parameters[key] = value;
+  if (!after.primary_keys.empty()) parameters["primary-key"] = Join(after.primary_keys, ",");
+  if (!after.partition_keys.empty()) parameters["partition"] = Join(after.partition_keys, ",");
+  table.Set(kParameters, Thrift::Map(parameters));
+}
+
+}  // namespace
+
+std::string IdOf(const Thrift& table) {
+  const std::string id = Parameter(table, kId);
+  return !id.empty() ? id
+                     : std::format("{}.{}.{}", table[kDatabase].text(), table[kName].text(),
+                                   table[kCreateTime].number());
+}
+
+bool IsPaimon(const Thrift& table) {
+  return table[kStorage][storage_field::kInputFormat].text() == kPaimonClasses.input ||
+         EqualsIgnoreCase(Parameter(table, "table_type"), "paimon");
+}
+
+bool IsIceberg(const Thrift& table) { return EqualsIgnoreCase(Parameter(table, "table_type"), "iceberg"); }
+
+TableDefinition DefinitionOf(const Thrift& table) {
+  try {
+    return Read(table);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnsupported) throw;
+    Fail(ErrorCode::kUnsupported,
+         "lochan cannot use {}: it has {}. Use the engine that made it, or have that copy it to a plain "
+         "Parquet table.",
+         Named(table).name.ToString(), error.what());
+  }
+}
+
+// A table that is refused still owns its files. It is given as the kind that lochan never changes.
+std::optional<TableDefinition> OutlineOf(const Thrift& table) {
+  const std::optional<std::string> path = PathOf(DirectoryOf(table));
+  if (!path) return std::nullopt;
+  TableDefinition outline = Named(table);
+  try {
+    outline = Read(table);
+  } catch (const Error&) {
+    outline.schema.options.Set(option::kType.key, "iceberg-table");
+  }
+  outline.location = *path;
+  return outline;
+}
+
+Thrift NewEntry(const TableDefinition& table, std::string_view like) {
+  TextMap parameters;
+  if (table.external) parameters["EXTERNAL"] = "TRUE";
+  std::string_view directory = table.location;
+  Thrift storage;
+  storage.Set(storage_field::kColumns, Thrift::Structs({}))
+      .Set(storage_field::kBuckets, Thrift::I32(-1))
+      .Set(storage_field::kBucketColumns, Thrift::Texts({}))
+      .Set(storage_field::kSortColumns, Thrift::Structs({}))
+      .Set(storage_field::kParameters, Thrift::Map({}))
+      .Edit(storage_field::kSerde)
+      .Set(serde_field::kParameters, Thrift::Map({}));
+  bool has_keys = true;
+  if (table.is_iceberg()) {
+    SetClasses(kUnreadableClasses, storage);
+    parameters[kIcebergLocation] = LocationOf(table.location, like);
+    if (directory.ends_with(".json") || directory.ends_with(".json.gz")) directory = ParentOf(directory);
+  } else if (table.is_paimon()) {
+    SetClasses(kPaimonClasses, storage);
+    parameters["table_type"] = "PAIMON";
+    parameters["storage_handler"] = "org.apache.paimon.hive.PaimonStorageHandler";
+    has_keys = table.schema.options.Flag(option::kManagedPartitions);
+  } else {
+    SetClasses(ClassesOf(table.schema.options.Text(option::kFileFormat)), storage);
+  }
+  storage.Set(storage_field::kLocation, Thrift::Text(LocationOf(directory, like)));
+  Thrift entry;
+  entry.Set(kName, Thrift::Text(Lower(table.name.table)))
+      .Set(kDatabase, Thrift::Text(Lower(table.name.database)))
+      .Set(kOwner, Thrift::Text(UserName()))
+      .Set(kCreateTime, Thrift::I32(static_cast<std::int32_t>(NowMillis() / 1000)))
+      .Set(kStorage, std::move(storage))
+      .Set(kPartitionKeys, has_keys ? KeyColumns(table.schema) : Thrift::Structs({}))
+      .Set(kParameters, Thrift::Map(parameters))
+      .Set(kType, Thrift::Text(table.external ? "EXTERNAL_TABLE" : "MANAGED_TABLE"));
+  ChangeEntry({}, table, entry);
+  return entry;
+}
+
+void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Thrift& table) {
+  const TableSchema& schema = after.schema;
+  if (after.is_paimon() && !schema.fields.empty()) ChangePaimonEntry(before.schema, schema, table);
+  const bool is_directory = !after.is_paimon() && !after.is_iceberg();
+  if (is_directory) StoreOptions(before.schema.options, schema.options, table);
+  if (is_directory && schema.fields.size() != before.schema.fields.size()) {
+    if (!Parameter(table, "spark.sql.sources.provider").empty()) {
+      Fail(ErrorCode::kUnsupported,
+           "Spark keeps its own list of the columns of {}, and would miss a new one. Add it there.",
+           after.name.ToString());
+    }
+    // A directory table only gains columns, and those that it has stay as Hive spells them.
+    std::vector<Thrift> columns =
+        DataColumns(schema, schema.partition_keys, TimeType(schema.options.Text(option::kFileFormat)))
+            .items();
+    const std::vector<Thrift>& kept = table[kStorage][storage_field::kColumns].items();
+    std::copy_n(kept.begin(), std::min(kept.size(), columns.size()), columns.begin());
+    table.Edit(kStorage).Set(storage_field::kColumns, Thrift::Structs(std::move(columns)));
+  }
+  TextMap parameters = table[kParameters].map();
+  if (is_directory) StoreSchema(schema, parameters);
+  if (schema.comment != before.schema.comment) parameters["comment"] = schema.comment;
+  parameters[kId] = after.id;
+  parameters[kRevision] = RandomUuid();
+  table.Set(kParameters, Thrift::Map(parameters));
+}
+
+Thrift Pinned(Thrift table) {
+  TextMap parameters = table[kParameters].map();
+  if (!Named(table).external) parameters[kPurge] = "TRUE";
+  parameters["EXTERNAL"] = "TRUE";
+  parameters.erase("TRANSLATED_TO_EXTERNAL");
+  table.Set(kParameters, Thrift::Map(parameters)).Set(kType, Thrift::Text("EXTERNAL_TABLE"));
+  return table;
+}
+
+}  // namespace lochan::hive
