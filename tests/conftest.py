@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.hive_fixtures import hive, hive_lake, hive_server  # noqa: F401
 from tests.paimon_helpers import Ours
 from tools import servers
 from tools.catalog_server import catalog_server
 from tools.program import Lochan
 
-SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest").split()
+SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest hive").split()
 
 
 def pytest_generate_tests(metafunc):
@@ -185,7 +186,7 @@ def shared_catalog(request):
     if kind == "rest":
         return ["--catalog", request.getfixturevalue("served").url]
     server = request.getfixturevalue(kind)
-    return ["--catalog", server.address(server.new_database())]
+    return ["--catalog", server if kind == "hive" else server.address(server.new_database())]
 
 
 @pytest.fixture

@@ -10,8 +10,10 @@ from tests.helpers import MANAGED, T, on_disk_and_lab, on_every_database, parque
 from tools.program import Lochan
 
 
-@pytest.fixture(params=["sqlite", "postgresql", "mysql", "filesystem", "rest"])
+@pytest.fixture(params=["sqlite", "postgresql", "mysql", "filesystem", "rest", "hive"])
 def any_lake(request, lake, sqlite_lake):
+    if request.param == "hive":
+        return request.getfixturevalue("hive_lake")
     if request.param == "rest":
         return lake.using("--catalog", request.getfixturevalue("served").url)
     if request.param in ("postgresql", "mysql"):

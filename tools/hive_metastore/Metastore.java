@@ -29,6 +29,7 @@ import org.apache.hadoop.hive.metastore.IHMSHandler;
 import org.apache.hadoop.hive.metastore.RetryingHMSHandler;
 import org.apache.hadoop.hive.metastore.api.ShowLocksRequest;
 import org.apache.hadoop.hive.metastore.api.ShowLocksResponseElement;
+import org.apache.hadoop.hive.metastore.api.SkewedInfo;
 import org.apache.hadoop.hive.metastore.api.ThriftHiveMetastore;
 import org.apache.hadoop.hive.metastore.api.ThriftHiveMetastore.Iface;
 import org.apache.hadoop.hive.metastore.api.UnlockRequest;
@@ -81,6 +82,8 @@ public final class Metastore {
       error.printStackTrace();
       Runtime.getRuntime().halt(1);
     });
+    // JSON has no spelling for this map, whose keys are lists.
+    JSON.configOverride(SkewedInfo.class).setIsIgnoredType(true);
     Metastore metastore = new Metastore();
     replies.println(metastore.start());
     BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));

@@ -184,10 +184,10 @@ def _start(*command: str) -> Iterator[Peer]:
 
 
 @contextmanager
-def java() -> Iterator[Peer]:
+def java(*more_jars: str) -> Iterator[Peer]:
     # The tables are small, so a quick start matters more than the optimising compiler.
     quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx2g"]
-    path = f"{ENVIRONMENT}/java:{ENVIRONMENT}/java/*"
+    path = ":".join([f"{ENVIRONMENT}/java", f"{ENVIRONMENT}/java/*", *more_jars])
     with (
         tempfile.TemporaryDirectory() as scratch,
         _start(str(ENVIRONMENT / "bin/java"), *quick, f"-Djava.io.tmpdir={scratch}", "-cp", path, "Driver") as peer,

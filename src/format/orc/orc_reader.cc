@@ -71,6 +71,17 @@ std::shared_ptr<arrow::Array> MinAndMax(const orc::ColumnStatistics& statistics,
   return nullptr;
 }
 
+// Hive before 2.0 called the columns of every file `_col0`, `_col1` and so on.
+void NameByPosition(const ReadRequest& request, std::vector<FileColumn>& columns) {
+  if (request.field_ids) return;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].name != std::format("_col{}", i) || FindField(request.fields, columns[i].name) >= 0)
+      return;
+  }
+  for (std::size_t i = 0; i < std::min(columns.size(), request.fields.size()); ++i)
+    columns[i].name = request.fields[i].name;
+}
+
 class StripeSource final : public RowSource {
  public:
   StripeSource(std::shared_ptr<const ColumnMatch> match, std::unique_ptr<orc::Reader> reader,
@@ -121,6 +132,7 @@ class OrcReader final : public FileReader {
     std::vector<FileColumn> names;
     for (std::uint64_t i = 0; i < root.getSubtypeCount(); ++i)
       names.push_back({root.getFieldName(i), FieldIdOf(*root.getSubtype(i))});
+    NameByPosition(*request, names);
     match_ = std::make_shared<ColumnMatch>(std::move(request), names);
     tail_ = reader->getSerializedFileTail();
     const bool prune = may_match && reader->hasCorrectStatistics() &&
