@@ -206,7 +206,7 @@ def test_addresses(lake, hive):
         down = f"thrift://127.0.0.1:{unused.getsockname()[1]}"
         assert "Connection refused" in lake.using("--catalog", down).fails("SHOW DATABASES")
         assert lake.using("--catalog", f"{down},{hive}").column("SHOW DATABASES") == ["default"]
-    message = lake.using("--catalog", "thrift://me:secret@127.0.0.1:1").fails("SHOW DATABASES")
+    message = lake.using("--catalog", "thrift://me:secret@127.0.0.1:1").fails("SHOW DATABASES", 2)
     assert "malformed" in message and "secret" not in message
 
 

@@ -221,6 +221,17 @@ def test_directories_in_other_spellings(hive_lake, hive, store):
     assert "d=a%20b and d=a b of default.t are one partition" in hive_lake.fails("MSCK REPAIR TABLE t")
 
 
+def test_a_second_spelling_does_not_fail_a_commit_to_a_listed_table(hive_lake, hive, store):
+    hive_lake.sql("CREATE TABLE t (v INT, d STRING) USING parquet PARTITIONED BY (d)")
+    for directory in ("d=a%20b", "d=a b"):
+        store.put(f"{T}/{directory}/f.parquet", parquet(v=[1]))
+    assert "are one partition" in hive_lake.sql("INSERT OVERWRITE t VALUES (2, 'a b'), (3, 'c')")
+    assert hive_lake.column("FROM t ORDER BY v") == [2, 3]
+    (written,) = [path for path in data_files(store) if path.startswith("d=a")]
+    assert partitions(hive)["a b"]["sd"]["location"] == location(store, f"{T}/{written.partition('/')[0]}")
+    assert "c" in partitions(hive)
+
+
 def test_partitions_travel_in_batches_and_one_is_found_without_the_rest(hive_lake, hive, store):
     hive_lake.sql(f"CREATE TABLE t (v INT, d STRING) USING parquet PARTITIONED BY (d) {MANAGED}")
     hive_lake.sql("INSERT INTO t SELECT range, 'p' || range FROM range(310)")

@@ -64,6 +64,7 @@ public final class Metastore {
   private CountDownLatch released = new CountDownLatch(1);
   private int held;
   private IHMSHandler handler;
+  private TSocket socket;
   private Iface client;
 
   public static void main(String[] arguments) throws Exception {
@@ -92,6 +93,7 @@ public final class Metastore {
       try {
         reply.put("result", metastore.answer(JSON.readTree(line)));
       } catch (Exception error) {
+        metastore.socket.close();
         StringWriter trace = new StringWriter();
         error.printStackTrace(new PrintWriter(trace));
         reply.put("error", trace.toString());
@@ -107,8 +109,7 @@ public final class Metastore {
     for (String scheme : List.of("s3", "s3a", "oss", "hdfs")) conf.set("fs." + scheme + ".impl", Nowhere.class.getName());
     TxnDbUtil.prepDb(conf);
     handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("test", conf, false), false);
-    TSocket socket = new TSocket("127.0.0.1", serve(handler));
-    socket.open();
+    socket = new TSocket("127.0.0.1", serve(handler));
     client = new ThriftHiveMetastore.Client(new TBinaryProtocol(socket));
     return serve((Iface) Proxy.newProxyInstance(
         getClass().getClassLoader(), new Class<?>[] {Iface.class}, (proxy, method, given) -> intercept(method, given)));
@@ -147,6 +148,7 @@ public final class Metastore {
   }
 
   private Object answer(JsonNode request) throws Exception {
+    if (!socket.isOpen()) socket.open();
     switch (request.get("op").asText()) {
       case "call" -> {
         return call(request.get("method").asText(), request.get("arguments"));

@@ -54,13 +54,26 @@ class Watcher final : public CommitWatcher {
     if (partitioned && !has_registry) {
       const std::shared_ptr<PartitionRegistry> registry = MakeRegistry(*metastore_, table_);
       registry->Unregister(dropped);
-      registry->Register(written, table_.is_paimon() ? PartitionRegistry::Statistics::kKeep
-                                                     : PartitionRegistry::Statistics::kReplace);
+      Register(*registry, written);
     }
     if (!table_.is_paimon()) WithdrawStatistics(std::move(*entry));
   }
 
  private:
+  // A partition that the metastore cannot hold must neither keep the commit open nor keep out the others.
+  void Register(PartitionRegistry& registry, const std::vector<RegisteredPartition>& partitions) const {
+    using enum PartitionRegistry::Statistics;
+    try {
+      registry.Register(partitions, table_.is_paimon() ? kKeep : kReplace);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kUnsupported) throw;
+      if (partitions.size() == 1) return metastore_->context().Warn(error.what());
+      const auto middle = partitions.begin() + std::ssize(partitions) / 2;
+      Register(registry, {partitions.begin(), middle});
+      Register(registry, {middle, partitions.end()});
+    }
+  }
+
   bool HasSameKeys(const Thrift& entry) const {
     return std::ranges::equal(
         entry[table_field::kPartitionKeys].items(), table_.schema.partition_keys, EqualsIgnoreCase,

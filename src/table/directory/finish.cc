@@ -55,8 +55,7 @@ void TellWatchers(const DirectoryTable& table, const CommitRecord& record,
   if (table.watchers().empty()) return;
   std::vector<RegisteredPartition> written;
   for (const DirectoryChange& change : record.changes) {
-    if (change.data == kDropped || (change.new_files.empty() && change.old_files.empty() && !change.creates))
-      continue;
+    if (change.data != kAdded && change.data != kReplaced) continue;
     written.push_back({change.name, change.custom_location ? change.path : "",
                        change.statistics.value_or(PartitionStatistics())});
   }
