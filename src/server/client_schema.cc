@@ -71,7 +71,7 @@ void RequireFree(const TableSchema& schema, const std::string& name) {
 
 void Move(TableSchema& schema, const json& move) {
   const auto moved = RequireColumn(schema, move.at("fieldName"));
-  const Field field = *moved;
+  Field field = std::move(*moved);
   schema.fields.erase(moved);
   const std::string type = Upper(move.at("type").get<std::string>());
   if (type != "FIRST" && type != "LAST" && type != "BEFORE" && type != "AFTER")
@@ -80,7 +80,7 @@ void Move(TableSchema& schema, const json& move) {
                      : type == "LAST"
                          ? schema.fields.end()
                          : RequireColumn(schema, move.at("referenceFieldName")) + (type == "AFTER" ? 1 : 0);
-  schema.fields.insert(place, field);
+  schema.fields.insert(place, std::move(field));
 }
 
 void ChangeColumn(const TableDefinition& table, const std::string& action, const json& change,
