@@ -218,9 +218,14 @@ Reply Service::Dispatch(const Request& request, Trace& trace) {
   if (route->work != Work::kRead && !trace.caller.may_write)
     throw Failure(403, "The token is read-only. Use one that is read-write.");
   json body = BodyOf(request);
-  const SessionPool::Loan session = (route->work == Work::kSlowWrite ? slow_ : quick_).Borrow();
-  const json answer = route->answer(
-      {shared_, *session, trace.caller, std::move(names), QueryOf(request.target), std::move(body)});
+  const json action = route->answer == ChangeLock ? Member(body, "action", json()) : json();
+  const auto run = [&] {
+    const SessionPool::Loan session = (route->work == Work::kSlowWrite ? slow_ : quick_).Borrow();
+    return route->answer(
+        {shared_, *session, trace.caller, std::move(names), QueryOf(request.target), std::move(body)});
+  };
+  const json answer = action == "acquire" ? lock_queue_.Acquire(std::string(path), run) : run();
+  if (action == "release") lock_queue_.Leave(std::string(path));
   return {.body = answer.is_null() ? "{}" : TextOf(answer)};
 }
 

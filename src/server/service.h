@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/call.h"
+#include "server/lock_queue.h"
 #include "server/serve.h"
 #include "server/session_pool.h"
 
@@ -32,6 +33,7 @@ class Service {
   /// For requests that may wait for a table's lock, whose holder needs a session to release it.
   SessionPool slow_;
   Shared shared_;
+  LockQueue lock_queue_;
 };
 
 }  // namespace lochan::server
