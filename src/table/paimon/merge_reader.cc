@@ -204,7 +204,7 @@ std::vector<Section> SplitIntoSections(std::vector<DataFile> files, const Layout
     // runs' order must not depend on which files a query reads.
     const auto rank = [](const Range& range) {
       const Entry& file = *range.file->entry;
-      return std::tuple(-file.level, file.level == 0 ? file.creation_millis : std::nullopt,
+      return std::tuple(-file.level, file.level == 0 ? file.creation_millis.value_or(INT64_MIN) : 0,
                         file.level == 0 ? std::string_view(file.name) : std::string_view());
     };
     std::ranges::stable_sort(first, end, {}, rank);
