@@ -14,6 +14,11 @@ from tools.catalog_server import catalog_server
 from tools.program import Lochan
 
 SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest hive").split()
+# The tests' metastore takes most of a minute to register their thousands of partitions.
+TOO_SLOW_FOR_HIVE = {
+    "test_5000_partitions_fit_in_512_mib",
+    "test_markers_go_first_in_batches_and_come_last_in_parallel",
+}
 
 
 def pytest_generate_tests(metafunc):
@@ -31,6 +36,8 @@ def pytest_collection_modifyitems(items):
 
     def is_repeat(item):
         chosen = choices(item)
+        if chosen.get("shared_catalog") == "hive" and item.originalname in TOO_SLOW_FOR_HIVE:
+            return True
         other_store = item.function in on_lab and chosen["store"] != "lab"
         return chosen.get("shared_catalog", "default") != "default" and (
             other_store or chosen.get("file_format") == "orc"

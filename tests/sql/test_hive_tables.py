@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pyarrow as pa
 import pytest
@@ -301,6 +302,23 @@ def test_paimon_tables_are_stored_as_java_stores_them(hive_lake, hive, java, sto
     )
     assert stored("ours")[1][0] == "id int, n int, z date" and stored("ours")[-1] == ["d=y"]
     assert ours.read()[1] == [{"id": 2, "n": 2, "d": "y", "z": None}]
+
+
+def test_java_paimon_waits_for_lochans_lock(hive_lake, hive, java, store):
+    hive_lake.sql("CREATE TABLE t (v INT)")
+    hive.fault("check_lock", "hold")
+    job = hive_lake.using("-o", "lock.enabled=true").start("sql", "-c", "INSERT INTO t VALUES (1)")
+    hive.wait_until_held()
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(in_java(java, hive, store).write, [{"v": 2}])
+        while len(hive.call("show_locks", {})["locks"]) < 2 and not wait([writer], 0.1).done:
+            pass
+        states = [lock["state"] for lock in hive.call("show_locks", {})["locks"]]
+        hive.heal()
+        writer.result()
+    job.communicate()
+    acquired, waiting = 1, 2
+    assert sorted(states) == [acquired, waiting] and hive_lake.column("FROM t ORDER BY v") == [1, 2]
 
 
 @pytest.mark.parametrize("file_format", ["parquet", "orc", "csv", "json"])
