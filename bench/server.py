@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import statistics
 import tempfile
@@ -40,6 +41,22 @@ def race(served: bool, killed: bool) -> Race:
         return outcome(lake, time.perf_counter() - start, wasted, CLIENTS, COMMITS)
 
 
+def durable_files_a_second() -> float:
+    """How many small files the clients together can make and sync, with their directory. A commit makes five."""
+
+    def make(path: Path) -> None:
+        path.write_bytes(bytes(500))
+        for each in (path, path.parent):
+            descriptor = os.open(each, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)
+
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(CLIENTS) as pool:
+        start = time.perf_counter()
+        count = len(list(pool.map(make, (Path(scratch, str(number)) for number in range(1000)))))
+        return count / (time.perf_counter() - start)
+
+
 def run_commits(runs: int, peers: bool) -> None:
     print(f"{CLIENTS} clients making {COMMITS} commits each to one table on local disk, with the lock\n", flush=True)
     ways = {"through the server": (True, False), "the server killed and restarted": (True, True)}
@@ -53,6 +70,8 @@ def run_commits(runs: int, peers: bool) -> None:
         ["clients go", "commits a second", "wasted attempts", "lost"],
         [[name, round(one.rate), one.wasted or 0, one.lost] for name, one in medians.items()],
     )
+    files = durable_files_a_second()
+    print(f"{tempfile.gettempdir()} takes {files:,.0f} synced files a second, enough for {files / 5:,.0f} commits.")
     for name in list(ways)[:2]:
         print_target(f"{name}: 300 commits a second", f"{medians[name].rate:.0f}", medians[name].rate >= 300)
     print()

@@ -32,6 +32,13 @@ inline constexpr OptionInfo kHiveRetries{
     0,
     100};
 
-inline constexpr std::array kHiveOptions = {&kHiveSyncUrl, &kHiveTxnTimeout, &kHiveTimeout, &kHiveRetries};
+inline constexpr OptionInfo kLegacyParquet{
+    "parquet.write-legacy-types", kBoolean, kTable, "",
+    "Whether a directory table's timestamps are written as INT96 and its decimals as bytes, which Hive 2 and "
+    "3 "
+    "need. If unset, only for a table that a Hive metastore is told of."};
+
+inline constexpr std::array kHiveOptions = {&kLegacyParquet, &kHiveSyncUrl, &kHiveTxnTimeout, &kHiveTimeout,
+                                            &kHiveRetries};
 
 }  // namespace lochan::option

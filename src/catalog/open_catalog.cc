@@ -19,7 +19,7 @@ SqlConnector ConnectorFor(std::string_view address, const std::string& warehouse
     // Only the scheme is repeated: the rest may hold a password.
     Fail(ErrorCode::kUnsupported,
          "lochan has no catalog of the kind {}. Use sqlite:FILE, postgresql://USER@HOST/DATABASE, "
-         "mysql://USER@HOST/DATABASE, thrift://HOST:PORT, https://HOST or filesystem.",
+         "mysql://USER@HOST/DATABASE, thrift://HOST:PORT, http(s)://HOST:PORT or filesystem.",
          Excerpt(address.substr(0, address.find_first_of(":= "))));
   }
   const std::string path = address.empty() ? JoinPath(warehouse, "_lochan/catalog.db")

@@ -12,7 +12,8 @@ json GetConfig(const Call& call) {
     Fail(ErrorCode::kInvalidArgument, "This catalog's warehouse is {}, and not {}. Leave out --warehouse.",
          call.session.warehouse(), Excerpt(asked));
   }
-  return {{"defaults", call.shared.defaults}, {"overrides", json::object()}};
+  const json overrides = call.caller.may_write ? json::object() : json{{rest::kReadOnly, "true"}};
+  return {{"defaults", call.shared.defaults}, {"overrides", overrides}};
 }
 
 json ListDatabases(const Call& call) {

@@ -78,8 +78,9 @@ std::pair<const Route*, std::vector<std::string>> FindRoute(std::string_view met
   const std::vector<std::string_view> parts = Split(path, '/');
   if (parts.size() > 3 && parts[0].empty() && parts[1] == "v1") {
     if (parts[2] != kPrefix)
-      throw Failure(400,
-                    std::format("This catalog's prefix is '{}'. Leave out the option 'prefix'.", kPrefix));
+      throw Failure(400, std::format("This catalog's prefix is '{}'. Leave out the option 'prefix', and any "
+                                     "path after the address's port.",
+                                     kPrefix));
     for (const Route& route : kRoutes) {
       if (route.method != method) continue;
       if (auto names = NamesIn(std::span(parts).subspan(3), route)) return {&route, std::move(*names)};

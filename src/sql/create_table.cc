@@ -279,7 +279,10 @@ class TableCreation {
                     session_.OpenWritable(create_.table)->Plan({})->file_count() > 0;
         } catch (const Error& failure) {
           in_use_ = true;
-          error.Attach(failure);
+          error.Attach(
+              {failure.code(),
+               std::format("{} was made, and may be left empty. Drop it before you run the statement again.",
+                           definition_.name.ToString())});
         }
         throw;
       }

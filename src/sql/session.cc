@@ -95,8 +95,9 @@ Session::Session(const LakeOptions& options)
     catalog_ = MakeRestCatalog(options.catalog, options.warehouse, connection_, storage_, context_);
   } else {
     if (!options.warehouse.empty()) warehouse_ = NormalizeLocation(options.warehouse);
-    catalog_ = OpenCatalog(options.catalog, IsHiveAddress(options.catalog) ? warehouse_ : warehouse(),
-                           connection_, storage_, context_);
+    in_hive_ = IsHiveAddress(options.catalog);
+    catalog_ = OpenCatalog(options.catalog, warehouse_, connection_, storage_, context_);
+    if (!in_hive_) warehouse();  // After the address, whose mistake may be why there is none.
   }
   if (dry_run_) catalog_ = MakeDryRunCatalog(std::move(catalog_));
 }
@@ -130,6 +131,9 @@ TableReference Session::TableOf(const PvfsPath& path) const {
     Fail(ErrorCode::kNotFound, "The path is in the catalog {}, and this session's is {}. Check --warehouse.",
          Excerpt(path.catalog), Excerpt(catalog_name_));
   }
+  if (!IsValidName(path.database) || !IsValidName(path.table))
+    Fail(ErrorCode::kInvalidArgument, "{} is no table's name. Write pvfs://CATALOG/DATABASE/TABLE/PATH.",
+         Excerpt(path.table));
   return {path.database, path.table};
 }
 
@@ -294,6 +298,9 @@ std::shared_ptr<const DirectoryTable> Session::OpenDirectory(TableDefinition def
     const std::string address = definition.schema.options.OverriddenBy(settings_).Text(option::kHiveSyncUrl);
     if (!address.empty())
       watchers.push_back(hive::MakeSyncWatcher(address, definition, connection_, context_));
+    if ((in_hive_ || !address.empty()) &&
+        !definition.schema.options.OverriddenBy(settings_).Has(option::kLegacyParquet))
+      services.session.Set(option::kLegacyParquet.key, "true");
   }
   return std::make_shared<DirectoryTable>(
       std::move(definition), std::move(services), std::move(registry),

@@ -96,6 +96,7 @@ class Session {
   std::shared_ptr<Storage> storage_;
   std::unique_ptr<Catalog> catalog_;
   std::string catalog_name_;  ///< What a REST catalog was asked for by.
+  bool in_hive_ = false;
   std::mutex resolving_;
   std::map<TableName, TableFiles> resolved_;  ///< The tables of the running statement's `pvfs://` paths.
   std::string current_database_{kDefaultDatabase};

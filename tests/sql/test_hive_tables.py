@@ -5,6 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyarrow import orc
 
@@ -325,3 +326,24 @@ def test_java_paimon_waits_for_lochans_lock(hive_lake, hive, java, store):
 def test_java_paimon_reads_lochans_directory_tables(hive_lake, hive, java, store, file_format):
     hive_lake.sql(f"CREATE TABLE t USING {file_format} PARTITIONED BY (d) AS SELECT 1 AS v, 'a,b' AS s, 'x' AS d")
     assert in_java(java, hive, store).read()[1] == [{"v": 1, "s": "a,b", "d": "x"}]
+
+
+def test_parquet_files_have_the_types_that_old_hives_read(hive_lake, store):
+    select = "SELECT TIMESTAMP '9999-12-31 01:02:03.456789' AS t, -1.25::DECIMAL(10, 2) AS d"
+    assert hive_lake.rows(f"CREATE TABLE t USING parquet AS {select}; FROM t") == hive_lake.rows(select)
+    [name] = data_files(store)
+    schema = pq.ParquetFile(io.BytesIO(store.get(f"{T}/{name}"))).schema
+    assert [column.physical_type for column in schema] == ["INT96", "FIXED_LEN_BYTE_ARRAY"]
+
+
+def test_sparks_table_is_its_directories_at_its_own_path(hive_lake, hive, store):
+    spark = {"spark.sql.sources.provider": "parquet", "spark.sql.partitionProvider": "filesystem"}
+    create_table(hive, store, keys="k int", serde={"path": location(store, "real")}, **spark)
+    store.put("real/k=1/f.parquet", parquet(v=[7]))
+    assert hive_lake.rows("FROM t") == [(7, 1)]
+
+
+def test_text_in_a_codec_that_lochan_lacks_is_refused(hive_lake, hive, store):
+    create_table(hive, store, stored_as="text")
+    store.put("t/000000_0.lzo_deflate", b"1\n")
+    assert "lzo" in hive_lake.fails("FROM t")

@@ -10,6 +10,7 @@ from tests.crashes import finish
 from tests.helpers import T, create, data_files, on_disk_and_lab, on_lab, parquet, seed
 from tests.rest_proxy import LOSE, proxy_for
 from tools import paimon_peers, servers
+from tools.program import Lochan
 
 PAIMON = "CREATE TABLE t (v INT, d STRING) PARTITIONED BY (d);"
 REGISTERED = create("v INT, d INT", "d")
@@ -279,6 +280,8 @@ def test_pvfs_paths_resolve_through_the_catalog(lake, lab, proxy):
     lake.run("wait", "pvfs://c/default/t/d=1/_SUCCESS", "--timeout", "0")
     lake.run("wait", "pvfs://c/default/t/d=3", "--timeout", "0", code=124)
     assert "catalog 'other'" in lake.fails("FROM 'pvfs://other/default/t/d=1/*.parquet'")
+    assert "*.parquet" in lake.fails("FROM 'pvfs://c/default/t/d=1/'")
+    assert "pvfs://CATALOG" in lake.run("wait", "pvfs://c/t/d=1/_SUCCESS", code=1).stderr
     assert "no table" in lake.fails("FROM 'pvfs://c/default/none/*.parquet'")
 
 
@@ -326,4 +329,5 @@ def test_an_unreachable_catalog_and_a_secret_in_its_address(lake):
     assert "that the catalog is running" in lake.using("--catalog", f"http://127.0.0.1:{servers.free_port()}").fails(
         "SHOW TABLES"
     )
+    assert "http(s)://" in Lochan("").using("--catalog", "localhost:1").fails("SHOW TABLES", code=2)
     assert "hunter2" not in lake.using("--catalog", "http://me:hunter2@127.0.0.1:1").fails("SHOW TABLES", code=2)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.helpers import on_lab
+from tests.helpers import create, on_lab
 from tests.serve_helpers import AS_READER, VEND, T, client_of, create_table, ok, one_server, refused, serving, wait_for
 from tools.catalog_server import READ_ONLY, READ_WRITE, catalog_server
 from tools.program import ROOT, Lochan
@@ -85,6 +85,22 @@ def test_a_read_only_token_changes_nothing(server):
         refused(server.send(path, method="DELETE", headers=AS_READER), 403, "read-only")
     client_of(server).sql("INSERT INTO t VALUES (1, 'a')")
     assert client_of(server, READ_ONLY).column("SELECT v FROM t WHERE d = 'a'; SHOW PARTITIONS t") == [1, "d=a"]
+
+
+def test_a_read_only_token_changes_no_file_that_its_client_could_reach(server, store):
+    writer, reader = client_of(server), client_of(server, READ_ONLY)
+    writer.sql(create("v INT, d STRING", "d") + "INSERT INTO t VALUES (1, 'a'); CREATE TABLE p AS SELECT 1 AS v")
+    writer.sql("CREATE TABLE listed USING parquet AS SELECT 1 AS v")
+    before = store.files("default.db")
+    for statement in [
+        "INSERT OVERWRITE t VALUES (2, 'a')",
+        "ALTER TABLE t DROP PARTITION (d = 'a')",
+        "TRUNCATE TABLE listed",
+        "INSERT INTO p VALUES (2)",
+    ]:
+        said = reader.fails(statement)
+        assert "read-only" in said and "warning" not in said and "could not" not in said
+    assert store.files("default.db") == before
 
 
 def test_without_tokens_no_web_page_gets_in(store):

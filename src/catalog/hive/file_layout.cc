@@ -67,7 +67,12 @@ std::vector<std::pair<const OptionInfo*, std::string_view>> HiveDefaults(const T
   if (table[table_field::kParameters].map()["type"] == "format-table") return {};
   std::vector<std::pair<const OptionInfo*, std::string_view>> defaults;
   if (!table[table_field::kPartitionKeys].items().empty()) {
-    defaults = {{&option::kManagedPartitions, "true"},
+    // Spark goes by the directories of its own tables, unless they say otherwise.
+    TextMap parameters = table[table_field::kParameters].map();
+    const std::string provider = Lower(parameters["spark.sql.sources.provider"]);
+    const bool listed =
+        !provider.empty() && provider != "hive" && parameters["spark.sql.partitionProvider"] != "catalog";
+    defaults = {{&option::kManagedPartitions, listed ? "false" : "true"},
                 {&option::kDefaultPartitionName, kNullPartition},
                 {&option::kLegacyPartitionNames, "false"}};
   }

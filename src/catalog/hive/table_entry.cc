@@ -40,7 +40,11 @@ std::string_view TimeType(std::string_view format) {
 
 std::string DirectoryOf(const Thrift& table) {
   const std::string elsewhere = Parameter(table, IsPaimon(table) ? "paimon_location" : kIcebergLocation);
-  return elsewhere.empty() ? table[kStorage][storage_field::kLocation].text() : elsewhere;
+  if (!elsewhere.empty()) return elsewhere;
+  // Spark reads its own tables at the serde's path.
+  const std::string path = table[kStorage][storage_field::kSerde][serde_field::kParameters].map()["path"];
+  const bool is_sparks = !path.empty() && !Parameter(table, "spark.sql.sources.provider").empty();
+  return is_sparks ? path : table[kStorage][storage_field::kLocation].text();
 }
 
 TableDefinition Named(const Thrift& table) {

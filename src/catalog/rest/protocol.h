@@ -16,6 +16,9 @@ inline constexpr std::size_t kBatch = 1000;
 /// A server that has the lock's routes gives `1` for this among its `defaults`.
 inline constexpr std::string_view kLockExtension = "lochan.lock-version";
 
+/// It gives `true` for this to a client that may not write.
+inline constexpr std::string_view kReadOnly = "lochan.read-only";
+
 /// As Java's URLEncoder does it, with `+` for a space.
 std::string FormEncode(std::string_view text);
 std::string FormDecode(std::string_view text);

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/rest_options.h"
 #include "base/text.h"
@@ -156,6 +157,8 @@ json Api::Exchange(const Call& call, const std::string& path, const Options& opt
     }
     plain.headers["content-type"] = "application/json";
   }
+  const Stopwatch waited;
+  bool warned = false;
   for (Backoff backoff(context_, static_cast<int>(own_options_.Number(option::kRestAttempts)));;) {
     HttpRequest request = plain;
     authenticate_(request, path, call.query);
@@ -165,7 +168,15 @@ json Api::Exchange(const Call& call, const std::string& path, const Options& opt
     // The code in the body counts for more than the status.
     const bool has_code = body.contains("code") && body["code"].is_number_integer() && body["code"] >= 400;
     const int status = has_code ? body["code"].get<int>() : reply.status;
-    if (!MayPass(call, reply, status) || !backoff.Again()) Throw(call, request, reply, body, status);
+    if (!MayPass(call, reply, status)) Throw(call, request, reply, body, status);
+    // A few quick failures are routine.
+    if (backoff.has_attempts_left() && (backoff.attempts() >= 4 || waited.seconds() > 5) &&
+        !std::exchange(warned, true)) {
+      context_.Warn(std::format("Trying again: {} {}.", address_,
+                                reply.outcome == kAnswered ? std::format("answered {}", status)
+                                                           : "does not answer: " + reply.body));
+    }
+    if (!backoff.Again()) Throw(call, request, reply, body, status);
     const int wanted = ParseNumber<int>(reply.headers["retry-after"]).value_or(0);
     if (wanted > 0) context_.Sleep(std::chrono::seconds(std::min(wanted, 60)));
   }
@@ -184,7 +195,7 @@ void Api::Throw(const Call& call, const HttpRequest& request, const HttpReply& r
          "Cannot {}: no answer from {} ({}). {}{}", call.what, address_, reply.body,
          reply.outcome == kHopeless
              ? "Check the address; for a private certificate authority, set 'rest.ca-file'."
-             : "Check the address, and that the catalog is running.",
+             : "Check the address, its http or https, and that the catalog is running.",
          doubt);
   }
   const auto text = [&](const char* key) {

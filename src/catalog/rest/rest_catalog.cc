@@ -12,6 +12,7 @@
 #include "catalog/rest/rest_partitions.h"
 #include "catalog/rest/table_storage.h"
 #include "catalog/stored_names.h"
+#include "storage/read_only.h"
 
 namespace lochan::rest {
 namespace {
@@ -206,13 +207,12 @@ class RestCatalog final : public Catalog {
 
   bool keeps_files() const override { return true; }
 
+  // The catalog would refuse a commit only after its files had changed, if it were asked at all.
   std::shared_ptr<Storage> StorageOf(const TableDefinition& table) override {
-    const Options& options = api_.options();
-    if (table.external || !IsObjectPath(table.location) || !options.Is(option::kDataToken, "true"))
-      return nullptr;
-    std::shared_ptr<Storage>& storage = storages_[{table.name, table.location}];
-    if (!storage) storage = MakeTableStorage(api_, table, storage_);
-    return storage;
+    if (!api_.options().Is({kReadOnly}, "true")) return Reaching(table);
+    return ReadOnly(Reaching(table),
+                    std::format("Cannot change {}: the token is read-only. Use one that is read-write.",
+                                table.name.ToString()));
   }
 
   // Java commits to an external table behind the catalog's back, so only its files can be trusted.
@@ -248,6 +248,14 @@ class RestCatalog final : public Catalog {
   }
 
  private:
+  std::shared_ptr<Storage> Reaching(const TableDefinition& table) {
+    if (table.external || !IsObjectPath(table.location) || !api_.options().Is(option::kDataToken, "true"))
+      return storage_;
+    std::shared_ptr<Storage>& storage = storages_[{table.name, table.location}];
+    if (!storage) storage = MakeTableStorage(api_, table, storage_);
+    return storage;
+  }
+
   std::vector<std::string> Names(const Call& call, const char* key) {
     std::vector<std::string> names;
     api_.ForEachItem(call, key, [&](const json& name) { names.push_back(name); });

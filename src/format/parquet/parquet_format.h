@@ -9,8 +9,9 @@ class ParquetFormat final : public FileFormat {
  public:
   /// What new files say of their columns beyond names and types.
   enum class Schema : std::uint8_t {
-    kPlain,  ///< Nothing, so that any table can take them over.
-    kExact,  ///< Their ids, and NOT NULL.
+    kPlain,   ///< Nothing, so that any table can take them over.
+    kExact,   ///< Their ids, and NOT NULL.
+    kLegacy,  ///< As kPlain, with the types that old versions of Hive read.
   };
 
   explicit ParquetFormat(const Options& options, Schema schema = Schema::kPlain);

@@ -5,7 +5,7 @@
 #include <parquet/file_writer.h>
 
 #include "base/arrow_status.h"
-#include "base/option_list.h"
+#include "base/hive_options.h"
 #include "format/arrow_io.h"
 #include "format/parquet/parquet_format.h"
 
@@ -16,16 +16,17 @@ using parquet::schema::GroupNode;
 using parquet::schema::NodePtr;
 
 // Paimon stores timestamps finer than microseconds as INT96. Arrow's switch for that is all or nothing.
-NodePtr WithInt96(const NodePtr& node) {
+NodePtr WithInt96(const NodePtr& node, bool legacy) {
   if (node->is_group()) {
     const auto& group = static_cast<const GroupNode&>(*node);
     parquet::schema::NodeVector children;
-    for (int i = 0; i < group.field_count(); ++i) children.push_back(WithInt96(group.field(i)));
+    for (int i = 0; i < group.field_count(); ++i) children.push_back(WithInt96(group.field(i), legacy));
     const auto annotation = node->logical_type()->is_none() ? nullptr : node->logical_type();
     return GroupNode::Make(node->name(), node->repetition(), children, annotation, node->field_id());
   }
   const auto* timestamp = dynamic_cast<const parquet::TimestampLogicalType*>(node->logical_type().get());
-  if (timestamp == nullptr || timestamp->time_unit() != parquet::LogicalType::TimeUnit::NANOS) return node;
+  if (timestamp == nullptr || (!legacy && timestamp->time_unit() != parquet::LogicalType::TimeUnit::NANOS))
+    return node;
   return parquet::schema::PrimitiveNode::Make(node->name(), node->repetition(), parquet::LogicalType::None(),
                                               parquet::Type::INT96, -1, node->field_id());
 }
@@ -59,17 +60,18 @@ std::shared_ptr<arrow::ArrayData> Retyped(const arrow::ArrayData& values,
 
 class ParquetWriter final : public FileWriter {
  public:
-  ParquetWriter(StagedOutput& output, std::shared_ptr<arrow::Schema> schema, Codec codec)
+  ParquetWriter(StagedOutput& output, std::shared_ptr<arrow::Schema> schema, Codec codec, bool legacy)
       : stream_(AsArrowStream(output)), schema_(std::move(schema)) {
     parquet::WriterProperties::Builder builder;
-    builder.compression(codec.type)->enable_store_decimal_as_integer()->max_row_group_length(INT64_MAX);
+    builder.compression(codec.type)->max_row_group_length(INT64_MAX);
+    if (!legacy) builder.enable_store_decimal_as_integer();
     if (codec.type == arrow::Compression::ZSTD) builder.compression_level(codec.zstd_level);
     const auto properties = builder.build();
     const auto arrow_properties =
         parquet::ArrowWriterProperties::Builder().set_time_adjusted_to_utc(true)->build();
     std::shared_ptr<parquet::SchemaDescriptor> descriptor;
     Check(parquet::arrow::ToParquetSchema(schema_.get(), *properties, *arrow_properties, &descriptor));
-    const auto root = std::static_pointer_cast<GroupNode>(WithInt96(descriptor->schema_root()));
+    const auto root = std::static_pointer_cast<GroupNode>(WithInt96(descriptor->schema_root(), legacy));
     Check(parquet::arrow::FileWriter::Make(arrow::default_memory_pool(),
                                            parquet::ParquetFileWriter::Open(stream_, root, properties),
                                            schema_, arrow_properties, &writer_));
@@ -98,7 +100,8 @@ class ParquetWriter final : public FileWriter {
 }  // namespace
 
 ParquetFormat::ParquetFormat(const Options& options, Schema schema)
-    : schema_(schema),
+    : schema_(schema == Schema::kPlain && options.Is(option::kLegacyParquet, "true") ? Schema::kLegacy
+                                                                                     : schema),
       codec_(Codec::From(options, &option::kParquetCompression, "snappy", "none snappy gzip zstd lz4")),
       suffix_((options.Flag(option::kSuffixHasCompression) ? codec_.suffix() : "") + ".parquet"),
       block_size_(options.Has(option::kBlockSize) ? options.Number(option::kBlockSize) : 128 * option::kMiB) {
@@ -107,7 +110,8 @@ ParquetFormat::ParquetFormat(const Options& options, Schema schema)
 std::unique_ptr<FileWriter> ParquetFormat::NewWriter(StagedOutput& output,
                                                      const std::vector<Field>& fields) const {
   return std::make_unique<ParquetWriter>(
-      output, schema_ == Schema::kExact ? arrow::schema(ExactFields(fields)) : ToArrowSchema(fields), codec_);
+      output, schema_ == Schema::kExact ? arrow::schema(ExactFields(fields)) : ToArrowSchema(fields), codec_,
+      schema_ == Schema::kLegacy);
 }
 
 }  // namespace lochan

@@ -28,9 +28,10 @@ arrow::Compression::type CodecOf(std::string_view path, std::string_view start) 
   if (start.starts_with("\x28\xB5\x2F\xFD")) return arrow::Compression::ZSTD;
   if (start.starts_with("BZh") && (path.ends_with(".bz2") || start.contains("1AY&SY")))
     return arrow::Compression::BZ2;
-  if (path.ends_with(".snappy") || path.ends_with(".lz4")) {
+  if (path.ends_with(".snappy") || path.ends_with(".lz4") || path.ends_with(".lzo") ||
+      path.ends_with(".lzo_deflate")) {
     Fail(ErrorCode::kUnsupported,
-         "lochan reads text compressed with gzip, bzip2, zstd or deflate, and not with snappy or lz4.");
+         "lochan reads text compressed with gzip, bzip2, zstd or deflate, and not with snappy, lz4 or lzo.");
   }
   if (start.starts_with("PK\x03\x04") || start.starts_with("\xD0\xCF\x11\xE0")) {
     Fail(ErrorCode::kUnsupported,

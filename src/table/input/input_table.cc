@@ -188,6 +188,9 @@ std::shared_ptr<const Table> OpenInputTable(const std::string& pattern,
                                             const std::shared_ptr<Storage>& storage, const Options& options,
                                             const InputHints& hints, const Context& context) {
   const InputKind kind = KindOf(pattern);
+  if (pattern.ends_with('/'))
+    Fail(ErrorCode::kInvalidArgument, "{} is a directory. Add a pattern such as *.parquet, or name a table.",
+         Excerpt(pattern));
   if (kind == InputKind::kOther) return nullptr;
   const std::string location = NormalizeLocation(pattern);
   Input input{kind == InputKind::kJson, storage, options, hints, Glob(*storage, location)};
