@@ -28,13 +28,16 @@ class TreeLister {
       while (last < targets_.size() && StoreOf(targets_[last].prefix) == store) ++last;
       // A few directories take one round trip this way, and nothing else is read.
       const bool singly = store.empty() || last - first <= std::min<std::size_t>(width_, 64);
-      AddRuns(first, last, singly ? 1 : last - first);
+      AddRuns(first, last, singly ? 1 : kLongestRun);
     }
     window_.Wait();
     return std::move(files_);
   }
 
  private:
+  // No page is likely to cover more, since most directories have a file.
+  static constexpr std::size_t kLongestRun = 990;
+
   struct Target {
     std::string prefix;
     std::size_t position;
