@@ -39,7 +39,7 @@ std::string_view TimeType(std::string_view format) {
 }
 
 std::string DirectoryOf(const Thrift& table) {
-  const std::string elsewhere = Parameter(table, IsPaimon(table) ? "paimon_location" : kIcebergLocation);
+  std::string elsewhere = Parameter(table, IsPaimon(table) ? "paimon_location" : kIcebergLocation);
   if (!elsewhere.empty()) return elsewhere;
   // Spark reads its own tables at the serde's path.
   const std::string path = table[kStorage][storage_field::kSerde][serde_field::kParameters].map()["path"];
