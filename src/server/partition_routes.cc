@@ -32,17 +32,9 @@ std::shared_ptr<PagedRegistry> RegistryOf(const Call& call, const TableDefinitio
   return std::static_pointer_cast<PagedRegistry>(call.session.catalog().RegistryOf(table));
 }
 
-std::string NameOf(const json& spec, const TableSchema& schema) {
-  PartitionValues values;
-  for (const auto& [key, value] : spec.items())
-    values[key] =
-        value.is_null() ? schema.options.Text(option::kDefaultPartitionName) : value.get<std::string>();
-  return NameOfValues(values, schema.partition_keys);
-}
-
 std::vector<std::string> NamesOf(const json& specs, const TableSchema& schema) {
   std::vector<std::string> names;
-  for (const json& spec : specs) names.push_back(NameOf(spec, schema));
+  for (const json& spec : specs) names.push_back(rest::NameOfSpec(spec, schema));
   return names;
 }
 
@@ -153,7 +145,7 @@ std::map<std::string, PartitionStatistics> StatisticsOf(const Call& call, const 
   const std::set<std::string> wanted(names.begin(), names.end());
   std::map<std::string, PartitionStatistics> statistics;
   for (const json& node : Member(call.body, "partitionStatistics", json::array())) {
-    const std::string name = NameOf(node.at("spec"), schema);
+    const std::string name = rest::NameOfSpec(node.at("spec"), schema);
     if (!wanted.contains(name) || !statistics.emplace(name, rest::StatisticsFromJson(node)).second)
       Fail(ErrorCode::kInvalidArgument, "The statistics of {} are given twice, or without the partition.",
            Excerpt(name));

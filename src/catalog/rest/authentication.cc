@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/hex.h"
 #include "base/json.h"
 #include "base/random.h"
 #include "base/rest_options.h"
@@ -31,12 +32,6 @@ std::string Hmac(const EVP_MD* kind, std::string_view key, std::string_view byte
   HMAC(kind, key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(bytes.data()),
        bytes.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
   return digest;
-}
-
-std::string Hex(std::string_view bytes) {
-  std::string digits;
-  for (const unsigned char byte : bytes) digits += std::format("{:02x}", byte);
-  return digits;
 }
 
 struct Keys {
@@ -104,10 +99,10 @@ void SignForDlf(HttpRequest& request, const std::string& path, const Query& quer
   std::string key = "aliyun_v4" + keys.secret;
   for (const std::string_view part : Split(scope, '/')) key = Hmac(EVP_sha256(), key, part);
   const std::string text =
-      std::format("{}\n{}\n{}\n{}", kAlgorithm, time, scope, Hex(Digest(EVP_sha256(), canonical)));
+      std::format("{}\n{}\n{}\n{}", kAlgorithm, time, scope, EncodeHex(Digest(EVP_sha256(), canonical)));
   request.headers.insert(covered.begin(), covered.end());
   request.headers["authorization"] = std::format("{} Credential={}/{},Signature={}", kAlgorithm, keys.id,
-                                                 scope, Hex(Hmac(EVP_sha256(), key, text)));
+                                                 scope, EncodeHex(Hmac(EVP_sha256(), key, text)));
 }
 
 void SignForOpenApi(HttpRequest& request, const std::string& path, const Query& query, const Keys& keys) {

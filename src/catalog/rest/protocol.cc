@@ -57,6 +57,14 @@ TableSchema SchemaFromJson(json node) {
   return schema;
 }
 
+std::string NameOfSpec(const json& spec, const TableSchema& schema) {
+  PartitionValues values;
+  for (const auto& [key, value] : spec.items())
+    values[key] =
+        value.is_null() ? schema.options.Text(option::kDefaultPartitionName) : value.get<std::string>();
+  return NameOfValues(values, schema.partition_keys);
+}
+
 json StatisticsToJson(const std::string& name, const PartitionStatistics& statistics) {
   return {{"spec", ValuesOfName(name)},
           {"recordCount", statistics.record_count.value_or(-1)},

@@ -38,6 +38,9 @@ json IdentifierOf(const TableName& name);
 json SchemaToJson(const TableSchema& schema);
 TableSchema SchemaFromJson(json node);
 
+/// The registry's name for a partition's `spec`, in which null stands for the default partition.
+std::string NameOfSpec(const json& spec, const TableSchema& schema);
+
 /// With `spec`. Unknown is negative.
 json StatisticsToJson(const std::string& name, const PartitionStatistics& statistics);
 PartitionStatistics StatisticsFromJson(const json& node);

@@ -95,12 +95,7 @@ class Registry final : public PartitionRegistry {
   }
 
   RegisteredPartition Parse(const json& node) const {
-    PartitionValues values;
-    for (const auto& [key, value] : node.at("spec").items())
-      values[key] = value.is_null() ? table_.schema.options.Text(option::kDefaultPartitionName)
-                                    : value.get<std::string>();
-    RegisteredPartition partition{NameOfValues(values, table_.schema.partition_keys), "",
-                                  StatisticsFromJson(node)};
+    RegisteredPartition partition{NameOfSpec(node.at("spec"), table_.schema), "", StatisticsFromJson(node)};
     if (const std::string path = TextMap(node, "options")["path"]; !path.empty()) {
       const std::string usual =
           JoinPath(table_.location, PartitionNames(table_.schema).PathOfName(partition.name));

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "base/errors.h"
+#include "base/hex.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -22,20 +23,12 @@ constexpr std::size_t kKeyBytes = 256;
 constexpr std::string_view kColumns =
     "partition_name, location, record_count, file_size_in_bytes, file_count, last_update_millis, done";
 
-template <typename Bytes>
-std::string Hex(const Bytes& bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned char byte : bytes) text.append({kDigits[byte >> 4], kDigits[byte & 15]});
-  return text;
-}
-
 // A name may be too long for a database's index, so its key is its start, and a digest if there is more.
 std::string KeyOf(std::string_view name) {
-  if (name.size() <= kKeyBytes) return Hex(name);
+  if (name.size() <= kKeyBytes) return EncodeHex(name);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(name.data()), name.size(), digest.data());
-  return Hex(name.substr(0, kKeyBytes)) + Hex(digest);
+  return EncodeHex(name.substr(0, kKeyBytes)) + EncodeHex(digest);
 }
 
 Entry EntryOf(const SqlRow& row) {
@@ -74,7 +67,7 @@ class SqlPartitionRegistry final : public PagedRegistry {
   }
 
   Page ListPage(const std::string& prefix, const std::string& after, std::int64_t limit) override {
-    const std::string start = Hex(prefix.substr(0, kKeyBytes));
+    const std::string start = EncodeHex(prefix.substr(0, kKeyBytes));
     const std::vector<SqlRow> rows = tables_.Query(
         std::format("SELECT {} FROM lochan_partitions WHERE table_id = ? AND partition_key >= ? AND "
                     "partition_key < ? ORDER BY partition_key LIMIT {}",
