@@ -114,8 +114,8 @@ def _running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[st
 
 @contextlib.contextmanager
 def s3lab() -> Iterator[Lab]:
-    script = Path(__file__).with_name("s3lab.py")
-    with _running([sys.executable, str(script), "--bucket", BUCKET], stdout=subprocess.PIPE) as process:
+    command = [sys.executable, "-m", "tools.s3lab", "--bucket", BUCKET]
+    with _running(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[1]) as process:
         assert process.stdout is not None
         yield Lab(f"http://127.0.0.1:{int(process.stdout.readline())}")
 

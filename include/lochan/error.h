@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace lochan {
@@ -37,10 +37,9 @@ class Error : public std::exception {
   const std::vector<std::string>& attached() const { return attached_; }
   void Attach(const Error& other);
 
-  /// The same failure, attachments included, told in other words.
-  Error Reworded(ErrorCode code, std::string message) const;
-
  private:
+  friend Error Reworded(const Error& error, ErrorCode code, std::string message);
+
   ErrorCode code_;
   std::string message_;
   std::vector<std::string> attached_;

@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>

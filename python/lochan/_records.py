@@ -21,8 +21,9 @@ class WriteSummary:
     #: Those written, as `dt=2026-05-01/hh=3`.
     partitions: list[str]
     marked_partitions: int
-    #: Of a Paimon table.
+    #: Of a Paimon table, with the number of attempts that its commit took.
     snapshot_id: int | None
+    attempts: int
     #: By phase.
     seconds: dict[str, float]
 

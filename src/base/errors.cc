@@ -9,9 +9,9 @@ void Error::Attach(const Error& other) {
   attached_.insert(attached_.end(), other.attached_.begin(), other.attached_.end());
 }
 
-Error Error::Reworded(ErrorCode code, std::string message) const {
+Error Reworded(const Error& error, ErrorCode code, std::string message) {
   Error result(code, std::move(message));
-  result.attached_ = attached_;
+  result.attached_ = error.attached_;
   return result;
 }
 

@@ -15,6 +15,9 @@ template <typename... Args>
   ThrowFormatted(code, text.get(), std::make_format_args(args...));
 }
 
+/// The same failure, attachments included, told in other words.
+Error Reworded(const Error& error, ErrorCode code, std::string message);
+
 /// The exception being handled, as an Error. Call it inside a catch block.
 Error CurrentError();
 

@@ -13,11 +13,11 @@ namespace lochan {
 namespace {
 
 // A forked child has none of its parent's threads, so it starts afresh over what is left of them.
-template <std::size_t kThreads>
+template <auto kThreads>
 Executor& OfProcess() {
-  static Executor executor(kThreads);
+  static Executor executor(kThreads());
   [[maybe_unused]] static const int watched =
-      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&executor, kThreads); });
+      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&executor, kThreads()); });
   return executor;
 }
 
@@ -32,8 +32,9 @@ Executor::~Executor() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-Executor& Executor::Shared() { return OfProcess<256>(); }
-Executor& Executor::Inner() { return OfProcess<64>(); }
+Executor& Executor::Shared() { return OfProcess<[] { return 256; }>(); }
+Executor& Executor::Inner() { return OfProcess<[] { return 64; }>(); }
+Executor& Executor::Computing() { return OfProcess<CoreCount>(); }
 
 void Executor::Submit(Task task) {
   {

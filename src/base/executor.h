@@ -26,6 +26,8 @@ class Executor {
   static Executor& Shared();
   /// A second one, for work that tasks of the first wait for.
   static Executor& Inner();
+  /// One with a thread for each core, for tasks that only compute. Its few threads reuse their memory.
+  static Executor& Computing();
 
   /// Throws, without running the task, if no thread exists and none can be started.
   virtual void Submit(Task task);

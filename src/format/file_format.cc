@@ -11,6 +11,24 @@
 #include "format/text/line_format.h"
 
 namespace lochan {
+namespace {
+
+class SomeColumns final : public RowSource {
+ public:
+  SomeColumns(std::unique_ptr<RowSource> rows, std::vector<int> columns)
+      : rows_(std::move(rows)), columns_(std::move(columns)) {}
+
+  std::shared_ptr<arrow::RecordBatch> Next() override {
+    const std::shared_ptr<arrow::RecordBatch> batch = rows_->Next();
+    return batch ? Unwrap(batch->SelectColumns(columns_)) : nullptr;
+  }
+
+ private:
+  std::unique_ptr<RowSource> rows_;
+  std::vector<int> columns_;
+};
+
+}  // namespace
 
 std::shared_ptr<const FileFormat> FileFormat::From(const Options& options) {
   const std::string name = options.Text(option::kFileFormat);
@@ -31,6 +49,10 @@ std::shared_ptr<arrow::RecordBatch> BatchOf(std::shared_ptr<arrow::Schema> schem
   return arrow::RecordBatch::Make(std::move(schema), rows, std::move(columns));
 }
 
+std::unique_ptr<RowSource> SelectColumns(std::unique_ptr<RowSource> rows, std::vector<int> columns) {
+  return std::make_unique<SomeColumns>(std::move(rows), std::move(columns));
+}
+
 Error ReadError(std::string_view path, std::string_view remedy) {
   Error error = CurrentError();
   std::string_view cause = error.what();
@@ -38,10 +60,10 @@ Error ReadError(std::string_view path, std::string_view remedy) {
       error.code() == ErrorCode::kCancelled)
     return error;
   if (error.code() == ErrorCode::kUnsupported) {
-    return error.Reworded(error.code(), std::format("Cannot read {}: {}", path, cause));
+    return Reworded(error, error.code(), std::format("Cannot read {}: {}", path, cause));
   }
   if (cause.ends_with('.')) cause.remove_suffix(1);
-  return error.Reworded(ErrorCode::kCorrupt, std::format("Cannot read {}: {}. {}", path, cause, remedy));
+  return Reworded(error, ErrorCode::kCorrupt, std::format("Cannot read {}: {}. {}", path, cause, remedy));
 }
 
 }  // namespace lochan

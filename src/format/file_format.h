@@ -48,6 +48,9 @@ class RowSource {
 std::shared_ptr<arrow::RecordBatch> BatchOf(std::shared_ptr<arrow::Schema> schema, std::int64_t rows,
                                             arrow::ArrayVector columns);
 
+/// Those columns of `rows`, in that order.
+std::unique_ptr<RowSource> SelectColumns(std::unique_ptr<RowSource> rows, std::vector<int> columns);
+
 /// An opened file, as pieces (row groups, stripes) that can be read side by side.
 class FileReader {
  public:
@@ -98,6 +101,11 @@ class FileFormat {
 
   /// From the footer, in one request if that is small. Nothing for a format without one.
   virtual std::optional<std::int64_t> CountRows(const InputFile& /*file*/) const { return std::nullopt; }
+
+  /// The columns that a file's footer gives a type. Nothing for a format without one.
+  virtual std::optional<std::vector<Field>> ReadColumns(const InputFile& /*file*/) const {
+    return std::nullopt;
+  }
 
   /// `output` must outlive the writer.
   virtual std::unique_ptr<FileWriter> NewWriter(StagedOutput& output,

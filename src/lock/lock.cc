@@ -19,7 +19,7 @@ class EmptyLock final : public Lock {
 
 [[noreturn]] void ThrowUnavailable() {
   const Error error = CurrentError();
-  throw error.Reworded(error.code() == ErrorCode::kCancelled ? error.code() : ErrorCode::kLockUnavailable,
+  throw Reworded(error, error.code() == ErrorCode::kCancelled ? error.code() : ErrorCode::kLockUnavailable,
                        error.what());
 }
 

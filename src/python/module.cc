@@ -86,6 +86,7 @@ nb::dict ToDict(const WriteSummary& write) {
   dict["partitions"] = write.partitions;
   dict["marked_partitions"] = write.marked_partitions;
   dict["snapshot_id"] = write.snapshot_id;
+  dict["attempts"] = write.attempts;
   dict["seconds"] = seconds;
   return dict;
 }
@@ -119,7 +120,7 @@ class Connection {
     const std::shared_ptr<Rows> rows = call.Run([&] {
       const Turn turn(&call, sessions_->Main());
       Rows::MakeWay(turn);
-      turn.session().UseCommitKey(commit_id);
+      turn.session().commit_ids().UseKey(commit_id);
       const FramesInUse in_use(turn, inputs);
       result = RunOne(turn.session(), statement);
       sessions_->Follow(turn.session());

@@ -10,31 +10,6 @@
 namespace lochan {
 namespace {
 
-void RefuseSnapshotTables(const DirectoryTable& table) {
-  struct Sign {
-    std::string_view kind;
-    std::string_view start;
-    std::string_view part;
-  };
-  for (const Sign& sign :
-       {Sign{"a Paimon snapshot", "snapshot/", "/snapshot-"},
-        Sign{"an Iceberg", "metadata/", ".metadata.json"}, Sign{"a Delta", "_delta_log/", ".json"},
-        Sign{"a Hudi", ".hoodie/", "/hoodie.properties"}}) {
-    const ListPage page = table.storage()->List({.prefix = JoinPath(table.location(), sign.start)});
-    if (std::ranges::any_of(page.files, [&](const FileInfo& file) {
-          return file.path.find(sign.part, table.location().size()) != std::string::npos;
-        })) {
-      Fail(ErrorCode::kUnsupported,
-           "{} holds {} table, whose rows are not simply its files. It cannot be adopted as a directory "
-           "table.{}",
-           table.location(), sign.kind,
-           sign.start == "metadata/"   ? " Write USING iceberg."
-           : sign.start == "snapshot/" ? " Write USING paimon."
-                                       : "");
-    }
-  }
-}
-
 void CheckForUndeclaredKeys(const DirectoryTable& table, const PartitionDirectory& directory) {
   const std::string_view below = std::string_view(directory.files[0].path).substr(directory.path.size() + 1);
   const std::size_t equals = below.find('=');
@@ -89,8 +64,33 @@ void TryToOpen(const DirectoryTable& table, const FileInfo& file) {
 
 }  // namespace
 
+void RefuseSnapshotTables(Storage& storage, const std::string& location) {
+  struct Sign {
+    std::string_view kind;
+    std::string_view start;
+    std::string_view part;
+  };
+  for (const Sign& sign :
+       {Sign{"a Paimon snapshot", "snapshot/", "/snapshot-"},
+        Sign{"an Iceberg", "metadata/", ".metadata.json"}, Sign{"a Delta", "_delta_log/", ".json"},
+        Sign{"a Hudi", ".hoodie/", "/hoodie.properties"}}) {
+    const ListPage page = storage.List({.prefix = JoinPath(location, sign.start)});
+    if (std::ranges::any_of(page.files, [&](const FileInfo& file) {
+          return file.path.find(sign.part, location.size()) != std::string::npos;
+        })) {
+      Fail(ErrorCode::kUnsupported,
+           "{} holds {} table, whose rows are not simply its files. It cannot be adopted as a directory "
+           "table.{}",
+           location, sign.kind,
+           sign.start == "metadata/"   ? " Write USING iceberg."
+           : sign.start == "snapshot/" ? " Write USING paimon."
+                                       : "");
+    }
+  }
+}
+
 std::vector<PartitionDirectory> InspectAdopted(const DirectoryTable& table) {
-  RefuseSnapshotTables(table);
+  RefuseSnapshotTables(*table.storage(), table.location());
   std::vector<PartitionDirectory> found = DiscoverPartitions(table, {});
   const auto first = std::ranges::find_if(
       found, [](const PartitionDirectory& directory) { return !directory.files.empty(); });
@@ -104,7 +104,7 @@ std::vector<PartitionDirectory> InspectAdopted(const DirectoryTable& table) {
 }
 
 void CheckDatasetLayout(const DirectoryTable& table) {
-  RefuseSnapshotTables(table);
+  RefuseSnapshotTables(*table.storage(), table.location());
   const std::vector<std::string>& wanted = table.schema().partition_keys;
   const auto refuse = [&](const std::string& path) {
     Fail(ErrorCode::kInvalidArgument,

@@ -4,6 +4,9 @@
 
 namespace lochan {
 
+/// Refuses a Paimon, Iceberg, Delta or Hudi table, whose rows are not simply its files.
+void RefuseSnapshotTables(Storage& storage, const std::string& location);
+
 /// Lists the files that a new table with LOCATION takes over. Refuses, or warns about, signs that the
 /// definition does not describe them, since an overwrite would delete them.
 std::vector<PartitionDirectory> InspectAdopted(const DirectoryTable& table);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "sql/adopt.h"
 #include "sql/execute.h"
+#include "sql/infer_columns.h"
 #include "sql/results.h"
 #include "sql/table_location.h"
 #include "table/directory/write.h"
@@ -51,14 +52,14 @@ TableSchema SchemaOf(const Context& context, const statement::CreateTable& creat
                      Options options) {
   if (columns.empty()) {
     Fail(ErrorCode::kInvalidArgument,
-         "CREATE TABLE needs columns. List them after the name, or add AS SELECT. "
-         "DESCRIBE 'a/data/file.parquet' shows those of a file.");
+         "CREATE TABLE needs columns. List them after the name, add AS SELECT, or give USING and the LOCATION "
+         "of Parquet or ORC files.");
   }
   TableSchema schema{std::move(columns), {}, std::move(options), create.comment};
   const auto column = [&](std::string_view what, std::string_view key) -> Field& {
     if (const int position = FindField(schema.fields, key); position >= 0) return schema.fields[position];
-    Fail(ErrorCode::kInvalidArgument, "The {} key {} is not a column.{} Add it to the columns.", what,
-         Excerpt(key), Suggest(key, FieldNames(schema.fields)));
+    Fail(ErrorCode::kInvalidArgument, "The {} key {} is not a column.{} Add it to the columns{}.", what,
+         Excerpt(key), Suggest(key, FieldNames(schema.fields)), what == "partition" && !create.query ? ", or write its type after it" : "");
   };
   for (const std::string& key : create.partition_keys)
     schema.partition_keys.push_back(column("partition", key).name);
@@ -109,15 +110,15 @@ std::int64_t CountFiles(const std::vector<PartitionDirectory>& directories) {
 }
 
 // An empty file which says that the run with this commit id made the table, and is to fill it.
-std::optional<std::string> ClaimPath(const Session& session, const TableDefinition& table) {
-  const std::string id = session.CommitIdFor(table);
+std::optional<std::string> ClaimPath(Session& session, const TableDefinition& table) {
+  const std::string id = session.commit_ids().IdFor(table.location);
   return id.empty() ? std::nullopt : std::optional(ReceiptPath(table.location, id) + ".creates");
 }
 
 // For a table that an earlier try of the same run has made. Nothing if it is another's.
 std::optional<Result> Resume(Session& session, const statement::CreateTable& create,
                              const TableDefinition& found) {
-  session.StartCreating(found);
+  session.commit_ids().StartCreating(found.location);
   const std::optional<std::string> claim = ClaimPath(session, found);
   if (!claim) return std::nullopt;
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(create.table);
@@ -139,11 +140,14 @@ class TableCreation {
     definition_.external = create.location.has_value();
     definition_.location = create.location ? CheckedLocation(session, *create.location)
                                            : ChooseLocation(session, definition_.name);
-    if (create.query) session.StartCreating(definition_);
+    if (create.query) session.commit_ids().StartCreating(definition_.location);
   }
 
   Result Empty(Options options) {
-    definition_.schema = SchemaOf(session_.context(), create_, create_.columns, std::move(options));
+    std::vector<Field> columns = ColumnsOfFiles(options);
+    const std::size_t inferred = columns.size();
+    std::ranges::copy(create_.columns, std::back_inserter(columns));
+    definition_.schema = SchemaOf(session_.context(), create_, std::move(columns), std::move(options));
     const std::vector<PartitionDirectory> found = Existing();
     if (HasDuckDbNulls(found) && !definition_.schema.options.Has(option::kDefaultPartitionName)) {
       definition_.schema.options.Set(option::kDefaultPartitionName.key, "NULL");
@@ -157,8 +161,11 @@ class TableCreation {
     session_.OpenDirectory(definition_);  // It refuses what this catalog cannot do.
     if (!Register()) return {};
     const std::shared_ptr<const DirectoryTable> table = session_.OpenDirectory(definition_);
-    const std::string adopted =
-        std::format("{} in {}", Counted(CountFiles(found), "file"), definition_.location);
+    std::string adopted = std::format("{} in {}", Counted(CountFiles(found), "file"), definition_.location);
+    for (std::size_t i = 0; i < inferred; ++i) {
+      const Field& field = definition_.schema.fields[i];
+      adopted += std::format(", {}{} {}", i == 0 ? "whose columns are " : "", field.name, field.type.ToString());
+    }
     if (session_.dry_run())
       return DryRunResult(
           std::format("create {}{}", table->name(), definition_.external ? ", with " + adopted : ""));
@@ -295,6 +302,22 @@ class TableCreation {
     return result;
   }
 
+  // For a LOCATION, if the statement declares no columns but its keys.
+  std::vector<Field> ColumnsOfFiles(const Options& options) const {
+    const std::vector<std::string>& keys = create_.partition_keys;
+    const auto is_key = [&](const Field& field) { return std::ranges::contains(keys, field.name); };
+    if (!definition_.external || !std::ranges::all_of(create_.columns, is_key)) return {};
+    std::vector<Field> columns = InferColumns(session_.storage(), definition_.location, *FileFormat::From(options),
+                                              keys, session_.context());
+    if (columns.empty()) {
+      Fail(ErrorCode::kInvalidArgument,
+           "{} has no {} file whose footer could tell the columns. Check the location and USING, or list the "
+           "columns after the table's name.",
+           definition_.location, options.Text(option::kFileFormat));
+    }
+    return columns;
+  }
+
   std::vector<PartitionDirectory> Existing() const {
     return definition_.external ? InspectAdopted(*session_.OpenDirectory(definition_))
                                 : std::vector<PartitionDirectory>();
@@ -315,7 +338,7 @@ class TableCreation {
     const TableDefinition made = session_.RequireTable(create_.table);
     definition_.id = made.id;
     definition_.location = made.location;
-    if (create_.query) session_.StartCreating(definition_);
+    if (create_.query) session_.commit_ids().StartCreating(definition_.location);
     Undoable([this] { Claim(); });
     return true;
   }

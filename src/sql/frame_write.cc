@@ -98,7 +98,7 @@ struct Ticket {
   SharedWrite write;
 
   std::shared_ptr<const WritableTable> Open(Session& session, TableDefinition definition) const {
-    session.UseCommitKey(commit_key);
+    session.commit_ids().UseKey(commit_key);
     return session.OpenToWrite(std::move(definition), branch);
   }
 
@@ -115,7 +115,7 @@ LOCHAN_PACKABLE(Ticket, it.table, it.branch, it.shape, it.partition, it.commit_k
 
 WriteSummary WriteFrame(Session& session, const TableReference& name, const WriteRequest& request,
                         const Frame& frame) {
-  session.UseCommitKey(request.commit_id);
+  session.commit_ids().UseKey(request.commit_id);
   return WriteTo(*session.OpenToWrite(name), request, frame);
 }
 
@@ -142,7 +142,7 @@ WriteSummary WriteDataset(Session& session, const Dataset& dataset, const WriteR
   if (definition.is_paimon() || definition.schema.options.Flag(option::kManagedPartitions))
     Fail(ErrorCode::kUnsupported,
          "These options need a catalog. Make a table with CREATE TABLE, and write to that.");
-  session.UseCommitKey(request.commit_id);
+  session.commit_ids().UseKey(request.commit_id);
   const auto table =
       std::static_pointer_cast<const DirectoryTable>(session.OpenToWrite(std::move(definition)));
   CheckDatasetLayout(*table);
@@ -153,7 +153,7 @@ BegunWrite BeginWrite(Session& session, const TableReference& name, const WriteR
                       const Frame* sample) {
   Ticket ticket{.write = {Job::NewId()}};
   ticket.commit_key = request.commit_id.empty() ? ticket.write.job : request.commit_id;
-  session.UseCommitKey(ticket.commit_key);
+  session.commit_ids().UseKey(ticket.commit_key);
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(name);
   RefuseEnginesOwnSource(table->definition());
   const BoundSpec spec(*table, request.partition);

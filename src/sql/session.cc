@@ -77,7 +77,7 @@ const OptionInfo& FindSessionOption(std::string_view key) {
 Session::Session(const LakeOptions& options)
     : context_{.cancellation = options.cancellation, .listener = options.listener},
       dry_run_(options.dry_run) {
-  UseCommitKey(options.commit_id);
+  commit_ids_.UseKey(options.commit_id);
   for (const auto& [key, value] : options.options) {
     if (FindOption(WithoutPrefix(key)).scope == OptionScope::kConnection) {
       connection_.Set(WithoutPrefix(key), value);
@@ -217,22 +217,12 @@ std::shared_ptr<const WritableTable> Session::OpenToWrite(const TableReference& 
 
 std::shared_ptr<const WritableTable> Session::OpenToWrite(TableDefinition table,
                                                           const std::optional<std::string>& branch) {
-  writing_.emplace(table.location, writes_[table.location] + 1);
+  commit_ids_.StartWriting(table.location);
   return OpenWritable(std::move(table), branch);
 }
 
-void Session::UseCommitKey(std::string key) {
-  if (key.size() > 100 || !IsUtf8(key))
-    Fail(ErrorCode::kInvalidArgument, "A commit id is text of at most 100 bytes. Choose a shorter one.");
-  commit_key_ = std::move(key);
-  writes_.clear();
-}
-
-void Session::StartCreating(const TableDefinition& table) { writing_.emplace(table.location, 0); }
-
 void Session::EndStatement(bool succeeded) {
-  if (succeeded && writing_ && writing_->second > 0) ++writes_[writing_->first];
-  writing_.reset();
+  commit_ids_.EndStatement(succeeded);
   const std::scoped_lock lock(resolving_);
   resolved_.clear();
 }
@@ -255,13 +245,7 @@ std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(const TableRefere
 }
 
 TableServices Session::ServicesFor(const TableDefinition& table) const {
-  const bool written = writing_ && writing_->first == table.location;
-  return {StorageOf(table), context_, settings_, written && !dry_run_, CommitIdFor(table)};
-}
-
-std::string Session::CommitIdFor(const TableDefinition& table) const {
-  const bool has_id = writing_ && writing_->first == table.location && !commit_key_.empty();
-  return has_id ? std::format("{}#{}", commit_key_, writing_->second) : "";
+  return {StorageOf(table), context_, settings_, commit_ids_.IsWriting(table.location) && !dry_run_, commit_ids_.IdFor(table.location)};
 }
 
 std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(TableDefinition definition,

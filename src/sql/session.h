@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "lochan/lake.h"
+#include "sql/commit_ids.h"
 #include "sql/query_engine.h"
 #include "storage/pvfs.h"
 #include "table/directory/directory_table.h"
@@ -62,15 +63,10 @@ class Session {
 
   /// Says that the running statement changes the table's data, which gives it the table's next commit id.
   std::shared_ptr<const WritableTable> OpenToWrite(const TableReference& name);
-  /// The same for CREATE TABLE ... AS, whose id is apart from those, since a rerun may skip the statement.
-  void StartCreating(const TableDefinition& table);
-  /// That id, or nothing.
-  std::string CommitIdFor(const TableDefinition& table) const;
+  CommitIds& commit_ids() { return commit_ids_; }
   /// Call when a statement has ended, well or not.
   void EndStatement(bool succeeded);
 
-  /// Numbers the writes from here on under another key; empty for none.
-  void UseCommitKey(std::string key);
   /// Tables that the running statement's queries find by name, before those of the catalog.
   void SetInputs(std::map<std::string, std::shared_ptr<const Table>> inputs) { inputs_ = std::move(inputs); }
   bool has_inputs() const { return !inputs_.empty(); }
@@ -97,10 +93,7 @@ class Session {
 
   Context context_;
   bool dry_run_;
-  std::string commit_key_;
-  std::map<std::string, int> writes_;  ///< How many have succeeded, by the table's location.
-  /// The location that the running statement writes to, and which of that table's writes it is.
-  std::optional<std::pair<std::string, int>> writing_;
+  CommitIds commit_ids_;
   Options settings_;
   Options connection_;
   std::string warehouse_;

@@ -43,21 +43,6 @@ class FrameRows final : public RowSource {
   std::int64_t taken_ = 0;
 };
 
-class SomeColumns final : public RowSource {
- public:
-  SomeColumns(std::unique_ptr<RowSource> rows, std::vector<int> columns)
-      : rows_(std::move(rows)), columns_(std::move(columns)) {}
-
-  std::shared_ptr<arrow::RecordBatch> Next() override {
-    const std::shared_ptr<arrow::RecordBatch> batch = rows_->Next();
-    return batch ? Unwrap(batch->SelectColumns(columns_)) : nullptr;
-  }
-
- private:
-  std::unique_ptr<RowSource> rows_;
-  std::vector<int> columns_;
-};
-
 class FrameTable final : public Table {
  public:
   FrameTable(const std::string& name, Frame frame) : frame_(std::move(frame)), file_{name, 1 << 20} {
@@ -91,7 +76,7 @@ class FrameTable final : public Table {
       }
       return [this, columns = std::move(columns)](std::size_t /*index*/) {
         return std::make_unique<OnePiece>(std::vector<std::int64_t>{0}, [this, columns] {
-          return std::make_unique<SomeColumns>(table_.frame_.RowsAs(table_.definition_.schema.fields),
+          return SelectColumns(table_.frame_.RowsAs(table_.definition_.schema.fields),
                                                columns);
         });
       };

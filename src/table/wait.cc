@@ -59,7 +59,9 @@ void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& pa
   }
   std::vector<std::string> names;
   for (const Partition& values : poll.pending) names.push_back(table.Describe(values));
-  Fail(ErrorCode::kTimedOut, "Timed out after {:.0f} s. Not done in {}: {}.{}", stopwatch.seconds(),
+  const double waited = stopwatch.seconds();
+  Fail(ErrorCode::kTimedOut, "{}Not done in {}: {}.{}",
+       options.timeout == milliseconds(0) ? "" : std::format("Timed out after {:.{}f} s. ", waited, waited < 1 ? 1 : 0),
        table.name(), JoinSome(names),
        poll.saw_old_marker
            ? " A marker is there, but is not new enough."

@@ -1,14 +1,24 @@
 """What CREATE TABLE ... LOCATION notices about the files that it takes over."""
 
+import io
+from decimal import Decimal
+
 import duckdb
+import pyarrow as pa
 import pytest
+from pyarrow import orc
 
-from tests.helpers import directories, parquet
+from tests.helpers import directories, on_disk_and_lab, parquet
 
 
-def adopt(store, columns="id BIGINT", keys=""):
+def adopt(store, columns="id BIGINT", keys="", file_format="parquet"):
     partitioned = f"PARTITIONED BY ({keys})" if keys else ""
-    return f"CREATE TABLE t ({columns}) USING parquet {partitioned} LOCATION '{store.url}/old';"
+    listed = f"({columns})" if columns else ""
+    return f"CREATE TABLE t {listed} USING {file_format} {partitioned} LOCATION '{store.url}/old';"
+
+
+def columns_of(lake):
+    return [row[:2] for row in lake.rows("DESCRIBE t")]
 
 
 def test_columns_that_are_not_declared_are_named(lake, store):
@@ -38,3 +48,67 @@ def test_duckdbs_appended_null_partition_is_null(lake, store):
     store.root.mkdir()
     duckdb.execute(f"COPY (SELECT 1 id, NULL::TEXT r) TO '{store.url}/old' (FORMAT parquet, PARTITION_BY r, APPEND)")
     assert lake.rows(adopt(store, keys="r STRING") + "FROM t") == [(1, None)]
+
+
+@on_disk_and_lab
+def test_without_a_list_the_columns_are_those_of_all_files(lake, store):
+    store.put("old/d=1/a.parquet", parquet(id=pa.array([1], pa.int32()), note=[None], d=[1], s=[{"a": 1}]))
+    store.put("old/d=2/a.parquet", parquet(s=[{"b": "x"}], ID=[2], note=[7]))
+    store.put("old/d=2/_temporary/a.parquet", parquet(hidden=[1]))
+    store.put("old/stray.parquet", parquet(stray=[1]))
+    assert "whose columns are id BIGINT, s ROW<" in lake.sql(adopt(store, "", "d INT"))
+    assert lake.records("FROM t ORDER BY id") == [
+        {"id": 1, "s": {"a": 1, "b": None}, "note": None, "d": 1},
+        {"id": 2, "s": {"a": None, "b": "x"}, "note": 7, "d": 2},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "both"),
+    [
+        (pa.array([1], pa.int8()), pa.array([2], pa.uint32()), "BIGINT"),
+        ([1], [2.5], "DOUBLE"),
+        (pa.array([1], pa.int32()), [Decimal("2.125")], "DECIMAL(13, 3)"),
+        ([Decimal("100.5")], [Decimal("2.125")], "DECIMAL(6, 3)"),
+        (pa.array([1], pa.timestamp("ms")), pa.array([2], pa.timestamp("us")), "TIMESTAMP(6)"),
+        (pa.array([[1]], pa.list_(pa.int16())), [[2]], "ARRAY<BIGINT>"),
+    ],
+)
+def test_an_inferred_type_holds_every_files_values(lake, store, one, other, both):
+    store.put("old/a.parquet", parquet(v=one))
+    store.put("old/b.parquet", parquet(v=other))
+    lake.sql(adopt(store, ""))
+    assert columns_of(lake) == [("v", both)]
+    assert len(lake.rows("SELECT DISTINCT v FROM t")) == 2
+
+
+def test_columns_are_inferred_from_orc(lake, store):
+    types = {"a b": pa.int16(), "l": pa.list_(pa.struct({"x y": pa.date32()})), "z": pa.timestamp("ns", "UTC")}
+    out = io.BytesIO()
+    orc.write_table(pa.table({name: pa.nulls(1, type) for name, type in types.items()}), out)
+    store.put("old/000000_0", out.getvalue())
+    lake.sql(adopt(store, "", file_format="orc"))
+    assert columns_of(lake) == [
+        ("a b", "SMALLINT"),
+        ("l", "ARRAY<ROW<`x y` DATE>>"),
+        ("z", "TIMESTAMP(6) WITH LOCAL TIME ZONE"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "keys", "message"),
+    [
+        ({"a": parquet(v=[1]), "b": parquet(v=["x"])}, "", "Column 'v' is STRING in"),
+        ({"a": parquet(v=[1]), "b": b"cut short"}, "", "old/b: it is not a Parquet file"),
+        ({"d=1/h=2/a": parquet(v=[1])}, "d INT", "Write PARTITIONED BY (d STRING, h STRING)"),
+        ({"d=1/a": parquet(v=[1])}, "d", "write its type after it"),
+        ({"a.csv": b"v\n1\n"}, "", "has no parquet file whose footer"),
+        ({"data/a": parquet(v=[1]), "metadata/v1.metadata.json": b"{}"}, "", "an Iceberg table"),
+    ],
+    ids=["types", "damaged", "key", "type of key", "no file", "iceberg"],
+)
+def test_columns_are_not_guessed(lake, store, files, keys, message):
+    for name, data in files.items():
+        store.put(f"old/{name}", data)
+    assert message in lake.fails(adopt(store, "", keys))
+    assert lake.rows("SHOW TABLES") == []

@@ -184,3 +184,12 @@ def test_a_title_of_two_cells_a_quoted_list_and_a_quoted_null(lake, file):
         {"id": 1, "tags": "1,2", "n": 3}
     ]
     assert lake.column(f"FROM {file('n\n1\n""\n3\n')}") == [1, None, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"),
+    [("a.ORC", "USING orc"), ("a.xlsx", "as CSV"), ("a.avro", "Convert it"), ("a.csv.deflate", "Unpack it")],
+)
+def test_a_file_that_no_query_can_read_is_refused_by_its_kind(lake, tmp_path, name, remedy):
+    (tmp_path / name).write_bytes(b"x")
+    assert remedy in lake.fails(f"FROM '{tmp_path / name}'")

@@ -255,3 +255,11 @@ def test_waiting_in_a_bucket_that_is_gone_is_an_error(lake, lab):
     lake.sql("CREATE TABLE t (v INT, d STRING) USING parquet PARTITIONED BY (d) LOCATION 's3://other/t'")
     lab.fault("error", status=404, code="NoSuchBucket")
     assert "NoSuchBucket" in lake.run("wait", "t", "d=a", "--timeout", "60", code=1).stderr
+
+
+def test_a_timeout_takes_a_unit_and_a_single_look_is_not_called_one(lake):
+    lake.sql(f"{create()} INSERT INTO t VALUES (1, 'a', 1)")
+    lake.run("wait", "t", "d=a,h=1", "--timeout", "2h")
+    assert "Timed out after" in lake.run("wait", "t", "d=b,h=1", "--timeout", "200ms", code=124).stderr
+    said = lake.run("wait", "t", "d=b,h=1", "--timeout", "0", code=124).stderr
+    assert "Not done in default.t" in said and "Timed out" not in said

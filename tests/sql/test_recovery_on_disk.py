@@ -1,7 +1,9 @@
 """What is left when a write to local disk, or its recovery, stops at any system call that changes something."""
 
+import json
 import os
 import re
+import uuid
 from functools import partial
 
 import pytest
@@ -105,3 +107,12 @@ def test_each_step_is_on_the_disk_before_the_next_begins(scene, lake, tmp_path, 
     calls = (tmp_path / "calls").read_text().splitlines()
     assert list(steps_begun(calls).items()) == [(step, set()) for step in STEPS if step not in skipped]
     assert all(steps_begun([line for line in calls if "sync" not in line.partition("\t")[0]]).values())
+
+
+@pytest.mark.parametrize(("version", "is_kept"), [(1, False), (2, True)])
+def test_of_a_newer_lochans_heartbeat_only_the_lease_is_trusted(scene, lake, store, version, is_kept):
+    path = f"{T}/_lochan/jobs/{uuid.uuid4()}"
+    beat = {"version": version, "host": "h", "process_space": "", "process": 1, "lease_millis": 600_000, "ended": True}
+    store.put(path, json.dumps(beat).encode())
+    lake.run("recover", "t")
+    assert (path in store.files()) == is_kept

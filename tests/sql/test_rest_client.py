@@ -351,3 +351,9 @@ def test_an_unreachable_catalog_and_a_secret_in_its_address(lake):
     )
     assert "http(s)://" in Lochan("").using("--catalog", "localhost:1").fails("SHOW TABLES", code=2)
     assert "hunter2" not in lake.using("--catalog", "http://me:hunter2@127.0.0.1:1").fails("SHOW TABLES", code=2)
+
+
+@pytest.mark.parametrize(("host", "warns"), [("127.0.0.1", False), ("localhost", False), ("127.0.0.1.localhost", True)])
+def test_a_token_sent_in_the_clear_gets_a_warning_unless_the_host_is_plainly_loopback(served, store, host, warns):
+    lake = Lochan(store.url, ["--catalog", f"http://{host}:{served.port}", "-otoken=secret"])
+    assert ("unencrypted" in lake.sql("SHOW TABLES")) == warns

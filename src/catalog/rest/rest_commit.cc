@@ -33,7 +33,7 @@ class RestCommit final : public paimon::SnapshotCommit {
       if (api_.Reading([&] { return reply.at("success").get<bool>(); })) return true;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kCommitUnknown || error.code() == ErrorCode::kIo)
-        throw error.Reworded(ErrorCode::kIo, error.what());
+        throw Reworded(error, ErrorCode::kIo, error.what());
       throw paimon::Refusal(error);
     }
     // Even this is left in doubt: a proxy may have sent it twice.

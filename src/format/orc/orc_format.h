@@ -15,6 +15,7 @@ class OrcFormat final : public FileFormat {
   std::unique_ptr<FileReader> OpenReader(InputFile file, std::shared_ptr<const ReadRequest> request,
                                          const BoundsTest& may_match) const override;
   std::optional<std::int64_t> CountRows(const InputFile& file) const override;
+  std::optional<std::vector<Field>> ReadColumns(const InputFile& file) const override;
   std::unique_ptr<FileWriter> NewWriter(StagedOutput& output,
                                         const std::vector<Field>& fields) const override;
 

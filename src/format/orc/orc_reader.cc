@@ -222,4 +222,17 @@ std::optional<std::int64_t> OrcFormat::CountRows(const InputFile& file) const {
   return ReadFooter(copy)->getNumberOfRows();
 }
 
+std::optional<std::vector<Field>> OrcFormat::ReadColumns(const InputFile& file) const {
+  InputFile copy = file;
+  const std::unique_ptr<orc::Reader> reader = ReadFooter(copy);
+  const orc::Type& root = reader->getType();
+  if (root.getKind() != orc::STRUCT || root.getSubtypeCount() == 0 || root.getFieldName(0) == "_col0")
+    Fail(ErrorCode::kCorrupt, "it does not name its columns");
+  std::vector<Field> fields;
+  fields.reserve(root.getSubtypeCount());
+  for (std::uint64_t i = 0; i < root.getSubtypeCount(); ++i)
+    fields.push_back({root.getFieldName(i), ParseType(root.getSubtype(i)->toString())});
+  return fields;
+}
+
 }  // namespace lochan

@@ -202,7 +202,6 @@ class ParquetReader final : public FileReader {
                 const BoundsTest& may_match)
       : file_(std::move(file)),
         footer_(ReadFooter(file_)),
-
         match_(std::make_shared<ColumnMatch>(request, ColumnsOf(*footer_))) {
     const parquet::SchemaDescriptor& schema = *footer_->schema();
     for (const int column : match_->needed()) {
@@ -292,6 +291,19 @@ std::unique_ptr<FileReader> ParquetFormat::OpenReader(InputFile file,
 std::optional<std::int64_t> ParquetFormat::CountRows(const InputFile& file) const {
   InputFile copy = file;
   return ReadFooter(copy)->num_rows();
+}
+
+std::optional<std::vector<Field>> ParquetFormat::ReadColumns(const InputFile& file) const {
+  InputFile copy = file;
+  parquet::ArrowReaderProperties properties;
+  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  std::shared_ptr<arrow::Schema> schema;
+  Check(parquet::arrow::FromParquetSchema(ReadFooter(copy)->schema(), properties, &schema));
+  std::vector<Field> fields;
+  for (const std::shared_ptr<arrow::Field>& field : schema->fields()) {
+    if (field->type()->id() != arrow::Type::NA) fields.push_back({field->name(), FromArrow(*field->type())});
+  }
+  return fields;
 }
 
 }  // namespace lochan

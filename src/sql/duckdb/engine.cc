@@ -1,10 +1,8 @@
-#include <arrow/record_batch.h>
-
 #include <condition_variable>
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <thread>
 
-#include "base/arrow_status.h"
+#include "base/errors.h"
 #include "base/memory_shares.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -39,20 +37,6 @@ void WatchRepeatability(duckdb::DBConfig& config, Bridge& bridge) {
   };
   config.optimizer_extensions.push_back(std::move(watch));
 }
-
-// SQL cannot select nothing.
-class NoColumns final : public RowSource {
- public:
-  explicit NoColumns(std::unique_ptr<RowSource> rows) : rows_(std::move(rows)) {}
-
-  std::shared_ptr<arrow::RecordBatch> Next() override {
-    const std::shared_ptr<arrow::RecordBatch> batch = rows_->Next();
-    return batch ? Unwrap(batch->SelectColumns({})) : nullptr;
-  }
-
- private:
-  std::unique_ptr<RowSource> rows_;
-};
 
 class DuckDbEngine final : public QueryEngine {
  public:
@@ -113,7 +97,8 @@ class DuckDbEngine final : public QueryEngine {
     std::vector<std::string> names;
     names.reserve(fields.size());
     for (const Field& field : fields) names.push_back(DoubleQuoted(field.name));
-    if (fields.empty()) return std::make_unique<NoColumns>(RunWhere("SELECT true", table, condition)->Rows());
+    // SQL cannot select nothing.
+    if (fields.empty()) return SelectColumns(RunWhere("SELECT true", table, condition)->Rows(), {});
     return RunWhere("SELECT " + Join(names, ", "), table, condition)->RowsAs(fields);
   }
 
@@ -143,7 +128,7 @@ class DuckDbEngine final : public QueryEngine {
         if (const std::size_t at = message.find(ours); at != std::string::npos)
           message.replace(at, ours.size(), theirs);
       }
-      throw error.Reworded(error.code(), message);
+      throw Reworded(error, error.code(), message);
     }
   }
 

@@ -10,6 +10,7 @@
 #include "storage/local_file.h"
 #include "table/directory/lost_markers.h"
 #include "table/directory/settle.h"
+#include "table/receipts.h"
 
 namespace lochan {
 namespace {
@@ -234,10 +235,10 @@ class DirectoryCommit {
                                        table_.name())});
     }
     if (!may_be_go)
-      throw cause.Reworded(cause.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : cause.code(),
+      throw Reworded(cause, cause.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : cause.code(),
                            cause.what());
     job_.LeaveTraces();
-    throw cause.Reworded(
+    throw Reworded(cause, 
         ErrorCode::kCommitUnknown,
         std::format("{}\nIt is unknown whether the commit to {} was decided. Nothing is lost: `lochan "
                     "recover {}` finishes or undoes it, and says which. {}",
@@ -312,7 +313,7 @@ class DirectoryCommit {
   Error Unfinished(const Error& cause) const {
     if (cause.code() == ErrorCode::kConflict) return cause;
     job_.LeaveTraces();
-    return cause.Reworded(ErrorCode::kCommitUnknown,
+    return Reworded(cause, ErrorCode::kCommitUnknown,
                           std::format("{0}\nThe commit to {1} is decided but may be unfinished, so its "
                                       "outcome is unknown for now. Nothing is "
                                       "lost: `lochan recover {1}` or the next write finishes it. {2}",
@@ -350,6 +351,11 @@ std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const 
 }
 
 // A job that is revoked before a commit cannot take any later number without seeing that.
+bool HasReceipt(const DirectoryTable& table) {
+  return !table.commit_id().empty() &&
+         table.storage()->Stat(ReceiptPath(table.location(), table.commit_id()));
+}
+
 void RevokeJobs(const CommitLog& log, Job& own, const std::vector<std::string>& jobs,
                 const Recovery* request) {
   for (const std::string& job : jobs) log.Revoke(job);

@@ -24,6 +24,9 @@ using PlanCommit = std::function<std::optional<CommitRecord>(const CommitLog& lo
 std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const PlanCommit& plan,
                                    WriteSummary& summary, const Recovery* request = nullptr);
 
+/// Whether a commit under the table's commit id, if it has one, has been published.
+bool HasReceipt(const DirectoryTable& table);
+
 /// Afterwards those jobs cannot start a commit, and any that they had started is closed or stuck.
 void RevokeJobs(const CommitLog& log, Job& own, const std::vector<std::string>& jobs,
                 const Recovery* request = nullptr);

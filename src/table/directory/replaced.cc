@@ -40,4 +40,16 @@ std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const 
   return replaced;
 }
 
+std::vector<DirectoryChange> HeldIn(const CommitLog& log, const LogState& state,
+                                    const PartitionSelector& selector) {
+  std::vector<DirectoryChange> held;
+  for (const LogEntry* stuck : state.stuck()) {
+    for (const DirectoryChange& change : log.Remainder(*stuck).changes) {
+      if (selector.may_contain(change.values))
+        held.push_back({change.values, change.name, change.path, change.custom_location});
+    }
+  }
+  return held;
+}
+
 }  // namespace lochan

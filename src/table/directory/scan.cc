@@ -23,7 +23,7 @@ auto Fresh(const Read& read) {
     return read();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kNotFound) throw;
-    throw error.Reworded(ErrorCode::kStaleRead, error.what());
+    throw Reworded(error, ErrorCode::kStaleRead, error.what());
   }
 }
 

@@ -26,6 +26,22 @@ InputKind KindOf(std::string_view path) {
                                                                                     : InputKind::kOther;
 }
 
+// DuckDB would take such a file for a table that does not exist, or ask for an extension.
+void RefuseUnreadable(std::string_view pattern) {
+  const std::string name = Lower(FileNameOf(pattern));
+  if (!name.contains('.')) return;
+  const std::string_view suffix = Split(name, '.').back();
+  const bool packed = suffix == "deflate" || ((suffix == "snappy" || suffix == "lz4") && !name.contains(".parquet"));
+  const std::string_view remedy =
+      suffix == "orc"                       ? "Adopt its directory with CREATE TABLE ... USING orc LOCATION."
+      : suffix == "xlsx" || suffix == "xls" ? "Save it as CSV."
+      : suffix == "avro"                    ? "Convert it to Parquet, CSV or JSON."
+      : packed                              ? "Unpack it, or compress it with gzip, bzip2 or zstd."
+                                            : "";
+  if (!remedy.empty())
+    Fail(ErrorCode::kUnsupported, "A query cannot read {}, a .{} file. {}", Excerpt(pattern), suffix, remedy);
+}
+
 // How one file holds one of the table's columns.
 struct Source {
   std::size_t position = SIZE_MAX;  // Among the file's own columns; past their end if it lacks this one.
@@ -191,6 +207,7 @@ std::shared_ptr<const Table> OpenInputTable(const std::string& pattern,
   if (pattern.ends_with('/'))
     Fail(ErrorCode::kInvalidArgument, "{} is a directory. Add a pattern such as *.parquet, or name a table.",
          Excerpt(pattern));
+  RefuseUnreadable(pattern);
   if (kind == InputKind::kOther) return nullptr;
   const std::string location = NormalizeLocation(pattern);
   Input input{kind == InputKind::kJson, storage, options, hints, Glob(*storage, location)};

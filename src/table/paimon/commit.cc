@@ -182,7 +182,7 @@ class Committer::Run {
       table_.context().Warn(error.what());
     }
     if (in_doubt_.empty()) return false;
-    throw cause.Reworded(
+    throw Reworded(cause, 
         ErrorCode::kCommitUnknown,
         std::format("{}\nIt is unknown whether the commit to {} was published, so its files are kept. Before "
                     "writing again, look for the commit_user {} in its $snapshots.",
@@ -216,7 +216,7 @@ class Committer::Run {
         options.Has(option::kCommitTimeout) &&
         stopwatch_.seconds() * 1000 >= static_cast<double>(options.Number(option::kCommitTimeout));
     if (timed_out || result_.attempts > options.Number(option::kCommitRetries)) {
-      throw setback_->Reworded(
+      throw Reworded(*setback_, 
           setback_->code(), std::format("{}\nThe commit was given up after {}. Try again, or raise '{}'.",
                                         setback_->what(), Counted(result_.attempts, "attempt"),
                                         (timed_out ? option::kCommitTimeout : option::kCommitRetries).key));
