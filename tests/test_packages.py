@@ -102,8 +102,8 @@ def archive(home, dist):
     return (home / packed.name.removesuffix(".tar.gz")).rename(home / "moved here")
 
 
-def run_the_readme(python, directory):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+def run_the_example(python, directory):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/installing.md").read_text(), re.DOTALL)[1]
     printed = run(python, "-c", example, cwd=directory)
     assert printed == example.splitlines(keepends=True)[-1].removeprefix("# ")
 
@@ -113,12 +113,12 @@ def query(program, directory, *flags, **variables):
     return run(*command, cwd=directory, **variables).split()
 
 
-def test_the_readme_runs(venv, tmp_path):
-    run_the_readme(venv / "python", tmp_path)
+def test_the_example_runs(venv, tmp_path):
+    run_the_example(venv / "python", tmp_path)
 
 
-def test_the_readme_runs_on_the_stable_abi_with_the_newest_pyarrow(home, wheel, tmp_path):
-    run_the_readme(install(sys.executable, home / "newest", wheel) / "python", tmp_path)
+def test_the_example_runs_on_the_stable_abi_with_the_newest_pyarrow(home, wheel, tmp_path):
+    run_the_example(install(sys.executable, home / "newest", wheel) / "python", tmp_path)
 
 
 @pytest.mark.parametrize("order", ["lochan pyarrow duckdb pandas polars", "polars pandas duckdb pyarrow lochan"])

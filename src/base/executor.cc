@@ -6,18 +6,23 @@
 #include <algorithm>
 #include <csignal>
 #include <system_error>
+#include <utility>
 
 #include "base/errors.h"
 
 namespace lochan {
 namespace {
 
+// Of the calling thread: its executor, and whether it is about to look for another task.
+thread_local const Executor* own_executor = nullptr;
+thread_local bool task_is_ending = false;
+
 // A forked child has none of its parent's threads, so it starts afresh over what is left of them.
-template <auto kThreads>
+template <std::size_t kThreads>
 Executor& OfProcess() {
-  static Executor executor(kThreads());
+  static Executor executor(kThreads);
   [[maybe_unused]] static const int watched =
-      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&executor, kThreads()); });
+      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&executor, kThreads); });
   return executor;
 }
 
@@ -27,31 +32,36 @@ Executor::~Executor() {
   {
     const std::scoped_lock lock(mutex_);
     closing_ = true;
+    for (Sleeper* sleeper : idle_) sleeper->woken.notify_one();
   }
-  work_arrived_.notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
 
-Executor& Executor::Shared() { return OfProcess<[] { return 256; }>(); }
-Executor& Executor::Inner() { return OfProcess<[] { return 64; }>(); }
-Executor& Executor::Computing() { return OfProcess<CoreCount>(); }
+Executor& Executor::Shared() { return OfProcess<256>(); }
+Executor& Executor::Inner() { return OfProcess<64>(); }
+
+void Executor::TaskIsEnding() { task_is_ending = true; }
 
 void Executor::Submit(Task task) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (queue_.size() >= idle_ && threads_.size() < max_threads_ && !closing_) {
-      try {
-        threads_.emplace_back([this] { Work(); });
-      } catch (const std::system_error& problem) {
-        if (threads_.empty()) {
-          Fail(ErrorCode::kIo, "Cannot start a thread: {}. Raise the process limit (ulimit -u).",
-               problem.what());
-        }
-      }
-    }
-    queue_.push_back(std::move(task));
+  const bool taken_by_caller = own_executor == this && std::exchange(task_is_ending, false);
+  std::unique_lock lock(mutex_);
+  if (!taken_by_caller && idle_.empty() && threads_.size() < max_threads_ && !closing_) StartThread();
+  queue_.push_back(std::move(task));
+  if (taken_by_caller || idle_.empty()) return;
+  Sleeper& sleeper = *idle_.back();
+  idle_.pop_back();
+  sleeper.chosen = true;
+  lock.unlock();
+  sleeper.woken.notify_one();
+}
+
+void Executor::StartThread() {
+  try {
+    threads_.emplace_back([this] { Work(); });
+  } catch (const std::system_error& problem) {
+    if (threads_.empty())
+      Fail(ErrorCode::kIo, "Cannot start a thread: {}. Raise the process limit (ulimit -u).", problem.what());
   }
-  work_arrived_.notify_one();
 }
 
 void Executor::Work() {
@@ -61,17 +71,21 @@ void Executor::Work() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
+  own_executor = this;
   std::unique_lock lock(mutex_);
-  while (true) {
-    ++idle_;
-    work_arrived_.wait(lock, [this] { return closing_ || !queue_.empty(); });
-    --idle_;
-    if (queue_.empty()) return;
+  Sleeper& self = sleepers_.emplace_back();
+  while (!queue_.empty() || !closing_) {
+    if (queue_.empty()) {
+      idle_.push_back(&self);
+      self.woken.wait(lock, [&] { return std::exchange(self.chosen, false) || closing_; });
+      continue;
+    }
     Task task = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
     task();
     task = nullptr;
+    task_is_ending = false;
     lock.lock();
   }
 }

@@ -26,21 +26,29 @@ class Executor {
   static Executor& Shared();
   /// A second one, for work that tasks of the first wait for.
   static Executor& Inner();
-  /// One with a thread for each core, for tasks that only compute. Its few threads reuse their memory.
-  static Executor& Computing();
 
   /// Throws, without running the task, if no thread exists and none can be started.
   virtual void Submit(Task task);
 
+  /// Says that the calling task is about to end, so that what it submits next need not wake a thread.
+  static void TaskIsEnding();
+
  private:
+  struct Sleeper {
+    std::condition_variable woken;
+    bool chosen = false;
+  };
+
+  void StartThread();
   void Work();
 
   const std::size_t max_threads_;
   std::mutex mutex_;
-  std::condition_variable work_arrived_;
   std::deque<Task> queue_;
   std::vector<std::thread> threads_;
-  std::size_t idle_ = 0;
+  std::deque<Sleeper> sleepers_;  // One for each thread.
+  // The last to fall asleep is woken first, since its memory is still at hand.
+  std::vector<Sleeper*> idle_;
   bool closing_ = false;
 };
 

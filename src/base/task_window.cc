@@ -62,6 +62,7 @@ void TaskWindow::Run(Pending pending) {
     stopped_ = true;
   }
   --running_;
+  Executor::TaskIsEnding();
   Refill();
   if (running_ == 0) drained_.notify_all();
 }

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -44,6 +45,8 @@ void PrepareProcess() {
   HoldStandardStreams();
   // Arrow's default allocator keeps freed memory for each thread, which with 64 threads triples a write's.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
+  // Each large allocation would first merge all the small blocks that glibc has set aside since the last.
+  mallopt(M_MXFAST, 0);
   struct sigaction action{};
   action.sa_handler = OnInterrupt;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);

@@ -21,6 +21,7 @@ class ForwardingStorage : public Storage {
   void WriteHint(const std::string& path, std::string_view bytes) override {
     For(path).WriteHint(path, bytes);
   }
+  void WriteNew(const std::string& path, std::string_view bytes) override { For(path).WriteNew(path, bytes); }
   bool HonoursCreateOnly(const std::string& table) override { return For(table).HonoursCreateOnly(table); }
   void Delete(const std::string& path) override { For(path).Delete(path); }
   BatchDeleter* batch_deleter(const std::string& path) override { return For(path).batch_deleter(path); }

@@ -184,7 +184,17 @@ class LocalStorage final : public Storage {
   void WriteHint(const std::string& path, std::string_view bytes) override {
     LocalOutput output(path, TemporaryBeside(path));
     output.Write(bytes);
-    Replace(output.Keep().handle, path);
+    const std::string temporary = output.Keep().handle;
+    // Renaming over a file makes ext4 send the new one to the disk, which an exchange does not.
+    const bool exchanged =
+        Stat(path) && renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0;
+    exchanged ? Unlink(temporary) : Replace(temporary, path);
+  }
+
+  void WriteNew(const std::string& path, std::string_view bytes) override {
+    LocalOutput output(path, path);
+    output.Write(bytes);
+    output.Finish();
   }
 
   bool HonoursCreateOnly(const std::string& /*table*/) override { return true; }

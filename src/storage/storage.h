@@ -91,6 +91,9 @@ class Storage {
   virtual void Write(const std::string& path, std::string_view bytes) = 0;
   /// The same for a file that nothing depends on, so that a power cut may undo or empty it.
   virtual void WriteHint(const std::string& path, std::string_view bytes) { Write(path, bytes); }
+  /// As Write(), for a new name that nothing refers to yet: a crash may leave a part of the file, and until
+  /// its directory is synced a power cut may undo it.
+  virtual void WriteNew(const std::string& path, std::string_view bytes) { Write(path, bytes); }
   /// As Write(), but returns false and changes nothing if the path is taken.
   virtual bool Create(const std::string& path, std::string_view bytes) = 0;
   /// Whether, of two calls of Create() at once, only one can succeed. It tries a store once, with a hidden

@@ -17,6 +17,21 @@ constexpr std::int64_t kMiB = 1 << 20;
 constexpr std::int64_t kOpenFileBytes = 8 * kMiB;
 constexpr std::int64_t kEncoderBytesPerColumn = 128 << 10;
 
+// `starts` says where each partition's rows go.
+std::shared_ptr<arrow::RecordBatch> InPartitionOrder(arrow::RecordBatchVector batches,
+                                                     const std::vector<std::uint32_t>& partitions,
+                                                     std::vector<std::uint32_t> starts) {
+  std::shared_ptr<arrow::RecordBatch> rows = Unwrap(arrow::ConcatenateRecordBatches(batches));
+  batches.clear();
+  if (std::ranges::is_sorted(partitions)) return rows;
+  std::vector<std::uint32_t> order(partitions.size());
+  for (std::uint32_t row = 0; row < partitions.size(); ++row) order[starts[partitions[row]]++] = row;
+  const auto indices =
+      std::make_shared<arrow::UInt32Array>(rows->num_rows(), arrow::Buffer::FromVector(std::move(order)));
+  return Unwrap(arrow::compute::Take(rows, indices, arrow::compute::TakeOptions::NoBoundsCheck()))
+      .record_batch();
+}
+
 }  // namespace
 
 // The limit is shared out: 3/16 to each of two buffers, 6/16 to encoding, and 4/16 to open files.
@@ -49,28 +64,31 @@ void FanoutWriter::Write(const arrow::RecordBatch& rows) {
 // Copies the rows that have arrived into one run, ordered by partition, of which each partition gets a slice.
 void FanoutWriter::SealRun() {
   if (arrived_.empty()) return;
-  std::shared_ptr<arrow::RecordBatch> run =
-      Unwrap(arrow::ConcatenateRecordBatches(std::exchange(arrived_, {})));
-  const std::vector<std::uint32_t> partitions = std::exchange(arrived_partitions_, {});
+  std::vector<std::uint32_t> partitions = std::exchange(arrived_partitions_, {});
   const std::int64_t bytes = std::exchange(arrived_bytes_, 0);
   outputs_.resize(splitter_.partitions().size());
 
   std::vector<std::uint32_t> starts(outputs_.size() + 1);
   for (const std::uint32_t partition : partitions) ++starts[partition + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  if (!std::ranges::is_sorted(partitions)) {
-    std::vector<std::uint32_t> order(partitions.size());
-    std::vector<std::uint32_t> next = starts;
-    for (std::uint32_t row = 0; row < partitions.size(); ++row) order[next[partitions[row]]++] = row;
-    const auto indices =
-        std::make_shared<arrow::UInt32Array>(run->num_rows(), arrow::Buffer::FromVector(std::move(order)));
-    run = Unwrap(arrow::compute::Take(run, indices, arrow::compute::TakeOptions::NoBoundsCheck()))
-              .record_batch();
-  }
+  const auto run = std::make_shared<RowsView>();
   for (std::uint32_t partition = 0; partition < outputs_.size(); ++partition) {
     const std::int64_t rows = starts[partition + 1] - starts[partition];
-    if (rows > 0) Buffer(partition, {{run, starts[partition], rows}, bytes * rows / run->num_rows()});
+    if (rows > 0) Buffer(partition, {{run, starts[partition], rows}, bytes * rows / std::ssize(partitions)});
   }
+  auto fill = [run, batches = std::exchange(arrived_, {}), partitions = std::move(partitions),
+               starts = std::move(starts)] mutable {
+    *run = *AllRowsOf(InPartitionOrder(std::move(batches), partitions, std::move(starts))).view;
+  };
+  AwaitRun();
+  if (finishing_) return fill();
+  std::packaged_task<void()> task(std::move(fill));
+  run_filled_ = task.get_future();
+  run_filler_.Submit(std::move(task));
+}
+
+void FanoutWriter::AwaitRun() {
+  if (run_filled_.valid()) run_filled_.get();
 }
 
 void FanoutWriter::Buffer(std::uint32_t partition, Slice slice) {
@@ -89,6 +107,7 @@ void FanoutWriter::PlaceNewPartitions() {
 }
 
 void FanoutWriter::Drain() {
+  AwaitRun();
   tasks_->Wait();
   // A file whose rows have stopped coming, as in sorted input, gives way to one that needs its place.
   std::vector<std::size_t> idle;
@@ -150,12 +169,14 @@ void FanoutWriter::Flush(Output& output, std::vector<Slice> slices, Action actio
   MemoryGate::Pass pass(gate_, 2 * std::min(bytes, group_limit_) + upload_bytes +
                                    kEncoderBytesPerColumn * std::ssize(settings_.data_columns));
 
-  Grouper groups(group_limit_, [&](const std::shared_ptr<arrow::RecordBatch>& rows, std::int64_t size) {
+  Grouper groups(group_limit_, [&](std::vector<RowRange> group, std::int64_t size) {
     context_.ThrowIfCancelled();
     if (spill) {
-      output.spilled.push_back(spill_.Put(*rows, size));
+      output.spilled.push_back(spill_.Put(group, size));
       output.spilled_bytes += size;
     } else {
+      const std::shared_ptr<arrow::RecordBatch> rows = Gather(group);
+      group.clear();
       output.writer->Write(rows, size);
     }
   });
@@ -173,12 +194,14 @@ void FanoutWriter::Flush(Output& output, std::vector<Slice> slices, Action actio
 }
 
 void FanoutWriter::Finish() {
-  SealRun();
   tasks_->Wait();
-  PlaceNewPartitions();
   finishing_ = true;
+  SealRun();
+  AwaitRun();
+  PlaceNewPartitions();
   for (std::size_t partition = 0; partition < outputs_.size(); ++partition) Start(partition, Action::kFinish);
   tasks_->Wait();
+  spill_.Close(*context_.executor);
 }
 
 void FanoutWriter::Stop() {

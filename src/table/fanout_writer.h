@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <future>
 
 #include "base/memory_gate.h"
 #include "base/task_window.h"
@@ -42,7 +43,7 @@ class FanoutWriter {
 
  private:
   struct Slice {
-    RowRange rows;
+    RowRange rows;  // Its run's view is filled in the background.
     std::int64_t bytes;
   };
 
@@ -60,6 +61,7 @@ class FanoutWriter {
   enum class Action : std::uint8_t { kSpill, kStream, kFinish };
 
   void SealRun();
+  void AwaitRun();
   void Buffer(std::uint32_t partition, Slice slice);
   void PlaceNewPartitions();
   void Drain();
@@ -84,6 +86,9 @@ class FanoutWriter {
   MemoryGate gate_;
   bool finishing_ = false;
   std::atomic<std::int64_t> finished_ = 0;
+  // One thread fills all runs, because the allocator reuses freed memory only within a thread's arena.
+  Executor run_filler_{1};
+  std::future<void> run_filled_;
   std::optional<TaskWindow> tasks_;  // Last, so that its tasks end before what they use.
 };
 

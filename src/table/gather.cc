@@ -4,92 +4,122 @@
 #include <arrow/util/bitmap_ops.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/arrow_status.h"
 
 namespace lochan {
 namespace {
 
+// One column of a range.
 struct Part {
-  const arrow::ArrayData* values;
-  std::int64_t offset;
-  std::int64_t rows;
+  Part(const RowRange& range, int column)
+      : buffers(range.view->columns[column].buffers),
+        start(range.view->columns[column].offset + range.offset),
+        rows(range.rows) {}
 
-  std::int64_t start() const { return values->offset + offset; }
-  const std::int32_t* ends() const { return values->GetValues<std::int32_t>(1) + offset; }
+  const std::int32_t* ends() const { return reinterpret_cast<const std::int32_t*>(buffers[1]) + start; }
+  std::int32_t text_size() const { return ends()[rows] - ends()[0]; }
+
+  const std::array<const std::uint8_t*, 3>& buffers;
+  std::int64_t start;
+  std::int64_t rows;
 };
 
-std::shared_ptr<arrow::Buffer> Validity(std::span<const Part> parts, std::int64_t rows) {
-  if (std::ranges::none_of(parts, [](const Part& part) { return part.values->MayHaveNulls(); }))
-    return nullptr;
-  std::shared_ptr<arrow::Buffer> bits = Unwrap(arrow::AllocateEmptyBitmap(rows));
+void GatherValidity(std::span<const RowRange> ranges, int column, const Room& room) {
+  if (std::ranges::none_of(ranges, [&](const RowRange& range) { return Part(range, column).buffers[0]; }))
+    return;
+  const std::int64_t size = arrow::bit_util::BytesForBits(CountRows(ranges));
+  std::uint8_t* bits = room(0, size);
+  std::fill_n(bits, size, 0);
   std::int64_t row = 0;
-  for (const Part& part : parts) {
-    if (part.values->MayHaveNulls()) {
-      arrow::internal::CopyBitmap(part.values->buffers[0]->data(), part.start(), part.rows,
-                                  bits->mutable_data(), row);
+  for (const RowRange& range : ranges) {
+    if (const Part part(range, column); part.buffers[0] != nullptr) {
+      arrow::internal::CopyBitmap(part.buffers[0], part.start, part.rows, bits, row);
     } else {
-      arrow::bit_util::SetBitsTo(bits->mutable_data(), row, part.rows, true);
+      arrow::bit_util::SetBitsTo(bits, row, part.rows, true);
     }
-    row += part.rows;
+    row += range.rows;
   }
-  return bits;
 }
 
-arrow::BufferVector FixedWidth(std::span<const Part> parts, std::int64_t rows, std::int64_t width) {
-  const std::shared_ptr<arrow::Buffer> values = Unwrap(arrow::AllocateBuffer(rows * width));
-  std::uint8_t* next = values->mutable_data();
-  for (const Part& part : parts)
-    next =
-        std::copy_n(part.values->GetValues<std::uint8_t>(1, part.start() * width), part.rows * width, next);
-  return {Validity(parts, rows), values};
+void GatherFixedWidth(std::span<const RowRange> ranges, int column, std::int64_t width, const Room& room) {
+  std::uint8_t* next = room(1, CountRows(ranges) * width);
+  for (const RowRange& range : ranges) {
+    const Part part(range, column);
+    next = std::copy_n(part.buffers[1] + part.start * width, part.rows * width, next);
+  }
 }
 
-arrow::BufferVector Strings(std::span<const Part> parts, std::int64_t rows) {
-  std::int64_t size = 0;
-  for (const Part& part : parts) size += part.ends()[part.rows] - part.ends()[0];
-  if (size > INT32_MAX)
-    Fail(ErrorCode::kUnsupported, "A few rows hold over 2 GiB in one column. Shorten its values.");
-  const std::shared_ptr<arrow::Buffer> bytes = Unwrap(arrow::AllocateBuffer(size));
-  const std::shared_ptr<arrow::Buffer> ends = Unwrap(arrow::AllocateBuffer((rows + 1) * 4));
-  auto* end = ends->mutable_data_as<std::int32_t>();
+void GatherStrings(std::span<const RowRange> ranges, int column, const Room& room) {
+  auto* end = reinterpret_cast<std::int32_t*>(room(1, (CountRows(ranges) + 1) * 4));
   *end = 0;
-  for (const Part& part : parts) {
+  for (const RowRange& range : ranges) {
+    const Part part(range, column);
+    if (part.text_size() > INT32_MAX - *end)
+      Fail(ErrorCode::kUnsupported, "A few rows hold over 2 GiB in one column. Shorten its values.");
     const std::int32_t* from = part.ends();
-    std::copy_n(part.values->GetValues<std::uint8_t>(2, from[0]), from[part.rows] - from[0],
-                bytes->mutable_data() + *end);
     const std::int32_t shift = *end - from[0];
     for (std::int64_t row = 1; row <= part.rows; ++row) *++end = from[row] + shift;
   }
-  return {Validity(parts, rows), ends, bytes};
-}
-
-std::shared_ptr<arrow::ArrayData> GatherColumn(std::span<const Part> parts, std::int64_t rows) {
-  const std::shared_ptr<arrow::DataType>& type = parts[0].values->type;
-  if (arrow::is_binary_like(type->id())) return arrow::ArrayData::Make(type, rows, Strings(parts, rows));
-  if (const int width = type->byte_width(); width > 0)
-    return arrow::ArrayData::Make(type, rows, FixedWidth(parts, rows, width));
-  arrow::ArrayVector slices;
-  for (const Part& part : parts)
-    slices.push_back(arrow::MakeArray(part.values->Slice(part.offset, part.rows)));
-  return Unwrap(arrow::Concatenate(slices))->data();
+  std::uint8_t* next = room(2, *end);
+  for (const RowRange& range : ranges) {
+    const Part part(range, column);
+    next = std::copy_n(part.buffers[2] + part.ends()[0], part.text_size(), next);
+  }
 }
 
 }  // namespace
 
-std::shared_ptr<arrow::RecordBatch> Gather(std::span<const RowRange> ranges) {
-  const std::shared_ptr<arrow::Schema>& schema = ranges[0].batch->schema();
+bool IsFlat(const arrow::DataType& type) { return arrow::is_binary_like(type.id()) || type.byte_width() > 0; }
+
+RowRange AllRowsOf(const std::shared_ptr<arrow::RecordBatch>& batch) {
+  RowsView view{.schema = batch->schema(), .owner = batch};
+  for (const std::shared_ptr<arrow::ArrayData>& values : batch->column_data()) {
+    RowsView::Column& column = view.columns.emplace_back();
+    if (!IsFlat(*values->type)) {
+      column.array = values;
+      continue;
+    }
+    column.offset = values->offset;
+    for (int i = values->MayHaveNulls() ? 0 : 1; i < std::ssize(values->buffers); ++i)
+      column.buffers.at(i) = values->GetValues<std::uint8_t>(i, 0);
+  }
+  return {std::make_shared<RowsView>(std::move(view)), 0, batch->num_rows()};
+}
+
+std::int64_t CountRows(std::span<const RowRange> ranges) {
   std::int64_t rows = 0;
   for (const RowRange& range : ranges) rows += range.rows;
-  arrow::ArrayDataVector columns(schema->num_fields());
-  std::vector<Part> parts(ranges.size());
-  for (std::size_t column = 0; column < columns.size(); ++column) {
-    for (std::size_t i = 0; i < ranges.size(); ++i)
-      parts[i] = {ranges[i].batch->column_data()[column].get(), ranges[i].offset, ranges[i].rows};
-    columns[column] = GatherColumn(parts, rows);
+  return rows;
+}
+
+void GatherFlatColumn(std::span<const RowRange> ranges, int column, const Room& room) {
+  GatherValidity(ranges, column, room);
+  const int width = ranges[0].view->schema->field(column)->type()->byte_width();
+  width > 0 ? GatherFixedWidth(ranges, column, width, room) : GatherStrings(ranges, column, room);
+}
+
+std::shared_ptr<arrow::ArrayData> GatherColumn(std::span<const RowRange> ranges, int column) {
+  const std::shared_ptr<arrow::DataType>& type = ranges[0].view->schema->field(column)->type();
+  if (IsFlat(*type)) {
+    arrow::BufferVector buffers;
+    GatherFlatColumn(ranges, column, [&](int buffer, std::int64_t size) {
+      buffers.resize(buffer);
+      return buffers.emplace_back(Unwrap(arrow::AllocateBuffer(size)))->mutable_data();
+    });
+    return arrow::ArrayData::Make(type, CountRows(ranges), std::move(buffers));
   }
-  return arrow::RecordBatch::Make(schema, rows, std::move(columns));
+  arrow::ArrayVector slices;
+  for (const RowRange& range : ranges)
+    slices.push_back(arrow::MakeArray(range.view->columns[column].array->Slice(range.offset, range.rows)));
+  return Unwrap(arrow::Concatenate(slices))->data();
+}
+
+std::shared_ptr<arrow::RecordBatch> Gather(std::span<const RowRange> ranges) {
+  const std::shared_ptr<arrow::Schema>& schema = ranges[0].view->schema;
+  arrow::ArrayDataVector columns(schema->num_fields());
+  for (int column = 0; column < schema->num_fields(); ++column) columns[column] = GatherColumn(ranges, column);
+  return arrow::RecordBatch::Make(schema, CountRows(ranges), std::move(columns));
 }
 
 }  // namespace lochan

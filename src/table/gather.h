@@ -2,19 +2,46 @@
 
 #include <arrow/type_fwd.h>
 
+#include <array>
+#include <functional>
+#include <memory>
 #include <span>
+#include <vector>
 
 namespace lochan {
 
-/// Some of a batch's rows. Unlike Arrow's slice, it costs nothing for each column.
+/// Whether a type's values are of a fixed number of bytes, or strings.
+bool IsFlat(const arrow::DataType& type);
+
+/// Where some rows' values are. Unlike Arrow's batch, it needs no allocation for a flat column.
+struct RowsView {
+  struct Column {
+    /// A flat column's buffers, in Arrow's order and layout. The first is null if no value is.
+    std::array<const std::uint8_t*, 3> buffers{};
+    std::int64_t offset = 0;
+    std::shared_ptr<arrow::ArrayData> array;  ///< Of any other column.
+  };
+
+  std::shared_ptr<arrow::Schema> schema;
+  std::vector<Column> columns;
+  std::shared_ptr<const void> owner;  ///< Keeps the buffers alive.
+};
+
 struct RowRange {
-  std::shared_ptr<arrow::RecordBatch> batch;
+  std::shared_ptr<const RowsView> view;
   std::int64_t offset = 0;
   std::int64_t rows = 0;
 };
 
-/// Copies at least one range, all of one schema, into a batch whose arrays start at the start of their
-/// buffers.
+RowRange AllRowsOf(const std::shared_ptr<arrow::RecordBatch>& batch);
+std::int64_t CountRows(std::span<const RowRange> ranges);
+
+/// Gives the memory for one of an array's buffers. It is filled before the next call.
+using Room = std::function<std::uint8_t*(int buffer, std::int64_t size)>;
+
+/// These copy at least one range, all of one schema, so that each array starts at the start of its buffers.
 std::shared_ptr<arrow::RecordBatch> Gather(std::span<const RowRange> ranges);
+std::shared_ptr<arrow::ArrayData> GatherColumn(std::span<const RowRange> ranges, int column);
+void GatherFlatColumn(std::span<const RowRange> ranges, int column, const Room& room);
 
 }  // namespace lochan

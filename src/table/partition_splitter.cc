@@ -1,26 +1,36 @@
 #include "table/partition_splitter.h"
-#include "table/row_key.h"
 
 #include <arrow/api.h>
+#include <arrow/util/hashing.h>
+
+#include "base/arrow_status.h"
+#include "table/row_key.h"
 
 namespace lochan {
 
+struct PartitionSplitter::Seen {
+  arrow::internal::BinaryMemoTable<arrow::LargeBinaryBuilder> keys{arrow::default_memory_pool()};
+  std::vector<std::uint32_t> numbers;  // By the index of the key.
+};
+
+PartitionSplitter::PartitionSplitter(std::vector<int> key_columns)
+    : key_columns_(std::move(key_columns)), by_bytes_(std::make_unique<Seen>()) {}
+
+PartitionSplitter::~PartitionSplitter() = default;
+
 void PartitionSplitter::Assign(const arrow::RecordBatch& rows, std::vector<std::uint32_t>& numbers) {
+  if (key_columns_.empty() && rows.num_rows() > 0)
+    return numbers.resize(numbers.size() + rows.num_rows(), NumberOf({}, 0));
   arrow::ArrayVector keys;
   for (const int column : key_columns_) keys.push_back(rows.column(column));
   const RowKeys row_keys(keys);
   std::string key;
-  std::string previous;
   for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
     row_keys.Get(row, key);
-    if (row > 0 && key == previous) {
-      numbers.push_back(numbers.back());
-      continue;
-    }
-    auto found = by_bytes_.find(key);
-    if (found == by_bytes_.end()) found = by_bytes_.emplace(key, NumberOf(keys, row)).first;
-    numbers.push_back(found->second);
-    previous.swap(key);
+    std::int32_t index = 0;
+    Check(by_bytes_->keys.GetOrInsert(key, &index));
+    if (index == std::ssize(by_bytes_->numbers)) by_bytes_->numbers.push_back(NumberOf(keys, row));
+    numbers.push_back(by_bytes_->numbers[index]);
   }
 }
 

@@ -28,25 +28,19 @@ std::string FilePrefix(const Options& options) {
   return prefix;
 }
 
-void Grouper::Add(const std::shared_ptr<arrow::RecordBatch>& rows, std::int64_t bytes) {
-  Add({rows, 0, rows->num_rows()}, bytes);
-}
-
 void Grouper::Add(const RowRange& rows, std::int64_t bytes) {
   if (rows.rows == 0) return;
   const std::int64_t parts = std::clamp<std::int64_t>(bytes / limit_, 1, rows.rows);
   for (std::int64_t part = 0; part < parts; ++part) {
     const std::int64_t first = rows.rows * part / parts;
-    ranges_.push_back({rows.batch, rows.offset + first, rows.rows * (part + 1) / parts - first});
+    ranges_.push_back({rows.view, rows.offset + first, rows.rows * (part + 1) / parts - first});
     bytes_ += bytes / parts;
     if (bytes_ >= limit_) Flush();
   }
 }
 
 void Grouper::Flush() {
-  if (ranges_.empty()) return;
-  const std::shared_ptr<arrow::RecordBatch> group = Gather(std::exchange(ranges_, {}));
-  sink_(group, std::exchange(bytes_, 0));
+  if (!ranges_.empty()) sink_(std::exchange(ranges_, {}), std::exchange(bytes_, 0));
 }
 
 // A file's size is known only after rows are encoded, so each write takes as many rows as should just fill

@@ -33,14 +33,13 @@ struct FileRules {
 /// How the names of new files start. Refuses what a plain file name could not.
 std::string FilePrefix(const Options& options);
 
-/// Gathers batches into groups of about `limit` bytes, and splits larger ones.
+/// Puts ranges of rows into groups of about `limit` bytes, and splits larger ones.
 class Grouper {
  public:
-  using Sink = std::function<void(const std::shared_ptr<arrow::RecordBatch>&, std::int64_t bytes)>;
+  using Sink = std::function<void(std::vector<RowRange> group, std::int64_t bytes)>;
 
   Grouper(std::int64_t limit, Sink sink) : limit_(limit), sink_(std::move(sink)) {}
 
-  void Add(const std::shared_ptr<arrow::RecordBatch>& rows, std::int64_t bytes);
   void Add(const RowRange& rows, std::int64_t bytes);
   void Flush();
 

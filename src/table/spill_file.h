@@ -5,20 +5,24 @@
 #include <atomic>
 #include <mutex>
 
+#include "base/executor.h"
 #include "storage/input_file.h"
 #include "storage/local_file.h"
+#include "table/gather.h"
 
 namespace lochan {
 
-/// Keeps batches of one schema in a temporary file, made when the first arrives. Thread-safe.
+/// Keeps rows of one schema in a temporary file, made when the first arrive. Thread-safe.
 class SpillFile {
  public:
   explicit SpillFile(std::shared_ptr<arrow::Schema> schema) : schema_(std::move(schema)) {}
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
-  /// Whole buffers are stored, so `rows` should be no slice. They take `about` so many bytes.
-  ByteRange Put(const arrow::RecordBatch& rows, std::int64_t about);
-  std::shared_ptr<arrow::RecordBatch> Get(ByteRange range);
+  /// The rows take `about` so many bytes.
+  ByteRange Put(std::span<const RowRange> rows, std::int64_t about);
+  RowRange Get(ByteRange range);
+  /// Closes the file in the background, since freeing a large one takes a while. Call it last.
+  void Close(Executor& executor);
 
  private:
   LocalFile& file();

@@ -67,7 +67,7 @@ STEPS = {
 }
 
 
-def steps_begun(calls):
+def steps_begun(calls, steps=STEPS):
     """Each step, with what a power cut at its first call could have undone. Heartbeats need not last."""
     contents, names, begun = set(), set(), {}
     for line in calls:
@@ -75,7 +75,7 @@ def steps_begun(calls):
         path = paths[-1]
         if "/_lochan/jobs" in path:
             continue
-        for step, pattern in STEPS.items():
+        for step, pattern in steps.items():
             if re.match(pattern, line):
                 begun.setdefault(step, contents | {name for name in names if not name.endswith(".tmp")})
         if call == "pwrite":
@@ -106,6 +106,14 @@ def test_each_step_is_on_the_disk_before_the_next_begins(scene, lake, tmp_path, 
     shimmed(lake, "", 0, log=tmp_path / "calls").sql(statement)
     calls = (tmp_path / "calls").read_text().splitlines()
     assert list(steps_begun(calls).items()) == [(step, set()) for step in STEPS if step not in skipped]
+
+
+@pytest.mark.parametrize("verb", ["INTO", "OVERWRITE"])
+def test_all_that_a_paimon_snapshot_names_is_on_the_disk_before_it(lake, with_sqlite, tmp_path, verb):
+    lake.sql("CREATE TABLE t (v INT, d STRING) USING paimon PARTITIONED BY (d); INSERT INTO t VALUES (1, 'a')")
+    shimmed(lake, "", 0, log=tmp_path / "calls").sql(f"INSERT {verb} t VALUES (2, 'a'), (3, 'b')")
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert steps_begun(calls, {"publish": r"rename.*/snapshot-2$"}) == {"publish": set()}
     assert all(steps_begun([line for line in calls if "sync" not in line.partition("\t")[0]]).values())
 
 

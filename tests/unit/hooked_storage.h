@@ -31,6 +31,9 @@ class HookedStorage final : public ForwardingStorage {
   void Write(const std::string& path, std::string_view bytes) override {
     Do("write", path, [&] { local_->Write(path, bytes); });
   }
+  void WriteNew(const std::string& path, std::string_view bytes) override {
+    Do("write", path, [&] { local_->WriteNew(path, bytes); });
+  }
   void WriteHint(const std::string& path, std::string_view bytes) override {
     Do("hint", path, [&] { local_->WriteHint(path, bytes); });
   }

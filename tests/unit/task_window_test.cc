@@ -1,5 +1,7 @@
 #include "base/task_window.h"
 
+#include <set>
+
 #include "support.h"
 
 namespace lochan {
@@ -21,6 +23,22 @@ TEST(TaskWindowTest, SlidesPastATaskThatIsStuck) {
   Counter others;
   ForEach({}, 2, 50, [&](std::size_t i) { i == 0 ? others.WaitFor(49) : others.Add(); });
   EXPECT_EQ(others.count(), 49);
+}
+
+TEST(TaskWindowTest, TasksThatFollowEachOtherShareAThread) {
+  Executor executor(8);
+  Counter added;
+  std::set<std::thread::id> threads;
+  TaskWindow window({&executor}, 1);
+  for (std::size_t i = 0; i < 100; ++i) {
+    window.Add(i, [&] {
+      added.WaitFor(1);
+      threads.insert(std::this_thread::get_id());
+    });
+  }
+  added.Add();
+  window.Wait();
+  EXPECT_EQ(threads.size(), 1);
 }
 
 TEST(TaskWindowTest, AFailureStopsNewWorkDrainsTheRestAndRanksErrorsByPosition) {

@@ -5,8 +5,10 @@
 #include <parquet/file_writer.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <random>
+#include <utility>
 
 #include "base/arrow_status.h"
 #include "base/hive_options.h"
@@ -67,24 +69,28 @@ std::shared_ptr<arrow::ArrayData> Retyped(const arrow::ArrayData& values,
 bool IsMostlyDistinct(const arrow::Array& values) {
   const int width = values.type()->byte_width();
   if (values.null_count() > 0 || (width <= 0 && !arrow::is_binary_like(values.type_id()))) return false;
-  // With each value there twice, 8 pairs of these are expected to be equal.
+  constexpr int kPairs = 8;  // So many of the picks are expected to be equal if each value is there twice.
   const std::int64_t picks =
       std::min(values.length(), std::int64_t{4} * std::lround(std::sqrt(values.length())));
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): equal rows should make equal files.
-  std::vector<std::int64_t> rows(picks);
-  for (std::int64_t& row : rows) row = static_cast<std::int64_t>(random()) % values.length();
-  std::ranges::sort(rows);
-  rows.erase(std::ranges::unique(rows).begin(), rows.end());
-  std::vector<std::size_t> hashes;
-  hashes.reserve(rows.size());
-  for (const std::int64_t row : rows) {
-    hashes.push_back(std::hash<std::string_view>()(
+  std::vector<bool> picked(values.length());
+  std::vector<std::size_t> hashes(std::bit_ceil(2 * static_cast<std::size_t>(picks)));  // 0 is a free slot.
+  int rows = 0;
+  int repeats = 0;
+  for (std::int64_t pick = 0; pick < picks && repeats < kPairs; ++pick) {
+    const std::int64_t row = static_cast<std::int64_t>(random()) % values.length();
+    if (picked[row]) continue;
+    picked[row] = true;
+    ++rows;
+    const std::size_t hash = std::hash<std::string_view>()(
         width > 0
             ? std::string_view(values.data()->GetValues<char>(1, (values.offset() + row) * width), width)
-            : static_cast<const arrow::BinaryArray&>(values).GetView(row)));
+            : static_cast<const arrow::BinaryArray&>(values).GetView(row));
+    std::size_t slot = hash % hashes.size();
+    while (hashes[slot] != 0 && hashes[slot] != hash) slot = (slot + 1) % hashes.size();
+    if (std::exchange(hashes[slot], hash) != 0) ++repeats;
   }
-  std::ranges::sort(hashes);
-  return std::ranges::unique(hashes).size() < std::min<std::size_t>(8, (rows.size() + 1) / 2);
+  return repeats < std::min(kPairs, (rows + 1) / 2);
 }
 
 class ParquetWriter final : public FileWriter {

@@ -93,6 +93,7 @@ class Committer::Run {
     try {
       fixed_rows_ = RowChange(PointersTo(fixed));
       fixed_ = writer_.Write(PointersTo(fixed));
+      if (kind_ == Snapshot::kAppend) writer_.PrepareDelta(fixed_);
       while (!Attempt(prepare)) WaitOrGiveUp();
     } catch (const std::exception&) {
       const Error cause = CurrentError();

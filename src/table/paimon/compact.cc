@@ -84,13 +84,15 @@ class Rewriter {
                            const std::function<void(const Sink&)>& produce) const {
     RollingWriter writer(output_.rules(), output_.In(bucket_));
     Grouper groups(std::min(output_.rules().format->block_size(), table_.WriteMemory() / 8 / CoreCount()),
-                   [&](const std::shared_ptr<arrow::RecordBatch>& rows, std::int64_t bytes) {
+                   [&](std::vector<RowRange> group, std::int64_t bytes) {
+const std::shared_ptr<arrow::RecordBatch> rows = Gather(group);
+group.clear();
                      writer.Write(table_.layout().has_key() ? output_.WithKeys(*rows) : rows, bytes);
                    });
     produce([&](RowSource& source) {
       while (const std::shared_ptr<arrow::RecordBatch> batch = source.Next()) {
         table_.context().ThrowIfCancelled();
-        groups.Add(batch, Unwrap(arrow::util::ReferencedBufferSize(*batch)));
+        groups.Add(AllRowsOf(batch), Unwrap(arrow::util::ReferencedBufferSize(*batch)));
       }
     });
     groups.Flush();

@@ -55,25 +55,44 @@ std::vector<Manifest> ManifestWriter::Write(const Entries& entries) {
         manifests.emplace_back(Describe(std::span(entries).subspan(first, end - first), table_.layout()));
     manifest.name = NewName("manifest");
     manifest.size = std::ssize(bytes);
-    table_.storage()->Write(table_.manifests().PathOf(manifest.name), bytes);
+    table_.storage()->WriteNew(table_.manifests().PathOf(manifest.name), bytes);
   }
   return manifests;
 }
 
+std::string ManifestWriter::EncodeList(const std::vector<Manifest>& manifests, Snapshot::List& list) {
+  static const std::string kSchema = avro::SchemaOf(ManifestFields());
+  avro::Encoder out(kSchema);
+  for (const Manifest& manifest : manifests) Encode(manifest, out);
+  std::string bytes = out.Take();
+  list = {NewName("manifest-list"), std::ssize(bytes)};
+  lists_[list.name] = manifests;
+  return bytes;
+}
+
+// An object store takes both lists at once, so there it would only add a round trip.
+void ManifestWriter::PrepareDelta(const std::vector<Manifest>& manifests) {
+  if (IsObjectPath(table_.location())) return;
+  const std::string bytes = EncodeList(manifests, prepared_.emplace());
+  table_.storage()->WriteNew(table_.manifests().PathOf(prepared_->name), bytes);
+}
+
 void ManifestWriter::WriteLists(const std::vector<Manifest>& base, const std::vector<Manifest>& delta,
                                 Snapshot& snapshot) {
-  static const std::string kSchema = avro::SchemaOf(ManifestFields());
-  std::vector<std::pair<std::string, std::string>> files;
-  for (const auto& [manifests, list] :
-       {std::pair(&base, &snapshot.base), std::pair(&delta, &snapshot.delta)}) {
-    avro::Encoder out(kSchema);
-    for (const Manifest& manifest : *manifests) Encode(manifest, out);
-    list->name = NewName("manifest-list");
-    list->size = std::ssize(files.emplace_back(table_.manifests().PathOf(list->name), out.Take()).second);
-    lists_[list->name] = *manifests;
+  const std::string base_bytes = EncodeList(base, snapshot.base);
+  const std::string base_path = table_.manifests().PathOf(snapshot.base.name);
+  Storage& storage = *table_.storage();
+  if (prepared_ && std::ranges::equal(lists_[prepared_->name], delta, {}, &Manifest::name, &Manifest::name)) {
+    snapshot.delta = *prepared_;
+    storage.WriteNew(base_path, base_bytes);
+  } else {
+    const std::string delta_bytes = EncodeList(delta, snapshot.delta);
+    const std::string delta_path = table_.manifests().PathOf(snapshot.delta.name);
+    ForEach(table_.context(), 2, 2, [&](std::size_t i) {
+      i == 0 ? storage.WriteNew(base_path, base_bytes) : storage.WriteNew(delta_path, delta_bytes);
+    });
   }
-  ForEach(table_.context(), 2, 2,
-          [&](std::size_t i) { table_.storage()->Write(files[i].first, files[i].second); });
+  storage.SyncDirectory(std::string(ParentOf(base_path)));
 }
 
 bool ManifestWriter::IsSettled(const Manifest& manifest) const {

@@ -11,7 +11,9 @@ class ManifestWriter {
 
   /// As many manifests as the target size asks for.
   std::vector<Manifest> Write(const Entries& entries);
-  /// Gives the snapshot its two lists.
+  /// Writes a delta's list ahead of its use, for WriteLists() to take if it needs the same.
+  void PrepareDelta(const std::vector<Manifest>& manifests);
+  /// Gives the snapshot its two lists, and makes all that was written durable.
   void WriteLists(const std::vector<Manifest>& base, const std::vector<Manifest>& delta, Snapshot& snapshot);
 
   /// The same files in fewer manifests, if that is due. A later attempt gets the same merge again if its
@@ -25,6 +27,7 @@ class ManifestWriter {
 
  private:
   std::string NewName(std::string_view start);
+  std::string EncodeList(const std::vector<Manifest>& manifests, Snapshot::List& list);
   std::vector<Manifest> MergeRuns(const std::vector<Manifest>& manifests);
   bool IsSettled(const Manifest& manifest) const;
 
@@ -33,6 +36,7 @@ class ManifestWriter {
   const std::string stem_;
   std::vector<std::string> written_;
   std::map<std::string, std::vector<Manifest>> lists_;
+  std::optional<Snapshot::List> prepared_;
   std::optional<std::vector<Manifest>> merged_from_;
   std::vector<Manifest> merged_into_;
 };
