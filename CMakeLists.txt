@@ -7,7 +7,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(LOCHAN_SANITIZER "" CACHE STRING "address, undefined or thread")
-set(LOCHAN_DUCKDB_HEADERS "" CACHE PATH "DuckDB's source folder, which holds src/include")
+set(LOCHAN_DUCKDB_HEADERS "" CACHE PATH "DuckDB's source folder, which holds src/include and third_party")
 
 find_package(Arrow REQUIRED)
 find_package(Parquet REQUIRED)
@@ -38,10 +38,15 @@ function(lochan_sources out)
   set(${out} ${files} PARENT_SCOPE)
 endfunction()
 
+# See src/format/snappy_override.cc.
+add_library(lochan_snappy OBJECT
+  ${LOCHAN_DUCKDB_HEADERS}/third_party/snappy/snappy.cc ${LOCHAN_DUCKDB_HEADERS}/third_party/snappy/snappy-sinksource.cc)
+target_compile_options(lochan_snappy PRIVATE -w -O3 -fvisibility=hidden -fno-sanitize=all)
+
 # Everything below SQL. It links without DuckDB.
 lochan_sources(core_sources src/base src/schema src/storage src/format src/lock src/table src/catalog)
 list(FILTER core_sources EXCLUDE REGEX "/src/storage/s3/assume_role.cc")
-add_library(lochan_core STATIC ${core_sources})
+add_library(lochan_core STATIC ${core_sources} $<TARGET_OBJECTS:lochan_snappy>)
 target_include_directories(lochan_core PUBLIC include src)
 target_link_libraries(lochan_core
   PUBLIC Arrow::arrow_shared nlohmann_json::nlohmann_json

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 
 from bench.report import Comparison, Sample
-from bench.timing import CONNECTIONS, Settings, floor, python, require_equal, run_peer, sample_of, start_counting
+from bench.timing import (
+    CONNECTIONS,
+    Settings,
+    floor,
+    python,
+    require_equal,
+    run_peer,
+    sample_of,
+    scratch_directory,
+    start_counting,
+)
 from tools import servers
 from tools.program import Lochan
 
@@ -35,7 +44,7 @@ def with_pyarrow(lab: servers.Lab) -> Sample:
 
 
 def run(settings: Settings) -> Iterator[Comparison]:
-    with servers.s3lab() as lab, tempfile.TemporaryDirectory() as scratch:
+    with servers.s3lab() as lab, scratch_directory() as scratch:
         flags = [f"--catalog=sqlite:{scratch}/catalog.db", f"-oformat-table.statistics.parallelism={CONNECTIONS}"]
         lake = Lochan(f"s3://{servers.BUCKET}/w", flags, lab.environment())
         lake.sql(

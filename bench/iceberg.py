@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,7 +14,16 @@ from pathlib import Path
 from typing import Any
 
 from bench.report import Comparison, Sample
-from bench.timing import Settings, median_of, python, require_equal, run_peer, run_slow_peer, sample_of
+from bench.timing import (
+    Settings,
+    median_of,
+    python,
+    require_equal,
+    run_peer,
+    run_slow_peer,
+    sample_of,
+    scratch_directory,
+)
 from tools.program import BUILD, ROOT, clean_environment, measure
 
 ICEBERG_GO = "github.com/apache/iceberg-go/table"
@@ -104,7 +112,7 @@ def run_plan(settings: Settings) -> Iterator[Comparison]:
     version = [str(BUILD / "lochan"), "--version"]
     start_up = median_of(sample_of(measure(version, clean_environment())) for _ in range(21)).seconds
     for shape in ["sparse", "partitions", "mixed"]:
-        with tempfile.TemporaryDirectory() as scratch:
+        with scratch_directory() as scratch:
             table, work = make_table(Path(scratch, "table"), shape, 20_000), f"Iceberg plan, {shape}"
             ours = with_lochan(table, 3 * settings.runs)
             started = replace(ours, seconds=ours.seconds - start_up)

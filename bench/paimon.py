@@ -7,7 +7,6 @@ import json
 import re
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.report import Comparison, Sample
-from bench.timing import Settings, median_of, require_equal, run_slow_peer, sample_of
+from bench.timing import Settings, median_of, require_equal, run_slow_peer, sample_of, scratch_directory
 from tools import paimon_peers
 from tools.program import ROOT, Lochan
 
@@ -73,7 +72,7 @@ def outcome(lake: Lochan, wasted: int | None, writers: int = WRITERS, commits: i
 
 
 def race_lochan(locked: bool, properties: str) -> Race:
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(WRITERS) as pool:
+    with scratch_directory() as scratch, ThreadPoolExecutor(WRITERS) as pool:
         lake = with_lock(scratch) if locked else in_directories(scratch)
         create(lake, properties)
         said = "".join(pool.map(lambda writer: lake.sql(inserts(writer, COMMITS)), range(WRITERS)))
@@ -81,7 +80,7 @@ def race_lochan(locked: bool, properties: str) -> Race:
 
 
 def race_pypaimon() -> Race:
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(WRITERS) as pool:
+    with scratch_directory() as scratch, ThreadPoolExecutor(WRITERS) as pool:
         lake = in_directories(scratch)
         create(lake, WRITE_ONLY)
         pipe = subprocess.PIPE
@@ -110,7 +109,7 @@ def race_pypaimon() -> Race:
 
 def early_and_late(properties: str) -> tuple[float, float]:
     """The seconds of one INSERT in each window, from when a lone writer reports it and the one before."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_directory() as scratch:
         lake = with_lock(scratch)
         create(lake, properties)
         with lake.start("sql", "-c", inserts(0, LATE[-1])) as writer:
@@ -147,7 +146,7 @@ def sorted_run(run: int) -> str:
 
 
 def run_merge(settings: Settings) -> Iterator[Comparison]:
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_directory() as scratch:
         lake = in_directories(scratch)
         lake.sql(
             "CREATE TABLE t (id BIGINT, run INT, amount DOUBLE, label STRING, PRIMARY KEY (id)) "

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from bench.paimon import WRITE_ONLY, Race, create, inserts, outcome
 from bench.report import Comparison, Sample
-from bench.timing import Settings, median_of, require_equal, sample_of
+from bench.timing import Settings, median_of, require_equal, sample_of, scratch_directory
 from tools.catalog_server import catalog_server
 from tools.program import Lochan
 
@@ -23,7 +22,7 @@ PARTITIONS = 100_000
 
 
 def race(served: bool, killed: bool) -> Race:
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(CLIENTS) as pool, contextlib.ExitStack() as stack:
+    with scratch_directory() as scratch, ThreadPoolExecutor(CLIENTS) as pool, contextlib.ExitStack() as stack:
         warehouse, catalog = f"{scratch}/warehouse", f"sqlite:{scratch}/catalog.db"
         server = stack.enter_context(catalog_server(warehouse, catalog))
         lake = Lochan(warehouse).using("--catalog", server.url if served else catalog, "-olock.enabled=true")
@@ -51,7 +50,7 @@ def durable_files_a_second() -> float:
             os.fsync(descriptor)
             os.close(descriptor)
 
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(CLIENTS) as pool:
+    with scratch_directory() as scratch, ThreadPoolExecutor(CLIENTS) as pool:
         start = time.perf_counter()
         count = len(list(pool.map(make, (Path(scratch, str(number)) for number in range(1000)))))
         return count / (time.perf_counter() - start)
@@ -70,7 +69,7 @@ def run_commits(settings: Settings) -> Iterator[Comparison]:
 
 
 def run_lookup(settings: Settings) -> Iterator[Comparison]:
-    with tempfile.TemporaryDirectory() as scratch, catalog_server(f"{scratch}/warehouse") as server:
+    with scratch_directory() as scratch, catalog_server(f"{scratch}/warehouse") as server:
         lake = Lochan(f"{scratch}/warehouse").using("--catalog", server.url)
         managed = "TBLPROPERTIES ('metastore.partitioned-table' = 'true')"
         lake.sql("".join(f"CREATE TABLE {t} (v INT, d INT) USING parquet PARTITIONED BY (d) {managed};" for t in "tu"))

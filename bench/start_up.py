@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator
 
 from bench.report import Comparison
-from bench.timing import Settings, median_of, require_equal, sample_of
+from bench.timing import Settings, median_of, require_equal, sample_of, scratch_directory
 from tools.program import BUILD, Lochan, measure
 
 
 def run(settings: Settings) -> Iterator[Comparison]:
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_directory() as scratch:
         lake = Lochan(scratch)
         lake.sql(
             "CREATE TABLE t USING parquet PARTITIONED BY (d) TBLPROPERTIES ('partition.end-input-to-done' = 'true') "

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from bench.report import Comparison, Sample
@@ -31,6 +34,17 @@ class Settings:
 
 
 Benchmark = Callable[[Settings], Iterator[Comparison]]
+
+
+@functools.cache
+def _all_scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="lochan-bench-")
+
+
+@contextmanager
+def scratch_directory() -> Iterator[str]:
+    """It is deleted only at exit: for minutes after many files have gone, ext4 can be slow to make the next run's."""
+    yield tempfile.mkdtemp(dir=_all_scratch().name)
 
 
 def median_of(samples: Iterable[Sample]) -> Sample:

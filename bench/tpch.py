@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -14,7 +13,16 @@ import pyarrow.parquet as pq
 from pyiceberg.catalog.sql import SqlCatalog
 
 from bench.report import Comparison, Sample
-from bench.timing import Settings, median_of, python, require_equal, run_peer, sample_of, start_counting
+from bench.timing import (
+    Settings,
+    median_of,
+    python,
+    require_equal,
+    run_peer,
+    sample_of,
+    scratch_directory,
+    start_counting,
+)
 from tools import servers
 from tools.program import BUILD, ROOT, Lochan
 
@@ -31,10 +39,10 @@ def digest(files: str) -> object:
 
 
 def write(writer: str, expected: object) -> Sample:
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_directory() as scratch:
         if writer == "lochan":
             create = f"CREATE TABLE t USING parquet PARTITIONED BY (l_shipdate) AS FROM '{LINEITEM}'"
-            done = Lochan(scratch).measure(create)
+            done = Lochan(scratch).using("-owrite-buffer-size=1gb").measure(create)
         else:
             done = run_peer(python("partitioned_write", writer, LINEITEM, f"{scratch}/t"))
         require_equal(writer, digest(f"{scratch}/**/l_shipdate=*/*.parquet"), expected)
@@ -77,7 +85,7 @@ def run_queries(settings: Settings) -> Iterator[Comparison]:
     require_equal("Fetching the queries", len(queries), 22)
     script = "".join(file.read_text() for file in queries)
     for kind in ["directory", "Paimon", "Iceberg"]:
-        with tempfile.TemporaryDirectory() as scratch:
+        with scratch_directory() as scratch:
             lake = load(kind, scratch)
             files = {t: [json.loads(line)["file"] for line in lake.run("plan", t).stdout.splitlines()] for t in TABLES}
             peer = python("duckdb_queries", json.dumps(files), *queries)

@@ -20,7 +20,7 @@ class EmptyLock final : public Lock {
 [[noreturn]] void ThrowUnavailable() {
   const Error error = CurrentError();
   throw Reworded(error, error.code() == ErrorCode::kCancelled ? error.code() : ErrorCode::kLockUnavailable,
-                       error.what());
+                 error.what());
 }
 
 }  // namespace

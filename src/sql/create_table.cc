@@ -51,15 +51,17 @@ Options OptionsOf(const statement::CreateTable& create) {
 TableSchema SchemaOf(const Context& context, const statement::CreateTable& create, std::vector<Field> columns,
                      Options options) {
   if (columns.empty()) {
-    Fail(ErrorCode::kInvalidArgument,
-         "CREATE TABLE needs columns. List them after the name, add AS SELECT, or give USING and the LOCATION "
-         "of Parquet or ORC files.");
+    Fail(
+        ErrorCode::kInvalidArgument,
+        "CREATE TABLE needs columns. List them after the name, add AS SELECT, or give USING and the LOCATION "
+        "of Parquet or ORC files.");
   }
   TableSchema schema{std::move(columns), {}, std::move(options), create.comment};
   const auto column = [&](std::string_view what, std::string_view key) -> Field& {
     if (const int position = FindField(schema.fields, key); position >= 0) return schema.fields[position];
     Fail(ErrorCode::kInvalidArgument, "The {} key {} is not a column.{} Add it to the columns{}.", what,
-         Excerpt(key), Suggest(key, FieldNames(schema.fields)), what == "partition" && !create.query ? ", or write its type after it" : "");
+         Excerpt(key), Suggest(key, FieldNames(schema.fields)),
+         what == "partition" && !create.query ? ", or write its type after it" : "");
   };
   for (const std::string& key : create.partition_keys)
     schema.partition_keys.push_back(column("partition", key).name);
@@ -164,7 +166,8 @@ class TableCreation {
     std::string adopted = std::format("{} in {}", Counted(CountFiles(found), "file"), definition_.location);
     for (std::size_t i = 0; i < inferred; ++i) {
       const Field& field = definition_.schema.fields[i];
-      adopted += std::format(", {}{} {}", i == 0 ? "whose columns are " : "", field.name, field.type.ToString());
+      adopted +=
+          std::format(", {}{} {}", i == 0 ? "whose columns are " : "", field.name, field.type.ToString());
     }
     if (session_.dry_run())
       return DryRunResult(
@@ -307,8 +310,8 @@ class TableCreation {
     const std::vector<std::string>& keys = create_.partition_keys;
     const auto is_key = [&](const Field& field) { return std::ranges::contains(keys, field.name); };
     if (!definition_.external || !std::ranges::all_of(create_.columns, is_key)) return {};
-    std::vector<Field> columns = InferColumns(session_.storage(), definition_.location, *FileFormat::From(options),
-                                              keys, session_.context());
+    std::vector<Field> columns = InferColumns(session_.storage(), definition_.location,
+                                              *FileFormat::From(options), keys, session_.context());
     if (columns.empty()) {
       Fail(ErrorCode::kInvalidArgument,
            "{} has no {} file whose footer could tell the columns. Check the location and USING, or list the "

@@ -21,8 +21,8 @@ Result Execute(Session& session, const statement::DropTable& drop) {
       DeleteTrees(*session.storage(), {table.location}, session.context(),
                   session.settings().Number(option::kCleanupThreads));
     } catch (const Error& error) {
-      throw Reworded(error, 
-          error.code(),
+      throw Reworded(
+          error, error.code(),
           std::format("{}\n{} still exists, but some of its files may be gone. Run DROP TABLE again.",
                       error.what(), table.name.ToString()));
     }

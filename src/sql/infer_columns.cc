@@ -60,10 +60,12 @@ bool Widen(DataType& type, const DataType& other) {
   return true;
 }
 
-void RequireKeys(const std::string& location, std::string_view relative, const std::vector<std::string>& keys) {
+void RequireKeys(const std::string& location, std::string_view relative,
+                 const std::vector<std::string>& keys) {
   std::vector<std::string> found;
   for (const std::string_view name : Split(relative, '/')) {
-    if (name.contains('=') && name.end() != relative.end()) found.push_back(UnescapePathName(Split(name, '=')[0]));
+    if (name.contains('=') && name.end() != relative.end())
+      found.push_back(UnescapePathName(Split(name, '=')[0]));
   }
   if (found.size() <= keys.size()) return;
   Fail(ErrorCode::kInvalidArgument,
@@ -75,7 +77,8 @@ void RequireKeys(const std::string& location, std::string_view relative, const s
 std::vector<FileInfo> DataFiles(Storage& storage, const std::string& location, const FileFormat& format,
                                 const std::vector<std::string>& keys) {
   std::vector<FileInfo> files;
-  for (FileInfo& file : ListAll(storage, {.prefix = location + "/", .recursive = true, .skip_hidden = true}).files) {
+  for (FileInfo& file :
+       ListAll(storage, {.prefix = location + "/", .recursive = true, .skip_hidden = true}).files) {
     const std::string_view relative = std::string_view(file.path).substr(location.size() + 1);
     if (RoleOf(relative, file.size, format.name()) != FileRole::kData ||
         std::cmp_less(std::ranges::count(relative, '/'), keys.size()))
@@ -109,11 +112,12 @@ std::vector<Field> InferColumns(const std::shared_ptr<Storage>& storage, const s
     });
     for (std::size_t i = 0; i < found.size(); ++i) {
       std::erase_if(found[i], [&](const Field& field) {
-        return std::ranges::any_of(keys, [&](const std::string& key) { return EqualsIgnoreCase(key, field.name); });
+        return std::ranges::any_of(keys,
+                                   [&](const std::string& key) { return EqualsIgnoreCase(key, field.name); });
       });
       if (const Field* odd = Merge(columns, found[i])) {
-        Fail(ErrorCode::kInvalidArgument, "Column '{}' is {} in {}, but {} in the files before it. {}", odd->name,
-             odd->type.ToString(), files[first + i].path,
+        Fail(ErrorCode::kInvalidArgument, "Column '{}' is {} in {}, but {} in the files before it. {}",
+             odd->name, odd->type.ToString(), files[first + i].path,
              columns[FindField(columns, odd->name)].type.ToString(), kRemedy);
       }
     }

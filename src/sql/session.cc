@@ -245,7 +245,8 @@ std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(const TableRefere
 }
 
 TableServices Session::ServicesFor(const TableDefinition& table) const {
-  return {StorageOf(table), context_, settings_, commit_ids_.IsWriting(table.location) && !dry_run_, commit_ids_.IdFor(table.location)};
+  return {StorageOf(table), context_, settings_, commit_ids_.IsWriting(table.location) && !dry_run_,
+          commit_ids_.IdFor(table.location)};
 }
 
 std::shared_ptr<const paimon::PaimonTable> Session::OpenPaimon(TableDefinition definition,

@@ -22,21 +22,21 @@ class TreeLister {
     std::ranges::sort(targets_, {}, &Target::prefix);
   }
 
-  std::vector<std::vector<FileInfo>> List() && {
+  std::vector<std::vector<FileInfo>> List(std::size_t usual_files) && {
     for (std::size_t first = 0, last = 0; first < targets_.size(); first = last) {
       const std::string_view store = StoreOf(targets_[first].prefix);
       while (last < targets_.size() && StoreOf(targets_[last].prefix) == store) ++last;
       // A few directories take one round trip this way, and nothing else is read.
       const bool singly = store.empty() || last - first <= std::min<std::size_t>(width_, 64);
-      AddRuns(first, last, singly ? 1 : kLongestRun);
+      AddRuns(first, last, singly ? 1 : kKeysOfRun / usual_files);
     }
     window_.Wait();
     return std::move(files_);
   }
 
  private:
-  // No page is likely to cover more, since most directories have a file.
-  static constexpr std::size_t kLongestRun = 990;
+  // A little less than a page holds.
+  static constexpr std::size_t kKeysOfRun = 990;
 
   struct Target {
     std::string prefix;
@@ -110,8 +110,9 @@ ListPage ListAll(Storage& storage, ListRequest request) {
 }
 
 std::vector<std::vector<FileInfo>> ListTrees(Storage& storage, const std::vector<std::string>& directories,
-                                             const Context& context, std::size_t width) {
-  return TreeLister(storage, directories, context, width).List();
+                                             const Context& context, std::size_t width,
+                                             std::size_t usual_files) {
+  return TreeLister(storage, directories, context, width).List(usual_files);
 }
 
 void DeleteFiles(Storage& storage, const std::vector<std::string>& paths, const Context& context,

@@ -13,9 +13,11 @@ ListPage ListAll(Storage& storage, ListRequest request);
 /// another. Files in hidden directories below them may be left out.
 ///
 /// On an object store, neighbouring directories share listing pages, so the cost is about a request for
-/// each 1,000 keys where the directories are dense, and at worst about one for each directory.
+/// each 1,000 keys where the directories are dense, and at worst about one for each directory. It takes
+/// fewest rounds if most directories have `usual_files`.
 std::vector<std::vector<FileInfo>> ListTrees(Storage& storage, const std::vector<std::string>& directories,
-                                             const Context& context, std::size_t width);
+                                             const Context& context, std::size_t width,
+                                             std::size_t usual_files = 1);
 
 /// Deletes in full batches where the store can, and singly where it cannot, `width` requests at a time.
 /// Failures are ranked by their position in `paths`.

@@ -200,6 +200,7 @@ class LocalStorage final : public Storage {
   bool HonoursCreateOnly(const std::string& /*table*/) override { return true; }
 
   bool Create(const std::string& path, std::string_view bytes) override {
+    if (Stat(path)) return false;  // The loser of a race need not sync a file first.
     const std::string temporary = WriteBeside(path, bytes);
     if (!MoveWithoutReplacing(temporary, path)) {
       if (errno != EEXIST) GiveUp(temporary, path);

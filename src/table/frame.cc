@@ -76,8 +76,7 @@ class FrameTable final : public Table {
       }
       return [this, columns = std::move(columns)](std::size_t /*index*/) {
         return std::make_unique<OnePiece>(std::vector<std::int64_t>{0}, [this, columns] {
-          return SelectColumns(table_.frame_.RowsAs(table_.definition_.schema.fields),
-                                               columns);
+          return SelectColumns(table_.frame_.RowsAs(table_.definition_.schema.fields), columns);
         });
       };
     }

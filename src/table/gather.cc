@@ -118,7 +118,8 @@ std::shared_ptr<arrow::ArrayData> GatherColumn(std::span<const RowRange> ranges,
 std::shared_ptr<arrow::RecordBatch> Gather(std::span<const RowRange> ranges) {
   const std::shared_ptr<arrow::Schema>& schema = ranges[0].view->schema;
   arrow::ArrayDataVector columns(schema->num_fields());
-  for (int column = 0; column < schema->num_fields(); ++column) columns[column] = GatherColumn(ranges, column);
+  for (int column = 0; column < schema->num_fields(); ++column)
+    columns[column] = GatherColumn(ranges, column);
   return arrow::RecordBatch::Make(schema, CountRows(ranges), std::move(columns));
 }
 

@@ -35,11 +35,10 @@ bool HasLandedBefore(const WritableTable& table, const std::string& job) {
   try {
     return HasLanded(table, job);
   } catch (const Error& error) {
-    throw Reworded(error, 
-        ErrorCode::kCommitUnknown,
-        std::format("{}\nIt is unknown whether an earlier try of this commit is published. Commit "
-                    "it again when the cause has passed.",
-                    error.what()));
+    throw Reworded(error, ErrorCode::kCommitUnknown,
+                   std::format("{}\nIt is unknown whether an earlier try of this commit is published. Commit "
+                               "it again when the cause has passed.",
+                               error.what()));
   }
 }
 

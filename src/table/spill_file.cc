@@ -23,7 +23,8 @@ struct Numbers {
 
 std::uint8_t* Extend(std::string& out, std::int64_t size) {
   const std::size_t start = out.size();
-  out.resize_and_overwrite(start + arrow::bit_util::RoundUp(size, kAlignment), [](char*, std::size_t all) { return all; });
+  out.resize_and_overwrite(start + arrow::bit_util::RoundUp(size, kAlignment),
+                           [](char*, std::size_t all) { return all; });
   return reinterpret_cast<std::uint8_t*>(out.data()) + start;
 }
 
@@ -77,7 +78,8 @@ class Parser {
         buffer = arrow::SliceBuffer(bytes_, Skip(size), size);
     }
     arrow::ArrayDataVector children;
-    for (const std::shared_ptr<arrow::Field>& field : type->fields()) children.push_back(TakeArray(field->type()));
+    for (const std::shared_ptr<arrow::Field>& field : type->fields())
+      children.push_back(TakeArray(field->type()));
     return arrow::ArrayData::Make(type, length, std::move(buffers), std::move(children), nulls, offset);
   }
 
@@ -118,8 +120,9 @@ RowRange SpillFile::Get(ByteRange range) {
   RowsView view{.schema = schema_, .owner = bytes};
   view.columns.reserve(schema_->num_fields());
   for (const std::shared_ptr<arrow::Field>& field : schema_->fields()) {
-    view.columns.push_back(IsFlat(*field->type()) ? parser.TakeFlat()
-                                                  : RowsView::Column{.array = parser.TakeArray(field->type())});
+    view.columns.push_back(IsFlat(*field->type())
+                               ? parser.TakeFlat()
+                               : RowsView::Column{.array = parser.TakeArray(field->type())});
   }
   return {std::make_shared<RowsView>(std::move(view)), 0, rows};
 }

@@ -61,7 +61,9 @@ void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& pa
   for (const Partition& values : poll.pending) names.push_back(table.Describe(values));
   const double waited = stopwatch.seconds();
   Fail(ErrorCode::kTimedOut, "{}Not done in {}: {}.{}",
-       options.timeout == milliseconds(0) ? "" : std::format("Timed out after {:.{}f} s. ", waited, waited < 1 ? 1 : 0),
+       options.timeout == milliseconds(0)
+           ? ""
+           : std::format("Timed out after {:.{}f} s. ", waited, waited < 1 ? 1 : 0),
        table.name(), JoinSome(names),
        poll.saw_old_marker
            ? " A marker is there, but is not new enough."

@@ -102,7 +102,7 @@ void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std
 
 Error NotPublished(const WritableTable& table, const Error& cause) {
   return Reworded(cause, cause.code(),
-                        std::format("{}\nNothing was written to {}.", cause.what(), table.name()));
+                  std::format("{}\nNothing was written to {}.", cause.what(), table.name()));
 }
 
 }  // namespace lochan

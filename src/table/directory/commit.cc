@@ -236,10 +236,10 @@ class DirectoryCommit {
     }
     if (!may_be_go)
       throw Reworded(cause, cause.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : cause.code(),
-                           cause.what());
+                     cause.what());
     job_.LeaveTraces();
-    throw Reworded(cause, 
-        ErrorCode::kCommitUnknown,
+    throw Reworded(
+        cause, ErrorCode::kCommitUnknown,
         std::format("{}\nIt is unknown whether the commit to {} was decided. Nothing is lost: `lochan "
                     "recover {}` finishes or undoes it, and says which. {}",
                     cause.what(), table_.name(), table_.name(), Advice()));
@@ -314,10 +314,10 @@ class DirectoryCommit {
     if (cause.code() == ErrorCode::kConflict) return cause;
     job_.LeaveTraces();
     return Reworded(cause, ErrorCode::kCommitUnknown,
-                          std::format("{0}\nThe commit to {1} is decided but may be unfinished, so its "
-                                      "outcome is unknown for now. Nothing is "
-                                      "lost: `lochan recover {1}` or the next write finishes it. {2}",
-                                      cause.what(), table_.name(), Advice()));
+                    std::format("{0}\nThe commit to {1} is decided but may be unfinished, so its "
+                                "outcome is unknown for now. Nothing is "
+                                "lost: `lochan recover {1}` or the next write finishes it. {2}",
+                                cause.what(), table_.name(), Advice()));
   }
 
   std::string_view Advice() const {

@@ -44,7 +44,8 @@ void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& pattern
     Commit(*this, job, plan, summary);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCommitUnknown) throw;
-    throw Reworded(error, error.code(), std::format("{}\nNothing was dropped from {}.", error.what(), name()));
+    throw Reworded(error, error.code(),
+                   std::format("{}\nNothing was dropped from {}.", error.what(), name()));
   }
 }
 

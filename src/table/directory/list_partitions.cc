@@ -65,6 +65,13 @@ std::size_t WidthOr(std::size_t width, const DirectoryTable& table) {
   return width > 0 ? width : table.Width(option::kListParallelism);
 }
 
+std::vector<std::vector<FileInfo>> ListPartitionTrees(const DirectoryTable& table,
+                                                      const std::vector<std::string>& paths,
+                                                      std::size_t width) {
+  const bool has_markers = table.options().Flag(option::kEndInputToDone);
+  return ListTrees(*table.storage(), paths, table.context(), width, has_markers ? 2 : 1);
+}
+
 void SortByValue(std::vector<PartitionDirectory>& directories) {
   std::ranges::stable_sort(directories, PartitionLess(), &PartitionDirectory::values);
 }
@@ -99,7 +106,7 @@ class Discovery {
     std::vector<std::string> paths;
     paths.reserve(nodes.size());
     for (const Node& node : nodes) paths.push_back(node.path);
-    std::vector<std::vector<FileInfo>> trees = ListTrees(*table_.storage(), paths, table_.context(), width_);
+    std::vector<std::vector<FileInfo>> trees = ListPartitionTrees(table_, paths, width_);
     for (std::size_t i = 0; i < nodes.size(); ++i) Collect(nodes[i], std::move(trees[i]));
     sorter_.Warn();
     SortByValue(found_);
@@ -303,8 +310,7 @@ void ListFiles(const DirectoryTable& table, std::vector<PartitionDirectory>& dir
   std::vector<std::string> paths;
   paths.reserve(directories.size());
   for (const PartitionDirectory& directory : directories) paths.push_back(directory.path);
-  std::vector<std::vector<FileInfo>> trees =
-      ListTrees(*table.storage(), paths, table.context(), WidthOr(width, table));
+  std::vector<std::vector<FileInfo>> trees = ListPartitionTrees(table, paths, WidthOr(width, table));
   FileSorter sorter(table);
   for (std::size_t i = 0; i < directories.size(); ++i) {
     for (FileInfo& file : trees[i]) sorter.Add(directories[i], std::move(file));

@@ -143,8 +143,8 @@ LogState Settle(const CommitLog& log, const Job& job, Lock& lock, const Recovery
     try {
       Takeover(log, checked, tenure, job, lock, request).Run(verdict.who);
     } catch (const Error& error) {
-      throw Reworded(error, 
-          error.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : error.code(),
+      throw Reworded(
+          error, error.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : error.code(),
           std::format("{}\nThe earlier commit {} to {} is still open, and nothing of it is lost. Run "
                       "`lochan recover {}` when the cause has passed.",
                       error.what(), tenure.number, log.table().name(), log.table().name()));

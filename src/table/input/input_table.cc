@@ -31,13 +31,14 @@ void RefuseUnreadable(std::string_view pattern) {
   const std::string name = Lower(FileNameOf(pattern));
   if (!name.contains('.')) return;
   const std::string_view suffix = Split(name, '.').back();
-  const bool packed = suffix == "deflate" || ((suffix == "snappy" || suffix == "lz4") && !name.contains(".parquet"));
-  const std::string_view remedy =
-      suffix == "orc"                       ? "Adopt its directory with CREATE TABLE ... USING orc LOCATION."
-      : suffix == "xlsx" || suffix == "xls" ? "Save it as CSV."
-      : suffix == "avro"                    ? "Convert it to Parquet, CSV or JSON."
-      : packed                              ? "Unpack it, or compress it with gzip, bzip2 or zstd."
-                                            : "";
+  const bool packed =
+      suffix == "deflate" || ((suffix == "snappy" || suffix == "lz4") && !name.contains(".parquet"));
+  const std::string_view remedy = suffix == "orc"
+                                      ? "Adopt its directory with CREATE TABLE ... USING orc LOCATION."
+                                  : suffix == "xlsx" || suffix == "xls" ? "Save it as CSV."
+                                  : suffix == "avro" ? "Convert it to Parquet, CSV or JSON."
+                                  : packed           ? "Unpack it, or compress it with gzip, bzip2 or zstd."
+                                                     : "";
   if (!remedy.empty())
     Fail(ErrorCode::kUnsupported, "A query cannot read {}, a .{} file. {}", Excerpt(pattern), suffix, remedy);
 }

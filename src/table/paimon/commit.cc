@@ -183,8 +183,8 @@ class Committer::Run {
       table_.context().Warn(error.what());
     }
     if (in_doubt_.empty()) return false;
-    throw Reworded(cause, 
-        ErrorCode::kCommitUnknown,
+    throw Reworded(
+        cause, ErrorCode::kCommitUnknown,
         std::format("{}\nIt is unknown whether the commit to {} was published, so its files are kept. Before "
                     "writing again, look for the commit_user {} in its $snapshots.",
                     cause.what(), table_.name(), QuoteString(committer_.user_)));
@@ -217,10 +217,10 @@ class Committer::Run {
         options.Has(option::kCommitTimeout) &&
         stopwatch_.seconds() * 1000 >= static_cast<double>(options.Number(option::kCommitTimeout));
     if (timed_out || result_.attempts > options.Number(option::kCommitRetries)) {
-      throw Reworded(*setback_, 
-          setback_->code(), std::format("{}\nThe commit was given up after {}. Try again, or raise '{}'.",
-                                        setback_->what(), Counted(result_.attempts, "attempt"),
-                                        (timed_out ? option::kCommitTimeout : option::kCommitRetries).key));
+      throw Reworded(*setback_, setback_->code(),
+                     std::format("{}\nThe commit was given up after {}. Try again, or raise '{}'.",
+                                 setback_->what(), Counted(result_.attempts, "attempt"),
+                                 (timed_out ? option::kCommitTimeout : option::kCommitRetries).key));
     }
     const auto wait = static_cast<std::int64_t>(std::min(
         Int128{options.Number(option::kMinRetryWait)} << std::min<std::int64_t>(result_.attempts - 1, 40),

@@ -85,8 +85,8 @@ class Rewriter {
     RollingWriter writer(output_.rules(), output_.In(bucket_));
     Grouper groups(std::min(output_.rules().format->block_size(), table_.WriteMemory() / 8 / CoreCount()),
                    [&](std::vector<RowRange> group, std::int64_t bytes) {
-const std::shared_ptr<arrow::RecordBatch> rows = Gather(group);
-group.clear();
+                     const std::shared_ptr<arrow::RecordBatch> rows = Gather(group);
+                     group.clear();
                      writer.Write(table_.layout().has_key() ? output_.WithKeys(*rows) : rows, bytes);
                    });
     produce([&](RowSource& source) {
