@@ -41,7 +41,7 @@ endfunction()
 # See src/format/snappy_override.cc.
 add_library(lochan_snappy OBJECT
   ${LOCHAN_DUCKDB_HEADERS}/third_party/snappy/snappy.cc ${LOCHAN_DUCKDB_HEADERS}/third_party/snappy/snappy-sinksource.cc)
-target_compile_options(lochan_snappy PRIVATE -w -O3 -fvisibility=hidden -fno-sanitize=all)
+target_compile_options(lochan_snappy PRIVATE -w -O3 -fvisibility=hidden -fno-sanitize=undefined)
 
 # Everything below SQL. It links without DuckDB.
 lochan_sources(core_sources src/base src/schema src/storage src/format src/lock src/table src/catalog)

@@ -71,7 +71,7 @@ class Server:
 
 
 class Lab(Server):
-    """s3lab, with its control API. tools/s3lab.py describes each call."""
+    """s3lab, with its control API. tools/s3lab/__init__.py describes each call."""
 
     def call(self, path: str, body: object = None, method: str | None = None) -> Any:
         data = None if body is None else json.dumps(body).encode()

@@ -102,7 +102,7 @@ class FileFormat {
   /// From the footer, in one request if that is small. Nothing for a format without one.
   virtual std::optional<std::int64_t> CountRows(const InputFile& /*file*/) const { return std::nullopt; }
 
-  /// The columns that a file's footer gives a type. Nothing for a format without one.
+  /// Nothing for a format without a footer. What has only the type of null is a row without fields.
   virtual std::optional<std::vector<Field>> ReadColumns(const InputFile& /*file*/) const {
     return std::nullopt;
   }

@@ -1,5 +1,5 @@
-// conda-forge's Snappy takes far longer to unpack as the release in DuckDB's source, which the build
-// compiles in. Arrow and ORC call this function, and the loader finds it here before it looks in libsnappy.
+// conda-forge's Snappy takes far longer to unpack than the 1.1.7 in DuckDB's source, which the build compiles
+// in. Arrow and ORC call this function, and the loader finds it here before it looks in libsnappy.
 
 #include <snappy.h>
 

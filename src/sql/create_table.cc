@@ -310,11 +310,12 @@ class TableCreation {
     const std::vector<std::string>& keys = create_.partition_keys;
     const auto is_key = [&](const Field& field) { return std::ranges::contains(keys, field.name); };
     if (!definition_.external || !std::ranges::all_of(create_.columns, is_key)) return {};
-    std::vector<Field> columns = InferColumns(session_.storage(), definition_.location,
-                                              *FileFormat::From(options), keys, session_.context());
+    std::vector<Field> columns =
+        InferColumns(session_.storage(), definition_.location, options, keys, session_.context());
     if (columns.empty()) {
       Fail(ErrorCode::kInvalidArgument,
-           "{} has no {} file whose footer could tell the columns. Check the location and USING, or list the "
+           "{} has no {} file whose footer could tell the columns. Check the location, USING and PARTITIONED "
+           "BY, or list the "
            "columns after the table's name.",
            definition_.location, options.Text(option::kFileFormat));
     }

@@ -21,6 +21,16 @@ int WholeDigits(const DataType& type) {
                            : type.precision - type.scale;
 }
 
+bool IsUnknown(const DataType& type) { return type.kind == kRow && type.children.empty(); }
+
+std::vector<Field> WithUnknownAsText(std::vector<Field> fields) {
+  for (Field& field : fields) {
+    if (IsUnknown(field.type)) field.type = {kVarChar};
+    field.type.children = WithUnknownAsText(std::move(field.type.children));
+  }
+  return fields;
+}
+
 bool Widen(DataType& type, const DataType& other);
 
 // Adds by name. Gives back a field of `more` that does not go with its namesake, if there is one.
@@ -40,6 +50,8 @@ const Field* Merge(std::vector<Field>& fields, const std::vector<Field>& more) {
 // pandas saves whole numbers as floats if one is missing. A scan refuses a value that would change.
 bool Widen(DataType& type, const DataType& other) {
   const auto both = [&](const auto& is) { return std::invoke(is, type) && std::invoke(is, other); };
+  if (IsUnknown(type)) type = other;
+  if (IsUnknown(other)) return true;
   if (type.kind == other.kind && type.is_nested()) return Merge(type.children, other.children) == nullptr;
   if (type.kind == other.kind && type.kind != kDecimal) {
     type.precision = std::max(type.precision, other.precision);
@@ -74,14 +86,24 @@ void RequireKeys(const std::string& location, std::string_view relative,
        location, Join(found, ", "), Join(found, " STRING, "));
 }
 
+bool IsInPartition(const PartitionNames& names, std::string_view relative) {
+  const std::vector<std::string_view> segments = Split(relative, '/');
+  for (std::size_t level = 0; level < names.depth(); ++level) {
+    if (level + 1 >= segments.size() || !names.ParseSegment(level, segments[level])) return false;
+  }
+  return true;
+}
+
 std::vector<FileInfo> DataFiles(Storage& storage, const std::string& location, const FileFormat& format,
-                                const std::vector<std::string>& keys) {
+                                const std::vector<std::string>& keys, const Options& options) {
+  TableSchema layout{.partition_keys = keys, .options = options};
+  for (const std::string& key : keys) layout.fields.push_back({key, {kVarChar}});
+  const PartitionNames names(layout);
   std::vector<FileInfo> files;
   for (FileInfo& file :
        ListAll(storage, {.prefix = location + "/", .recursive = true, .skip_hidden = true}).files) {
     const std::string_view relative = std::string_view(file.path).substr(location.size() + 1);
-    if (RoleOf(relative, file.size, format.name()) != FileRole::kData ||
-        std::cmp_less(std::ranges::count(relative, '/'), keys.size()))
+    if (RoleOf(relative, file.size, format.name()) != FileRole::kData || !IsInPartition(names, relative))
       continue;
     RequireKeys(location, relative, keys);
     files.push_back(std::move(file));
@@ -92,19 +114,20 @@ std::vector<FileInfo> DataFiles(Storage& storage, const std::string& location, c
 }  // namespace
 
 std::vector<Field> InferColumns(const std::shared_ptr<Storage>& storage, const std::string& location,
-                                const FileFormat& format, const std::vector<std::string>& keys,
+                                const Options& options, const std::vector<std::string>& keys,
                                 const Context& context) {
   constexpr std::string_view kRemedy = "List the columns after the table's name.";
   constexpr std::size_t kWidth = 64;
   constexpr std::size_t kHeldAtOnce = 1024;
   RefuseSnapshotTables(*storage, location);
-  const std::vector<FileInfo> files = DataFiles(*storage, location, format, keys);
+  const std::shared_ptr<const FileFormat> format = FileFormat::From(options);
+  const std::vector<FileInfo> files = DataFiles(*storage, location, *format, keys, options);
   std::vector<Field> columns;
   for (std::size_t first = 0; first < files.size(); first += kHeldAtOnce) {
     std::vector<std::vector<Field>> found(std::min(kHeldAtOnce, files.size() - first));
     ForEach(context, kWidth, found.size(), [&](std::size_t i) {
       try {
-        found[i] = format.ReadColumns({storage, files[first + i]}).value_or(std::vector<Field>());
+        found[i] = format->ReadColumns({storage, files[first + i]}).value_or(std::vector<Field>());
         CheckDistinctNames(found[i]);
       } catch (const std::exception&) {
         throw ReadError(files[first + i].path, kRemedy);
@@ -117,13 +140,13 @@ std::vector<Field> InferColumns(const std::shared_ptr<Storage>& storage, const s
       });
       if (const Field* odd = Merge(columns, found[i])) {
         Fail(ErrorCode::kInvalidArgument, "Column '{}' is {} in {}, but {} in the files before it. {}",
-             odd->name, odd->type.ToString(), files[first + i].path,
-             columns[FindField(columns, odd->name)].type.ToString(), kRemedy);
+             odd->name, WithUnknownAsText({*odd})[0].type.ToString(), files[first + i].path,
+             WithUnknownAsText(columns)[FindField(columns, odd->name)].type.ToString(), kRemedy);
       }
     }
     context.Progress("reading footers", static_cast<std::int64_t>(first + found.size()), std::ssize(files));
   }
-  return columns;
+  return WithUnknownAsText(std::move(columns));
 }
 
 }  // namespace lochan

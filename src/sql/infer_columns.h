@@ -10,7 +10,7 @@ namespace lochan {
 /// Nothing if there is no such file, or the format has no footer. Refuses directories of a key that is not
 /// among `keys`, since only the user can say what their names mean.
 std::vector<Field> InferColumns(const std::shared_ptr<Storage>& storage, const std::string& location,
-                                const FileFormat& format, const std::vector<std::string>& keys,
+                                const Options& options, const std::vector<std::string>& keys,
                                 const Context& context);
 
 }  // namespace lochan

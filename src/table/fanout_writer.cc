@@ -1,13 +1,13 @@
 #include "table/fanout_writer.h"
 
 #include <arrow/api.h>
-#include <arrow/compute/api_vector.h>
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "base/arrow_status.h"
+#include "table/scatter.h"
 
 namespace lochan {
 namespace {
@@ -16,21 +16,6 @@ constexpr std::int64_t kMiB = 1 << 20;
 // An open file holds a part of an upload, or an ORC stripe.
 constexpr std::int64_t kOpenFileBytes = 8 * kMiB;
 constexpr std::int64_t kEncoderBytesPerColumn = 128 << 10;
-
-// `starts` says where each partition's rows go.
-std::shared_ptr<arrow::RecordBatch> InPartitionOrder(arrow::RecordBatchVector batches,
-                                                     const std::vector<std::uint32_t>& partitions,
-                                                     std::vector<std::uint32_t> starts) {
-  std::shared_ptr<arrow::RecordBatch> rows = Unwrap(arrow::ConcatenateRecordBatches(batches));
-  batches.clear();
-  if (std::ranges::is_sorted(partitions)) return rows;
-  std::vector<std::uint32_t> order(partitions.size());
-  for (std::uint32_t row = 0; row < partitions.size(); ++row) order[starts[partitions[row]]++] = row;
-  const auto indices =
-      std::make_shared<arrow::UInt32Array>(rows->num_rows(), arrow::Buffer::FromVector(std::move(order)));
-  return Unwrap(arrow::compute::Take(rows, indices, arrow::compute::TakeOptions::NoBoundsCheck()))
-      .record_batch();
-}
 
 }  // namespace
 
@@ -76,9 +61,10 @@ void FanoutWriter::SealRun() {
     const std::int64_t rows = starts[partition + 1] - starts[partition];
     if (rows > 0) Buffer(partition, {{run, starts[partition], rows}, bytes * rows / std::ssize(partitions)});
   }
-  auto fill = [run, batches = std::exchange(arrived_, {}), partitions = std::move(partitions),
+  auto fill = [run, batches = std::exchange(arrived_, {}), places = std::move(partitions),
                starts = std::move(starts)] mutable {
-    *run = *AllRowsOf(InPartitionOrder(std::move(batches), partitions, std::move(starts))).view;
+    for (std::uint32_t& place : places) place = starts[place]++;
+    *run = *AllRowsOf(Scatter(std::exchange(batches, {}), places)).view;
   };
   AwaitRun();
   if (finishing_) return fill();

@@ -55,7 +55,8 @@ def test_what_an_overwrite_replaces(py, using):
 @both_kinds
 def test_a_commit_id_lands_once_with_the_program_too(py, lake, using):
     t = make_table(py, using)
-    assert not t.append(frame((1, "a")), commit_id="night").landed_before
+    first = t.append(frame((1, "a")), commit_id="night")
+    assert (first.landed_before, first.attempts) == (False, 1)
     assert t.append(frame((1, "a")), commit_id="night").landed_before
     assert py.sql("INSERT INTO t VALUES (1, 'a')", commit_id="night").write.landed_before
     lake.using("--commit-id", "night").sql("INSERT INTO t VALUES (1, 'a')")

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyarrow import orc
 
@@ -56,7 +57,8 @@ def test_without_a_list_the_columns_are_those_of_all_files(lake, store):
     store.put("old/d=2/a.parquet", parquet(s=[{"b": "x"}], ID=[2], note=[7]))
     store.put("old/d=2/_temporary/a.parquet", parquet(hidden=[1]))
     store.put("old/stray.parquet", parquet(stray=[1]))
-    assert "whose columns are id BIGINT, s ROW<" in lake.sql(adopt(store, "", "d INT"))
+    store.put("old/backup/a.parquet", parquet(id=["x"], stray=[1]))
+    assert "whose columns are id BIGINT, note BIGINT, s ROW<" in lake.sql(adopt(store, "", "d INT"))
     assert lake.records("FROM t ORDER BY id") == [
         {"id": 1, "s": {"a": 1, "b": None}, "note": None, "d": 1},
         {"id": 2, "s": {"a": None, "b": "x"}, "note": 7, "d": 2},
@@ -72,6 +74,9 @@ def test_without_a_list_the_columns_are_those_of_all_files(lake, store):
         ([Decimal("100.5")], [Decimal("2.125")], "DECIMAL(6, 3)"),
         (pa.array([1], pa.timestamp("ms")), pa.array([2], pa.timestamp("us")), "TIMESTAMP(6)"),
         (pa.array([[1]], pa.list_(pa.int16())), [[2]], "ARRAY<BIGINT>"),
+        ([[]], [[2]], "ARRAY<BIGINT>"),
+        ([{"a": 1, "b": 2}], [{"a": 1, "b": None}], "ROW<`a` BIGINT, `b` BIGINT>"),
+        ([[None]], [None], "ARRAY<STRING>"),
     ],
 )
 def test_an_inferred_type_holds_every_files_values(lake, store, one, other, both):
@@ -82,15 +87,26 @@ def test_an_inferred_type_holds_every_files_values(lake, store, one, other, both
     assert len(lake.rows("SELECT DISTINCT v FROM t")) == 2
 
 
+def test_nanoseconds_are_never_cut_off(lake, store):
+    out = io.BytesIO()
+    pq.write_table(
+        pa.table({"v": pa.array([123_456_789], pa.timestamp("ns"))}), out, use_deprecated_int96_timestamps=True
+    )
+    store.put("old/a.parquet", out.getvalue())
+    lake.sql(adopt(store, ""))
+    assert "column 'v' has a value that would change if read without its nanoseconds" in lake.fails("FROM t")
+    assert lake.column(f"DROP TABLE t; {adopt(store, 'v TIMESTAMP(9)')} SELECT epoch_ns(v) FROM t") == [123_456_789]
+
+
 def test_columns_are_inferred_from_orc(lake, store):
-    types = {"a b": pa.int16(), "l": pa.list_(pa.struct({"x y": pa.date32()})), "z": pa.timestamp("ns", "UTC")}
+    types = {"a b": pa.int16(), "l": pa.list_(pa.struct({"1x": pa.date32()})), "z": pa.timestamp("ns", "UTC")}
     out = io.BytesIO()
     orc.write_table(pa.table({name: pa.nulls(1, type) for name, type in types.items()}), out)
     store.put("old/000000_0", out.getvalue())
     lake.sql(adopt(store, "", file_format="orc"))
     assert columns_of(lake) == [
         ("a b", "SMALLINT"),
-        ("l", "ARRAY<ROW<`x y` DATE>>"),
+        ("l", "ARRAY<ROW<`1x` DATE>>"),
         ("z", "TIMESTAMP(6) WITH LOCAL TIME ZONE"),
     ]
 
@@ -102,10 +118,11 @@ def test_columns_are_inferred_from_orc(lake, store):
         ({"a": parquet(v=[1]), "b": b"cut short"}, "", "old/b: it is not a Parquet file"),
         ({"d=1/h=2/a": parquet(v=[1])}, "d INT", "Write PARTITIONED BY (d STRING, h STRING)"),
         ({"d=1/a": parquet(v=[1])}, "d", "write its type after it"),
+        ({"d=1/a": parquet(v=[1])}, "x INT", "Check the location, USING and PARTITIONED BY"),
         ({"a.csv": b"v\n1\n"}, "", "has no parquet file whose footer"),
         ({"data/a": parquet(v=[1]), "metadata/v1.metadata.json": b"{}"}, "", "an Iceberg table"),
     ],
-    ids=["types", "damaged", "key", "type of key", "no file", "iceberg"],
+    ids=["types", "damaged", "key", "type of key", "other key", "no file", "iceberg"],
 )
 def test_columns_are_not_guessed(lake, store, files, keys, message):
     for name, data in files.items():

@@ -63,8 +63,9 @@ def test_a_query_gives_the_stored_values(lake, store, rng, tmp_path, nulls, how)
     assert lake.rows(f"SELECT count(*), (SELECT count(*) FROM (FROM t EXCEPT FROM {by_duckdb})) FROM t") == [(ROWS, 0)]
 
 
-def test_rows_that_spill_keep_their_values_and_order(lake, store, rng, tmp_path):
-    rows = drawn(rng, nulls=True)
+@pytest.mark.parametrize("nulls", [False, True])
+def test_rows_that_spill_keep_their_values_and_order(lake, store, rng, tmp_path, nulls):
+    rows = drawn(rng, nulls)
     (tmp_path / "given.parquet").write_bytes(stored(rows))
     lake.sql(f"""CREATE TABLE t USING parquet PARTITIONED BY (p) TBLPROPERTIES ('write-buffer-size' = '1 mb')
                  AS SELECT *, id % 97 AS p FROM '{tmp_path}/given.parquet'""")

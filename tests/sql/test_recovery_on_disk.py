@@ -92,6 +92,10 @@ def steps_begun(calls, steps=STEPS):
     return begun
 
 
+def without_syncs(calls):
+    return [line for line in calls if "sync" not in line.partition("\t")[0]]
+
+
 @pytest.mark.parametrize(
     ("statement", "skipped"),
     [
@@ -106,6 +110,7 @@ def test_each_step_is_on_the_disk_before_the_next_begins(scene, lake, tmp_path, 
     shimmed(lake, "", 0, log=tmp_path / "calls").sql(statement)
     calls = (tmp_path / "calls").read_text().splitlines()
     assert list(steps_begun(calls).items()) == [(step, set()) for step in STEPS if step not in skipped]
+    assert all(steps_begun(without_syncs(calls)).values())
 
 
 @pytest.mark.parametrize("verb", ["INTO", "OVERWRITE"])
@@ -113,8 +118,9 @@ def test_all_that_a_paimon_snapshot_names_is_on_the_disk_before_it(lake, with_sq
     lake.sql("CREATE TABLE t (v INT, d STRING) USING paimon PARTITIONED BY (d); INSERT INTO t VALUES (1, 'a')")
     shimmed(lake, "", 0, log=tmp_path / "calls").sql(f"INSERT {verb} t VALUES (2, 'a'), (3, 'b')")
     calls = (tmp_path / "calls").read_text().splitlines()
-    assert steps_begun(calls, {"publish": r"rename.*/snapshot-2$"}) == {"publish": set()}
-    assert all(steps_begun([line for line in calls if "sync" not in line.partition("\t")[0]]).values())
+    steps = {"publish": r"rename.*/snapshot-2$"}
+    assert steps_begun(calls, steps) == {"publish": set()}
+    assert steps_begun(without_syncs(calls), steps)["publish"]
 
 
 @pytest.mark.parametrize(("version", "is_kept"), [(1, False), (2, True)])

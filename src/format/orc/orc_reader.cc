@@ -210,6 +210,20 @@ class OrcReader final : public FileReader {
   std::vector<std::int64_t> sizes_;
 };
 
+DataType TypeOf(const orc::Type& stored) {
+  const auto child = [&](std::string name, std::uint64_t i) {
+    return Field{std::move(name), TypeOf(*stored.getSubtype(i))};
+  };
+  if (stored.getKind() == orc::LIST) return {.kind = TypeKind::kArray, .children = {child("element", 0)}};
+  if (stored.getKind() == orc::MAP)
+    return {.kind = TypeKind::kMap, .children = {child("key", 0), child("value", 1)}};
+  if (stored.getKind() != orc::STRUCT) return ParseType(stored.toString());
+  DataType row{TypeKind::kRow};
+  for (std::uint64_t i = 0; i < stored.getSubtypeCount(); ++i)
+    row.children.push_back(child(stored.getFieldName(i), i));
+  return row;
+}
+
 }  // namespace
 
 std::unique_ptr<FileReader> OrcFormat::OpenReader(InputFile file, std::shared_ptr<const ReadRequest> request,
@@ -228,11 +242,7 @@ std::optional<std::vector<Field>> OrcFormat::ReadColumns(const InputFile& file) 
   const orc::Type& root = reader->getType();
   if (root.getKind() != orc::STRUCT || root.getSubtypeCount() == 0 || root.getFieldName(0) == "_col0")
     Fail(ErrorCode::kCorrupt, "it does not name its columns");
-  std::vector<Field> fields;
-  fields.reserve(root.getSubtypeCount());
-  for (std::uint64_t i = 0; i < root.getSubtypeCount(); ++i)
-    fields.push_back({root.getFieldName(i), ParseType(root.getSubtype(i)->toString())});
-  return fields;
+  return TypeOf(root).children;
 }
 
 }  // namespace lochan

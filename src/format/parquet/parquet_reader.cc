@@ -40,6 +40,13 @@ std::vector<FileColumn> ColumnsOf(const parquet::FileMetaData& footer) {
   return columns;
 }
 
+void ForgetNullTypes(const arrow::DataType& stored, DataType& type) {
+  if (stored.id() == arrow::Type::NA) type = {TypeKind::kRow};
+  const arrow::DataType& parent = stored.id() == arrow::Type::MAP ? *stored.field(0)->type() : stored;
+  for (int i = 0; i < parent.num_fields(); ++i)
+    ForgetNullTypes(*parent.field(i)->type(), type.children.at(i).type);
+}
+
 std::unique_ptr<parquet::ParquetFileReader> OpenPages(const InputFile& file,
                                                       const std::shared_ptr<parquet::FileMetaData>& footer) {
   parquet::ReaderProperties checks;
@@ -74,7 +81,7 @@ class Decoder {
 
 // Spark's and Hive's INT96 timestamps often hold the year 9999, which Arrow silently wraps around when it
 // reads nanoseconds. So they are read as microseconds; a column that needs nanoseconds is read a second time,
-// once its values are known to fit.
+// once its values are known to fit. Arrow also cuts off finer digits, so there must be none.
 class RowGroupSource final : public RowSource {
  public:
   RowGroupSource(std::shared_ptr<const ColumnMatch> match, InputFile file,
@@ -131,38 +138,33 @@ class RowGroupSource final : public RowSource {
       }
     }
     leaves_ = std::move(other_leaves);
-    if (!leaves_.empty()) decoder_.emplace(file_, footer_, row_group_, leaves_, arrow::TimeUnit::MICRO);
+    if (leaves_.empty()) return;
+    decoder_.emplace(file_, footer_, row_group_, leaves_, arrow::TimeUnit::MICRO);
+    for (const int other : leaves_) {
+      if (schema.Column(other)->physical_type() != parquet::Type::INT96) continue;
+      const bool fine = NeedsNanoseconds(schema.group_node()->FieldIndex(*schema.GetColumnRoot(other)));
+      CheckInt96(other, fine);
+      if (fine && !fine_decoder_)
+        fine_decoder_.emplace(file_, footer_, row_group_, leaves_, arrow::TimeUnit::NANO);
+    }
   }
 
+  bool NeedsNanoseconds(int column) const { return HasNanoseconds(match_->TypeOfColumn(column)); }
+
   void RefineNanoseconds(arrow::ArrayVector& columns) {
-    const auto needs_them = [&](int column) { return HasNanoseconds(match_->TypeOfColumn(column)); };
-    const auto is_int96 = [&](int leaf) {
-      return footer_->schema()->Column(leaf)->physical_type() == parquet::Type::INT96;
-    };
-    if (std::ranges::none_of(leaves_, is_int96) || std::ranges::none_of(other_columns_, needs_them)) return;
-    if (!fine_decoder_) {
-      for (const int leaf : leaves_) {
-        const int column =
-            footer_->schema()->group_node()->FieldIndex(*footer_->schema()->GetColumnRoot(leaf));
-        if (is_int96(leaf) && needs_them(column)) CheckFitsNanoseconds(leaf);
-      }
-      fine_decoder_.emplace(file_, footer_, row_group_, leaves_, arrow::TimeUnit::NANO);
-    }
+    if (!fine_decoder_) return;
     const std::shared_ptr<arrow::RecordBatch> fine = fine_decoder_->Next();
     for (int i = 0; i < fine->num_columns(); ++i) {
-      if (needs_them(other_columns_[i])) columns[i] = fine->column(i);
+      if (NeedsNanoseconds(other_columns_[i])) columns[i] = fine->column(i);
     }
   }
 
   // By the stored days, since Arrow's microseconds are wrong for what Paimon stores before 1970: a negative
   // time of day.
-  void CheckFitsNanoseconds(int leaf) const {
+  void CheckInt96(int leaf, bool as_nanoseconds) const {
     constexpr std::int64_t kJulianDayOf1970 = 2440588;
     constexpr std::int64_t kNanosPerDay = 86'400'000'000'000;
-    const auto file =
-        parquet::ParquetFileReader::Open(AsArrowFile(file_), parquet::ReaderProperties(), footer_);
-    const auto group = file->RowGroup(row_group_);
-    const auto column = std::static_pointer_cast<parquet::Int96Reader>(group->Column(leaf));
+    const auto column = std::static_pointer_cast<parquet::Int96Reader>(group_->Column(leaf));
     std::vector<parquet::Int96> values(kBatchRows);
     std::vector<std::int16_t> levels(2 * kBatchRows);
     while (column->HasNext()) {
@@ -171,11 +173,11 @@ class RowGroupSource final : public RowSource {
       for (const auto& [words] : std::span(values).first(count)) {
         const auto of_day = static_cast<std::int64_t>(std::uint64_t{words[1]} << 32 | words[0]);
         const Int128 time = Int128{words[2] - kJulianDayOf1970} * kNanosPerDay + of_day;
-        if (time >= INT64_MIN && time <= INT64_MAX) continue;
-        Fail(ErrorCode::kCorrupt,
-             "column '{}' has a value that would change if read as TIMESTAMP(9), which holds the years 1677 "
-             "to 2262",
-             footer_->schema()->GetColumnRoot(leaf)->name());
+        if (as_nanoseconds ? time >= INT64_MIN && time <= INT64_MAX : of_day % 1000 == 0) continue;
+        Fail(ErrorCode::kCorrupt, "column '{}' has a value that would change if read {}",
+             footer_->schema()->GetColumnRoot(leaf)->name(),
+             as_nanoseconds ? "as TIMESTAMP(9), which holds the years 1677 to 2262"
+                            : "without its nanoseconds, which only TIMESTAMP(9) holds");
       }
     }
   }
@@ -299,11 +301,10 @@ std::optional<std::vector<Field>> ParquetFormat::ReadColumns(const InputFile& fi
   properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   std::shared_ptr<arrow::Schema> schema;
   Check(parquet::arrow::FromParquetSchema(ReadFooter(copy)->schema(), properties, &schema));
-  std::vector<Field> fields;
-  for (const std::shared_ptr<arrow::Field>& field : schema->fields()) {
-    if (field->type()->id() != arrow::Type::NA) fields.push_back({field->name(), FromArrow(*field->type())});
-  }
-  return fields;
+  const arrow::StructType stored(schema->fields());
+  DataType row = FromArrow(stored);
+  ForgetNullTypes(stored, row);
+  return row.children;
 }
 
 }  // namespace lochan

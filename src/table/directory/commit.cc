@@ -350,12 +350,12 @@ std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const 
       .Run(plan);
 }
 
-// A job that is revoked before a commit cannot take any later number without seeing that.
 bool HasReceipt(const DirectoryTable& table) {
   return !table.commit_id().empty() &&
          table.storage()->Stat(ReceiptPath(table.location(), table.commit_id()));
 }
 
+// A job that is revoked before a commit cannot take any later number without seeing that.
 void RevokeJobs(const CommitLog& log, Job& own, const std::vector<std::string>& jobs,
                 const Recovery* request) {
   for (const std::string& job : jobs) log.Revoke(job);

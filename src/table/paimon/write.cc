@@ -1,5 +1,6 @@
 #include <arrow/record_batch.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/errors.h"
@@ -190,7 +191,7 @@ class PaimonWrite {
         overwrites() ? committer_.Overwrite(files_, replaced) : committer_.Append(files_);
     latest_ = committed.snapshot;
     summary_.landed_before = committed.landed_before;
-    summary_.attempts = committed.attempts;
+    summary_.attempts = std::max<std::int64_t>(committed.attempts, 1);
     summary_.deleted_files = committed.deleted_files;
   }
 
