@@ -9,6 +9,7 @@
 
 #include "base/arrow_status.h"
 #include "base/text.h"
+#include "format/utf8_check.h"
 
 namespace lochan {
 namespace {
@@ -213,6 +214,8 @@ std::shared_ptr<arrow::RecordBatch> ColumnMatch::Assemble(const arrow::ArrayVect
       columns.push_back(!ready.empty() && ready[position] ? needed_columns[position]
                                                           : Conform(needed_columns[position], TypeOf(field),
                                                                     finder_.Inside(request_->fields[field])));
+      if (!HoldsOnlyUtf8(*columns.back()))
+        Fail(ErrorCode::kCorrupt, "it holds text that is not UTF-8, which can be read only as BYTES");
     } catch (const Error& error) {
       Fail(error.code(), "in column '{}' {}", request_->fields[field].name, error.what());
     }

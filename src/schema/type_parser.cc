@@ -60,7 +60,8 @@ TypeKind ParseKind(SqlCursor& cursor) {
     names.emplace_back(name);
   }
   Fail(ErrorCode::kUnsupported, "lochan has no type {}.{} See {}", Excerpt(word.text),
-       Suggest(word.text, names), PointAt(cursor.sql(), word.offset));
+       word.Is("BLOB") ? " For binary values, use BYTES." : Suggest(word.text, names),
+       PointAt(cursor.sql(), word.offset));
 }
 
 std::int32_t ParseSize(SqlCursor& cursor, std::string_view what, std::int32_t min, std::int32_t max,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "base/errors.h"
 #include "base/text.h"
 #include "sql/parse_clauses.h"
 
@@ -115,6 +116,10 @@ Statement ParseAlter(SqlCursor& cursor) {
     cursor.Expect("TO");
     rename.to = cursor.TakeName("the new name");
     return rename;
+  }
+  if (cursor.Accept("ALTER") || cursor.Accept("MODIFY") || cursor.Accept("CHANGE")) {
+    Fail(ErrorCode::kUnsupported,
+         "lochan cannot change a column's type or other traits. Copy the table with CREATE TABLE ... AS.");
   }
   cursor.Expected(
       "ADD PARTITION, DROP PARTITION, ADD COLUMN, RENAME COLUMN, DROP COLUMN, RENAME TO, SET TBLPROPERTIES "

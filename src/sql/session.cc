@@ -45,7 +45,8 @@ struct NameParts {
 void RefuseIceberg(const TableDefinition& table) {
   if (!table.is_iceberg()) return;
   Fail(ErrorCode::kUnsupported,
-       "{} is an Iceberg table, which lochan can only query. For anything else, copy it with CREATE TABLE "
+       "{} is an Iceberg table, of which lochan can only query the rows. For anything else, copy it with "
+       "CREATE TABLE "
        "... AS.",
        table.name.ToString());
 }

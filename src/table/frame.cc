@@ -6,6 +6,7 @@
 
 #include "base/arrow_status.h"
 #include "format/coerce.h"
+#include "format/utf8_check.h"
 #include "table/one_piece.h"
 
 namespace lochan {
@@ -28,8 +29,12 @@ class FrameRows final : public RowSource {
     }
     const std::int64_t count = std::min(kMostRows, batch_->num_rows() - taken_);
     arrow::ArrayVector columns;
-    for (std::size_t i = 0; i < fields_.size(); ++i)
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
       columns.push_back(Coerce(batch_->column(columns_[i])->Slice(taken_, count), fields_[i]));
+      if (HoldsOnlyUtf8(*columns.back())) continue;
+      Fail(ErrorCode::kInvalidArgument,
+           "Column '{}' holds text that is not UTF-8. Decode it, or store it as BYTES.", fields_[i].name);
+    }
     taken_ += count;
     return arrow::RecordBatch::Make(schema_, count, std::move(columns));
   }

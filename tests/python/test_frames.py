@@ -73,6 +73,7 @@ def test_long_batches_of_nested_columns_keep_their_order(py):
         (pa.table({"v": [NOON], "d": ["a"]}), "Column 'v' is INT.*timestamp"),
         (pa.table({"v": [1], "d": [NOON]}), "Column 'd' is STRING.*timestamp"),
         (pa.table({"v": pa.array([1], pa.duration("s")), "d": ["a"]}), "Column 'v' is INT.*duration"),
+        (pa.table({"v": [1], "d": pa.array([b"caf\xe9"]).view(pa.string())}), "Column 'd' .* not UTF-8"),
         (pa.table({"vv": [1], "d": ["a"]}), "no column 'vv'"),
         (pa.table({"v": [1]}), "Nothing fills the partition key 'd'"),
         (pa.table([[1], [2], ["a"]], names=["v", "V", "d"]), "given twice"),

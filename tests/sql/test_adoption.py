@@ -75,7 +75,7 @@ def test_without_a_list_the_columns_are_those_of_all_files(lake, store):
         (pa.array([1], pa.timestamp("ms")), pa.array([2], pa.timestamp("us")), "TIMESTAMP(6)"),
         (pa.array([[1]], pa.list_(pa.int16())), [[2]], "ARRAY<BIGINT>"),
         ([[]], [[2]], "ARRAY<BIGINT>"),
-        ([{"a": 1, "b": 2}], [{"a": 1, "b": None}], "ROW<`a` BIGINT, `b` BIGINT>"),
+        ([{"a": 1, "b": 2}], [{"a": 1, "b": None}], "ROW<a BIGINT, b BIGINT>"),
         ([[None]], [None], "ARRAY<STRING>"),
     ],
 )
@@ -98,11 +98,37 @@ def test_nanoseconds_are_never_cut_off(lake, store):
     assert lake.column(f"DROP TABLE t; {adopt(store, 'v TIMESTAMP(9)')} SELECT epoch_ns(v) FROM t") == [123_456_789]
 
 
+def as_orc(**columns):
+    out = io.BytesIO()
+    orc.write_table(pa.table(columns), out)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(("file_format", "encode"), [("parquet", parquet), ("orc", as_orc)])
+@pytest.mark.parametrize("values", [[b"ok", b"caf\xe9"], [b"caf\xc3", b"\xa9"]], ids=["Latin-1", "split"])
+def test_text_that_is_not_utf8_is_read_only_as_bytes(lake, store, file_format, encode, values):
+    text = pa.array(values).view(pa.string())
+    store.put("old/a", encode(s=text, l=pa.ListArray.from_arrays([0, 0, 2], text), fine=["é", None]))
+    lake.sql(adopt(store, "", file_format=file_format))
+    for column in "sl":
+        assert f"old/a: in column '{column}' it holds text that is not UTF-8" in lake.fails(f"SELECT {column} FROM t")
+    assert lake.column("SELECT upper(fine) FROM t") == ["É", None]
+    lake.sql(f"DROP TABLE t; {adopt(store, 's BYTES', file_format=file_format)}")
+    assert lake.column("SELECT hex(s) FROM t") == [value.hex().upper() for value in values]
+
+
+def test_an_orc_file_that_has_lost_its_stripes_is_not_empty(lake, store):
+    whole = as_orc(id=[1, 2, 3])
+    footer = len(whole) - 1 - whole[-1] - orc.ORCFile(io.BytesIO(whole)).file_footer_length
+    at = whole.index(b"\x1a", footer)  # the tag of the list of stripes
+    store.put("old/a", whole[:at] + b"\x7a" + whole[at + 1 :])
+    lake.sql(adopt(store, file_format="orc"))
+    assert "its stripes have 0 rows, but its footer says 3" in lake.fails("SELECT count(*) FROM t")
+
+
 def test_columns_are_inferred_from_orc(lake, store):
     types = {"a b": pa.int16(), "l": pa.list_(pa.struct({"1x": pa.date32()})), "z": pa.timestamp("ns", "UTC")}
-    out = io.BytesIO()
-    orc.write_table(pa.table({name: pa.nulls(1, type) for name, type in types.items()}), out)
-    store.put("old/000000_0", out.getvalue())
+    store.put("old/000000_0", as_orc(**{name: pa.nulls(1, type) for name, type in types.items()}))
     lake.sql(adopt(store, "", file_format="orc"))
     assert columns_of(lake) == [
         ("a b", "SMALLINT"),

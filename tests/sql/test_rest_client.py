@@ -356,4 +356,5 @@ def test_an_unreachable_catalog_and_a_secret_in_its_address(lake):
 @pytest.mark.parametrize(("host", "warns"), [("127.0.0.1", False), ("localhost", False), ("127.0.0.1.localhost", True)])
 def test_a_token_sent_in_the_clear_gets_a_warning_unless_the_host_is_plainly_loopback(served, store, host, warns):
     lake = Lochan(store.url, ["--catalog", f"http://{host}:{served.port}", "-otoken=secret"])
-    assert ("unencrypted" in lake.sql("SHOW TABLES")) == warns
+    # A server without tokens turns other names away.
+    assert ("unencrypted" in lake.run("sql", "-c", "SHOW TABLES", code=int(warns)).stderr) == warns

@@ -151,6 +151,9 @@ class OrcReader final : public FileReader {
           static_cast<std::int64_t>(reader->getStripe(stripe)->getLength() * match_->needed().size() /
                                     std::max<std::size_t>(1, names.size())));
     }
+    if (rows != reader->getNumberOfRows())
+      Fail(ErrorCode::kCorrupt, "its stripes have {} rows, but its footer says {}", rows,
+           reader->getNumberOfRows());
   }
 
   std::vector<std::int64_t> PieceSizes() const override { return sizes_; }

@@ -172,12 +172,12 @@ void CheckWritable(const StoredSchema& stored, std::string_view table) {
   const TableSchema& schema = stored.schema;
   for (const auto& [key, value] : schema.options.values()) {
     // The value of an option that lochan does not know may be a secret.
-    if (!IsWritable(key, value)) refuse(std::format("it lacks what the option '{}' asks for", key));
+    if (!IsWritable(key, value)) refuse(std::format("the option '{}' asks for what lochan lacks", key));
   }
   const std::int64_t buckets = schema.options.Number(option::kBucket);
   if (buckets < -1 || (buckets < 1 && !schema.primary_keys.empty()))
     refuse(std::format("'bucket' = '{}' asks for dynamic or postponed buckets", buckets));
-  if (stored.text.contains("\"defaultValue\"")) refuse("it lacks default values for columns");
+  if (stored.text.contains("\"defaultValue\"")) refuse("a column has a default value");
 }
 
 void Validate(const TableSchema& schema) {
