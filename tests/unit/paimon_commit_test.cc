@@ -274,7 +274,7 @@ TEST_F(PaimonCommit, ManifestsAreWrittenAndMergedOnceOverAllAttempts) {
 }
 
 TEST_F(PaimonCommit, AFailureToPrepareIsFinalAndReleasesTheLock) {
-  On("write manifest/manifest-list", 1, Break);
+  On("write manifest/manifest-list", 2, Break);  // The first is written before the lock is taken.
   EXPECT_EQ(ErrorOf([&] { Insert(1); }).code(), ErrorCode::kIo);
   EXPECT_THAT(Steps({"take", "release"}), ElementsAre("take", "release"));
   EXPECT_EQ(Files().size(), 1U);
