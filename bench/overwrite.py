@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ NEAR_FLOOR = 1 / 1.15
 class Run:
     whole: Sample
     commit: Sample
+    held_seconds: float = 0  # how long the stand-in had a request before it answered, on average
 
 
 def rows(partitions: int, version: int) -> str:
@@ -51,7 +53,7 @@ def with_lochan(partitions: int, markers: bool = False) -> Run:
     print(phases, flush=True)
     seconds = sum(float(time) for name, time in re.findall(r"(\w[\w ]*) ([\d.]+) s\b", phases) if name != "stage")
     staged = max(entry["seq"] for entry in log if entry["op"] == "UploadPart")
-    return Run(whole, Sample(seconds, len(log) - staged - 1))
+    return Run(whole, Sample(seconds, len(log) - staged - 1), statistics.mean(e["end"] - e["start"] for e in log))
 
 
 def with_pyarrow() -> Sample:
@@ -65,6 +67,8 @@ def run(settings: Settings) -> Iterator[Comparison]:
     whole, work = median_of(one.whole for one in runs), f"Overwrite of {PARTITIONS:,} files"
     yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(161), NEAR_FLOOR)
     yield Comparison(work, whole, *floor(455), NEAR_FLOOR)
+    served = median_of(Sample(455 * one.held_seconds) for one in runs)
+    yield Comparison(work, whole, "455 of the stand-in's own answers", served)
     marked = settings.median(lambda: with_lochan(PARTITIONS, markers=True).whole)
     yield Comparison(f"{work}, with markers", marked, *floor(603), NEAR_FLOOR)
     if settings.peers:

@@ -28,6 +28,11 @@ class Settings:
     def median(self, run: Callable[[], Sample]) -> Sample:
         return median_of(self.repeat(run, lambda sample: sample.seconds))
 
+    def in_turns(self, *runs: Callable[[], Sample]) -> list[Sample]:
+        """The median of each. Taking turns, they meet the same changes in the machine's speed."""
+        turns = [[run() for run in runs] for _ in range(self.runs)]
+        return [median_of(side) for side in zip(*turns, strict=True)]
+
     def repeat[T](self, run: Callable[[], T], seconds: Callable[[T], float]) -> list[T]:
         first = run()
         return [first, *(run() for _ in range(self.runs - 1 if seconds(first) < PATIENCE_SECONDS else 0))]

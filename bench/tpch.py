@@ -51,9 +51,8 @@ def write(writer: str, expected: object) -> Sample:
 
 def run_write(settings: Settings) -> Iterator[Comparison]:
     expected = digest(str(LINEITEM))
-    ours = settings.median(partial(write, "lochan", expected))
-    for writer, name in WRITERS.items():
-        theirs = settings.median(partial(write, writer, expected))
+    ours, *others = settings.in_turns(*(partial(write, writer, expected) for writer in ["lochan", *WRITERS]))
+    for name, theirs in zip(WRITERS.values(), others, strict=True):
         yield Comparison("`lineitem` written by ship date", ours, name, theirs, 1, 1024)
 
 
@@ -115,5 +114,7 @@ def run_scan(settings: Settings) -> Iterator[Comparison]:
             rows = f"SELECT *, date_trunc('{unit}', l_shipdate)::DATE AS p FROM '{LINEITEM}'"
             lake.sql(f"CREATE TABLE t USING parquet PARTITIONED BY (p) AS {rows}")
             expected = [str(total) for total in totals[0]]
-            ours, theirs = (settings.median(partial(scan, lab, reader, expected)) for reader in ("lochan", "pyarrow"))
+            ours, theirs = settings.in_turns(
+                *(partial(scan, lab, reader, expected) for reader in ("lochan", "pyarrow"))
+            )
         yield Comparison(f"Full scan of `lineitem` on S3, a file a {unit}", ours, "pyarrow", theirs, 1)
