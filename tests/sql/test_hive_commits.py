@@ -141,6 +141,17 @@ def test_heartbeats_go_on_while_the_writer_is_stuck_and_after_one_fails(locking,
     assert len(seen) >= 4 and finish(job)[0] == 0 and locking.column("FROM t") == [1]
 
 
+def test_the_metastore_is_asked_once_for_a_lock_timeout_that_is_not_given(locking, hive):
+    locking.sql(f"CREATE TABLE t (v INT) {ONE_ATTEMPT}")
+    for options, questions in [([], 1), (["-o", "hive.txn.timeout=5min"], 0)]:
+        hive.log()
+        locking.using(*options).sql(f"{INSERT}; {INSERT}")
+        assert hive.log().count("get_config_value") == questions
+    hive.fault("get_config_value", "fail")
+    assert "hive.txn.timeout" in failure(locking, INSERT)
+    assert locking.column("FROM t") == [1] * 4 and locks(hive) == []
+
+
 def test_recover_breaks_the_lock_of_a_dead_writer(locking, hive):
     locking.sql(f"CREATE TABLE t (v INT) {ONE_ATTEMPT}")
     hive.fault("heartbeat", "hold")
