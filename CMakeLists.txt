@@ -23,7 +23,7 @@ find_library(LIB_mariadb mariadb PATH_SUFFIXES mariadb REQUIRED)
 cmake_path(GET LIB_pq PARENT_PATH pq_directory)
 cmake_path(GET LIB_mariadb PARENT_PATH mariadb_directory)
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-subobject-linkage -fno-semantic-interposition)
 add_link_options(-Wl,--as-needed)
 # The precompiled header is named without its path, so that ccache serves every checkout.
 include_directories(cmake)
@@ -32,11 +32,7 @@ if(LOCHAN_SANITIZER)
   add_link_options(-fsanitize=${LOCHAN_SANITIZER})
 endif()
 
-function(lochan_sources out)
-  list(TRANSFORM ARGN APPEND "/*.cc")
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
-  set(${out} ${files} PARENT_SCOPE)
-endfunction()
+include(cmake/sources.cmake)
 
 # See src/format/snappy_override.cc.
 add_library(lochan_snappy OBJECT
@@ -44,7 +40,7 @@ add_library(lochan_snappy OBJECT
 target_compile_options(lochan_snappy PRIVATE -w -O3 -fvisibility=hidden -fno-sanitize=undefined)
 
 # Everything below SQL. It links without DuckDB.
-lochan_sources(core_sources src/base src/schema src/storage src/format src/lock src/table src/catalog)
+lochan_sources(core_sources src/base src/options src/schema src/storage src/format src/lock src/table src/input src/catalog)
 list(FILTER core_sources EXCLUDE REGEX "/src/storage/s3/assume_role.cc")
 add_library(lochan_core STATIC ${core_sources} $<TARGET_OBJECTS:lochan_snappy>)
 target_include_directories(lochan_core PUBLIC include src)
@@ -57,7 +53,7 @@ target_link_options(lochan_core INTERFACE "LINKER:-rpath,${pq_directory}:${maria
 target_precompile_headers(lochan_core PRIVATE <precompiled.h>)
 
 # Statements. They reach DuckDB only through the module below.
-lochan_sources(sql_sources src/sql)
+lochan_sources(sql_sources src/session src/sql)
 list(FILTER sql_sources EXCLUDE REGEX "/src/sql/duckdb/")
 add_library(lochan_library SHARED ${sql_sources})
 set_target_properties(lochan_library PROPERTIES OUTPUT_NAME lochan DEFINE_SYMBOL "")
@@ -140,6 +136,9 @@ target_link_libraries(empty_program PRIVATE lochan_library ${LIB_edit})
 lochan_sources(fuzz_sources tests/fuzz)
 add_library(lochan_fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
 target_link_libraries(lochan_fuzz_targets PRIVATE lochan_core)
+
+set_target_properties(lochan_core lochan_library lochan_duckdb lochan_server lochan lochan_tests
+  PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 include(cmake/packages.cmake)
 

@@ -19,11 +19,11 @@ FLAGS = [*CLANG_FLAGS, "-O1", "-g1", "-fsanitize=fuzzer,address,undefined", "-fn
 # Only the code under test is instrumented. The rest, such as error messages, comes from the ordinary build.
 SOURCES = {
     "avro": ["format/avro/*.cc", "format/decompress.cc", "table/iceberg/manifest.cc", "table/iceberg/types.cc"],
-    "puffin": ["table/deleted_rows.cc"],
+    "puffin": ["table/scan/deleted_rows.cc"],
     "sql": [
         "sql/parse*.cc",
-        "sql/query_translation.cc",
-        "sql/insert_hints.cc",
+        "sql/parser/query_translation.cc",
+        "sql/parser/insert_hints.cc",
         "base/sql_cursor.cc",
         "schema/type_parser.cc",
     ],

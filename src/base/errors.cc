@@ -24,7 +24,7 @@ Error Transient(Error error) {
 bool IsTransient(const Error& error) { return error.transient_; }
 
 void ThrowFormatted(ErrorCode code, std::string_view text, std::format_args args) {
-  throw Error(code, std::vformat(text, args));
+  throw Error(code, FormatArguments(text, args));
 }
 
 Error CurrentError() {

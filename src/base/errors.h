@@ -1,8 +1,8 @@
 #pragma once
 
-#include <format>
 #include <string>
 
+#include "base/format.h"
 #include "lochan/error.h"
 
 namespace lochan {

@@ -1,11 +1,11 @@
 #include "base/process.h"
+#include "base/format.h"
 
 #include <sys/stat.h>
 
 #include <malloc.h>
 #include <cerrno>
 #include <csignal>
-#include <format>
 #include <fstream>
 
 namespace lochan {
@@ -29,7 +29,7 @@ const std::string& ProcessSpace() {
     const std::string boot = FirstLine("/proc/sys/kernel/random/boot_id");
     struct stat pids{};
     if (boot.empty() || stat("/proc/self/ns/pid", &pids) != 0) return std::string();
-    return std::format("{}/{}/{}", HostName(), boot, pids.st_ino);
+    return Format("{}/{}/{}", HostName(), boot, pids.st_ino);
   }();
   return space;
 }
@@ -37,7 +37,7 @@ const std::string& ProcessSpace() {
 bool HasProcessEnded(int process) {
   if (process <= 0) return false;
   if (kill(process, 0) != 0) return errno == ESRCH;
-  const std::string status = FirstLine(std::format("/proc/{}/stat", process));
+  const std::string status = FirstLine(Format("/proc/{}/stat", process));
   return status.contains(')') && status.substr(status.rfind(')')).starts_with(") Z");
 }
 

@@ -17,8 +17,8 @@ std::uint64_t RandomBits() {
 std::string RandomUuid() {
   const std::uint64_t high = RandomBits();
   const std::uint64_t low = RandomBits();
-  return std::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32, (high >> 16) & 0xFFFF, high & 0xFFF,
-                     0x8000 | (low >> 50), low & 0xFFFFFFFFFFFF);
+  return Format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32, (high >> 16) & 0xFFFF, high & 0xFFF,
+                0x8000 | (low >> 50), low & 0xFFFFFFFFFFFF);
 }
 
 }  // namespace lochan

@@ -139,9 +139,9 @@ std::string PointAt(std::string_view sql, std::size_t offset) {
   const std::size_t from = boundary(offset - std::min<std::size_t>(offset - line_start, 70));
   std::string shown(sql.substr(from, boundary(std::min(line_end, offset + 40)) - from));
   std::ranges::replace(shown, '\t', ' ');
-  return std::format("line {}, column {}\n  {}\n  {}^", std::ranges::count(sql.substr(0, offset), '\n') + 1,
-                     CountCodePoints(sql.substr(line_start, offset - line_start)) + 1, shown,
-                     std::string(CountCodePoints(sql.substr(from, offset - from)), ' '));
+  return Format("line {}, column {}\n  {}\n  {}^", std::ranges::count(sql.substr(0, offset), '\n') + 1,
+                CountCodePoints(sql.substr(line_start, offset - line_start)) + 1, shown,
+                std::string(CountCodePoints(sql.substr(from, offset - from)), ' '));
 }
 
 Token SqlCursor::Take() {
@@ -178,7 +178,7 @@ std::string SqlCursor::TakeString(std::string_view what) {
 
 std::int32_t SqlCursor::TakeInteger(std::string_view what, std::int32_t min, std::int32_t max) {
   const std::optional<std::int32_t> value = ParseNumber<std::int32_t>(next_.text);
-  if (!value || *value < min || *value > max) Expected(std::format("{} from {} to {}", what, min, max));
+  if (!value || *value < min || *value > max) Expected(Format("{} from {} to {}", what, min, max));
   Take();
   return *value;
 }
@@ -187,8 +187,8 @@ void SqlCursor::Expected(std::string_view what) const {
   if (next_.kind == Token::Kind::kUnterminated) {
     FailAt(next_, next_.text[0] == '/' ? "this comment is never closed" : "this quote is never closed");
   }
-  FailAt(next_, std::format("expected {}, but {}", what,
-                            AtEnd() ? "the statement ends" : "found " + Excerpt(next_.Value())));
+  FailAt(next_, Format("expected {}, but {}", what,
+                       AtEnd() ? "the statement ends" : "found " + Excerpt(next_.Value())));
 }
 
 void SqlCursor::FailAt(const Token& token, std::string_view problem) const {

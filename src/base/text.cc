@@ -1,10 +1,10 @@
 #include "base/text.h"
+#include "base/format.h"
 
 #include <arrow/util/utf8.h>
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <numeric>
 
 namespace lochan {
@@ -73,7 +73,7 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
 std::string JoinSome(const std::vector<std::string>& parts, std::size_t most) {
   if (parts.size() <= most) return Join(parts, ", ");
   const std::vector<std::string> first(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most));
-  return std::format("{} and {} more", Join(first, ", "), parts.size() - most);
+  return Format("{} and {} more", Join(first, ", "), parts.size() - most);
 }
 
 bool IsUtf8(std::string_view text) {
@@ -111,7 +111,7 @@ std::string Excerpt(std::string_view text) {
     if (c == '\t') {
       result += "\\t";
     } else if (byte < 0x20 || byte == 0x7F || (byte > 0x7F && !is_text)) {
-      result += std::format("\\x{:02X}", byte);
+      result += Format("\\x{:02X}", byte);
     } else {
       result += c;
     }
@@ -125,10 +125,10 @@ std::string EscapeControls(std::string_view message) {
     const auto byte = static_cast<unsigned char>(message[i]);
     const auto next = static_cast<unsigned char>(i + 1 < message.size() ? message[i + 1] : 0);
     if (byte == 0xC2 && next >= 0x80 && next <= 0x9F) {  // U+0080 to U+009F, which terminals obey too.
-      text += std::format("\\u{:04x}", next);
+      text += Format("\\u{:04x}", next);
       ++i;
     } else if ((byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7F) {
-      text += std::format("\\x{:02x}", byte);
+      text += Format("\\x{:02x}", byte);
     } else {
       text += message[i];
     }
@@ -139,16 +139,16 @@ std::string EscapeControls(std::string_view message) {
 std::string Counted(std::int64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return std::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+  return Format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
 std::string FormatBytes(std::int64_t bytes) {
-  if (bytes < 1024) return std::format("{} B", bytes);
+  if (bytes < 1024) return Format("{} B", bytes);
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
   double size = static_cast<double>(bytes) / 1024;
   std::size_t unit = 0;
   for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
-  return std::format("{:.1f} {}", size, kUnits[unit]);
+  return Format("{:.1f} {}", size, kUnits[unit]);
 }
 
 std::string Suggest(std::string_view name, const std::vector<std::string>& candidates) {
@@ -162,7 +162,7 @@ std::string Suggest(std::string_view name, const std::vector<std::string>& candi
       best = &candidate;
     }
   }
-  return best != nullptr ? std::format(" Did you mean '{}'?", *best) : "";
+  return best != nullptr ? Format(" Did you mean '{}'?", *best) : "";
 }
 
 std::optional<std::string> DecodeHex(std::string_view digits) {

@@ -8,7 +8,7 @@
 
 #include "lock/lease_lock.h"
 #include "table/commit_watcher.h"
-#include "table/paimon/snapshot_commit.h"
+#include "table/paimon/write/snapshot_commit.h"
 #include "table/partition_registry.h"
 #include "table/table.h"
 

@@ -1,8 +1,8 @@
 #include "catalog/lock_policy.h"
 
-#include "base/catalog_options.h"
 #include "base/errors.h"
 #include "lock/lock_registry.h"
+#include "options/catalog_options.h"
 
 namespace lochan {
 
@@ -10,7 +10,7 @@ using std::chrono::milliseconds;
 
 std::string ObjectNameOf(const LockTarget& target) {
   const bool main = target.branch.empty() || target.branch == "main";
-  return main ? target.table : std::format("{}$branch_{}", target.table, target.branch);
+  return main ? target.table : Format("{}$branch_{}", target.table, target.branch);
 }
 
 bool NeedsLockOnAnyStore(const LockTarget& target) {
@@ -30,7 +30,7 @@ LockPolicy::LockPolicy(std::string_view own_type, const Options& options, const 
 std::unique_ptr<Lock> LockPolicy::Create(const LockTarget& target, bool enabled_by_default,
                                          const MakeOwn& make_own) const {
   if (!enabled_.value_or(enabled_by_default)) return Lock::Empty();
-  const std::string name = std::format("{}.{}", target.database, ObjectNameOf(target));
+  const std::string name = Format("{}.{}", target.database, ObjectNameOf(target));
   if (custom_) {
     if (std::unique_ptr<Lock> lock = custom_(target)) return lock;
     Fail(ErrorCode::kInvalidArgument,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/options.h"
 #include "lock/lease_lock.h"
+#include "options/options.h"
 
 namespace lochan {
 

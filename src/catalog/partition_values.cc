@@ -25,7 +25,7 @@ std::string NameOfValues(const PartitionValues& values, const std::vector<std::s
   }
   std::vector<std::string> segments;
   for (const std::string& key : keys)
-    segments.push_back(std::format("{}={}", EscapePathName(key), EscapePathName(values.at(key))));
+    segments.push_back(Format("{}={}", EscapePathName(key), EscapePathName(values.at(key))));
   return Join(segments, "/");
 }
 

@@ -1,10 +1,8 @@
 #include "catalog/stored_definition.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 
-#include "base/json.h"
+#include "base/encoding/json.h"
 #include "base/text.h"
 
 namespace lochan {

@@ -5,10 +5,10 @@
 
 #include <condition_variable>
 #include <cstdio>
-#include <format>
 #include <tuple>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -18,29 +18,29 @@ void Print(const std::string& text) { std::fwrite(text.data(), 1, text.size(), s
 
 std::string Describe(const WriteSummary& write) {
   if (write.landed_before)
-    return std::format("This write to {} has already landed, so it was not repeated.", write.table);
-  std::string text = std::format("Wrote {} in {} ({}) to ", Counted(write.rows, "row"),
-                                 Counted(write.files, "file"), FormatBytes(write.bytes));
+    return Format("This write to {} has already landed, so it was not repeated.", write.table);
+  std::string text = Format("Wrote {} in {} ({}) to ", Counted(write.rows, "row"),
+                            Counted(write.files, "file"), FormatBytes(write.bytes));
   if (!write.partitions.empty()) text += Counted(std::ssize(write.partitions), "partition") + " of ";
   text += write.table;
   std::string deleted = Counted(write.deleted_files, "file");
-  if (write.deleted_rows > 0) deleted = std::format("{} in {}", Counted(*write.deleted_rows, "row"), deleted);
+  if (write.deleted_rows > 0) deleted = Format("{} in {}", Counted(*write.deleted_rows, "row"), deleted);
   if (write.deleted_files > 0) text += ", replacing " + deleted;
   if (write.marked_partitions > 0)
-    text += std::format(", and marked {} done",
-                        write.partitions.empty() ? "it" : std::to_string(write.marked_partitions));
+    text += Format(", and marked {} done",
+                   write.partitions.empty() ? "it" : std::to_string(write.marked_partitions));
   if (write.files == 0)
-    text = std::format("Wrote no rows to {}, and deleted {}{}", write.table, deleted,
-                       write.marked_partitions > 0 ? "; marked done" : "");
+    text = Format("Wrote no rows to {}, and deleted {}{}", write.table, deleted,
+                  write.marked_partitions > 0 ? "; marked done" : "");
   if (write.deleted_rows > 0 && write.deleted_files == 0)
-    text = std::format("Deleted {} from {}", Counted(*write.deleted_rows, "row"), write.table);
-  if (write.snapshot_id) text += std::format(", as snapshot {}", *write.snapshot_id);
-  if (write.attempts > 1) text += std::format(", at attempt {}", write.attempts);
+    text = Format("Deleted {} from {}", Counted(*write.deleted_rows, "row"), write.table);
+  if (write.snapshot_id) text += Format(", as snapshot {}", *write.snapshot_id);
+  if (write.attempts > 1) text += Format(", at attempt {}", write.attempts);
   std::vector<std::string> phases;
   phases.reserve(write.phases.size());
   for (const WriteSummary::Phase& phase : write.phases)
-    phases.push_back(std::format("{} {:.{}f} s", phase.name, phase.seconds, write.snapshot_id ? 4 : 2));
-  return std::format("{}.\n  {}", text, Join(phases, ", "));
+    phases.push_back(Format("{} {:.{}f} s", phase.name, phase.seconds, write.snapshot_id ? 4 : 2));
+  return Format("{}.\n  {}", text, Join(phases, ", "));
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ void Console::OnWarning(std::string_view message) {
   if (!warned_.emplace(message).second) return;
   constexpr std::size_t kMostShown = 50;
   Erase();
-  if (warned_.size() <= kMostShown) Print(std::format("warning: {}\n", EscapeControls(message)));
+  if (warned_.size() <= kMostShown) Print(Format("warning: {}\n", EscapeControls(message)));
   if (warned_.size() == kMostShown + 1) Print("warning: There are more warnings, which are not shown.\n");
 }
 
@@ -112,13 +112,13 @@ void Console::Report(const Result& result) {
 void Console::Report(const Error& error) {
   constexpr std::size_t kMostShown = 5;
   StopProgress();
-  Say(std::format("error: {}", error.what()));
+  Say(Format("error: {}", error.what()));
   const std::vector<std::string>& others = error.attached();
   // The last are failures to clean up, which matter more than the 60th timeout.
   for (std::size_t i = 0; i < others.size(); ++i) {
     if (i + 1 < kMostShown || i + 1 == others.size()) Say("  also: " + others[i]);
     if (i + 1 == kMostShown && others.size() > kMostShown)
-      Say(std::format("  also: {} more failures", others.size() - kMostShown));
+      Say(Format("  also: {} more failures", others.size() - kMostShown));
   }
 }
 
@@ -127,9 +127,9 @@ void Console::Tick() {
   if (!running_) return;
   WatchTheStop();
   if (!terminal_ || running_->seconds() < 1) return;
-  std::string line = std::format("\r\033[K{:.0f} s", running_->seconds());
-  if (!activity_.empty()) line += std::format("  {}: {}", activity_, done_);
-  if (!activity_.empty() && total_ > 0) line += std::format(" of {} ({}%)", total_, 100 * done_ / total_);
+  std::string line = Format("\r\033[K{:.0f} s", running_->seconds());
+  if (!activity_.empty()) line += Format("  {}: {}", activity_, done_);
+  if (!activity_.empty() && total_ > 0) line += Format(" of {} ({}%)", total_, 100 * done_ / total_);
   Print(line);
   line_shown_ = true;
 }

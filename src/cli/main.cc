@@ -10,10 +10,10 @@
 #include <span>
 
 #include "base/errors.h"
-#include "base/options.h"
 #include "base/text.h"
 #include "cli/serve_command.h"
 #include "cli/sql_command.h"
+#include "options/options.h"
 #include "schema/value_text.h"
 #include "sql/results.h"
 
@@ -344,11 +344,11 @@ int Main(int argc, char** argv) {
   bool serving = false;
   const auto say_what_stays = [&] {
     if (runner && runner->writes > 0) {
-      console.Say(std::format("{} of this script stay{} published. {}",
-                              Counted(runner->writes, "earlier write"), runner->writes == 1 ? "s" : "",
-                              arguments.lake.commit_id.empty()
-                                  ? "Running the whole script again would repeat what it wrote."
-                                  : "A run with the same --commit-id does not repeat what it wrote."));
+      console.Say(Format("{} of this script stay{} published. {}", Counted(runner->writes, "earlier write"),
+                         runner->writes == 1 ? "s" : "",
+                         arguments.lake.commit_id.empty()
+                             ? "Running the whole script again would repeat what it wrote."
+                             : "A run with the same --commit-id does not repeat what it wrote."));
     }
   };
   try {

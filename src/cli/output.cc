@@ -6,9 +6,10 @@
 #include <cerrno>
 #include <cwchar>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "format/cell_text.h"
-#include "storage/local_file.h"
+#include "storage/local/local_file.h"
 
 namespace lochan {
 namespace {
@@ -90,7 +91,7 @@ class TablePrinter final : public Printer {
 
   void Finish(std::string& out) override {
     Release(out);
-    out += std::format("({})\n", Counted(rows_, "row"));
+    out += Format("({})\n", Counted(rows_, "row"));
   }
 
  private:
@@ -106,7 +107,7 @@ class TablePrinter final : public Printer {
         result += c == '\n'   ? "\\n"
                   : c == '\t' ? "\\t"
                   : c == '\r' ? "\\r"
-                              : std::format("\\x{:02X}", static_cast<int>(c));
+                              : Format("\\x{:02X}", static_cast<int>(c));
       }
     }
     return result;

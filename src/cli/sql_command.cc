@@ -5,12 +5,11 @@
 
 #include <array>
 #include <cerrno>
-#include <format>
 
 #include "base/errors.h"
 #include "base/sql_cursor.h"
 #include "base/text.h"
-#include "storage/local_file.h"
+#include "storage/local/local_file.h"
 
 namespace lochan {
 namespace {
@@ -26,7 +25,7 @@ bool HasStatementAfter(std::string_view script, std::string_view statement) {
 void ScriptRunner::Run(std::string_view script, Part part) {
   console.StartStatement();
   lake.Script(script, [&](std::string_view statement, Result& result) {
-    if (echo) console.Say(std::format("\n> {};", statement));
+    if (echo) console.Say(Format("\n> {};", statement));
     if (result.write) ++writes;
     try {
       if (result.rows) PrintRows(result, format, [this] { console.StopProgress(); });

@@ -3,8 +3,7 @@
 #include <arrow/api.h>
 #include <arrow/util/base64.h>
 
-#include <format>
-
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -26,7 +25,7 @@ void AppendJsonString(std::string_view text, std::string& out) {
     } else if (c == '\n' || c == '\r' || c == '\t') {
       out += {'\\', c == '\n' ? 'n' : c == '\r' ? 'r' : 't'};
     } else if (static_cast<unsigned char>(c) < 0x20) {
-      out += std::format("\\u{:04x}", static_cast<int>(c));
+      out += Format("\\u{:04x}", static_cast<int>(c));
     } else {
       out += c;
     }

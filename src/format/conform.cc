@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "format/utf8_check.h"
 
@@ -198,7 +199,7 @@ ColumnMatch::ColumnMatch(std::shared_ptr<const ReadRequest> request,
   // Old versions of Hive stored no names, only _col0, _col1, ...
   bool by_position = !finder_.by_id();
   for (const FileColumn& column : file_columns) {
-    by_position = by_position && column.name == std::format("_col{}", names.size());
+    by_position = by_position && column.name == Format("_col{}", names.size());
     names.push_back(column.name);
   }
   for (int i = 0; i < std::ssize(request_->fields); ++i) {

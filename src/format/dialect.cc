@@ -10,10 +10,10 @@
 #include <algorithm>
 
 #include "base/arrow_status.h"
-#include "base/json.h"
-#include "base/option_list.h"
+#include "base/encoding/json.h"
 #include "base/text.h"
 #include "format/leaves.h"
+#include "options/option_list.h"
 
 namespace lochan {
 

@@ -4,12 +4,12 @@
 
 #include <map>
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/options.h"
+#include "base/encoding/json.h"
+#include "options/options.h"
 #include "schema/data_type.h"
 
 namespace lochan {

@@ -5,7 +5,6 @@
 
 #include "base/arrow_status.h"
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "format/avro/avro_format.h"
 #include "format/conform.h"
@@ -13,6 +12,7 @@
 #include "format/orc/orc_format.h"
 #include "format/parquet/parquet_format.h"
 #include "format/text/line_format.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {
@@ -94,10 +94,10 @@ Error ReadError(std::string_view path, std::string_view remedy) {
       error.code() == ErrorCode::kCancelled)
     return error;
   if (error.code() == ErrorCode::kUnsupported) {
-    return Reworded(error, error.code(), std::format("Cannot read {}: {}", path, cause));
+    return Reworded(error, error.code(), Format("Cannot read {}: {}", path, cause));
   }
   if (cause.ends_with('.')) cause.remove_suffix(1);
-  return Reworded(error, ErrorCode::kCorrupt, std::format("Cannot read {}: {}. {}", path, cause, remedy));
+  return Reworded(error, ErrorCode::kCorrupt, Format("Cannot read {}: {}. {}", path, cause, remedy));
 }
 
 }  // namespace lochan

@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
-#include "base/options.h"
 #include "format/field_ids.h"
 #include "lochan/error.h"
+#include "options/options.h"
 #include "schema/filter.h"
 #include "storage/input_file.h"
 

@@ -5,8 +5,8 @@
 
 #include "base/arrow_status.h"
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {
@@ -90,9 +90,8 @@ std::shared_ptr<arrow::Array> StoreAs(const std::shared_ptr<arrow::Array>& value
                    ->Equals(*values, arrow::EqualOptions().nans_equal(true));
   }
   if (!is_exact)
-    RefuseForDialect(path,
-                     std::format("has a value that does not fit {}, as which the table's files store it",
-                                 type->ToString()));
+    RefuseForDialect(path, Format("has a value that does not fit {}, as which the table's files store it",
+                                  type->ToString()));
   return *stored;
 }
 

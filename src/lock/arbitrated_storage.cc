@@ -1,6 +1,6 @@
 #include "lock/arbitrated_storage.h"
 
-#include "base/digest.h"
+#include "base/encoding/digest.h"
 #include "base/errors.h"
 #include "base/random.h"
 #include "storage/forwarding_storage.h"

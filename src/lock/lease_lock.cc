@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/catalog_options.h"
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/random.h"
 #include "lock/lease_owner.h"
+#include "options/catalog_options.h"
 
 namespace lochan {
 namespace {
@@ -96,8 +96,8 @@ class LeaseLock final : public Lock {
       if (HasLeaseOwnerEnded(lease->owner)) {
         // It may also have let go and ended since the lease was read.
         if (store_->RemoveSilent(lease->owner, 0s)) {
-          context_.Warn(std::format("Took over the lock of {} from {}, which is gone.", table_,
-                                    DescribeLeaseOwner(lease->owner)));
+          context_.Warn(Format("Took over the lock of {} from {}, which is gone.", table_,
+                               DescribeLeaseOwner(lease->owner)));
         }
         continue;
       }
@@ -113,9 +113,9 @@ class LeaseLock final : public Lock {
       }
       if (waited >= 1s && !std::exchange(warned_, true)) {
         context_.Warn(
-            std::format("Waiting for the lock of {}, which is held by {}. If that writer has died, the "
-                        "lock is free in about {} s.",
-                        table_, DescribeLeaseOwner(holder), Remaining(*lease).count()));
+            Format("Waiting for the lock of {}, which is held by {}. If that writer has died, the "
+                   "lock is free in about {} s.",
+                   table_, DescribeLeaseOwner(holder), Remaining(*lease).count()));
       }
       context_.Sleep(std::min<milliseconds>(
           {Pause(waited, since_change.elapsed()), Remaining(*lease), times_.timeout - waited}));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/context.h"
+#include "base/tasks/context.h"
 #include "lochan/lock.h"
 #include "lock/renewal_workers.h"
 

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <format>
 
-#include "base/digest.h"
+#include "base/encoding/digest.h"
+#include "base/format.h"
 #include "base/process.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -28,7 +28,7 @@ constexpr std::size_t kRandomDigits = 5;
 std::string OwnerStart(int process) {
   constexpr std::size_t kLength = 36;
   static const std::string space = Digest(ProcessSpace()).substr(0, 6);
-  const std::string end = std::format(":{}:{}", process, space);
+  const std::string end = Format(":{}:{}", process, space);
   return ShortHostName(kLength - end.size() - kRandomDigits) + end;
 }
 
@@ -53,7 +53,7 @@ std::string DescribeLeaseOwner(std::string_view owner) {
   if (owner.empty()) return "a writer that gave no name";
   const std::vector<std::string_view> parts = Split(owner, ':');
   if (parts.size() == 3 && std::ranges::all_of(parts[0], IsHostCharacter) && ParseNumber<int>(parts[1]))
-    return std::format("process {} on {}", parts[1], parts[0]);
+    return Format("process {} on {}", parts[1], parts[0]);
   return "the writer " + Excerpt(owner);
 }
 

@@ -44,7 +44,7 @@ struct Lock::State {
     holder = std::thread::id();
     turn.unlock();
     if (failure && listener != nullptr)
-      listener->OnWarning(std::format("The table's lock could not be released. {}", failure->what()));
+      listener->OnWarning(Format("The table's lock could not be released. {}", failure->what()));
     return failure;
   }
 };

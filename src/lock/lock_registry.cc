@@ -2,9 +2,9 @@
 
 #include <mutex>
 
-#include "base/catalog_options.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/catalog_options.h"
 
 namespace lochan {
 namespace {

@@ -53,7 +53,7 @@ nb::object ToException(const Error& error) {
   std::string message = error.what();
   const std::vector<std::string>& others = error.attached();
   for (std::size_t i = 0; i < std::min(others.size(), kMostShown); ++i) message += "\nAlso: " + others[i];
-  if (others.size() > kMostShown) message += std::format("\nAnd {} more.", others.size() - kMostShown);
+  if (others.size() > kMostShown) message += Format("\nAnd {} more.", others.size() - kMostShown);
   return nb::module_::import_("lochan._errors")
       .attr(kNames.at(static_cast<std::size_t>(error.code())))(ToText(message));
 }

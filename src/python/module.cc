@@ -11,15 +11,15 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "python/rows.h"
-#include "sql/analyze.h"
-#include "sql/execute.h"
-#include "sql/frame_write.h"
-#include "sql/parse_clauses.h"
+#include "sql/api/frame_write.h"
+#include "sql/api/recover.h"
+#include "sql/api/table_scan.h"
+#include "sql/parser/parse_clauses.h"
 #include "sql/partition_spec.h"
-#include "sql/procedures.h"
-#include "sql/recover.h"
-#include "sql/table_scan.h"
-#include "table/wait.h"
+#include "sql/statements/analyze.h"
+#include "sql/statements/execute.h"
+#include "sql/statements/procedures.h"
+#include "table/job/wait.h"
 
 namespace lochan::python {
 namespace {
@@ -94,8 +94,7 @@ nb::dict ToDict(const WriteSummary& write) {
 // The caller will get an exception instead of the summary.
 WriteSummary Told(const Call& call, WriteSummary write) {
   if (call.interrupted())
-    Warnings().OnWarning(
-        std::format("The interrupt came too late: the write to {} is published.", write.table));
+    Warnings().OnWarning(Format("The interrupt came too late: the write to {} is published.", write.table));
   return write;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "python/sessions.h"
-#include "table/frame.h"
+#include "table/scan/frame.h"
 
 /// Rows that cross to and from Python, through Arrow's PyCapsule interface.
 namespace lochan::python {

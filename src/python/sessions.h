@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "python/call.h"
-#include "sql/session.h"
+#include "session/session.h"
 
 namespace lochan::python {
 

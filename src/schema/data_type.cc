@@ -32,27 +32,27 @@ std::string NameOf(const DataType& type) {
     case kDouble:
       return "DOUBLE";
     case kDecimal:
-      return std::format("DECIMAL({}, {})", type.precision, type.scale);
+      return Format("DECIMAL({}, {})", type.precision, type.scale);
     case kChar:
-      return std::format("CHAR({})", type.precision);
+      return Format("CHAR({})", type.precision);
     case kVarChar:
-      return unbounded ? "STRING" : std::format("VARCHAR({})", type.precision);
+      return unbounded ? "STRING" : Format("VARCHAR({})", type.precision);
     case kBinary:
-      return std::format("BINARY({})", type.precision);
+      return Format("BINARY({})", type.precision);
     case kVarBinary:
-      return unbounded ? "BYTES" : std::format("VARBINARY({})", type.precision);
+      return unbounded ? "BYTES" : Format("VARBINARY({})", type.precision);
     case kDate:
       return "DATE";
     case kTime:
-      return std::format("TIME({})", type.precision);
+      return Format("TIME({})", type.precision);
     case kTimestamp:
-      return std::format("TIMESTAMP({})", type.precision);
+      return Format("TIMESTAMP({})", type.precision);
     case kTimestampLtz:
-      return std::format("TIMESTAMP({}) WITH LOCAL TIME ZONE", type.precision);
+      return Format("TIMESTAMP({}) WITH LOCAL TIME ZONE", type.precision);
     case kArray:
-      return std::format("ARRAY<{}>", type.children[0].type.ToString());
+      return Format("ARRAY<{}>", type.children[0].type.ToString());
     case kMap:
-      return std::format("MAP<{}, {}>", type.children[0].type.ToString(), type.children[1].type.ToString());
+      return Format("MAP<{}, {}>", type.children[0].type.ToString(), type.children[1].type.ToString());
     case kRow:
       break;
   }
@@ -61,7 +61,7 @@ std::string NameOf(const DataType& type) {
     fields.push_back(QuoteName(field.name) + " " + field.type.ToString() +
                      (field.comment.empty() ? "" : " " + QuoteString(field.comment)));
   }
-  return std::format("ROW<{}>", Join(fields, ", "));
+  return Format("ROW<{}>", Join(fields, ", "));
 }
 
 arrow::FieldVector ToArrowFields(const std::vector<Field>& fields) {

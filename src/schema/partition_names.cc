@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
+#include "options/option_list.h"
 #include "schema/value_text.h"
 
 namespace lochan {
@@ -71,7 +71,7 @@ std::string EscapePathName(std::string_view text) {
   std::string name;
   for (const char c : text) {
     if (static_cast<unsigned char>(c) < 0x20 || kEscaped.contains(c)) {
-      name += std::format("%{:02X}", static_cast<int>(c));
+      name += Format("%{:02X}", static_cast<int>(c));
     } else {
       name += c;
     }
@@ -161,8 +161,7 @@ std::string PartitionNames::Segment(std::size_t level, const Value& value) const
   if (name.starts_with('_') || name.starts_with('.')) refuse("a directory of that name would be hidden");
   if (name.contains("\uFFFE") || name.contains("\uFFFF"))
     refuse("an object store's XML cannot hold U+FFFE or U+FFFF");
-  if (name.size() > kMaxNameBytes)
-    refuse(std::format("a directory name has at most {} bytes", kMaxNameBytes));
+  if (name.size() > kMaxNameBytes) refuse(Format("a directory name has at most {} bytes", kMaxNameBytes));
   const std::optional<Value> back = Parse(key.type, text);
   if (!back || Compare(*back, value) != 0) refuse("a directory name cannot hold it");
   return name;

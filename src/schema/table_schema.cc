@@ -1,9 +1,8 @@
 #include "schema/table_schema.h"
 
-#include <nlohmann/json.hpp>
-
+#include "base/encoding/json.h"
 #include "base/errors.h"
-#include "base/option_list.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {

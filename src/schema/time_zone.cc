@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
-#include <format>
 #include <map>
 #include <optional>
 
@@ -112,8 +111,7 @@ TimeZone TimeZone::Local() {
 std::string TimeZone::name() const {
   if (!is_fixed()) return std::string(zone_->name());
   const std::int64_t minutes = std::abs(offset_) / 60;
-  return is_utc() ? "UTC"
-                  : std::format("GMT{}{:02}:{:02}", offset_ < 0 ? '-' : '+', minutes / 60, minutes % 60);
+  return is_utc() ? "UTC" : Format("GMT{}{:02}:{:02}", offset_ < 0 ? '-' : '+', minutes / 60, minutes % 60);
 }
 
 std::int64_t TimeZone::OffsetAt(std::int64_t instant, Rules rules) const {

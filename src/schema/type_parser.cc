@@ -140,7 +140,7 @@ void ParseParameters(SqlCursor& cursor, int depth, DataType& type) {
 DataType Parse(SqlCursor& cursor, int depth) {
   const auto check_depth = [&] {
     if (depth >= DataType::kMaxDepth) {
-      cursor.FailAt(cursor.Peek(), std::format("types nest at most {} deep", DataType::kMaxDepth));
+      cursor.FailAt(cursor.Peek(), Format("types nest at most {} deep", DataType::kMaxDepth));
     }
   };
   check_depth();

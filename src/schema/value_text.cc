@@ -3,8 +3,8 @@
 #include <array>
 #include <chrono>
 #include <cmath>
-#include <format>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "schema/time_zone.h"
 
@@ -18,7 +18,7 @@ std::int64_t UnitsPerSecond(const DataType& type) {
 }
 
 std::string FormatDecimal(Int128 unscaled, int scale) {
-  std::string digits = std::format("{:0{}}", unscaled < 0 ? -unscaled : unscaled, scale + 1);
+  std::string digits = Format("{:0{}}", unscaled < 0 ? -unscaled : unscaled, scale + 1);
   if (scale > 0) digits.insert(digits.size() - scale, ".");
   return unscaled < 0 ? "-" + digits : digits;
 }
@@ -38,8 +38,7 @@ std::string FormatFloating(Float value, Spelling spelling) {
   if (plain) return text.contains('.') ? text : text + ".0";
   if (iso) return text;
   const std::size_t e = text.find('e');
-  return std::format("{}{}E{}", text.substr(0, e), text.contains('.') ? "" : ".0",
-                     std::stoi(text.substr(e + 1)));
+  return Format("{}{}E{}", text.substr(0, e), text.contains('.') ? "" : ".0", std::stoi(text.substr(e + 1)));
 }
 
 // Counts in 400-year eras, because std::chrono's years end at 32767.
@@ -48,13 +47,13 @@ std::string FormatDate(std::int64_t days) {
   const std::int64_t eras = FloorDivide(days, kDaysPerEra);
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days - eras * kDaysPerEra))};
   const std::int64_t year = static_cast<int>(date.year()) + 400 * eras;
-  return std::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : "", std::abs(year),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  return Format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : "", std::abs(year),
+                static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
 }
 
 std::string FormatTimeOfDay(const DataType& type, std::int64_t units, Spelling spelling) {
   const std::int64_t seconds = units / UnitsPerSecond(type);
-  std::string fraction = std::format("{:0{}}", units % UnitsPerSecond(type), type.stored_digits());
+  std::string fraction = Format("{:0{}}", units % UnitsPerSecond(type), type.stored_digits());
   fraction.resize(9, '0');
   std::size_t digits = fraction.find_last_not_of('0') + 1;
   if (spelling == Spelling::kPaimon) {
@@ -62,9 +61,9 @@ std::string FormatTimeOfDay(const DataType& type, std::int64_t units, Spelling s
   } else {
     digits = (digits + 2) / 3 * 3;
   }
-  std::string text = std::format("{:02}:{:02}", seconds / 3600, seconds / 60 % 60);
+  std::string text = Format("{:02}:{:02}", seconds / 3600, seconds / 60 % 60);
   if (spelling != Spelling::kLegacy || seconds % 60 != 0 || digits > 0)
-    text += std::format(":{:02}", seconds % 60);
+    text += Format(":{:02}", seconds % 60);
   return digits > 0 ? text + "." + fraction.substr(0, digits) : text;
 }
 

@@ -16,7 +16,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "server/failure.h"
-#include "storage/local_file.h"
+#include "storage/local/local_file.h"
 
 namespace lochan::server {
 namespace {
@@ -29,7 +29,7 @@ void MakeTokenUnlessThere(const std::string& path) {
   std::string temporary = path + ".XXXXXX";
   const int fd = mkstemp(temporary.data());  // Only its owner can read it.
   if (fd < 0) FailWithErrno("create", path);
-  const std::string token = std::format("{:016x}{:016x}{:016x}\n", RandomBits(), RandomBits(), RandomBits());
+  const std::string token = Format("{:016x}{:016x}{:016x}\n", RandomBits(), RandomBits(), RandomBits());
   const bool made = write(fd, token.data(), token.size()) == std::ssize(token) && fsync(fd) == 0 &&
                     (link(temporary.c_str(), path.c_str()) == 0 || errno == EEXIST);
   const int cause = errno;
@@ -56,9 +56,9 @@ std::string OwnToken() {
 
 std::string OwnTokenFile() {
   if (const char* state = std::getenv("XDG_STATE_HOME"); state != nullptr && *state == '/')
-    return std::format("{}/lochan/serve.token", state);
+    return Format("{}/lochan/serve.token", state);
   if (const char* home = std::getenv("HOME"); home != nullptr && *home == '/')
-    return std::format("{}/.local/state/lochan/serve.token", home);
+    return Format("{}/.local/state/lochan/serve.token", home);
   Fail(ErrorCode::kInvalidArgument, "There is no HOME to keep the server's token in. Pass --token-file.");
 }
 
@@ -88,7 +88,7 @@ Access::Access(const std::string& token_file) {
     if ((rights != "read-only" && rights != "read-write") || (!rest.empty() && !rest.starts_with('#')))
       refuse("is not a token and then read-only or read-write. Mend it");
     if (token.size() < kShortestToken)
-      refuse(std::format("has a token that could be guessed. Use {} characters or more", kShortestToken));
+      refuse(Format("has a token that could be guessed. Use {} characters or more", kShortestToken));
     if (std::ranges::contains(tokens_, DigestOf(token), &std::pair<Digest, Caller>::first))
       refuse("repeats a token. Remove it");
     tokens_.emplace_back(DigestOf(token), Caller{line, rights == "read-write"});

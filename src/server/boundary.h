@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sql/session.h"
+#include "session/session.h"
 
 namespace lochan::server {
 

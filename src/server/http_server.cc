@@ -59,8 +59,8 @@ std::string ReadBody(const httplib::Request& request, const httplib::Response& r
     return true;
   });
   if (!fits || response.status == 413) {
-    throw Failure(413, std::format("A request's body has at most {} MiB. Send fewer items at a time.",
-                                   kMaxBodyBytes >> 20));
+    throw Failure(
+        413, Format("A request's body has at most {} MiB. Send fewer items at a time.", kMaxBodyBytes >> 20));
   }
   if (!read) throw Failure(400, "The request's body was cut short, or is in an encoding that lochan lacks.");
   return body;
@@ -171,7 +171,7 @@ std::string HttpServer::Bind(const Address& address) {
     Fail(ErrorCode::kIo, "Cannot listen on {}:{}: {}. Choose another address with --listen.", shown,
          address.port, errno != 0 ? std::generic_category().message(errno) : "no such host");
   }
-  return std::format("{}://{}:{}", state_->tls ? "https" : "http", shown, port);
+  return Format("{}://{}:{}", state_->tls ? "https" : "http", shown, port);
 }
 
 void HttpServer::Run() {

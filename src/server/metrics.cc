@@ -1,6 +1,5 @@
 #include "server/metrics.h"
-
-#include <format>
+#include "base/format.h"
 
 namespace lochan::server {
 
@@ -18,29 +17,28 @@ std::string Metrics::Text() const {
   std::string_view name;
   const auto declare = [&](std::string_view metric, std::string_view type, std::string_view help) {
     name = metric;
-    text += std::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+    text += Format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
   };
   const std::scoped_lock lock(mutex_);
   declare("lochan_requests_total", "counter", "Requests that were answered.");
   for (const auto& [route, counts] : routes_) {
     for (const auto& [status, count] : counts.by_status)
-      text += std::format("{}{{route=\"{}\",status=\"{}\"}} {}\n", name, route, status, count);
+      text += Format("{}{{route=\"{}\",status=\"{}\"}} {}\n", name, route, status, count);
   }
   declare("lochan_request_duration_seconds", "histogram", "How long they took.");
   for (const auto& [route, counts] : routes_) {
     for (std::size_t i = 0; i < kBounds.size(); ++i)
-      text +=
-          std::format("{}_bucket{{route=\"{}\",le=\"{}\"}} {}\n", name, route, kBounds[i], counts.within[i]);
-    text += std::format(
+      text += Format("{}_bucket{{route=\"{}\",le=\"{}\"}} {}\n", name, route, kBounds[i], counts.within[i]);
+    text += Format(
         "{0}_bucket{{route=\"{1}\",le=\"+Inf\"}} {2}\n{0}_sum{{route=\"{1}\"}} "
         "{3}\n{0}_count{{route=\"{1}\"}} {2}\n",
         name, route, counts.count, counts.seconds);
   }
   declare("lochan_requests_in_flight", "gauge", "Requests that are being answered.");
-  text += std::format("{} {}\n", name, in_flight.load());
+  text += Format("{} {}\n", name, in_flight.load());
   declare("lochan_commits_total", "counter", "Snapshots that were published, or that another got ahead of.");
-  text += std::format("{0}{{outcome=\"published\"}} {1}\n{0}{{outcome=\"outrun\"}} {2}\n", name,
-                      commits_published.load(), commits_outrun.load());
+  text += Format("{0}{{outcome=\"published\"}} {1}\n{0}{{outcome=\"outrun\"}} {2}\n", name,
+                 commits_published.load(), commits_outrun.load());
   return text;
 }
 

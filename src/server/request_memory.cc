@@ -1,9 +1,9 @@
 #include "server/request_memory.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "base/format.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "server/failure.h"
@@ -50,8 +50,8 @@ RequestMemory::Body::Body(RequestMemory& memory, const Request& request) {
   if (std::ssize(text_) <= kSmallBody) return;
   const std::int64_t values = CountValues(text_);
   if (values > kMostValues)
-    throw Failure(413, std::format("A request's body has at most {}. Send fewer items at a time.",
-                                   Counted(kMostValues, "JSON value")));
+    throw Failure(413, Format("A request's body has at most {}. Send fewer items at a time.",
+                              Counted(kMostValues, "JSON value")));
   parsing_.emplace(memory.parsing_, 4 * std::ssize(text_) + values * kBytesPerValue);
   reading_.reset();
 }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/memory_gate.h"
+#include "base/tasks/memory_gate.h"
 #include "server/http_server.h"
 
 namespace lochan::server {

@@ -47,7 +47,7 @@ void Run(const LakeOptions& lake, const Settings& settings, const Milestones& mi
   service.CheckCatalog();
   const std::string url = http.Bind(address);
   if (settings.token_file.empty())
-    Log::Write(std::format("Clients need the token in {0}: export LOCHAN_TOKEN=$(cat {0})", OwnTokenFile()));
+    Log::Write(Format("Clients need the token in {0}: export LOCHAN_TOKEN=$(cat {0})", OwnTokenFile()));
   milestones.ready(url);
   std::future<void> running = std::async(std::launch::async, [&] { http.Run(); });
   while (lake.cancellation->requests() == 0) {

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-#include "base/catalog_options.h"
-#include "base/json.h"
+#include "base/encoding/json.h"
+#include "base/format.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "options/catalog_options.h"
 #include "server/log.h"
-#include "server/routes.h"
+#include "server/paimon/routes.h"
 
 namespace lochan::server {
 namespace {
@@ -84,15 +85,15 @@ std::pair<const Route*, std::vector<std::string>> FindRoute(std::string_view met
   const std::vector<std::string_view> parts = Split(path, '/');
   if (parts.size() > 3 && parts[0].empty() && parts[1] == "v1") {
     if (parts[2] != kPrefix)
-      throw Failure(400, std::format("This catalog's prefix is '{}'. Leave out the option 'prefix', and any "
-                                     "path after the address's port.",
-                                     kPrefix));
+      throw Failure(400, Format("This catalog's prefix is '{}'. Leave out the option 'prefix', and any "
+                                "path after the address's port.",
+                                kPrefix));
     for (const Route& route : kRoutes) {
       if (route.method != method) continue;
       if (auto names = NamesIn(std::span(parts).subspan(3), route)) return {&route, std::move(*names)};
     }
   }
-  throw Failure(501, std::format("lochan's server has no {} {}.", method, Excerpt(path)));
+  throw Failure(501, Format("lochan's server has no {} {}.", method, Excerpt(path)));
 }
 
 std::string_view PathOf(std::string_view target) { return target.substr(0, target.find('?')); }
@@ -111,7 +112,7 @@ json Parsed(const std::string& text) {
   try {
     if (json body = ParseJson(text.empty() ? "{}" : text); body.is_object()) return body;
   } catch (const Error& error) {
-    throw Failure(400, std::format("The request is refused: {}.", error.what()));
+    throw Failure(400, Format("The request is refused: {}.", error.what()));
   } catch (const json::exception&) {
     throw Failure(400, "The request's body is not valid JSON.");
   }
@@ -138,8 +139,8 @@ Failure CurrentFailure(const Request& request) {
     return failure;
   } catch (const json::exception& problem) {
     const std::string_view text = problem.what();
-    return {400, std::format("The request does not follow Paimon's protocol: {}.",
-                             text.substr(text.find(' ') + 1, 200))};
+    return {400, Format("The request does not follow Paimon's protocol: {}.",
+                        text.substr(text.find(' ') + 1, 200))};
   } catch (const std::exception&) {
     const Error error = CurrentError();
     return {StatusOf(error.code(), request), error.what()};
@@ -247,18 +248,18 @@ Reply Service::Answer(const Request& request) {
     reply = Dispatch(request, trace);
   } catch (const std::exception&) {
     const Failure failure = CurrentFailure(request);
-    if (failure.status >= 500) cause = std::format(" {}", failure.what());
+    if (failure.status >= 500) cause = Format(" {}", failure.what());
     reply = ReplyTo(failure);
   }
   --shared_.metrics.in_flight;
-  const std::string id = std::format("{:016x}", RandomBits());
+  const std::string id = Format("{:016x}", RandomBits());
   reply.headers.insert({{"x-request-id", id}, {"Cache-Control", "no-store"}});
   const double seconds = stopwatch.seconds();
   shared_.metrics.Count(trace.route, reply.status, seconds);
-  Log::Write(std::format("{} {} token={} {} {} {} {:.1f}ms{}", id, request.peer,
-                         trace.caller.line == 0 ? "-" : std::to_string(trace.caller.line),
-                         request.method.substr(0, 10), PathOf(request.target).substr(0, 1000), reply.status,
-                         seconds * 1000, cause));
+  Log::Write(Format("{} {} token={} {} {} {} {:.1f}ms{}", id, request.peer,
+                    trace.caller.line == 0 ? "-" : std::to_string(trace.caller.line),
+                    request.method.substr(0, 10), PathOf(request.target).substr(0, 1000), reply.status,
+                    seconds * 1000, cause));
   return reply;
 }
 

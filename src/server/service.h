@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/call.h"
-#include "server/lock_queue.h"
+#include "server/paimon/call.h"
+#include "server/paimon/lock_queue.h"
 #include "server/request_memory.h"
 #include "server/serve.h"
 #include "server/session_pool.h"

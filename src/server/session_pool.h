@@ -2,7 +2,7 @@
 
 #include <condition_variable>
 
-#include "sql/session.h"
+#include "session/session.h"
 
 namespace lochan::server {
 

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "format/leaves.h"
 #include "format/text/cell_values.h"
-#include "sql/insert_hints.h"
-#include "table/input/files_table.h"
+#include "input/files_table.h"
+#include "sql/parser/insert_hints.h"
 
 namespace lochan {
 namespace {
@@ -41,8 +41,8 @@ const TextFacts* FactsOf(const Origin& origin) {
 }
 
 std::string Describe(const Origin& origin) {
-  return std::format("Column '{}' of {}", origin.name,
-                     origin.table != nullptr ? origin.table->definition().name.table : "a file");
+  return Format("Column '{}' of {}", origin.name,
+                origin.table != nullptr ? origin.table->definition().name.table : "a file");
 }
 
 class Loader {
@@ -159,8 +159,8 @@ class Loader {
       const TextFacts* facts = FactsOf(origin);
       if (facts == nullptr || !facts->respelled) continue;
       hints_.as_text.emplace(origin.table->definition().name.table, LooseName(origin.name));
-      problem = std::format("{} is stored as text, which must keep {} as it is written", Describe(origin),
-                            Excerpt(*facts->respelled));
+      problem = Format("{} is stored as text, which must keep {} as it is written", Describe(origin),
+                       Excerpt(*facts->respelled));
     }
     if (problem.empty()) return;
     if (!CanTryAgain())
@@ -172,8 +172,8 @@ class Loader {
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalidArgument) throw;
       throw Reworded(error, error.code(),
-                     std::format("{}. Cast it where the query computes with it, as with ::DOUBLE.\n{}",
-                                 problem, error.what()));
+                     Format("{}. Cast it where the query computes with it, as with ::DOUBLE.\n{}", problem,
+                            error.what()));
     }
     for (const Origin& origin : FindBoundForText()) {
       if (const TextFacts* facts = FactsOf(origin); facts != nullptr && facts->respelled) {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "sql/session.h"
+#include "session/session.h"
 
 namespace lochan {
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "table/directory/listing_rule.h"
-#include "table/directory/other_formats.h"
+#include "table/directory/read/listing_rule.h"
+#include "table/directory/read/other_formats.h"
 
 namespace lochan {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
+#include "options/option_list.h"
 #include "schema/value_text.h"
 
 namespace lochan {
@@ -78,7 +78,7 @@ BoundSpec::BoundSpec(const WritableTable& table, const PartitionSpec& spec) : va
   // A partition that has such a name must be within reach, if only to drop it.
   for (const PartitionTerm& term : spec) {
     if (term.value && HasUnfilledVariable(*term.value) && table.Partitions({values}).empty())
-      RefuseUnfilledVariable(std::format("The partition key '{}'", term.key), *term.value);
+      RefuseUnfilledVariable(Format("The partition key '{}'", term.key), *term.value);
   }
 }
 
@@ -142,7 +142,7 @@ std::vector<Partition> ParsePartitions(const WritableTable& table, const std::ve
       const int level = FindField(keys, term.key);
       if (EscapePathName(plain) == *term.value) term.value = plain;
       if (plain.size() > 1 && plain.starts_with('\'') && text.contains('\'')) {
-        table.context().Warn(std::format("The quotes in {} are taken as part of the value.", Excerpt(text)));
+        table.context().Warn(Format("The quotes in {} are taken as part of the value.", Excerpt(text)));
       }
       if (level >= 0 && !keys[level].type.is_text() && EqualsIgnoreCase(plain, "NULL")) term.value.reset();
       if (level >= 0 && keys[level].type.kind == TypeKind::kTimestampLtz && plain.contains(':') &&
@@ -171,12 +171,12 @@ void RequirePartitions(const WritableTable& table) {
 PartitionRegistry& RequireRegistry(const Session& session, const DirectoryTable& table,
                                    std::string_view statement) {
   if (table.registry() != nullptr) return *table.registry();
-  const std::string option = std::format("TBLPROPERTIES ('{}' = 'true')", option::kManagedPartitions.key);
-  std::string cure = std::format("Run ALTER TABLE {} SET {}.", table.name(), option);
+  const std::string option = Format("TBLPROPERTIES ('{}' = 'true')", option::kManagedPartitions.key);
+  std::string cure = Format("Run ALTER TABLE {} SET {}.", table.name(), option);
   if (table.names().depth() == 0)
-    cure = std::format("It has no partitions: create it with PARTITIONED BY and {}.", option);
+    cure = Format("It has no partitions: create it with PARTITIONED BY and {}.", option);
   if (!session.catalog().RegistryOf(table.definition())) {
-    cure = std::format(
+    cure = Format(
         "The filesystem catalog cannot: define the table in one that can, with --catalog sqlite:FILE and {}.",
         option);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sql/session.h"
-#include "table/directory/partition_selector.h"
+#include "session/session.h"
+#include "table/directory/read/partition_selector.h"
 
 namespace lochan {
 

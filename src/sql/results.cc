@@ -3,6 +3,7 @@
 #include <arrow/api.h>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "table/writable_table.h"
 
@@ -58,15 +59,14 @@ Result PreviewResult(const std::string& table, const std::vector<PartitionChange
                                   ? ""
                                   : " with " + (total.rows_deleted ? Counted(*total.rows_deleted, "row")
                                                                    : "an unknown number of rows");
-  result.note =
-      DryRunResult(std::format("delete {}{} from {} and add {}", Counted(total.files_deleted, "file"),
-                               deleted, table, Counted(total.rows_added, "row")))
-          .note;
+  result.note = DryRunResult(Format("delete {}{} from {} and add {}", Counted(total.files_deleted, "file"),
+                                    deleted, table, Counted(total.rows_added, "row")))
+                    .note;
   return result;
 }
 
 Result LandedBefore(const std::string& table) { return {.write = WriteSummary{table, true}}; }
 
-Result DryRunResult(std::string_view action) { return {.note = std::format("Dry run: would {}.", action)}; }
+Result DryRunResult(std::string_view action) { return {.note = Format("Dry run: would {}.", action)}; }
 
 }  // namespace lochan

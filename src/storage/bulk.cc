@@ -9,7 +9,7 @@
 #include <ranges>
 
 #include "base/errors.h"
-#include "base/task_window.h"
+#include "base/tasks/task_window.h"
 #include "base/text.h"
 
 namespace lochan {

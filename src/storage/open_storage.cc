@@ -2,7 +2,7 @@
 
 #include "base/errors.h"
 #include "storage/forwarding_storage.h"
-#include "storage/local_storage.h"
+#include "storage/local/local_storage.h"
 #include "storage/s3/s3_storage.h"
 
 namespace lochan {

@@ -64,7 +64,7 @@ std::string NormalizeLocation(std::string_view location) {
     Fail(ErrorCode::kInvalidArgument, "The location {} has an empty, '.' or '..' part. Remove it.",
          Excerpt(location));
   }
-  return std::format("{}://{}", scheme, rest);
+  return Format("{}://{}", scheme, rest);
 }
 
 std::string_view StoreOf(std::string_view path) {

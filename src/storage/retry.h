@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "base/context.h"
+#include "base/tasks/context.h"
 
 namespace lochan {
 

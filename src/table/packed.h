@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/packed.h"
+#include "base/encoding/packed.h"
 #include "table/table.h"
 #include "table/table_version.h"
 #include "table/write_mode.h"

@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "base/option_list.h"
 #include "format/file_format.h"
+#include "options/option_list.h"
 #include "schema/partition_names.h"
 #include "schema/table_schema.h"
 

@@ -7,10 +7,10 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
-#include "base/memory_shares.h"
 #include "base/text.h"
-#include "table/job.h"
-#include "table/row_checks.h"
+#include "options/memory_shares.h"
+#include "table/job/job.h"
+#include "table/write/row_checks.h"
 
 namespace lochan {
 
@@ -207,8 +207,7 @@ void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std
 }
 
 Error NotPublished(const WritableTable& table, const Error& cause) {
-  return Reworded(cause, cause.code(),
-                  std::format("{}\nNothing was written to {}.", cause.what(), table.name()));
+  return Reworded(cause, cause.code(), Format("{}\nNothing was written to {}.", cause.what(), table.name()));
 }
 
 }  // namespace lochan

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "base/context.h"
+#include "base/tasks/context.h"
 #include "lochan/lock.h"
 #include "lochan/write_summary.h"
 #include "table/pin.h"

@@ -1,6 +1,6 @@
 #include "base/errors.h"
 #include "format/decompress.h"
-#include "table/deleted_rows.h"
+#include "table/scan/deleted_rows.h"
 
 // Any bytes as a deletion vector: as they are, and framed with the right length and checksum to get past
 // those checks.

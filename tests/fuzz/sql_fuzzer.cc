@@ -1,7 +1,7 @@
 #include "base/errors.h"
-#include "sql/insert_hints.h"
-#include "sql/parser.h"
-#include "sql/query_translation.h"
+#include "sql/parser/insert_hints.h"
+#include "sql/parser/parser.h"
+#include "sql/parser/query_translation.h"
 
 // Any bytes as a script, through all of lochan's own parsing.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

@@ -4,7 +4,7 @@
 #include "catalog/sql/server_address.h"
 #include "catalog/sql/server_database.h"
 #include "database_fixture.h"
-#include "storage/local_storage.h"
+#include "storage/local/local_storage.h"
 
 namespace lochan {
 namespace {

@@ -6,7 +6,7 @@
 #include "storage/bulk.h"
 #include "support.h"
 #include "table/directory/directory_table.h"
-#include "table/scanner.h"
+#include "table/scan/scanner.h"
 
 namespace lochan {
 

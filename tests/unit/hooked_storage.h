@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "storage/forwarding_storage.h"
-#include "storage/local_storage.h"
+#include "storage/local/local_storage.h"
 
 namespace lochan {
 

@@ -6,7 +6,7 @@
 #include "catalog/open_catalog.h"
 #include "lock/lease_lock.h"
 #include "lock/lease_owner.h"
-#include "storage/local_storage.h"
+#include "storage/local/local_storage.h"
 #include "warnings.h"
 
 namespace lochan {

@@ -8,9 +8,9 @@
 #include "lochan/lake.h"
 #include "schema/rows.h"
 #include "storage/bulk.h"
-#include "table/paimon/binary_row.h"
-#include "table/paimon/compact.h"
-#include "table/paimon/tags.h"
+#include "table/paimon/maintain/compact.h"
+#include "table/paimon/maintain/tags.h"
+#include "table/paimon/metadata/binary_row.h"
 #include "warnings.h"
 
 namespace lochan::paimon {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "base/task_window.h"
+#include "base/tasks/task_window.h"
 #include "storage/bulk.h"
 #include "storage/input_file.h"
 #include "storage/open_storage.h"

@@ -1,4 +1,4 @@
-#include "base/task_window.h"
+#include "base/tasks/task_window.h"
 
 #include <set>
 

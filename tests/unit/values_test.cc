@@ -1,6 +1,6 @@
 #include <random>
 
-#include "base/option_list.h"
+#include "options/option_list.h"
 #include "schema/partition_names.h"
 #include "schema/value_text.h"
 #include "support.h"

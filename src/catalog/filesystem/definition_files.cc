@@ -2,11 +2,11 @@
 
 #include <arrow/buffer.h>
 #include <algorithm>
-#include <format>
 #include <future>
 
-#include "base/json.h"
-#include "base/task_window.h"
+#include "base/encoding/json.h"
+#include "base/format.h"
+#include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "catalog/stored_definition.h"
 #include "storage/bulk.h"
@@ -35,13 +35,12 @@ std::optional<std::int64_t> NumberOf(const FileInfo& version) {
 }  // namespace
 
 std::string DefinitionFiles::StemOf(const TableName& name) const {
-  return JoinPath(warehouse_, std::format("_lochan/tables/{}/{}", Lower(name.database), name.table));
+  return JoinPath(warehouse_, Format("_lochan/tables/{}/{}", Lower(name.database), name.table));
 }
 
 std::string DefinitionFiles::PathOf(const TableName& name, std::int64_t number) const {
-  return number == 0
-             ? StemOf(name).append(kFirstSuffix)
-             : std::format("{}{}/{}{}", StemOf(name), kLaterSuffix, kCountdown - number, kFirstSuffix);
+  return number == 0 ? StemOf(name).append(kFirstSuffix)
+                     : Format("{}{}/{}{}", StemOf(name), kLaterSuffix, kCountdown - number, kFirstSuffix);
 }
 
 // A commit looks its table up again, and mostly finds the same file.
@@ -74,7 +73,7 @@ DefinitionFiles::State DefinitionFiles::Interpret(const TableName& name, std::in
 
 DefinitionFiles::State DefinitionFiles::Read(const TableName& name) {
   const auto find_newest = [&]() -> std::optional<FileInfo> {
-    ListRequest request{.prefix = std::format("{}{}/", StemOf(name), kLaterSuffix)};
+    ListRequest request{.prefix = Format("{}{}/", StemOf(name), kLaterSuffix)};
     do {
       ListPage page = storage_->List(request);
       const auto newest =
@@ -131,7 +130,7 @@ bool DefinitionFiles::Append(const TableName& name, const State& state, const st
   try {
     if (state.next == 1) storage_->Write(PathOf(name, 0), kSuperseded);
   } catch (const Error& error) {
-    context_.Warn(std::format("{} The change is made, but an older lochan will not see it.", error.what()));
+    context_.Warn(Format("{} The change is made, but an older lochan will not see it.", error.what()));
   }
   return true;
 }
@@ -168,7 +167,7 @@ bool DefinitionFiles::Rename(const State& from, const TableDefinition& after) {
   try {
     storage_->Create(PathOf(old_name, from.next + 1), "");
   } catch (const Error& error) {
-    context_.Warn(std::format("{} The table is renamed all the same.", error.what()));
+    context_.Warn(Format("{} The table is renamed all the same.", error.what()));
   }
   return true;
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/context.h"
+#include "base/tasks/context.h"
 #include "table/table.h"
 
 namespace lochan {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "base/catalog_options.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/filesystem/definition_files.h"
 #include "catalog/stored_definition.h"
 #include "catalog/stored_names.h"
+#include "options/catalog_options.h"
 #include "storage/bulk.h"
-#include "table/job.h"
+#include "table/job/job.h"
 
 namespace lochan {
 namespace {
@@ -56,8 +56,8 @@ class FilesystemCatalog final : public Catalog {
     storage_->RemoveDirectory(directory, Storage::Removal::kIfEmpty);
     if (std::ranges::contains(DatabaseDirectories(), *stored)) {
       context_.Warn(
-          std::format("Database {} stays listed, because {} holds files of no table. Move or delete them.",
-                      name, directory));
+          Format("Database {} stays listed, because {} holds files of no table. Move or delete them.", name,
+                 directory));
     }
   }
 

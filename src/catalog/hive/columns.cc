@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/encoding/json.h"
 #include "base/errors.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"
 #include "catalog/hive/hive_types.h"
@@ -34,8 +34,8 @@ Thrift ColumnOf(const Field& field, std::string_view time) {
 
 TableSchema StoredSchema(const TextMap& parameters) {
   std::string text;
-  for (int part = 0; parameters.contains(std::format("{}{}", kPart, part)); ++part)
-    text += parameters.at(std::format("{}{}", kPart, part));
+  for (int part = 0; parameters.contains(Format("{}{}", kPart, part)); ++part)
+    text += parameters.at(Format("{}{}", kPart, part));
   if (text.empty()) return {};
   try {
     const json stored = ParseJson(text);
@@ -79,7 +79,7 @@ void StoreSchema(const TableSchema& schema, TextMap& parameters) {
   // In ASCII, since the metastore's database may keep nothing else.
   const std::string text = json{{"version", kVersion}, {"schema", schema.ToJson()}}.dump(-1, ' ', true);
   for (std::size_t part = 0; part * kMaxParameter < text.size(); ++part)
-    parameters[std::format("{}{}", kPart, part)] = text.substr(part * kMaxParameter, kMaxParameter);
+    parameters[Format("{}{}", kPart, part)] = text.substr(part * kMaxParameter, kMaxParameter);
 }
 
 TableSchema SchemaOf(const Thrift& table, std::string_view time) {

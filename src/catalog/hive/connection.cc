@@ -13,8 +13,8 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "base/hive_options.h"
 #include "base/text.h"
+#include "options/hive_options.h"
 
 namespace lochan::hive {
 namespace {

@@ -4,10 +4,10 @@
 #include <array>
 
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"
 #include "format/text/line_format.h"
+#include "options/option_list.h"
 
 namespace lochan::hive {
 namespace {
@@ -60,7 +60,7 @@ char DelimiterOf(const TextMap& parameters) {
 std::string Spelled(char c) {
   return c >= ' ' && c <= '~' ? std::string(1, c)
          : c == '\t'          ? "\\t"
-                              : std::format("\\u{:04x}", static_cast<unsigned char>(c));
+                              : Format("\\u{:04x}", static_cast<unsigned char>(c));
 }
 
 // How Hive differs from the options' defaults. A table that lochan or Paimon made has those.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/options.h"
 #include "catalog/hive/thrift.h"
+#include "options/options.h"
 
 /// Between a directory table's options and the classes and parameters by which Hive reads its files.
 namespace lochan::hive {

@@ -1,10 +1,9 @@
 #include "catalog/hive/hive_catalog.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <ranges>
 
+#include "base/encoding/json.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/context.h"
+#include "base/tasks/context.h"
 #include "catalog/catalog.h"
 
 namespace lochan {

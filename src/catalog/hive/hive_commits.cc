@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/hive_options.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"
 #include "catalog/hive/hive_partitions.h"
+#include "options/hive_options.h"
 
 namespace lochan::hive {
 namespace {
@@ -79,10 +79,10 @@ class Watcher final : public CommitWatcher {
   }
 
   Error NoCounterpart() const {
-    return {ErrorCode::kNotFound, std::format("The metastore that '{}' names has no table {} with the "
-                                              "partition keys ({}). Create it there, or unset the option.",
-                                              option::kHiveSyncUrl.key, table_.name.ToString(),
-                                              Join(table_.schema.partition_keys, ", "))};
+    return {ErrorCode::kNotFound, Format("The metastore that '{}' names has no table {} with the "
+                                         "partition keys ({}). Create it there, or unset the option.",
+                                         option::kHiveSyncUrl.key, table_.name.ToString(),
+                                         Join(table_.schema.partition_keys, ", "))};
   }
 
   // Hive would otherwise answer count(*) from them.
@@ -113,27 +113,27 @@ class WatchedCommit final : public paimon::SnapshotCommit {
 
  private:
   // After a failure the snapshot may still be published, and a partition too many does no harm.
-  bool Publish(const paimon::Snapshot& snapshot, const paimon::Succession& succession) override {
+  bool Publish(const paimon::Snapshot& snapshot, const paimon::SnapshotChange& snapshot_change) override {
     try {
-      if (!files_->Commit(snapshot, succession)) return false;
+      if (!files_->Commit(snapshot, snapshot_change)) return false;
     } catch (const Error&) {
-      Tell(succession);
+      Tell(snapshot_change);
       throw;
     }
-    Tell(succession);
+    Tell(snapshot_change);
     return true;
   }
 
-  void Tell(const paimon::Succession& succession) const {
+  void Tell(const paimon::SnapshotChange& snapshot_change) const {
     try {
       std::vector<RegisteredPartition> written;
-      for (const paimon::PartitionDelta& delta : succession.deltas()) {
+      for (const paimon::PartitionDelta& delta : snapshot_change.deltas()) {
         if (delta.files >= 0) written.push_back({delta.name});
       }
       if (!written.empty()) watcher_->Changed(written, {});
     } catch (const Error& error) {
-      context_.Warn(std::format(
-          "{} The commit stands, and the next write to those partitions registers them.", error.what()));
+      context_.Warn(Format("{} The commit stands, and the next write to those partitions registers them.",
+                           error.what()));
     }
   }
 

@@ -2,7 +2,7 @@
 
 #include "catalog/hive/metastore.h"
 #include "table/commit_watcher.h"
-#include "table/paimon/snapshot_commit.h"
+#include "table/paimon/write/snapshot_commit.h"
 
 /// What a commit does in a metastore, besides keeping a registry.
 namespace lochan::hive {

@@ -4,20 +4,19 @@
 #include <ranges>
 #include <utility>
 
-#include "base/catalog_options.h"
 #include "base/clock.h"
 #include "base/errors.h"
-#include "base/hive_options.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"
 #include "catalog/lock_policy.h"
 #include "lock/lease_owner.h"
+#include "options/catalog_options.h"
+#include "options/hive_options.h"
 
 namespace lochan::hive {
 namespace {
 
 using namespace std::chrono_literals;
-using namespace shown_lock_field;
 using std::chrono::milliseconds;
 
 constexpr int kAcquired = 1;
@@ -33,7 +32,7 @@ std::vector<Thrift> Queue(Metastore& metastore, const TableName& name) {
   const Thrift request = Thrift::Struct({Thrift::Text(name.database), Thrift::Text(name.table)});
   std::vector<Thrift> locks =
       metastore.Send({"list the locks of " + name.ToString(), "show_locks", {request}})[1].items();
-  std::ranges::sort(locks, {}, [](const Thrift& lock) { return lock[kId].number(); });
+  std::ranges::sort(locks, {}, [](const Thrift& lock) { return lock[shown_lock_field::kId].number(); });
   return locks;
 }
 
@@ -53,22 +52,25 @@ Thrift RequestLock(Metastore& metastore, const TableName& name, const std::strin
 // By the metastore's clock. It is the present if one of the locks has just been asked for or about.
 std::int64_t LastHeartbeat(const std::vector<Thrift>& locks) {
   std::int64_t last = 0;
-  for (const Thrift& lock : locks) last = std::max(last, lock[kLastHeartbeat].number());
+  for (const Thrift& lock : locks) last = std::max(last, lock[shown_lock_field::kLastHeartbeat].number());
   return last;
 }
 
 LockHolder HolderOf(const Thrift& lock, std::int64_t now) {
-  const std::string_view agent = lock[kAgent].text();
+  const std::string_view agent = lock[shown_lock_field::kAgent].text();
   return {
       agent.starts_with(kAgentStart)
           ? DescribeLeaseOwner(agent.substr(kAgentStart.size()))
-          : std::format("the user {} on {}", Excerpt(lock[kUser].text()), Excerpt(lock[kHost].text())),
-      std::chrono::seconds((now - std::clamp<std::int64_t>(lock[kLastHeartbeat].number(), 0, now)) / 1000)};
+          : Format("the user {} on {}", Excerpt(lock[shown_lock_field::kUser].text()),
+                   Excerpt(lock[shown_lock_field::kHost].text())),
+      std::chrono::seconds(
+          (now - std::clamp<std::int64_t>(lock[shown_lock_field::kLastHeartbeat].number(), 0, now)) / 1000)};
 }
 
 bool IsWritersLock(const Thrift& lock) {
-  return lock[kType].number() == kExclusive && lock[kTransaction].number() == 0 &&
-         lock[kPartition].text().empty();
+  return lock[shown_lock_field::kType].number() == kExclusive &&
+         lock[shown_lock_field::kTransaction].number() == 0 &&
+         lock[shown_lock_field::kPartition].text().empty();
 }
 
 // False if there is no such lock.
@@ -172,9 +174,9 @@ class Locks::TableLock final : public Lock {
       }
       if (waited >= 1s && !std::exchange(warned_, true)) {
         context_.Warn(
-            std::format("Waiting for the lock of {}, which is held by {}. If that writer has died, the lock "
-                        "is free in at most {} s.",
-                        name_.ToString(), Ahead(), lifetime.count() / 1000));
+            Format("Waiting for the lock of {}, which is held by {}. If that writer has died, the lock "
+                   "is free in at most {} s.",
+                   name_.ToString(), Ahead(), lifetime.count() / 1000));
       }
       context_.Sleep(
           std::min({std::max(waited / 8, 20ms), times.max_sleep, lifetime / 3, times.timeout - waited}));
@@ -192,15 +194,15 @@ class Locks::TableLock final : public Lock {
     try {
       const std::vector<Thrift> queue = Queue(metastore_, name_);
       for (const Thrift& lock : queue) {
-        if (lock[kId].number() >= id_ || !IsWritersLock(lock)) continue;
+        if (lock[shown_lock_field::kId].number() >= id_ || !IsWritersLock(lock)) continue;
         const LockHolder holder = HolderOf(lock, LastHeartbeat(queue));
-        const std::string_view agent = lock[kAgent].text();
+        const std::string_view agent = lock[shown_lock_field::kAgent].text();
         const bool ended =
             agent.starts_with(kAgentStart) && HasLeaseOwnerEnded(agent.substr(kAgentStart.size()));
         if (!ended && holder.silence < lifetime) continue;
-        Unlock(metastore_, name_, lock[kId].number());
-        context_.Warn(std::format("Took over the lock of {} from {}, which is gone.", name_.ToString(),
-                                  holder.description));
+        Unlock(metastore_, name_, lock[shown_lock_field::kId].number());
+        context_.Warn(
+            Format("Took over the lock of {} from {}, which is gone.", name_.ToString(), holder.description));
       }
     } catch (const Rejection&) {
       return;  // This user may not list locks, and can only wait.
@@ -210,7 +212,7 @@ class Locks::TableLock final : public Lock {
   std::string Ahead() {
     try {
       for (const Thrift& lock : Queue(metastore_, name_)) {
-        if (lock[kId].number() != id_) return HolderOf(lock, 0).description;
+        if (lock[shown_lock_field::kId].number() != id_) return HolderOf(lock, 0).description;
       }
     } catch (const Rejection&) {
       return "someone whom the metastore does not name";
@@ -237,7 +239,8 @@ class Locks::TableLock final : public Lock {
       Unlock(metastore_, name_, id_);
     } else {
       for (const Thrift& lock : Queue(metastore_, name_)) {
-        if (lock[kAgent].text() == agent_) Unlock(metastore_, name_, lock[kId].number());
+        if (lock[shown_lock_field::kAgent].text() == agent_)
+          Unlock(metastore_, name_, lock[shown_lock_field::kId].number());
       }
     }
     agent_.clear();
@@ -267,11 +270,10 @@ milliseconds Locks::Lifetime() {
   const std::scoped_lock lock(mutex_);
   if (lifetime_) return *lifetime_;
   const std::string_view key = option::kHiveTxnTimeout.key;
-  std::string text = metastore_
-                         .Send({std::format("tell its '{}'", key),
-                                "get_config_value",
-                                {Thrift::Text(key), Thrift::Text("300")}})
-                         .text();
+  std::string text =
+      metastore_
+          .Send({Format("tell its '{}'", key), "get_config_value", {Thrift::Text(key), Thrift::Text("300")}})
+          .text();
   if (ParseNumber<std::int64_t>(text)) text += " s";
   Options told;
   told.Set(key, text);
@@ -292,7 +294,7 @@ std::optional<LockHolder> Locks::Break(const LockTarget& target, milliseconds si
   const std::int64_t now = queue.empty() ? 0 : MetastoreTime(metastore_, name);
   for (const Thrift& lock : queue | std::views::reverse) {
     if (!IsWritersLock(lock) || HolderOf(lock, now).silence < silence) continue;
-    Unlock(metastore_, name, lock[kId].number());
+    Unlock(metastore_, name, lock[shown_lock_field::kId].number());
     broken = HolderOf(lock, now);
   }
   return broken;

@@ -14,7 +14,6 @@
 namespace lochan::hive {
 namespace {
 
-using namespace partition_field;
 using Partitions = std::vector<RegisteredPartition>;
 using Count = std::optional<std::int64_t> PartitionStatistics::*;
 
@@ -25,7 +24,7 @@ constexpr auto kCounts = std::to_array<std::pair<const char*, Count>>(
      {"lastUpdateTime", &PartitionStatistics::last_update_millis}});
 
 PartitionStatistics StatisticsOf(const Thrift& partition) {
-  TextMap parameters = partition[kParameters].map();
+  TextMap parameters = partition[partition_field::kParameters].map();
   PartitionStatistics statistics;
   for (const auto& [key, count] : kCounts) {
     if (const auto number = ParseNumber<std::int64_t>(parameters[key]); number >= 0)
@@ -36,10 +35,10 @@ PartitionStatistics StatisticsOf(const Thrift& partition) {
 
 // Unknown is -1, as Hive has it. If it were left out, the metastore would list the files.
 void StoreStatistics(const PartitionStatistics& statistics, Thrift& partition) {
-  TextMap parameters = partition[kParameters].map();
+  TextMap parameters = partition[partition_field::kParameters].map();
   WithdrawClaims(parameters);
   for (const auto& [key, count] : kCounts) parameters[key] = std::to_string((statistics.*count).value_or(-1));
-  partition.Set(kParameters, Thrift::Map(parameters));
+  partition.Set(partition_field::kParameters, Thrift::Map(parameters));
 }
 
 class Registry final : public PartitionRegistry {
@@ -97,7 +96,7 @@ class Registry final : public PartitionRegistry {
       std::vector<std::string> dropped;
       for (const auto& [name, partition] : Stored(batch)) {
         if (std::ranges::contains(batch, name))
-          dropped.push_back(spelling_.HiveName(partition[kValues].texts()));
+          dropped.push_back(spelling_.HiveName(partition[partition_field::kValues].texts()));
       }
       if (dropped.empty()) continue;
       // The data is not deleted, a missing one is passed over, and no result is wanted.
@@ -111,7 +110,7 @@ class Registry final : public PartitionRegistry {
   enum class Absent : std::uint8_t { kAdd, kSkip };
 
   std::string What(std::string_view verb) const {
-    return std::format("{} partitions of {}", verb, name_.ToString());
+    return Format("{} partitions of {}", verb, name_.ToString());
   }
 
   std::vector<Thrift> About(std::vector<Thrift> rest) const {
@@ -159,9 +158,10 @@ class Registry final : public PartitionRegistry {
   }
 
   RegisteredPartition Parse(const Thrift& partition) {
-    const std::vector<std::string> values = partition[kValues].texts();
-    const std::optional<std::string> path = PathOf(partition[kStorage][storage_field::kLocation].text());
-    if (!path || !IsReadAlike(partition[kStorage], TableStorage())) {
+    const std::vector<std::string> values = partition[partition_field::kValues].texts();
+    const std::optional<std::string> path =
+        PathOf(partition[partition_field::kStorage][storage_field::kLocation].text());
+    if (!path || !IsReadAlike(partition[partition_field::kStorage], TableStorage())) {
       Fail(ErrorCode::kUnsupported,
            "lochan cannot use the partition {} of {}: it {}. Rewrite or drop it in Hive.",
            spelling_.HiveName(values), name_.ToString(),
@@ -193,10 +193,10 @@ class Registry final : public PartitionRegistry {
     const std::string location =
         LocationOf(spelling_.PathOf(partition), storage[storage_field::kLocation].text());
     Thrift entry;
-    entry.Set(kValues, Thrift::Texts(spelling_.ValuesOf(partition.name)))
-        .Set(kDatabase, Thrift::Text(Lower(name_.database)))
-        .Set(kTable, Thrift::Text(Lower(name_.table)))
-        .Set(kStorage, storage.Set(storage_field::kLocation, Thrift::Text(location)));
+    entry.Set(partition_field::kValues, Thrift::Texts(spelling_.ValuesOf(partition.name)))
+        .Set(partition_field::kDatabase, Thrift::Text(Lower(name_.database)))
+        .Set(partition_field::kTable, Thrift::Text(Lower(name_.table)))
+        .Set(partition_field::kStorage, storage.Set(storage_field::kLocation, Thrift::Text(location)));
     StoreStatistics(partition.statistics, entry);
     return entry;
   }
@@ -207,14 +207,15 @@ class Registry final : public PartitionRegistry {
     for (const RegisteredPartition& partition : partitions) names.push_back(partition.name);
     std::map<std::string, Thrift> stored = Stored(names);
     std::map<PartitionSpelling::Values, std::string> taken;
-    for (const auto& [name, entry] : stored) taken.emplace(entry[kValues].texts(), name);
+    for (const auto& [name, entry] : stored) taken.emplace(entry[partition_field::kValues].texts(), name);
     std::vector<Thrift> added;
     std::vector<Thrift> changed;
     for (RegisteredPartition partition : partitions) {
       const auto found = stored.find(partition.name);
       if (found == stored.end() && absent == Absent::kAdd) {
         added.push_back(NewEntry(partition));
-        const auto [other, is_new] = taken.emplace(added.back()[kValues].texts(), partition.name);
+        const auto [other, is_new] =
+            taken.emplace(added.back()[partition_field::kValues].texts(), partition.name);
         if (other->second != partition.name) FailTwoDirectories(other->second, partition.name);
         if (!is_new) added.pop_back();
       } else if (found != stored.end() && existing != Statistics::kKeep) {
@@ -222,7 +223,8 @@ class Registry final : public PartitionRegistry {
         if (existing == Statistics::kAdd) partition.statistics.Add(StatisticsOf(entry));
         StoreStatistics(partition.statistics, entry);
         // Hive reads a partition by its own columns, and new files may have more.
-        entry.Edit(kStorage).Set(storage_field::kColumns, TableStorage()[storage_field::kColumns]);
+        entry.Edit(partition_field::kStorage)
+            .Set(storage_field::kColumns, TableStorage()[storage_field::kColumns]);
       }
     }
     if (!added.empty()) {

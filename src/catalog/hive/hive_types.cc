@@ -81,7 +81,7 @@ class Parser {
 
   DataType Simple(std::string word) {
     if (Accept('(')) {
-      word += std::format("({})", Until(")"));
+      word += Format("({})", Until(")"));
       Expect(')');
     }
     try {
@@ -101,18 +101,18 @@ std::string HiveTypeOf(const DataType& type, std::string_view time) {
   if (type.is_bytes()) return "binary";
   if (type.is_timestamp()) return "timestamp";
   if (type.kind == kTime) return std::string(time);
-  if (type.kind == kDecimal) return std::format("decimal({},{})", type.precision, type.scale);
-  if (type.kind == kChar && type.precision <= 255) return std::format("char({})", type.precision);
-  if (type.is_text()) return type.precision <= 65535 ? std::format("varchar({})", type.precision) : "string";
+  if (type.kind == kDecimal) return Format("decimal({},{})", type.precision, type.scale);
+  if (type.kind == kChar && type.precision <= 255) return Format("char({})", type.precision);
+  if (type.is_text()) return type.precision <= 65535 ? Format("varchar({})", type.precision) : "string";
   if (!type.is_nested()) return Lower(DataType{type.kind}.ToString());
   std::vector<std::string> children;
   for (const Field& child : type.children)
     children.push_back((type.kind == kRow ? FieldName(child.name) + ":" : "") + HiveTypeOf(child.type, time));
-  return std::format("{}<{}>",
-                     type.kind == kArray ? "array"
-                     : type.kind == kMap ? "map"
-                                         : "struct",
-                     Join(children, ","));
+  return Format("{}<{}>",
+                type.kind == kArray ? "array"
+                : type.kind == kMap ? "map"
+                                    : "struct",
+                Join(children, ","));
 }
 
 DataType ParseHiveType(std::string_view text) { return Parser(text).Whole(); }

@@ -7,8 +7,8 @@
 #include <array>
 
 #include "base/errors.h"
-#include "base/hive_options.h"
 #include "base/text.h"
+#include "options/hive_options.h"
 
 namespace lochan::hive {
 namespace {
@@ -65,7 +65,7 @@ Reply Metastore::Exchange(Call& call) {
       if (in_doubt || attempt == retries_ || error.code() == ErrorCode::kCorrupt || context_.cancelled()) {
         const Error failure(
             ErrorCode::kIo,
-            std::format(
+            Format(
                 "Cannot {} in the Hive metastore {}: {}. {}", call.what, address_, error.what(),
                 in_doubt ? "It may have been done all the same, so look before you try again."
                 : connection
@@ -86,8 +86,8 @@ Reply Metastore::Exchange(Call& call) {
 Thrift Metastore::Send(Call call) {
   Reply reply = Exchange(call);
   const auto reject = [&](const Thrift& exception, int position) {
-    const std::string message = std::format("The Hive metastore {} would not {}: {}. Its log may say more.",
-                                            address_, call.what, FirstLine(exception[1].text()));
+    const std::string message = Format("The Hive metastore {} would not {}: {}. Its log may say more.",
+                                       address_, call.what, FirstLine(exception[1].text()));
     throw Rejection(Error(ErrorCode::kIo, message), position);
   };
   if (reply.is_failure) reject(reply.body, 0);

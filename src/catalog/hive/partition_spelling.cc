@@ -56,8 +56,8 @@ std::set<PartitionSpelling::Values> PartitionSpelling::PossibleValuesOf(std::str
 std::string PartitionSpelling::HiveName(const Values& values) const {
   std::vector<std::string> segments;
   for (std::size_t level = 0; level < values.size(); ++level)
-    segments.push_back(std::format("{}={}", HiveEscaped(Lower(schema_.partition_keys.at(level))),
-                                   HiveEscaped(values[level])));
+    segments.push_back(
+        Format("{}={}", HiveEscaped(Lower(schema_.partition_keys.at(level))), HiveEscaped(values[level])));
   return Join(segments, "/");
 }
 
@@ -87,7 +87,7 @@ RegisteredPartition PartitionSpelling::Locate(const Values& values, const std::s
       if (const std::optional<Value> date = ParseValue(key.type, text))
         text = FormatValue(key.type, *date, Spelling::kLegacy);
     }
-    segments.push_back(std::format("{}={}", EscapePathName(key.name), EscapePathName(text)));
+    segments.push_back(Format("{}={}", EscapePathName(key.name), EscapePathName(text)));
   }
   RegisteredPartition partition{Join(segments, "/")};
   if (PathOf(partition) != path) partition.location = path;

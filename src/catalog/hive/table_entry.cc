@@ -13,8 +13,6 @@
 namespace lochan::hive {
 namespace {
 
-using namespace table_field;
-
 constexpr Classes kPaimonClasses = {"org.apache.paimon.hive.mapred.PaimonInputFormat",
                                     "org.apache.paimon.hive.mapred.PaimonOutputFormat",
                                     "org.apache.paimon.hive.PaimonSerDe"};
@@ -27,7 +25,9 @@ constexpr const char* kId = "lochan.id";
 constexpr const char* kIcebergLocation = "lochan.iceberg-location";
 constexpr const char* kPurge = "external.table.purge";
 
-std::string Parameter(const Thrift& table, const char* key) { return table[kParameters].map()[key]; }
+std::string Parameter(const Thrift& table, const char* key) {
+  return table[table_field::kParameters].map()[key];
+}
 bool IsOn(const Thrift& table, const char* key) { return EqualsIgnoreCase(Parameter(table, key), "true"); }
 bool IsAnyIceberg(const Thrift& table) {
   return IsIceberg(table) || !Parameter(table, kIcebergLocation).empty();
@@ -42,14 +42,15 @@ std::string DirectoryOf(const Thrift& table) {
   std::string elsewhere = Parameter(table, IsPaimon(table) ? "paimon_location" : kIcebergLocation);
   if (!elsewhere.empty()) return elsewhere;
   // Spark reads its own tables at the serde's path.
-  const std::string path = table[kStorage][storage_field::kSerde][serde_field::kParameters].map()["path"];
+  const std::string path =
+      table[table_field::kStorage][storage_field::kSerde][serde_field::kParameters].map()["path"];
   const bool is_sparks = !path.empty() && !Parameter(table, "spark.sql.sources.provider").empty();
-  return is_sparks ? path : table[kStorage][storage_field::kLocation].text();
+  return is_sparks ? path : table[table_field::kStorage][storage_field::kLocation].text();
 }
 
 TableDefinition Named(const Thrift& table) {
-  const bool external = table[kType].text() == "EXTERNAL_TABLE" || IsOn(table, "EXTERNAL");
-  return {.name = {table[kDatabase].text(), table[kName].text()},
+  const bool external = table[table_field::kType].text() == "EXTERNAL_TABLE" || IsOn(table, "EXTERNAL");
+  return {.name = {table[table_field::kDatabase].text(), table[table_field::kName].text()},
           .id = IdOf(table),
           .external = IsAnyIceberg(table) || (external && !IsOn(table, kPurge))};
 }
@@ -67,7 +68,7 @@ TableSchema DirectorySchemaOf(const Thrift& table) {
 
 TableDefinition Read(const Thrift& table) {
   TableDefinition definition = Named(table);
-  if (table[kType].text().ends_with("_VIEW"))
+  if (table[table_field::kType].text().ends_with("_VIEW"))
     Fail(ErrorCode::kUnsupported, "a view's query in place of files");
   if (IsOn(table, "transactional"))
     Fail(ErrorCode::kUnsupported, "'transactional' = 'true', so its rows depend on Hive's transactions");
@@ -82,10 +83,10 @@ TableDefinition Read(const Thrift& table) {
   // Only the scheme is repeated: the rest may hold keys.
   if (!path) {
     Fail(ErrorCode::kUnsupported, "{}",
-         location.contains(":/") ? std::format("its files at {}:// or a malformed address",
-                                               location.substr(0, location.find(':')))
-         : IsIceberg(table)      ? "no 'metadata_location'"
-                                 : "no full location");
+         location.contains(":/")
+             ? Format("its files at {}:// or a malformed address", location.substr(0, location.find(':')))
+         : IsIceberg(table) ? "no 'metadata_location'"
+                            : "no full location");
   }
   definition.location = *path;
   return definition;
@@ -93,14 +94,15 @@ TableDefinition Read(const Thrift& table) {
 
 void ChangePaimonEntry(const TableSchema& before, const TableSchema& after, Thrift& table) {
   std::vector<std::string> keys;
-  for (const Thrift& key : table[kPartitionKeys].items()) keys.push_back(key[column_field::kName].text());
-  table.Edit(kStorage).Set(storage_field::kColumns, DataColumns(after, keys, "string"));
-  TextMap parameters = table[kParameters].map();
+  for (const Thrift& key : table[table_field::kPartitionKeys].items())
+    keys.push_back(key[column_field::kName].text());
+  table.Edit(table_field::kStorage).Set(storage_field::kColumns, DataColumns(after, keys, "string"));
+  TextMap parameters = table[table_field::kParameters].map();
   for (const auto& [key, value] : before.options.values()) parameters.erase(key);
   for (const auto& [key, value] : after.options.values()) parameters[key] = value;
   if (!after.primary_keys.empty()) parameters["primary-key"] = Join(after.primary_keys, ",");
   if (!after.partition_keys.empty()) parameters["partition"] = Join(after.partition_keys, ",");
-  table.Set(kParameters, Thrift::Map(parameters));
+  table.Set(table_field::kParameters, Thrift::Map(parameters));
 }
 
 }  // namespace
@@ -108,12 +110,12 @@ void ChangePaimonEntry(const TableSchema& before, const TableSchema& after, Thri
 std::string IdOf(const Thrift& table) {
   const std::string id = Parameter(table, kId);
   return !id.empty() ? id
-                     : std::format("{}.{}.{}", table[kDatabase].text(), table[kName].text(),
-                                   table[kCreateTime].number());
+                     : Format("{}.{}.{}", table[table_field::kDatabase].text(),
+                              table[table_field::kName].text(), table[table_field::kCreateTime].number());
 }
 
 bool IsPaimon(const Thrift& table) {
-  return table[kStorage][storage_field::kInputFormat].text() == kPaimonClasses.input ||
+  return table[table_field::kStorage][storage_field::kInputFormat].text() == kPaimonClasses.input ||
          EqualsIgnoreCase(Parameter(table, "table_type"), "paimon");
 }
 
@@ -172,14 +174,14 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like) {
   }
   storage.Set(storage_field::kLocation, Thrift::Text(LocationOf(directory, like)));
   Thrift entry;
-  entry.Set(kName, Thrift::Text(Lower(table.name.table)))
-      .Set(kDatabase, Thrift::Text(Lower(table.name.database)))
-      .Set(kOwner, Thrift::Text(UserName()))
-      .Set(kCreateTime, Thrift::I32(static_cast<std::int32_t>(NowMillis() / 1000)))
-      .Set(kStorage, std::move(storage))
-      .Set(kPartitionKeys, has_keys ? KeyColumns(table.schema) : Thrift::Structs({}))
-      .Set(kParameters, Thrift::Map(parameters))
-      .Set(kType, Thrift::Text(table.external ? "EXTERNAL_TABLE" : "MANAGED_TABLE"));
+  entry.Set(table_field::kName, Thrift::Text(Lower(table.name.table)))
+      .Set(table_field::kDatabase, Thrift::Text(Lower(table.name.database)))
+      .Set(table_field::kOwner, Thrift::Text(UserName()))
+      .Set(table_field::kCreateTime, Thrift::I32(static_cast<std::int32_t>(NowMillis() / 1000)))
+      .Set(table_field::kStorage, std::move(storage))
+      .Set(table_field::kPartitionKeys, has_keys ? KeyColumns(table.schema) : Thrift::Structs({}))
+      .Set(table_field::kParameters, Thrift::Map(parameters))
+      .Set(table_field::kType, Thrift::Text(table.external ? "EXTERNAL_TABLE" : "MANAGED_TABLE"));
   ChangeEntry({}, table, entry);
   return entry;
 }
@@ -199,24 +201,25 @@ void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Th
     std::vector<Thrift> columns =
         DataColumns(schema, schema.partition_keys, TimeType(schema.options.Text(option::kFileFormat)))
             .items();
-    const std::vector<Thrift>& kept = table[kStorage][storage_field::kColumns].items();
+    const std::vector<Thrift>& kept = table[table_field::kStorage][storage_field::kColumns].items();
     std::copy_n(kept.begin(), std::min(kept.size(), columns.size()), columns.begin());
-    table.Edit(kStorage).Set(storage_field::kColumns, Thrift::Structs(std::move(columns)));
+    table.Edit(table_field::kStorage).Set(storage_field::kColumns, Thrift::Structs(std::move(columns)));
   }
-  TextMap parameters = table[kParameters].map();
+  TextMap parameters = table[table_field::kParameters].map();
   if (is_directory) StoreSchema(schema, parameters);
   if (schema.comment != before.schema.comment) parameters["comment"] = schema.comment;
   parameters[kId] = after.id;
   parameters[kRevision] = RandomUuid();
-  table.Set(kParameters, Thrift::Map(parameters));
+  table.Set(table_field::kParameters, Thrift::Map(parameters));
 }
 
 Thrift Pinned(Thrift table) {
-  TextMap parameters = table[kParameters].map();
+  TextMap parameters = table[table_field::kParameters].map();
   if (!Named(table).external) parameters[kPurge] = "TRUE";
   parameters["EXTERNAL"] = "TRUE";
   parameters.erase("TRANSLATED_TO_EXTERNAL");
-  table.Set(kParameters, Thrift::Map(parameters)).Set(kType, Thrift::Text("EXTERNAL_TABLE"));
+  table.Set(table_field::kParameters, Thrift::Map(parameters))
+      .Set(table_field::kType, Thrift::Text("EXTERNAL_TABLE"));
   return table;
 }
 

@@ -7,17 +7,15 @@
 namespace lochan::hive {
 namespace {
 
-using enum Thrift::Type;
-
 constexpr std::uint32_t kCall = 0x80010001;
 constexpr std::uint32_t kReply = 0x80010002;
 constexpr std::uint32_t kFailure = 0x80010003;
 
 // 0 for a type that is not a number.
 int WidthOf(Thrift::Type type) {
-  if (type == kBool || type == kByte) return 1;
-  if (type == kI64 || type == kDouble) return 8;
-  return type == kI16 ? 2 : type == kI32 ? 4 : 0;
+  if (type == Thrift::Type::kBool || type == Thrift::Type::kByte) return 1;
+  if (type == Thrift::Type::kI64 || type == Thrift::Type::kDouble) return 8;
+  return type == Thrift::Type::kI16 ? 2 : type == Thrift::Type::kI32 ? 4 : 0;
 }
 
 template <typename Number>
@@ -37,28 +35,28 @@ Thrift Thrift::Struct(std::vector<Thrift> fields) {
 }
 
 Thrift Thrift::I32s(const std::vector<std::int32_t>& values) {
-  Thrift result(kList, 0);
-  result.item_type_ = kI32;
+  Thrift result(Thrift::Type::kList, 0);
+  result.item_type_ = Thrift::Type::kI32;
   for (const std::int32_t value : values) result.items_.push_back(I32(value));
   return result;
 }
 
 Thrift Thrift::Text(std::string_view text) {
-  Thrift result(kString, 0);
+  Thrift result(Thrift::Type::kString, 0);
   result.text_ = text;
   return result;
 }
 
 Thrift Thrift::Texts(std::span<const std::string> texts) {
-  Thrift result(kList, 0);
-  result.item_type_ = kString;
+  Thrift result(Thrift::Type::kList, 0);
+  result.item_type_ = Thrift::Type::kString;
   for (const std::string& text : texts) result.items_.push_back(Text(text));
   return result;
 }
 
 Thrift Thrift::Map(const TextMap& map) {
-  Thrift result(kMap, 0);
-  result.key_type_ = result.item_type_ = kString;
+  Thrift result(Thrift::Type::kMap, 0);
+  result.key_type_ = result.item_type_ = Thrift::Type::kString;
   for (const auto& [key, value] : map) {
     result.items_.push_back(Text(key));
     result.items_.push_back(Text(value));
@@ -67,8 +65,8 @@ Thrift Thrift::Map(const TextMap& map) {
 }
 
 Thrift Thrift::Structs(std::vector<Thrift> structs) {
-  Thrift result(kList, 0);
-  result.item_type_ = kStruct;
+  Thrift result(Thrift::Type::kList, 0);
+  result.item_type_ = Thrift::Type::kStruct;
   result.items_ = std::move(structs);
   return result;
 }
@@ -81,23 +79,24 @@ std::vector<std::string> Thrift::texts() const {
 
 TextMap Thrift::map() const {
   TextMap result;
-  for (std::size_t i = 0; type_ == kMap && i < items_.size(); i += 2)
+  for (std::size_t i = 0; type_ == Thrift::Type::kMap && i < items_.size(); i += 2)
     result.emplace(items_[i].text_, items_[i + 1].text_);
   return result;
 }
 
 bool Thrift::Has(std::int16_t id) const {
-  return type_ == kStruct && std::ranges::contains(items_, id, &Thrift::id_);
+  return type_ == Thrift::Type::kStruct && std::ranges::contains(items_, id, &Thrift::id_);
 }
 
 const Thrift& Thrift::operator[](std::int16_t id) const {
   static const Thrift absent;
   const auto found = std::ranges::find(items_, id, &Thrift::id_);
-  return type_ == kStruct && found != items_.end() ? *found : absent;
+  return type_ == Thrift::Type::kStruct && found != items_.end() ? *found : absent;
 }
 
 Thrift& Thrift::Edit(std::int16_t id) {
-  if (type_ != kStruct) Fail(ErrorCode::kCorrupt, "The Hive metastore sent another value for a struct.");
+  if (type_ != Thrift::Type::kStruct)
+    Fail(ErrorCode::kCorrupt, "The Hive metastore sent another value for a struct.");
   if (const auto found = std::ranges::find(items_, id, &Thrift::id_); found != items_.end()) return *found;
   items_.emplace_back().id_ = id;
   return items_.back();
@@ -111,24 +110,24 @@ Thrift& Thrift::Set(std::int16_t id, Thrift value) {
 
 void Thrift::Encode(std::string& out) const {
   if (WidthOf(type_) > 0) return Append(out, number_, WidthOf(type_));
-  if (type_ == kString) {
+  if (type_ == Thrift::Type::kString) {
     Append(out, text_.size(), 4);
     out += text_;
     return;
   }
-  if (type_ == kMap) Append(out, key_type_, 1);
-  if (type_ != kStruct) {
+  if (type_ == Thrift::Type::kMap) Append(out, key_type_, 1);
+  if (type_ != Thrift::Type::kStruct) {
     Append(out, item_type_, 1);
-    Append(out, items_.size() / (type_ == kMap ? 2 : 1), 4);
+    Append(out, items_.size() / (type_ == Thrift::Type::kMap ? 2 : 1), 4);
   }
   for (const Thrift& item : items_) {
-    if (type_ == kStruct) {
+    if (type_ == Thrift::Type::kStruct) {
       Append(out, item.type_, 1);
       Append(out, item.id_, 2);
     }
     item.Encode(out);
   }
-  if (type_ == kStruct) Append(out, kStop, 1);
+  if (type_ == Thrift::Type::kStruct) Append(out, Thrift::Type::kStop, 1);
 }
 
 std::string Thrift::EncodeCall(std::string_view method, std::int32_t sequence) const {
@@ -159,18 +158,18 @@ class ReplyDecoder {
     if (++values_ > Reply::kMaxValues)
       Fail(ErrorCode::kCorrupt, "its reply has more than {} values", Reply::kMaxValues);
     Thrift value(type, WidthOf(type) > 0 ? Number(WidthOf(type)) : 0);
-    if (type == kString) {
+    if (type == Thrift::Type::kString) {
       Take(Size(), value.text_);
-    } else if (type == kStruct) {
-      for (Thrift::Type field = NextType(); field != kStop; field = NextType()) {
+    } else if (type == Thrift::Type::kStruct) {
+      for (Thrift::Type field = NextType(); field != Thrift::Type::kStop; field = NextType()) {
         const auto id = static_cast<std::int16_t>(Number(2));
         value.items_.emplace_back(Read(field, depth + 1)).id_ = id;
       }
-    } else if (type == kMap || type == kSet || type == kList) {
-      if (type == kMap) value.key_type_ = NextType();
+    } else if (type == Thrift::Type::kMap || type == Thrift::Type::kSet || type == Thrift::Type::kList) {
+      if (type == Thrift::Type::kMap) value.key_type_ = NextType();
       value.item_type_ = NextType();
       for (std::size_t left = Size(); left > 0; --left) {
-        if (type == kMap) value.items_.push_back(Read(value.key_type_, depth + 1));
+        if (type == Thrift::Type::kMap) value.items_.push_back(Read(value.key_type_, depth + 1));
         value.items_.push_back(Read(value.item_type_, depth + 1));
       }
     } else if (WidthOf(type) == 0) {
@@ -200,9 +199,9 @@ Reply DecodeReply(const ByteSource& source, std::string_view method, std::int32_
   ReplyDecoder decoder(source);
   const auto kind = static_cast<std::uint32_t>(decoder.Number(4));
   if (kind != kReply && kind != kFailure) Fail(ErrorCode::kCorrupt, "its reply is not plain binary Thrift");
-  if (decoder.Read(kString, 0).text() != method || decoder.Number(4) != sequence)
+  if (decoder.Read(Thrift::Type::kString, 0).text() != method || decoder.Number(4) != sequence)
     Fail(ErrorCode::kCorrupt, "its reply is to another call");
-  return {kind == kFailure, decoder.Read(kStruct, 0)};
+  return {kind == kFailure, decoder.Read(Thrift::Type::kStruct, 0)};
 }
 
 }  // namespace lochan::hive

@@ -8,7 +8,7 @@ namespace {
 constexpr std::int64_t kVersion = 1;
 
 std::string CreateStatement(const SqlDialect& dialect, std::string_view table, std::string_view columns) {
-  return std::format("CREATE TABLE IF NOT EXISTS {} ({}) {}", table, columns, dialect.table_options);
+  return Format("CREATE TABLE IF NOT EXISTS {} ({}) {}", table, columns, dialect.table_options);
 }
 
 }  // namespace
@@ -48,17 +48,17 @@ void CatalogTables::Create() {
     if (Exist()) return;
     database_->Execute(
         CreateStatement(dialect, "lochan_tables",
-                        std::format("{}table_id VARCHAR(36) NOT NULL UNIQUE, definition {} NOT NULL, {}",
-                                    table_key, dialect.long_text, primary_key)),
+                        Format("{}table_id VARCHAR(36) NOT NULL UNIQUE, definition {} NOT NULL, {}",
+                               table_key, dialect.long_text, primary_key)),
         {});
     database_->Execute(
         CreateStatement(
             dialect, "lochan_partitions",
-            std::format("table_id {0} NOT NULL, partition_key {0} NOT NULL, partition_name {1} NOT NULL, "
-                        "location {1} NOT NULL, record_count BIGINT, file_size_in_bytes BIGINT, "
-                        "file_count BIGINT, last_update_millis BIGINT, done BIGINT NOT NULL, "
-                        "PRIMARY KEY (table_id, partition_key)",
-                        dialect.exact_key, dialect.exact_text)),
+            Format("table_id {0} NOT NULL, partition_key {0} NOT NULL, partition_name {1} NOT NULL, "
+                   "location {1} NOT NULL, record_count BIGINT, file_size_in_bytes BIGINT, "
+                   "file_count BIGINT, last_update_millis BIGINT, done BIGINT NOT NULL, "
+                   "PRIMARY KEY (table_id, partition_key)",
+                   dialect.exact_key, dialect.exact_text)),
         {});
     database_->Execute(CreateStatement(dialect, "lochan_version", "version INTEGER NOT NULL PRIMARY KEY"),
                        {});

@@ -11,7 +11,7 @@ const std::string kTable = "paimon_distributed_locks";
 const std::string kDelete = "DELETE FROM " + kTable + " WHERE lock_id = ? AND ";
 
 std::string Expired(const SqlDatabase& database) {
-  return std::format("{} > expire_time_seconds", database.dialect().lease_age);
+  return Format("{} > expire_time_seconds", database.dialect().lease_age);
 }
 
 bool HasOwners(const std::vector<std::string>& columns) {
@@ -21,7 +21,7 @@ bool HasOwners(const std::vector<std::string>& columns) {
 std::optional<Lease> Select(SqlDatabase& database, std::string_view owner_column, const std::string& id) {
   const SqlDialect& dialect = database.dialect();
   const std::vector<SqlRow> rows = database.Query(
-      std::format(
+      Format(
           "SELECT {}, {}({}), expire_time_seconds, CASE WHEN {} THEN 1 ELSE 0 END FROM {} WHERE lock_id = ?",
           owner_column, dialect.whole, dialect.lease_age, Expired(database), kTable),
       {id});
@@ -60,14 +60,13 @@ class LeaseTable::Store final : public LeaseStore {
     return table_.WithConnection([&](SqlDatabase& database) {
       table_.Prepare(database);
       return InsertUnlessPresent(database, kTable, "lock_id, lock_owner, expire_time_seconds, acquired_at",
-                                 std::format("?, ?, ?, {}", database.dialect().now),
-                                 {id_, owner, length.count()});
+                                 Format("?, ?, ?, {}", database.dialect().now), {id_, owner, length.count()});
     });
   }
 
   bool Renew(const std::string& owner) override {
     return table_.WithConnection([&](SqlDatabase& database) {
-      const std::string sql = std::format(
+      const std::string sql = Format(
           "UPDATE {} SET acquired_at = {}(acquired_at, {}) WHERE lock_id = ? AND lock_owner = ? AND NOT ({})",
           kTable, database.dialect().greatest, database.dialect().now, Expired(database));
       if (database.Execute(sql, {id_, owner}) > 0) return true;
@@ -95,8 +94,8 @@ class LeaseTable::Store final : public LeaseStore {
       table_.Prepare(database);
       // A lease from the future, by a clock that was set back, counts as new.
       const SqlDialect& dialect = database.dialect();
-      return database.Execute(std::format("{}COALESCE(lock_owner, '') = ? AND {}({}, 0) >= ?", kDelete,
-                                          dialect.greatest, dialect.lease_age),
+      return database.Execute(Format("{}COALESCE(lock_owner, '') = ? AND {}({}, 0) >= ?", kDelete,
+                                     dialect.greatest, dialect.lease_age),
                               {id_, owner, age.count()}) > 0;
     });
   }
@@ -124,11 +123,11 @@ void LeaseTable::Prepare(SqlDatabase& database) {
   if (!HasOwners(database.ColumnsOf(kTable))) {
     // The id has room for three names of the greatest length, and still fits a MySQL key.
     CreateUnlessRaced(database,
-                      std::format("CREATE TABLE {} (lock_id VARCHAR(760) NOT NULL, acquired_at {} DEFAULT "
-                                  "CURRENT_TIMESTAMP NOT NULL, "
-                                  "expire_time_seconds BIGINT DEFAULT 0 NOT NULL, lock_owner VARCHAR(36), "
-                                  "PRIMARY KEY (lock_id)) {}",
-                                  kTable, database.dialect().timestamp, database.dialect().table_options),
+                      Format("CREATE TABLE {} (lock_id VARCHAR(760) NOT NULL, acquired_at {} DEFAULT "
+                             "CURRENT_TIMESTAMP NOT NULL, "
+                             "expire_time_seconds BIGINT DEFAULT 0 NOT NULL, lock_owner VARCHAR(36), "
+                             "PRIMARY KEY (lock_id)) {}",
+                             kTable, database.dialect().timestamp, database.dialect().table_options),
                       [&] { return database.HasTable(kTable); });
     CreateUnlessRaced(database, "ALTER TABLE " + kTable + " ADD COLUMN lock_owner VARCHAR(36)",
                       [&] { return HasOwners(database.ColumnsOf(kTable)); });

@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "catalog/sql/client_library.h"
 #include "catalog/sql/server_address.h"
@@ -13,10 +14,11 @@
 namespace lochan {
 namespace {
 
-constexpr auto kParameters = std::to_array<std::string_view>({"sslrootcert", "sslcert", "sslkey"});
-constexpr auto kSslModes = std::to_array<std::string_view>({"disable", "prefer", "require", "verify-full"});
+constexpr auto kMysqlParameters = std::to_array<std::string_view>({"sslrootcert", "sslcert", "sslkey"});
+constexpr auto kMysqlSslModes =
+    std::to_array<std::string_view>({"disable", "prefer", "require", "verify-full"});
 
-constexpr SqlDialect kDialect{
+constexpr SqlDialect kMysqlDialect{
     .table_options = "ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin",
     .long_text = "LONGTEXT",
     .exact_key = "VARBINARY(600)",
@@ -60,7 +62,7 @@ struct Libmariadb {
   LOCHAN_CLIENT_FUNCTION(mysql_stmt_prepare);
 };
 
-const Libmariadb& Client() {
+const Libmariadb& LoadedLibmariadb() {
   static const Libmariadb client;
   return client;
 }
@@ -129,8 +131,8 @@ class MysqlConnection final : public ServerConnection {
 
   // The lock is the session's, so it outlasts the commit that each CREATE TABLE implies.
   bool TryBegin() override {
-    if (Run(std::format("SELECT GET_LOCK({}, 0)", kLockName), {}).rows[0][0].number() != 1) return false;
-    Command(std::format("SET wait_timeout = {}", kIdleTransactionSeconds));
+    if (Run(Format("SELECT GET_LOCK({}, 0)", kLockName), {}).rows[0][0].number() != 1) return false;
+    Command(Format("SET wait_timeout = {}", kIdleTransactionSeconds));
     Command("START TRANSACTION");
     began_ = true;
     return true;
@@ -143,7 +145,7 @@ class MysqlConnection final : public ServerConnection {
 
   void End() override {
     if (std::exchange(began_, false)) Command("ROLLBACK");
-    Command(std::format("SET wait_timeout = DEFAULT, @released = RELEASE_LOCK({})", kLockName));
+    Command(Format("SET wait_timeout = DEFAULT, @released = RELEASE_LOCK({})", kLockName));
   }
 
  private:
@@ -258,7 +260,7 @@ class MysqlConnection final : public ServerConnection {
                  my_.mysql_error(connection_.get()));
   }
 
-  const Libmariadb& my_ = Client();
+  const Libmariadb& my_ = LoadedLibmariadb();
   std::string description_;
   std::unique_ptr<MYSQL, void (*)(MYSQL*)> connection_{nullptr, my_.mysql_close};
   std::map<std::string, Statement> statements_;
@@ -268,10 +270,11 @@ class MysqlConnection final : public ServerConnection {
 }  // namespace
 
 SqlConnector MysqlConnector(std::string_view url, const Context& context) {
-  return [address = ParseServerAddress(url, {3306, kParameters, kSslModes}), context](SqlUse /*use*/) {
-    return MakeServerDatabase([=] { return std::make_unique<MysqlConnection>(address); }, address.Describe(),
-                              kDialect, context);
-  };
+  return
+      [address = ParseServerAddress(url, {3306, kMysqlParameters, kMysqlSslModes}), context](SqlUse /*use*/) {
+        return MakeServerDatabase([=] { return std::make_unique<MysqlConnection>(address); },
+                                  address.Describe(), kMysqlDialect, context);
+      };
 }
 
 }  // namespace lochan

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
-#include <format>
 
 #include "base/clock.h"
 #include "base/errors.h"
@@ -16,12 +15,12 @@
 namespace lochan {
 namespace {
 
-constexpr auto kParameters = std::to_array<std::string_view>(
+constexpr auto kPostgresqlParameters = std::to_array<std::string_view>(
     {"sslrootcert", "sslcert", "sslkey", "channel_binding", "options", "application_name", "timezone"});
-constexpr auto kSslModes =
+constexpr auto kPostgresqlSslModes =
     std::to_array<std::string_view>({"disable", "prefer", "require", "verify-ca", "verify-full"});
 
-constexpr SqlDialect kDialect{
+constexpr SqlDialect kPostgresqlDialect{
     .long_text = "TEXT",
     .exact_key = "TEXT COLLATE \"C\"",
     .exact_text = "TEXT",
@@ -72,7 +71,7 @@ struct Libpq {
   LOCHAN_CLIENT_FUNCTION(PQtransactionStatus);
 };
 
-const Libpq& Client() {
+const Libpq& LoadedLibpq() {
   static const Libpq client;
   return client;
 }
@@ -106,7 +105,7 @@ class PostgresqlConnection final : public ServerConnection {
   PostgresqlConnection(const ServerAddress& address, SqlUse use, const Context& context)
       : description_(address.Describe()),
         timeout_(address.socket_timeout),
-        context_(context.Insistent()),
+        context_(context.IgnoringFirstCancel()),
         for_leases_(use != SqlUse::kCatalog) {
     // libpq passes over empty values.
     std::map<std::string, std::string> settings = address.parameters;
@@ -122,7 +121,7 @@ class PostgresqlConnection final : public ServerConnection {
                      {"fallback_application_name", "lochan"}});
     if (address.sslmode == "verify-full" && NamesNoAuthority(address)) settings["sslrootcert"] = "system";
     Connect(settings);
-    settings_ = {zone ? zone.mapped() : "UTC", std::format("{}s", kIdleTransactionSeconds)};
+    settings_ = {zone ? zone.mapped() : "UTC", Format("{}s", kIdleTransactionSeconds)};
     if (for_leases_ && !zone) RequireZonedLeases();
   }
 
@@ -164,9 +163,9 @@ class PostgresqlConnection final : public ServerConnection {
   using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
   void SendSettings() {
-    Send(std::format("SELECT set_config('TimeZone', ?, true), "
-                     "set_config('idle_in_transaction_session_timeout', ?, true){}",
-                     for_leases_ ? ", set_config('synchronous_commit', 'off', true)" : ""),
+    Send(Format("SELECT set_config('TimeZone', ?, true), "
+                "set_config('idle_in_transaction_session_timeout', ?, true){}",
+                for_leases_ ? ", set_config('synchronous_commit', 'off', true)" : ""),
          settings_);
   }
 
@@ -252,7 +251,7 @@ class PostgresqlConnection final : public ServerConnection {
   void Await(short events, const Stopwatch& waited) {
     if (waited.seconds() > static_cast<double>(timeout_.count()))
       FailOnServer(ServerFailure::kInterrupted, description_,
-                   std::format("it gave no reply in {} s", timeout_.count()));
+                   Format("it gave no reply in {} s", timeout_.count()));
     pollfd socket{.fd = pq_.PQsocket(connection_.get()), .events = events};
     if (poll(&socket, 1, 100) <= 0) context_.ThrowIfCancelled();
     if (pq_.PQconsumeInput(connection_.get()) == 0) FailAsLost();
@@ -271,7 +270,7 @@ class PostgresqlConnection final : public ServerConnection {
     FailOnServer(ServerFailure::kInterrupted, description_, pq_.PQerrorMessage(connection_.get()));
   }
 
-  const Libpq& pq_ = Client();
+  const Libpq& pq_ = LoadedLibpq();
   std::string description_;
   std::chrono::seconds timeout_;
   Context context_;
@@ -283,9 +282,10 @@ class PostgresqlConnection final : public ServerConnection {
 }  // namespace
 
 SqlConnector PostgresqlConnector(std::string_view url, const Context& context) {
-  return [address = ParseServerAddress(url, {5432, kParameters, kSslModes}), context](SqlUse use) {
+  return [address = ParseServerAddress(url, {5432, kPostgresqlParameters, kPostgresqlSslModes}),
+          context](SqlUse use) {
     return MakeServerDatabase([=] { return std::make_unique<PostgresqlConnection>(address, use, context); },
-                              address.Describe(), kDialect, context);
+                              address.Describe(), kPostgresqlDialect, context);
   };
 }
 

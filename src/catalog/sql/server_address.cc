@@ -84,8 +84,8 @@ void SetParameter(const std::string& name, const std::string& value, const Addre
 }  // namespace
 
 std::string ServerAddress::Describe() const {
-  return std::format("{}://{}{}:{}/{}", scheme, user.empty() ? "" : user + "@",
-                     host.contains(':') ? "[" + host + "]" : host, port, database);
+  return Format("{}://{}{}:{}/{}", scheme, user.empty() ? "" : user + "@",
+                host.contains(':') ? "[" + host + "]" : host, port, database);
 }
 
 ServerAddress ParseServerAddress(std::string_view url, const AddressRules& rules) {

@@ -20,7 +20,7 @@ class ServerDatabase final : public SqlDatabase {
       : connect_(std::move(connect)),
         description_(std::move(description)),
         dialect_(dialect),
-        context_(context.Insistent()) {}
+        context_(context.IgnoringFirstCancel()) {}
 
   std::string Describe() const override { return description_; }
   const SqlDialect& dialect() const override { return dialect_; }
@@ -142,7 +142,7 @@ std::unique_ptr<SqlDatabase> MakeServerDatabase(std::function<std::unique_ptr<Se
 void FailOnServer(ServerFailure kind, std::string_view description, std::string_view cause) {
   std::string_view line = Trim(cause.substr(0, cause.find('\n')));
   if (line.ends_with('.')) line.remove_suffix(1);
-  const std::string message = std::format("Cannot use the catalog {}: {}.", description, line);
+  const std::string message = Format("Cannot use the catalog {}: {}.", description, line);
   if (kind == ServerFailure::kInterrupted &&
       (line.contains("certificate") || line.contains("SSL is required") || line.contains("support SSL"))) {
     throw Interruption(message +

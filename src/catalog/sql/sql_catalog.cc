@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "base/catalog_options.h"
 #include "base/errors.h"
 #include "catalog/lock_policy.h"
 #include "catalog/sql/lease_table.h"
 #include "catalog/sql/sql_partition_registry.h"
 #include "catalog/stored_definition.h"
 #include "catalog/stored_names.h"
+#include "options/catalog_options.h"
 
 namespace lochan {
 namespace {
@@ -156,7 +156,7 @@ class SqlCatalog final : public Catalog {
   }
 
   std::shared_ptr<LeaseStore> LeasesOf(const LockTarget& target) override {
-    return leases_.StoreOf(std::format("{}.{}.{}", key_, target.database, ObjectNameOf(target)));
+    return leases_.StoreOf(Format("{}.{}.{}", key_, target.database, ObjectNameOf(target)));
   }
 
  private:
@@ -181,8 +181,8 @@ class SqlCatalog final : public Catalog {
   // The database, name and definition of tables. A name can come twice, once without its definition.
   std::vector<SqlRow> SelectTables(std::string_view definition, const std::string& where, const SqlRow& key) {
     const std::string names = "SELECT database_name, table_name, '' FROM paimon_tables" + where;
-    return tables_.Query(std::format("SELECT database_name, table_name, {} FROM lochan_tables{} UNION ALL {}",
-                                     definition, where, names),
+    return tables_.Query(Format("SELECT database_name, table_name, {} FROM lochan_tables{} UNION ALL {}",
+                                definition, where, names),
                          Twice(key), names, key);
   }
 

@@ -15,8 +15,8 @@ bool InsertUnlessPresent(SqlDatabase& database, std::string_view table, std::str
                          std::string_view values, const SqlRow& parameters) {
   const std::string_view first = columns.substr(0, columns.find(','));
   return database.Execute(
-             std::format("INSERT INTO {} ({}) VALUES ({}) {}", table, columns, values,
-                         std::vformat(database.dialect().unless_present, std::make_format_args(first))),
+             Format("INSERT INTO {} ({}) VALUES ({}) {}", table, columns, values,
+                    FormatArguments(database.dialect().unless_present, std::make_format_args(first))),
              parameters) > 0;
 }
 

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/context.h"
+#include "base/tasks/context.h"
 
 namespace lochan {
 

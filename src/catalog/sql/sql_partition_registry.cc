@@ -7,8 +7,8 @@
 #include <map>
 #include <ranges>
 
+#include "base/encoding/hex.h"
 #include "base/errors.h"
-#include "base/hex.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -68,11 +68,11 @@ class SqlPartitionRegistry final : public PagedRegistry {
 
   Page ListPage(const std::string& prefix, const std::string& after, std::int64_t limit) override {
     const std::string start = EncodeHex(prefix.substr(0, kKeyBytes));
-    const std::vector<SqlRow> rows = tables_.Query(
-        std::format("SELECT {} FROM lochan_partitions WHERE table_id = ? AND partition_key >= ? AND "
-                    "partition_key < ? ORDER BY partition_key LIMIT {}",
-                    kColumns, limit),
-        {id_, std::max(start, after.empty() ? "" : after + "0"), start + "g"});
+    const std::vector<SqlRow> rows =
+        tables_.Query(Format("SELECT {} FROM lochan_partitions WHERE table_id = ? AND partition_key >= ? AND "
+                             "partition_key < ? ORDER BY partition_key LIMIT {}",
+                             kColumns, limit),
+                      {id_, std::max(start, after.empty() ? "" : after + "0"), start + "g"});
     Page page{.next = std::ssize(rows) < limit ? "" : KeyOf(rows.back()[0].text())};
     for (const SqlRow& row : rows) {
       if (Entry entry = EntryOf(row); entry.name.starts_with(prefix))
@@ -86,7 +86,7 @@ class SqlPartitionRegistry final : public PagedRegistry {
     for (const auto batch : names | std::views::chunk(kBatch)) {
       const auto [where, parameters] = WhereNamed(batch);
       for (const SqlRow& row :
-           tables_.Query(std::format("SELECT {} FROM lochan_partitions {}", kColumns, where), parameters))
+           tables_.Query(Format("SELECT {} FROM lochan_partitions {}", kColumns, where), parameters))
         found.push_back(EntryOf(row));
     }
     return found;
@@ -171,7 +171,7 @@ class SqlPartitionRegistry final : public PagedRegistry {
   std::pair<std::string, SqlRow> WhereNamed(std::span<const std::string> names) const {
     SqlRow parameters = {id_};
     for (const std::string& name : names) parameters.emplace_back(KeyOf(name));
-    return {std::format("WHERE table_id = ? AND partition_key IN ({})", Repeated("?", names.size())),
+    return {Format("WHERE table_id = ? AND partition_key IN ({})", Repeated("?", names.size())),
             std::move(parameters)};
   }
 
@@ -190,8 +190,8 @@ class SqlPartitionRegistry final : public PagedRegistry {
                     {id_, KeyOf(name), name, entry.location, s.record_count, s.file_size_in_bytes,
                      s.file_count, s.last_update_millis, std::int64_t{entry.done ? 1 : 0}});
     }
-    database.Execute(std::format("INSERT INTO lochan_partitions (table_id, partition_key, {}) VALUES {}",
-                                 kColumns, Repeated("(?, ?, ?, ?, ?, ?, ?, ?, ?)", entries.size())),
+    database.Execute(Format("INSERT INTO lochan_partitions (table_id, partition_key, {}) VALUES {}", kColumns,
+                            Repeated("(?, ?, ?, ?, ?, ?, ?, ?, ?)", entries.size())),
                      values);
   }
 

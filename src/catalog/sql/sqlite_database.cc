@@ -5,31 +5,31 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "catalog/sql/sql_database.h"
-#include "storage/local_storage.h"
+#include "storage/local/local_storage.h"
 
 namespace lochan {
 namespace {
 
-constexpr int kBusySeconds = 60;
-constexpr std::size_t kMaxStatements = 64;
+constexpr int kSqliteBusySeconds = 60;
+constexpr std::size_t kMaxSqliteStatements = 64;
 
-constexpr SqlDialect kDialect{.long_text = "TEXT",
-                              .exact_key = "TEXT",
-                              .exact_text = "TEXT",
-                              .select_columns = "SELECT name FROM pragma_table_info(?)",
-                              .unless_present = "ON CONFLICT DO NOTHING",
-                              .timestamp = "TIMESTAMP",
-                              .now = "CURRENT_TIMESTAMP",
-                              .lease_age = "(strftime('%s', 'now') - strftime('%s', acquired_at))",
-                              .greatest = "MAX"};
+constexpr SqlDialect kSqliteDialect{.long_text = "TEXT",
+                                    .exact_key = "TEXT",
+                                    .exact_text = "TEXT",
+                                    .select_columns = "SELECT name FROM pragma_table_info(?)",
+                                    .unless_present = "ON CONFLICT DO NOTHING",
+                                    .timestamp = "TIMESTAMP",
+                                    .now = "CURRENT_TIMESTAMP",
+                                    .lease_age = "(strftime('%s', 'now') - strftime('%s', acquired_at))",
+                                    .greatest = "MAX"};
 
 class SqliteDatabase final : public SqlDatabase {
  public:
   SqliteDatabase(std::string path, SqlUse use, const Context& context)
-      : path_(std::move(path)), context_(context.Insistent()), use_(use) {}
+      : path_(std::move(path)), context_(context.IgnoringFirstCancel()), use_(use) {}
 
   std::string Describe() const override { return path_; }
-  const SqlDialect& dialect() const override { return kDialect; }
+  const SqlDialect& dialect() const override { return kSqliteDialect; }
 
   std::vector<std::string> ColumnsOf(const std::string& table) override {
     if (!connection_ && !MakeLocalStorage()->Stat(path_)) return {};
@@ -93,7 +93,7 @@ class SqliteDatabase final : public SqlDatabase {
   static int WaitWhileBusy(void* self, int attempts) {
     constexpr int kMillis = 5;
     const std::chrono::milliseconds pause(std::min(1 + attempts / 4, kMillis));
-    return attempts < kBusySeconds * 1000 / kMillis &&
+    return attempts < kSqliteBusySeconds * 1000 / kMillis &&
                    static_cast<SqliteDatabase*>(self)->context_.Sleep(pause)
                ? 1
                : 0;
@@ -106,7 +106,7 @@ class SqliteDatabase final : public SqlDatabase {
         Prepare(use_ == SqlUse::kFastLeases ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode");
     const Stopwatch waited;
     int result = sqlite3_step(statement);
-    while (result == SQLITE_BUSY && waited.seconds() < kBusySeconds && WaitWhileBusy(this, 0) != 0) {
+    while (result == SQLITE_BUSY && waited.seconds() < kSqliteBusySeconds && WaitWhileBusy(this, 0) != 0) {
       sqlite3_reset(statement);
       result = sqlite3_step(statement);
     }
@@ -132,7 +132,7 @@ class SqliteDatabase final : public SqlDatabase {
     }
     auto found = statements_.find(sql);
     if (found == statements_.end()) {
-      if (statements_.size() >= kMaxStatements) statements_.clear();
+      if (statements_.size() >= kMaxSqliteStatements) statements_.clear();
       sqlite3_stmt* statement = nullptr;
       Check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
       found = statements_.emplace(sql, Statement(statement, sqlite3_finalize)).first;

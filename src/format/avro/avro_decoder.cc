@@ -1,7 +1,7 @@
 #include "format/avro/avro_decoder.h"
 
+#include "base/encoding/little_endian.h"
 #include "base/errors.h"
-#include "base/little_endian.h"
 
 namespace lochan::avro {
 namespace {

@@ -1,11 +1,11 @@
 #include "format/avro/avro_encoder.h"
 
 #include <zstd.h>
-#include <nlohmann/json.hpp>
 
 #include <memory>
 #include <utility>
 
+#include "base/encoding/json.h"
 #include "base/errors.h"
 #include "base/random.h"
 
@@ -35,8 +35,8 @@ json PlainTypeOf(const DataType& type, const std::string& name) {
            type.ToString());
     }
     // Paimon has the two names the other way round from Avro's specification.
-    return logical("long", std::format("{}timestamp-{}", type.kind == kTimestampLtz ? "local-" : "",
-                                       type.precision <= 3 ? "millis" : "micros"));
+    return logical("long", Format("{}timestamp-{}", type.kind == kTimestampLtz ? "local-" : "",
+                                  type.precision <= 3 ? "millis" : "micros"));
   }
   switch (type.kind) {
     case kBoolean:
@@ -92,7 +92,7 @@ std::string SchemaOf(const std::vector<Field>& fields) {
 }
 
 Encoder::Encoder(std::string_view schema, Compression compression)
-    : compression_(compression), sync_(std::format("{:016x}", RandomBits())) {
+    : compression_(compression), sync_(Format("{:016x}", RandomBits())) {
   Raw("Obj\x01");
   Long(2);
   Bytes("avro.schema");

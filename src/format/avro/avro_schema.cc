@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "base/json.h"
+#include "base/encoding/json.h"
 #include "base/text.h"
 
 namespace lochan::avro {

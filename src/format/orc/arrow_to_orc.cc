@@ -12,13 +12,13 @@ namespace lochan {
 namespace {
 
 using enum TypeKind;
-using Rows = std::vector<std::int64_t>;
+using RowNumbers = std::vector<std::int64_t>;
 
 // Stands for a row whose parent is null. ORC wants the children of a null struct to be null too.
 constexpr std::int64_t kAbsent = -1;
 
 template <typename Batch, typename Set>
-void FillEach(const Rows& rows, orc::ColumnVectorBatch& column, const Set& set) {
+void FillEach(const RowNumbers& rows, orc::ColumnVectorBatch& column, const Set& set) {
   auto& batch = dynamic_cast<Batch&>(column);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i] != kAbsent) set(batch, i, rows[i]);
@@ -26,13 +26,14 @@ void FillEach(const Rows& rows, orc::ColumnVectorBatch& column, const Set& set) 
 }
 
 template <typename Number, typename Batch = orc::LongVectorBatch>
-void FillNumbers(const arrow::Array& values, const Rows& rows, orc::ColumnVectorBatch& column) {
+void FillNumbers(const arrow::Array& values, const RowNumbers& rows, orc::ColumnVectorBatch& column) {
   const Number* numbers = values.data()->GetValues<Number>(1);
   FillEach<Batch>(rows, column,
                   [&](Batch& batch, std::size_t i, std::int64_t row) { batch.data[i] = +numbers[row]; });
 }
 
-void FillDecimals(const arrow::Decimal128Array& values, const Rows& rows, orc::ColumnVectorBatch& column) {
+void FillDecimals(const arrow::Decimal128Array& values, const RowNumbers& rows,
+                  orc::ColumnVectorBatch& column) {
   if (dynamic_cast<orc::Decimal64VectorBatch*>(&column) != nullptr) {
     return FillEach<orc::Decimal64VectorBatch>(
         rows, column, [&](auto& batch, std::size_t i, std::int64_t row) {
@@ -45,7 +46,7 @@ void FillDecimals(const arrow::Decimal128Array& values, const Rows& rows, orc::C
   });
 }
 
-void FillTimestamps(const arrow::TimestampArray& values, const DataType& type, const Rows& rows,
+void FillTimestamps(const arrow::TimestampArray& values, const DataType& type, const RowNumbers& rows,
                     orc::ColumnVectorBatch& column) {
   const auto per_second = static_cast<std::int64_t>(PowerOfTen(type.stored_digits()));
   FillEach<orc::TimestampVectorBatch>(rows, column, [&](auto& batch, std::size_t i, std::int64_t row) {
@@ -62,8 +63,9 @@ void FillTimestamps(const arrow::TimestampArray& values, const DataType& type, c
 }
 
 // Sets `offsets` and gives the rows of the list's entries.
-Rows Entries(const arrow::ListArray& list, const Rows& rows, orc::DataBuffer<std::int64_t>& offsets) {
-  Rows entries;
+RowNumbers Entries(const arrow::ListArray& list, const RowNumbers& rows,
+                   orc::DataBuffer<std::int64_t>& offsets) {
+  RowNumbers entries;
   offsets[0] = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i] != kAbsent) {
@@ -75,7 +77,7 @@ Rows Entries(const arrow::ListArray& list, const Rows& rows, orc::DataBuffer<std
   return entries;
 }
 
-void Fill(const arrow::Array& values, const DataType& type, Rows rows, orc::ColumnVectorBatch& column) {
+void Fill(const arrow::Array& values, const DataType& type, RowNumbers rows, orc::ColumnVectorBatch& column) {
   column.resize(rows.size());
   column.numElements = rows.size();
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -125,7 +127,7 @@ void Fill(const arrow::Array& values, const DataType& type, Rows rows, orc::Colu
     case kMap: {
       const auto& map = static_cast<const arrow::MapArray&>(values);
       auto& batch = dynamic_cast<orc::MapVectorBatch&>(column);
-      const Rows entries = Entries(map, rows, batch.offsets);
+      const RowNumbers entries = Entries(map, rows, batch.offsets);
       Fill(*map.keys(), type.children[0].type, entries, *batch.keys);
       return Fill(*map.items(), type.children[1].type, entries, *batch.elements);
     }
@@ -183,7 +185,7 @@ std::unique_ptr<orc::Type> ToOrcType(const DataType& type) {
 }
 
 void ArrowToOrc(const arrow::Array& values, const DataType& type, orc::ColumnVectorBatch& column) {
-  Rows rows(values.length());
+  RowNumbers rows(values.length());
   std::ranges::iota(rows, 0);
   Fill(values, type, std::move(rows), column);
 }

@@ -100,7 +100,7 @@ Dialect OrcFormat::ReadDialect(const InputFile& file, const std::vector<Field>& 
     const std::string& name = root.getFieldName(i);
     dialect.has_keys = dialect.has_keys || FindField(keys, name) >= 0;
     const int found =
-        name == std::format("_col{}", i) && i < fields.size() ? static_cast<int>(i) : FindField(fields, name);
+        name == Format("_col{}", i) && i < fields.size() ? static_cast<int>(i) : FindField(fields, name);
     if (found >= 0)
       AddSpellings(*root.getSubtype(i), fields[found].type, PathOfColumn(fields[found].name), dialect);
   }

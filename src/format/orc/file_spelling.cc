@@ -4,24 +4,23 @@
 
 #include "base/arrow_status.h"
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "format/leaves.h"
 #include "format/orc/arrow_to_orc.h"
 #include "format/orc/orc_marks.h"
 #include "format/stored_type.h"
+#include "options/option_list.h"
 #include "schema/value_text.h"
 
 namespace lochan {
 namespace {
 
 using Array = std::shared_ptr<arrow::Array>;
-constexpr TimeZone::Rules kJava = TimeZone::Rules::kLegacyJava;
 constexpr std::string_view kInstant = "timestamp with local time zone";
 
 // The number that a JVM in `zone` stores for what its clocks show.
 std::int64_t StoredFor(std::int64_t wall_clock, const TimeZone& zone, const std::string& path) {
-  const std::int64_t stored = zone.InstantOf(wall_clock, kJava);
-  if (stored + zone.OffsetAt(stored, kJava) == wall_clock) return stored;
+  const std::int64_t stored = zone.InstantOf(wall_clock, TimeZone::Rules::kLegacyJava);
+  if (stored + zone.OffsetAt(stored, TimeZone::Rules::kLegacyJava) == wall_clock) return stored;
   Fail(ErrorCode::kUnsupported,
        "Column '{}' has {}. The table's ORC files store it as a time on the clocks of {}, which skipped that "
        "hour. Run this and the table's other engines with TZ=UTC, or use a Parquet table or one with '{}' = "
@@ -70,7 +69,7 @@ DataType OrcSpelling::StoredType(const std::string& path, const DataType& type) 
   if (spelling.empty() || IsSparksName(spelling)) return type;
   const std::shared_ptr<arrow::DataType> stored = StoredTypeNamed(spelling);
   if (!stored)
-    RefuseForDialect(path, std::format("is {} in the table's files, which lochan cannot write", spelling));
+    RefuseForDialect(path, Format("is {} in the table's files, which lochan cannot write", spelling));
   return FromArrow(*stored);
 }
 
@@ -105,7 +104,7 @@ Array OrcSpelling::StoreTimes(const arrow::Array& times, const std::string& path
     return MoveTimes(times, [&](std::int64_t time) { return StoredFor(time, zone, path); });
   return MoveTimes(times, [&](std::int64_t time) {
     if (!zone.is_utc() && time >= TimeZone::kRulesAgreeFrom) return time;
-    return zone.InstantOf(time + jvm_zone_->OffsetAt(time), kJava);
+    return zone.InstantOf(time + jvm_zone_->OffsetAt(time), TimeZone::Rules::kLegacyJava);
   });
 }
 

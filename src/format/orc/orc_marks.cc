@@ -5,8 +5,6 @@
 namespace lochan {
 namespace {
 
-constexpr TimeZone::Rules kJava = TimeZone::Rules::kLegacyJava;
-
 void FindColumns(const orc::Type& type, orc::TypeKind kind, std::set<std::uint64_t>& ids) {
   if (type.getKind() == kind) ids.insert(type.getColumnId());
   for (std::uint64_t i = 0; i < type.getSubtypeCount(); ++i) FindColumns(*type.getSubtype(i), kind, ids);
@@ -23,7 +21,7 @@ OrcMarks::OrcMarks(const orc::Reader& reader, std::string_view tail, const ReadR
   pads_text_ = heeds_writer_ && reader.hasMetadataValue(kSparkOrcVersionKey);
   clock_.is_julian = heeds_writer_ && NamesJulianCalendar(tail).value_or(by_java);
   if (reader.hasMetadataValue(kJvmZoneKey)) jvm_zone_ = TimeZone::Named(reader.getMetadataValue(kJvmZoneKey));
-  if (by_java || jvm_zone_) clock_.rules = kJava;
+  if (by_java || jvm_zone_) clock_.rules = TimeZone::Rules::kLegacyJava;
   FindColumns(root, orc::TIMESTAMP, unzoned_);
   std::set<std::uint64_t> instants;
   FindColumns(root, orc::TIMESTAMP_INSTANT, instants);
@@ -55,7 +53,8 @@ bool OrcMarks::IsAsStored(const orc::Type& type) const {
 std::int64_t OrcMarks::Restore(const orc::Type& type, std::int64_t seconds, std::int64_t nanoseconds,
                                bool as_instant) const {
   if (!unzoned_.contains(type.getColumnId()))
-    return shift_ ? seconds + shift_->OffsetAt(seconds, kJava) : clock_.Gregorian(seconds);
+    return shift_ ? seconds + shift_->OffsetAt(seconds, TimeZone::Rules::kLegacyJava)
+                  : clock_.Gregorian(seconds);
   // Before 1970, a time with milliseconds is stored a second late. The library has judged that by UTC's 1970.
   const bool has_milliseconds = nanoseconds > 999'999;
   if (has_milliseconds && seconds < 0) ++seconds;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "format/conform.h"
 #include "format/orc/file_tail.h"
 #include "format/orc/orc_format.h"
@@ -50,8 +51,7 @@ std::shared_ptr<arrow::Array> MinAndMax(const orc::ColumnStatistics& statistics,
 void NameByPosition(const ReadRequest& request, std::vector<FileColumn>& columns) {
   if (request.field_ids) return;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].name != std::format("_col{}", i) || FindField(request.fields, columns[i].name) >= 0)
-      return;
+    if (columns[i].name != Format("_col{}", i) || FindField(request.fields, columns[i].name) >= 0) return;
   }
   for (std::size_t i = 0; i < std::min(columns.size(), request.fields.size()); ++i)
     columns[i].name = request.fields[i].name;

@@ -112,8 +112,8 @@ std::shared_ptr<arrow::Array> Entries(orc::ColumnVectorBatch& child,
                     marks);
 }
 
-std::shared_ptr<arrow::Array> Rows(const orc::ColumnVectorBatch& column, const orc::Type& type,
-                                   const DataType* wanted, const OrcMarks& marks) {
+std::shared_ptr<arrow::Array> StructArray(const orc::ColumnVectorBatch& column, const orc::Type& type,
+                                          const DataType* wanted, const OrcMarks& marks) {
   const auto& rows = dynamic_cast<const orc::StructVectorBatch&>(column);
   arrow::ArrayVector children;
   arrow::FieldVector fields;
@@ -170,7 +170,7 @@ std::shared_ptr<arrow::Array> OrcToArrow(const orc::ColumnVectorBatch& column, c
     case orc::TIMESTAMP_INSTANT:
       return Timestamps(column, type, wanted, marks);
     case orc::STRUCT:
-      return Rows(column, type, wanted, marks);
+      return StructArray(column, type, wanted, marks);
     case orc::LIST: {
       const auto& list = dynamic_cast<const orc::ListVectorBatch&>(column);
       const auto elements = Entries(*list.elements, list.offsets, rows, type, wanted, 0, marks);

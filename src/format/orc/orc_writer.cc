@@ -4,13 +4,13 @@
 #include <orc/OrcFile.hh>
 
 #include "base/arrow_status.h"
-#include "base/option_list.h"
 #include "format/arrow_io.h"
 #include "format/orc/arrow_to_orc.h"
 #include "format/orc/file_spelling.h"
 #include "format/orc/file_tail.h"
 #include "format/orc/orc_format.h"
 #include "format/orc/orc_marks.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "format/field_ids.h"
 #include "format/leaves.h"
@@ -74,7 +75,7 @@ void CheckCategories(const arrow::Array& values, const arrow::Field& recorded, c
   for (const std::optional<std::string_view> value : static_cast<const arrow::StringArray&>(values)) {
     if (value && !allowed->contains(*value))
       RefuseForDialect(path,
-                       std::format("has {}, which is not in the Enum of the table's files", Excerpt(*value)));
+                       Format("has {}, which is not in the Enum of the table's files", Excerpt(*value)));
   }
 }
 
@@ -122,7 +123,7 @@ json SparkTypeOf(const DataType& type, const arrow::DataType& stored, const std:
   if (dialect.StoredAs(path) == "int96" || (type.is_timestamp() && type.stored_digits() == 9))
     return "timestamp";
   const DataType plain = stored.id() == arrow::Type::DURATION ? type : FromArrow(stored);
-  if (plain.kind == kDecimal) return std::format("decimal({},{})", plain.precision, plain.scale);
+  if (plain.kind == kDecimal) return Format("decimal({},{})", plain.precision, plain.scale);
   return kNames.at(plain.kind);
 }
 
@@ -163,8 +164,8 @@ void CheckFitsArrowField(const arrow::Array& values, const arrow::Field& recorde
     for (std::int64_t row = 0; row < values.length(); ++row) {
       if (values.IsValid(row) && static_cast<const arrow::ListArray&>(values).value_length(row) != length)
         RefuseForDialect(
-            path, std::format("has an array of another length than {}, which all have in the table's files",
-                              length));
+            path,
+            Format("has an array of another length than {}, which all have in the table's files", length));
     }
   }
   const arrow::ArrayData& parent =

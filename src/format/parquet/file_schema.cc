@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/arrow_status.h"
-#include "base/json.h"
+#include "base/encoding/json.h"
 #include "base/text.h"
 #include "format/leaves.h"
 #include "format/parquet/footer.h"

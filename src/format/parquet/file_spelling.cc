@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "format/leaves.h"
 #include "format/parquet/engine_schemas.h"
@@ -27,7 +28,7 @@ Array UuidsFromText(const arrow::StringArray& texts, const std::string& path) {
     std::erase(digits, '-');
     const std::optional<std::string> bytes = DecodeHex(digits);
     if (text && (!bytes || bytes->size() != 16))
-      RefuseForDialect(path, std::format("has {}, but the table's files store it as a UUID", Excerpt(*text)));
+      RefuseForDialect(path, Format("has {}, but the table's files store it as a UUID", Excerpt(*text)));
     Check(text ? uuids.Append(*bytes) : uuids.AppendNull());
   }
   return Unwrap(uuids.Finish());
@@ -36,7 +37,7 @@ Array UuidsFromText(const arrow::StringArray& texts, const std::string& path) {
 void CheckIsJson(const arrow::StringArray& texts, const std::string& path) {
   for (const std::optional<std::string_view> text : texts) {
     if (text && !nlohmann::json::accept(*text))
-      RefuseForDialect(path, std::format("has {}, but the table's files store it as JSON", Excerpt(*text)));
+      RefuseForDialect(path, Format("has {}, but the table's files store it as JSON", Excerpt(*text)));
   }
 }
 
@@ -62,9 +63,9 @@ FileSpelling::Leaf FileSpelling::Choose(const std::string& path, const DataType&
       (spelling == "int96" || (spelling.empty() && (all_int96 || type.stored_digits() == 9)))) {
     if (type.kind == TypeKind::kTimestampLtz && dialect_.writer == Dialect::kHive &&
         !TimeZone::Named(dialect_.zone).is_utc())
-      RefuseForDialect(path, std::format("is declared as an instant, but Hive has times on the clocks of {} "
-                                         "there; declare it as TIMESTAMP",
-                                         dialect_.zone));
+      RefuseForDialect(path, Format("is declared as an instant, but Hive has times on the clocks of {} "
+                                    "there; declare it as TIMESTAMP",
+                                    dialect_.zone));
     return {"int96", type.ToArrow()};
   }
   const bool is_string = type.is_text() || type.is_bytes();
@@ -74,8 +75,8 @@ FileSpelling::Leaf FileSpelling::Choose(const std::string& path, const DataType&
   const std::shared_ptr<arrow::DataType> stored =
       StoredTypeNamed(spelling.substr(0, spelling.find(kAdjustedTime)));
   if (!stored || (stored->id() == arrow::Type::DURATION && type.kind != TypeKind::kBigInt))
-    RefuseForDialect(path, std::format("is {} in the table's files, which lochan cannot write from {}",
-                                       spelling, type.ToString()));
+    RefuseForDialect(path, Format("is {} in the table's files, which lochan cannot write from {}", spelling,
+                                  type.ToString()));
   return {spelling, stored};
 }
 

@@ -11,10 +11,10 @@
 #include <utility>
 
 #include "base/arrow_status.h"
-#include "base/hive_options.h"
 #include "format/arrow_io.h"
 #include "format/parquet/file_spelling.h"
 #include "format/parquet/parquet_format.h"
+#include "options/hive_options.h"
 
 namespace lochan {
 namespace {

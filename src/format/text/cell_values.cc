@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
-#include "base/option_list.h"
+#include "base/format.h"
 #include "base/text.h"
+#include "options/option_list.h"
 #include "schema/value_text.h"
 
 namespace lochan {
@@ -77,7 +77,7 @@ std::string On24HourClock(std::string_view time) {
   time.remove_suffix(2);
   if (time.ends_with("\u202F")) time.remove_suffix(3);
   const int hour = ParseNumber<int>(TakeWhile(time, IsDigit)).value_or(0);
-  return hour < 1 || hour > 12 ? "?" : std::format("{}{}", hour % 12 + (half == "pm" ? 12 : 0), Trim(time));
+  return hour < 1 || hour > 12 ? "?" : Format("{}{}", hour % 12 + (half == "pm" ? 12 : 0), Trim(time));
 }
 
 std::optional<Value> ParseDateTime(const DataType& type, std::string_view text, Order order,
@@ -184,14 +184,14 @@ std::string ExplainCell(const DataType& type, std::string_view text, Conventions
   if (IsNumber(type) && text.find_first_of(".,") != std::string_view::npos &&
       (reads('.', {}) || reads(',', {}))) {
     if (conventions.decimal_mark == 0 && text.contains(',')) {
-      return std::format("{} depends on the decimal separator; set '{}' to '.' or ','", Excerpt(text),
-                         option::kDecimalSeparator.key);
+      return Format("{} depends on the decimal separator; set '{}' to '.' or ','", Excerpt(text),
+                    option::kDecimalSeparator.key);
     }
   } else if (reads(0, Order::kDayFirst) || reads(0, Order::kMonthFirst)) {
-    return std::format("{} {}; set '{}' to 'dmy' or 'mdy'", Excerpt(text),
-                       conventions.date_order == Order::kUnknown ? "could have the day or the month first"
-                                                                 : "has day and month in the other order",
-                       option::kDateOrder.key);
+    return Format("{} {}; set '{}' to 'dmy' or 'mdy'", Excerpt(text),
+                  conventions.date_order == Order::kUnknown ? "could have the day or the month first"
+                                                            : "has day and month in the other order",
+                  option::kDateOrder.key);
   }
   std::string_view hint;
   if (type.kind == TypeKind::kDate || type.is_timestamp())
@@ -201,7 +201,7 @@ std::string ExplainCell(const DataType& type, std::string_view text, Conventions
   if (type.is_bytes()) hint = " in base64";
   DataType plain = type;
   plain.nullable = true;
-  return std::format("{} is not a value of type {}{}", Excerpt(text), plain.ToString(), hint);
+  return Format("{} is not a value of type {}{}", Excerpt(text), plain.ToString(), hint);
 }
 
 bool IsNullWord(std::string_view text) {

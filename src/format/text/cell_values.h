@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/options.h"
+#include "options/options.h"
 #include "schema/value.h"
 
 /// Values as people and spreadsheets write them.

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "format/text/csv_table_source.h"
 #include "format/text/line_format.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {

@@ -1,9 +1,9 @@
 #include "format/text/csv_records.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -109,7 +109,7 @@ CsvRecords::Outcome CsvRecords::TryParse(bool escapes) {
     if (!quoted || closed == kNone) {
       fields_.push_back({text.substr(start, at - start)});
     } else if (!Trim(text.substr(start, at - start)).empty()) {
-      problem_ = std::format("{} follows a closing quote", Excerpt(text.substr(start, at - start)));
+      problem_ = Format("{} follows a closing quote", Excerpt(text.substr(start, at - start)));
     }
     const std::size_t line_end = at < text.size() ? LineEndAt(text, at) : 0;
     if (at < text.size() && line_end == 0) continue;

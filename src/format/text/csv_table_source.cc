@@ -7,8 +7,9 @@
 #include <ranges>
 
 #include "base/arrow_status.h"
-#include "base/option_list.h"
+#include "base/format.h"
 #include "base/text.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {
@@ -34,9 +35,8 @@ class CsvSource final : public RecordSource {
     if (!std::exchange(started_, true) && settings_.has_header) ReadHeader();
     if (!records_.Next()) {
       if (records_.guessed_both_ways()) {
-        Warn(std::format(
-            "{} has backslashes that were read as escapes, and later ones that cannot be. Set '{}'.",
-            file_.path(), option::kCsvEscape.key));
+        Warn(Format("{} has backslashes that were read as escapes, and later ones that cannot be. Set '{}'.",
+                    file_.path(), option::kCsvEscape.key));
       }
       return false;
     }
@@ -46,9 +46,8 @@ class CsvSource final : public RecordSource {
     // That is how a row of nulls is written, but also how a spreadsheet saves an empty row.
     if (settings_.has_header && width_ > 1 && Trim(records_.raw()).size() + 1 == width_ &&
         !std::exchange(said_empty_row_, true)) {
-      Warn(std::format(
-          "{} has rows of delimiters alone, the first at line {}. They are read as rows of nulls.",
-          file_.path(), records_.line()));
+      Warn(Format("{} has rows of delimiters alone, the first at line {}. They are read as rows of nulls.",
+                  file_.path(), records_.line()));
     }
     const bool whole = CheckShape();
     if (!ParseValues() || !whole) {
@@ -94,8 +93,8 @@ class CsvSource final : public RecordSource {
       std::vector<int> columns = FindNames();
       if (!HasNames(columns)) continue;
       if (row > 0)
-        Warn(std::format("{} has its header at line {}. The lines above it are skipped.", file_.path(),
-                         records_.line()));
+        Warn(Format("{} has its header at line {}. The lines above it are skipped.", file_.path(),
+                    records_.line()));
       for (int column = 0; column < std::ssize(records_.fields()) && request().on_undeclared; ++column) {
         const std::string_view name = Trim(records_.fields()[column].text);
         if (!name.empty() && !std::ranges::contains(columns, column))
@@ -133,9 +132,8 @@ class CsvSource final : public RecordSource {
     while (records_.Next() && records_.is_blank()) {
     }
     if (records_.line() > 0 && records_.fields().size() > 1) {
-      Warn(std::format(
-          "The header of {} does not have the table's column names, so its columns go by position.",
-          file_.path()));
+      Warn(Format("The header of {} does not have the table's column names, so its columns go by position.",
+                  file_.path()));
     }
   }
 
@@ -143,8 +141,8 @@ class CsvSource final : public RecordSource {
     SetWidth(std::clamp(records_.fields().size(), Required(), names_.size()));
 
     if (!settings_.has_header && HasNames(FindNames())) {
-      Warn(std::format("{} seems to start with a header, which is read as a row. Set '{}' to true.",
-                       file_.path(), option::kCsvHeader.key));
+      Warn(Format("{} seems to start with a header, which is read as a row. Set '{}' to true.", file_.path(),
+                  option::kCsvHeader.key));
     }
   }
 
@@ -161,17 +159,16 @@ class CsvSource final : public RecordSource {
     if (fits && records_.problem().empty()) return true;
     std::string problem = records_.problem();
     if (problem.empty() && cells.size() > std::max(width_, names_.size()) && request().on_undeclared)
-      request().on_undeclared(std::format("number {}", cells.size()));
-    if (problem.empty())
-      problem = std::format("it has {}, not {}", Counted(std::ssize(cells), "field"), width_);
+      request().on_undeclared(Format("number {}", cells.size()));
+    if (problem.empty()) problem = Format("it has {}, not {}", Counted(std::ssize(cells), "field"), width_);
     if (records_.dialect().escape != '\\' &&
         records_.raw().contains(std::string{'\\', records_.dialect().quote}))
-      problem += std::format("; if a backslash escapes its quotes, set '{}' = '\\'", option::kCsvEscape.key);
+      problem += Format("; if a backslash escapes its quotes, set '{}' = '\\'", option::kCsvEscape.key);
     for (const char other : {',', ';', '\t', '|', '\x01'}) {
       if (other == records_.dialect().delimiter || width_ < 2 ||
           std::cmp_not_equal(std::ranges::count(records_.raw(), other) + 1, width_))
         continue;
-      problem += std::format("; it seems to need '{}' = {}", option::kCsvDelimiter.key, Excerpt({&other, 1}));
+      problem += Format("; it seems to need '{}' = {}", option::kCsvDelimiter.key, Excerpt({&other, 1}));
     }
     Malformed(records_.line(),
               cells.size() < width_ && width_ <= names_.size() && cells.size() > 1
@@ -232,8 +229,7 @@ class CsvSource final : public RecordSource {
   }
 
   static std::string NullHint(std::string_view text) {
-    return IsNullWord(text) ? std::format("; if it means null, set '{}' to it", option::kCsvNullLiteral.key)
-                            : "";
+    return IsNullWord(text) ? Format("; if it means null, set '{}' to it", option::kCsvNullLiteral.key) : "";
   }
 
   InputFile file_;

@@ -1,11 +1,11 @@
 #include <arrow/api.h>
 
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "format/text/json_values.h"
 #include "format/text/line_format.h"
 #include "format/text/record_source.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {
@@ -19,7 +19,7 @@ std::string FindUndeclaredKey(const JsonNode& node, const std::vector<Field>& fi
     if (field < 0) return std::string(child.key);
     const DataType& type = fields[field].type;
     if (const std::string inner = FindUndeclaredKey(child, type.children, type.kind); !inner.empty())
-      return kind == TypeKind::kRow ? std::format("{}.{}", child.key, inner) : inner;
+      return kind == TypeKind::kRow ? Format("{}.{}", child.key, inner) : inner;
   }
   return "";
 }
@@ -47,9 +47,9 @@ class JsonSource final : public RecordSource {
     }
     const auto is_present = [&](const Field& field) { return record.Find(field.name) != nullptr; };
     if (!record.children.empty() && std::ranges::none_of(request().fields, is_present)) {
-      Malformed(records_.line(), -1,
-                std::format("it has none of the table's columns, but keys such as {}",
-                            Excerpt(record.children[0].key)));
+      Malformed(
+          records_.line(), -1,
+          Format("it has none of the table's columns, but keys such as {}", Excerpt(record.children[0].key)));
       return true;
     }
     for (std::size_t i = 0; i < request().projection.size(); ++i) {
@@ -67,7 +67,7 @@ class JsonSource final : public RecordSource {
     if (field < 0) return member.kind == JsonNode::Kind::kNull ? "" : std::string(member.key);
     const DataType& type = request().fields[field].type;
     const std::string inner = FindUndeclaredKey(member, type.children, type.kind);
-    return inner.empty() ? "" : std::format("{}.{}", member.key, inner);
+    return inner.empty() ? "" : Format("{}.{}", member.key, inner);
   }
 
   JsonRecords records_;

@@ -14,7 +14,7 @@ namespace {
 namespace json = simdjson::ondemand;
 using Kind = JsonNode::Kind;
 
-constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kNoPosition = std::string_view::npos;
 
 void Read(json::value value, int depth, JsonNode& node) {
   if (depth > DataType::kMaxDepth) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
@@ -43,7 +43,7 @@ void Read(json::value value, int depth, JsonNode& node) {
   }
 }
 
-// The length of the value that `text` starts with, or kNone if it does not end there.
+// The length of the value that `text` starts with, or kNoPosition if it does not end there.
 std::size_t ValueLength(std::string_view text) {
   int depth = 0;
   bool in_string = false;
@@ -62,7 +62,7 @@ std::size_t ValueLength(std::string_view text) {
       return i + 1;
     }
   }
-  return kNone;
+  return kNoPosition;
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ void JsonRecords::DetectFraming() {
   const std::string_view text = Trim(input_.text());
   const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
   const std::size_t next = text.find_first_not_of("\r\n", end);
-  const bool spread = ValueLength(text.substr(0, end)) == kNone && next != kNone &&
+  const bool spread = ValueLength(text.substr(0, end)) == kNoPosition && next != kNoPosition &&
                       (IsSpace(text[next]) || text[next] == '"');
   const bool old_mac = text.contains('\r') && !text.contains('\n');
   framing_ = !line_delimiter_.empty() ? Framing::kLines
@@ -140,7 +140,7 @@ std::optional<std::string_view> JsonRecords::TakeValue() {
   }
   line_ = next_line_;
   std::size_t length = ValueLength(input_.text());
-  while (length == kNone) {
+  while (length == kNoPosition) {
     if (input_.text().size() > TextInput::kMaxRecord) FailRecordTooLong(line_);
     if (!input_.More()) Fail(ErrorCode::kCorrupt, "the value at line {} is never closed", line_);
     length = ValueLength(input_.text());
@@ -160,7 +160,7 @@ bool JsonRecords::Next() {
   problem_.clear();
   record_.children.clear();
   if (!text.starts_with('{')) {
-    problem_ = std::format("{} is not a JSON object", Excerpt(text));
+    problem_ = Format("{} is not a JSON object", Excerpt(text));
     return true;
   }
   parser_->padded.assign(text).append(simdjson::SIMDJSON_PADDING, ' ');
@@ -171,8 +171,8 @@ bool JsonRecords::Next() {
     if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
   } catch (const simdjson::simdjson_error& error) {
     problem_ = error.error() == simdjson::DEPTH_ERROR
-                   ? std::format("it nests more than {} deep", DataType::kMaxDepth)
-                   : std::format("{} is not valid JSON", Excerpt(text));
+                   ? Format("it nests more than {} deep", DataType::kMaxDepth)
+                   : Format("{} is not valid JSON", Excerpt(text));
   }
   return true;
 }

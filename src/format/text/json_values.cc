@@ -3,6 +3,7 @@
 #include <arrow/api.h>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -32,7 +33,7 @@ std::string CheckJson(const JsonNode* node, const DataType& type, Conventions co
                : ExplainCell(type, node->is_nested() ? node->ToJson() : node->text, conventions);
   }
   if (node->kind != (type.kind == TypeKind::kArray ? Kind::kArray : Kind::kObject)) {
-    return std::format("{} is not a value of type {}", Excerpt(node->ToJson()), type.ToString());
+    return Format("{} is not a value of type {}", Excerpt(node->ToJson()), type.ToString());
   }
   std::string problem;
   if (type.kind == TypeKind::kRow) {

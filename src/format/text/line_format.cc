@@ -7,10 +7,10 @@
 #include <arrow/util/compression.h>
 
 #include "base/arrow_status.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "format/arrow_io.h"
 #include "format/leaves.h"
+#include "options/option_list.h"
 #include "storage/path.h"
 
 namespace lochan {

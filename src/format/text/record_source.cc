@@ -3,6 +3,7 @@
 #include <arrow/api.h>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "format/conform.h"
 
@@ -54,9 +55,8 @@ RecordSource::RecordSource(std::shared_ptr<const ReadRequest> request, std::stri
 // Here, so that a query that stops early reports what it met too.
 RecordSource::~RecordSource() {
   if (malformed_rows_ == 0) return;
-  Warn(std::format("{} has {}, {}. The first is at {}.", path_, Counted(malformed_rows_, "malformed row"),
-                   leniency_ == Leniency::kDropBadRows ? "left out" : "read as far as possible",
-                   first_problem_));
+  Warn(Format("{} has {}, {}. The first is at {}.", path_, Counted(malformed_rows_, "malformed row"),
+              leniency_ == Leniency::kDropBadRows ? "left out" : "read as far as possible", first_problem_));
 }
 
 std::shared_ptr<arrow::RecordBatch> RecordSource::Next() {
@@ -80,9 +80,8 @@ void RecordSource::EndRow(std::size_t bytes) {
 void RecordSource::Malformed(std::int64_t line, int field, std::string_view problem) {
   if (std::exchange(record_counted_, true)) return;
   if (first_problem_.empty()) {
-    first_problem_ =
-        std::format("line {}{}: {}", line,
-                    field < 0 ? "" : std::format(", column '{}'", request_->fields[field].name), problem);
+    first_problem_ = Format("line {}{}: {}", line,
+                            field < 0 ? "" : Format(", column '{}'", request_->fields[field].name), problem);
   }
   if (leniency_ == Leniency::kFail) {
     Fail(ErrorCode::kCorrupt, "Cannot read {}: {}. Correct the file{}.", path_, first_problem_,

@@ -1,11 +1,11 @@
 #include <arrow/api.h>
 
 #include "base/arrow_status.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "format/text/line_format.h"
 #include "format/text/record_source.h"
 #include "format/text/text_input.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {

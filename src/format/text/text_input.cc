@@ -9,9 +9,9 @@
 #include <cerrno>
 
 #include "base/arrow_status.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "format/arrow_io.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "base/options.h"
+#include "options/options.h"
 #include "storage/input_file.h"
 
 namespace lochan {

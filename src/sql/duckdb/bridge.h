@@ -10,7 +10,7 @@
 
 #include "base/errors.h"
 #include "format/parquet/page_checker.h"
-#include "sql/query_engine.h"
+#include "session/query_engine.h"
 
 /// What the files that include DuckDB share.
 namespace lochan {

@@ -5,13 +5,13 @@
 #include <thread>
 
 #include "base/errors.h"
-#include "base/memory_shares.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "options/memory_shares.h"
 #include "sql/duckdb/bridge.h"
-#include "sql/parser.h"
-#include "sql/query_translation.h"
-#include "storage/local_file.h"
+#include "sql/parser/parser.h"
+#include "sql/parser/query_translation.h"
+#include "storage/local/local_file.h"
 
 namespace lochan {
 namespace {
@@ -50,7 +50,7 @@ class DuckDbEngine final : public QueryEngine {
     config.options.autoinstall_known_extensions = false;
     config.options.autoload_known_extensions = false;
     config.options.maximum_threads = CoreCount();
-    config.options.temporary_directory = std::format("{}/lochan-{}", TemporaryDirectory(), RandomUuid());
+    config.options.temporary_directory = Format("{}/lochan-{}", TemporaryDirectory(), RandomUuid());
     config.file_system = duckdb::make_uniq<duckdb::VirtualFileSystem>(MakeLocalFileSystem(bridge_));
     AddTableLookup(config, bridge_);
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
@@ -76,7 +76,7 @@ class DuckDbEngine final : public QueryEngine {
     const MemoryShares shares(settings);
     bridge_.read_ahead = shares.read_ahead;
     bridge_.cuts_nanoseconds = settings.Flag(option::kCutNanoseconds);
-    Set("memory_limit", std::format("{}B", shares.query));
+    Set("memory_limit", Format("{}B", shares.query));
   }
 
   std::unique_ptr<RunningQuery> Run(const QueryText& text, Scope scope) override {
@@ -93,10 +93,10 @@ class DuckDbEngine final : public QueryEngine {
     RunAfter("DESCRIBE ", query, "", scope.resolve_file);
     std::vector<std::string> tables;
     for (const std::string& name : bridge_.unqualified)
-      tables.push_back(std::format("{} AS NOT MATERIALIZED (FROM {})", DoubleQuoted(name),
-                                   TableCall(scope.database, name)));
+      tables.push_back(
+          Format("{} AS NOT MATERIALIZED (FROM {})", DoubleQuoted(name), TableCall(scope.database, name)));
     const std::string head = QueryTranslation(create.head, scope.database).sql() + " ";
-    RunAfter(tables.empty() ? head : std::format("{}WITH {} FROM (", head, Join(tables, ", ")), query,
+    RunAfter(tables.empty() ? head : Format("{}WITH {} FROM (", head, Join(tables, ", ")), query,
              tables.empty() ? "" : "\n)", std::move(scope.resolve_file));
   }
 
@@ -122,9 +122,8 @@ class DuckDbEngine final : public QueryEngine {
   }
 
   void Set(const std::string& key, const std::optional<std::string>& value) override {
-    const auto result =
-        connection_->Query(value ? std::format("SET {} = {}", DoubleQuoted(key), QuoteString(*value))
-                                 : "RESET " + DoubleQuoted(key));
+    const auto result = connection_->Query(
+        value ? Format("SET {} = {}", DoubleQuoted(key), QuoteString(*value)) : "RESET " + DoubleQuoted(key));
     if (result->HasError()) bridge_.Throw(result->GetErrorObject());
   }
 
@@ -160,7 +159,7 @@ class DuckDbEngine final : public QueryEngine {
   std::unique_ptr<RunningQuery> RunWhere(std::string_view select, const std::shared_ptr<const Table>& table,
                                          std::string_view condition) {
     constexpr std::string_view kName = "planned.table";
-    const std::string sql = std::format("{} FROM '{}' WHERE (\n{}\n)", select, kName, condition);
+    const std::string sql = Format("{} FROM '{}' WHERE (\n{}\n)", select, kName, condition);
     const QueryText text = FindStatement(sql, 0).value();
     if (FindStatement(sql, text.end))
       Fail(ErrorCode::kInvalidArgument, "Give one condition. Leave out the ';'.");
@@ -244,8 +243,7 @@ void Bridge::Throw(const duckdb::ErrorData& error, const std::function<std::stri
   }
   if (error.Type() == Type::PARSER && message.starts_with("syntax")) message[0] = 'S';
   if (const auto at = error.ExtraInfo().find("position"); position && at != error.ExtraInfo().end()) {
-    message =
-        std::format("{}\nSee {}", Trim(message), position(ParseNumber<std::size_t>(at->second).value_or(0)));
+    message = Format("{}\nSee {}", Trim(message), position(ParseNumber<std::size_t>(at->second).value_or(0)));
   }
   throw Error(error.Type() == Type::IO ? ErrorCode::kIo : ErrorCode::kInvalidArgument, message);
 }

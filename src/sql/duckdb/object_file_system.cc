@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/format.h"
 #include "sql/duckdb/bridge.h"
 #include "storage/bulk.h"
 
@@ -40,8 +41,7 @@ class ObjectFileSystem final : public duckdb::FileSystem {
     std::optional<FileInfo> info = Stat(path);
     if (!info && flags.ReturnNullIfNotExists()) return nullptr;
     if (!info)
-      throw duckdb::IOException(
-          std::format("Cannot read {}: there is no such object. Check the path.", path));
+      throw duckdb::IOException(Format("Cannot read {}: there is no such object. Check the path.", path));
     return duckdb::make_uniq<ObjectHandle>(*this, std::move(*info), flags);
   }
 

@@ -6,6 +6,7 @@
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "format/cell_text.h"
 #include "format/coerce.h"
@@ -104,8 +105,7 @@ LogicalType Ordinary(const LogicalType& type) {
     case Id::STRUCT: {
       duckdb::child_list_t<LogicalType> children;
       for (const auto& [name, child] : duckdb::StructType::GetChildTypes(type)) {
-        children.emplace_back(name.empty() ? std::format("col{}", children.size() + 1) : name,
-                              Ordinary(child));
+        children.emplace_back(name.empty() ? Format("col{}", children.size() + 1) : name, Ordinary(child));
       }
       return LogicalType::STRUCT(std::move(children));
     }

@@ -13,9 +13,9 @@
 #include "base/text.h"
 #include "format/coerce.h"
 #include "sql/duckdb/bridge.h"
-#include "sql/parse_clauses.h"
-#include "sql/query_translation.h"
-#include "table/scanner.h"
+#include "sql/parser/parse_clauses.h"
+#include "sql/parser/query_translation.h"
+#include "table/scan/scanner.h"
 
 namespace lochan {
 namespace {

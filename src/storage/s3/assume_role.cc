@@ -10,8 +10,9 @@
 #include <aws/sts/model/AssumeRoleResult.h>
 
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
+#include "base/encoding/json.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "storage/s3/s3_connection.h"
 
@@ -23,7 +24,7 @@ using nlohmann::json;
 // No condition can narrow the listing of open uploads, which recovery needs. It shows names, and no data.
 std::string PolicyFor(const std::string& role, const std::string& directory, Rights rights) {
   const std::string_view partition = role.starts_with("arn:aws") ? Split(role, ':')[1] : "aws";
-  const std::string bucket = std::format("arn:{}:s3:::{}", partition, BucketOf(directory));
+  const std::string bucket = Format("arn:{}:s3:::{}", partition, BucketOf(directory));
   const std::string key = KeyOf(directory);
   json statements = json::array();
   const auto allow = [&](const std::vector<std::string>& actions, const std::string& resource) {
@@ -31,12 +32,12 @@ std::string PolicyFor(const std::string& role, const std::string& directory, Rig
   };
   allow({"s3:ListBucket"}, bucket);
   statements.back()["Condition"]["StringLike"]["s3:prefix"] = json::array({key + "/*"});
-  allow({"s3:GetObject"}, std::format("{}/{}/*", bucket, key));
+  allow({"s3:GetObject"}, Format("{}/{}/*", bucket, key));
   // Some clients ask whether the directory is an object.
-  allow({"s3:GetObject"}, std::format("{}/{}", bucket, key));
+  allow({"s3:GetObject"}, Format("{}/{}", bucket, key));
   if (rights == Rights::kWrite) {
     allow({"s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts"},
-          std::format("{}/{}/*", bucket, key));
+          Format("{}/{}/*", bucket, key));
     allow({"s3:ListBucketMultipartUploads"}, bucket);
   }
   return json{{"Version", "2012-10-17"}, {"Statement", statements}}.dump();
@@ -70,7 +71,7 @@ class StsClient final : public Aws::Client::AWSXMLClient {
 
 std::string UrlOf(std::string endpoint, const std::string& region) {
   if (endpoint.empty())
-    return std::format("https://sts.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
+    return Format("https://sts.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
   if (endpoint.contains('@') || !(endpoint.starts_with("https://") || endpoint.starts_with("http://")))
     Fail(ErrorCode::kInvalidArgument, "--sts-endpoint takes a URL without credentials: https://HOST.");
   while (endpoint.ends_with('/')) endpoint.pop_back();
@@ -125,8 +126,8 @@ KeyIssuer MakeKeyIssuer(const Options& options, std::string role, const std::str
            "Cannot get credentials for {}: {}. Check the server's --vend-role, --sts-endpoint and own keys.",
            directory,
            outcome.IsSuccess() ? "the answer of STS has none"
-           : status <= 0 ? "STS did not answer"
-                         : std::format("STS answered {} {}", status, outcome.GetError().GetExceptionName()));
+           : status <= 0       ? "STS did not answer"
+                               : Format("STS answered {} {}", status, outcome.GetError().GetExceptionName()));
     }
     TemporaryKeys keys{address, given.GetExpiration().Millis()};
     keys.options.insert({{"s3.access-key", given.GetAccessKeyId()},

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "base/options.h"
+#include "options/options.h"
 
 /// Only the server's module has these.
 namespace lochan {

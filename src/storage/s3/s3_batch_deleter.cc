@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lochan {
@@ -41,8 +42,8 @@ std::optional<Remainder> RemainderAfter(const std::vector<std::string>& paths,
                                         const model::DeleteObjectsResult& reply) {
   const std::vector<model::Error>& errors = reply.GetErrors();
   const auto refusal = [&](const model::Error& error) {
-    return std::format("the store refused {}, {} with {}", Counted(std::ssize(errors), "key"), error.GetKey(),
-                       error.GetCode());
+    return Format("the store refused {}, {} with {}", Counted(std::ssize(errors), "key"), error.GetKey(),
+                  error.GetCode());
   };
   std::multiset<std::string> answered;
   for (const model::Error& error : errors) {
@@ -55,18 +56,18 @@ std::optional<Remainder> RemainderAfter(const std::vector<std::string>& paths,
   for (const std::string& path : paths) {
     const auto found = answered.find(KeyOf(path));
     if (found == answered.end())
-      return Remainder{paths, std::format("the store's reply leaves out {}", KeyOf(path))};
+      return Remainder{paths, Format("the store's reply leaves out {}", KeyOf(path))};
     answered.erase(found);
   }
   if (!answered.empty())
-    return Remainder{paths, std::format("the store's reply names {}, which was not sent", *answered.begin()),
+    return Remainder{paths, Format("the store's reply names {}, which was not sent", *answered.begin()),
                      false};
   if (errors.empty()) return std::nullopt;
 
   Remainder throttled{.problem = refusal(errors[0])};
   for (const model::Error& error : errors) {
     if (!S3Connection::IsThrottling(error.GetCode())) return Remainder{paths, refusal(error)};
-    throttled.paths.push_back(std::format("{}/{}", StoreOf(paths[0]), error.GetKey()));
+    throttled.paths.push_back(Format("{}/{}", StoreOf(paths[0]), error.GetKey()));
   }
   return throttled;
 }
@@ -87,7 +88,7 @@ bool S3BatchDeleter::Takes(const std::string& path) {
 void S3BatchDeleter::Delete(std::span<const std::string> batch) {
   CheckBatch(batch);
   if (batch.empty()) return;
-  const std::string what = std::format("{} ({}, ...)", Counted(std::ssize(batch), "file"), batch[0]);
+  const std::string what = Format("{} ({}, ...)", Counted(std::ssize(batch), "file"), batch[0]);
   std::vector<std::string> paths(batch.begin(), batch.end());
   Backoff backoff = connection_.NewBackoff();
   for (bool resent = false;; resent = true) {
@@ -109,8 +110,8 @@ void S3BatchDeleter::Delete(std::span<const std::string> batch) {
     if (!rest) return;
     if (rest->paths.size() < paths.size()) backoff.Reset();  // Progress never uses up the attempts.
     if (!rest->may_pass || !backoff.Again()) {
-      const Error error(rest->code, std::format("Cannot delete {}: {}. Others of the batch may be gone.",
-                                                what, rest->problem));
+      const Error error(
+          rest->code, Format("Cannot delete {}: {}. Others of the batch may be gone.", what, rest->problem));
       throw rest->may_pass ? Transient(error) : error;
     }
     paths = std::move(rest->paths);

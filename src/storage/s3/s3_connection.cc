@@ -11,8 +11,9 @@
 #include <cstdlib>
 #include <map>
 
-#include "base/option_list.h"
+#include "base/format.h"
 #include "base/text.h"
+#include "options/option_list.h"
 
 namespace lochan {
 
@@ -70,7 +71,7 @@ enum class CurlCode : std::uint8_t { kTimedOut = 28, kNoTls = 35, kUntrusted = 6
 // The SDK passes on libcurl's code only as text.
 bool Is(const Aws::S3::S3Error& error, CurlCode code) {
   return error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION &&
-         error.GetMessage().starts_with(std::format("curlCode: {},", static_cast<int>(code)));
+         error.GetMessage().starts_with(Format("curlCode: {},", static_cast<int>(code)));
 }
 
 bool IsAboutTrust(const Aws::S3::S3Error& error) {
@@ -224,8 +225,7 @@ bool S3Connection::TriesAgain(const Aws::S3::S3Error& error, Backoff& backoff) c
   // Giving up can take minutes, which should not pass without a word. A few quick failures are routine.
   if (backoff.has_attempts_left() && !context_.cancelled() &&
       (backoff.attempts() == 4 || Is(error, CurlCode::kTimedOut))) {
-    context_.Warn(
-        std::format("Trying again, up to {} times in all: {}.", settings_.max_attempts, CauseOf(error)));
+    context_.Warn(Format("Trying again, up to {} times in all: {}.", settings_.max_attempts, CauseOf(error)));
   }
   return backoff.Again();
 }
@@ -237,12 +237,11 @@ std::string S3Connection::CauseOf(const Aws::S3::S3Error& error) const {
   if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) {
     std::string_view detail = error.GetMessage();
     if (detail.starts_with("curlCode: ") && detail.contains(',')) detail.remove_prefix(detail.find(',') + 1);
-    return std::format("no answer from {} ({})",
-                       settings_.endpoint.empty() ? "Amazon S3" : settings_.endpoint,
-                       Trim(detail.substr(0, detail.find(';'))));
+    return Format("no answer from {} ({})", settings_.endpoint.empty() ? "Amazon S3" : settings_.endpoint,
+                  Trim(detail.substr(0, detail.find(';'))));
   }
-  return status > 0 ? std::format("the store answered {}{}{}", status, name.empty() ? "" : " ", name)
-                    : std::format("the request failed with {}", name.empty() ? error.GetMessage() : name);
+  return status > 0 ? Format("the store answered {}{}{}", status, name.empty() ? "" : " ", name)
+                    : Format("the request failed with {}", name.empty() ? error.GetMessage() : name);
 }
 
 void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
@@ -258,7 +257,7 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
   } else if (Is(error, CurlCode::kNoTls)) {
     remedy = "Check the endpoint. If it does not use TLS, start it with http://.";
   } else if (Is(error, CurlCode::kTimedOut)) {
-    remedy = std::format("Check the endpoint and the network, or raise {}.", option::kRequestTimeout.key);
+    remedy = Format("Check the endpoint and the network, or raise {}.", option::kRequestTimeout.key);
   } else if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) {
     remedy = "Check the endpoint and the network.";
   } else if (name == "RequestTimeTooSkewed") {
@@ -268,9 +267,9 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
   } else if (status == 301 || name == "AuthorizationHeaderMalformed" ||
              name == "IllegalLocationConstraintException") {
     const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
-    remedy = std::format("The bucket is in another region: set -o {}={}.",
-                         (oss ? option::kOssRegion : option::kS3Region).key,
-                         region != error.GetResponseHeaders().end() ? region->second : "REGION");
+    remedy = Format("The bucket is in another region: set -o {}={}.",
+                    (oss ? option::kOssRegion : option::kS3Region).key,
+                    region != error.GetResponseHeaders().end() ? region->second : "REGION");
   } else if (status == 401 || status == 403 || name.contains("Token")) {
     code = ErrorCode::kPermissionDenied;
     remedy = !anonymous_ ? "Check the credentials and what they may do in this bucket."
@@ -279,11 +278,11 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
   } else if (name == "NoSuchBucket") {
     remedy = "Create the bucket, or correct its name.";
   } else if (MayPass(error)) {
-    remedy = std::format("It went on failing: try again later, or raise {}.", option::kMaxAttempts.key);
+    remedy = Format("It went on failing: try again later, or raise {}.", option::kMaxAttempts.key);
   } else {
     remedy = error.GetMessage();
   }
-  const Error failure(code, std::format("Cannot {} {}: {}. {}", action, path, CauseOf(error), remedy));
+  const Error failure(code, Format("Cannot {} {}: {}. {}", action, path, CauseOf(error), remedy));
   throw MayPass(error) ? Transient(failure) : failure;
 }
 

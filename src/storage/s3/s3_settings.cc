@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
+#include "options/option_list.h"
 
 namespace lochan {
 namespace {

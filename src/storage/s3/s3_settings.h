@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/options.h"
+#include "options/options.h"
 #include "storage/s3/s3_storage.h"
 
 namespace lochan {

@@ -15,6 +15,7 @@
 #include <sstream>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "storage/not_written.h"
@@ -100,7 +101,7 @@ class S3Storage final : public Storage {
       room.reserve(length);
       return Aws::New<std::stringstream>("lochan", std::move(room));
     });
-    request.SetRange(std::format("bytes={}-{}", offset, offset + length - 1));
+    request.SetRange(Format("bytes={}-{}", offset, offset + length - 1));
     if (!file.etag.empty()) request.SetIfMatch(file.etag);
     auto outcome = connection_.Try(file.path, [&](auto& client) { return client.GetObject(request); });
     // The range that was sent ends with the object's size: `bytes 0-9/10`.

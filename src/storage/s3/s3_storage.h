@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/context.h"
-#include "base/options.h"
+#include "base/tasks/context.h"
+#include "options/options.h"
 #include "storage/storage.h"
 
 namespace lochan {

@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/hive_options.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "format/leaves.h"
 #include "format/stored_type.h"
 #include "format/text/line_format.h"
-#include "table/directory/find_dialect.h"
-#include "table/rolling_writer.h"
+#include "options/hive_options.h"
+#include "options/option_list.h"
+#include "table/directory/adopt/find_dialect.h"
+#include "table/write/rolling_writer.h"
 
 namespace lochan {
 namespace {

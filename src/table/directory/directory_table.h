@@ -37,7 +37,7 @@ class DirectoryTable final : public WritableTable {
 
   /// Whether the commit that was to give the table its first rows was aborted, and its entry in the catalog
   /// came all the same. Such a table is neither read nor written.
-  bool IsStillborn() const;
+  bool HasAbortedCreation() const;
   void Recover(const Recovery& request) const override;
   std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const override;
   std::vector<Partition> Partitions(const std::vector<PartitionPattern>& patterns) const override;

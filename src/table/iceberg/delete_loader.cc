@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "base/errors.h"
-#include "base/task_window.h"
+#include "base/tasks/task_window.h"
 #include "table/iceberg/open_file.h"
 #include "table/iceberg/partition_key.h"
-#include "table/row_key.h"
+#include "table/scan/row_key.h"
 
 namespace lochan::iceberg {
 namespace {
@@ -18,7 +18,7 @@ using Kind = DeleteIndex::DeleteFile::Kind;
 std::string SourceKey(const DeleteIndex::DeleteFile& file, const FileDetails& details) {
   if (file.kind != Kind::kEquality) return file.file.path;
   std::string key(1, '\0');
-  for (const std::int32_t id : details.equality_ids) key += std::format("{},", id);
+  for (const std::int32_t id : details.equality_ids) key += Format("{},", id);
   return key + (file.unpartitioned ? "" : ";" + PartitionKey(file.file));
 }
 

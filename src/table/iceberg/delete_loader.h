@@ -3,8 +3,8 @@
 #include <future>
 #include <unordered_map>
 
-#include "table/deleted_rows.h"
 #include "table/iceberg/plan_files.h"
+#include "table/scan/deleted_rows.h"
 
 namespace lochan::iceberg {
 

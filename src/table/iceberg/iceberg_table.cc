@@ -8,9 +8,9 @@
 #include "table/iceberg/delete_loader.h"
 #include "table/iceberg/open_file.h"
 #include "table/iceberg/partition_key.h"
-#include "table/mapped_file.h"
 #include "table/packed.h"
-#include "table/row_key.h"
+#include "table/scan/mapped_file.h"
+#include "table/scan/row_key.h"
 
 namespace lochan {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/context.h"
+#include "base/tasks/context.h"
 #include "table/table.h"
 #include "table/table_version.h"
 

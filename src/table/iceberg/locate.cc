@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/errors.h"
-#include "base/option_list.h"
 #include "base/text.h"
 #include "format/decompress.h"
 #include "format/file_format.h"
+#include "options/option_list.h"
 #include "storage/bulk.h"
 
 namespace lochan::iceberg {
@@ -52,8 +52,7 @@ void CheckHintIsCurrent(Storage& storage, const std::string& location, const std
   const std::optional<std::int64_t> number = numbered_by_hint ? -1 : NumberOf(stem);
   if (!number) return;
   for (const FileInfo& file :
-       ListAll(storage, {.prefix = std::format("{}/{}", ParentOf(hinted), numbered_by_hint ? "0" : "")})
-           .files) {
+       ListAll(storage, {.prefix = Format("{}/{}", ParentOf(hinted), numbered_by_hint ? "0" : "")}).files) {
     const std::optional<std::string_view> other = StemOf(FileNameOf(file.path));
     if (other && NumberOf(*other) > number) Ambiguous(location, {hinted, file.path});
   }
@@ -75,7 +74,7 @@ std::optional<std::string> FollowHint(Storage& storage, const std::string& direc
   std::optional<std::string> path = FindNamed(storage, directory, "v" + hint);
   std::optional<std::int64_t> number = ParseNumber<std::int32_t>(hint);
   while (path && number) {
-    std::optional<std::string> next = FindNamed(storage, directory, std::format("v{}", ++*number));
+    std::optional<std::string> next = FindNamed(storage, directory, Format("v{}", ++*number));
     if (!next) break;
     path = std::move(next);
   }

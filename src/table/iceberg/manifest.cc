@@ -12,7 +12,6 @@ namespace {
 
 using avro::Decoder;
 using avro::Member;
-using Kind = DeleteIndex::DeleteFile::Kind;
 
 // The specification's field ids, which every writer records in its Avro schemas.
 enum FieldId : std::int16_t {
@@ -142,7 +141,8 @@ class EntryReader {
         const std::int64_t content = in.Integer(*field.type).value_or(0);
         if (content < 0 || content > 2 || (content != 0) != manifest_.holds_deletes)
           Fail(ErrorCode::kCorrupt, "it has an entry of the wrong content, {}", content);
-        entry.indexed.kind = content == 2 ? Kind::kEquality : Kind::kPositions;
+        entry.indexed.kind = content == 2 ? DeleteIndex::DeleteFile::Kind::kEquality
+                                          : DeleteIndex::DeleteFile::Kind::kPositions;
         break;
       }
       case kFilePath:
@@ -245,7 +245,7 @@ class EntryReader {
     DeleteIndex::DeleteFile& file = entry.indexed;
     FileDetails& details = entry.details;
     file.unpartitioned = spec_.is_unpartitioned();
-    if (file.kind == Kind::kEquality) {
+    if (file.kind == DeleteIndex::DeleteFile::Kind::kEquality) {
       if (details.equality_ids.empty())
         Fail(ErrorCode::kCorrupt, "the equality delete file {} names no columns", file.file.path);
       std::ranges::sort(details.equality_ids);
@@ -254,8 +254,8 @@ class EntryReader {
       });
       return;
     }
-    if (details.format == "puffin") file.kind = Kind::kVector;
-    if (file.kind == Kind::kVector && (!details.offset || !details.length))
+    if (details.format == "puffin") file.kind = DeleteIndex::DeleteFile::Kind::kVector;
+    if (file.kind == DeleteIndex::DeleteFile::Kind::kVector && (!details.offset || !details.length))
       Fail(ErrorCode::kCorrupt, "a deletion vector in {} lacks its offset", file.file.path);
     if (const auto paths = std::ranges::find(details.metrics, kFilePathId, &Metrics::id);
         paths != details.metrics.end()) {

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/json.h"
+#include "base/encoding/json.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "schema/value_text.h"
 #include "table/iceberg/types.h"
@@ -115,7 +116,7 @@ std::int64_t FindAsOf(const Metadata& table, std::int64_t millis) {
   };
   Fail(ErrorCode::kNotFound, "The table has no snapshot from {} or before. {}", spell(millis),
        table.history.empty() ? "It keeps no history."
-                             : std::format("Its history starts at {}.", spell(table.history[0].first)));
+                             : Format("Its history starts at {}.", spell(table.history[0].first)));
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "base/task_window.h"
+#include "base/tasks/task_window.h"
 #include "table/iceberg/partition_key.h"
 #include "table/iceberg/types.h"
 

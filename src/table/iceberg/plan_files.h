@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/context.h"
+#include "base/tasks/context.h"
 #include "table/iceberg/locate.h"
 #include "table/iceberg/manifest.h"
 

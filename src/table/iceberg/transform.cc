@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/murmur.h"
+#include "base/encoding/murmur.h"
 #include "base/text.h"
 
 namespace lochan::iceberg {
 namespace {
 
-using Kind = Transform::Kind;
 using Op = Filter::Op;
 
 // The bytes that a value is hashed as.
@@ -44,18 +43,18 @@ std::optional<Value> Truncate(const DataType& type, const Value& value, std::int
   return FloorDivide(*number, width) * width;
 }
 
-std::optional<Value> TimeSince1970(Kind unit, const DataType& type, std::int64_t value) {
+std::optional<Value> TimeSince1970(Transform::Kind unit, const DataType& type, std::int64_t value) {
   const std::int64_t hours =
       type.is_timestamp()
           ? FloorDivide(value, static_cast<std::int64_t>(3600 * PowerOfTen(type.stored_digits())))
           : value * 24;
-  if (unit == Kind::kHour) return hours;
+  if (unit == Transform::Kind::kHour) return hours;
   const std::int64_t days = FloorDivide(hours, 24);
-  if (unit == Kind::kDay) return days;
+  if (unit == Transform::Kind::kDay) return days;
   if (std::abs(days) > 10'000'000) return std::nullopt;
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
   const std::int64_t years = static_cast<int>(date.year()) - 1970;
-  return unit == Kind::kYear ? years : years * 12 + static_cast<unsigned>(date.month()) - 1;
+  return unit == Transform::Kind::kYear ? years : years * 12 + static_cast<unsigned>(date.month()) - 1;
 }
 
 // The next value up or down, where the type has one.
@@ -66,12 +65,12 @@ Value Step(const Value& value, int by) {
 }
 
 Filter ProjectTest(const Filter& test, const PartitionField& field, int position) {
-  const Kind kind = field.transform.kind;
-  if (kind == Kind::kUnknown || kind == Kind::kVoid) return {};
-  if (kind == Kind::kIdentity || test.op == Op::kIsNull || test.op == Op::kNotNull)
+  const Transform::Kind kind = field.transform.kind;
+  if (kind == Transform::Kind::kUnknown || kind == Transform::Kind::kVoid) return {};
+  if (kind == Transform::Kind::kIdentity || test.op == Op::kIsNull || test.op == Op::kNotNull)
     return {test.op, position, test.values};
   // A bucket keeps only equality. The others keep order too, but not strictly.
-  if (test.op == Op::kNotIn || (kind == Kind::kBucket && test.op != Op::kIn)) return {};
+  if (test.op == Op::kNotIn || (kind == Transform::Kind::kBucket && test.op != Op::kIn)) return {};
   const Op op = test.op == Op::kLess ? Op::kLessEqual : test.op == Op::kGreater ? Op::kGreaterEqual : test.op;
   std::vector<Value> values;
   for (const Value& value : test.values) {
@@ -82,7 +81,7 @@ Filter ProjectTest(const Filter& test, const PartitionField& field, int position
     if (!result) return {};
     // Old writers rounded times before 1970 up, into the next partition.
     const bool may_be_late =
-        kind >= Kind::kYear && std::get<std::int64_t>(*result) < 0 && op != Op::kGreaterEqual;
+        kind >= Transform::Kind::kYear && std::get<std::int64_t>(*result) < 0 && op != Op::kGreaterEqual;
     if (may_be_late) values.push_back(Step(*result, 1));
     if (!may_be_late || op == Op::kIn) values.push_back(*result);
   }
@@ -97,8 +96,9 @@ Transform Transform::Parse(std::string_view name) {
   const std::size_t bracket = std::min(name.find('['), name.size());
   const auto* const found = std::ranges::find(kNames, name.substr(0, bracket));
   if (found == kNames.end()) return {};
-  Transform transform{static_cast<Kind>(found - kNames.begin())};
-  if (transform.kind != Kind::kBucket && transform.kind != Kind::kTruncate) return transform;
+  Transform transform{static_cast<Transform::Kind>(found - kNames.begin())};
+  if (transform.kind != Transform::Kind::kBucket && transform.kind != Transform::Kind::kTruncate)
+    return transform;
   if (name.ends_with(']'))
     transform.width =
         ParseNumber<std::int32_t>(name.substr(bracket + 1, name.size() - bracket - 2)).value_or(0);
@@ -106,25 +106,28 @@ Transform Transform::Parse(std::string_view name) {
 }
 
 DataType Transform::ResultType(const DataType& source) const {
-  if (kind == Kind::kIdentity || kind == Kind::kTruncate || kind == Kind::kVoid) return source;
-  return {kind == Kind::kUnknown ? TypeKind::kVarBinary : TypeKind::kInt};
+  if (kind == Transform::Kind::kIdentity || kind == Transform::Kind::kTruncate ||
+      kind == Transform::Kind::kVoid)
+    return source;
+  return {kind == Transform::Kind::kUnknown ? TypeKind::kVarBinary : TypeKind::kInt};
 }
 
 std::optional<Value> Transform::Apply(const DataType& source, const Value& value) const {
-  if (kind == Kind::kIdentity) return value;
-  if (kind == Kind::kTruncate) return Truncate(source, value, width);
-  if (kind == Kind::kBucket) {
+  if (kind == Transform::Kind::kIdentity) return value;
+  if (kind == Transform::Kind::kTruncate) return Truncate(source, value, width);
+  if (kind == Transform::Kind::kBucket) {
     return HashedBytes(source, value).transform([this](const std::string& bytes) {
       return Value(std::int64_t{(Murmur3(bytes, 0) & INT32_MAX) % width});
     });
   }
-  if (kind < Kind::kYear || (source.kind != TypeKind::kDate && !source.is_timestamp())) return std::nullopt;
+  if (kind < Transform::Kind::kYear || (source.kind != TypeKind::kDate && !source.is_timestamp()))
+    return std::nullopt;
   return TimeSince1970(kind, source, std::get<std::int64_t>(value));
 }
 
 bool PartitionSpec::is_unpartitioned() const {
-  return std::ranges::all_of(fields,
-                             [](const PartitionField& field) { return field.transform.kind == Kind::kVoid; });
+  return std::ranges::all_of(
+      fields, [](const PartitionField& field) { return field.transform.kind == Transform::Kind::kVoid; });
 }
 
 Filter PartitionSpec::Project(const Filter& filter, const std::vector<Field>& columns) const {

@@ -1,7 +1,7 @@
 #include "table/iceberg/types.h"
 
-#include "base/json.h"
-#include "base/little_endian.h"
+#include "base/encoding/json.h"
+#include "base/encoding/little_endian.h"
 #include "base/text.h"
 #include "schema/value_text.h"
 

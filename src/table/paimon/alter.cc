@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "base/paimon_options.h"
 #include "base/text.h"
-#include "table/job.h"
-#include "table/paimon/conflicts.h"
+#include "options/paimon_options.h"
+#include "table/job/job.h"
 #include "table/paimon/features.h"
 #include "table/paimon/java_options.h"
+#include "table/paimon/write/conflicts.h"
 
 namespace lochan::paimon {
 namespace {
@@ -80,7 +80,7 @@ void CheckLayoutIsKept(const PaimonTable& table, const TableSchema& before, cons
 // A first write has its heartbeat before it checks the schema. So either it sees the new one, or it is seen
 // here.
 void CheckNoFirstWrite(const PaimonTable& table, const Job& job, std::string_view key) {
-  if (const std::optional<std::string> who = Coroner(table, &job).FindLiveJob()) {
+  if (const std::optional<std::string> who = JobLiveness(table, &job).FindLiveJob()) {
     Fail(ErrorCode::kConflict,
          "Option '{}' of {} cannot change while {} may be writing its first rows. Stop that job first.", key,
          table.name(), *who);
@@ -170,9 +170,9 @@ void RenameColumn(TableSchema& schema, const std::string& name, const std::strin
   Options::Map options;
   for (const auto& [key, value] : schema.options.values()) {
     const std::string_view columns = ColumnInKey(key);
-    options.emplace(columns.empty() ? key
-                                    : std::format("fields.{}{}", Replacing(columns, from, to),
-                                                  key.substr(key.rfind('.'))),
+    options.emplace(columns.empty()
+                        ? key
+                        : Format("fields.{}{}", Replacing(columns, from, to), key.substr(key.rfind('.'))),
                     HoldsColumns(key) ? Replacing(value, from, to) : value);
   }
   schema.options = Options(std::move(options));

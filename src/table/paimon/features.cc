@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/paimon_options.h"
 #include "base/text.h"
-#include "table/paimon/data_files.h"
-#include "table/paimon/merge_engine.h"
+#include "options/paimon_options.h"
+#include "table/paimon/read/merge_engine.h"
+#include "table/paimon/write/data_files.h"
 
 namespace lochan::paimon {
 namespace {
@@ -182,11 +182,11 @@ void CheckWritable(const StoredSchema& stored, std::string_view table) {
   const TableSchema& schema = stored.schema;
   for (const auto& [key, value] : schema.options.values()) {
     // The value of an option that lochan does not know may be a secret.
-    if (!IsWritable(key, value)) refuse(std::format("the option '{}' asks for what lochan lacks", key));
+    if (!IsWritable(key, value)) refuse(Format("the option '{}' asks for what lochan lacks", key));
   }
   const std::int64_t buckets = schema.options.Number(option::kBucket);
   if (buckets < -1 || (buckets < 1 && !schema.primary_keys.empty()))
-    refuse(std::format("'bucket' = '{}' asks for dynamic or postponed buckets", buckets));
+    refuse(Format("'bucket' = '{}' asks for dynamic or postponed buckets", buckets));
   if (stored.text.contains("\"defaultValue\"")) refuse("a column has a default value");
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "table/paimon/history.h"
+#include "table/paimon/metadata/history.h"
 
 /// Which tables lochan can read, write and make. Each refusal names the option.
 namespace lochan::paimon {

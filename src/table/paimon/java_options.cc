@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "base/option_list.h"
-#include "base/paimon_options.h"
+#include "base/format.h"
 #include "base/text.h"
+#include "options/option_list.h"
+#include "options/paimon_options.h"
 
 namespace lochan::paimon {
 namespace {
@@ -20,7 +21,7 @@ std::string InUnits(std::int64_t amount,
                     std::initializer_list<std::pair<std::int64_t, std::string_view>> units) {
   const auto* const unit =
       std::ranges::find_if(units, [&](const auto& one) { return amount % one.first == 0; });
-  return std::format("{} {}", amount / unit->first, unit->second);
+  return Format("{} {}", amount / unit->first, unit->second);
 }
 
 std::string CodecName(const std::string& name, std::string_view format) {
@@ -73,7 +74,7 @@ Options InJavaSpelling(const Options& options) {
     // Java knows the codec's other keys only in a directory table.
     std::string own_key = option == &option::kCompression ? std::string(option->key) : key;
     if (!ColumnInKey(key).empty())
-      own_key = std::format("fields.{}{}", WithoutSpaces(ColumnInKey(key)), key.substr(key.rfind('.')));
+      own_key = Format("fields.{}{}", WithoutSpaces(ColumnInKey(key)), key.substr(key.rfind('.')));
     spelled.emplace(own_key, Spell(*option, value, options.Text(option::kFileFormat)));
   }
   return Options(std::move(spelled));

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "schema/value_text.h"
 #include "table/paimon/features.h"
-#include "table/paimon/merge_reader.h"
-#include "table/paimon/stats.h"
+#include "table/paimon/metadata/stats.h"
+#include "table/paimon/read/merge_reader.h"
 
 namespace lochan::paimon {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 [[noreturn]] void FailNoSuch(const History& history, std::string_view what, const std::string& name) {
   const std::vector<std::string> names = what == "tag" ? history.TagNames() : history.Branches();
   Fail(ErrorCode::kNotFound, "{} has no {} {}. {}", history.location(), what, Excerpt(name),
-       names.empty() ? "It has none." : std::format("It has: {}.", JoinSome(names, 10)));
+       names.empty() ? "It has none." : Format("It has: {}.", JoinSome(names, 10)));
 }
 
 bool Fits(const Partition& partition, const PartitionPattern& pattern) {
@@ -63,7 +63,7 @@ std::optional<Snapshot> Choose(const History& history, const TableVersion& versi
   const std::optional<Snapshot> earliest = history.Earliest();
   Fail(ErrorCode::kNotFound, "{} has no snapshot as old as {}. {}", history.location(),
        time(*version.as_of_millis),
-       earliest ? std::format("Its oldest is of {}.", time(earliest->time_millis)) : "It has none yet.");
+       earliest ? Format("Its oldest is of {}.", time(earliest->time_millis)) : "It has none yet.");
 }
 
 std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition, const TableVersion& version,
@@ -122,7 +122,7 @@ PaimonTable::PaimonTable(TableDefinition definition, StoredSchema stored,
       new_commit_(std::move(new_commit)) {}
 
 std::shared_ptr<Pin> PaimonTable::PinOf(const History& branch) const {
-  return services().pins->Of(std::format("{}/branch/{}", location(), branch.branch()));
+  return services().pins->Of(Format("{}/branch/{}", location(), branch.branch()));
 }
 
 std::optional<Snapshot> PaimonTable::PinnedOf(const History& branch) const {

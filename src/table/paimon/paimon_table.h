@@ -1,8 +1,8 @@
 #pragma once
 
-#include "table/paimon/layout.h"
-#include "table/paimon/manifest_store.h"
-#include "table/paimon/snapshot_commit.h"
+#include "table/paimon/metadata/layout.h"
+#include "table/paimon/metadata/manifest_store.h"
+#include "table/paimon/write/snapshot_commit.h"
 #include "table/table_version.h"
 #include "table/writable_table.h"
 

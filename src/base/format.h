@@ -1,0 +1,16 @@
+#pragma once
+
+#include <format>
+#include <string>
+
+namespace lochan {
+
+std::string FormatArguments(std::string_view text, std::format_args args);
+
+/// std::format, compiled once. Calling that directly adds two seconds to the build for each file that does.
+template <typename... Args>
+std::string Format(std::format_string<const Args&...> text, const Args&... args) {
+  return FormatArguments(text.get(), std::make_format_args(args...));
+}
+
+}  // namespace lochan

@@ -1,0 +1,84 @@
+#include "catalog/paimon_rest/protocol.h"
+
+#include "base/format.h"
+#include "base/text.h"
+#include "catalog/partition_values.h"
+
+namespace lochan::rest {
+
+std::string FormEncode(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    if (IsLetter(c) || IsDigit(c) || std::string_view(".-*_").contains(c)) {
+      encoded += c;
+    } else {
+      encoded += c == ' ' ? "+" : Format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return encoded;
+}
+
+std::string FormDecode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = text[i] == '%' && i + 2 < text.size() ? DecodeHex(text.substr(i + 1, 2)) : std::nullopt;
+    decoded += byte ? (*byte)[0] : text[i] == '+' ? ' ' : text[i];
+    if (byte) i += 2;
+  }
+  return decoded;
+}
+
+Options::Map TextMap(const json& node, const char* key) {
+  Options::Map map;
+  const json members = Member(node, key, json::object());
+  for (const auto& [name, value] : members.items()) {
+    if (!value.is_null()) map.emplace(name, value.get<std::string>());
+  }
+  return map;
+}
+
+json IdentifierOf(const TableName& name) { return {{"database", name.database}, {"object", name.table}}; }
+
+json SchemaToJson(const TableSchema& schema) {
+  json node = schema.ToJson();
+  node.erase("version");
+  node.erase("highestFieldId");
+  return node;
+}
+
+TableSchema SchemaFromJson(json node) {
+  for (const char* list : {"fields", "partitionKeys", "primaryKeys"})
+    node[list] = Member(node, list, json::array());
+  node["options"] = TextMap(node, "options");
+  node["highestFieldId"] = -1;
+  TableSchema schema = TableSchema::FromJson(node);
+  schema.AssignFieldIds();
+  return schema;
+}
+
+std::string NameOfSpec(const json& spec, const TableSchema& schema) {
+  PartitionValues values;
+  for (const auto& [key, value] : spec.items())
+    values[key] =
+        value.is_null() ? schema.options.Text(option::kDefaultPartitionName) : value.get<std::string>();
+  return NameOfValues(values, schema.partition_keys);
+}
+
+json StatisticsToJson(const std::string& name, const PartitionStatistics& statistics) {
+  return {{"spec", ValuesOfName(name)},
+          {"recordCount", statistics.record_count.value_or(-1)},
+          {"fileSizeInBytes", statistics.file_size_in_bytes.value_or(-1)},
+          {"fileCount", statistics.file_count.value_or(-1)},
+          {"lastFileCreationTime", statistics.last_update_millis.value_or(-1)},
+          {"totalBuckets", -1}};
+}
+
+PartitionStatistics StatisticsFromJson(const json& node) {
+  const auto known = [&](const char* key) {
+    const auto number = Member<std::int64_t>(node, key, -1);
+    return number < 0 ? std::nullopt : std::optional(number);
+  };
+  return {known("recordCount"), known("fileSizeInBytes"), known("fileCount"), known("lastFileCreationTime")};
+}
+
+}  // namespace lochan::rest

@@ -1,0 +1,112 @@
+#include "catalog/paimon_rest/rest_commit.h"
+
+#include "catalog/lock_policy.h"
+
+namespace lochan::rest {
+namespace {
+
+using enum Call::Repeat;
+using std::chrono::seconds;
+
+TableName NameOf(const LockTarget& target) { return {target.database, ObjectNameOf(target)}; }
+
+class RestCommit final : public paimon::SnapshotCommit {
+ public:
+  RestCommit(Api& api, const LockTarget& target, std::unique_ptr<Lock> lock)
+      : SnapshotCommit(std::move(lock)), api_(api), name_(NameOf(target)), table_id_(target.table_id) {}
+
+ private:
+  // It is never sent twice: the second would be told that it lost a race. The committer looks instead.
+  bool Publish(const paimon::Snapshot& snapshot, const paimon::SnapshotChange& snapshot_change) override {
+    json body = {
+        {"tableId", table_id_},
+        {"baseSnapshotUuid", snapshot_change.base_uuid.empty() ? json() : json(snapshot_change.base_uuid)},
+        {"snapshot", json::parse(snapshot.ToJson())},
+        {"statistics", json::array()}};
+    for (const paimon::PartitionDelta& delta : snapshot_change.deltas()) {
+      body["statistics"].push_back(
+          StatisticsToJson(delta.name, {delta.rows, delta.bytes, delta.files, delta.newest_file_millis}));
+      body["statistics"].back()["totalBuckets"] = delta.total_buckets;
+    }
+    try {
+      const json reply = api_.Send(Call::Post("commit to " + name_.ToString(), TablePath(name_) + "/commit",
+                                              std::move(body), kUnsafe));
+      if (api_.Reading([&] { return reply.at("success").get<bool>(); })) return true;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCommitUnknown || error.code() == ErrorCode::kIo)
+        throw Reworded(error, ErrorCode::kIo, error.what());
+      throw paimon::Refusal(error);
+    }
+    // Even this is left in doubt: a proxy may have sent it twice.
+    Fail(ErrorCode::kConflict, "Other writers kept getting in first.");
+  }
+
+  Api& api_;
+  const TableName name_;
+  const std::string table_id_;
+};
+
+class RestLeases final : public LeaseStore {
+ public:
+  RestLeases(Api& api, const TableName& name)
+      : api_(api), what_("use the lock of " + name.ToString()), path_(TablePath(name) + "/lock") {}
+
+  std::optional<Lease> Read() override {
+    const json reply = api_.Send(Call::Get(what_, path_));
+    return api_.Reading([&]() -> std::optional<Lease> {
+      const json& lease = reply.at("lease");
+      if (lease.is_null()) return std::nullopt;
+      return Lease{lease.at("owner"), seconds(lease.at("ageSeconds").get<std::int32_t>()),
+                   seconds(lease.at("lengthSeconds").get<std::int32_t>()), lease.at("expired")};
+    });
+  }
+
+  bool Insert(const std::string& owner, seconds length) override {
+    return Do({{"action", "acquire"}, {"owner", owner}, {"lengthSeconds", length.count()}});
+  }
+  bool Renew(const std::string& owner) override { return Do({{"action", "renew"}, {"owner", owner}}); }
+  void RemoveOwned(const std::string& owner) override { Do({{"action", "release"}, {"owner", owner}}); }
+  void RemoveExpired() override { Do({{"action", "release-expired"}}); }
+  bool RemoveSilent(const std::string& owner, seconds age) override {
+    return Do({{"action", "break"}, {"owner", owner}, {"ageSeconds", age.count()}});
+  }
+
+ private:
+  bool Do(json body) {
+    const json reply = api_.Send(Call::Post(what_, path_, std::move(body), kSafe));
+    return api_.Reading([&] { return reply.at("success").get<bool>(); });
+  }
+
+  Api& api_;
+  const std::string what_;
+  const std::string path_;
+};
+
+}  // namespace
+
+paimon::History::HeadSource MakeHeadSource(Api& api, TableName table) {
+  return [&api, table = std::move(table)](const paimon::History& history) -> std::optional<paimon::Snapshot> {
+    const TableName name = NameOf({table.database, table.table, history.branch()});
+    try {
+      const json reply = api.Send(
+          Call::Get("find the latest snapshot of " + name.ToString(), TablePath(name) + "/snapshot"));
+      if (Member(reply, "snapshot", json()).is_null()) return history.LatestFile();
+      return api.Reading([&] { return paimon::Snapshot::Parse(reply["snapshot"].at("snapshot").dump(2)); });
+    } catch (const Rejection& rejection) {
+      if (rejection.status == 404 && rejection.resource_type == "SNAPSHOT") return std::nullopt;
+      if (rejection.status != 501) throw;
+      return history.LatestFile();
+    }
+  };
+}
+
+std::unique_ptr<paimon::SnapshotCommit> MakeSnapshotCommit(Api& api, const LockTarget& target,
+                                                           std::unique_ptr<Lock> lock) {
+  return std::make_unique<RestCommit>(api, target, std::move(lock));
+}
+
+std::shared_ptr<LeaseStore> MakeLeaseStore(Api& api, const LockTarget& target) {
+  return std::make_shared<RestLeases>(api, NameOf(target));
+}
+
+}  // namespace lochan::rest

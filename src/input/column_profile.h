@@ -1,0 +1,87 @@
+#pragma once
+
+#include "format/text/cell_values.h"
+#include "format/text/json_records.h"
+#include "input/cell_spellings.h"
+
+namespace lochan {
+
+/// How a column's cells are read.
+struct ColumnReading {
+  DataType type;
+  Conventions conventions;
+  /// If the column could not be read as what it is bound for, or as what it looks like: the first cell in the
+  /// way.
+  std::string problem;
+};
+
+/// Looks at every cell of a column to find the type and the conventions that fit them all.
+class ColumnProfile {
+ public:
+  /// `target` is the type that the column is bound for, if that is known. With `exactly`, a text target means
+  /// text; without, it allows a type whose values turn back into the same text.
+  ColumnProfile(std::optional<DataType> target, bool exactly, Conventions given, bool is_json);
+
+  void Add(const JsonNode& cell, std::int64_t line);
+
+  bool has_values() const { return values_ > 0; }
+  /// Cells such as `NA`, which are null unless the column is text.
+  std::int64_t null_words() const { return null_words_; }
+  /// Whether it has arrays or objects, and no target to say what they are.
+  bool has_unknown_nesting() const { return unknown_nesting_; }
+
+  /// Adds to `known` the conventions that this column can be read with in only one way.
+  void AddEvidence(Conventions& known) const;
+
+  /// `known` settles what the column's own cells leave open. `name` is for the message.
+  ColumnReading Decide(Conventions known, std::string_view name) const;
+
+  const CellSpellings& spellings() const { return spellings_; }
+
+ private:
+  struct Sighting {
+    std::string text;
+    std::int64_t line;
+  };
+
+  /// A type under one convention.
+  struct Variant {
+    Conventions conventions;
+    std::optional<Sighting> misfit;
+    std::int64_t fitted = 0;
+    std::int64_t misfits = 0;
+    // For numbers only.
+    std::optional<Sighting> beyond_target;
+    int whole_digits = 0;
+    int scale = 0;
+    bool has_fraction = false;
+    bool has_exponent = false;
+    bool beyond_int64 = false;
+    bool ornate = false;
+  };
+
+  /// A type under each convention that it could have.
+  struct Candidate {
+    DataType type;
+    std::vector<Variant> variants;
+    std::optional<Sighting> ambiguous;
+  };
+
+  void AddCandidate(const DataType& type, Conventions given);
+  bool IsPlausible(const Candidate& candidate, const JsonNode& cell, std::string_view text) const;
+  std::optional<Value> Read(const Candidate& candidate, Variant& variant, const JsonNode& cell,
+                            std::int64_t line) const;
+  std::optional<DataType> NumberType(const Variant& variant) const;
+  const Candidate* FindNearMiss(const Variant*& variant) const;
+
+  std::optional<DataType> target_;
+  bool is_json_;
+  bool guessing_;
+  std::vector<Candidate> candidates_;
+  std::int64_t values_ = 0;
+  std::int64_t null_words_ = 0;
+  bool unknown_nesting_ = false;
+  CellSpellings spellings_;
+};
+
+}  // namespace lochan

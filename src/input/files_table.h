@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "input/cell_spellings.h"
+#include "input/path_keys.h"
+#include "table/table.h"
+
+namespace lochan {
+
+/// The files that a query names, as a table: their columns, and then the keys of their directories.
+class FilesTable final : public Table {
+ public:
+  /// Opens a file by its position. Thread-safe.
+  using Open = std::function<std::unique_ptr<FileReader>(std::size_t file, std::shared_ptr<const ReadRequest>,
+                                                         const BoundsTest&)>;
+
+  struct Column {
+    Field field;
+    std::size_t files = 0;  ///< How many have it.
+    TextFacts text;
+  };
+
+  /// Of a column and a key of one name, the column counts if every file has it.
+  FilesTable(const std::string& pattern, std::vector<FileInfo> files, std::vector<Column> columns,
+             PathKeys keys, std::int64_t rows, Open open);
+
+  const TableDefinition& definition() const override { return definition_; }
+  bool has_file_column() const override { return true; }
+  std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
+
+  const TextFacts& FactsOf(int column) const { return facts_.at(column); }
+
+ private:
+  class FilesPlan;
+
+  TableDefinition definition_;
+  std::vector<FileInfo> files_;
+  std::vector<Partition> keys_;  ///< For each file; its path is the last.
+  std::vector<TextFacts> facts_;
+  std::int64_t rows_;
+  Open open_;
+};
+
+}  // namespace lochan

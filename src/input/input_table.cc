@@ -1,0 +1,66 @@
+#include "input/input_table.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "input/parquet_files.h"
+#include "input/text_files.h"
+#include "storage/path.h"
+
+namespace lochan {
+namespace {
+
+enum class InputKind : std::uint8_t { kOther, kCsv, kJson, kParquet };
+
+InputKind KindOf(std::string_view path) {
+  const std::string name = Lower(FileNameOf(path));
+  std::vector<std::string_view> parts = Split(name, '.');
+  if (parts.size() > 1 && std::ranges::contains(std::array{"parquet", "parq", "pq"}, parts.back()))
+    return InputKind::kParquet;
+  if (std::ranges::contains(std::array{"gz", "bz2", "zst"}, parts.back())) parts.pop_back();
+  if (parts.size() < 2) return InputKind::kOther;
+  if (std::ranges::contains(std::array{"csv", "tsv", "tab", "txt"}, parts.back())) return InputKind::kCsv;
+  return std::ranges::contains(std::array{"json", "jsonl", "ndjson"}, parts.back()) ? InputKind::kJson
+                                                                                    : InputKind::kOther;
+}
+
+// DuckDB would take such a file for a table that does not exist, or ask for an extension.
+void RefuseUnreadable(std::string_view pattern) {
+  const std::string name = Lower(FileNameOf(pattern));
+  if (!name.contains('.')) return;
+  const std::string_view suffix = Split(name, '.').back();
+  const bool packed =
+      suffix == "deflate" || ((suffix == "snappy" || suffix == "lz4") && !name.contains(".parquet"));
+  const std::string_view remedy = suffix == "orc"
+                                      ? "Adopt its directory with CREATE TABLE ... USING orc LOCATION."
+                                  : suffix == "xlsx" || suffix == "xls" ? "Save it as CSV."
+                                  : suffix == "avro" ? "Convert it to Parquet, CSV or JSON."
+                                  : packed           ? "Unpack it, or compress it with gzip, bzip2 or zstd."
+                                                     : "";
+  if (!remedy.empty())
+    Fail(ErrorCode::kUnsupported, "A query cannot read {}, a .{} file. {}", Excerpt(pattern), suffix, remedy);
+}
+
+}  // namespace
+
+bool NamesParquetFiles(std::string_view pattern) { return KindOf(pattern) == InputKind::kParquet; }
+
+std::shared_ptr<const Table> OpenInputTable(
+    const std::string& pattern, const std::function<std::vector<FileInfo>(const std::string&)>& find_files,
+    const std::shared_ptr<Storage>& storage, const Options& options, const InputHints& hints,
+    const Context& context) {
+  const InputKind kind = KindOf(pattern);
+  if (pattern.ends_with('/'))
+    Fail(ErrorCode::kInvalidArgument, "{} is a directory. Add a pattern such as *.parquet, or name a table.",
+         Excerpt(pattern));
+  RefuseUnreadable(pattern);
+  if (kind == InputKind::kOther) return nullptr;
+  std::vector<FileInfo> files = find_files(NormalizeLocation(pattern));
+  if (files.empty()) return nullptr;
+  if (kind == InputKind::kParquet)
+    return OpenParquetFiles(pattern, std::move(files), storage, options, context);
+  return OpenTextFiles(pattern, kind == InputKind::kJson, std::move(files), storage, options, hints, context);
+}
+
+}  // namespace lochan

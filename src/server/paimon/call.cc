@@ -1,0 +1,89 @@
+#include "server/paimon/call.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace lochan::server {
+
+std::string Call::Parameter(const char* key) const {
+  if (const auto found = query.find(key); found != query.end()) return found->second;
+  const json value = Member(body, key, json(""));
+  return value.is_number() ? value.dump() : value.get<std::string>();
+}
+
+std::int64_t Call::PageSize() const {
+  constexpr std::int64_t kMost = rest::kBatch;
+  const std::string text = Parameter("maxResults");
+  const std::int64_t wanted = text.empty() ? 0 : ParseNumber<std::int64_t>(text).value_or(-1);
+  if (wanted < 0) Fail(ErrorCode::kInvalidArgument, "maxResults cannot be {}. Give a count.", Excerpt(text));
+  return wanted == 0 ? kMost : std::min(wanted, kMost);
+}
+
+Database Call::RequireDatabase(const std::string& name) const {
+  std::optional<Database> database = IsValidName(name) ? session.catalog().FindDatabase(name) : std::nullopt;
+  if (!database) throw Failure(404, Format("There is no database {}.", Excerpt(name)), "DATABASE", name);
+  return std::move(*database);
+}
+
+Target Call::RequireTable(const std::string& database, const std::string& object) const {
+  constexpr std::string_view kBranch = "$branch_";
+  const std::size_t mark = object.find(kBranch);
+  const TableName name{database, object.substr(0, mark)};
+  std::string branch = mark == std::string::npos ? "main" : object.substr(mark + kBranch.size());
+  std::optional<TableDefinition> table = IsValidName(name.database) && IsValidName(name.table)
+                                             ? session.catalog().FindTable(name)
+                                             : std::nullopt;
+  if (table && branch == "main") return {std::move(*table)};
+  if (table && table->is_paimon() && !branch.empty()) {
+    Target target{std::move(*table), std::move(branch)};
+    if (HistoryOf(target)->NewestSchemaId()) return target;
+  }
+  const std::string full = database + "." + object;
+  throw Failure(404, Format("There is no table {}.", Excerpt(full)), "TABLE", full);
+}
+
+std::shared_ptr<const paimon::History> Call::HistoryOf(const Target& target) const {
+  const TableDefinition& table = target.table;
+  if (!table.is_paimon())
+    Fail(ErrorCode::kInvalidArgument, "{} is not a Paimon table, so it has no snapshots.",
+         table.name.ToString());
+  return std::make_shared<const paimon::History>(Confined(session.StorageOf(table), table.location),
+                                                 table.location, target.branch, session.context());
+}
+
+std::shared_ptr<const paimon::PaimonTable> Call::OpenPaimon(
+    const Target& target, paimon::PaimonTable::NewCommitFunction new_commit) const {
+  if (!new_commit) {
+    new_commit = [&session = session](const LockTarget& lock,
+                                      std::shared_ptr<const paimon::History> history) {
+      return session.catalog().CreateSnapshotCommit(lock, std::move(history), session.context());
+    };
+  }
+  return paimon::PaimonTable::Open(target.table, {.branch = target.branch},
+                                   {Confined(session.StorageOf(target.table), target.table.location),
+                                    session.context(), session.settings()},
+                                   std::move(new_commit));
+}
+
+std::string UriOf(const std::string& path) { return IsObjectPath(path) ? path : "file://" + path; }
+
+bool Matches(std::string_view pattern, std::string_view name) {
+  return pattern.empty() ||
+         (pattern.ends_with('%') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern);
+}
+
+json PageOf(const Call& call, const char* key, const std::vector<std::string>& names,
+            const std::function<json(const std::string&)>& describe) {
+  const auto size = static_cast<std::size_t>(call.PageSize());
+  const std::string after = call.Parameter("pageToken");
+  json items = json::array();
+  auto name = after.empty() ? names.begin() : std::ranges::upper_bound(names, after);
+  for (; name != names.end() && items.size() < size; ++name) {
+    if (json item = describe(*name); !item.is_null()) items.push_back(std::move(item));
+  }
+  return {{key, std::move(items)}, {"nextPageToken", name == names.end() ? json() : json(*(name - 1))}};
+}
+
+}  // namespace lochan::server

@@ -1,0 +1,145 @@
+#include "server/paimon/client_schema.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "sql/statements/alter_table.h"
+#include "table/paimon/alter.h"
+
+namespace lochan::server {
+namespace {
+
+[[noreturn]] void Lacks(std::string_view what) {
+  Fail(ErrorCode::kUnsupported, "lochan's server lacks {}. Leave that out.", what);
+}
+
+void RefuseDefaults(const json& node) {
+  if (!Member(node, "defaultValue", json()).is_null()) Lacks("default values for columns");
+  if (!node.is_structured()) return;
+  for (const json& child : node) RefuseDefaults(child);
+}
+
+// Those of rows at any depth too.
+void ForEachField(std::vector<Field>& fields, const std::function<void(Field&)>& visit, bool named = true) {
+  for (Field& field : fields) {
+    if (named) visit(field);
+    ForEachField(field.type.children, visit, field.type.kind == TypeKind::kRow);
+  }
+}
+
+// The fields have no ids. The client's are of no use: they may repeat, and no file has them yet.
+TableSchema Parse(const json& node) {
+  RefuseDefaults(Member(node, "fields", json()));
+  try {
+    TableSchema schema = rest::SchemaFromJson(node);
+    ForEachField(schema.fields, [](Field& field) { field.id = -1; });
+    schema.highest_field_id = -1;
+    return schema;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCorrupt) throw;
+    Fail(ErrorCode::kInvalidArgument, "The schema is refused: {}", error.what());
+  }
+}
+
+// A Paimon table may have options that only other engines know.
+void SetOption(const Call& call, bool is_paimon, Options& options, const std::string& key,
+               const std::string& value) {
+  call.shared.boundary.CheckOption(call.session, key, value);
+  if (is_paimon) {
+    Options::Map values = options.values();
+    values[key] = value;
+    options = Options(std::move(values));
+  } else {
+    CheckScope(FindOption(key), OptionScope::kLayout);
+    options.Set(key, value);
+  }
+}
+
+std::vector<Field>::iterator RequireColumn(TableSchema& schema, const std::string& name) {
+  const int position = FindField(schema.fields, name);
+  if (position < 0) throw Failure(404, Format("The table has no column {}.", Excerpt(name)), "COLUMN", name);
+  return schema.fields.begin() + position;
+}
+
+void RequireFree(const TableSchema& schema, const std::string& name) {
+  if (std::ranges::contains(schema.fields, name, &Field::name))
+    throw Failure(409, Format("The table has a column {} already.", Excerpt(name)), "COLUMN", name);
+}
+
+void Move(TableSchema& schema, const json& move) {
+  const auto moved = RequireColumn(schema, move.at("fieldName"));
+  Field field = std::move(*moved);
+  schema.fields.erase(moved);
+  const std::string type = Upper(move.at("type").get<std::string>());
+  if (type != "FIRST" && type != "LAST" && type != "BEFORE" && type != "AFTER")
+    Lacks("the move " + Excerpt(type));
+  const auto place = type == "FIRST" ? schema.fields.begin()
+                     : type == "LAST"
+                         ? schema.fields.end()
+                         : RequireColumn(schema, move.at("referenceFieldName")) + (type == "AFTER" ? 1 : 0);
+  schema.fields.insert(place, std::move(field));
+}
+
+void ChangeColumn(const TableDefinition& table, const std::string& action, const json& change,
+                  TableSchema& schema) {
+  const auto path = change.at("fieldNames").get<std::vector<std::string>>();
+  if (path.size() != 1) Lacks("changes inside a nested column");
+  const std::string& name = path[0];
+  const json move = Member(change, "move", json());
+  if (action == "updateColumnComment") {
+    RequireColumn(schema, name)->comment = Member<std::string>(change, "newComment");
+  } else if (action == "addColumn" && (move.is_null() || table.is_paimon())) {
+    RequireFree(schema, name);
+    const json field = {{"id", 0},
+                        {"name", name},
+                        {"type", change.at("dataType")},
+                        {"description", Member(change, "comment", json())}};
+    AppendColumn(schema, Parse({{"fields", json::array({field})}}).fields[0]);
+    if (!move.is_null()) Move(schema, move);
+  } else if (!table.is_paimon()) {
+    Lacks(Format("{} for a directory table, whose columns can only be added at the end", Excerpt(action)));
+  } else if (action == "renameColumn") {
+    RequireFree(schema, change.at("newName"));
+    paimon::RenameColumn(schema, std::string(RequireColumn(schema, name)->name), change.at("newName"));
+  } else if (action == "dropColumn") {
+    paimon::DropColumn(schema, std::string(RequireColumn(schema, name)->name));
+  } else {
+    Lacks("the change " + Excerpt(action));
+  }
+}
+
+}  // namespace
+
+TableSchema ReadSchema(const Call& call, const json& node) {
+  TableSchema schema = Parse(node);
+  schema.AssignFieldIds();
+  const Options given = std::exchange(schema.options, {});
+  const bool is_paimon = !given.Is(option::kType, "format-table");
+  for (const auto& [key, value] : given.values()) {
+    if (key != "path") SetOption(call, is_paimon, schema.options, key, value);
+  }
+  return schema;
+}
+
+void ApplyChange(const Call& call, const TableDefinition& table, const json& change, TableSchema& schema) {
+  const std::string action = change.at("action");
+  if (action == "setOption") {
+    SetOption(call, table.is_paimon(), schema.options, change.at("key"), change.at("value"));
+  } else if (action == "removeOption") {
+    Options::Map values = schema.options.values();
+    values.erase(change.at("key").get<std::string>());
+    schema.options = Options(std::move(values));
+  } else if (action == "updateComment") {
+    schema.comment = Member<std::string>(change, "comment");
+  } else if (action == "updateColumnPosition" && table.is_paimon()) {
+    Move(schema, change.at("move"));
+  } else if (change.contains("fieldNames")) {
+    ChangeColumn(table, action, change, schema);
+  } else {
+    Lacks("the change " + Excerpt(action));
+  }
+}
+
+}  // namespace lochan::server

@@ -1,0 +1,66 @@
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "catalog/lock_policy.h"
+#include "server/paimon/routes.h"
+
+namespace lochan::server {
+namespace {
+
+constexpr std::size_t kMaxOwner = 36;
+
+std::shared_ptr<LeaseStore> LeasesOf(const Call& call) {
+  const std::string& name = call.names[1];
+  const std::size_t grant = std::min(name.find(kGrantInfix), name.size());
+  if (name.size() - grant > kGrantInfix.size() + kMaxOwner)
+    Fail(ErrorCode::kInvalidArgument, "A grant's key has at most {} bytes. Choose a shorter one.", kMaxOwner);
+  LockTarget target = call.RequireTable(call.names[0], name.substr(0, grant)).lock();
+  target.table += name.substr(grant);
+  return call.session.catalog().LeasesOf(target);
+}
+
+std::chrono::seconds SecondsOf(const Call& call, const char* key, std::int64_t least, std::int64_t most) {
+  const json& value = call.body.at(key);
+  if (!value.is_number_integer() || value < least || value > most)
+    Fail(ErrorCode::kInvalidArgument, "{} takes a whole number from {} to {}.", key, least, most);
+  return std::chrono::seconds(value.get<std::int64_t>());
+}
+
+// A lease that Java took has no owner, and can only be broken.
+bool Change(const Call& call, LeaseStore& leases) {
+  const std::string action = call.body.at("action");
+  if (action == "release-expired") {
+    if (leases.Read()) leases.RemoveExpired();
+    return true;
+  }
+  const std::string owner = call.body.at("owner");
+  if (owner.size() > kMaxOwner || (owner.empty() && action != "break") ||
+      std::ranges::any_of(owner, [](unsigned char c) { return c < ' '; }))
+    Fail(ErrorCode::kInvalidArgument, "A lock's owner is text of 1 to {} bytes. Choose another.", kMaxOwner);
+  if (action == "acquire") return leases.Insert(owner, SecondsOf(call, "lengthSeconds", 1, 86'400));
+  if (action == "renew") return leases.Renew(owner);
+  if (action == "break") return leases.RemoveSilent(owner, SecondsOf(call, "ageSeconds", 0, INT64_MAX));
+  if (action != "release") {
+    Fail(ErrorCode::kInvalidArgument,
+         "A lock has no action {}. Use acquire, renew, release, release-expired or break.", Excerpt(action));
+  }
+  leases.RemoveOwned(owner);
+  return true;
+}
+
+}  // namespace
+
+json GetLock(const Call& call) {
+  const std::optional<Lease> lease = LeasesOf(call)->Read();
+  if (!lease) return {{"lease", nullptr}};
+  return {{"lease",
+           {{"owner", lease->owner},
+            {"ageSeconds", lease->age.count()},
+            {"lengthSeconds", lease->length.count()},
+            {"expired", lease->expired}}}};
+}
+
+json ChangeLock(const Call& call) { return {{"success", Change(call, *LeasesOf(call))}}; }
+
+}  // namespace lochan::server

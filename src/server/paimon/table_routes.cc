@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "base/encoding/json.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "catalog/lock_policy.h"
+#include "server/paimon/routes.h"
+#include "session/table_location.h"
+#include "sql/statements/execute.h"
+
+namespace lochan::server {
+namespace {
+
+// The file is passed on, since it may hold types and defaults that lochan lacks. A table whose schema is
+// missing or damaged is given without columns, so that it can still be dropped.
+void AddPaimonSchema(const Call& call, const Target& target, json& table) {
+  const std::shared_ptr<const paimon::History> history = call.HistoryOf(target);
+  const std::optional<std::int64_t> id = history->NewestSchemaId();
+  const std::optional<std::string> text =
+      id ? history->storage().ReadAll(history->SchemaPath(*id)) : std::nullopt;
+  if (!text) return;
+  try {
+    const json stored = ParseJson(*text);
+    json schema = {{"comment", Member(stored, "comment", json())}};
+    for (const char* key : {"fields", "partitionKeys", "primaryKeys", "options"})
+      schema[key] = stored.at(key);
+    if (Member(stored, "version", 1) < 3) schema["options"] = history->Schema(*id).schema.options.values();
+    table["schema"] = std::move(schema);
+    table["schemaId"] = *id;
+  } catch (const std::exception&) {
+    call.session.context().Warn(paimon::MetadataError(history->SchemaPath(*id)).what());
+  }
+}
+
+json Describe(const Call& call, const Target& target) {
+  const TableDefinition& table = target.table;
+  json node = {{"id", table.id},
+               {"database", table.name.database},
+               {"name", ObjectNameOf(target.lock())},
+               {"path", UriOf(table.location)},
+               {"isExternal", table.external},
+               {"owner", ""},     // Java copies it into the table's options, where Flink takes no null.
+               {"createdAt", 0},  // The times are not kept, and pypaimon fails without them.
+               {"updatedAt", 0},
+               {"schemaId", 0},
+               {"schema", rest::SchemaToJson(table.schema)}};
+  if (table.is_paimon()) AddPaimonSchema(call, target, node);
+  return node;
+}
+
+json PageOfTables(const Call& call, const char* key, bool details) {
+  const std::string database = call.RequireDatabase(call.names[0]).name;
+  const std::string pattern = call.Parameter("tableNamePattern");
+  const std::string type = call.Parameter("tableType");
+  return PageOf(call, key, call.session.catalog().ListTables(database), [&](const std::string& name) -> json {
+    if (!Matches(pattern, name)) return {};
+    if (!details && type.empty()) return name;
+    const std::optional<TableDefinition> table = call.session.catalog().FindTable({database, name});
+    if (!table || (!type.empty() && table->schema.options.Text(option::kType) != type)) return {};
+    return details ? Describe(call, {*table}) : json(name);
+  });
+}
+
+TableDefinition WholeTable(Target target, std::string_view verb) {
+  if (!target.branch.empty())
+    Fail(ErrorCode::kUnsupported, "lochan's server cannot {} a branch. Name the table itself.", verb);
+  return std::move(target.table);
+}
+
+}  // namespace
+
+json ListTables(const Call& call) { return PageOfTables(call, "tables", false); }
+
+json ListTableDetails(const Call& call) { return PageOfTables(call, "tableDetails", true); }
+
+json ListAllTables(const Call& call) {
+  std::map<std::string, TableName> tables;
+  for (const std::string& database : call.session.catalog().ListDatabases()) {
+    if (!Matches(call.Parameter("databaseNamePattern"), database)) continue;
+    for (const std::string& table : call.session.catalog().ListTables(database)) {
+      const TableName name{database, table};
+      if (Matches(call.Parameter("tableNamePattern"), table)) tables.emplace(name.ToString(), name);
+    }
+  }
+  return PageOf(call, "tables", std::ranges::to<std::vector>(std::views::keys(tables)),
+                [&](const std::string& name) { return rest::IdentifierOf(tables.at(name)); });
+}
+
+json GetTable(const Call& call) { return Describe(call, call.RequireTable()); }
+
+json GetTableById(const Call& call) {
+  const std::string& id = call.names[0];
+  for (const TableDefinition& table : call.session.catalog().AllTables()) {
+    if (table.id == id) return Describe(call, {table});
+  }
+  throw Failure(404, Format("No table has the id {}.", Excerpt(id)), "TABLE", id);
+}
+
+// An external table may share its directory, and is its owner's to give access to.
+json GetToken(const Call& call) {
+  const TableDefinition table = call.RequireTable().table;
+  if (!call.shared.vendor)
+    Fail(ErrorCode::kUnsupported,
+         "This server vends no credentials. Use your own, or start it with --vend-role.");
+  if (table.external || !IsWithin(ParentOf(table.location), call.session.warehouse())) {
+    throw Failure(403, Format("{} is external, so the catalog has no credentials for it. Use your own.",
+                              table.name.ToString()));
+  }
+  const TemporaryKeys keys =
+      call.shared.vendor->KeysFor(table.location, call.caller.may_write ? Rights::kWrite : Rights::kRead);
+  NoteVendedKeys(call.session, table);
+  return {{"token", keys.options}, {"expiresAtMillis", keys.expires_millis}};
+}
+
+json RenameTable(const Call& call) {
+  const json& source = call.body.at("source");
+  const json& destination = call.body.at("destination");
+  const TableName from =
+      WholeTable(call.RequireTable(source.at("database"), source.at("object")), "rename").name;
+  const TableName to{call.RequireDatabase(destination.at("database")).name, destination.at("object")};
+  try {
+    Execute(call.session, statement::RenameTable{{from.database, from.table}, {to.database, to.table}});
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kAlreadyExists || !call.session.catalog().FindTable(to)) throw;
+    throw Failure(409, Format("Table {} exists already.", to.ToString()), "TABLE", to.ToString());
+  }
+  return {};
+}
+
+json DropTable(const Call& call) {
+  const TableName name = WholeTable(call.RequireTable(), "drop").name;
+  Execute(call.session, statement::DropTable{{name.database, name.table}, true});
+  return {};
+}
+
+}  // namespace lochan::server

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "base/tasks/context.h"
+#include "session/column_flow.h"
+#include "sql/parser/statement.h"
+#include "table/table.h"
+#include "table/table_version.h"
+
+namespace lochan {
+
+/// A running query. Its rows can be taken once, and only until the engine starts another.
+class RunningQuery {
+ public:
+  virtual ~RunningQuery() = default;
+
+  /// False for a statement such as CREATE TEMPORARY VIEW.
+  virtual bool has_rows() const = 0;
+
+  /// Of Rows(). A DECIMAL(38, 0) that stands for a wide integer is marked by MarkAsInteger().
+  virtual std::shared_ptr<arrow::Schema> schema() const = 0;
+  virtual std::unique_ptr<RowSource> Rows() = 0;
+
+  /// The rows, with each column cast to its field in `targets`. A failed cast names the row and the column.
+  virtual std::unique_ptr<RowSource> RowsAs(std::vector<Field> targets) = 0;
+};
+
+/// A table that a query reads: one in the catalog, or else the one at a path.
+struct TableSource {
+  enum class Kind : std::uint8_t { kIceberg, kPaimon };
+
+  TableReference name;
+  std::optional<std::string> path;
+  Kind kind = Kind::kIceberg;  ///< Of the table at `path`.
+  std::optional<TableVersion> version;
+};
+
+/// Runs DuckDB's SQL over lake tables and files.
+class QueryEngine {
+ public:
+  /// Opens a table that a query names. Throws kNotFound if there is none.
+  using Resolver = std::function<std::shared_ptr<const Table>(const TableSource&)>;
+
+  /// What `list`, if it is set, finds for a pattern; but only data files, and with all or none of each commit
+  /// to a directory table there.
+  using FileLister = std::function<std::vector<FileInfo>()>;
+  using Globber = std::function<std::vector<FileInfo>(const std::string& pattern, const FileLister& list)>;
+
+  /// Starting takes a noticeable time, so sessions do it only when they must.
+  static std::unique_ptr<QueryEngine> Start(Resolver resolve, Globber glob, std::shared_ptr<Storage> storage,
+                                            const Context& context);
+  using Starter = decltype(Start);
+  virtual ~QueryEngine() = default;
+
+  /// Takes over the session's options that concern queries.
+  virtual void Configure(const Options& settings) = 0;
+
+  /// Opens a file that a query names; null leaves it to DuckDB's readers.
+  using FileResolver = std::function<std::shared_ptr<const Table>(const std::string& path)>;
+
+  /// What a query's names mean.
+  struct Scope {
+    std::string database;
+    FileResolver resolve_file;
+    /// Whether last_flow() is wanted.
+    bool traces_columns = false;
+  };
+
+  /// The result must not outlive the engine.
+  virtual std::unique_ptr<RunningQuery> Run(const QueryText& text, Scope scope) = 0;
+
+  /// Valid until the next query.
+  virtual const ColumnFlow& last_flow() const = 0;
+
+  /// The view's tables stay those that its names mean now.
+  virtual void CreateView(const statement::CreateView& create, Scope scope) = 0;
+
+  /// Whether a query has opened a pipe since the last call.
+  virtual bool TakeHasReadPipe() = 0;
+
+  /// The plan that `SELECT * FROM table WHERE condition` would scan. Null if the condition is never true.
+  virtual std::shared_ptr<const ScanPlan> PlanWhere(std::shared_ptr<const Table> table,
+                                                    std::string_view condition) = 0;
+
+  /// Whether the last query read one table at most, and asked for neither the time nor a random number.
+  virtual bool was_repeatable() const = 0;
+
+  /// Those columns of its rows that meet the condition, with the table's types.
+  virtual std::unique_ptr<RowSource> ReadWhere(std::shared_ptr<const Table> table,
+                                               const std::vector<Field>& fields,
+                                               std::string_view condition) = 0;
+
+  /// For DuckDB's own settings. No value resets one.
+  virtual void Set(const std::string& key, const std::optional<std::string>& value) = 0;
+};
+
+}  // namespace lochan

@@ -1,0 +1,170 @@
+#pragma once
+
+#include "catalog/catalog.h"
+#include "input/input_hints.h"
+#include "lochan/lake.h"
+#include "session/commit_ids.h"
+#include "session/query_engine.h"
+#include "storage/pvfs.h"
+#include "table/directory/directory_table.h"
+#include "table/paimon/paimon_table.h"
+#include "table/scan/frame.h"
+
+namespace lochan {
+
+/// What statements share: the catalog, the settings, the current database and the query engine.
+class Session {
+ public:
+  explicit Session(const LakeOptions& options);
+
+  const Context& context() const { return context_; }
+  bool dry_run() const { return dry_run_; }
+  const std::shared_ptr<Storage>& storage() const { return storage_; }
+
+  bool has_warehouse() const { return !warehouse_.empty(); }
+  bool has_catalog() const { return catalog_ != nullptr; }
+  /// Both throw if there is none. A REST or Hive catalog needs no warehouse.
+  const std::string& warehouse() const;
+  Catalog& catalog() const;
+
+  /// Where a database's tables go.
+  std::string LocationOf(const Database& database) const;
+  /// The storage for a table's files, with the catalog's credentials if it gives some.
+  std::shared_ptr<Storage> StorageOf(const TableDefinition& table) const;
+
+  QueryEngine& engine();
+  /// What its files have to warn of goes to `listener`, if that is given.
+  QueryEngine::Scope ScopeOfQuery(InputHints hints = {}, std::shared_ptr<Listener> listener = nullptr);
+  std::unique_ptr<RunningQuery> Query(const QueryText& text);
+
+  /// What SET and `-o` have set, without connection options.
+  const Options& settings() const { return settings_; }
+  /// No value resets the option.
+  void Set(std::string_view key, const std::optional<std::string>& value);
+
+  const std::string& current_database() const { return current_database_; }
+  void Use(std::string database) { current_database_ = std::move(database); }
+
+  TableName Qualify(const TableReference& name) const;
+
+  /// These throw kNotFound, with a suggestion.
+  Database RequireDatabase(const std::string& name) const;
+  enum class Unfinished : std::uint8_t { kRefuse, kAccept };  ///< For a table whose creation has not ended.
+  TableDefinition RequireTable(const TableReference& name, Unfinished unfinished = Unfinished::kRefuse) const;
+
+  /// For every statement that is not a query. `t$branch_b` names a Paimon table's branch. Refuses an Iceberg
+  /// table.
+  std::shared_ptr<const WritableTable> OpenWritable(const TableReference& name) const;
+  /// These refuse a table of another kind, since `statement` needs this one.
+  std::shared_ptr<const DirectoryTable> OpenDirectory(const TableReference& name,
+                                                      std::string_view statement) const;
+  std::shared_ptr<const paimon::PaimonTable> OpenPaimon(const TableReference& name,
+                                                        std::string_view statement) const;
+
+  std::shared_ptr<const DirectoryTable> OpenDirectory(TableDefinition definition) const;
+  std::shared_ptr<const paimon::PaimonTable> OpenPaimon(TableDefinition definition,
+                                                        const TableVersion& version = {}) const;
+
+  /// Says that the running statement changes the table's data, which gives it the table's next commit id.
+  std::shared_ptr<const WritableTable> OpenToWrite(const TableReference& name);
+  CommitIds& commit_ids() { return commit_ids_; }
+  /// From here to EndStatement(), each table is looked up once, and seen at one version.
+  void BeginStatement();
+  /// Gives the running statement's writes their TableServices::fingerprint.
+  void Identify(std::function<std::string()> fingerprint);
+  /// Whether it has failed for what another job did to a table, which a second run would not meet.
+  bool is_outdated() const { return statement_ && statement_->pins->outdated; }
+  /// Says that it reads a stream.
+  void NoteStream();
+  bool can_read_inputs_again();
+
+  /// Call when a statement has ended, well or not.
+  void EndStatement(bool succeeded);
+
+  /// Tables that the running statement's queries find by name, before those of the catalog.
+  using Inputs = std::map<std::string, std::shared_ptr<const FrameTable>>;
+  void SetInputs(Inputs inputs) { inputs_ = std::move(inputs); }
+  const Inputs& inputs() const { return inputs_; }
+
+  /// Of each view's definition, by its name in lower case.
+  std::map<std::string, std::string>& view_fingerprints() { return view_fingerprints_; }
+
+  /// For a write that found nothing to change. Its retry must not run again, since that might undo what came
+  /// after it.
+  void LeaveReceipt() const;
+
+  /// Refuses a path of another catalog.
+  TableReference TableOf(const PvfsPath& path) const;
+
+  /// A table of any kind, system tables included.
+  std::shared_ptr<const Table> OpenForQuery(const TableSource& source) const;
+  /// The same for one that has been looked up already.
+  std::shared_ptr<const Table> OpenForQuery(TableDefinition table, const TableSource& source) const;
+  std::shared_ptr<const WritableTable> OpenWritable(TableDefinition table,
+                                                    const std::optional<std::string>& branch) const;
+  std::shared_ptr<const WritableTable> OpenToWrite(TableDefinition table,
+                                                   const std::optional<std::string>& branch = {});
+
+  /// A directory that is known only by its place: for its log, and for jobs that keep a heartbeat there.
+  std::shared_ptr<const DirectoryTable> OpenDirectoryAt(TableName name, std::string location) const;
+
+  /// For a write whose `create` enters the table in the catalog. Its files get the mark of `job`, if that is
+  /// given.
+  std::shared_ptr<const WritableTable> OpenToCreate(TableDefinition table, std::function<void()> create,
+                                                    std::string job = "") const;
+
+  /// Tells this catalog from others that share the warehouse. It holds no secret.
+  const std::string& catalog_identity() const { return catalog_identity_; }
+  bool in_hive() const { return in_hive_; }
+
+ private:
+  struct RunningStatement {
+    std::shared_ptr<Pins> pins = std::make_shared<Pins>();
+    std::function<std::string()> fingerprint;
+    bool reads_stream = false;
+    std::shared_ptr<const WritableTable> written;
+    std::map<TableName, TableDefinition> definitions;
+    /// By all that tells one from another. The pins refer to them.
+    std::map<std::string, std::shared_ptr<const Table>> tables;
+  };
+
+  std::shared_ptr<const Table> OpenOnce(const TableDefinition& table, const TableVersion& version,
+                                        const std::function<std::shared_ptr<const Table>()>& open) const;
+  TableDefinition LookUpOnce(const TableReference& name) const;
+  std::vector<FileInfo> Glob(const std::string& pattern, const QueryEngine::FileLister& on_disk);
+  std::shared_ptr<const DirectoryTable> OpenDirectory(TableDefinition definition,
+                                                      TableServices services) const;
+
+  /// For messages.
+  std::string Place() const { return has_warehouse() ? warehouse_ : "the catalog"; }
+  TableFiles FilesOf(const PvfsPath& path);
+  TableServices ServicesFor(const TableDefinition& table) const;
+
+  Context context_;
+  bool dry_run_;
+  CommitIds commit_ids_;
+  Options settings_;
+  Options connection_;
+  std::string warehouse_;
+  std::shared_ptr<Storage> storage_;
+  std::unique_ptr<Catalog> catalog_;
+  std::string catalog_name_;  ///< What a REST catalog was asked for by.
+  std::string catalog_identity_;
+  bool in_hive_ = false;
+  std::unique_ptr<RunningStatement> statement_;  ///< Null between statements.
+  std::mutex resolving_;
+  std::map<TableName, TableFiles> resolved_;  ///< The tables of the running statement's `pvfs://` paths.
+  std::string current_database_{kDefaultDatabase};
+  Inputs inputs_;
+  std::map<std::string, std::string> view_fingerprints_;
+  std::unique_ptr<QueryEngine> engine_;
+};
+
+/// Refuses an option that cannot be set in `scope`, which is a table's (kLayout) or a session's, and says
+/// where it can.
+void CheckScope(const OptionInfo& option, OptionScope scope);
+
+/// The option that SET means by `key`, which may start with `paimon.`.
+const OptionInfo& FindSessionOption(std::string_view key);
+
+}  // namespace lochan

@@ -1,0 +1,186 @@
+#include "session/table_location.h"
+
+#include "base/errors.h"
+#include "base/random.h"
+#include "base/tasks/task_window.h"
+#include "base/text.h"
+#include "session/directory_claim.h"
+#include "sql/partition_spec.h"
+#include "storage/bulk.h"
+#include "storage/pvfs.h"
+#include "table/directory/read/listing_rule.h"
+
+namespace lochan {
+namespace {
+
+// An empty file that says that its directory belongs to a table of another name.
+constexpr std::string_view kReserved = "_lochan/renamed";
+
+void CheckOutsideOwnedTables(const Session& session, const std::string& location) {
+  for (const TableDefinition& table : session.catalog().AllTables()) {
+    if (!table.external && location != table.location && IsWithin(location, table.location)) {
+      Fail(ErrorCode::kInvalidArgument,
+           "The location {} is inside {}, which would take its files for its own. Choose another directory.",
+           location, table.name.ToString());
+    }
+  }
+}
+
+// It is outside the table's directory, which those keys can change.
+std::string VendedPath(const Session& session, const TableName& name) {
+  return Format("{}/_lochan/vended/{}.db/{}", session.warehouse(), Lower(name.database), name.table);
+}
+
+// Those of the database's directories that start so.
+std::vector<std::string> ClearRemainsAt(const Session& session, const Database& database,
+                                        const std::string& table) {
+  if (session.catalog().keeps_files() || session.dry_run() || session.LocationOf(database).empty()) return {};
+  const std::string prefix = NormalizeLocation(session.LocationOf(database)) + "/" + table;
+  std::vector<std::string> directories = ListAll(*session.storage(), {.prefix = prefix}).directories;
+  std::erase_if(directories, [&](const std::string& path) {
+    return !table.empty() && Split(FileNameOf(path), '.')[0] != table;
+  });
+  std::vector<char> is_claimed(directories.size());
+  ForEach(session.context(), 64, directories.size(), [&](std::size_t i) {
+    is_claimed[i] = session.storage()->List({.prefix = ClaimsPrefix(directories[i])}).files.empty() ? 0 : 1;
+  });
+  std::vector<std::string> cleared;
+  for (std::size_t i = 0; i < directories.size(); ++i) {
+    if (is_claimed[i] != 0 && ClearRemains(session, directories[i])) cleared.push_back(directories[i]);
+  }
+  return cleared;
+}
+
+}  // namespace
+
+bool ClearRemainsOf(const Session& session, const TableName& name) {
+  const std::optional<Database> database = session.catalog().FindDatabase(name.database);
+  return database && !ClearRemainsAt(session, *database, name.table).empty();
+}
+
+std::vector<std::string> ClearRemainsIn(const Session& session, const Database& database) {
+  return ClearRemainsAt(session, database, "");
+}
+
+void NoteVendedKeys(const Session& session, const TableDefinition& table) {
+  const TableName first_name{std::string(Split(FileNameOf(ParentOf(table.location)), '.')[0]),
+                             std::string(FileNameOf(table.location))};
+  if (!first_name.table.contains('.')) session.storage()->Write(VendedPath(session, first_name), "");
+}
+
+static bool HoldsFiles(Storage& storage, const std::string& directory, std::string_view format) {
+  ListRequest request{.prefix = directory + "/", .recursive = true, .skip_hidden = true};
+  do {
+    const ListPage page = storage.List(request);
+    for (const FileInfo& file : page.files) {
+      const std::string_view relative = std::string_view(file.path).substr(directory.size() + 1);
+      const auto is_data = [&](std::string_view of) {
+        return RoleOf(FileNameOf(relative), file.size, of) == FileRole::kData;
+      };
+      const bool is_text_table = relative.ends_with(".csv") || relative.ends_with(".json");
+      if (file.size > 0 && !IsHiddenName(relative) &&
+          (is_data(format) || is_data("parquet") || is_data("orc") || is_text_table))
+        return true;
+    }
+    request.page = page.next_page;
+  } while (!request.page.empty());
+  return false;
+}
+
+std::string ChooseLocation(const Session& session, const TableName& name) {
+  if (session.catalog().keeps_files()) return "/(where the catalog puts it)/" + name.ToString();
+  std::string location =
+      JoinPath(NormalizeLocation(session.LocationOf(session.RequireDatabase(name.database))), name.table);
+  ClearRemains(session, location);
+  if (session.storage()->Stat(JoinPath(location, kReserved)) ||
+      (session.has_warehouse() && session.storage()->Stat(VendedPath(session, name))))
+    return Format("{}.{}", location, RandomUuid().substr(0, 8));
+  return location;
+}
+
+void CheckIsVacant(const Session& session, const TableDefinition& table) {
+  if (table.external && table.is_paimon() && HoldsFiles(*session.storage(), table.location, "csv")) {
+    Fail(ErrorCode::kAlreadyExists,
+         "{} holds files already. If they are a Paimon table, register it; to adopt data files, add USING "
+         "and their format.",
+         table.location);
+  }
+  // A dry run has not deleted the files of a table that it dropped.
+  if (table.external || session.dry_run() || session.catalog().keeps_files() ||
+      !HoldsFiles(*session.storage(), table.location,
+                  table.is_paimon() ? "parquet" : table.schema.options.Text(option::kFileFormat)))
+    return;
+  Fail(ErrorCode::kAlreadyExists,
+       "Cannot create {0}: {1} holds files already. Add LOCATION {2} to adopt them, or move them away.",
+       table.name.ToString(), table.location, QuoteString(table.location));
+}
+
+std::string CheckedLocation(const Session& session, std::string_view given) {
+  RefuseUnfilledVariable("LOCATION", given);
+  std::string location = NormalizeLocation(given);
+  if (location.starts_with(PvfsPath::kScheme))
+    Fail(ErrorCode::kUnsupported, "A LOCATION cannot be a pvfs:// path. Give the real one.");
+  if (!session.has_warehouse()) {
+    if (!session.catalog().keeps_files()) CheckOutsideOwnedTables(session, location);
+    return location;
+  }
+  if (IsWithin(session.warehouse(), location)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The location {} contains the warehouse. Give a directory that holds only this table's files.",
+         location);
+  }
+  if (!IsWithin(location, session.warehouse())) return location;
+  const std::string_view relative = std::string_view(location).substr(session.warehouse().size() + 1);
+  if (IsWithin(relative, "_lochan") || (relative.ends_with(".db") && !relative.contains('/'))) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The location {} belongs to the catalog. Give a directory that holds only this table's files.",
+         location);
+  }
+  CheckOutsideOwnedTables(session, location);
+  return location;
+}
+
+void CheckIsNotNested(const Session& session, const TableDefinition& table) {
+  const auto check = [](const TableDefinition& outer, const TableDefinition& inner) {
+    if (inner.location == outer.location || !IsWithin(inner.location, outer.location)) return;
+    const std::vector<std::string_view> parts =
+        Split(std::string_view(inner.location).substr(outer.location.size() + 1), '/');
+    if (parts[0].contains('=') || std::ranges::any_of(parts, IsHiddenName)) return;
+    Fail(ErrorCode::kInvalidArgument,
+         "The directory of {} is inside that of {}, which would take its files for its own. Choose another "
+         "LOCATION.",
+         inner.name.ToString(), outer.name.ToString());
+  };
+  for (const TableDefinition& other : session.catalog().AllTables()) {
+    check(table, other);
+    if (!other.is_paimon() && !other.is_iceberg()) check(other, table);
+  }
+}
+
+void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& table) {
+  for (const TableDefinition& other : all) {
+    if (other.name != table.name && IsWithin(other.location, table.location)) {
+      Fail(ErrorCode::kInvalidArgument,
+           "Dropping {0} would delete the files of {1}, which are in {2}. Drop {1} first.",
+           table.name.ToString(), other.name.ToString(), other.location);
+    }
+  }
+}
+
+void ReserveLocation(const Session& session, const TableDefinition& table) {
+  if (!table.external && !session.catalog().keeps_files())
+    session.storage()->Write(JoinPath(table.location, kReserved), "");
+}
+
+void CheckNoTableOverlaps(const Session& session, const std::string& location) {
+  for (const TableDefinition& table : session.catalog().AllTables()) {
+    if (IsWithin(location, table.location) || IsWithin(table.location, location)) {
+      Fail(ErrorCode::kInvalidArgument,
+           "The location {} overlaps the directory of {}, whose files a write would then delete. Give one "
+           "outside it.",
+           location, table.name.ToString());
+    }
+  }
+}
+
+}  // namespace lochan

@@ -1,0 +1,120 @@
+#include "lochan/lake.h"
+
+#include "base/encoding/digest.h"
+#include "base/errors.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "sql/api/plan.h"
+#include "sql/api/recover.h"
+#include "sql/parser/parse_clauses.h"
+#include "sql/parser/parser.h"
+#include "sql/partition_spec.h"
+#include "sql/statements/execute.h"
+#include "table/job/wait.h"
+
+namespace lochan {
+namespace {
+
+// Spaces, comments and the letter case of words do not count. The views and the frames that it may read do.
+std::string FingerprintOf(Session& session, const QueryText& text) {
+  std::string words;
+  for (SqlCursor cursor(text.script.substr(0, text.end), text.begin); !cursor.AtEnd();) {
+    const Token token = cursor.Take();
+    words.append(token.kind == Token::Kind::kWord ? Lower(token.text) : std::string(token.text)) += ' ';
+    if (const auto view = session.view_fingerprints().find(Lower(token.Value()));
+        view != session.view_fingerprints().end())
+      words += view->second;
+  }
+  for (const auto& [name, frame] : session.inputs()) words += Format("{} ", frame->Digest());
+  return Digest(words);
+}
+
+Result Run(Session& session, const QueryText& text) {
+  return RunStatement(session, [&] {
+    session.Identify([&session, text, known = std::string()] mutable {
+      return known.empty() ? known = FingerprintOf(session, text) : known;
+    });
+    const Statement parsed = ParseStatement(text);
+    Result result = std::visit([&](const auto& statement) { return Execute(session, statement); }, parsed);
+    if (const auto* view = std::get_if<statement::CreateView>(&parsed))
+      session.view_fingerprints().insert_or_assign(view->name, FingerprintOf(session, view->query));
+    return result;
+  });
+}
+
+}  // namespace
+
+Result RunStatement(Session& session, const std::function<Result()>& work) {
+  constexpr int kAttempts = 20;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      session.BeginStatement();
+      session.context().ThrowIfCancelled();
+      Result result = work();
+      if (const auto& write = result.write;
+          write && !write->landed_before && write->files == 0 && write->deleted_files == 0)
+        session.LeaveReceipt();
+      session.EndStatement(true);
+      return result;
+    } catch (const std::exception&) {
+      const bool is_worth_repeating =
+          CurrentError().code() == ErrorCode::kStaleRead ||
+          (CurrentError().code() == ErrorCode::kConflict && session.is_outdated());
+      const bool can_repeat = session.can_read_inputs_again();
+      session.EndStatement(false);
+      if (!is_worth_repeating || !can_repeat || attempt == kAttempts) throw CurrentError();
+      // Statements that keep outdating each other must fall out of step.
+      session.context().Sleep(
+          std::chrono::milliseconds(RandomBits() % (std::uint64_t{4} << std::min(attempt, 9))));
+    }
+  }
+}
+
+Result RunOne(Session& session, std::string_view statement) {
+  const std::optional<QueryText> text = FindStatement(statement, 0);
+  if (!text || FindStatement(statement, text->end)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "This call takes exactly one statement, and was given {}. Make a call for each.",
+         text ? "several" : "none");
+  }
+  return Run(session, *text);
+}
+
+Lake::Lake(const LakeOptions& options) : session_(std::make_unique<Session>(options)) {}
+Lake::Lake(Lake&&) noexcept = default;
+Lake& Lake::operator=(Lake&&) noexcept = default;
+Lake::~Lake() = default;
+
+Result Lake::Sql(std::string_view statement) { return RunOne(*session_, statement); }
+
+void Lake::Script(std::string_view script, const std::function<void(std::string_view, Result&)>& on_result) {
+  for (auto text = FindStatement(script, 0); text; text = FindStatement(script, text->end)) {
+    Result result = Run(*session_, *text);
+    on_result(script.substr(text->begin, text->end - text->begin), result);
+  }
+}
+
+void Lake::Wait(std::string_view table, const std::vector<std::string>& partitions,
+                const WaitOptions& options) {
+  const auto path = table.starts_with(PvfsPath::kScheme) ? std::optional(PvfsPath(table)) : std::nullopt;
+  const std::shared_ptr<const WritableTable> opened =
+      session_->OpenWritable(path ? session_->TableOf(*path) : ParseTableName(table));
+  std::vector<std::string> wanted = partitions;
+  std::string_view directory = path ? std::string_view(path->rest) : "";
+  if (FileNameOf(directory) == kMarkerName || directory.ends_with('/')) directory = ParentOf(directory);
+  if (directory.size() > 1)
+    wanted.push_back(
+        opened->names().Display(opened->names().ParseName(opened->names().NameOfPath(directory.substr(1)))));
+  WaitForMarkers(*opened, ParsePartitions(*opened, wanted), options);
+}
+
+void Lake::Recover(std::string_view table, const RecoverOptions& options,
+                   const std::function<void(const RecoveryStep&)>& on_step) {
+  lochan::Recover(*session_, table, options, on_step);
+}
+
+Result Lake::Plan(std::string_view table_or_path, const PlanOptions& options) {
+  return PlanScan(*session_, table_or_path, options);
+}
+
+}  // namespace lochan

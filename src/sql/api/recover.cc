@@ -1,0 +1,73 @@
+#include "sql/api/recover.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "session/directory_claim.h"
+#include "session/table_location.h"
+#include "sql/parser/parse_clauses.h"
+
+namespace lochan {
+namespace {
+
+void RecoverOne(const Session& session, const WritableTable& table, const RecoverOptions& options,
+                const std::function<void(const RecoveryStep&)>& on_step) {
+  const Recovery request{session.dry_run(), options.abandon, options.older_than,
+                         [&](std::string_view action, const std::string& what) {
+                           on_step({table.name(), std::string(action), what});
+                         }};
+  if (options.older_than) {
+    const TableName& name = table.definition().name;
+    if (const auto holder = session.catalog().BreakLock({name.database, name.table}, *options.older_than))
+      request.report("unlock", Format("the table, which {} held", holder->description));
+  }
+  if (table.definition().is_paimon() && !session.catalog().keeps_files())
+    ClearRemains(session, table.location());
+  table.Recover(request);
+}
+
+}  // namespace
+
+void Recover(const Session& session, std::string_view table, const RecoverOptions& options,
+             const std::function<void(const RecoveryStep&)>& on_step) {
+  const auto report_remains = [&](const std::string& name, const std::string& place) {
+    on_step({name, "sweep", Format("what an unfinished creation or drop left {}", place)});
+  };
+  if (!table.empty()) {
+    const TableReference reference = ParseTableName(table);
+    const bool is_plain_name = !reference.table.contains('$');
+    if (is_plain_name && !session.catalog().FindTable(session.Qualify(reference)) &&
+        ClearRemainsOf(session, session.Qualify(reference)))
+      return report_remains(session.Qualify(reference).ToString(), "of it");
+    return RecoverOne(session, *session.OpenWritable(reference), options, on_step);
+  }
+  if (options.abandon)
+    Fail(ErrorCode::kInvalidArgument, "Abandoning a commit can lose rows, so name its table.");
+  std::vector<Error> failures;
+  std::vector<std::string> names;
+  const std::vector<TableDefinition> tables = session.catalog().AllTables();
+  bool found_remains = false;
+  for (const std::string& database : session.catalog().ListDatabases()) {
+    for (const std::string& directory : ClearRemainsIn(session, session.RequireDatabase(database))) {
+      report_remains(Format("{}.{}", database, FileNameOf(directory)), "in " + directory);
+      found_remains = true;
+    }
+  }
+  if (tables.empty() && !found_remains)
+    session.context().Warn("The catalog has no tables. Check --warehouse and --catalog.");
+  for (const TableDefinition& each : tables) {
+    try {
+      if (!each.is_iceberg())
+        RecoverOne(session, *session.OpenWritable({each.name.database, each.name.table}), options, on_step);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCancelled) throw;
+      failures.push_back(error);
+      names.push_back(each.name.ToString());
+    }
+  }
+  if (failures.empty()) return;
+  Error all(failures[0].code(), Format("Could not recover {}.", JoinSome(names)));
+  for (const Error& failure : failures) all.Attach(failure);
+  throw Error(all);
+}
+
+}  // namespace lochan

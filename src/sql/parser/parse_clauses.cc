@@ -1,0 +1,144 @@
+#include "sql/parser/parse_clauses.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace lochan {
+namespace {
+
+using Kind = Token::Kind;
+
+std::string ParseLiteral(SqlCursor& cursor) {
+  if (cursor.Peek().Is("TRUE") || cursor.Peek().Is("FALSE")) return Lower(cursor.Take().text);
+  const std::string sign = cursor.Accept("-") ? "-" : "";
+  if (cursor.Peek().kind == Kind::kNumber) {
+    const Token number = cursor.Take();
+    if (cursor.Peek().Is("-") || cursor.Peek().Is(":"))
+      cursor.FailAt(number, "put dates and times in quotes");
+    return sign + number.Value();
+  }
+  if (!sign.empty()) cursor.Expected("a number");
+  if (!cursor.Accept("DATE") && !cursor.Accept("TIMESTAMP")) cursor.Accept("TIME");
+  return cursor.TakeString("a value in quotes, or a number");
+}
+
+}  // namespace
+
+std::string ParseDatabaseName(SqlCursor& cursor) { return Lower(cursor.TakeName("a database name")); }
+
+std::string FoldTableName(std::string_view name) {
+  const std::string lower = Lower(name);
+  const std::size_t branch = lower.find("$branch_");
+  return branch == std::string::npos ? lower : lower.substr(0, branch + 8).append(name.substr(branch + 8));
+}
+
+TableReference ParseTableReference(SqlCursor& cursor) {
+  TableReference name{.table = FoldTableName(cursor.TakeName("a table name"))};
+  if (cursor.Accept(".")) name = {Lower(name.table), FoldTableName(cursor.TakeName("a table name"))};
+  if (cursor.Peek().Is("."))
+    cursor.FailAt(cursor.Peek(), "a table's name is database.table, with no catalog in front");
+  return name;
+}
+
+TableReference ParseTableName(std::string_view text) {
+  const std::size_t dot = text.find('.');
+  const auto part = [](std::string_view name) {
+    return FoldTableName(ReadToken(name, 0).kind == Kind::kQuotedName ? ReadToken(name, 0).Value()
+                                                                      : Trim(name));
+  };
+  return dot == std::string_view::npos
+             ? TableReference{.table = part(text)}
+             : TableReference{part(text.substr(0, dot)), part(text.substr(dot + 1))};
+}
+
+std::vector<std::string> ParseNameList(SqlCursor& cursor, std::string_view what) {
+  std::vector<std::string> names;
+  cursor.Expect("(");
+  do {
+    names.push_back(cursor.TakeName(what));
+  } while (cursor.Accept(","));
+  cursor.Expect(")");
+  return names;
+}
+
+PartitionSpec ParsePartitionSpec(SqlCursor& cursor) {
+  PartitionSpec spec;
+  cursor.Expect("(");
+  do {
+    PartitionTerm& term = spec.emplace_back(cursor.TakeName("a partition key"));
+    term.has_value = cursor.Accept("=");
+    if (term.has_value && !cursor.Accept("NULL")) term.value = ParseLiteral(cursor);
+  } while (cursor.Accept(","));
+  cursor.Expect(")");
+  return spec;
+}
+
+std::string ParseOptionKey(SqlCursor& cursor) {
+  if (cursor.Peek().kind == Kind::kString || cursor.Peek().kind == Kind::kQuotedName)
+    return cursor.Take().Value();
+  if (cursor.Peek().kind != Kind::kWord) cursor.Expected("an option's key");
+  Token last = cursor.Take();
+  std::string key(last.text);
+  while (cursor.Peek().offset == last.end() &&
+         (cursor.Peek().kind == Kind::kWord || cursor.Peek().Is(".") || cursor.Peek().Is("-"))) {
+    last = cursor.Take();
+    key += last.text;
+  }
+  return key;
+}
+
+Properties ParseProperties(SqlCursor& cursor) {
+  Properties properties;
+  cursor.Expect("(");
+  do {
+    const Token start = cursor.Peek();
+    std::string key = ParseOptionKey(cursor);
+    if (std::ranges::contains(properties, key, &Properties::value_type::first))
+      cursor.FailAt(start, "this option is set twice");
+    cursor.Accept("=");
+    properties.emplace_back(std::move(key), ParseLiteral(cursor));
+  } while (cursor.Accept(","));
+  cursor.Expect(")");
+  return properties;
+}
+
+bool StartsQuery(const SqlCursor& cursor) {
+  Token first = cursor.Peek();
+  while (first.Is("(")) first = ReadToken(cursor.sql(), first.end());
+  // `(values, ...)` is a list of columns.
+  const Token second = ReadToken(cursor.sql(), first.end());
+  if (second.Is(",") || second.Is(")")) return false;
+  return std::ranges::any_of(std::array{"SELECT", "WITH", "VALUES", "FROM", "TABLE", "PIVOT", "UNPIVOT"},
+                             [&](const char* word) { return first.Is(word); });
+}
+
+QueryText TakeRest(SqlCursor& cursor, const Token& first) {
+  while (!cursor.AtEnd()) cursor.Take();
+  return {cursor.sql(), first.offset, cursor.sql().size()};
+}
+
+QueryText ParseQuery(SqlCursor& cursor) {
+  if (!StartsQuery(cursor)) cursor.Expected("a query (SELECT, VALUES, WITH or FROM)");
+  const Token first = cursor.Peek();
+  // After WITH, DuckDB would also take a statement that changes something.
+  int depth = 0;
+  for (Token last; first.Is("WITH") && !cursor.AtEnd(); last = cursor.Take()) {
+    const Token& next = cursor.Peek();
+    if (depth == 0 && last.Is(")") &&
+        (next.Is("INSERT") || next.Is("UPDATE") || next.Is("DELETE") || next.Is("MERGE"))) {
+      Unsupported(cursor, "WITH before a write",
+                  "Put WITH after the table: INSERT INTO t WITH ... SELECT ...");
+    }
+    depth += next.Is("(") ? 1 : next.Is(")") ? -1 : 0;
+  }
+  return TakeRest(cursor, first);
+}
+
+void Unsupported(const SqlCursor& cursor, std::string_view what, std::string_view instead) {
+  Fail(ErrorCode::kUnsupported, "lochan does not support {}. {} See {}", what, instead,
+       PointAt(cursor.sql(), cursor.Peek().offset));
+}
+
+}  // namespace lochan

@@ -1,0 +1,184 @@
+#include "sql/parser/parse_maintenance.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "sql/parser/parse_clauses.h"
+
+namespace lochan {
+namespace {
+
+using namespace statement;
+
+AddPartitions ParseAddPartitions(SqlCursor& cursor, TableReference table) {
+  AddPartitions add{std::move(table), cursor.Accept({"IF", "NOT", "EXISTS"})};
+  do {
+    if (!cursor.Accept("PARTITION")) cursor.Expected("PARTITION or COLUMN");
+    AddPartitions::Item& item = add.items.emplace_back(ParsePartitionSpec(cursor));
+    if (cursor.Accept("LOCATION")) item.location = cursor.TakeString("a location in quotes");
+  } while (cursor.Accept(",") || cursor.Peek().Is("PARTITION"));
+  return add;
+}
+
+DropPartitions ParseDropPartitions(SqlCursor& cursor, TableReference table) {
+  DropPartitions drop{std::move(table), cursor.Accept({"IF", "EXISTS"})};
+  do {
+    cursor.Expect("PARTITION");
+    drop.specs.push_back(ParsePartitionSpec(cursor));
+  } while (cursor.Accept(",") || cursor.Peek().Is("PARTITION"));
+  if (cursor.Peek().Is("PURGE"))
+    Unsupported(cursor, "PURGE", "DROP PARTITION has no trash to bypass; leave it out.");
+  return drop;
+}
+
+AddColumns ParseAddColumns(SqlCursor& cursor, TableReference table) {
+  AddColumns add{std::move(table)};
+  const bool bracketed = cursor.Accept("(");
+  do {
+    add.columns.push_back(ParseField(cursor));
+    if (cursor.Peek().Is("FIRST") || cursor.Peek().Is("AFTER"))
+      Unsupported(cursor, "placing a new column", "It goes last.");
+  } while (cursor.Accept(","));
+  if (bracketed) cursor.Expect(")");
+  return add;
+}
+
+DropColumns ParseDropColumns(SqlCursor& cursor, TableReference table) {
+  DropColumns drop{std::move(table), cursor.Accept({"IF", "EXISTS"})};
+  const bool bracketed = cursor.Accept("(");
+  do {
+    drop.columns.push_back(cursor.TakeName("a column name"));
+  } while (cursor.Accept(","));
+  if (bracketed) cursor.Expect(")");
+  return drop;
+}
+
+// Each procedure, with its parameters in order.
+const std::map<std::string, std::vector<std::string>> kProcedures = {
+    {"mark_partition_done", {"table", "partitions"}},
+    {"compact", {"table", "partitions"}},
+    {"compact_manifest", {"table"}},
+    {"rollback", {"table", "version", "snapshot", "tag"}},
+    {"create_tag", {"table", "tag", "snapshot"}},
+    {"delete_tag", {"table", "tag"}},
+    {"expire_snapshots", {"table", "retain_max", "retain_min", "older_than", "max_deletes"}}};
+
+void ParseArgument(SqlCursor& cursor, const std::vector<std::string>& parameters, Call& call) {
+  const Token start = cursor.Peek();
+  std::string name = call.arguments.size() < parameters.size() ? parameters[call.arguments.size()] : "";
+  if (cursor.PeekSecond().Is("=")) {
+    name = Lower(cursor.TakeName("an argument's name"));
+    if (!cursor.Accept({"=", ">"})) cursor.Expected("=>");
+  }
+  if (!std::ranges::contains(parameters, name) || call.arguments.contains(name))
+    cursor.FailAt(start, Format("the arguments are {}, each at most once", Join(parameters, ", ")));
+  cursor.Accept("TIMESTAMP");
+  call.arguments[name] = cursor.Peek().kind == Token::Kind::kNumber
+                             ? cursor.Take().Value()
+                             : cursor.TakeString("text in quotes, or a number");
+}
+
+UnsetProperties ParseUnset(SqlCursor& cursor, TableReference table) {
+  UnsetProperties unset{std::move(table), cursor.Accept({"IF", "EXISTS"})};
+  cursor.Expect("(");
+  do {
+    unset.keys.push_back(ParseOptionKey(cursor));
+  } while (cursor.Accept(","));
+  cursor.Expect(")");
+  return unset;
+}
+
+TableReference ParseTable(SqlCursor& cursor) {
+  cursor.Expect("TABLE");
+  return ParseTableReference(cursor);
+}
+
+}  // namespace
+
+Statement ParseAlter(SqlCursor& cursor) {
+  TableReference table = ParseTable(cursor);
+  if (cursor.Accept({"ADD", "COLUMN"}) || cursor.Accept({"ADD", "COLUMNS"}))
+    return ParseAddColumns(cursor, std::move(table));
+  if (cursor.Accept("ADD")) return ParseAddPartitions(cursor, std::move(table));
+  if (cursor.Accept({"DROP", "COLUMN"}) || cursor.Accept({"DROP", "COLUMNS"}))
+    return ParseDropColumns(cursor, std::move(table));
+  if (cursor.Accept("DROP")) return ParseDropPartitions(cursor, std::move(table));
+  if (cursor.Accept({"SET", "TBLPROPERTIES"}) || (cursor.PeekSecond().Is("(") && cursor.Accept("SET")))
+    return SetProperties{std::move(table), ParseProperties(cursor)};
+  if (cursor.Accept({"UNSET", "TBLPROPERTIES"}) || cursor.Accept("RESET"))
+    return ParseUnset(cursor, std::move(table));
+  if (cursor.Accept({"RENAME", "TO"})) return RenameTable{std::move(table), ParseTableReference(cursor)};
+  if (cursor.Accept({"RECOVER", "PARTITIONS"})) return Repair{std::move(table)};
+  if (cursor.Accept({"RENAME", "COLUMN"}) || cursor.Accept("RENAME")) {
+    RenameColumn rename{std::move(table), cursor.TakeName("a column name")};
+    cursor.Expect("TO");
+    rename.to = cursor.TakeName("the new name");
+    return rename;
+  }
+  if (cursor.Accept("ALTER") || cursor.Accept("MODIFY") || cursor.Accept("CHANGE")) {
+    Fail(ErrorCode::kUnsupported,
+         "lochan cannot change a column's type or other traits. Copy the table with CREATE TABLE ... AS.");
+  }
+  cursor.Expected(
+      "ADD PARTITION, DROP PARTITION, ADD COLUMN, RENAME COLUMN, DROP COLUMN, RENAME TO, SET TBLPROPERTIES "
+      "or UNSET TBLPROPERTIES");
+}
+
+Statement ParseAnalyze(SqlCursor& cursor) {
+  Analyze analyze{ParseTable(cursor)};
+  if (cursor.Accept("PARTITION")) analyze.partition = ParsePartitionSpec(cursor);
+  const auto refuse_extras = [&] {
+    if (cursor.Peek().Is("FOR"))
+      Unsupported(cursor, "statistics FOR COLUMNS",
+                  "COMPUTE STATISTICS alone measures rows, files and bytes.");
+    if (cursor.Peek().Is("CACHE"))
+      Unsupported(cursor, "CACHE METADATA", "Write COMPUTE STATISTICS without it.");
+  };
+  refuse_extras();
+  if (!cursor.Accept({"COMPUTE", "STATISTICS"})) cursor.Expected("COMPUTE STATISTICS");
+  refuse_extras();
+  analyze.noscan = cursor.Accept("NOSCAN");
+  refuse_extras();
+  return analyze;
+}
+
+Statement ParseCall(SqlCursor& cursor) {
+  cursor.Accept({"sys", "."});
+  const SqlCursor start = cursor;
+  Call call{Lower(cursor.TakeName("a procedure"))};
+  if (!kProcedures.contains(call.procedure)) {
+    std::vector<std::string> names;
+    for (const auto& [name, parameters] : kProcedures) names.push_back("sys." + name);
+    Unsupported(start, "the procedure " + call.procedure, Format("It has {}.", Join(names, ", ")));
+  }
+  cursor.Expect("(");
+  do {
+    ParseArgument(cursor, kProcedures.at(call.procedure), call);
+  } while (cursor.Accept(","));
+  if (!call.Argument("table")) cursor.Expected("the argument table");
+  cursor.Expect(")");
+  call.table = ParseTableName(*call.Argument("table"));
+  return call;
+}
+
+Statement ParseRepair(SqlCursor& cursor) {
+  cursor.Accept("REPAIR");
+  Repair repair{ParseTable(cursor)};
+  if (cursor.AtEnd()) return repair;
+  repair.add = !cursor.Peek().Is("DROP");
+  repair.drop = !cursor.Peek().Is("ADD");
+  if (!cursor.Accept("ADD") && !cursor.Accept("DROP") && !cursor.Accept("SYNC"))
+    cursor.Expected("ADD, DROP or SYNC");
+  cursor.Expect("PARTITIONS");
+  return repair;
+}
+
+Statement ParseTruncate(SqlCursor& cursor) {
+  cursor.Accept("TABLE");
+  Truncate truncate{ParseTableReference(cursor)};
+  if (cursor.Accept("PARTITION")) truncate.partition = ParsePartitionSpec(cursor);
+  return truncate;
+}
+
+}  // namespace lochan

@@ -1,0 +1,289 @@
+#include "sql/parser/parser.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "sql/parser/parse_clauses.h"
+#include "sql/parser/parse_maintenance.h"
+
+namespace lochan {
+namespace {
+
+using namespace statement;
+
+bool AcceptDatabase(SqlCursor& cursor) {
+  return cursor.Accept("DATABASE") || cursor.Accept("SCHEMA") || cursor.Accept("NAMESPACE");
+}
+
+// `PRIMARY KEY (a, b)`, or those words alone after a column.
+bool ParsePrimaryKey(SqlCursor& cursor, CreateTable& create, const Field* after) {
+  const Token start = cursor.Peek();
+  if (!cursor.Accept({"PRIMARY", "KEY"})) return false;
+  if (!create.primary_keys.empty())
+    cursor.FailAt(start, "a table has one primary key; list its columns as PRIMARY KEY (a, b)");
+  create.primary_keys = after != nullptr ? std::vector{after->name} : ParseNameList(cursor, "a column name");
+  cursor.Accept({"NOT", "ENFORCED"});
+  return true;
+}
+
+void ParseColumns(SqlCursor& cursor, CreateTable& create) {
+  do {
+    if (ParsePrimaryKey(cursor, create, nullptr)) continue;
+    ParsePrimaryKey(cursor, create, &create.columns.emplace_back(ParseField(cursor)));
+    if (cursor.Peek().Is("DEFAULT")) Unsupported(cursor, "column defaults", "Give the value in the INSERT.");
+  } while (cursor.Accept(","));
+  cursor.Expect(")");
+}
+
+// Keys are named, or as in Hive declared with their types.
+void ParsePartitionKeys(SqlCursor& cursor, CreateTable& create) {
+  cursor.Expect("(");
+  do {
+    if (cursor.PeekSecond().Is("("))
+      Unsupported(cursor, "partition transforms", "Compute a column and partition by it.");
+    if (cursor.PeekSecond().kind == Token::Kind::kWord) {
+      create.columns.push_back(ParseField(cursor));
+      create.partition_keys.push_back(create.columns.back().name);
+    } else {
+      create.partition_keys.push_back(cursor.TakeName("a partition key"));
+    }
+  } while (cursor.Accept(","));
+  cursor.Expect(")");
+}
+
+bool ParseTableClause(SqlCursor& cursor, CreateTable& create) {
+  const Token start = cursor.Peek();
+  const auto once = [&](bool seen) {
+    if (seen) cursor.FailAt(start, "this clause is given twice");
+  };
+  if (cursor.Accept("USING") || cursor.Accept({"STORED", "AS"})) {
+    once(!create.format.empty());
+    create.format = Lower(cursor.TakeName("a file format"));
+  } else if (cursor.Accept({"PARTITIONED", "BY"})) {
+    once(!create.partition_keys.empty());
+    ParsePartitionKeys(cursor, create);
+  } else if (cursor.Accept("LOCATION")) {
+    once(create.location.has_value());
+    create.location = cursor.TakeString("a location in quotes");
+  } else if (cursor.Accept("COMMENT")) {
+    once(!create.comment.empty());
+    create.comment = cursor.TakeString("a comment in quotes");
+  } else if (cursor.Accept("TBLPROPERTIES") || cursor.Accept("OPTIONS")) {
+    for (auto& property : ParseProperties(cursor)) create.properties.push_back(std::move(property));
+  } else if (start.Is("CLUSTERED")) {
+    Unsupported(cursor, "CLUSTERED BY", "A Paimon table takes the options 'bucket' and 'bucket-key'.");
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Statement ParseCreate(SqlCursor& cursor, const Token& first) {
+  if (AcceptDatabase(cursor)) {
+    CreateDatabase create{.if_not_exists = cursor.Accept({"IF", "NOT", "EXISTS"})};
+    create.name = ParseDatabaseName(cursor);
+    if (cursor.Accept("COMMENT")) create.comment = cursor.TakeString("a comment in quotes");
+    return create;
+  }
+  const SqlCursor start = cursor;
+  const bool replace = cursor.Accept({"OR", "REPLACE"});
+  if (cursor.Accept({"TEMP", "VIEW"}) || cursor.Accept({"TEMPORARY", "VIEW"})) {
+    cursor.Accept({"IF", "NOT", "EXISTS"});
+    std::string name = Lower(cursor.Peek().Value());
+    while (!cursor.AtEnd() && !cursor.Peek().Is("AS")) cursor.Take();
+    const QueryText head{cursor.sql(), first.offset, cursor.Peek().end()};
+    cursor.Expect("AS");
+    return CreateView{std::move(name), head, ParseQuery(cursor)};
+  }
+  if (cursor.Peek().Is("VIEW"))
+    Unsupported(cursor, "stored views", "CREATE TEMPORARY VIEW lasts for the session.");
+  if (replace)
+    Unsupported(start, "CREATE OR REPLACE TABLE", "Use INSERT OVERWRITE, or drop the table first.");
+  const bool external = cursor.Accept("EXTERNAL");
+  if (!cursor.Accept("TABLE")) cursor.Expected("TABLE, DATABASE or TEMPORARY VIEW");
+  CreateTable create{.if_not_exists = cursor.Accept({"IF", "NOT", "EXISTS"})};
+  create.table = ParseTableReference(cursor);
+  if (cursor.Accept("(")) ParseColumns(cursor, create);
+  while (ParseTableClause(cursor, create)) {
+  }
+  if (cursor.Accept("AS")) create.query = ParseQuery(cursor);
+  if (!cursor.AtEnd()) cursor.Expected("USING, PARTITIONED BY, LOCATION, COMMENT, TBLPROPERTIES or AS");
+  if (external && !create.location) cursor.Expected("LOCATION, since the table is EXTERNAL");
+  return create;
+}
+
+Statement ParseDrop(SqlCursor& cursor, const Token& first) {
+  if (cursor.Accept("VIEW")) return Query{TakeRest(cursor, first)};
+  if (AcceptDatabase(cursor)) {
+    DropDatabase drop{.if_exists = cursor.Accept({"IF", "EXISTS"})};
+    drop.name = ParseDatabaseName(cursor);
+    drop.cascade = !cursor.Accept("RESTRICT") && cursor.Accept("CASCADE");
+    return drop;
+  }
+  if (!cursor.Accept("TABLE")) cursor.Expected("TABLE, DATABASE or VIEW");
+  DropTable drop{.if_exists = cursor.Accept({"IF", "EXISTS"})};
+  drop.table = ParseTableReference(cursor);
+  return drop;
+}
+
+Insert ParseInsert(SqlCursor& cursor) {
+  Insert insert{.overwrite = cursor.Accept("OVERWRITE")};
+  if (!insert.overwrite && !cursor.Accept("INTO")) cursor.Expected("INTO or OVERWRITE");
+  cursor.Accept("TABLE");
+  insert.table = ParseTableReference(cursor);
+  if (cursor.Accept("PARTITION")) insert.partition = ParsePartitionSpec(cursor);
+  insert.by_name = cursor.Accept({"BY", "NAME"});
+  if (!insert.by_name && cursor.Peek().Is("(") && !StartsQuery(cursor))
+    insert.columns = ParseNameList(cursor, "a column name");
+  insert.query = ParseQuery(cursor);
+  return insert;
+}
+
+Delete ParseDelete(SqlCursor& cursor) {
+  const Token from = cursor.Peek();
+  cursor.Expect("FROM");
+  const std::size_t name_at = cursor.Peek().offset;
+  Delete remove{ParseTableReference(cursor)};
+  if (cursor.AtEnd()) return remove;
+  if (cursor.Accept("AS") || (!cursor.Peek().Is("WHERE") && cursor.PeekSecond().Is("WHERE")))
+    cursor.TakeName("an alias");
+  cursor.Expect("WHERE");
+  // The rest must be only a condition, or other rows than the table's could be selected.
+  SqlCursor rest = cursor;
+  for (int depth = 0; !rest.AtEnd(); rest.Take()) {
+    depth += rest.Peek().Is("(") ? 1 : rest.Peek().Is(")") ? -1 : 0;
+    for (const std::string_view word : {"UNION", "EXCEPT", "INTERSECT", "GROUP", "RETURNING"}) {
+      if (depth == 0 && rest.Peek().Is(word)) rest.Expected("the end of the condition");
+    }
+  }
+  remove.rows = TakeRest(cursor, from);
+  if (remove.table.database.empty()) remove.rows->table_at = name_at;
+  return remove;
+}
+
+std::optional<std::string> ParsePattern(SqlCursor& cursor) {
+  if (!cursor.Accept("LIKE") && cursor.AtEnd()) return std::nullopt;
+  return cursor.TakeString("a pattern in quotes");
+}
+
+Statement ParseShow(SqlCursor& cursor) {
+  if (cursor.Accept("DATABASES") || cursor.Accept("SCHEMAS") || cursor.Accept("NAMESPACES"))
+    return ShowDatabases{ParsePattern(cursor)};
+  if (cursor.Accept("TABLES")) {
+    ShowTables show;
+    if (cursor.Accept("FROM") || cursor.Accept("IN")) show.database = ParseDatabaseName(cursor);
+    show.pattern = ParsePattern(cursor);
+    return show;
+  }
+  if (cursor.Accept("PARTITIONS")) {
+    ShowPartitions show{ParseTableReference(cursor)};
+    if (cursor.Accept("PARTITION")) show.partition = ParsePartitionSpec(cursor);
+    return show;
+  }
+  if (cursor.Accept({"CREATE", "TABLE"})) return ShowCreateTable{ParseTableReference(cursor)};
+  if (cursor.Accept("TBLPROPERTIES")) return ShowProperties{ParseTableReference(cursor)};
+  if (cursor.Accept({"COLUMNS", "FROM"}) || cursor.Accept({"COLUMNS", "IN"}))
+    return DescribeTable{ParseTableReference(cursor)};
+  cursor.Expected("DATABASES, TABLES, PARTITIONS, COLUMNS, CREATE TABLE or TBLPROPERTIES");
+}
+
+Statement ParseDescribe(SqlCursor& cursor, const Token& first) {
+  if (AcceptDatabase(cursor)) return DescribeDatabase{ParseDatabaseName(cursor)};
+  if (!cursor.Accept("TABLE") && (StartsQuery(cursor) || cursor.Peek().kind == Token::Kind::kString))
+    return Query{TakeRest(cursor, first)};
+  DescribeTable describe{.extended = cursor.Accept("EXTENDED") || cursor.Accept("FORMATTED")};
+  describe.table = ParseTableReference(cursor);
+  return describe;
+}
+
+Statement ParseExplain(SqlCursor& cursor, const Token& first) {
+  cursor.Accept("ANALYZE");
+  if (cursor.Peek().Is("INSERT")) {
+    Unsupported(cursor, "EXPLAIN INSERT", "EXPLAIN its query, or use --dry-run to see what it would change.");
+  }
+  ParseQuery(cursor);
+  return Explain{TakeRest(cursor, first)};
+}
+
+// A bare value is the rest of the statement, as in Spark.
+Set ParseSet(SqlCursor& cursor) {
+  if (cursor.AtEnd()) return {};
+  Set set{cursor.Accept({"TIME", "ZONE"}) ? "TimeZone" : ParseOptionKey(cursor)};
+  if (cursor.AtEnd()) return set;
+  if (!cursor.Accept("=")) cursor.Accept("TO");
+  if (cursor.AtEnd()) cursor.Expected("a value");
+  const Token first = cursor.Take();
+  set.value = first.Value();
+  while (!cursor.AtEnd()) set.value = cursor.sql().substr(first.offset, cursor.Take().end() - first.offset);
+  return set;
+}
+
+Statement ParseAny(SqlCursor& cursor) {
+  const Token first = cursor.Peek();
+  if (StartsQuery(cursor)) return Query{ParseQuery(cursor)};
+  if (cursor.Accept("SUMMARIZE")) return Query{TakeRest(cursor, first)};
+  if (cursor.Accept("EXPLAIN")) return ParseExplain(cursor, first);
+  if (cursor.Accept("INSERT")) return ParseInsert(cursor);
+  if (cursor.Accept("DELETE")) return ParseDelete(cursor);
+  if (cursor.Accept("CREATE")) return ParseCreate(cursor, first);
+  if (cursor.Accept("DROP")) return ParseDrop(cursor, first);
+  if (cursor.Accept("SHOW")) return ParseShow(cursor);
+  if (cursor.Accept("DESCRIBE") || cursor.Accept("DESC")) return ParseDescribe(cursor, first);
+  if (cursor.Accept("ALTER")) return ParseAlter(cursor);
+  if (cursor.Accept("ANALYZE")) return ParseAnalyze(cursor);
+  if (cursor.Accept("CALL")) return ParseCall(cursor);
+  if (cursor.Accept("MSCK") || cursor.Accept("REPAIR")) return ParseRepair(cursor);
+  if (cursor.Accept("TRUNCATE")) return ParseTruncate(cursor);
+  if (cursor.Accept("USE")) return Use{ParseDatabaseName(cursor)};
+  if (cursor.Accept("SET")) return ParseSet(cursor);
+  if (cursor.Accept("RESET")) return Reset{ParseOptionKey(cursor)};
+  if (first.Is("UPDATE") || first.Is("MERGE")) {
+    Unsupported(cursor, Upper(first.text),
+                "INSERT INTO a table with a primary key replaces rows, and INSERT OVERWRITE partitions.");
+  }
+  if (first.Is("COPY"))
+    Unsupported(cursor, "COPY",
+                "Load with INSERT ... FROM 'file', and export with --format csv or CREATE TABLE ... LOCATION "
+                "... AS.");
+  if (first.Is("BEGIN") || first.Is("COMMIT") || first.Is("ROLLBACK"))
+    Unsupported(cursor, "transactions", "Each statement commits by itself.");
+  cursor.Expected(
+      "a statement such as SELECT, INSERT, CREATE, ALTER, DROP, SHOW, DESCRIBE, EXPLAIN, USE or SET");
+}
+
+// To any other parser, Flink's /*+ OPTIONS(...) */ is a comment, though it changes what is read.
+void RefuseOptionHints(const QueryText& text) {
+  for (std::size_t offset = text.begin; offset < text.end;) {
+    const Token token = ReadToken(text.script, offset);
+    const std::string between = Upper(text.script.substr(offset, token.offset - offset));
+    if (between.contains("/*+") && between.contains("OPTIONS"))
+      Unsupported(SqlCursor(text.script, offset), "OPTIONS hints", "Use VERSION AS OF, or SET the option.");
+    offset = token.end();
+  }
+}
+
+}  // namespace
+
+std::optional<QueryText> FindStatement(std::string_view script, std::size_t offset) {
+  Token token = ReadToken(script, offset);
+  while (token.Is(";")) token = ReadToken(script, token.end());
+  if (token.kind == Token::Kind::kEnd) return std::nullopt;
+  QueryText text{script, token.offset};
+  for (; token.kind != Token::Kind::kEnd && !token.Is(";"); token = ReadToken(script, token.end()))
+    text.end = token.end();
+  return text;
+}
+
+Statement ParseStatement(const QueryText& text) {
+  const std::string_view own = text.script.substr(text.begin, text.end - text.begin);
+  if (!IsUtf8(own) || own.contains('\0')) {
+    Fail(ErrorCode::kInvalidArgument, "The statement {} is not UTF-8 text. Save the script as UTF-8.",
+         Excerpt(own));
+  }
+  if (own.contains("/*+")) RefuseOptionHints(text);
+  SqlCursor cursor(text.script.substr(0, text.end), text.begin);
+  Statement statement = ParseAny(cursor);
+  if (!cursor.AtEnd()) cursor.Expected("the end of the statement");
+  return statement;
+}
+
+}  // namespace lochan

@@ -1,0 +1,132 @@
+#include "sql/parser/query_translation.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "input/input_table.h"
+
+namespace lochan {
+namespace {
+
+struct TimeTravel {
+  std::string argument;
+  std::size_t next;  // The first token after the clause.
+};
+
+// [FOR] {VERSION | SYSTEM_VERSION | TIMESTAMP | SYSTEM_TIME} AS OF literal
+std::optional<TimeTravel> ReadTimeTravel(std::string_view script, const std::vector<Token>& tokens,
+                                         std::size_t at) {
+  const auto is = [&](std::size_t i, std::string_view word) {
+    return i < tokens.size() && tokens[i].Is(word);
+  };
+  if (is(at, "FOR")) ++at;
+  const bool by_time = is(at, "TIMESTAMP") || is(at, "SYSTEM_TIME");
+  if ((!by_time && !is(at, "VERSION") && !is(at, "SYSTEM_VERSION")) || !is(at + 1, "AS") || !is(at + 2, "OF"))
+    return std::nullopt;
+  at += 3;
+  if (by_time && (is(at, "TIMESTAMP") || is(at, "TIMESTAMPTZ") || is(at, "DATE"))) ++at;
+  const std::string sign = !by_time && is(at, "-") ? tokens[at++].Value() : "";
+  if (at == tokens.size() ||
+      (tokens[at].kind != Token::Kind::kString && (by_time || tokens[at].kind != Token::Kind::kNumber))) {
+    SqlCursor(script, tokens[at - 1].end())
+        .Expected(by_time ? "a time in quotes" : "a snapshot's id, or a branch or tag in quotes");
+  }
+  return TimeTravel{Format("{} => {}", by_time ? "as_of" : "version", QuoteString(sign + tokens[at].Value())),
+                    at + 1};
+}
+
+// Whether the token after a table starts its alias.
+bool StartsAlias(const Token& token) {
+  constexpr auto kClauses = std::to_array<std::string_view>(
+      {"WHERE",  "GROUP",       "ORDER",      "HAVING",  "LIMIT", "OFFSET", "QUALIFY", "WINDOW",
+       "JOIN",   "INNER",       "LEFT",       "RIGHT",   "FULL",  "CROSS",  "NATURAL", "SEMI",
+       "ANTI",   "ASOF",        "POSITIONAL", "ON",      "USING", "UNION",  "EXCEPT",  "INTERSECT",
+       "SELECT", "TABLESAMPLE", "PIVOT",      "UNPIVOT", "FETCH"});
+  return token.is_name() &&
+         std::ranges::none_of(kClauses, [&](std::string_view word) { return token.Is(word); });
+}
+
+}  // namespace
+
+std::string DoubleQuoted(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string TableCall(std::string_view database, std::string_view table, std::string_view version) {
+  return Format("{}({}, {}{})", kVersionedTableFunction, QuoteString(database), QuoteString(table), version);
+}
+
+QueryTranslation::QueryTranslation(const QueryText& text, std::string database)
+    : text_(text), database_(std::move(database)), copied_(text.begin), origins_{{0, text.begin}} {
+  text_.script = text.script.substr(0, text.end);
+  // Every clause is at most this many tokens long, so a long query need not be held as tokens.
+  constexpr std::size_t kWindow = 12;
+  std::vector<Token> window;
+  for (std::size_t offset = text.begin;;) {
+    while (window.size() < kWindow) {
+      const Token token = ReadToken(text_.script, offset);
+      if (token.kind == Token::Kind::kEnd) break;
+      offset = window.emplace_back(token).end();
+    }
+    if (window.empty()) break;
+    const std::size_t taken = std::max(TranslateTimeTravel(window), TranslateReadParquet(window));
+    const Token& token = window[0];
+    if (token.offset == text.table_at) {
+      Replace(token.offset, token.end(),
+              TableCall(database_, token.Value()) +
+                  (StartsAlias(window[1]) ? "" : " AS " + DoubleQuoted(token.Value())));
+    } else if (taken == 0 && (token.text.starts_with('`') ||
+                              (token.Is("default") && window.size() > 1 && window[1].Is(".")))) {
+      Replace(token.offset, token.end(), DoubleQuoted(token.Value()));
+    }
+    window.erase(window.begin(),
+                 window.begin() + static_cast<std::ptrdiff_t>(std::max<std::size_t>(taken, 1)));
+  }
+  sql_.append(text_.script.substr(copied_));
+}
+
+// Returns how many tokens it replaced, which is 0 unless they start with a table and its clause.
+std::size_t QueryTranslation::TranslateTimeTravel(const std::vector<Token>& tokens) {
+  const bool is_call = tokens[0].Is(")");
+  if (!is_call && !tokens[0].is_name()) return 0;
+  const bool qualified = !is_call && tokens.size() > 2 && tokens[1].Is(".") && tokens[2].is_name();
+  const std::optional<TimeTravel> clause = ReadTimeTravel(text_.script, tokens, qualified ? 3 : 1);
+  if (!clause) return 0;
+  std::string call = Format(", {})", clause->argument);
+  if (!is_call) {
+    const std::string table = tokens[qualified ? 2 : 0].Value();
+    call = TableCall(qualified ? tokens[0].Value() : database_, table, ", " + clause->argument);
+    if (clause->next == tokens.size() || !StartsAlias(tokens[clause->next]))
+      call += " AS " + DoubleQuoted(table);
+  }
+  Replace(tokens[0].offset, tokens[clause->next - 1].end(), call);
+  return clause->next;
+}
+
+// Returns how many tokens it replaced, which is 0 unless they start with `read_parquet('files')`.
+std::size_t QueryTranslation::TranslateReadParquet(const std::vector<Token>& tokens) {
+  if (tokens.size() < 4 || (!tokens[0].Is("read_parquet") && !tokens[0].Is("parquet_scan")) ||
+      !tokens[1].Is("(") || tokens[2].kind != Token::Kind::kString || !tokens[3].Is(")") ||
+      !NamesParquetFiles(tokens[2].Value()))
+    return 0;
+  const bool has_alias = tokens.size() > 4 && StartsAlias(tokens[4]);
+  Replace(tokens[0].offset, tokens[3].end(),
+          Format("{} {}", tokens[2].text, has_alias ? "" : "AS " + DoubleQuoted(tokens[0].text)));
+  return 4;
+}
+
+void QueryTranslation::Replace(std::size_t begin, std::size_t end, std::string_view with) {
+  sql_.append(text_.script.substr(copied_, begin - copied_)).append(with);
+  copied_ = end;
+  origins_[sql_.size()] = end;
+}
+
+std::string QueryTranslation::PointAt(std::size_t offset) const {
+  const auto& [start, origin] = *std::prev(origins_.upper_bound(offset));
+  return lochan::PointAt(text_.script, origin + offset - start);
+}
+
+}  // namespace lochan

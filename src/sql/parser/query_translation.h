@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "sql/parser/statement.h"
+
+namespace lochan {
+
+/// A query as DuckDB can parse it. Spark's back quotes, and the database `default`, which DuckDB reserves,
+/// get double quotes. VERSION AS OF and TIMESTAMP AS OF become arguments of a table function. read_parquet()
+/// without options becomes the name of its files.
+class QueryTranslation {
+ public:
+  /// `database` is the current one.
+  QueryTranslation(const QueryText& text, std::string database);
+
+  const std::string& sql() const { return sql_; }
+
+  /// Points at the place in the user's text that an offset in sql() came from.
+  std::string PointAt(std::size_t offset) const;
+
+ private:
+  void Replace(std::size_t begin, std::size_t end, std::string_view with);
+  std::size_t TranslateTimeTravel(const std::vector<Token>& tokens);
+  std::size_t TranslateReadParquet(const std::vector<Token>& tokens);
+
+  QueryText text_;
+  std::string database_;
+  std::string sql_;
+  std::size_t copied_;
+  std::map<std::size_t, std::size_t> origins_;
+};
+
+/// The table function that reads a catalog's table at another version: (database, table, version => ...,
+/// as_of => ...).
+inline constexpr const char* kVersionedTableFunction = "lochan_table";
+
+/// A call of that function. `version` is an argument with a comma before it, or nothing.
+std::string TableCall(std::string_view database, std::string_view table, std::string_view version = "");
+
+std::string DoubleQuoted(std::string_view name);
+
+}  // namespace lochan

@@ -1,0 +1,82 @@
+#include "sql/statements/drop_table.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "session/directory_claim.h"
+#include "session/table_location.h"
+#include "sql/results.h"
+#include "sql/statements/execute.h"
+
+namespace lochan {
+namespace {
+
+// The files may be out of reach, which must not keep the table in the catalog.
+void LeaveFilesInOrder(const Session& session, const TableDefinition& table) {
+  try {
+    if (table.is_paimon() && !session.catalog().keeps_files()) ClearRemains(session, table.location);
+    if (!table.is_paimon() && !table.is_iceberg()) session.OpenDirectory(table)->AwaitCommit();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kLockUnavailable) throw;
+    session.context().Warn(Format("{} The table is dropped without a look at its files.", error.what()));
+  }
+}
+
+}  // namespace
+
+bool OwnsFiles(const Session& session, const TableDefinition& table) {
+  return !table.external && !session.catalog().keeps_files();
+}
+
+// The catalog goes first, so that no query sees some of the files.
+bool DropTable(Session& session, const TableDefinition& table, std::string& note) {
+  const std::string name = table.name.ToString();
+  if (session.dry_run()) {
+    note = DryRunResult(Format("drop {} and {} the files in {}", name, table.external ? "keep" : "delete",
+                               table.location))
+               .note;
+    return session.catalog().DropTable(table);
+  }
+  if (table.external) {
+    LeaveFilesInOrder(session, table);
+    note = Format("The files in {} are kept.", table.location);
+  }
+  if (!OwnsFiles(session, table)) return session.catalog().DropTable(table);
+
+  DirectoryClaim claim(session, table, DirectoryClaim::Purpose::kDrop);
+  claim.RefuseWriters();
+  claim.EnsureHeld();
+  claim.Hold();
+  if (!session.catalog().DropTable(table)) {
+    claim.Release();
+    return false;
+  }
+  try {
+    if (const std::vector<std::string> kept = claim.DeleteFiles(); !kept.empty())
+      note = Format("Kept {} that lochan does not know for the table's: {}.",
+                    Counted(std::ssize(kept), "file"), JoinSome(kept, 3));
+  } catch (const Error& error) {
+    throw Reworded(
+        error, error.code(),
+        Format(
+            "{}\n{} is dropped, but some of its files are left. Run DROP TABLE again, or `lochan recover`.",
+            error.what(), name));
+  }
+  return true;
+}
+
+Result Execute(Session& session, const statement::DropTable& drop) {
+  const TableName name = session.Qualify(drop.table);
+  std::optional<TableDefinition> table = session.catalog().FindTable(name);
+  if (!table && ClearRemainsOf(session, name))
+    return {.note = Format("Cleared what was left of {}.", name.ToString())};
+  if (!table && drop.if_exists) return {};
+  if (!table) table = session.RequireTable(drop.table, Session::Unfinished::kAccept);
+  if (OwnsFiles(session, *table)) CheckSoleUser(session.catalog().AllTables(), *table);
+  Result result;
+  if (DropTable(session, *table, result.note)) return result;
+  if (drop.if_exists) return {};
+  Fail(ErrorCode::kNotFound, "Another job has just dropped or renamed {}. Add IF EXISTS to accept that.",
+       name.ToString());
+}
+
+}  // namespace lochan

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "session/session.h"
+
+/// One overload for each statement.
+namespace lochan {
+
+/// Runs a text that holds exactly one statement.
+Result RunOne(Session& session, std::string_view statement);
+/// Runs the work of one statement. It runs it again, if its inputs can be read again, when another job has
+/// changed what it read before it could show a row or commit.
+Result RunStatement(Session& session, const std::function<Result()>& work);
+
+Result Execute(Session& session, const statement::Query& query);
+Result Execute(Session& session, const statement::Explain& explain);
+Result Execute(Session& session, const statement::CreateView& create);
+Result Execute(Session& session, const statement::Set& set);
+Result Execute(Session& session, const statement::Reset& reset);
+
+Result Execute(Session& session, const statement::Insert& insert);
+Result Execute(Session& session, const statement::Delete& remove);
+
+Result Execute(Session& session, const statement::CreateDatabase& create);
+Result Execute(Session& session, const statement::DropDatabase& drop);
+Result Execute(Session& session, const statement::ShowDatabases& show);
+Result Execute(Session& session, const statement::DescribeDatabase& describe);
+Result Execute(Session& session, const statement::Use& use);
+Result Execute(Session& session, const statement::ShowTables& show);
+
+Result Execute(Session& session, const statement::CreateTable& create);
+Result Execute(Session& session, const statement::DropTable& drop);
+
+Result Execute(Session& session, const statement::DescribeTable& describe);
+Result Execute(Session& session, const statement::ShowCreateTable& show);
+Result Execute(Session& session, const statement::ShowProperties& show);
+
+Result Execute(Session& session, const statement::ShowPartitions& show);
+Result Execute(Session& session, const statement::AddPartitions& add);
+Result Execute(Session& session, const statement::DropPartitions& drop);
+Result Execute(Session& session, const statement::Repair& repair);
+Result Execute(Session& session, const statement::Truncate& truncate);
+
+Result Execute(Session& session, const statement::Call& call);
+
+Result Execute(Session& session, const statement::Analyze& analyze);
+
+Result Execute(Session& session, const statement::SetProperties& set);
+Result Execute(Session& session, const statement::UnsetProperties& unset);
+Result Execute(Session& session, const statement::AddColumns& add);
+Result Execute(Session& session, const statement::RenameColumn& rename);
+Result Execute(Session& session, const statement::DropColumns& drop);
+Result Execute(Session& session, const statement::RenameTable& rename);
+
+}  // namespace lochan

@@ -1,0 +1,303 @@
+#include "storage/local/local_storage.h"
+
+#include <arrow/buffer.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include "base/errors.h"
+#include "base/random.h"
+#include "storage/local/local_file.h"
+
+namespace lochan {
+namespace {
+
+constexpr std::string_view kStagedSuffix = ".staged";
+
+void Sync(std::string_view path) {
+  if (const auto directory = LocalFile::Open(std::string(path), O_RDONLY | O_DIRECTORY)) directory->Sync();
+}
+
+void MakeDirectories(const std::string& path) {
+  int result = mkdir(path.c_str(), 0777);
+  if (result != 0 && errno == ENOENT) {
+    MakeDirectories(std::string(ParentOf(path)));
+    result = mkdir(path.c_str(), 0777);
+  }
+  if (result == 0) {
+    Sync(ParentOf(path));
+    return;
+  }
+  const int cause = errno;
+  if (struct stat status{}; cause == EEXIST && stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
+    return;
+  errno = cause;
+  FailWithErrno("create the directory", path);
+}
+
+LocalFile CreateFile(const std::string& path, int if_there = O_EXCL) {
+  const int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | if_there;
+  std::optional<LocalFile> file = LocalFile::Open(path, flags);
+  if (!file) {
+    MakeDirectories(std::string(ParentOf(path)));
+    file = LocalFile::Open(path, flags);
+  }
+  if (!file) FailWithErrno("create", path);
+  return std::move(*file);
+}
+
+void Unlink(const std::string& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) FailWithErrno("delete", path);
+}
+
+// Returns false, with errno set, if it did not move the file. EEXIST says that `to` is taken.
+bool MoveWithoutReplacing(const std::string& from, const std::string& to) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  if (errno != EINVAL && errno != ENOSYS) return false;
+  // NFS lacks the flag. It also sends a request again if the reply is lost, and that finds its own link.
+  if (link(from.c_str(), to.c_str()) != 0) {
+    const int cause = errno;
+    std::error_code unreadable;
+    const bool is_own = cause == EEXIST && std::filesystem::equivalent(from, to, unreadable);
+    errno = unreadable ? unreadable.value() : cause;
+    if (!is_own) return false;
+  }
+  unlink(from.c_str());
+  return true;
+}
+
+FileInfo Describe(std::string path, const struct stat& status) {
+  return {std::move(path), status.st_size, status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000};
+}
+
+// `directory` ends with a slash.
+void ListInto(const std::string& directory, std::string_view name_start, const ListRequest& request,
+              ListPage& page) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(directory.c_str()), closedir);
+  if (!stream) {
+    if (errno == ENOENT) return;
+    FailWithErrno("list", directory);
+  }
+  while (true) {
+    errno = 0;
+    const dirent* entry = readdir(stream.get());
+    if (entry == nullptr && errno != 0) FailWithErrno("list", directory);
+    if (entry == nullptr) return;
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == ".." || !name.starts_with(name_start)) continue;
+    std::string path = directory + entry->d_name;
+    struct stat status{.st_mode = S_IFDIR};
+    if (entry->d_type != DT_DIR && fstatat(dirfd(stream.get()), entry->d_name, &status,
+                                           request.links_as_files ? AT_SYMLINK_NOFOLLOW : 0) != 0) {
+      // A file may go while it is listed. A link to nothing is data that cannot be read.
+      if (errno == ENOENT && (entry->d_type != DT_LNK || IsHiddenName(name))) continue;
+      FailWithErrno("read", path);
+    }
+    if ((S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) && path > request.start_after) {
+      page.files.push_back(Describe(std::move(path), status));
+    } else if (S_ISDIR(status.st_mode) && !request.recursive && path > request.start_after) {
+      page.directories.push_back(std::move(path));
+    } else if (S_ISDIR(status.st_mode) && request.recursive &&
+               (!request.skip_hidden || !IsHiddenName(name) || IsTellingHiddenName(name))) {
+      ListInto(path + "/", "", request, page);
+    }
+  }
+}
+
+class LocalOutput final : public StagedOutput {
+ public:
+  LocalOutput(std::string path, std::string hidden_path)
+      : staged_{.path = std::move(path), .handle = std::move(hidden_path)},
+        file_(CreateFile(staged_.handle)) {}
+  ~LocalOutput() override {
+    if (!finished_) unlink(staged_.handle.c_str());
+  }
+
+  void Write(std::string_view bytes) override {
+    file_.WriteAt(staged_.size, bytes);
+    staged_.size += std::ssize(bytes);
+  }
+
+  StagedFile Finish() override {
+    file_.Sync();
+    return Keep();
+  }
+
+  StagedFile Keep() {
+    finished_ = true;
+    return staged_;
+  }
+
+ private:
+  StagedFile staged_;
+  LocalFile file_;
+  bool finished_ = false;
+};
+
+class LocalStorage final : public Storage {
+ public:
+  ListPage List(const ListRequest& request) override {
+    const std::string_view name_start = FileNameOf(request.prefix);
+    ListPage page;
+    const std::string directory(ParentOf(request.prefix));
+    if (struct stat status{};
+        request.links_as_files && lstat(directory.c_str(), &status) == 0 && S_ISLNK(status.st_mode))
+      return {{Describe(directory, status)}};
+    ListInto(request.prefix.substr(0, request.prefix.size() - name_start.size()), name_start, request, page);
+    std::ranges::sort(page.files, {}, &FileInfo::path);
+    std::ranges::sort(page.directories);
+    return page;
+  }
+
+  std::optional<FileInfo> Stat(const std::string& path) override {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+      if (errno == ENOENT) return std::nullopt;
+      FailWithErrno("read", path);
+    }
+    return S_ISREG(status.st_mode) ? std::optional(Describe(path, status)) : std::nullopt;
+  }
+
+  std::shared_ptr<arrow::Buffer> Read(const FileInfo& file, std::int64_t offset,
+                                      std::int64_t length) override {
+    const std::optional<LocalFile> input = LocalFile::Open(file.path, O_RDONLY);
+    if (!input || input->Size() != file.size) {
+      Fail(ErrorCode::kNotFound, "{} was deleted or replaced after it was listed. Run the statement again.",
+           file.path);
+    }
+    return input->ReadAt(offset, length);
+  }
+
+  std::optional<std::string> ReadAll(const std::string& path) override {
+    const std::optional<LocalFile> input = LocalFile::Open(path, O_RDONLY);
+    if (!input) return std::nullopt;
+    return input->ReadAt(0, input->Size())->ToString();
+  }
+
+  void Write(const std::string& path, std::string_view bytes) override {
+    if (bytes.empty()) {
+      CreateFile(path, O_TRUNC).Touch();  // It is whole at once, so a crash leaves no temporary file.
+    } else {
+      Replace(WriteBeside(path, bytes), path);
+    }
+    Sync(ParentOf(path));
+  }
+
+  void WriteHint(const std::string& path, std::string_view bytes) override {
+    LocalOutput output(path, TemporaryBeside(path));
+    output.Write(bytes);
+    const std::string temporary = output.Keep().handle;
+    // Renaming over a file makes ext4 send the new one to the disk, which an exchange does not.
+    const bool exchanged =
+        Stat(path) && renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0;
+    exchanged ? Unlink(temporary) : Replace(temporary, path);
+  }
+
+  void WriteNew(const std::string& path, std::string_view bytes) override {
+    LocalOutput output(path, path);
+    output.Write(bytes);
+    output.Finish();
+  }
+
+  bool HonoursCreateOnly(const std::string& /*table*/) override { return true; }
+
+  bool Create(const std::string& path, std::string_view bytes) override {
+    if (Stat(path)) return false;  // The loser of a race need not sync a file first.
+    const std::string temporary = WriteBeside(path, bytes);
+    if (!MoveWithoutReplacing(temporary, path)) {
+      if (errno != EEXIST) GiveUp(temporary, path);
+      Unlink(temporary);
+      return false;
+    }
+    Sync(ParentOf(path));
+    return true;
+  }
+
+  void Delete(const std::string& path) override { Unlink(path); }
+  BatchDeleter* batch_deleter(const std::string& /*path*/) override { return nullptr; }
+
+  std::unique_ptr<StagedOutput> Stage(const std::string& path, const std::string& hidden_directory) override {
+    return std::make_unique<LocalOutput>(path, StagedPath(path, hidden_directory));
+  }
+
+  void Publish(const StagedFile& file) override {
+    const std::string directory(ParentOf(file.path));
+    MakeDirectories(directory);
+    if (!MoveWithoutReplacing(file.handle, file.path)) {
+      if (errno != ENOENT) FailWithErrno("publish", file.path);
+      const std::optional<FileInfo> published = Stat(file.path);
+      if (!published || published->size != file.size) {
+        Fail(ErrorCode::kNotFound, "Cannot publish {}: its staged file {} is gone.", file.path, file.handle);
+      }
+    }
+    Sync(directory);
+  }
+
+  void Discard(const StagedFile& file) override { Unlink(file.handle); }
+
+  bool IsStaged(const StagedFile& file) override {
+    const std::optional<FileInfo> found = Stat(file.handle);
+    return found && found->size == file.size;
+  }
+
+  std::vector<StagedFile> ListStaged(const std::string& directory) override {
+    std::vector<StagedFile> staged;
+    for (const FileInfo& file : List({.prefix = directory + "/", .recursive = true}).files) {
+      if (file.path.ends_with(kStagedSuffix)) staged.push_back({file.path, file.size, file.path});
+    }
+    return staged;
+  }
+
+  void SyncDirectory(const std::string& path) override { Sync(path); }
+  void MakeDirectory(const std::string& path) override { MakeDirectories(path); }
+
+  void RemoveDirectory(const std::string& path, Removal removal) override {
+    if (removal == Removal::kIfWithoutFiles) {
+      for (const std::string& child : List({.prefix = path + "/", .links_as_files = true}).directories)
+        RemoveDirectory(child, removal);
+    }
+    if (rmdir(path.c_str()) != 0 && errno != ENOENT && errno != ENOTEMPTY && errno != ENOTDIR) {
+      FailWithErrno("delete", path);
+    }
+  }
+
+ private:
+  static std::string TemporaryBeside(const std::string& path) {
+    return JoinPath(ParentOf(path), "." + RandomUuid() + ".tmp");
+  }
+
+  static void Replace(const std::string& temporary, const std::string& path) {
+    // On NFS, a rename that was sent twice finds its file gone, because it has moved it.
+    if (rename(temporary.c_str(), path.c_str()) != 0 && (errno != ENOENT || access(path.c_str(), F_OK) != 0))
+      GiveUp(temporary, path);
+  }
+
+  static std::string WriteBeside(const std::string& path, std::string_view bytes) {
+    LocalOutput output(path, TemporaryBeside(path));
+    output.Write(bytes);
+    return output.Finish().handle;
+  }
+
+  [[noreturn]] static void GiveUp(const std::string& temporary, const std::string& path) {
+    const int cause = errno;
+    unlink(temporary.c_str());
+    errno = cause;
+    FailWithErrno("write", path);
+  }
+};
+
+}  // namespace
+
+// The name has no format suffix, so that a glob for *.parquet misses it too.
+std::string StagedPath(std::string_view path, std::string_view hidden_directory) {
+  return JoinPath(hidden_directory, FileNameOf(path)).append(kStagedSuffix);
+}
+
+std::unique_ptr<Storage> MakeLocalStorage() { return std::make_unique<LocalStorage>(); }
+
+}  // namespace lochan

@@ -1,0 +1,448 @@
+#include "table/directory/commit/commit.h"
+
+#include <algorithm>
+#include <future>
+#include <set>
+
+#include "base/errors.h"
+#include "base/tasks/task_window.h"
+#include "options/catalog_options.h"
+#include "storage/bulk.h"
+#include "storage/local/local_file.h"
+#include "storage/retry.h"
+#include "table/directory/commit/lost_markers.h"
+#include "table/directory/commit/settle.h"
+#include "table/directory/read/listing_rule.h"
+#include "table/write/receipts.h"
+
+namespace lochan {
+namespace {
+
+using enum DirectoryChange::Data;
+using enum LogEntry::Decision;
+
+// A revocation is kept for a week.
+constexpr std::chrono::hours kLongestSilence(24);
+
+// Repeats a step of a decided commit for as long as it fails in a way that may pass.
+void Persevere(const DirectoryTable& table, const std::function<void()>& step) {
+  const Options& options = table.options();
+  const Context context = table.context().IgnoringFirstCancel();
+  std::optional<Stopwatch> failing;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return step();
+    } catch (const Error& error) {
+      if (!failing) failing.emplace();
+      const bool timed_out = options.Has(option::kCommitRetryTimeout) &&
+                             failing->elapsed().count() >= options.Number(option::kCommitRetryTimeout);
+      if (!IsTransient(error) || timed_out) throw;
+      if (attempt == 1) {
+        context.Warn(
+            Format("{}\nThe commit to {} is decided, so this job is waiting to finish it. If it is "
+                   "stopped, `lochan recover` does that.",
+                   error.what(), table.name()));
+      }
+      if (!context.Sleep(Backoff::Delay(attempt + 2)) || context.cancelled()) throw;
+    }
+  }
+}
+
+class DirectoryCommit {
+ public:
+  DirectoryCommit(const DirectoryTable& table, Job& job, WriteSummary& summary, Recovery request)
+      : table_(table),
+        job_(job),
+        summary_(summary),
+        request_(std::move(request)),
+        log_(table),
+        lock_(table.NewLock(job.id())) {}
+
+  std::optional<CommitRecord> Run(const PlanCommit& plan) && {
+    std::exception_ptr failure;
+    try {
+      RunLocked(plan);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    if (unmarked_late_) RestoreLostMarkers(table_, ownership_.number, *record_);
+    if (failure) std::rethrow_exception(failure);
+    return std::move(record_);
+  }
+
+ private:
+  void RunLocked(const PlanCommit& plan) {
+    job_.WaitUntilKnown();
+    CheckWritersCanBeKeptApart(*table_.storage(), table_.location());
+    // The heartbeat keeps the table from being dropped from now on, but the log may be another table's
+    // already.
+    table_.CheckDefinition();
+    lock_->Run([&] {
+      do {
+        if (!Record(plan)) return;
+      } while (!Decide());  // The point of no return.
+      try {
+        if (!Complete()) AwaitSuccessor();
+      } catch (const std::exception&) {
+        throw Unfinished(CurrentError());
+      }
+    });
+  }
+
+  // The number is chosen before the listing, so a record that gets it was planned on what its predecessor
+  // left.
+  bool Record(const PlanCommit& plan) {
+    for (bool added = false; !added;) {
+      Timed(summary_.phases, "log", [&] { state_ = Settle(log_, job_, *lock_, request_); });
+      if (state_.revoked.contains(job_.id()) || job_.longest_silence() > kLongestSilence) throw Revoked();
+      log_.RefuseAbortedCreation(state_);
+      ownership_ = {state_.newest() + 1};
+      Timed(summary_.phases, "list", [&] { record_ = plan(log_, state_); });
+      if (!record_) return false;
+      record_->job = job_.id();
+      if (record_->staged_by.empty()) record_->staged_by = job_.id();
+      resumes_ = !record_->covers.empty();
+      if (!resumes_ && state_.revoked.contains(record_->staged_by)) throw Revoked();
+      CoverStuckCommits();
+      PrepareLocalDisk();
+      table_.context().ThrowIfCancelled();
+      Timed(summary_.phases, "log", [&] { added = log_.Add(ownership_.number, *record_); });
+    }
+    return true;
+  }
+
+  // What a stuck commit holds can only be replaced.
+  void CoverStuckCommits() {
+    std::map<Partition, DirectoryChange::Data, PartitionLess> own;
+    std::map<std::string, DirectoryChange*> by_path;
+    for (DirectoryChange& change : record_->changes) {
+      own[change.values] = std::max(own[change.values], change.data);
+      by_path[change.path] = &change;
+    }
+    for (const LogEntry* stuck : state_.stuck()) {
+      if (record_->covers.contains(stuck->number)) continue;
+      std::vector<DirectoryChange> in_the_way;
+      for (const DirectoryChange& held : log_.Remainder(*stuck).changes) {
+        const auto found = own.find(held.values);
+        if (found != own.end() && found->second < kReplaced) in_the_way.push_back(held);
+        if (found == own.end() || found->second < kReplaced) continue;
+        record_->covers[stuck->number].push_back(held.name);
+        if (by_path.contains(held.path)) DeleteIfPublishedLate(held, *by_path[held.path]);
+      }
+      if (!in_the_way.empty()) FailStuck(table_, stuck->number, log_.WhyStuck(stuck->number), in_the_way);
+    }
+  }
+
+  static void DeleteIfPublishedLate(const DirectoryChange& held, DirectoryChange& change) {
+    if (change.data == kDropped && change.custom_location) return;
+    std::set<std::string> listed;
+    for (const FileInfo& file : change.old_files) listed.insert(file.path);
+    for (const StagedFile& file : held.new_files) {
+      if (!listed.contains(file.path)) change.old_files.push_back({file.path, file.size});
+    }
+  }
+
+  // A directory that cannot be changed should be found out while the old files are still there. And the
+  // record must not outlive a power cut that its staged files do not.
+  void PrepareLocalDisk() const {
+    std::set<std::string_view> changed;
+    std::set<std::string_view> staging;
+    for (const DirectoryChange& change : record_->changes) {
+      if (IsObjectPath(change.path) || (change.data == kDropped && change.custom_location)) continue;
+      changed.insert(change.path);
+      for (const FileInfo& file : change.old_files) changed.insert(ParentOf(file.path));
+      for (const StagedFile& file : change.new_files) staging.insert(ParentOf(file.handle));
+    }
+    for (const std::string_view directory : changed) CheckCanWriteIn(std::string(directory));
+    for (const DirectoryChange& change : record_->changes) {
+      if (!change.new_files.empty() && !IsObjectPath(change.path))
+        CheckSameFileSystem(std::string(ParentOf(change.new_files[0].handle)), change.path);
+    }
+    for (const std::string_view directory : staging) table_.storage()->SyncDirectory(std::string(directory));
+  }
+
+  // A lifecycle rule takes uploads that are a day old at the least, so in a young job the first stands for
+  // all. A commit that resumes a stuck one has inspected its files.
+  void CheckStagedFiles() const {
+    if (resumes_) return;
+    std::vector<const StagedFile*> files;
+    for (const DirectoryChange& change : record_->changes) {
+      for (const StagedFile& file : change.new_files) files.push_back(&file);
+    }
+    if (files.empty()) return;
+    if (IsObjectPath(files[0]->path)) {
+      const bool young = record_->staged_by == job_.id() && job_.age() < std::chrono::hours(1);
+      young ? files.resize(1) : LeaveOutListed(files);
+    }
+    ForEach(table_.context(), table_.Width(option::kPublishThreads), files.size(), [&](std::size_t i) {
+      if (table_.storage()->IsStaged(*files[i])) return;
+      Fail(ErrorCode::kNotFound,
+           "What was staged for {} is gone. A lifecycle rule or a clean-up may have removed it. Run the "
+           "statement again.",
+           files[i]->path);
+    });
+  }
+
+  // A listing vouches for 1,000 uploads at once. It can lack some, or be forbidden.
+  void LeaveOutListed(std::vector<const StagedFile*>& files) const {
+    std::set<std::string> listed;
+    try {
+      for (StagedFile& file : table_.storage()->ListStaged(table_.location()))
+        listed.insert(std::move(file.handle));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kPermissionDenied) throw;
+    }
+    std::erase_if(files, [&](const StagedFile* file) { return listed.contains(file->handle); });
+  }
+
+  // Deletes a file that is not there, to find a store that lacks batch deletes, or a missing right to delete.
+  void TryDeleting() const {
+    const auto deletes_objects = [](const DirectoryChange& change) {
+      return !change.old_files.empty() && IsObjectPath(change.path) && !change.custom_location;
+    };
+    if (!resumes_ && std::ranges::any_of(record_->changes, deletes_objects))
+      DeleteFiles(*table_.storage(), {JoinPath(table_.location(), "_lochan/delete-probe")}, table_.context(),
+                  1);
+  }
+
+  // A reader that went by that list of the files would miss the new ones, or fail on the old.
+  std::optional<FileInfo> FindSummary() const {
+    const auto changes_files = [](const DirectoryChange& change) { return change.data != kUntouched; };
+    if (!table_.definition().external || table_.format()->name() != "parquet" ||
+        std::ranges::none_of(record_->changes, changes_files))
+      return std::nullopt;
+    return table_.storage()->Stat(JoinPath(table_.location(), kSummaryName));
+  }
+
+  // Returns false if the number was free only because it had been pruned. ALTER TABLE changes the definition
+  // and then looks for an open commit, so either it waits for this one, or its change is seen here.
+  bool Confirm() {
+    std::future<void> checking = std::async(std::launch::async, [this] { CheckStagedFiles(); });
+    std::future<void> deleting = std::async(std::launch::async, [this] { TryDeleting(); });
+    std::future<LogState> listing = std::async(std::launch::async, [this] { return log_.List(); });
+    std::future<std::optional<FileInfo>> finding =
+        std::async(std::launch::async, [this] { return FindSummary(); });
+    table_.CheckDefinition();
+    state_ = listing.get();
+    if (!ownership_.IsCurrent(state_)) {
+      if (state_.Holds(ownership_.number)) throw Aborted();
+      return false;
+    }
+    checking.get();
+    deleting.get();
+    stale_summary_ = finding.get();
+    return true;
+  }
+
+  // A marker is deleted whether or not the listing showed it, since one may have come since.
+  void Unmark() {
+    std::vector<std::string> paths;
+    for (const DirectoryChange& change : record_->changes) {
+      if (change.unmarks) paths.push_back(JoinPath(change.path, kMarkerName));
+    }
+    if (stale_summary_) paths.push_back(stale_summary_->path);
+    if (paths.empty()) return;
+    Timed(summary_.phases, "unmark", [&] {
+      const std::size_t width = table_.Width(option::kCleanupThreads);
+      unmarked_ = true;
+      DeleteFiles(*table_.storage(), paths, table_.context(), width);
+      for (const DirectoryChange& change : record_->changes) {
+        if (change.old_marker_millis) table_.storage()->SyncDirectory(change.path);
+      }
+    });
+  }
+
+  // Returns false if the commit needs another number.
+  bool Decide() {
+    bool asked = false;
+    try {
+      bool confirmed = false;
+      Timed(summary_.phases, "log", [&] { confirmed = Confirm(); });
+      if (!confirmed) return false;
+      Unmark();
+      table_.context().ThrowIfCancelled();
+      lock_->EnsureValid();
+      if (table_.services().create && !record_->creates.empty()) {
+        table_.services().create();
+      } else {
+        asked = true;
+        Timed(summary_.phases, "log", [&] { decision_ = log_.Decide(ownership_.number, kGo); });
+        if (decision_ != kGo) throw Aborted();
+      }
+    } catch (const std::exception&) {
+      const Error cause = CurrentError();
+      // If the table may be in the catalog, an abort could leave it there without its rows.
+      if (!record_->creates.empty() && cause.code() == ErrorCode::kCommitUnknown) throw Unfinished(cause);
+      Abort(cause, asked && decision_ != kAbort);
+    }
+    return true;
+  }
+
+  // Returns only if a go whose reply was lost turns out to stand. One that is still on its way loses to the
+  // abort.
+  void Abort(Error cause, bool may_be_go) {
+    try {
+      decision_ = log_.Decide(ownership_.number, kAbort);
+      if (decision_ == kGo && may_be_go) return;
+      // This is the go of a job that has the same number, which was free again because it had been pruned.
+      if (decision_ == kGo) throw Aborted();
+      state_ = log_.List();
+      // An abort stands for nothing if the real decision has been pruned.
+      may_be_go = may_be_go && (decision_ == kNone || !state_.Holds(ownership_.number));
+      Completion completion(log_, *record_, ownership_, job_, *lock_);
+      unmarked_late_ = unmarked_ && !ownership_.IsCurrent(state_);
+      if (unmarked_ && !unmarked_late_) completion.RestoreMarkers();
+      if (ownership_.IsCurrent(state_)) completion.Close(state_, CommitLog::Outcome::kAborted);
+    } catch (const Error& failure) {
+      cause.Attach(failure);
+      if (unmarked_ && !may_be_go)
+        cause.Attach(
+            {cause.code(),
+             Format("Markers may be missing until `lochan recover {}` or the next write.", table_.name())});
+    }
+    if (!may_be_go)
+      throw Reworded(cause, cause.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : cause.code(),
+                     cause.what());
+    job_.LeaveTraces();
+    throw Reworded(cause, ErrorCode::kCommitUnknown,
+                   Format("{}\nIt is unknown whether the commit to {} was decided. Nothing is lost: `lochan "
+                          "recover {}` finishes or undoes it, and says which. {}",
+                          cause.what(), table_.name(), table_.name(), Advice()));
+  }
+
+  // Returns false if the commit has passed to another job.
+  bool Complete() {
+    // The catalog's entry has decided a creation, which the log is yet to show.
+    if (decision_ != kGo) Persevere(table_, [&] { decision_ = log_.Decide(ownership_.number, kGo); });
+    if (decision_ != kGo) throw Aborted();
+    Completion completion(log_, *record_, ownership_, job_, *lock_);
+    bool applied = false;
+    Persevere(table_, [&] { applied = Apply(completion); });
+    if (!applied) return false;
+
+    // From here on the write is published. To report it as failed would have a scheduler append it again.
+    try {
+      std::optional<std::int64_t> marked = 0;
+      if (std::ranges::any_of(record_->changes, &DirectoryChange::marks))
+        Timed(summary_.phases, "mark", [&] { Persevere(table_, [&] { marked = completion.Mark(); }); });
+      unmarked_late_ = !marked;
+      summary_.marked_partitions = marked.value_or(0);
+      if (marked)
+        Timed(summary_.phases, "log",
+              [&] { Persevere(table_, [&] { completion.Close(state_, CommitLog::Outcome::kPublished); }); });
+    } catch (const Error& error) {
+      LeaveOpen(error);
+    }
+    return true;
+  }
+
+  // Returns false if the commit has passed to another job.
+  bool Apply(Completion& completion) {
+    Timed(summary_.phases, "log", [&] { state_ = log_.List(); });
+    try {
+      return ownership_.IsCurrent(state_) && completion.Apply(summary_.phases);
+    } catch (const Error& error) {
+      // The job that took over has published these files, and a later one may have replaced them.
+      if (error.code() == ErrorCode::kNotFound && !ownership_.IsCurrent(log_.List())) return false;
+      throw;
+    }
+  }
+
+  void LeaveOpen(const Error& cause) const {
+    if (std::ranges::all_of(record_->changes,
+                            [](const DirectoryChange& change) { return change.data == kUntouched; }))
+      throw Error(cause);
+    std::string_view waiting = "`lochan wait` fails";
+    try {
+      log_.MarkPublished(ownership_.number);
+    } catch (const Error&) {
+      waiting = "readers may be refused";
+    }
+    table_.context().Warn(
+        Format("{}\nThe rows are published, so do not write them again. But the commit is still open, "
+               "and {} until `lochan "
+               "recover {}` or the next write closes it.",
+               cause.what(), waiting, table_.name()));
+  }
+
+  void AwaitSuccessor() const {
+    Settle(log_, job_, *lock_, request_);
+    const std::optional<CommitLog::Outcome> outcome = log_.OutcomeOf(ownership_.number, job_.id());
+    if (outcome == CommitLog::Outcome::kPublished) {
+      return table_.context().Warn("This job stalled, and another finished its commit.");
+    }
+    // Its go may stand only because the real decision has been pruned.
+    if (outcome == CommitLog::Outcome::kAborted) throw Aborted();
+    Fail(ErrorCode::kIo, "This job stalled, and its commit passed to another that has not finished it.");
+  }
+
+  static Error Revoked() {
+    return {
+        ErrorCode::kConflict,
+        "This job was aborted, or was silent so long that `lochan recover` took it for dead. Run it again."};
+  }
+
+  static Error Aborted() {
+    return {ErrorCode::kConflict,
+            "This job stalled, and another took it for dead and aborted its commit. Run it again."};
+  }
+
+  Error Unfinished(const Error& cause) const {
+    if (cause.code() == ErrorCode::kConflict) return cause;
+    job_.LeaveTraces();
+    return Reworded(cause, ErrorCode::kCommitUnknown,
+                    Format("{0}\nThe commit to {1} is decided but may be unfinished, so its "
+                           "outcome is unknown for now. Nothing is "
+                           "lost: `lochan recover {1}` or the next write finishes it. {2}",
+                           cause.what(), table_.name(), Advice()));
+  }
+
+  std::string_view Advice() const {
+    return !record_->commit_id.empty() ? "It is safe to run again with the same --commit-id."
+           : record_->only_adds()
+               ? "Do not append the rows again before that."
+               : "Running the statement again is safe too, unless it reads what it replaces.";
+  }
+
+  const DirectoryTable& table_;
+  Job& job_;
+  WriteSummary& summary_;
+  const Recovery request_;
+  const CommitLog log_;
+  const std::unique_ptr<Lock> lock_;
+  LogState state_;
+  CommitOwnership ownership_;
+  std::optional<CommitRecord> record_;
+  std::optional<FileInfo> stale_summary_;
+  bool resumes_ = false;  // It takes up a stuck commit.
+  bool unmarked_ = false;
+  bool unmarked_late_ = false;  // It may have deleted markers that another job wrote.
+  LogEntry::Decision decision_ = kNone;
+};
+
+}  // namespace
+
+std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const PlanCommit& plan,
+                                   WriteSummary& summary, const Recovery* request) {
+  return DirectoryCommit(table, job, summary, request != nullptr ? *request : WarnOfRecovery(table))
+      .Run(plan);
+}
+
+bool HasReceipt(const DirectoryTable& table) {
+  if (table.commit_id().empty()) return false;
+  const std::optional<std::string> receipt =
+      table.storage()->ReadAll(ReceiptPath(table.location(), table.commit_id()));
+  if (receipt) CheckIsSameWrite(table, *receipt);
+  return receipt.has_value();
+}
+
+// A job that is revoked before a commit cannot take any later number without seeing that.
+void RevokeJobs(const CommitLog& log, Job& own, const std::vector<std::string>& jobs,
+                const Recovery* request) {
+  for (const std::string& job : jobs) log.Revoke(job);
+  WriteSummary summary;
+  Commit(
+      log.table(), own, [](const CommitLog&, const LogState&) { return CommitRecord(); }, summary, request);
+}
+
+}  // namespace lochan

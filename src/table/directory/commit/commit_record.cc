@@ -1,0 +1,218 @@
+#include "table/directory/commit/commit_record.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/encoding/json.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "storage/local/local_storage.h"
+#include "table/directory/read/listing_rule.h"
+#include "table/job/job.h"
+
+namespace lochan {
+namespace {
+
+using nlohmann::json;
+
+constexpr auto kDataNames = std::to_array<std::string_view>({"untouched", "added", "replaced", "dropped"});
+
+// JSON holds only UTF-8, and a file's name need not be that. So `%` and the bytes beyond ASCII of such a name
+// are escaped.
+std::string Spell(std::string_view name) {
+  const bool is_text = IsUtf8(name);
+  std::string text;
+  for (const unsigned char byte : name)
+    byte == '%' || (byte >= 0x80 && !is_text) ? void(text += Format("%{:02X}", byte)) : text.push_back(byte);
+  return text;
+}
+
+std::string Unspell(const json& node) {
+  const auto& text = node.get_ref<const std::string&>();
+  std::string name;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      name += text[i];
+      continue;
+    }
+    name += DecodeHex(text.substr(i + 1, 2)).value_or(std::string(1, '\0'));
+    i += 2;
+  }
+  return name;
+}
+
+json OrNull(const std::optional<std::int64_t>& number) { return number ? json(*number) : json(); }
+std::optional<std::int64_t> OptionalNumber(const json& node) {
+  return node.is_null() ? std::nullopt : std::optional(node.get<std::int64_t>());
+}
+
+// Paths are relative to the partition's directory, so a table can be moved with an open commit.
+json ToJson(const DirectoryChange& change) {
+  const auto relative = [&](std::string_view path) {
+    return Spell(path.substr(std::min(path.size(), change.path.size() + 1)));
+  };
+  json node = {{"name", Spell(change.name)}, {"data", kDataNames[static_cast<int>(change.data)]}};
+  if (change.custom_location) node["location"] = Spell(change.path);
+  for (const FileInfo& file : change.old_files)
+    node["old"].push_back({relative(file.path), file.size, file.modified_millis, file.etag});
+  for (const StagedFile& file : change.new_files)
+    node["new"].push_back(
+        {relative(file.path), file.size, IsObjectPath(file.path) ? file.handle : "", file.mark, file.parts});
+  for (const auto& [key, set] :
+       {std::pair("create", change.creates), {"unmark", change.unmarks}, {"mark", change.marks}}) {
+    if (set) node[key] = true;
+  }
+  if (change.old_marker_millis) node["old_marker_millis"] = *change.old_marker_millis;
+  if (const auto& s = change.statistics) {
+    node["statistics"] = {OrNull(s->record_count), OrNull(s->file_size_in_bytes), OrNull(s->file_count),
+                          OrNull(s->last_update_millis)};
+  }
+  return node;
+}
+
+// Only a drop deletes anything but data files, and the directory itself if that is a link or a placeholder.
+std::string FileIn(const DirectoryChange& change, const json& spelled, const DirectoryTable& table) {
+  const std::string relative = Unspell(spelled);
+  const bool drops = change.data == DirectoryChange::Data::kDropped;
+  if (relative.contains('\0') || relative.starts_with('/') ||
+      std::ranges::contains(Split(relative, '/'), "..") || change.data == DirectoryChange::Data::kUntouched ||
+      (drops ? change.custom_location
+             : table.has_definition() && RoleOf(relative, 1, table.format()->name()) != FileRole::kData))
+    Fail(ErrorCode::kCorrupt, "it names {}, which is not a data file of its partition", Excerpt(relative));
+  return relative.empty() && !IsObjectPath(change.path) ? change.path : change.path + "/" + relative;
+}
+
+DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const DirectoryTable& table) {
+  DirectoryChange change{.name = Unspell(node.at("name")), .custom_location = node.contains("location")};
+  if (table.has_definition()) change.values = table.names().ParseName(change.name);
+  const auto* const data = std::ranges::find(kDataNames, node.at("data").get<std::string>());
+  change.data = static_cast<DirectoryChange::Data>(data - kDataNames.begin());
+  if (data == kDataNames.end() || change.name.contains('\0') ||
+      (change.values.empty() && table.has_definition() &&
+       (!change.name.empty() || change.data == DirectoryChange::Data::kDropped)))
+    Fail(ErrorCode::kCorrupt, "its change to {} makes no sense", Excerpt(change.name));
+  change.path =
+      change.custom_location
+          ? Unspell(node["location"])
+          : JoinPath(table.location(), change.name.empty() ? "" : table.names().PathOfName(change.name));
+  for (const json& file : node.value("old", json::array())) {
+    if (change.data == DirectoryChange::Data::kAdded)
+      Fail(ErrorCode::kCorrupt, "it is an append that deletes files");
+    change.old_files.push_back({FileIn(change, file.at(0), table), file.at(1), file.at(2), file.at(3)});
+  }
+  for (const json& file : node.value("new", json::array())) {
+    StagedFile& staged = change.new_files.emplace_back(FileIn(change, file.at(0), table), file.at(1),
+                                                       file.at(2), file.at(3), file.at(4));
+    if (!FileNameOf(staged.path).contains(MarkOfJob(staged_by)))
+      Fail(ErrorCode::kCorrupt, "it would publish {}, which its job did not stage", staged.path);
+    if (!IsObjectPath(staged.path))
+      staged.handle =
+          StagedPath(staged.path, StagingDirectory(table, change.path, change.custom_location, staged_by));
+  }
+  change.creates = node.value("create", false);
+  change.unmarks = node.value("unmark", false);
+  change.marks = node.value("mark", false);
+  change.old_marker_millis = OptionalNumber(node.value("old_marker_millis", json()));
+  if (const json s = node.value("statistics", json()); !s.is_null())
+    change.statistics = {OptionalNumber(s.at(0)), OptionalNumber(s.at(1)), OptionalNumber(s.at(2)),
+                         OptionalNumber(s.at(3))};
+  return change;
+}
+
+}  // namespace
+
+DirectoryChange DirectoryChange::Of(const PartitionDirectory& directory, Data data) {
+  return {directory.values, directory.name, directory.path, directory.custom_location, data};
+}
+
+bool CommitRecord::only_adds() const {
+  return covers.empty() && creates.empty() && std::ranges::all_of(changes, [](const DirectoryChange& change) {
+           return change.data <= DirectoryChange::Data::kAdded;
+         });
+}
+
+// One change a line, so that no more than one is held as JSON at a time.
+std::string CommitRecord::Serialize() const {
+  json head = {{"version", kVersion},       {"job", job},
+               {"staged_by", staged_by},    {"commit_id", Spell(commit_id)},
+               {"changes", changes.size()}, {"covers", json::object()}};
+  if (!fingerprint.empty()) head["fingerprint"] = fingerprint;
+  if (!creates.empty()) head["creates"] = creates;
+  for (const auto& [number, names] : covers) {
+    for (const std::string& name : names) head["covers"][std::to_string(number)].push_back(Spell(name));
+  }
+  std::string text = head.dump() + "\n";
+  for (const DirectoryChange& change : changes) text += ToJson(change).dump() + "\n";
+  return text;
+}
+
+CommitRecord CommitRecord::Parse(std::string_view text, const DirectoryTable& table) {
+  try {
+    const std::vector<std::string_view> lines = Split(text, '\n');
+    const json head = ParseJson(lines[0]);
+    if (const int version = head.at("version"); version > kVersion) {
+      Fail(ErrorCode::kUnsupported,
+           "it has format version {}, and this lochan reads up to {}. Upgrade lochan.", version, kVersion);
+    }
+    CommitRecord record{head.at("job"), head.at("staged_by"), Unspell(head.at("commit_id")),
+                        head.value("fingerprint", ""), head.value("creates", "")};
+    if (!IsJobId(record.job) || !IsJobId(record.staged_by)) Fail(ErrorCode::kCorrupt, "it names no job");
+    if (head.at("changes") != lines.size() - 2 || !lines.back().empty())
+      Fail(ErrorCode::kCorrupt, "it is cut short");
+    for (const auto& [number, names] : head.at("covers").items()) {
+      for (const json& name : names)
+        record.covers[ParseNumber<std::int64_t>(number).value_or(0)].push_back(Unspell(name));
+    }
+    try {
+      for (const std::string_view line : std::span(lines).subspan(1, lines.size() - 2))
+        record.changes.push_back(ChangeFrom(ParseJson(line), record.staged_by, table));
+    } catch (const Error&) {
+      // A creation that came to nothing can leave its record in the directory of a table with other keys.
+      if (record.creates.empty() || record.creates == table.definition().id) throw;
+      record.changes.clear();
+    }
+    return record;
+  } catch (const json::exception&) {
+    Fail(ErrorCode::kCorrupt, "it is damaged");
+  }
+}
+
+void CheckLocations(const CommitRecord& record, const DirectoryTable& table) {
+  if (!table.has_definition()) return;
+  std::optional<std::set<std::pair<std::string, std::string>>> registered;
+  for (const DirectoryChange& change : record.changes) {
+    // Of a dropped partition that lives elsewhere, nothing is touched but the catalog.
+    if (!change.custom_location || (change.data == DirectoryChange::Data::kDropped && !change.unmarks &&
+                                    !change.marks && !change.creates && !change.old_marker_millis))
+      continue;
+    if (!registered) {
+      registered.emplace();
+      for (const PartitionDirectory& directory : RegisteredPartitions(table, {}))
+        registered->emplace(directory.name, directory.path);
+    }
+    if (!registered->contains({change.name, change.path}))
+      Fail(ErrorCode::kCorrupt, "it names {}, which is not the registered location of {}", change.path,
+           change.name);
+  }
+}
+
+std::string StagingDirectory(const DirectoryTable& table, const std::string& directory, bool custom_location,
+                             std::string_view job) {
+  return StagingDirectoryIn(StagingPlaceOf(custom_location ? directory : table.location()), job);
+}
+
+std::string DescribeChanges(const DirectoryTable& table, const std::vector<DirectoryChange>& changes) {
+  std::vector<std::string> names;
+  PartitionSet distinct;
+  for (const DirectoryChange& change : changes) {
+    if (change.values.empty() && !change.name.empty()) {
+      names.push_back(change.name);
+    } else {
+      distinct.insert(change.values);
+    }
+  }
+  for (const Partition& values : distinct) names.push_back(table.Describe(values));
+  return names.empty() ? "no partition" : JoinSome(names);
+}
+
+}  // namespace lochan

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "table/directory/commit/commit_record.h"
+
+namespace lochan {
+
+/// What a decided commit has yet to do, by a fresh listing.
+struct Inspection {
+  struct Finding {
+    bool begun = false;                ///< Some old file is gone, or some new one is there.
+    std::vector<std::string> lost;     ///< New files that are neither staged nor published.
+    std::vector<std::string> foreign;  ///< Data files that another tool has written since.
+  };
+
+  /// The record, without the old files that are gone and the new ones that are published or lost.
+  CommitRecord rest;
+  std::vector<Finding> findings;  ///< One for each change.
+
+  /// Why it cannot be finished; empty if it can.
+  std::string Obstacle() const;
+};
+
+Inspection Inspect(const DirectoryTable& table, const CommitRecord& record);
+
+/// Whether the files show that a commit got past its decision, whatever the log says: it has deleted or
+/// published some, and no other tool has written there.
+bool ShowsDecision(const DirectoryTable& table, const CommitRecord& record);
+
+/// Every file below the directories, hidden or not, and links as links.
+std::vector<std::vector<FileInfo>> ListEverything(const DirectoryTable& table,
+                                                  const std::vector<std::string>& directories);
+
+}  // namespace lochan

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <set>
+
+#include "table/directory/commit/commit_log.h"
+
+namespace lochan {
+
+using Lister = std::function<std::vector<PartitionDirectory>()>;
+
+/// What a listing is for.
+enum class Purpose : std::uint8_t {
+  kRows,        ///< An open append is left out instead of waited for.
+  kMeasuring,   ///< Every open commit is waited for.
+  kPartitions,  ///< The same, and the partitions of a stuck commit are given, without files, instead of
+                ///< refused.
+};
+
+struct SettledListing {
+  std::vector<PartitionDirectory> directories;
+  std::int64_t as_of = 0;  ///< No commit up to this number was changing them.
+};
+
+/// Runs `list`, which covers the selected partitions, so that it shows all of each commit or none. That takes
+/// a listing of the log before and one after, and writes nothing. It waits for an open commit that touches
+/// those partitions; if its job is dead, it says to run `lochan recover`, unless the table was opened for
+/// writing.
+SettledListing ListSettled(const DirectoryTable& table, const PartitionSelector& selector, Purpose purpose,
+                           const Lister& list);
+
+/// The same for ListPartitions().
+std::vector<PartitionDirectory> ListSettledPartitions(const DirectoryTable& table,
+                                                      const PartitionSelector& selector, Purpose purpose,
+                                                      std::size_t width = 0);
+
+/// As ListSettled(), for a query: all of a statement's scans of the table see the same commits. Throws
+/// kStaleRead if a later one has replaced what this one selects. `selects` says which changes concern it.
+using ChangeTest = std::function<bool(const DirectoryChange&)>;
+std::vector<PartitionDirectory> ListPinned(const DirectoryTable& table, const ChangeTest& selects,
+                                           Purpose purpose, const Lister& list);
+
+/// For a statement that writes the table: notes the files that a scan found, and how to list them again.
+void NoteRead(const DirectoryTable& table, const std::vector<PartitionDirectory>& seen, Lister list_again);
+
+/// Throws as WritableTable::FailOutdated() unless those listings show the same files now. A commit calls it
+/// once it has chosen its number.
+void CheckReadsAreCurrent(const DirectoryTable& table);
+
+/// Runs `change` in the catalog's transaction, with the partitions that commits have touched since a listing.
+/// What it stores for the others can then be neither half a commit's nor older than a commit's.
+using Touched = std::set<Partition, PartitionLess>;
+void ChangeRegistry(const DirectoryTable& table, const SettledListing& listing,
+                    const std::function<void(const Touched&)>& change);
+
+}  // namespace lochan

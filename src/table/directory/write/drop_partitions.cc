@@ -1,0 +1,69 @@
+#include <map>
+
+#include "base/errors.h"
+#include "table/directory/commit/commit.h"
+#include "table/directory/commit/inspect.h"
+#include "table/directory/read/listing_rule.h"
+#include "table/directory/read/other_formats.h"
+#include "table/directory/write/replace_checks.h"
+#include "table/directory/write/replaced.h"
+
+namespace lochan {
+
+// The data files go, and what only goes with them; each by its exact name, so that a late repeat spares what
+// is written later. The directory goes too if that leaves it empty.
+void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
+  using enum DirectoryChange::Data;
+  const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
+    if (HasReceipt(*this)) return std::nullopt;
+    std::map<std::string, DirectoryChange> by_name;
+    const PartitionSelector selector = PartitionSelector::WithAny(patterns);
+    for (const PartitionDirectory& directory : FindPartitions(*this, selector))
+      by_name.emplace(directory.name, DirectoryChange::Of(directory, kDropped));
+    for (const DirectoryChange& held : HeldIn(log, state, selector))
+      by_name.emplace(held.name, held).first->second.data = kDropped;
+    CommitRecord record{.commit_id = commit_id(), .fingerprint = Fingerprint()};
+    std::vector<std::string> paths;
+    for (auto& [name, change] : by_name) {
+      change.unmarks = !change.custom_location;
+      if (record.changes.emplace_back(std::move(change)).unmarks) paths.push_back(record.changes.back().path);
+    }
+    std::vector<std::vector<FileInfo>> trees = ListEverything(*this, paths);
+    auto tree = trees.begin();
+    for (DirectoryChange& change : record.changes) {
+      if (change.custom_location) continue;
+      for (FileInfo& file : *tree++) {
+        RefuseOtherFormatAt(change.path, file.path);
+        const std::string relative = file.path.substr(std::min(file.path.size(), change.path.size() + 1));
+        if (relative == kMarkerName) {
+          change.old_marker_millis = file.modified_millis;
+        } else if (GoesWithData(relative) ||
+                   RoleOf(relative, file.size, format()->name()) == FileRole::kData) {
+          change.old_files.push_back(std::move(file));
+        }
+      }
+    }
+    CheckCanDelete(*this, record.changes);
+    return record;
+  };
+  Job job(*this);
+  WriteSummary summary;
+  try {
+    StartCheckForOtherFormats(*this).get();
+    Commit(*this, job, plan, summary);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCommitUnknown) throw;
+    throw Reworded(error, error.code(), Format("{}\nNothing was dropped from {}.", error.what(), name()));
+  }
+}
+
+std::vector<std::string> DirectoryTable::LocationsKeptByDrop(const std::vector<Partition>& partitions) const {
+  std::vector<std::string> kept;
+  for (const PartitionDirectory& directory :
+       RegisteredPartitions(*this, PartitionSelector::Under(partitions))) {
+    if (directory.custom_location) kept.push_back(directory.path);
+  }
+  return kept;
+}
+
+}  // namespace lochan

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <future>
+
+#include "table/directory/commit/commit_record.h"
+
+/// lochan destroys only what it understands.
+namespace lochan {
+
+/// Starts to check that the table's directory has not become, and is not part of, a table of another format.
+std::future<void> StartCheckForOtherFormats(const DirectoryTable& table);
+
+/// Refuses to delete a file that may not be data, that lies behind a link, or that holds values which the
+/// table does not show: a column or a partition level that it does not declare.
+void CheckCanDelete(const DirectoryTable& table, const std::vector<DirectoryChange>& changes);
+
+/// The key of a `key=value` directory between a data file and its partition's directory; else empty.
+std::string UndeclaredLevel(const DirectoryTable& table, std::string_view directory, std::string_view file);
+
+}  // namespace lochan

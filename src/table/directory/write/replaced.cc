@@ -1,0 +1,55 @@
+#include "table/directory/write/replaced.h"
+
+#include <algorithm>
+#include <map>
+
+namespace lochan {
+
+std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const WriteMode& mode,
+                                             const std::vector<Partition>& written) {
+  if (mode.kind == WriteMode::Kind::kAppend) return {};
+  const bool dynamic = mode.kind == WriteMode::Kind::kDynamicOverwrite;
+  PartitionSelector selector =
+      dynamic ? PartitionSelector::Under(written) : PartitionSelector::With(mode.values);
+  const std::vector<PartitionDirectory> registered = RegisteredPartitions(table, selector);
+  if (table.registry() != nullptr &&
+      (mode.kind == WriteMode::Kind::kTruncate || (!dynamic && selector.depth == 0))) {
+    // The table is its registered partitions. Other directories are not its own until it writes there.
+    std::vector<Partition> own = written;
+    for (const PartitionDirectory& directory : registered) own.push_back(directory.values);
+    selector = PartitionSelector::Under(own);
+  }
+  std::vector<PartitionDirectory> replaced = DiscoverPartitions(table, selector);
+
+  std::map<std::string_view, const PartitionDirectory*> unmatched;
+  for (const PartitionDirectory& directory : registered) unmatched.emplace(directory.name, &directory);
+  // What stands where a relocated partition would be by default is not that partition's.
+  std::erase_if(replaced, [&](const PartitionDirectory& directory) {
+    const auto found = unmatched.find(directory.name);
+    return found != unmatched.end() && found->second->custom_location;
+  });
+  for (PartitionDirectory& directory : replaced) {
+    if (const auto match = unmatched.extract(directory.name))
+      directory.registered = match.mapped()->registered;
+  }
+  std::vector<PartitionDirectory> relocated;
+  for (const auto& [name, directory] : unmatched)
+    (directory->custom_location ? relocated : replaced).push_back(*directory);
+  ListFiles(table, relocated);
+  std::ranges::move(relocated, std::back_inserter(replaced));
+  return replaced;
+}
+
+std::vector<DirectoryChange> HeldIn(const CommitLog& log, const LogState& state,
+                                    const PartitionSelector& selector) {
+  std::vector<DirectoryChange> held;
+  for (const LogEntry* stuck : state.stuck()) {
+    for (const DirectoryChange& change : log.Remainder(*stuck).changes) {
+      if (selector.may_contain(change.values))
+        held.push_back({change.values, change.name, change.path, change.custom_location});
+    }
+  }
+  return held;
+}
+
+}  // namespace lochan

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "table/directory/commit/commit_log.h"
+#include "table/directory/read/list_partitions.h"
+
+namespace lochan {
+
+/// Lists the directories whose files a write replaces, in every spelling, given the partitions that get rows.
+std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const WriteMode& mode,
+                                             const std::vector<Partition>& written);
+
+/// What stuck commits hold in the selected partitions. It may have no files, and so be in no listing.
+std::vector<DirectoryChange> HeldIn(const CommitLog& log, const LogState& state,
+                                    const PartitionSelector& selector);
+
+}  // namespace lochan

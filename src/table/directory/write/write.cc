@@ -1,0 +1,257 @@
+#include "table/directory/write/write.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/directory/commit/commit.h"
+#include "table/directory/commit/inspect.h"
+#include "table/directory/commit/markers.h"
+#include "table/directory/commit/settle.h"
+#include "table/directory/read/listing_rule.h"
+#include "table/directory/read/read_view.h"
+#include "table/directory/write/repeated_append.h"
+#include "table/directory/write/replace_checks.h"
+#include "table/directory/write/replaced.h"
+#include "table/write/receipts.h"
+
+namespace lochan {
+namespace {
+
+using enum DirectoryChange::Data;
+
+// Lists what a write replaces, and makes its record.
+class WritePlanner {
+ public:
+  WritePlanner(const DirectoryTable& table, const WriteMode& mode, const StagedWrite& write)
+      : table_(table),
+        mode_(mode),
+        write_(write),
+        appends_(mode.kind == WriteMode::Kind::kAppend),
+        markers_(table.WritesKeepMarkers()) {
+    for (const StagedPartition& partition : write.partitions) written_.push_back(partition.directory.values);
+  }
+
+  CommitRecord Plan(const CommitLog& log, const LogState& state) && {
+    for (PartitionDirectory& directory : RegisteredPartitions(table_, PartitionSelector::Under(written_)))
+      registered_.emplace(directory.name, directory);
+    appends_ ? ListAppendedTo() : ListReplacedFiles(log, state);
+    for (const StagedPartition& partition : write_.partitions) AddNewFiles(partition);
+    CommitRecord record{
+        .staged_by = write_.staged_by, .commit_id = table_.commit_id(), .fingerprint = table_.Fingerprint()};
+    if (table_.services().create) record.creates = table_.definition().id;
+    for (const std::string& path : order_) record.changes.push_back(std::move(changes_.at(path)));
+    return record;
+  }
+
+ private:
+  DirectoryChange& ChangeTo(const PartitionDirectory& directory) {
+    const auto [entry, is_new] =
+        changes_.try_emplace(directory.path, DirectoryChange::Of(directory, appends_ ? kAdded : kReplaced));
+    if (is_new) order_.push_back(directory.path);
+    DirectoryChange& change = entry->second;
+    // A marker vouches for the files that are there, so it goes with them even if the table keeps no markers.
+    if (listed_ && directory.marked_millis && (markers_ || !appends_)) {
+      change.old_marker_millis = directory.marked_millis;
+      marked_.insert(directory.values);
+    }
+    change.unmarks = markers_ || change.old_marker_millis;
+    return change;
+  }
+
+  void ListReplacedFiles(const CommitLog& log, const LogState& state) {
+    ChangeToWritten();
+    for (PartitionDirectory& directory : ListReplaced(table_, mode_, written_)) {
+      DirectoryChange& change = ChangeTo(directory);
+      if (directory.registered) change.statistics = empty_;
+      change.old_files = std::move(directory.files);
+      // The commit itself deletes the one at the table's top.
+      if (directory.summary && directory.path != table_.location())
+        change.old_files.push_back(*directory.summary);
+    }
+    if (mode_.kind == WriteMode::Kind::kDynamicOverwrite) return;
+    for (const DirectoryChange& held : HeldIn(log, state, PartitionSelector::With(mode_.values))) {
+      if (changes_.contains(held.path)) continue;
+      std::vector<PartitionDirectory> directory = {{held.values, held.name, held.path, held.custom_location}};
+      ListFiles(table_, directory);
+      ChangeTo(directory[0]).old_files = directory[0].files;
+    }
+  }
+
+  // An append must know of a marker under another spelling, and of the files that come with a directory it
+  // registers.
+  void ListAppendedTo() {
+    ChangeToWritten();
+    if (!markers_ && table_.registry() == nullptr) return;
+    std::vector<Partition> wanted;
+    for (const StagedPartition& partition : write_.partitions) {
+      if (markers_ || !registered_.contains(partition.directory.name))
+        wanted.push_back(partition.directory.values);
+    }
+    for (const PartitionDirectory& directory : DiscoverPartitions(table_, PartitionSelector::Under(wanted))) {
+      if (markers_) ChangeTo(directory);
+      if (!directory.files.empty()) had_files_.insert(directory.name);
+    }
+  }
+
+  // They come first, so files are published in the order written. What staging saw of their markers is stale.
+  void ChangeToWritten() {
+    for (const StagedPartition& partition : write_.partitions) ChangeTo(partition.directory);
+    listed_ = true;
+  }
+
+  void AddNewFiles(const StagedPartition& partition) {
+    const PartitionDirectory& directory = partition.directory;
+    const auto now = registered_.find(directory.name);
+    if (now != registered_.end() ? now->second.path != directory.path : directory.custom_location) {
+      Fail(ErrorCode::kConflict, "Another job moved or dropped {} meanwhile. Run the statement again.",
+           table_.Describe(directory.values));
+    }
+    DirectoryChange& change = changes_.at(directory.path);
+    change.creates = partition.files.empty();
+    change.marks = (markers_ || marked_.contains(directory.values)) && !directory.custom_location;
+    PartitionStatistics total = empty_;
+    for (const WrittenFile& file : partition.files) {
+      change.new_files.push_back(file.staged);
+      total.Add({file.rows, file.staged.size, 1});
+    }
+    if (appends_ && now != registered_.end()) total.Add(*now->second.registered);
+    if (appends_ && now == registered_.end() && had_files_.contains(directory.name)) total.Add({});
+    if (table_.registry() != nullptr) change.statistics = total;
+  }
+
+  const DirectoryTable& table_;
+  const WriteMode& mode_;
+  const StagedWrite& write_;
+  const bool appends_;
+  const bool markers_;
+  const PartitionStatistics empty_{0, 0, 0, NowMillis()};
+  std::vector<Partition> written_;
+  std::map<std::string, PartitionDirectory> registered_;
+  std::set<std::string> had_files_;
+  PartitionSet marked_;
+  bool listed_ = false;
+  std::map<std::string, DirectoryChange> changes_;  // By path.
+  std::vector<std::string> order_;
+};
+
+// A shared write's commit can be tried again, but not once a try has been decided: this one would take the
+// files which that published for old ones.
+void RefuseSecondGo(const CommitLog& log, const LogState& state, const CommitRecord& record) {
+  const auto is_own = [&](const FileInfo& file) { return file.path.contains(MarkOfJob(record.staged_by)); };
+  const auto has_own = [&](const DirectoryChange& change) {
+    return std::ranges::any_of(change.old_files, is_own);
+  };
+  const auto is_earlier_try = [&](const LogEntry* stuck) {
+    return log.Remainder(*stuck).staged_by == record.staged_by;
+  };
+  if (std::ranges::none_of(state.stuck(), is_earlier_try) && std::ranges::none_of(record.changes, has_own))
+    return;
+  Fail(ErrorCode::kCommitUnknown,
+       "An earlier try of this commit to {0} was decided, and could not be finished. `lochan recover {0}` "
+       "says why.",
+       log.table().name());
+}
+
+void CheckReplacement(const DirectoryTable& table, const WriteMode& mode, const CommitRecord& record) {
+  PartitionSet replaced;
+  PartitionSet written;
+  for (const DirectoryChange& change : record.changes) {
+    if (!change.old_files.empty()) replaced.insert(change.values);
+    if (!change.new_files.empty()) written.insert(change.values);
+  }
+  CheckCoverage(table, mode, replaced, written);
+  CheckCanDelete(table, record.changes);
+}
+
+void Summarize(const DirectoryTable& table, const StagedWrite& write, const CommitRecord& record,
+               WriteSummary& summary) {
+  for (const DirectoryChange& change : record.changes) {
+    summary.deleted_files += std::ranges::count_if(change.old_files, [](const FileInfo& file) {
+      return file.modified_millis != 0 && FileNameOf(file.path) != kSummaryName;
+    });
+  }
+  if (summary.deleted_files > 0) summary.deleted_rows.reset();
+  std::vector<PartitionDirectory> elsewhere;
+  for (const StagedPartition& partition : write.partitions) {
+    if (partition.directory.custom_location) elsewhere.push_back(partition.directory);
+    if (!partition.directory.values.empty())
+      summary.partitions.push_back(table.names().Display(partition.directory.values));
+    for (const WrittenFile& file : partition.files) {
+      summary.rows += file.rows;
+      summary.bytes += file.staged.size;
+      ++summary.files;
+    }
+  }
+  if (table.WritesKeepMarkers()) SkipCustomLocations(table, elsewhere);
+}
+
+}  // namespace
+
+WriteSummary CommitWithoutDiscarding(const DirectoryTable& table, const WriteMode& mode, StagedWrite& write) {
+  WriteSummary summary{table.name()};
+  if (write.partitions.empty() && !table.services().create &&
+      (mode.kind == WriteMode::Kind::kAppend || mode.kind == WriteMode::Kind::kDynamicOverwrite))
+    return summary;
+  const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
+    if (HasReceipt(table)) return std::nullopt;
+    if (mode.kind == WriteMode::Kind::kAppend && table.commit_id().empty() &&
+        RepeatsFinishedCommit(log, write))
+      return std::nullopt;
+    CheckReadsAreCurrent(table);
+    if (const std::optional<Partition> named = StaticPartition(table, mode);
+        named && write.partitions.empty())
+      write.partitions.push_back({PlacePartitions(table, {*named})[0]});
+    CommitRecord record = WritePlanner(table, mode, write).Plan(log, state);
+    if (!write.staged_by.empty() && write.staged_by != write.job->id()) RefuseSecondGo(log, state, record);
+    CheckReplacement(table, mode, record);
+    return record;
+  };
+  const std::optional<CommitRecord> record = Commit(table, *write.job, plan, summary);
+  if (record) Summarize(table, write, *record, summary);
+  summary.landed_before = !record;
+  return summary;
+}
+
+WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const {
+  const DirectoryTable& table = *this;
+  CheckWrite({});
+  std::future<void> checking =
+      mode.kind != WriteMode::Kind::kAppend ? StartCheckForOtherFormats(table) : std::future<void>();
+  StagedWrite write = rows != nullptr ? Stage(table, *rows) : StagedWrite{std::make_unique<Job>(table)};
+  WriteSummary summary;
+  try {
+    if (checking.valid()) checking.get();
+    summary = CommitWithoutDiscarding(table, mode, write);
+  } catch (const std::exception&) {
+    if (CurrentError().code() == ErrorCode::kCommitUnknown) throw;
+    Error error = NotPublished(table, CurrentError());
+    if (const std::optional<Error> failure = Discard(table, write)) error.Attach(*failure);
+    throw Error(error);
+  }
+  if (mode.kind != WriteMode::Kind::kTruncate)
+    summary.phases.insert(summary.phases.begin(), {"stage", write.seconds});
+  if (const std::optional<Error> failure = summary.landed_before ? Discard(table, write) : std::nullopt)
+    table.context().Warn(failure->what());
+  return summary;
+}
+
+void DirectoryTable::LeaveReceipt() const {
+  storage()->Write(ReceiptPath(location(), commit_id()), Fingerprint());
+}
+
+bool DirectoryTable::HasLanded() const {
+  if (commit_id().empty()) return false;
+  if (is_writer() && CommitLog(*this).List().open() != nullptr) SettleOnTheWay(*this);
+  if (!HasReceipt(*this)) return false;
+  // The earlier try may have stalled, registered late, and died before it could repeat what others had
+  // registered.
+  if (const CommitLog log(*this); is_writer() && registry() != nullptr && !registry()->has_transactions()) {
+    const LogState state = log.List();
+    if (!state.entries.empty()) RepeatLaterRegistrations(log, state.entries.begin()->first - 1);
+  }
+  return true;
+}
+
+}  // namespace lochan

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "table/job/job.h"
+
+namespace lochan {
+
+/// Finds and removes what lochan's dead jobs staged. No other tool's file has a job's mark, so none is
+/// touched.
+class Sweep {
+ public:
+  /// Looks below `directories`, and reports the jobs that may be alive. `own` gives the store's time.
+  Sweep(const WritableTable& table, std::vector<std::string> directories,
+        const std::function<const Job*()>& own, const Recovery& request);
+
+  /// Those that still have a heartbeat.
+  const std::vector<std::string>& dead_jobs() const { return dead_; }
+
+  /// Leaves a job's files alone after all.
+  void Spare(std::string_view job);
+
+  /// Discards the files, and then the heartbeats. In a dry run it only reports.
+  void Run() const;
+
+ private:
+  const WritableTable& table_;
+  std::vector<std::string> directories_;
+  const Recovery& request_;
+  std::vector<std::string> dead_;
+  std::map<std::string, std::vector<StagedFile>, std::less<>> files_;  ///< By the mark of their job.
+};
+
+}  // namespace lochan

@@ -1,0 +1,70 @@
+#include "table/job/wait.h"
+
+#include <set>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "options/option_list.h"
+
+namespace lochan {
+namespace {
+
+using Partitions = std::set<Partition, PartitionLess>;
+
+struct Poll {
+  Partitions pending;
+  bool saw_old_marker = false;
+};
+
+Poll Look(const WritableTable& table, Partitions pending, const WaitOptions& options) {
+  Poll poll{std::move(pending)};
+  for (const auto& [partition, time] : table.FindDone({poll.pending.begin(), poll.pending.end()})) {
+    const bool is_old = options.newer_than_millis && time <= *options.newer_than_millis;
+    poll.saw_old_marker = poll.saw_old_marker || is_old;
+    if (!is_old) poll.pending.erase(partition);
+  }
+  return poll;
+}
+
+}  // namespace
+
+void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& partitions,
+                    const WaitOptions& options) {
+  using std::chrono::milliseconds;
+  const Context& context = table.context();
+  // A HEAD request cannot tell a missing bucket from a missing marker. A listing can.
+  table.storage()->List({.prefix = JoinPath(table.location(), kMarkerName)});
+
+  const Stopwatch stopwatch;
+  const Partitions all(partitions.begin(), partitions.end());
+  Poll poll{all};
+  for (milliseconds pause(100);;
+       pause = std::min(pause * 3 / 2, milliseconds(IsObjectPath(table.location()) ? 5000 : 1000))) {
+    const bool looks_at_all = poll.pending.size() == all.size();
+    poll = Look(table, std::move(poll.pending), options);
+    // A marker seen earlier may have gone since, for a rerun.
+    if (poll.pending.empty() && !looks_at_all) poll = Look(table, all, options);
+    if (poll.pending.empty()) return;
+    context.Progress("partitions done", std::ssize(all) - std::ssize(poll.pending), std::ssize(all));
+    const milliseconds left = options.timeout.value_or(milliseconds::max()) -
+                              milliseconds(static_cast<std::int64_t>(stopwatch.seconds() * 1000));
+    if (left <= milliseconds(0)) break;
+    context.Sleep(std::min(pause, left));
+    context.ThrowIfCancelled();
+  }
+  std::vector<std::string> names;
+  for (const Partition& values : poll.pending) names.push_back(table.Describe(values));
+  const double waited = stopwatch.seconds();
+  Fail(ErrorCode::kTimedOut, "{}Not done in {}: {}.{}",
+       options.timeout == milliseconds(0) ? ""
+                                          : Format("Timed out after {:.{}f} s. ", waited, waited < 1 ? 1 : 0),
+       table.name(), JoinSome(names),
+       poll.saw_old_marker ? " A marker is there, but is not new enough."
+       : table.schema().options.Flag(option::kEndInputToDone)
+           ? ""
+           : Format(" The table does not set '{}', so its writes mark no new partition.",
+                    option::kEndInputToDone.key));
+}
+
+}  // namespace lochan

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "table/paimon/write/commit.h"
+#include "table/paimon/write/data_files.h"
+
+namespace lochan::paimon {
+
+enum class Compaction : std::uint8_t {
+  kIfDue,  ///< The buckets with too many files, and of each no more than keeps its rows from being rewritten
+           ///< often.
+  kFull,   ///< Each bucket into one sorted run, or without small files.
+};
+
+/// Rewrites the files of the buckets that need it. Returns the files to delete, then those to add.
+std::vector<Entry> Rewrite(const PaimonTable& table, const Entries& files, Compaction how, DataFiles& output);
+
+/// Rewrites the partitions' files and commits that. Throws as Committer does.
+Committed Compact(const PaimonTable& table, Committer& committer,
+                  const std::vector<PartitionPattern>& partitions, Compaction how);
+
+}  // namespace lochan::paimon

@@ -1,0 +1,96 @@
+#include "table/paimon/maintain/compaction_choice.h"
+
+#include <algorithm>
+
+#include "options/paimon_options.h"
+#include "table/paimon/read/merge_engine.h"
+
+namespace lochan::paimon {
+namespace {
+
+struct SortedRun {
+  std::int32_t level = 0;
+  Entries files;
+  double size = 0;
+};
+
+// From the newest to the oldest: each file of level 0, then each level.
+std::vector<SortedRun> RunsOf(Entries files) {
+  std::ranges::stable_sort(files, {},
+                           [](const Entry* file) { return std::pair(file->level, -file->max_sequence); });
+  std::vector<SortedRun> runs;
+  for (const Entry* file : files) {
+    if (runs.empty() || file->level == 0 || file->level != runs.back().level) runs.push_back({file->level});
+    runs.back().files.push_back(file);
+    runs.back().size += static_cast<double>(file->size);
+  }
+  return runs;
+}
+
+std::size_t CountDue(const std::vector<SortedRun>& runs, const Options& options) {
+  const auto percent = [&](const OptionInfo& option) {
+    return static_cast<double>(options.Number(option)) / 100;
+  };
+  const auto trigger = static_cast<std::size_t>(options.Number(option::kCompactionTrigger));
+  if (runs.size() < std::max<std::size_t>(trigger, 2)) return 0;
+  const auto size_of_newest = [&](std::size_t count) {
+    double size = 0;
+    for (std::size_t i = 0; i < count; ++i) size += runs[i].size;
+    return size;
+  };
+  if (size_of_newest(runs.size() - 1) > percent(option::kSizeAmplification) * runs.back().size)
+    return runs.size();
+  std::size_t count = runs.size() - trigger + 1;
+  for (double size = size_of_newest(count);
+       count < runs.size() && size * (1 + percent(option::kSizeRatio)) >= runs[count].size;)
+    size += runs[count++].size;
+  return count > 1 ? count : 0;
+}
+
+}  // namespace
+
+ChosenRuns ChooseRuns(const Entries& files, const Options& options, Compaction how) {
+  const std::vector<SortedRun> runs = RunsOf(files);
+  const std::int64_t levels = options.Has(option::kLevels) ? options.Number(option::kLevels)
+                                                           : options.Number(option::kCompactionTrigger) + 1;
+  const std::int32_t top = std::max(static_cast<std::int32_t>(levels) - 1, runs.back().level);
+  std::size_t count = how == Compaction::kFull ? runs.size() : CountDue(runs, options);
+  const auto has_deletes = [](const Entry* file) { return file->delete_rows != 0; };
+  if (count == 0 || (runs.size() == 1 && runs[0].level == top && std::ranges::none_of(files, has_deletes)))
+    return {};
+  // A delete and a later row merge into a row that no longer hides the older ones, so those must be merged
+  // too.
+  if (MergeEngine::KindOf(options) != MergeEngine::Kind::kDeduplicate &&
+      MergeEngine::HonoursDeletes(options) && std::ranges::any_of(files, has_deletes))
+    count = runs.size();
+  // The result needs a level above 0 that is below every run left.
+  while (count < runs.size() && runs[count].level <= 1) ++count;
+  ChosenRuns chosen{.level = count == runs.size() ? top : runs[count].level - 1,
+                    .is_whole = count == runs.size()};
+  for (std::size_t i = 0; i < count; ++i) std::ranges::copy(runs[i].files, std::back_inserter(chosen.files));
+  return chosen;
+}
+
+std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, std::int64_t small_size,
+                                      Compaction how) {
+  const bool ordered = table.layout().buckets > 0;
+  if (ordered) std::ranges::stable_sort(files, {}, &Entry::min_sequence);
+  std::vector<Entries> groups(1);
+  for (const Entry* file : files) {
+    if (file->size < small_size) groups.back().push_back(file);
+    if (file->size >= small_size && ordered) groups.emplace_back();
+  }
+  const std::int64_t due = table.options().Number(ordered ? option::kMinSmallFiles : option::kMaxSmallFiles);
+  for (Entries& group : groups) {
+    if (how == Compaction::kFull) continue;
+    if (std::ssize(group) < due) group.clear();
+    // An old file waits until the newer ones outweigh it, so each row is rewritten only a few times.
+    std::int64_t rest = 0;
+    for (const Entry* file : group) rest += file->size;
+    while (group.size() > 2 && group[0]->size > (rest -= group[0]->size)) group.erase(group.begin());
+  }
+  std::erase_if(groups, [](const Entries& group) { return group.size() < 2; });
+  return groups;
+}
+
+}  // namespace lochan::paimon

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "table/paimon/maintain/compact.h"
+
+/// Which of one bucket's files to compact.
+namespace lochan::paimon {
+
+struct ChosenRuns {
+  Entries files;  ///< Empty if there is nothing to do.
+  std::int32_t level = 0;
+  bool is_whole = false;  ///< No older rows are left, so deletes have done their work.
+};
+
+/// For a table with a key: some of the newest sorted runs, by universal compaction.
+ChosenRuns ChooseRuns(const Entries& files, const Options& options, Compaction how);
+
+/// For an append table: groups of small files, each to become one. With buckets, rows keep their order.
+std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, std::int64_t small_size,
+                                      Compaction how);
+
+}  // namespace lochan::paimon

@@ -1,0 +1,219 @@
+#include "table/paimon/maintain/expire.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/tasks/task_window.h"
+#include "options/paimon_options.h"
+#include "storage/bulk.h"
+#include "table/paimon/maintain/tags.h"
+#include "table/paimon/write/receipts.h"
+
+namespace lochan::paimon {
+namespace {
+
+// Paths that may go, from which those in use are taken out.
+class Garbage {
+ public:
+  explicit Garbage(const PaimonTable& table) : table_(table), manifests_(table.manifests()) {}
+
+  void AddData(const Entry& file) {
+    // A file outside the table's directory may be another table's too.
+    if (file.external_path) return;
+    const std::string path = table_.layout().PathOf(file);
+    if (!IsWithin(path, table_.location()) || path.contains("/../")) return;
+    std::vector<std::string>& paths = data_[file.name] = {path};
+    for (const std::string& extra : file.extra_files) paths.push_back(JoinPath(ParentOf(path), extra));
+  }
+
+  // What an expiry that was cut short has deleted is passed over. Each file comes before any that names it.
+  void AddMetadata(const Snapshot& snapshot) {
+    const auto add = [this](std::size_t depth, const std::string& path) { metadata_[depth].insert(path); };
+    IfStillThere([&] { VisitIndex(snapshot, add); });
+    for (const Snapshot::List& list : ListsOf(snapshot)) IfStillThere([&] { VisitList(list, add); });
+  }
+
+  // The files that a list's manifests delete, or else those they add.
+  void AddDataIn(const Snapshot::List& list, bool deleted) {
+    IfStillThere([&] {
+      std::vector<Manifest> manifests = manifests_.List(list);
+      if (deleted)
+        std::erase_if(manifests, [](const Manifest& manifest) { return manifest.deleted_files == 0; });
+      for (const Entry* entry : manifests_.Read(manifests)) {
+        if (entry->deletes == deleted) AddData(*entry);
+      }
+    });
+  }
+
+  void Keep(const Snapshot& snapshot) {
+    const auto keep = [this](std::size_t depth, const std::string& path) { metadata_[depth].erase(path); };
+    VisitIndex(snapshot, keep);
+    for (const Snapshot::List& list : {snapshot.base, snapshot.delta}) VisitList(list, keep);
+    if (data_.empty()) return;
+    for (const Entry* file : manifests_.Live(snapshot)) data_.erase(file->name);
+  }
+
+  // After a fast-forward, the main branch shares the files of any of that branch's snapshots.
+  void KeepBranches() {
+    for (const std::string& name : table_.history().Branches()) {
+      const std::shared_ptr<const History> branch = table_.history().OfBranch(name);
+      if (const std::optional<Snapshot> earliest = branch->Earliest()) {
+        Keep(*earliest);
+        for (const Snapshot& snapshot : branch->Range(earliest->id, branch->Latest().value_or(*earliest).id))
+          KeepAdded(snapshot);
+      }
+      for (const auto& [tag, snapshot] : branch->Tags()) Keep(snapshot);
+    }
+  }
+
+  void Delete() const {
+    std::vector<std::string> data;
+    for (const auto& [name, paths] : data_) data.insert(data.end(), paths.begin(), paths.end());
+    const std::size_t width = MetadataWidth(table_.location());
+    DeleteFiles(*table_.storage(), data, table_.context(), width);
+    for (const std::set<std::string>& paths : metadata_)
+      DeleteFiles(*table_.storage(), {paths.begin(), paths.end()}, table_.context(), width);
+  }
+
+  static std::vector<Snapshot::List> ListsOf(const Snapshot& snapshot) {
+    std::vector<Snapshot::List> lists = {snapshot.base, snapshot.delta};
+    if (!snapshot.changelog_list.empty()) lists.push_back({snapshot.changelog_list});
+    return lists;
+  }
+
+  static void IfStillThere(const std::function<void()>& read) {
+    try {
+      read();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+    }
+  }
+
+ private:
+  using Visitor = std::function<void(std::size_t depth, const std::string& path)>;
+
+  // What a snapshot has that the one before it may lack.
+  void KeepAdded(const Snapshot& snapshot) {
+    const auto keep = [this](std::size_t depth, const std::string& path) { metadata_[depth].erase(path); };
+    VisitIndex(snapshot, keep);
+    for (const Snapshot::List& list : {snapshot.base, snapshot.delta}) VisitList(list, keep);
+    const auto keep_files = [this](const Snapshot::List& list) {
+      for (const Entry* entry : manifests_.Read(manifests_.List(list))) {
+        if (!entry->deletes) data_.erase(entry->name);
+      }
+    };
+    if (!data_.empty()) keep_files(snapshot.delta);
+    if (snapshot.changelog_list.empty()) return;
+    IfStillThere([&] {
+      VisitList({snapshot.changelog_list}, keep);
+      keep_files({snapshot.changelog_list});
+    });
+  }
+
+  void VisitList(const Snapshot::List& list, const Visitor& visit) const {
+    for (const Manifest& manifest : manifests_.List(list)) visit(0, manifests_.PathOf(manifest.name));
+    visit(1, manifests_.PathOf(list.name));
+  }
+
+  void VisitIndex(const Snapshot& snapshot, const Visitor& visit) const {
+    if (!snapshot.statistics.empty())
+      visit(0, Format("{}/statistics/{}", table_.location(), FileNameOf(snapshot.statistics)));
+    for (const IndexFile& file : manifests_.IndexFiles(snapshot))
+      visit(0, Format("{}/index/{}", table_.location(), file.name));
+    if (!snapshot.index_manifest.empty()) visit(1, manifests_.PathOf(snapshot.index_manifest));
+  }
+
+  const PaimonTable& table_;
+  const ManifestStore& manifests_;
+  std::map<std::string, std::vector<std::string>> data_;  // By the data file's name.
+  std::array<std::set<std::string>, 2> metadata_;
+};
+
+}  // namespace
+
+Retention Retention::Of(const PaimonTable& table) {
+  const Options& options = table.options();
+  return {options.Number(option::kMinSnapshots), options.Number(option::kMaxSnapshots),
+          NowMillis() - options.Number(option::kSnapshotTime), options.Number(option::kExpireLimit)};
+}
+
+Expiry FindExpiry(const PaimonTable& table, const Snapshot& latest, const Retention& retention) {
+  const History& history = table.history();
+  const std::optional<Snapshot> earliest =
+      latest.id > retention.min_count ? history.Earliest() : std::nullopt;
+  if (!earliest) return {};
+  const std::int64_t most = std::min(latest.id - retention.min_count + 1 - earliest->id, retention.limit);
+  Expiry expiry{earliest->id, earliest->id + std::max<std::int64_t>(most, 0)};
+  for (std::int64_t id = std::max(expiry.first, latest.id - retention.max_count + 1); id < expiry.end; ++id) {
+    const std::optional<Snapshot> next = history.Find(id + 1);
+    if (!next || next->time_millis >= retention.older_than_millis) expiry.end = id;
+  }
+  if (expiry.count() > 0)
+    expiry.end = std::clamp(history.FirstUnconsumed().value_or(INT64_MAX), expiry.first, expiry.end);
+  return expiry;
+}
+
+// The hint moves before the tags are read, and a new tag is checked against the hint after it is written. So
+// either the tag is seen here, or its maker sees that it came too late.
+static void Expire(const PaimonTable& table, const Expiry& expiry) {
+  const History& history = table.history();
+  const std::optional<Snapshot> kept = expiry.count() > 0 ? history.Find(expiry.end) : std::nullopt;
+  if (!kept || history.Earliest().value().id > expiry.end) return;  // Another writer got there first.
+  for (const Snapshot& snapshot : history.Range(expiry.first, expiry.end - 1))
+    WriteReceipt(history, snapshot);
+  history.HintEarliest(expiry.end);
+  std::int64_t first = expiry.first;
+  while (first > 1 && history.storage().Stat(history.SnapshotPath(first - 1))) --first;
+  const std::vector<Snapshot> expired = history.Range(first, expiry.end - 1);
+  ForEach(table.context(), MetadataWidth(table.location()), expired.size(), [&](std::size_t i) {
+    for (const Snapshot::List& list : Garbage::ListsOf(expired[i]))
+      Garbage::IfStillThere([&] { table.manifests().List(list); });
+  });
+
+  Garbage garbage(table);
+  for (const Snapshot& snapshot : expired) {
+    // What the oldest snapshot deletes went with the one before it.
+    if (snapshot.id > first) garbage.AddDataIn(snapshot.delta, true);
+    if (!snapshot.changelog_list.empty()) garbage.AddDataIn({snapshot.changelog_list}, false);
+    garbage.AddMetadata(snapshot);
+  }
+  garbage.AddDataIn(kept->delta, true);
+  garbage.Keep(*kept);
+  garbage.Keep(history.Latest().value());  // A rollback may have brought files back.
+  for (const auto& [name, tagged] : history.Tags()) garbage.Keep(tagged);
+  garbage.KeepBranches();
+  garbage.Delete();
+  // In order, since writers take a snapshot's existence to mean that none after it has expired.
+  for (const Snapshot& snapshot : expired) history.storage().Delete(history.SnapshotPath(snapshot.id));
+}
+
+std::int64_t ExpireSnapshots(const PaimonTable& table, const Snapshot& latest, const Retention& retention) {
+  const Expiry expiry = FindExpiry(table, latest, retention);
+  if (expiry.count() == 0) return 0;
+  try {
+    Expire(table, expiry);
+    DeleteSpentGuards(table);
+  } catch (const Error& error) {
+    // Files vanish when another writer expires further at the same time, and it takes these along.
+    if (error.code() != ErrorCode::kNotFound || table.history().Earliest().value().id <= expiry.end) throw;
+  }
+  return expiry.count();
+}
+
+void DeleteFilesOfTag(const PaimonTable& table, const Snapshot& tagged) {
+  const History& history = table.history();
+  const std::optional<Snapshot> earliest = history.Earliest();
+  if (!earliest || tagged.id >= earliest->id) return;
+  Garbage garbage(table);
+  for (const Entry* file : table.manifests().Live(tagged)) garbage.AddData(*file);
+  garbage.AddMetadata(tagged);
+  garbage.Keep(*earliest);
+  garbage.Keep(history.Latest().value());
+  for (const auto& [name, other] : history.Tags()) garbage.Keep(other);
+  garbage.KeepBranches();
+  garbage.Delete();
+}
+
+}  // namespace lochan::paimon

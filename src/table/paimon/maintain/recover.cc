@@ -1,0 +1,181 @@
+#include "table/paimon/maintain/recover.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "storage/bulk.h"
+#include "table/job/sweep.h"
+#include "table/paimon/write/markers.h"
+
+// A commit is one write, so none is ever open. A dead job leaves files that no snapshot names, and may owe
+// markers.
+
+namespace lochan::paimon {
+namespace {
+
+using Jobs = std::vector<std::string>;
+
+constexpr std::chrono::milliseconds kRevocationLife = std::chrono::days(7);
+// How many snapshots back an interrupted append is looked for.
+constexpr std::int64_t kRecent = 100;
+
+std::vector<std::string> AllBranches(const PaimonTable& table) {
+  std::vector<std::string> branches = table.history().Branches();
+  branches.emplace_back();
+  return branches;
+}
+
+// A snapshot is tagged before it expires, so the tags are read last.
+std::unordered_set<std::string> NamesInUse(const PaimonTable& table) {
+  std::vector<Snapshot> snapshots;
+  for (const std::string& branch : AllBranches(table)) {
+    const std::shared_ptr<const History> history = table.history().OfBranch(branch);
+    if (const std::optional<Snapshot> first = history->Earliest())
+      std::ranges::move(history->Range(first->id, history->Latest().value().id),
+                        std::back_inserter(snapshots));
+    for (auto& [name, tagged] : history->Tags()) snapshots.push_back(std::move(tagged));
+  }
+  std::unordered_set<std::string> names;
+  std::vector<Manifest> manifests;
+  for (const Snapshot& snapshot : snapshots) {
+    names.insert({snapshot.base.name, snapshot.delta.name});
+    std::ranges::copy_if(table.manifests().Of(snapshot), std::back_inserter(manifests),
+                         [&](const Manifest& manifest) { return names.insert(manifest.name).second; });
+  }
+  for (const Entry* file : table.manifests().Read(manifests)) names.insert(file->name);
+  return names;
+}
+
+std::vector<std::string> FindOrphans(const PaimonTable& table, const Jobs& jobs) {
+  std::vector<std::string> paths;
+  for (FileInfo& file :
+       ListAll(*table.storage(), {.prefix = table.location() + "/", .recursive = true, .skip_hidden = true})
+           .files) {
+    const std::string_view directory = FileNameOf(ParentOf(file.path));
+    const std::string_view name = FileNameOf(file.path);
+    if ((directory == "manifest" || directory.starts_with("bucket-")) && !IsHiddenName(name) &&
+        std::ranges::contains(jobs, FindJobMark(name), MarkOfJob))
+      paths.push_back(std::move(file.path));
+  }
+  if (paths.empty()) return paths;
+  const std::unordered_set<std::string> used = NamesInUse(table);
+  std::erase_if(paths, [&](const std::string& path) { return used.contains(std::string(FileNameOf(path))); });
+  return paths;
+}
+
+// A job that was only stalled must find that it cannot commit, before its files go.
+void Silence(const PaimonTable& table, const Jobs& jobs) {
+  for (const std::string& job : jobs) table.storage()->Write(RevocationPath(table.location(), job), "");
+  for (const std::string& branch : AllBranches(table)) {
+    if (table.history().OfBranch(branch)->NewestSchemaId()) Committer(*table.OfBranch(branch)).Fence();
+  }
+  const std::string prefix = RevocationPath(table.location(), "");
+  for (const FileInfo& file : ListAll(*table.storage(), {.prefix = prefix}).files) {
+    if (table.storage()->Now(prefix) - file.modified_millis > kRevocationLife.count())
+      table.storage()->Delete(file.path);
+  }
+}
+
+// A snapshot that is on its way names manifests, so a job without orphans has none on its way.
+void CleanUpAfter(const PaimonTable& table, const Jobs& jobs, const Recovery& request) {
+  std::vector<std::string> orphans = jobs.empty() ? std::vector<std::string>() : FindOrphans(table, jobs);
+  if (!orphans.empty() && !request.dry_run) {
+    Silence(table, jobs);
+    orphans = FindOrphans(table, jobs);
+    DeleteFiles(*table.storage(), orphans, table.context(), MetadataWidth(table.location()));
+  }
+  if (!orphans.empty())
+    request.report("sweep", Format("{} that dead jobs wrote and no snapshot names",
+                                   Counted(std::ssize(orphans), "file")));
+}
+
+// Those that the jobs made among the newest.
+std::vector<Snapshot> FindAppends(const PaimonTable& table, const Jobs& jobs) {
+  const std::optional<Snapshot> head = jobs.empty() ? std::nullopt : table.history().Latest();
+  if (!head) return {};
+  std::vector<Snapshot> snapshots =
+      table.history().Range(std::max<std::int64_t>(1, head->id - kRecent), head->id);
+  std::erase_if(snapshots, [&](const Snapshot& snapshot) {
+    return snapshot.commit_kind != Snapshot::kAppend || !std::ranges::contains(jobs, snapshot.commit_user);
+  });
+  return snapshots;
+}
+
+// A job that has finished has no heartbeat either.
+bool HasDied(const PaimonTable& table, const std::string& job) {
+  return JobLiveness(table, nullptr).Check(job).dead && table.storage()->Stat(HeartbeatPath(table, job));
+}
+
+bool LooksAlike(const Entry* a, const Entry* b) {
+  return a->bucket == b->bucket && a->rows == b->rows && a->value_stats.min == b->value_stats.min &&
+         a->value_stats.max == b->value_stats.max;
+}
+
+}  // namespace
+
+bool HasDeadJobAppended(const PaimonTable& table, const Jobs& jobs, std::int64_t first, std::int64_t last) {
+  return !jobs.empty() &&
+         std::ranges::any_of(table.history().Range(first, last), [&](const Snapshot& snapshot) {
+           return snapshot.commit_kind == Snapshot::kAppend &&
+                  std::ranges::contains(jobs, snapshot.commit_user) && HasDied(table, snapshot.commit_user);
+         });
+}
+
+bool RepeatsInterruptedAppend(const PaimonTable& table, const Jobs& other_jobs,
+                              const std::vector<Entry>& files) {
+  Jobs dead;
+  std::ranges::copy_if(other_jobs, std::back_inserter(dead),
+                       [&](const std::string& job) { return HasDied(table, job); });
+  const auto has_same_bytes = [&](const Entry* a, const Entry* b) {
+    return HaveSameBytes(*table.storage(), {table.layout().PathOf(*a), a->size},
+                         {table.layout().PathOf(*b), b->size});
+  };
+  for (const Snapshot& snapshot : FindAppends(table, dead)) {
+    if (snapshot.fingerprint != table.Fingerprint()) continue;
+    const Entries landed = table.manifests().Read(table.manifests().List(snapshot.delta));
+    const bool is_alike = std::ranges::equal(landed, PointersTo(files), LooksAlike);
+    // Files with a key hold sequence numbers, so theirs are never the same bytes.
+    const bool is_same = is_alike && !table.layout().has_key() &&
+                         std::ranges::equal(landed, PointersTo(files), has_same_bytes);
+    if (!is_same && snapshot.fingerprint.empty() && (!is_alike || !table.layout().has_key())) continue;
+    CleanUpAfter(table, {snapshot.commit_user}, {.report = [](std::string_view, const std::string&) {}});
+    SettleMarkers(table, snapshot.commit_user);
+    table.storage()->Delete(HeartbeatPath(table, snapshot.commit_user));
+    if (!is_same) FailAsRepeat(table);
+    return true;
+  }
+  return false;
+}
+
+void PaimonTable::Recover(const Recovery& request) const {
+  const Jobs debtors = ListMarkerDebtors(*this);
+  std::optional<Job> job;
+  const Sweep sweep(
+      *this, {location()}, [&] { return request.dry_run ? nullptr : &job.emplace(*this); }, request);
+  Jobs dead = sweep.dead_jobs();
+  for (const std::string& debtor : debtors) {
+    if (!std::ranges::contains(dead, debtor) && !storage()->Stat(HeartbeatPath(*this, debtor)))
+      dead.push_back(debtor);
+  }
+  CleanUpAfter(*this, dead, request);
+  for (const Snapshot& snapshot : FindAppends(*this, dead))
+    request.report("finish", Format("snapshot {}, whose job died; its rows are published", snapshot.id));
+  for (const std::string& debtor : debtors) {
+    if (!std::ranges::contains(dead, debtor)) continue;
+    const std::string what =
+        request.dry_run ? "the markers" : Counted(SettleMarkers(*this, debtor), "marker");
+    request.report("finish", Format("{} that the dead job {} owed", what, MarkOfJob(debtor)));
+  }
+  sweep.Run();
+}
+
+bool PaimonTable::Revoke(const std::string& job) const {
+  CleanUpAfter(*this, {job}, {.report = [](std::string_view, const std::string&) {}});
+  return true;
+}
+
+std::vector<std::string> PaimonTable::StagingPlaces() const { return {StagingPlaceOf(location())}; }
+
+}  // namespace lochan::paimon

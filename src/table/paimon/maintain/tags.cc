@@ -1,0 +1,155 @@
+#include "table/paimon/maintain/tags.h"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <unordered_set>
+
+#include "base/errors.h"
+#include "base/random.h"
+#include "base/tasks/task_window.h"
+#include "base/text.h"
+#include "table/paimon/maintain/expire.h"
+#include "table/paimon/write/conflicts.h"
+#include "table/paimon/write/data_files.h"
+#include "table/paimon/write/markers.h"
+
+namespace lochan::paimon {
+namespace {
+
+constexpr std::string_view kGuard = "rollback-at-";
+
+// The snapshot of the rollback that a tag guards.
+std::optional<std::int64_t> GuardedBy(std::string_view tag) {
+  if (!tag.starts_with(kGuard)) return std::nullopt;
+  return ParseNumber<std::int64_t>(Split(tag.substr(kGuard.size()), '-')[0]);
+}
+
+// Java's expiry may spare only what the nearest tag has. So a file that a newer tag lacks comes back as a
+// copy.
+class Copies {
+ public:
+  Copies(const PaimonTable& table, Job& job) : table_(table), files_(table, job) {}
+
+  void PutInPlace(const Snapshot& target, Entries& restored) {
+    std::vector<std::size_t> due;
+    for (const auto& [name, tagged] : table_.history().Tags()) {
+      if (tagged.id <= target.id) continue;
+      std::unordered_set<std::string_view> kept;
+      for (const Entry* file : table_.Files(tagged)) kept.insert(file->name);
+      for (std::size_t i = 0; i < restored.size(); ++i) {
+        if (!kept.contains(restored[i]->name) && copies_.try_emplace(restored[i]->name).second)
+          due.push_back(i);
+      }
+    }
+    ForEach(
+        table_.context(), table_.Width(option::kStageThreads), due.size(),
+        [&](std::size_t i) { copies_.at(restored[due[i]]->name) = files_.Copy(*restored[due[i]]); },
+        "copying files");
+    used_.clear();
+    for (const Entry*& file : restored) {
+      if (const auto copy = copies_.find(file->name); copy != copies_.end())
+        used_.push_back(*(file = &copy->second));
+    }
+  }
+
+  void DeleteUnused(bool published) { files_.DeleteAllBut(published ? used_ : std::vector<Entry>()); }
+
+ private:
+  const PaimonTable& table_;
+  DataFiles files_;
+  std::map<std::string, Entry> copies_;  // By the original's name.
+  std::vector<Entry> used_;
+};
+
+// The rows are restored, so a failure here is only a warning.
+void TidyAfterRollback(const PaimonTable& table, Committer& committer, const Committed& rollback,
+                       MarkerChange& markers) {
+  try {
+    markers.Finish(rollback.snapshot->id);
+    std::set<std::string_view> deleted;
+    for (const Entry* file : rollback.replaced) deleted.insert(file->name);
+    const auto moved_down = [&](const Entry* file) { return deleted.contains(file->name); };
+    // If another engine moved that file up again, it would take the rollback's delete to hide it.
+    if (std::ranges::any_of(table.Files(rollback.snapshot), moved_down)) committer.CompactManifests();
+  } catch (const Error& error) {
+    table.context().Warn(Format(
+        "{} The rollback is published. Run `lochan recover` and CALL sys.compact_manifest.", error.what()));
+  }
+}
+
+}  // namespace
+
+void CreateTag(const PaimonTable& table, const std::string& name, const Snapshot& snapshot) {
+  const History& history = table.history();
+  if (const auto id = ParseNumber<std::int64_t>(name); id && history.Find(*id))
+    table.context().Warn(Format("VERSION AS OF {} will now mean this tag, and not a snapshot.", name));
+  if (!history.storage().Create(history.TagPath(name), snapshot.text))
+    Fail(ErrorCode::kAlreadyExists, "{} has the tag {} already. Delete it first.", table.name(),
+         Excerpt(name));
+  if (snapshot.id >= history.Earliest().value().id) return;
+  const auto holds = [&](const auto& tag) { return tag.first != name && tag.second.id == snapshot.id; };
+  if (std::ranges::any_of(history.Tags(), holds)) return;
+  history.storage().Delete(history.TagPath(name));
+  Fail(ErrorCode::kNotFound, "Snapshot {} of {} has just expired. Choose a newer one.", snapshot.id,
+       table.name());
+}
+
+void DeleteTag(const PaimonTable& table, const std::string& name) {
+  const History& history = table.history();
+  const std::optional<Snapshot> tagged = history.FindTag(name);
+  if (!tagged)
+    Fail(ErrorCode::kNotFound, "{} has no tag {}. Its $tags lists them.", table.name(), Excerpt(name));
+  if (GuardedBy(name) > history.Earliest().value().id) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The tag {} keeps expiry from deleting files that a rollback brought back. It goes by itself once "
+         "the "
+         "snapshots before {} have expired.",
+         name, *GuardedBy(name));
+  }
+  history.storage().Delete(history.TagPath(name));
+  if (history.branch().empty()) DeleteFilesOfTag(table, *tagged);
+}
+
+Committed RollBack(const PaimonTable& table, const Snapshot& target) {
+  Committer committer(table);
+  Copies copies(table, committer.job());
+  MarkerChange markers(table, committer, table.PartitionsOf(table.Files(target)), false);
+  committer.BeforePublishing([&](const Snapshot& next, const Entries& replaced) {
+    markers.TakeAway(next.id, table.PartitionsOf(replaced));
+  });
+  std::map<std::int64_t, std::string> guards;
+  const auto delete_guards = [&] {
+    for (const auto& [id, name] : guards) DeleteUnused(table, {table.history().TagPath(name)});
+  };
+  try {
+    Committed committed = committer.RollBackAsLatest(target, [&](std::int64_t id, Entries& restored) {
+      const std::string name = Format("{}{}-{}", kGuard, id, RandomUuid().substr(0, 8));
+      if (guards.emplace(id, name).second) CreateTag(table, name, target);
+      CheckAddedFilesExist(table, restored);
+      copies.PutInPlace(target, restored);
+    });
+    committer.BeforePublishing(nullptr);
+    copies.DeleteUnused(committed.snapshot.has_value());
+    if (committed.snapshot) guards.erase(committed.snapshot->id);
+    delete_guards();
+    guards.clear();
+    committed.snapshot ? TidyAfterRollback(table, committer, committed, markers) : markers.PutBack();
+    return committed;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCommitUnknown) throw;
+    markers.PutBack();
+    copies.DeleteUnused(false);
+    delete_guards();
+    throw;
+  }
+}
+
+void DeleteSpentGuards(const PaimonTable& table) {
+  for (const std::string& name : table.history().TagNames(kGuard)) {
+    const std::optional<std::int64_t> guarded = GuardedBy(name);
+    if (guarded && guarded <= table.history().Earliest().value().id) DeleteTag(table, name);
+  }
+}
+
+}  // namespace lochan::paimon

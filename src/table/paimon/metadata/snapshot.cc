@@ -1,0 +1,72 @@
+#include "table/paimon/metadata/snapshot.h"
+
+#include "base/encoding/json.h"
+
+namespace lochan::paimon {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kSnapshotVersion = 3;
+constexpr const char* kFingerprint = "lochan.fingerprint";
+
+template <typename T>
+std::optional<T> Optional(const json& node, const char* key) {
+  const auto found = node.find(key);
+  return found == node.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
+}
+
+}  // namespace
+
+Snapshot Snapshot::Parse(std::string text) {
+  const json node = ParseJson(text);
+  const auto number = [&](const char* key) { return Optional<std::int64_t>(node, key); };
+  const auto name = [&](const char* key) { return Optional<std::string>(node, key).value_or(""); };
+  if (number("version") > kSnapshotVersion) {
+    Fail(ErrorCode::kUnsupported, "it has format version {}, and this lochan reads up to {}. Upgrade lochan.",
+         *number("version"), kSnapshotVersion);
+  }
+  return {.id = node.at("id"),
+          .uuid = name("uuid"),
+          .schema_id = node.at("schemaId"),
+          .base = {node.at("baseManifestList"), number("baseManifestListSize")},
+          .delta = {node.at("deltaManifestList"), number("deltaManifestListSize")},
+          .changelog_list = name("changelogManifestList"),
+          .index_manifest = name("indexManifest"),
+          .statistics = name("statistics"),
+          .commit_user = name("commitUser"),
+          .commit_identifier = number("commitIdentifier").value_or(INT64_MAX),
+          .commit_kind = node.at("commitKind"),
+          .time_millis = node.at("timeMillis"),
+          .total_rows = number("totalRecordCount"),
+          .delta_rows = number("deltaRecordCount"),
+          .watermark = number("watermark"),
+          .next_row_id = number("nextRowId"),
+          .fingerprint = Optional<std::string>(node.value("properties", json()), kFingerprint).value_or(""),
+          .text = std::move(text)};
+}
+
+std::string Snapshot::ToJson() const {
+  nlohmann::ordered_json node = {{"version", kSnapshotVersion},
+                                 {"id", id},
+                                 {"schemaId", schema_id},
+                                 {"baseManifestList", base.name},
+                                 {"deltaManifestList", delta.name},
+                                 {"commitUser", commit_user},
+                                 {"commitIdentifier", commit_identifier},
+                                 {"commitKind", commit_kind},
+                                 {"timeMillis", time_millis}};
+  for (const auto& [key, value] :
+       {std::pair("baseManifestListSize", base.size), std::pair("deltaManifestListSize", delta.size),
+        std::pair("totalRecordCount", total_rows), std::pair("deltaRecordCount", delta_rows),
+        std::pair("watermark", watermark), std::pair("nextRowId", next_row_id)}) {
+    if (value) node[key] = *value;
+  }
+  if (!uuid.empty()) node["uuid"] = uuid;
+  if (!index_manifest.empty()) node["indexManifest"] = index_manifest;
+  if (!statistics.empty()) node["statistics"] = statistics;
+  if (!fingerprint.empty()) node["properties"][kFingerprint] = fingerprint;
+  return node.dump(2);
+}
+
+}  // namespace lochan::paimon

@@ -1,0 +1,200 @@
+#include "table/paimon/read/aggregate.h"
+
+#include <arrow/api.h>
+#include <arrow/compute/api_vector.h>
+
+#include <map>
+#include <utility>
+
+#include "base/arrow_status.h"
+#include "base/text.h"
+#include "options/paimon_options.h"
+
+namespace lochan::paimon {
+namespace {
+
+using enum Aggregate::Function;
+
+arrow::Decimal256 Widen(Int128 value) {
+  return arrow::Decimal256(
+      arrow::Decimal128(static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value)));
+}
+
+// As in Java, a result is rounded half up, and is null if it does not fit; but a sum of up to 18 digits is
+// not checked until it is complete.
+Value CombineDecimals(Int128 a, Int128 b, bool product, bool inverse, const DataType& type) {
+  arrow::Decimal256 result;
+  if (!product) {
+    result = Widen(a) + Widen(inverse ? -b : b);
+  } else if (!inverse) {
+    result = (Widen(a) * Widen(b)).ReduceScaleBy(type.scale);
+  } else {
+    const arrow::Decimal256 dividend = Widen(a).IncreaseScaleBy(type.scale);
+    const auto [quotient, remainder] = Unwrap(dividend.Divide(Widen(b)));
+    const bool up = arrow::Decimal256::Abs(remainder) * Widen(2) >= arrow::Decimal256::Abs(Widen(b));
+    result = quotient + Widen(!up ? 0 : (a < 0) == (b < 0) ? 1 : -1);
+  }
+  if (!result.FitsInPrecision(!product && type.precision <= 18 ? 38 : type.precision)) return {};
+  Int128 unscaled = 0;
+  std::memcpy(&unscaled, result.native_endian_bytes(), sizeof(unscaled));
+  return unscaled;
+}
+
+template <typename Number>
+Number Calculate(Number a, Number b, bool product, bool inverse) {
+  return product ? (inverse ? a / b : a * b) : (inverse ? a - b : a + b);
+}
+
+Value ZeroOf(const DataType& type) {
+  if (type.is_floating()) return 0.0;
+  return type.is_integer() ? Value(std::int64_t{0}) : Value(Int128{0});
+}
+
+}  // namespace
+
+Aggregate Aggregate::Named(std::string_view name, const Field& column, const Options& options) {
+  static const std::map<std::string_view, Function> kFunctions = {{"last_value", kLast},
+                                                                  {"last_non_null_value", kLastNonNull},
+                                                                  {"first_value", kFirst},
+                                                                  {"first_non_null_value", kFirstNonNull},
+                                                                  {"first_not_null_value", kFirstNonNull},
+                                                                  {"min", kMin},
+                                                                  {"bool_and", kMin},
+                                                                  {"max", kMax},
+                                                                  {"bool_or", kMax},
+                                                                  {"sum", kSum},
+                                                                  {"product", kProduct},
+                                                                  {"listagg", kList}};
+  const auto found = kFunctions.find(name);
+  if (found == kFunctions.end()) {
+    Fail(ErrorCode::kUnsupported, "lochan lacks the aggregate-function {} of column '{}'. It has: {}.",
+         Excerpt(name), column.name, option::kAggregateNames);
+  }
+  const Function function = found->second;
+  const DataType& type = column.type;
+  const bool suits = name.starts_with("bool_") ? type.kind == TypeKind::kBoolean
+                     : function == kList       ? type.is_text()
+                     : function >= kSum
+                         ? type.is_integer() || type.is_floating() || type.kind == TypeKind::kDecimal
+                         : function < kMin || !type.is_nested();
+  if (!suits) {
+    Fail(ErrorCode::kInvalidArgument, "The aggregate-function {} cannot take column '{}', which is {}.", name,
+         column.name, type.ToString());
+  }
+  const Options own = options.OfColumn(column.name);
+  return {function, column, own.Flag(option::kIgnoreRetract), own.Text(option::kListDelimiter)};
+}
+
+Accumulator::Accumulator(const Aggregate& aggregate, std::shared_ptr<arrow::Array> values)
+    : aggregate_(aggregate),
+      values_(std::move(values)),
+      result_(Unwrap(arrow::MakeBuilder(aggregate.computes() ? values_->type() : arrow::uint32()))) {}
+
+Accumulator::~Accumulator() = default;
+
+Value Accumulator::Combine(const Value& a, const Value& b, bool inverse) const {
+  if (IsNull(a) || IsNull(b)) return IsNull(a) ? b : a;
+  const DataType& type = aggregate_.column.type;
+  if (aggregate_.function == kList) {
+    const auto& [first, second] = std::tie(std::get<std::string>(a), std::get<std::string>(b));
+    if (Trim(second).empty() || Trim(first).empty()) return Trim(second).empty() ? a : b;
+    return first + aggregate_.delimiter + second;
+  }
+  const bool product = aggregate_.function == kProduct;
+  if (type.kind == TypeKind::kDouble)
+    return Calculate(std::get<double>(a), std::get<double>(b), product, inverse);
+  if (type.kind == TypeKind::kFloat) {
+    return double{Calculate(static_cast<float>(std::get<double>(a)), static_cast<float>(std::get<double>(b)),
+                            product, inverse)};
+  }
+  if (product && inverse && b == ZeroOf(type))
+    Fail(ErrorCode::kCorrupt, "a row retracts 0 from the product in column '{}'", aggregate_.column.name);
+  if (!type.is_integer())
+    return CombineDecimals(std::get<Int128>(a), std::get<Int128>(b), product, inverse, type);
+  // An integer wraps around, as in Java.
+  const int unused = 64 - values_->type()->bit_width();
+  const auto bits = static_cast<std::uint64_t>(
+      Calculate<Int128>(std::get<std::int64_t>(a), std::get<std::int64_t>(b), product, inverse));
+  return static_cast<std::int64_t>(bits << unused) >> unused;
+}
+
+void Accumulator::Add(std::uint32_t row) {
+  const Aggregate::Function function = aggregate_.function;
+  if (aggregate_.computes()) {
+    Value value = ValueAt(*values_, row);
+    if (function == kList && !IsNull(value) && Trim(std::get<std::string>(value)).empty()) return;
+    value_ = Combine(value_, value, false);
+    return;
+  }
+  if (function != kLast && function != kFirst && values_->IsNull(row)) return;
+  if (function == kFirst || function == kFirstNonNull) {
+    if (!std::exchange(started_, true)) row_ = row;
+    return;
+  }
+  if (function >= kMin && row_ && values_->IsValid(*row_) &&
+      (Compare(ValueAt(*values_, row), ValueAt(*values_, *row_)) < 0) != (function == kMin))
+    return;
+  row_ = row;
+}
+
+void Accumulator::AddOlder(std::uint32_t row) {
+  const std::optional<std::uint32_t> newer = row_;
+  if (aggregate_.computes()) {
+    value_ = Combine(ValueAt(*values_, row), value_, false);
+  } else if (aggregate_.function >= kMin) {
+    Add(row);
+  } else if (aggregate_.function == kLastNonNull ? !newer || values_->IsNull(*newer)
+                                                 : aggregate_.function != kLast && started_) {
+    row_ = row;
+  }
+}
+
+void Accumulator::Retract(std::uint32_t row) {
+  if (aggregate_.ignore_retract) return;
+  switch (aggregate_.function) {
+    case kLastNonNull:
+    case kLast:
+      if (aggregate_.function == kLast || values_->IsValid(row)) row_.reset();
+      return;
+    case kSum:
+    case kProduct:
+      if (values_->IsNull(row) || (IsNull(value_) && aggregate_.function == kProduct)) return;
+      value_ =
+          Combine(IsNull(value_) ? ZeroOf(aggregate_.column.type) : value_, ValueAt(*values_, row), true);
+      return;
+    default:
+      Fail(ErrorCode::kUnsupported,
+           "a row retracts from column '{0}', whose function cannot. Set 'fields.{0}.ignore-retract' to "
+           "'true'.",
+           aggregate_.column.name);
+  }
+}
+
+void Accumulator::Reset(std::optional<std::uint32_t> row) {
+  row_ = row;
+  started_ = false;
+  if (aggregate_.computes()) value_ = row ? ValueAt(*values_, *row) : Value();
+}
+
+void Accumulator::Emit() {
+  if (aggregate_.computes()) {
+    const Field& column = aggregate_.column;
+    if (const auto* sum = std::get_if<Int128>(&value_);
+        sum != nullptr && !Widen(*sum).FitsInPrecision(column.type.precision)) {
+      Fail(ErrorCode::kUnsupported,
+           "a sum in column '{}' does not fit {}. Insert a row that lowers it, or roll back.", column.name,
+           column.type.ToString());
+    }
+    AppendValue(*result_, value_);
+  } else {
+    Check(static_cast<arrow::UInt32Builder&>(*result_).AppendOrNull(row_));
+  }
+  Reset(std::nullopt);
+}
+
+std::shared_ptr<arrow::Array> Accumulator::Finish() {
+  std::shared_ptr<arrow::Array> result = Unwrap(result_->Finish());
+  return aggregate_.computes() ? result : Unwrap(arrow::compute::Take(*values_, *result));
+}
+
+}  // namespace lochan::paimon

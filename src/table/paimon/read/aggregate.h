@@ -1,0 +1,65 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include "options/options.h"
+#include "schema/value.h"
+
+namespace lochan::paimon {
+
+/// How the values that one key has in a column become one.
+struct Aggregate {
+  enum class Function : std::uint8_t {
+    kLast,
+    kLastNonNull,
+    kFirst,
+    kFirstNonNull,
+    kMin,
+    kMax,
+    kSum,
+    kProduct,
+    kList,
+  };
+
+  /// The function of that name, with the column's options. Refuses one that does not suit its type.
+  static Aggregate Named(std::string_view name, const Field& column, const Options& options);
+
+  /// Whether it makes new values, instead of choosing a row's.
+  bool computes() const { return function >= Function::kSum; }
+
+  Function function = Function::kLastNonNull;
+  Field column;
+  bool ignore_retract = false;
+  std::string delimiter;
+};
+
+/// Applies an aggregate to the rows of one key after another.
+class Accumulator {
+ public:
+  Accumulator(const Aggregate& aggregate, std::shared_ptr<arrow::Array> values);
+  ~Accumulator();
+
+  void Add(std::uint32_t row);
+  /// Adds a row as if it had come before the others.
+  void AddOlder(std::uint32_t row);
+  void Retract(std::uint32_t row);
+  /// Forgets the rows so far, and holds this one's value, or null.
+  void Reset(std::optional<std::uint32_t> row);
+
+  /// Puts the key's value in the result, and starts on the next.
+  void Emit();
+  std::shared_ptr<arrow::Array> Finish();
+
+ private:
+  Value Combine(const Value& a, const Value& b, bool inverse) const;
+
+  const Aggregate& aggregate_;
+  std::shared_ptr<arrow::Array> values_;
+  std::optional<std::uint32_t> row_;
+  Value value_;
+  bool started_ = false;
+  /// Of the values, or of the rows to take them from.
+  std::unique_ptr<arrow::ArrayBuilder> result_;
+};
+
+}  // namespace lochan::paimon

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "format/file_format.h"
+#include "table/paimon/metadata/history.h"
+#include "table/paimon/metadata/manifest.h"
+#include "table/scan/deleted_rows.h"
+
+namespace lochan::paimon {
+
+/// A data file, with all it takes to read it.
+struct DataFile {
+  struct Vector {
+    FileInfo index_file;
+    ByteRange range;
+  };
+
+  const Entry* entry = nullptr;
+  const TableSchema* written_as = nullptr;
+  FileInfo location;
+  std::optional<Vector> vector;
+
+  /// The position of a table's column among those that the file was written with, or -1.
+  int PositionOf(const Field& column) const;
+};
+
+/// What to read from data files.
+struct Projection {
+  /// Of the table as it is read, and perhaps SequenceNumberField() and RowKindField().
+  std::vector<Field> columns;
+  /// Skips row groups. Its columns are positions in `table`.
+  Filter filter;
+  std::vector<Field> table;
+};
+
+/// Follows the changes to the schema since the file was written, and leaves out the rows in its deletion
+/// vector. Errors name the file.
+std::unique_ptr<FileReader> OpenDataFile(const std::shared_ptr<Storage>& storage, const DataFile& file,
+                                         const Projection& projection);
+
+/// `parquet`, `orc` or `avro`, by the file's suffix.
+std::string FormatOf(const Entry& file);
+
+/// The rows of files, one after the other. It opens the first at once, and each other when it is reached.
+std::unique_ptr<RowSource> ReadInTurn(std::shared_ptr<Storage> storage, std::vector<DataFile> files,
+                                      std::shared_ptr<const Projection> projection);
+
+}  // namespace lochan::paimon

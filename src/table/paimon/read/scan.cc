@@ -1,0 +1,327 @@
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "options/paimon_options.h"
+#include "table/paimon/features.h"
+#include "table/paimon/metadata/binary_row.h"
+#include "table/paimon/metadata/packed.h"
+#include "table/paimon/metadata/stats.h"
+#include "table/paimon/paimon_table.h"
+#include "table/paimon/read/evolve.h"
+#include "table/paimon/read/merge_reader.h"
+#include "table/scan/joined_plan.h"
+#include "table/scan/one_piece.h"
+
+namespace lochan::paimon {
+namespace {
+
+// What the filter says of the columns in `kept`, and nothing of the others.
+Filter Restricted(const Filter& filter, const std::vector<int>& kept) {
+  if (filter.column >= 0) return std::ranges::contains(kept, filter.column) ? filter : Filter();
+  Filter result{filter.op};
+  for (const Filter& operand : filter.operands) result.operands.push_back(Restricted(operand, kept));
+  return result;
+}
+
+// Every bucket key that a wanted row can have, if the filter names them and they are few.
+std::optional<std::vector<std::string>> BucketKeys(const Layout& layout, const Filter& filter) {
+  constexpr std::size_t kMostKeys = 1000;
+  std::vector<std::vector<Value>> rows(1);
+  for (std::size_t i = 0; i < layout.bucket_columns.size(); ++i) {
+    const std::optional<std::vector<Value>> values = filter.Candidates(layout.bucket_columns[i]);
+    // Floats can be equal and still hash differently.
+    if (!values || values->size() * rows.size() > kMostKeys || layout.bucket_fields[i].type.is_floating())
+      return std::nullopt;
+    for (const std::vector<Value>& start : std::exchange(rows, {})) {
+      for (const Value& value : *values) rows.emplace_back(start).push_back(value);
+    }
+  }
+  if (layout.bucket_columns.empty()) return std::nullopt;
+  std::vector<std::string> keys;
+  for (const std::vector<Value>& row : rows) keys.push_back(EncodeRow(layout.bucket_fields, row));
+  return keys;
+}
+
+using SavedFile = std::tuple<Entry, FileInfo, std::optional<DataFile::Vector>>;
+// Its runs, and whether they are merged.
+using SavedTask = std::pair<std::vector<std::vector<SavedFile>>, bool>;
+
+// The files of a section are read together, as the one piece of its first file.
+class PaimonPlan final : public ScanPlan {
+ public:
+  // It leaves out the partitions in `taken`.
+  PaimonPlan(const PaimonTable& table, const ScanFilter& filter, const std::set<std::string_view>& taken = {})
+      : table_(table),
+        layout_(table.layout()),
+        filter_(filter.filter),
+        key_filter_(Restricted(filter_, layout_.key_columns)),
+        bucket_keys_(BucketKeys(layout_, filter_)) {
+    CheckReadable(table.schema(), table.name());
+    const Options& options = table.schema().options;
+    const MergeEngine::Kind engine = layout_.has_key() ? MergeEngine::KindOf(options) : MergeEngine::Kind();
+    chooses_rows_ = engine == MergeEngine::Kind::kDeduplicate || engine == MergeEngine::Kind::kFirstRow;
+    const bool by_vectors = ForeignOption(options, "deletion-vectors.enabled") == "true" &&
+                            ForeignOption(options, "deletion-vectors.merge-on-read") != "true";
+    merges_ = layout_.has_key() && !by_vectors;
+    skips_level_0_ = layout_.has_key() && (by_vectors || engine == MergeEngine::Kind::kFirstRow);
+
+    const std::optional<Snapshot> snapshot = table.Pinned();
+    if (table.is_writer() && !table.is_time_travel()) {
+      const std::shared_ptr<Pin> pin = table.PinOf(table.history());
+      const std::scoped_lock lock(pin->mutex);
+      pin->filters.push_back(filter);
+    }
+    AddFiles(snapshot, filter, taken);
+    ListTasks();
+  }
+
+  PaimonPlan(const PaimonTable& table, Filter filter, std::vector<SavedTask> saved)
+      : table_(table),
+        layout_(table.layout()),
+        filter_(std::move(filter)),
+        key_filter_(Restricted(filter_, layout_.key_columns)),
+        saved_(std::move(saved)) {
+    const History& history = table.history();
+    for (const auto& [runs, merges] : saved_) {
+      tasks_.push_back({{}, merges});
+      for (const std::vector<SavedFile>& run : runs) {
+        std::vector<DataFile>& files = tasks_.back().section.runs.emplace_back();
+        for (const auto& [entry, location, vector] : run)
+          files.push_back({&entry, &history.Schema(entry.schema_id).schema, location, vector});
+      }
+    }
+    ListTasks();
+  }
+
+  // Those that the filter selects, even if none of their files were wanted.
+  const std::set<std::string_view>& partitions() const { return partitions_; }
+
+  std::size_t file_count() const override { return files_.size(); }
+  const FileInfo& file(std::size_t index) const override { return files_[index].file->location; }
+  std::span<const std::uint32_t> deletes(std::size_t index) const override {
+    return {&files_[index].index_file, files_[index].file->vector ? 1U : 0U};
+  }
+  std::string delete_path(std::uint32_t number) const override { return index_files_[number]; }
+
+  std::optional<std::size_t> partition_count() const override {
+    if (layout_.partition_fields.empty()) return std::nullopt;
+    std::set<std::string_view> distinct;
+    for (const Listed& listed : files_) distinct.insert(listed.file->entry->bucket.partition);
+    return distinct.size();
+  }
+
+  std::optional<std::int64_t> estimated_rows() const override {
+    std::int64_t rows = 0;
+    for (const Listed& listed : files_)
+      rows += std::clamp<std::int64_t>(listed.file->entry->rows, 0, INT32_MAX);
+    return rows;
+  }
+
+  bool follows(std::size_t index) const override { return files_[index].task == nullptr; }
+
+  std::optional<std::string> Save(std::size_t begin, std::size_t end) const override {
+    std::vector<SavedTask> saved;
+    for (std::size_t i = begin; i < end; ++i) {
+      const Task* task = files_[i].task;
+      if (task == nullptr) continue;
+      auto& [runs, merges] = saved.emplace_back();
+      merges = task->merges;
+      for (const std::vector<DataFile>& run : task->section.runs) {
+        runs.emplace_back();
+        for (const DataFile& file : run) runs.back().emplace_back(*file.entry, file.location, file.vector);
+      }
+    }
+    return Pack(saved);
+  }
+
+  Opener Project(std::vector<int> columns) const override {
+    const std::vector<Field>& fields = table_.schema().fields;
+    const auto plain =
+        std::make_shared<const Projection>(FieldsAt(table_.schema(), columns), filter_, fields);
+    std::shared_ptr<const MergeEngine> engine;
+    std::shared_ptr<const Projection> merging;
+    if (std::ranges::any_of(tasks_, &Task::merges)) {
+      engine = std::make_shared<MergeEngine>(table_.schema(), layout_, columns);
+      merging = std::make_shared<Projection>(engine->input_fields(), key_filter_, fields);
+    }
+    return [this, plain, engine, merging](std::size_t index) -> std::unique_ptr<FileReader> {
+      const auto [file, task, index_file] = files_[index];
+      if (task != nullptr && !task->merges) return OpenDataFile(table_.storage(), *file, *plain);
+      std::vector<std::int64_t> size(task != nullptr ? 1 : 0);
+      for (std::size_t run = 0; task != nullptr && run < task->section.runs.size(); ++run)
+        size[0] += task->section.runs[run][0].location.size;
+      return std::make_unique<OnePiece>(std::move(size), [=, this] {
+        return ReadMerged(table_.storage(), task->section, merging, engine, MergeEngine::Use::kQuery);
+      });
+    };
+  }
+
+ private:
+  struct Task {
+    Section section;
+    bool merges;
+  };
+
+  struct Listed {
+    const DataFile* file;
+    const Task* task;  // Null unless it is its task's first.
+    std::uint32_t index_file;
+  };
+
+  void ListTasks() {
+    for (const Task& task : tasks_) {
+      for (const std::vector<DataFile>& run : task.section.runs) {
+        for (const DataFile& file : run) List(file, &file == task.section.runs[0].data() ? &task : nullptr);
+      }
+    }
+  }
+
+  void List(const DataFile& file, const Task* task) {
+    const std::string path = file.vector ? file.vector->index_file.path : "";
+    const auto [entry, is_new] = index_numbers_.emplace(path, index_files_.size());
+    if (is_new) index_files_.push_back(path);
+    files_.push_back({&file, task, entry->second});
+  }
+
+  std::unordered_map<std::string, DataFile::Vector> VectorsOf(const Snapshot& snapshot) const {
+    const bool beside_data = ForeignOption(table_.schema().options, "index-file-in-data-file-dir") == "true";
+    std::unordered_map<std::string, DataFile::Vector> vectors;
+    for (const IndexFile& index : table_.manifests().IndexFiles(snapshot)) {
+      if (index.vectors.empty()) continue;
+      const std::string path = index.external_path ? NormalizeLocation(*index.external_path)
+                                                   : JoinPath(beside_data ? layout_.BucketPath(index.bucket)
+                                                                          : table_.location() + "/index",
+                                                              index.name);
+      for (const auto& [data_file, offset, length] : index.vectors)
+        vectors[data_file] = {{path, index.size}, {offset, length}};
+    }
+    return vectors;
+  }
+
+  void AddFiles(const std::optional<Snapshot>& snapshot, const ScanFilter& filter,
+                const std::set<std::string_view>& taken) {
+    const History& history = table_.history();
+    std::map<std::pair<Partition, Bucket>, Entries> buckets;
+    for (const Entry* entry : table_.Files(snapshot, filter_, filter.may_contain)) {
+      partitions_.insert(entry->bucket.partition);
+      // Rows that wait for a bucket are not yet part of the table.
+      if (taken.contains(entry->bucket.partition) || entry->bucket.number < 0) continue;
+      if ((entry->level > 0 || !skips_level_0_) && IsInWantedBucket(*entry))
+        buckets[{SortOrder(*entry), entry->bucket}].push_back(entry);
+    }
+    if (buckets.empty()) return;
+    const auto vectors = VectorsOf(*snapshot);
+    for (const auto& [key, entries] : buckets) {
+      const std::string directory = layout_.BucketPath(key.second);
+      std::vector<DataFile> files;
+      for (const Entry* entry : entries) {
+        DataFile file{
+            entry,
+            &history.Schema(entry->schema_id).schema,
+            {entry->external_path ? layout_.PathOf(*entry) : JoinPath(directory, entry->name), entry->size}};
+        if (const auto found = vectors.find(entry->name); found != vectors.end()) file.vector = found->second;
+        if (MayMatch(file, merges_ ? key_filter_ : filter_)) files.push_back(std::move(file));
+      }
+      AddBucket(std::move(files));
+    }
+  }
+
+  // Only so that partitions are read in the order of their values.
+  Partition SortOrder(const Entry& entry) const {
+    Partition values = layout_.PartitionOf(entry.bucket);
+    std::erase_if(values, [](const Value& value) { return std::holds_alternative<double>(value); });
+    return values;
+  }
+
+  void AddBucket(std::vector<DataFile> files) {
+    if (!merges_) {
+      if (layout_.buckets > 0)
+        std::ranges::stable_sort(files, {}, [](const DataFile& file) { return file.entry->min_sequence; });
+      for (DataFile& file : files) {
+        const bool has_deletes = layout_.has_key() && file.entry->delete_rows != 0;
+        tasks_.push_back({{{{std::move(file)}}}, has_deletes});
+      }
+      return;
+    }
+    for (Section& section : SplitIntoSections(std::move(files), layout_)) {
+      // A newer row that fails the filter still hides an older one that meets it, so files go all or none.
+      const auto may_match = [this](const std::vector<DataFile>& run) {
+        return std::ranges::any_of(run, [this](const DataFile& file) { return MayMatch(file, filter_); });
+      };
+      const bool merged = section.is_merged();
+      if ((!chooses_rows_ && !merged) || std::ranges::any_of(section.runs, may_match))
+        tasks_.push_back({std::move(section), !merged});
+    }
+  }
+
+  bool IsInWantedBucket(const Entry& entry) {
+    if (!bucket_keys_ || entry.total_buckets <= 0) return true;
+    const auto [wanted, is_new] = wanted_buckets_.try_emplace(entry.total_buckets);
+    for (std::size_t i = 0; is_new && i < bucket_keys_->size(); ++i)
+      wanted->second.insert(BucketOf((*bucket_keys_)[i], entry.total_buckets));
+    return wanted->second.contains(entry.bucket.number);
+  }
+
+  bool MayMatch(const DataFile& file, const Filter& filter) const {
+    return filter.MayMatch([&](int column) { return BoundsIn(file, column); });
+  }
+
+  Bounds BoundsIn(const DataFile& file, int column) const {
+    const Field& field = table_.schema().fields[column];
+    const Entry& entry = *file.entry;
+    const int position = file.PositionOf(field);
+    if (position < 0) return Bounds::Exactly({});
+    const Field& written = file.written_as->fields[position];
+    // Paimon takes these from ORC's own, which depend on the writer's time zone.
+    if (!IsSameType(written.type, field.type) || (field.type.is_timestamp() && FormatOf(entry) == "orc"))
+      return {};
+    if (const auto key = std::ranges::find(layout_.key_columns, column); key != layout_.key_columns.end())
+      return BoundsOf(entry.key_stats, key - layout_.key_columns.begin(), written.type, entry.rows);
+    const auto& named = entry.stats_columns;
+    return BoundsOf(entry.value_stats,
+                    named ? std::ranges::find(*named, written.name) - named->begin() : position, written.type,
+                    entry.rows);
+  }
+
+  const PaimonTable& table_;
+  const Layout& layout_;
+  Filter filter_;
+  Filter key_filter_;
+  const std::vector<SavedTask> saved_;
+  std::optional<std::vector<std::string>> bucket_keys_;
+  std::map<std::int32_t, std::set<std::int32_t>> wanted_buckets_;  // By how many buckets there are.
+  bool merges_ = false;
+  bool chooses_rows_ = false;
+  bool skips_level_0_ = false;
+  std::set<std::string_view> partitions_;
+  std::vector<Task> tasks_;
+  std::vector<Listed> files_;
+  std::vector<std::string> index_files_;
+  std::map<std::string, std::uint32_t> index_numbers_;
+};
+
+}  // namespace
+
+std::unique_ptr<ScanPlan> PaimonTable::Plan(const ScanFilter& filter) const {
+  auto own = std::make_unique<PaimonPlan>(*this, filter);
+  if (!schema().options.Has(option::kFallbackBranch)) return own;
+  // Without the branch, the second plan is empty; a saved plan has two all the same.
+  const std::shared_ptr<const PaimonTable> fallback = Fallback();
+  auto other = fallback ? std::make_unique<PaimonPlan>(*fallback, filter, own->partitions())
+                        : std::make_unique<PaimonPlan>(*this, filter.filter, std::vector<SavedTask>());
+  return JoinPlans(std::move(own), std::move(other), fallback);
+}
+
+std::unique_ptr<ScanPlan> PaimonTable::Restore(std::string_view saved, const Filter& filter) const {
+  const auto restore = [&](const PaimonTable& table, std::string_view tasks) {
+    return std::make_unique<PaimonPlan>(table, filter, Unpack<std::vector<SavedTask>>(tasks));
+  };
+  if (!schema().options.Has(option::kFallbackBranch)) return restore(*this, saved);
+  const auto [own, other] = Unpack<std::pair<std::string, std::string>>(saved);
+  const std::shared_ptr<const PaimonTable> fallback = Fallback();
+  return JoinPlans(restore(*this, own), restore(fallback ? *fallback : *this, other), fallback);
+}
+
+}  // namespace lochan::paimon

@@ -1,0 +1,147 @@
+#include "table/paimon/write/conflicts.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/encoding/json.h"
+#include "base/errors.h"
+#include "base/tasks/task_window.h"
+#include "options/paimon_options.h"
+#include "table/paimon/alter.h"
+#include "table/paimon/features.h"
+#include "table/paimon/metadata/stats.h"
+#include "table/paimon/read/merge_reader.h"
+
+namespace lochan::paimon {
+namespace {
+
+[[noreturn]] void Conflict(const PaimonTable& table, std::string_view what) {
+  Fail(ErrorCode::kConflict, "Another job {} {} meanwhile. Run the statement again.", what, table.name());
+}
+
+// The other columns of a row with a key say nothing: it replaces a row that may have had any values.
+bool MayConcern(const PaimonTable& table, const ScanFilter& read, const Entry& file) {
+  const Layout& layout = table.layout();
+  const Partition partition = layout.PartitionOf(file.bucket);
+  const auto bounds = [&](int column) {
+    const std::size_t level = std::ranges::find(table.key_columns(), column) - table.key_columns().begin();
+    if (level < partition.size()) return Bounds::Exactly(partition[level]);
+    const std::size_t key = std::ranges::find(layout.key_columns, column) - layout.key_columns.begin();
+    const bool has_stats = key < layout.key_fields.size() && !layout.key_fields[key].type.is_timestamp();
+    return has_stats ? BoundsOf(file.key_stats, key, layout.key_fields[key].type, file.rows) : Bounds();
+  };
+  return read.filter.MayMatch(bounds) && (!read.may_contain || read.may_contain(partition));
+}
+
+}  // namespace
+
+void CheckReadsAreCurrent(const PaimonTable& table, const std::optional<Snapshot>& head) {
+  const std::shared_ptr<Pin> pin = table.PinOf(table.history());
+  const std::scoped_lock lock(pin->mutex);
+  if (pin->filters.empty()) return;
+  const auto fail = [&] { table.FailOutdated("changed what this statement read of"); };
+  const std::int64_t pinned = pin->version.value();
+  if (!head) return pinned == 0 ? void() : fail();
+  const std::int64_t first = std::max<std::int64_t>(pinned, 1);
+  const std::vector<Snapshot> since =
+      head->id == first ? std::vector{*head} : table.history().Range(first, head->id);
+  // The pin may have expired, or been undone by another engine's rollback.
+  if (since.empty() || std::ssize(since) != head->id - first + 1 ||
+      (pinned > 0 && since[0].delta.name != Snapshot::Parse(pin->snapshot).delta.name))
+    fail();
+  // Only there does a compaction bring rows to light.
+  const bool hides_level_0 =
+      table.layout().has_key() && MergeEngine::KindOf(table.options()) == MergeEngine::Kind::kFirstRow;
+  for (const Snapshot& snapshot : since) {
+    if (snapshot.id == pinned || (snapshot.commit_kind == Snapshot::kCompact && !hides_level_0)) continue;
+    for (const Entry* file : table.manifests().Read(table.manifests().List(snapshot.delta))) {
+      if (std::ranges::any_of(pin->filters,
+                              [&](const ScanFilter& read) { return MayConcern(table, read, *file); }))
+        fail();
+    }
+  }
+}
+
+void CheckIsSameTable(const PaimonTable& table) {
+  const StoredSchema& own = table.stored_schema();
+  if (table.storage()->ReadAll(table.history().SchemaPath(own.id)) != own.text) Conflict(table, "dropped");
+}
+
+std::int64_t NewestCompatibleSchema(const PaimonTable& table) {
+  if (table.services().create) {
+    if (table.storage()->Stat(table.history().SchemaPath(0)) || table.history().Latest())
+      Fail(ErrorCode::kAlreadyExists, "Another job created {} while the query ran.", table.name());
+    return 0;
+  }
+  const History& history = table.history();
+  const StoredSchema& own = table.stored_schema();
+  CheckIsSameTable(table);
+  std::int64_t id = own.id;
+  while (history.storage().Stat(history.SchemaPath(id + 1))) ++id;
+  if (id == own.id) return id;
+  const StoredSchema& newest = history.Schema(id);
+  if (newest.schema.options.Number(option::kBucket) != table.layout().buckets)
+    table.FailOutdated("changed the buckets of");
+  // Rows that were read under the old schema lack the new columns, which others may have filled.
+  const std::shared_ptr<Pin> pin = table.PinOf(history);
+  const std::scoped_lock lock(pin->mutex);
+  if (!FindLayoutChange(own.schema, newest.schema).empty() ||
+      (!pin->filters.empty() && newest.schema.ToJson()["fields"] != own.schema.ToJson()["fields"]))
+    table.FailOutdated("altered");
+  CheckWritable(newest, table.name());
+  return id;
+}
+
+void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& head,
+                     const std::vector<Entry>& changes) {
+  if (head) CheckHasNoIndex(table, *head);
+  std::unordered_map<std::string, const Entry*> live;
+  for (const Entry* file : table.Files(head, PatternsOf(table.layout(), changes)))
+    live.emplace(file->Identity(), file);
+  for (const Entry& change : changes) {
+    if (change.deletes ? live.erase(change.Identity()) == 0
+                       : !live.emplace(change.Identity(), &change).second)
+      Conflict(table, "compacted or replaced the same files of");
+  }
+  std::map<std::pair<Bucket, std::int32_t>, std::vector<DataFile>> levels;
+  for (const auto& [identity, file] : live) {
+    if (file->level > 0 && table.layout().has_key()) levels[{file->bucket, file->level}].push_back({file});
+  }
+  for (const auto& [level, files] : levels) {
+    if (SplitIntoSections(files, table.layout()).size() < files.size())
+      Conflict(table, "compacted the same keys of");
+  }
+}
+
+bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifests,
+                        const std::vector<Entry>& changes) {
+  std::unordered_set<std::string> deleted_names;
+  std::unordered_set<std::string> moved;
+  for (const Entry& change : changes) {
+    if (change.deletes) deleted_names.insert(change.name);
+    if (!change.deletes && deleted_names.contains(change.name)) moved.insert(change.Identity());
+  }
+  std::erase_if(manifests,
+                [&](const Manifest& manifest) { return moved.empty() || manifest.deleted_files == 0; });
+  return std::ranges::any_of(table.manifests().Read(manifests), [&](const Entry* entry) {
+    return entry->deletes && moved.contains(entry->Identity());
+  });
+}
+
+void CheckAddedFilesExist(const PaimonTable& table, const Entries& changes) {
+  ForEach(table.context(), MetadataWidth(table.location()), changes.size(), [&](std::size_t i) {
+    const std::string path = table.layout().PathOf(*changes[i]);
+    if (!changes[i]->deletes && !table.storage()->Stat(path))
+      Fail(ErrorCode::kNotFound, "{} is gone, so its snapshot is expiring. Choose a newer one.", path);
+  });
+}
+
+void CheckHasNoIndex(const PaimonTable& table, const Snapshot& head) {
+  if (table.manifests().IndexFiles(head).empty()) return;
+  Fail(ErrorCode::kUnsupported,
+       "{} has index files, which lochan cannot keep up to date, so it can only append. Use Flink or Spark.",
+       table.name());
+}
+
+}  // namespace lochan::paimon

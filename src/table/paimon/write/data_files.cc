@@ -1,0 +1,254 @@
+#include "table/paimon/write/data_files.h"
+
+#include <arrow/api.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "format/orc/orc_format.h"
+#include "format/parquet/parquet_format.h"
+#include "options/paimon_options.h"
+#include "storage/bulk.h"
+#include "table/paimon/metadata/binary_row.h"
+
+namespace lochan::paimon {
+namespace {
+
+constexpr std::int32_t kKeyIdOffset = INT32_MAX / 2;
+
+// A small file takes one request. A larger one is staged, and published as soon as it is whole.
+class DirectOutput final : public StagedOutput {
+ public:
+  DirectOutput(Storage& storage, std::string path, const Job& job)
+      : storage_(storage), path_(std::move(path)), job_(job) {}
+
+  void Write(std::string_view bytes) override {
+    constexpr std::size_t kMostHeld = 4 << 20;
+    if (!staged_ && held_.size() + bytes.size() > kMostHeld) {
+      job_.WaitUntilKnown();
+      staged_ = storage_.Stage(path_, std::string(ParentOf(path_)));
+      staged_->Write(std::exchange(held_, {}));
+    }
+    staged_ ? staged_->Write(bytes) : void(held_ += bytes);
+  }
+
+  StagedFile Finish() override {
+    if (!staged_) {
+      job_.WaitUntilKnown();
+      storage_.Write(path_, held_);
+      return {path_, std::ssize(held_)};
+    }
+    StagedFile file = staged_->Finish();
+    try {
+      storage_.Publish(file);
+    } catch (const Error&) {
+      storage_.Discard(file);
+      throw;
+    }
+    return file;
+  }
+
+ private:
+  Storage& storage_;
+  std::string path_;
+  const Job& job_;
+  std::string held_;
+  std::unique_ptr<StagedOutput> staged_;
+};
+
+// Tells of the file once it is staged.
+class NotedOutput final : public StagedOutput {
+ public:
+  NotedOutput(std::unique_ptr<StagedOutput> output, std::function<void(const StagedFile&)> note)
+      : output_(std::move(output)), note_(std::move(note)) {}
+
+  void Write(std::string_view bytes) override { output_->Write(bytes); }
+  StagedFile Finish() override {
+    StagedFile file = output_->Finish();
+    note_(file);
+    return file;
+  }
+
+ private:
+  std::unique_ptr<StagedOutput> output_;
+  std::function<void(const StagedFile&)> note_;
+};
+
+// A key table's files start with the key, the sequence number and the row kind.
+struct FileSummary final : FileObserver {
+  explicit FileSummary(int key_count) : key_count(key_count) {}
+
+  void Add(const arrow::RecordBatch& rows) override {
+    columns.resize(rows.num_columns());
+    for (int i = 0; i < rows.num_columns(); ++i) columns[i].Add(*rows.column(i));
+    if (key_count == 0) return;
+    last_key.clear();
+    for (int i = 0; i < key_count; ++i) {
+      if (std::ssize(first_key) == i) first_key.push_back(ValueAt(*rows.column(i), 0));
+      last_key.push_back(ValueAt(*rows.column(i), rows.num_rows() - 1));
+    }
+    const auto* kinds = rows.column_data(key_count + 1)->GetValues<std::int8_t>(1);
+    deletes += std::count_if(kinds, kinds + rows.num_rows(), Retracts);
+  }
+
+  int key_count;
+  std::vector<ColumnStats> columns;
+  std::vector<Value> first_key;
+  std::vector<Value> last_key;
+  std::int64_t deletes = 0;
+};
+
+FileRules RulesOf(const TableSchema& schema, const Layout& layout, Options options) {
+  const std::string format = options.Text(option::kFileFormat);
+  if (format != "parquet" && format != "orc" && format != "avro") {
+    Fail(ErrorCode::kUnsupported,
+         "lochan writes a Paimon table's files as parquet, orc or avro, not {}. Change '{}'.", format,
+         option::kFileFormat.key);
+  }
+  if (!options.Has(option::kCompression)) options.Set(option::kCompression.key, "zstd");
+  if (layout.has_key() && !options.Has(option::kTargetFileSize))
+    options.Set(option::kTargetFileSize.key, "128 mb");
+  std::vector<Field> fields;
+  for (const Field& key : layout.key_fields)
+    fields.push_back({"_KEY_" + key.name, key.type, "", kKeyIdOffset + key.id});
+  if (layout.has_key()) fields.insert(fields.end(), {SequenceNumberField(), RowKindField()});
+  std::ranges::copy(schema.fields, std::back_inserter(fields));
+  std::shared_ptr<const FileFormat> writer = FileFormat::From(options);
+  if (format == "parquet") writer = std::make_shared<ParquetFormat>(options, ParquetFormat::Schema::kExact);
+  if (format == "orc") writer = std::make_shared<OrcFormat>(options, OrcFormat::Reader::kPaimon);
+  FileRules rules = FileRules::From(std::move(writer), std::move(fields), options);
+  rules.new_observer = [keys = static_cast<int>(layout.key_fields.size())] {
+    return std::make_shared<FileSummary>(keys);
+  };
+  return rules;
+}
+
+std::vector<StatsMode> ModesOf(const TableSchema& schema, const Options& options) {
+  std::vector<StatsMode> modes;
+  for (const Field& field : schema.fields) {
+    const Options own = options.OfColumn(field.name);
+    modes.push_back(StatsMode::Parse(own.Has(option::kColumnStatsMode) ? own.Text(option::kColumnStatsMode)
+                                                                       : options.Text(option::kStatsMode)));
+  }
+  return modes;
+}
+
+}  // namespace
+
+DataFiles::DataFiles(const PaimonTable& table, Job& job, const std::string& shared_job)
+    : table_(table),
+      rules_(RulesOf(table.schema(), table.layout(), table.options())),
+      schema_(ToArrowSchema(rules_.fields)),
+      modes_(ModesOf(table.schema(), table.options())),
+      job_(job),
+      stem_(FilePrefix(table.options()) + NewIdWithMarkOf(job.id())),
+      hidden_(shared_job.empty() ? "" : StagingDirectoryIn(StagingPlaceOf(table.location()), shared_job)) {}
+
+std::string DataFiles::NewPath(std::string_view directory, std::string_view suffix) {
+  const std::scoped_lock lock(mutex_);
+  return paths_.emplace_back(Format("{}/{}-{}{}", directory, stem_, paths_.size(), suffix));
+}
+
+Entry DataFiles::Copy(const Entry& file) {
+  const std::string directory = table_.layout().BucketPath(file.bucket);
+  const std::string path =
+      NewPath(directory, file.name.substr(std::min(file.name.find('.'), file.name.size())));
+  job_.WaitUntilKnown();
+  CopyFile(*table_.storage(), {table_.layout().PathOf(file), file.size}, path, directory);
+  Entry copy = file;
+  copy.name = FileNameOf(path);
+  copy.external_path.reset();
+  copy.extra_files.clear();  // They are indexes, which readers can do without.
+  return copy;
+}
+
+void DataFiles::Validate(const TableSchema& schema, const Layout& layout) {
+  const FileRules rules = RulesOf(schema, layout, schema.options);
+  rules.format->CheckFields(rules.fields);
+  ModesOf(schema, schema.options);
+  FilePrefix(schema.options);
+}
+
+RollingWriter::NewFile DataFiles::In(const Bucket& bucket) {
+  return [this, directory = table_.layout().BucketPath(bucket)](
+             std::size_t /*index*/) -> std::unique_ptr<StagedOutput> {
+    const std::string path = NewPath(directory, rules_.format->suffix());
+    if (!hidden_.empty()) {
+      return std::make_unique<NotedOutput>(table_.storage()->Stage(path, hidden_),
+                                           [this](const StagedFile& file) {
+                                             const std::scoped_lock noting(mutex_);
+                                             staged_.push_back(file);
+                                           });
+    }
+    return std::make_unique<DirectOutput>(*table_.storage(), path, job_);
+  };
+}
+
+std::shared_ptr<arrow::RecordBatch> DataFiles::WithKeys(const arrow::RecordBatch& rows) const {
+  const arrow::ArrayVector& given = rows.columns();
+  arrow::ArrayVector columns;
+  for (const int column : table_.layout().key_columns) columns.push_back(given[column]);
+  columns.insert(columns.end(), given.end() - 2, given.end());
+  columns.insert(columns.end(), given.begin(), given.end() - 2);
+  return arrow::RecordBatch::Make(schema_, rows.num_rows(), std::move(columns));
+}
+
+std::vector<Entry> DataFiles::Describe(const Bucket& bucket, const std::vector<WrittenFile>& files,
+                                       std::int64_t first_sequence) const {
+  const std::vector<Field>& keys = table_.layout().key_fields;
+  const std::vector<Field>& fields = table_.schema().fields;
+  std::vector<Entry> entries;
+  for (const WrittenFile& file : files) {
+    const auto& summary = static_cast<const FileSummary&>(*file.observer);
+    const std::span columns = summary.columns;
+    const auto sequence = [&](const Value& stored) { return std::get<std::int64_t>(stored); };
+    entries.push_back(
+        {.bucket = bucket,
+         .total_buckets = table_.layout().buckets,
+         .name = std::string(FileNameOf(file.staged.path)),
+         .size = file.staged.size,
+         .rows = file.rows,
+         .min_key = EncodeRow(keys, summary.first_key),
+         .max_key = EncodeRow(keys, summary.last_key),
+         .key_stats = ColumnStats::Encode(keys, columns),
+         .value_stats = ColumnStats::Encode(fields, columns.last(fields.size()), modes_),
+         .min_sequence = keys.empty() ? first_sequence : sequence(columns[keys.size()].min()),
+         .max_sequence = keys.empty() ? first_sequence + file.rows - 1 : sequence(columns[keys.size()].max()),
+         .schema_id = table_.stored_schema().id,
+         .creation_millis = NowMillis(),
+         .delete_rows = summary.deletes,
+         .source = 0});
+    first_sequence += file.rows;
+  }
+  return entries;
+}
+
+void DataFiles::DeleteAllBut(const std::vector<Entry>& kept) {
+  std::set<std::string_view> names;
+  for (const Entry& entry : kept) names.insert(entry.name);
+  const std::vector<std::string> unused =
+      std::ranges::to<std::vector>(paths_ | std::views::filter([&](const std::string& path) {
+                                     return !names.contains(FileNameOf(path));
+                                   }));
+  if (!DeleteUnused(table_, unused)) job_.LeaveTraces();
+}
+
+bool DeleteUnused(const PaimonTable& table, const std::vector<std::string>& paths) {
+  try {
+    DeleteFiles(*table.storage(), paths, table.context().IgnoringFirstCancel(),
+                MetadataWidth(table.location()));
+    return true;
+  } catch (const Error& error) {
+    table.context().Warn(
+        Format("{} Up to {} that no snapshot names will take up space until `lochan recover`.", error.what(),
+               Counted(std::ssize(paths), "file")));
+    return false;
+  }
+}
+
+}  // namespace lochan::paimon

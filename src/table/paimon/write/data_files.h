@@ -1,0 +1,61 @@
+#pragma once
+
+#include "table/job/job.h"
+#include "table/paimon/metadata/stats.h"
+#include "table/paimon/paimon_table.h"
+#include "table/write/rolling_writer.h"
+
+namespace lochan::paimon {
+
+/// Makes the data files of one write or compaction. Each goes straight to its place, where it means nothing
+/// until a snapshot names it. Thread-safe.
+class DataFiles {
+ public:
+  /// The files get the mark of `job`. With `shared_job`, whose worker that is, they are only staged, and
+  /// staged() has them.
+  DataFiles(const PaimonTable& table, Job& job, const std::string& shared_job = "");
+
+  const std::vector<StagedFile>& staged() const { return staged_; }
+
+  /// Refuses options and columns that no file could be written with.
+  static void Validate(const TableSchema& schema, const Layout& layout);
+
+  const FileRules& rules() const { return rules_; }
+  /// Files below this size are worth compacting.
+  std::int64_t small_size() const { return rules_.target_size / 10 * 7; }
+
+  RollingWriter::NewFile In(const Bucket& bucket);
+
+  /// Copies one of the table's files, and describes the copy.
+  Entry Copy(const Entry& file);
+
+  /// For a table with a key: rows of its columns, a sequence number and a row kind, as its files hold them.
+  std::shared_ptr<arrow::RecordBatch> WithKeys(const arrow::RecordBatch& rows) const;
+
+  /// Entries for a bucket's files. An append table's rows are numbered from `first_sequence` on.
+  std::vector<Entry> Describe(const Bucket& bucket, const std::vector<WrittenFile>& files,
+                              std::int64_t first_sequence = 0) const;
+
+  /// Deletes the files that were made, even after a cancellation, but for those in `kept`. A failure is only
+  /// a warning.
+  void DeleteAllBut(const std::vector<Entry>& kept = {});
+
+ private:
+  std::string NewPath(std::string_view directory, std::string_view suffix);
+
+  const PaimonTable& table_;
+  FileRules rules_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<StatsMode> modes_;
+  Job& job_;
+  std::string stem_;
+  std::mutex mutex_;
+  std::vector<std::string> paths_;
+  std::string hidden_;  ///< Where a shared write stages; else empty.
+  std::vector<StagedFile> staged_;
+};
+
+/// Deletes files that nothing names, even after a cancellation. After a failure it warns, and returns false.
+bool DeleteUnused(const PaimonTable& table, const std::vector<std::string>& paths);
+
+}  // namespace lochan::paimon

@@ -1,0 +1,431 @@
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <future>
+#include <ranges>
+#include <set>
+
+#include "base/errors.h"
+#include "base/tasks/task_window.h"
+#include "options/paimon_options.h"
+#include "table/paimon/features.h"
+#include "table/paimon/maintain/compact.h"
+#include "table/paimon/maintain/expire.h"
+#include "table/paimon/maintain/recover.h"
+#include "table/paimon/metadata/packed.h"
+#include "table/paimon/read/merge_engine.h"
+#include "table/paimon/read/merge_reader.h"
+#include "table/paimon/write/markers.h"
+#include "table/paimon/write/receipts.h"
+#include "table/paimon/write/renumber.h"
+#include "table/paimon/write/stage.h"
+#include "table/write/shared_write.h"
+
+namespace lochan::paimon {
+namespace {
+
+using enum WriteMode::Kind;
+
+void CheckMode(const PaimonTable& table, const WriteMode& mode) {
+  if (mode.kind != kDelete) return;
+  const Options& options = table.schema().options;
+  if (MergeEngine::HonoursDeletes(options)) return;
+  const std::string engine = options.Text(option::kMergeEngine);
+  Fail(ErrorCode::kUnsupported, "DELETE cannot remove rows from {}, which sets '{}'. {}", table.name(),
+       options.Flag(option::kIgnoreDelete) ? "ignore-delete" : "merge-engine' = '" + engine,
+       options.Flag(option::kIgnoreDelete) || engine == "first-row"
+           ? "TRUNCATE TABLE empties it, or whole partitions."
+           : Format("Set '{}.remove-record-on-delete' when you create the table.", engine));
+}
+
+std::vector<PartitionPattern> Replaced(const PaimonTable& table, const WriteMode& mode,
+                                       const std::vector<Entry>& files) {
+  if (mode.kind == kAppend || mode.kind == kDelete) return {};
+  return mode.kind == kDynamicOverwrite ? PatternsOf(table.layout(), files) : std::vector(1, mode.values);
+}
+
+using StagedPart = std::pair<std::vector<Entry>, std::vector<StagedFile>>;
+
+class PaimonWrite {
+ public:
+  PaimonWrite(const PaimonTable& table, const WriteMode& mode, std::string shared_job = "")
+      : table_(table),
+        mode_(mode),
+        shared_job_(std::move(shared_job)),
+        committer_(table, shared_job_),
+        output_(table, committer_.job()),
+        marks_all_(table.WritesKeepMarkers()) {
+    CheckMode(table, mode);
+  }
+
+  WriteSummary Run(RowSource* rows) && {
+    try {
+      std::future<std::vector<std::string>> others = FindOtherJobs();
+      if (rows != nullptr) Timed(summary_.phases, "stage", [&] { Stage(*rows); });
+      Timed(summary_.phases, "commit", [&] {
+        if (others.valid()) other_jobs_ = others.get();
+        CommitUnlessRepeated();
+      });
+    } catch (const std::exception&) {
+      const Error error = CurrentError();
+      if (error.code() == ErrorCode::kCommitUnknown) throw;
+      Undo();
+      throw NotPublished(table_, error);
+    }
+    return Conclude();
+  }
+
+  // The workers' files are never deleted after a failure, since another try may be committing them.
+  WriteSummary RunShared(const std::vector<std::string>& parts) && {
+    std::vector<StagedFile> staged;
+    for (const std::string& part : parts) {
+      auto [entries, files] = Unpack<StagedPart>(part);
+      std::ranges::move(entries, std::back_inserter(files_));
+      std::ranges::move(files, std::back_inserter(staged));
+    }
+    try {
+      Timed(summary_.phases, "publish", [&] {
+        ForEach(
+            table_.context(), table_.Width(option::kPublishThreads), staged.size(),
+            [&](std::size_t i) { table_.storage()->Publish(staged[i]); }, "publishing files");
+      });
+      Timed(summary_.phases, "commit", [&] {
+        CompactOverwrite();
+        Commit(Replaced(table_, mode_, files_));
+      });
+    } catch (const std::exception&) {
+      if (CurrentError().code() != ErrorCode::kCommitUnknown) Undo();
+      throw;
+    }
+    std::set<std::string_view> named;
+    for (const Entry& file : published()) named.insert(file.name);
+    std::vector<std::string> merged;
+    for (const StagedFile& file : staged) {
+      if (!named.contains(FileNameOf(file.path)) && !summary_.landed_before) merged.push_back(file.path);
+    }
+    DeleteUnused(table_, merged);
+    return Conclude();
+  }
+
+  void Drop(const std::vector<PartitionPattern>& patterns) && {
+    try {
+      Commit(patterns);
+    } catch (const std::exception&) {
+      if (CurrentError().code() != ErrorCode::kCommitUnknown) Undo();
+      throw;
+    }
+    Conclude();
+  }
+
+  // For a write whose job died after it had published `snapshot`.
+  void Resume(const Snapshot& snapshot) && {
+    latest_ = table_.Current();
+    for (const Entry* entry : table_.manifests().Read(table_.manifests().List(snapshot.delta))) {
+      if (!entry->deletes) files_.push_back(*entry);
+    }
+    markers_.emplace(table_, committer_,
+                     table_.PartitionsOf(table_.Files(latest_, PatternsOf(table_.layout(), files_))),
+                     marks_all_);
+    for (const std::string& job : ListMarkerDebtors(table_)) {
+      if (JobLiveness(table_, nullptr).Check(job).dead && HasPublished(table_, job))
+        SettleMarkers(table_, job);
+    }
+    FollowUp(snapshot);
+  }
+
+ private:
+  MergeEngine::Kind engine() const { return MergeEngine::KindOf(table_.options()); }
+  const std::vector<Entry>& published() const { return merged_ ? *merged_ : files_; }
+
+  // Only if this write, run twice, would give other rows than run once.
+  std::future<std::vector<std::string>> FindOtherJobs() {
+    using enum MergeEngine::Kind;
+    if (mode_.kind != kAppend || !table_.commit_id().empty() || table_.services().create ||
+        (table_.layout().has_key() && (engine() == kDeduplicate || engine() == kFirstRow)))
+      return {};
+    return std::async(IsObjectPath(table_.location()) ? std::launch::async : std::launch::deferred, [this] {
+      std::vector<std::string> jobs = ListJobs(table_);
+      std::erase(jobs, committer_.job().id());
+      return jobs;
+    });
+  }
+
+  // A killed run's snapshot may still be on its way, and land while this one makes its attempts.
+  void CommitUnlessRepeated() {
+    while (true) {
+      summary_.landed_before = RepeatsInterruptedAppend(table_, other_jobs_, files_);
+      if (summary_.landed_before) return;
+      try {
+        return Commit(Replaced(table_, mode_, files_));
+      } catch (const Error& error) {
+        if (!std::exchange(overtaken_, false) || error.code() != ErrorCode::kConflict) throw;
+        markers_->PutBack();
+      }
+    }
+  }
+
+  void Undo() {
+    if (markers_) markers_->PutBack();
+    // A creation's snapshot may be there, and its claim deletes the files with it.
+    if (!latest_ || !table_.services().create) output_.DeleteAllBut();
+  }
+
+  WriteSummary Conclude() {
+    if (summary_.landed_before) {
+      Undo();
+      return {table_.name(), true};
+    }
+    if (rewrote_) output_.DeleteAllBut(published());
+    Summarize();
+    FollowUp(std::optional(latest_));  // A copy, since compaction moves on.
+    return std::move(summary_);
+  }
+
+  // The receipt also tells a retry that the steps before it are done.
+  void FollowUp(const std::optional<Snapshot>& own) {
+    const bool maintains = latest_ && !table_.options().Flag(option::kWriteOnly) && !table_.services().create;
+    if (markers_->has_work())
+      Afterwards("mark",
+                 [&] { summary_.marked_partitions = markers_->Finish(latest_ ? latest_->id : as_of_); });
+    if (maintains && !overwrites() && !merged_) Afterwards("compact", [&] { CompactIfDue(); });
+    if (!table_.commit_id().empty() && !fell_short_ && (own || table_.services().create)) {
+      const Snapshot idle{.commit_user = committer_.user(), .fingerprint = table_.Fingerprint()};
+      Afterwards("receipt", [&] { WriteReceipt(table_.history(), own.value_or(idle)); });
+    }
+    if (maintains && table_.history().branch().empty())
+      Afterwards("expire", [&] { ExpireSnapshots(table_, *latest_, Retention::Of(table_)); });
+  }
+
+  bool overwrites() const { return mode_.kind != kAppend && mode_.kind != kDelete; }
+
+  // The write is published, and stays so. To report it as failed would have a scheduler append it again.
+  // Losing a race to compact or expire the same files is no news.
+  void Afterwards(const std::string& name, const std::function<void()>& step) {
+    Timed(summary_.phases, name, [&] {
+      try {
+        step();
+      } catch (const std::exception&) {
+        const Error error = CurrentError();
+        if (name != "mark" && (error.code() == ErrorCode::kConflict || error.code() == ErrorCode::kCancelled))
+          return;
+        fell_short_ = true;
+        table_.context().Warn(
+            Format("{}\nThe rows are published, so do not write them again. Only the step '{}' failed.",
+                   error.what(), name));
+      }
+    });
+  }
+
+  void Stage(RowSource& rows) {
+    files_ = paimon::Stage(table_, mode_.kind, rows, output_);
+    CompactOverwrite();
+  }
+
+  // These files will be all that their buckets hold, so they start out compacted.
+  void CompactOverwrite() {
+    if ((!overwrites() && !table_.services().create) || !table_.layout().has_key()) return;
+    Renumber(table_, {}, files_, output_);
+    files_ = MergedWith({});
+    output_.DeleteAllBut(files_);
+  }
+
+  // The changes that put all the rows of this write, and of `live`, into one run for each bucket.
+  std::vector<Entry> MergedWith(Entries live) {
+    std::map<std::string, Entry> own;
+    for (const Entry& file : files_) own.emplace(live.emplace_back(&file)->Identity(), file);
+    std::vector<Entry> changes = Rewrite(table_, live, Compaction::kFull, output_);
+    std::erase_if(changes,
+                  [&](const Entry& change) { return change.deletes && own.erase(change.Identity()) > 0; });
+    for (auto& [identity, file] : own) changes.push_back(std::move(file));
+    return changes;
+  }
+
+  // The head's files in the buckets that this write has rows for.
+  Entries FilesBeside(const std::optional<Snapshot>& head) const {
+    std::set<Bucket> buckets;
+    for (const Entry& file : files_) buckets.insert(file.bucket);
+    Entries live = table_.Files(head, PatternsOf(table_.layout(), files_));
+    std::erase_if(live, [&](const Entry* file) { return !buckets.contains(file->bucket); });
+    return live;
+  }
+
+  Committed Append() {
+    if (!table_.layout().has_key() || files_.empty() || table_.services().create)
+      return committer_.Append(files_);
+    const auto renumber = [&](const Committer::Head& head) {
+      const bool changed = Renumber(table_, FilesBeside(head), files_, output_);
+      rewrote_ = rewrote_ || changed;
+      return changed;
+    };
+    if (engine() != MergeEngine::Kind::kFirstRow || table_.options().Flag(option::kWriteOnly))
+      return committer_.Append(files_, renumber);
+    // Readers of a first-row table pass over level 0, so its new rows move up within their commit.
+    std::optional<Entries> merged_with;
+    std::vector<Entry> changes;
+    return committer_.AppendMerged([&](const Committer::Head& head) {
+      if (head && head->schema_id > table_.stored_schema().id) table_.FailOutdated("altered");
+      if (renumber(head) || merged_with != FilesBeside(head))
+        changes = MergedWith(merged_with.emplace(FilesBeside(head)));
+      rewrote_ = true;
+      merged_.emplace();
+      std::ranges::copy_if(changes, std::back_inserter(*merged_), std::not_fn(&Entry::deletes));
+      return changes;
+    });
+  }
+
+  void Commit(const std::vector<PartitionPattern>& patterns) {
+    const PartitionSet with_rows = table_.PartitionsOf(PointersTo(files_));
+    written_ = with_rows;
+    if (const std::optional<Partition> named = StaticPartition(table_, mode_)) written_.insert(*named);
+    // A partition without files may have a marker too.
+    PartitionSet named = mode_.kind == kAppend ? PartitionSet() : written_;
+    for (const PartitionPattern& pattern : patterns) {
+      if (pattern.size() != table_.names().depth() || std::ranges::contains(pattern, std::optional<Value>()))
+        continue;
+      named.insert(std::ranges::to<Partition>(
+          pattern | std::views::transform([](const auto& value) { return *value; })));
+    }
+    markers_.emplace(table_, committer_, written_, marks_all_);
+    std::int64_t first_attempt = 0;
+    committer_.BeforePublishing([&](const Snapshot& next, const Entries& replaced) {
+      if (first_attempt == 0) first_attempt = next.id;
+      overtaken_ =
+          next.id > first_attempt && HasDeadJobAppended(table_, other_jobs_, first_attempt, next.id - 1);
+      if (overtaken_) Fail(ErrorCode::kConflict, "A dead job's append has landed.");
+      if (!shared_job_.empty()) RequireOpen(table_, shared_job_);
+      PartitionSet partitions = table_.PartitionsOf(replaced);
+      CheckCoverage(table_, mode_, partitions, with_rows);
+      partitions.insert(named.begin(), named.end());
+      markers_->TakeAway(next.id, partitions);
+    });
+    const Committed committed = overwrites() ? committer_.Overwrite(files_, patterns) : Append();
+    committer_.BeforePublishing(nullptr);
+    if (!committed.snapshot && !committed.landed_before && !named.empty()) {
+      as_of_ = table_.Current().value_or(Snapshot()).id;
+      markers_->TakeAway(as_of_ + 1, named);
+    }
+    latest_ = committed.snapshot;
+    if (table_.services().create) table_.services().create();
+    summary_.landed_before = committed.landed_before;
+    summary_.attempts = std::max<std::int64_t>(committed.attempts, 1);
+    summary_.deleted_files = std::ssize(committed.replaced);
+    summary_.deleted_rows = CountLiveRows(committed.replaced, table_.layout());
+  }
+
+  void CompactIfDue() {
+    const Committed committed =
+        Compact(table_, committer_, PatternsOf(table_.layout(), files_), Compaction::kIfDue);
+    if (committed.snapshot) latest_ = committed.snapshot;
+  }
+
+  void Summarize() {
+    summary_.table = table_.name();
+    if (latest_) summary_.snapshot_id = latest_->id;
+    for (const Partition& partition : written_) {
+      if (!partition.empty()) summary_.partitions.push_back(table_.names().Display(partition));
+    }
+    for (const Entry& file : files_) {
+      (mode_.kind == kDelete ? *summary_.deleted_rows : summary_.rows) += file.rows;
+      summary_.bytes += file.size;
+      ++summary_.files;
+    }
+  }
+
+  const PaimonTable& table_;
+  const WriteMode& mode_;
+  const std::string shared_job_;
+  Committer committer_;
+  DataFiles output_;
+  const bool marks_all_;
+  std::optional<MarkerChange> markers_;
+  std::vector<Entry> files_;
+  std::optional<std::vector<Entry>> merged_;  // What was published in their place.
+  std::vector<std::string> other_jobs_;
+  bool overtaken_ = false;  // By one of them that is dead.
+  bool rewrote_ = false;
+  PartitionSet written_;
+  std::optional<Snapshot> latest_;
+  std::int64_t as_of_ = 0;  // The head, if there was nothing to change.
+  bool fell_short_ = false;
+  WriteSummary summary_;
+};
+
+}  // namespace
+
+WriteSummary PaimonTable::Write(const WriteMode& mode, RowSource* rows) const {
+  return PaimonWrite(*this, mode).Run(rows);
+}
+
+void PaimonTable::CheckWrite(const WriteMode& mode) const {
+  CheckWritable(stored_, name());
+  CheckMode(*this, mode);
+  WritesKeepMarkers();
+}
+
+std::string PaimonTable::StagePart(const std::string& job, const WriteMode& mode, std::int32_t task,
+                                   RowSource& rows) const {
+  Job own(*this, NewIdWithMarkOf(job));
+  DataFiles files(*this, own, job);
+  try {
+    std::vector<Entry> entries = Stage(*this, mode.kind, rows, files, task);
+    return Pack(StagedPart{std::move(entries), files.staged()});
+  } catch (const std::exception&) {
+    Error error = NotPublished(*this, CurrentError());
+    try {
+      ForEach(context().IgnoringFirstCancel(), Width(option::kStageThreads), files.staged().size(),
+              [&](std::size_t i) { storage()->Discard(files.staged()[i]); });
+    } catch (const Error& failure) {
+      error.Attach(failure);
+    }
+    throw Error(error);
+  }
+}
+
+WriteSummary PaimonTable::CommitParts(const std::string& job, const WriteMode& mode,
+                                      const std::vector<std::string>& parts) const {
+  return PaimonWrite(*this, mode, job).RunShared(parts);
+}
+
+void PaimonTable::LeaveReceipt() const {
+  WriteReceipt(history(), {.commit_user = UserOfCommitId(*this), .fingerprint = Fingerprint()});
+}
+
+bool PaimonTable::HasLanded() const {
+  if (commit_id().empty()) return false;
+  const std::optional<Snapshot> head = history_->Latest();
+  const std::optional<Snapshot> own = head ? FindCommit(*this, 1, *head) : std::nullopt;
+  if (HasReceipt(*this)) return true;
+  if (own && is_writer()) PaimonWrite(*this, {}).Resume(*own);
+  return own.has_value();
+}
+
+std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSource* rows) const {
+  CheckWrite(mode);
+  BucketAssigner assigner(*this);
+  std::vector<Entry> added;
+  const auto count = [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
+    for (const std::size_t number : assigner.Assign(*batch)) {
+      if (number == added.size()) added.push_back({.bucket = assigner.buckets()[number]});
+      ++added[number].rows;
+    }
+  };
+  if (rows != nullptr) ForEachCheckedBatch(*this, mode.kind, *rows, count);
+  std::map<Partition, PartitionChange, PartitionLess> changes;
+  for (const Entry& bucket : added) changes[layout_.PartitionOf(bucket.bucket)].rows_added += bucket.rows;
+  std::map<Partition, Entries, PartitionLess> replaced;
+  for (const Entry* file : Files(Current(), Replaced(*this, mode, added)))
+    replaced[layout_.PartitionOf(file->bucket)].push_back(file);
+  for (const auto& [partition, files] : replaced) {
+    PartitionChange& change = changes[partition];
+    change.files_deleted = std::ssize(files);
+    for (const Entry* file : files) change.bytes_deleted += file->size;
+    change.rows_deleted = CountLiveRows(files, layout_);
+  }
+  return InOrder(*this, changes);
+}
+
+void PaimonTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
+  PaimonWrite(*this, {kTruncate}).Drop(patterns);
+}
+
+}  // namespace lochan::paimon

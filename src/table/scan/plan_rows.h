@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/tasks/context.h"
+#include "table/table.h"
+
+namespace lochan {
+
+/// All of a plan's rows, in order. Several pieces are decoded ahead of the reader. `table` is the plan's.
+std::unique_ptr<RowSource> ReadPlan(std::shared_ptr<const Table> table, std::unique_ptr<ScanPlan> plan,
+                                    std::vector<int> columns, const Context& context,
+                                    std::int64_t read_ahead);
+
+}  // namespace lochan

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "base/tasks/executor.h"
+#include "storage/input_file.h"
+#include "storage/local/local_file.h"
+#include "table/write/gather.h"
+
+namespace lochan {
+
+/// Keeps rows of one schema in a temporary file, made when the first arrive. Thread-safe.
+class SpillFile {
+ public:
+  explicit SpillFile(std::shared_ptr<arrow::Schema> schema) : schema_(std::move(schema)) {}
+
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+  /// The rows take `about` so many bytes.
+  ByteRange Put(std::span<const RowRange> rows, std::int64_t about);
+  RowRange Get(ByteRange range);
+  /// Closes the file in the background, since freeing a large one takes a while. Call it last.
+  void Close(Executor& executor);
+
+ private:
+  LocalFile& file();
+
+  std::shared_ptr<arrow::Schema> schema_;
+  std::mutex mutex_;
+  std::optional<LocalFile> file_;
+  std::atomic<std::int64_t> size_ = 0;
+};
+
+}  // namespace lochan
