@@ -5,6 +5,7 @@
 #include "catalog/filesystem/filesystem_catalog.h"
 #include "catalog/hive/hive_catalog.h"
 #include "catalog/sql/sql_catalog.h"
+#include "storage/stores.h"
 
 namespace lochan {
 
@@ -24,7 +25,7 @@ SqlConnector ConnectorFor(std::string_view address, const std::string& warehouse
   }
   const std::string path = address.empty() ? JoinPath(warehouse, "_lochan/catalog.db")
                                            : NormalizeLocation(address.substr(kSqlite.size()));
-  if (IsObjectPath(path)) {
+  if (AbilitiesOf(path).is_remote) {
     Fail(ErrorCode::kInvalidArgument,
          "A SQLite catalog cannot be on an object store. Give a local file: sqlite:catalog.db.");
   }
@@ -37,7 +38,7 @@ std::unique_ptr<Catalog> OpenCatalog(std::string_view address, const std::string
                                      const Options& options, const std::shared_ptr<Storage>& storage,
                                      const Context& context) {
   if (IsHiveAddress(address)) return MakeHiveCatalog(address, warehouse, options, storage, context);
-  if (address == "filesystem" || (address.empty() && IsObjectPath(warehouse)))
+  if (address == "filesystem" || (address.empty() && AbilitiesOf(warehouse).is_remote))
     return MakeFilesystemCatalog(warehouse, options, storage, context);
   return MakeSqlCatalog(ConnectorFor(address, warehouse, context), warehouse, options, context);
 }

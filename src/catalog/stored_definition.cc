@@ -48,7 +48,7 @@ TableDefinition ParseTable(std::string_view text, const TableName& name, std::st
       Fail(ErrorCode::kCorrupt,
            "The catalog's definition of {} has a bad location. Restore it from a backup.", name.ToString());
     }
-    if (!location.starts_with('/') && !IsObjectPath(location)) location = JoinPath(warehouse, location);
+    if (!IsFullPath(location)) location = JoinPath(warehouse, location);
     return TableDefinition{name, stored.at("id"), location, stored.at("external"),
                            TableSchema::FromJson(stored.at("schema"))};
   });

@@ -12,6 +12,7 @@
 #include "storage/path.h"
 #include "table/job/job.h"
 #include "table/scan/keyed_projection.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -56,7 +57,7 @@ class Footers {
     columns_of_[index] = &distinct_.try_emplace(key, std::move(columns)).first->second;
     rows_ += rows;
     memory_ -= file.tail_size();
-    if (IsObjectPath(file.path()) && memory_ >= 0) opened_[index] = std::move(file);
+    if (AbilitiesOf(file.path()).is_remote && memory_ >= 0) opened_[index] = std::move(file);
   }
 
   std::vector<FilesTable::Column> Columns() const {
@@ -104,7 +105,7 @@ std::shared_ptr<const FilesTable> OpenParquetFiles(const std::string& pattern, s
   Footers footers(storage, files, MemoryShares(options).read_ahead);
   try {
     ForEach(
-        context, IsObjectPath(files[0].path) ? 64 : CoreCount(), files.size(),
+        context, RequestWidth(files[0].path), files.size(),
         [&](std::size_t i) {
           try {
             footers.Read(i);

@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
-#include "base/random.h"
 #include "lock/lease_owner.h"
 #include "options/catalog_options.h"
+#include "base/tasks/backoff.h"
 
 namespace lochan {
 namespace {
@@ -127,9 +127,7 @@ class LeaseLock final : public Lock {
 
   // Short while the lock changes hands, and longer the longer one holder keeps it.
   milliseconds Pause(milliseconds waited, milliseconds unchanged) const {
-    const milliseconds most =
-        std::min(times_.max_sleep, std::max(std::clamp(waited / 2, 4ms, 50ms), unchanged / 8));
-    return most - milliseconds(RandomBits() % (most.count() / 2 + 1));
+    return BackoffPolicy{std::clamp(waited / 4, 2ms, 25ms), times_.max_sleep}.AfterWaiting(unchanged);
   }
 
   void StartRenewing() {

@@ -9,6 +9,8 @@
 #include "options/catalog_options.h"
 #include "server/log.h"
 #include "server/paimon/routes.h"
+#include "storage/s3/s3_storage.h"
+#include "storage/stores.h"
 
 namespace lochan::server {
 namespace {
@@ -169,13 +171,13 @@ Shared SharedOf(const Session& session, const LakeOptions& lake, const Settings&
     if (LookUpOption(key) != nullptr) options.Set(key, value);
   }
   json defaults = {{"prefix", kPrefix}, {rest::kLockExtension, "1"}};
-  if (options.Has(option::kLockEnabled) || IsObjectPath(warehouse)) {
+  if (options.Has(option::kLockEnabled) || !AbilitiesOf(warehouse).has_atomic_rename) {
     const bool locks = !options.Has(option::kLockEnabled) || options.Flag(option::kLockEnabled);
     defaults[option::kLockEnabled.key] = locks ? "true" : "false";
   }
   std::unique_ptr<Vendor> vendor;
   if (!settings.role.empty()) {
-    if (!warehouse.starts_with("s3://"))
+    if (&StoreTypeOf(warehouse) != &kS3)
       Fail(ErrorCode::kInvalidArgument,
            "Credentials are vended only for an s3:// warehouse. Leave out --vend-role.");
     CheckPolicyCanName(warehouse);

@@ -16,7 +16,7 @@
 #include "options/hive_options.h"
 #include "options/option_list.h"
 #include "storage/bulk.h"
-#include "storage/open_storage.h"
+#include "storage/stores.h"
 #include "table/directory/read/glob.h"
 #include "table/directory/read/system_tables.h"
 #include "table/iceberg/iceberg_table.h"
@@ -69,7 +69,7 @@ std::shared_ptr<const Kind> Narrow(const std::shared_ptr<const WritableTable>& t
 
 std::string IdentityOf(std::string address, const std::string& warehouse, const Options& connection) {
   if (address.empty())
-    address = IsObjectPath(warehouse) ? "filesystem" : "sqlite:" + warehouse + "/_lochan/catalog.db";
+    address = AbilitiesOf(warehouse).is_remote ? "filesystem" : "sqlite:" + warehouse + "/_lochan/catalog.db";
   if (address.starts_with("sqlite:")) {
     address = NormalizeLocation(address.substr(address.find(':') + 1));
   } else {
@@ -144,7 +144,7 @@ std::string Session::LocationOf(const Database& database) const {
 std::shared_ptr<Storage> Session::StorageOf(const TableDefinition& table) const {
   if (!catalog_ || table.id.empty()) return storage_;
   const std::shared_ptr<Storage> vended = catalog_->StorageOf(table);
-  if (!IsObjectPath(table.location)) return vended ? vended : storage_;
+  if (!AbilitiesOf(table.location).is_remote) return vended ? vended : storage_;
   return WithArbiter(
       vended ? vended : storage_, table.location, [this, name = table.name](const std::string& key) {
         return catalog_->LeasesOf({name.database, Format("{}{}{}", name.table, kGrantInfix, key)});

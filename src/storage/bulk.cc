@@ -11,6 +11,7 @@
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -198,7 +199,7 @@ std::vector<FileInfo> Glob(Storage& storage, const std::string& pattern,
   if (std::optional<FileInfo> file = storage.Stat(pattern)) return {std::move(*file)};
   const std::size_t wildcard = pattern.find_first_of("*?[");
   if (wildcard == std::string::npos) return {};
-  if (!IsObjectPath(pattern)) {
+  if (AbilitiesOf(pattern).has_directories) {
     const std::size_t slash = pattern.rfind('/', wildcard);
     std::map<std::string, FileInfo> found;
     GlobOnDisk(storage, pattern.substr(0, slash), Split(std::string_view(pattern).substr(slash + 1), '/'),

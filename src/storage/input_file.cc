@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -46,14 +47,14 @@ void InputFile::Preload(std::vector<ByteRange> ranges) {
   for (const ByteRange& range : ranges) CheckRange(range);
   std::erase_if(ranges, [this](const ByteRange& range) { return Find(range) != nullptr; });
   for (const ByteRange& range :
-       CoalesceRanges(std::move(ranges), IsObjectPath(path()) ? kRemoteGap : kLocalGap, kMaxRequest)) {
+       CoalesceRanges(std::move(ranges), AbilitiesOf(path()).is_remote ? kRemoteGap : kLocalGap, kMaxRequest)) {
     loaded_[range.offset] = storage_->Read(info_, range.offset, range.length);
   }
 }
 
 void InputFile::PreloadTail() {
   const std::int64_t length =
-      IsObjectPath(path()) && size() <= kSmallRemoteFile ? size() : std::min(size(), kTail);
+      AbilitiesOf(path()).is_remote && size() <= kSmallRemoteFile ? size() : std::min(size(), kTail);
   tail_ = Read({size() - length, length});
 }
 

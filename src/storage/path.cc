@@ -6,6 +6,8 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "storage/stores.h"
+#include "storage/pvfs.h"
 
 namespace lochan {
 namespace {
@@ -40,11 +42,11 @@ std::string NormalizeLocation(std::string_view location) {
   if (mark == std::string_view::npos) return NormalizeLocal(std::string(location));
 
   std::string scheme = Lower(location.substr(0, mark));
-  if (scheme == "s3a" || scheme == "s3n") scheme = "s3";
-  if (scheme != "s3" && scheme != "oss" && scheme != "pvfs") {
-    Fail(ErrorCode::kUnsupported,
-         "lochan cannot use {}:// locations. Give a directory, s3://bucket/prefix or oss://bucket/prefix.",
-         scheme);
+  if (const StoreType* type = scheme.empty() ? nullptr : FindStoreType(scheme)) {
+    scheme = type->scheme;
+  } else if (scheme + "://" != PvfsPath::kScheme) {
+    Fail(ErrorCode::kUnsupported, "lochan cannot use {}:// locations. Give a directory, {}.", scheme,
+         ExampleLocations());
   }
   std::string_view rest = location.substr(mark + 3);
   while (rest.ends_with('/')) rest.remove_suffix(1);
@@ -71,6 +73,13 @@ std::string_view StoreOf(std::string_view path) {
   const std::size_t mark = path.starts_with('/') ? std::string_view::npos : path.find("://");
   return mark == std::string_view::npos ? std::string_view() : path.substr(0, path.find('/', mark + 3));
 }
+
+std::string_view SchemeOf(std::string_view path) {
+  const std::string_view store = StoreOf(path);
+  return store.substr(0, store.find(':'));
+}
+
+std::string UriOf(std::string_view path) { return Format("{}{}", StoreOf(path).empty() ? "file://" : "", path); }
 
 std::string JoinPath(std::string_view directory, std::string_view relative) {
   std::string path(directory);

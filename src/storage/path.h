@@ -13,7 +13,14 @@ std::string NormalizeLocation(std::string_view location);
 /// `s3://bucket`, or nothing for a local path.
 std::string_view StoreOf(std::string_view path);
 
-inline bool IsObjectPath(std::string_view path) { return !StoreOf(path).empty(); }
+/// `s3`, or nothing for a local path.
+std::string_view SchemeOf(std::string_view path);
+
+/// Whether it says where it is by itself: it starts with a slash or a scheme.
+inline bool IsFullPath(std::string_view path) { return path.starts_with('/') || !StoreOf(path).empty(); }
+
+/// The path with a scheme, which for a local one is `file://`.
+std::string UriOf(std::string_view path);
 
 /// `directory` itself if `relative` is empty.
 std::string JoinPath(std::string_view directory, std::string_view relative);

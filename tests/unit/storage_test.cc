@@ -5,8 +5,8 @@
 #include "base/tasks/task_window.h"
 #include "storage/bulk.h"
 #include "storage/input_file.h"
-#include "storage/open_storage.h"
-#include "storage/retry.h"
+#include "storage/stores.h"
+#include "base/tasks/backoff.h"
 #include "support.h"
 
 namespace lochan {

@@ -11,6 +11,7 @@
 #include "catalog/stored_definition.h"
 #include "storage/bulk.h"
 #include "table/writable_table.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -84,7 +85,7 @@ DefinitionFiles::State DefinitionFiles::Read(const TableName& name) {
     return std::nullopt;
   };
   auto listing =
-      std::async(IsObjectPath(warehouse_) ? std::launch::async : std::launch::deferred, find_newest);
+      std::async(LaunchFor(warehouse_), find_newest);
   const std::optional<std::string> first = storage_->ReadAll(PathOf(name, 0));
   std::optional<FileInfo> newest = listing.get();
   if (!newest && first == kSuperseded) newest = find_newest();

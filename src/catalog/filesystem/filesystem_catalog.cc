@@ -10,6 +10,7 @@
 #include "options/catalog_options.h"
 #include "storage/bulk.h"
 #include "table/job/job.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -147,7 +148,7 @@ class FilesystemCatalog final : public Catalog {
   bool HasSchema(const TableName& name) const {
     const std::string directory = PlainPaimonTable(warehouse_, name).location;
     // On local disk, listing below a file is an error.
-    if (!IsObjectPath(directory) && (storage_->Stat(std::string(ParentOf(directory))) ||
+    if (AbilitiesOf(directory).has_directories && (storage_->Stat(std::string(ParentOf(directory))) ||
                                      storage_->Stat(directory) || storage_->Stat(directory + "/schema")))
       return false;
     const std::vector<std::uint64_t> ids = SchemaIds(directory);

@@ -14,6 +14,7 @@
 #include "catalog/hive/table_entry.h"
 #include "catalog/lock_policy.h"
 #include "catalog/stored_names.h"
+#include "storage/stores.h"
 
 namespace lochan::hive {
 namespace {
@@ -80,7 +81,7 @@ class HiveCatalog final : public Catalog {
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
     std::optional<TableDefinition> table = metastore_->FindTable(name).transform(DefinitionOf);
-    if (table) on_object_store_[table->id] = IsObjectPath(table->location);
+    if (table) on_object_store_[table->id] = !AbilitiesOf(table->location).has_atomic_rename;
     return table;
   }
 
@@ -106,7 +107,7 @@ class HiveCatalog final : public Catalog {
 
   bool CreateTable(const TableDefinition& table) override {
     const Thrift entry = NewEntry(table, SpellingIn(table.name.database));
-    on_object_store_[table.id] = IsObjectPath(table.location);
+    on_object_store_[table.id] = !AbilitiesOf(table.location).has_atomic_rename;
     // A metastore that has made the directory deletes it again if the call fails, perhaps with a rival's
     // files.
     if (!table.external) storage_->MakeDirectory(table.location);
@@ -164,7 +165,7 @@ class HiveCatalog final : public Catalog {
 
   std::unique_ptr<Lock> CreateLock(const LockTarget& target) override {
     const auto known = on_object_store_.find(target.table_id);
-    const bool by_default = NeedsLockOnAnyStore(target) || IsObjectPath(warehouse_) ||
+    const bool by_default = NeedsLockOnAnyStore(target) || !AbilitiesOf(warehouse_).has_atomic_rename ||
                             (known != on_object_store_.end() && known->second);
     return policy_.Create(target, by_default, [&](const std::string& /*name*/, const Context& context) {
       return locks_.Make(target, context);

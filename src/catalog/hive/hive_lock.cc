@@ -12,6 +12,7 @@
 #include "lock/lease_owner.h"
 #include "options/catalog_options.h"
 #include "options/hive_options.h"
+#include "base/tasks/backoff.h"
 
 namespace lochan::hive {
 namespace {
@@ -178,8 +179,8 @@ class Locks::TableLock final : public Lock {
                    "is free in at most {} s.",
                    name_.ToString(), Ahead(), lifetime.count() / 1000));
       }
-      context_.Sleep(
-          std::min({std::max(waited / 8, 20ms), times.max_sleep, lifetime / 3, times.timeout - waited}));
+      const BackoffPolicy backoff{10ms, std::min(times.max_sleep, lifetime / 3)};
+      context_.Sleep(std::min(backoff.AfterWaiting(waited), times.timeout - waited));
       context_.ThrowIfCancelled();
     }
     if (state != kAcquired) {

@@ -2,24 +2,28 @@
 
 #include "lochan/error.h"
 #include "storage/path.h"
+#include "storage/stores.h"
+#include "base/format.h"
 
 namespace lochan::hive {
 
 // One without a scheme is on the metastore's default file system, which may be any.
 std::optional<std::string> PathOf(std::string_view location) {
-  if (!location.starts_with("file:/") && !location.starts_with("s3") && !location.starts_with("oss://"))
-    return std::nullopt;
+  if (!location.starts_with("file:/") && SchemeOf(location).empty()) return std::nullopt;
   try {
-    return location.contains(":/") ? std::optional(NormalizeLocation(location)) : std::nullopt;
+    std::string path = NormalizeLocation(location);
+    StoreTypeOf(path);  // It refuses a scheme that lochan has no store for.
+    return path;
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
 std::string LocationOf(std::string_view path, std::string_view like) {
-  if (!IsObjectPath(path)) return "file:" + std::string(path);
-  if (!path.starts_with("s3:")) return std::string(path);
-  return std::string(like.starts_with("s3") ? like.substr(0, like.find(':')) : "s3a").append(path.substr(2));
+  const StoreType& type = StoreTypeOf(path);
+  if (type.scheme.empty()) return "file:" + std::string(path);
+  const std::string_view scheme = FindStoreType(SchemeOf(like)) == &type ? SchemeOf(like) : type.hadoop_scheme;
+  return Format("{}{}", scheme, path.substr(type.scheme.size()));
 }
 
 }  // namespace lochan::hive

@@ -9,6 +9,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/hive_options.h"
+#include "base/tasks/backoff.h"
 
 namespace lochan::hive {
 namespace {
@@ -79,7 +80,7 @@ Reply Metastore::Exchange(Call& call) {
       idle_.clear();
       ++current_;
     }
-    context_.Sleep(std::chrono::milliseconds(100 << std::min<std::int64_t>(attempt, 6)));
+    context_.Sleep(kRequestBackoff.AfterAttempt(attempt + 2));
   }
 }
 

@@ -10,7 +10,7 @@
 #include "base/loopback.h"
 #include "base/text.h"
 #include "options/rest_options.h"
-#include "storage/retry.h"
+#include "base/tasks/backoff.h"
 
 namespace lochan::rest {
 namespace {

@@ -14,6 +14,7 @@
 #include "options/catalog_options.h"
 #include "options/rest_options.h"
 #include "storage/read_only.h"
+#include "storage/stores.h"
 
 namespace lochan::rest {
 namespace {
@@ -253,7 +254,7 @@ class RestCatalog final : public Catalog {
 
  private:
   std::shared_ptr<Storage> Reaching(const TableDefinition& table) {
-    if (table.external || !IsObjectPath(table.location) || !api_.options().Is(option::kDataToken, "true"))
+    if (table.external || !AbilitiesOf(table.location).is_remote || !api_.options().Is(option::kDataToken, "true"))
       return storage_;
     std::shared_ptr<Storage>& storage = storages_[{table.name, table.location}];
     if (!storage) storage = MakeTableStorage(api_, table, storage_);

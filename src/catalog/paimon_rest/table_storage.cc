@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "options/rest_options.h"
 #include "storage/forwarding_storage.h"
-#include "storage/s3/s3_storage.h"
+#include "storage/stores.h"
 
 namespace lochan::rest {
 namespace {
@@ -75,7 +75,7 @@ class TableStorage final : public ForwardingStorage {
   TableStorage(Api& api, const TableDefinition& table, std::shared_ptr<Storage> elsewhere)
       : location_(table.location),
         tokens_(api, table.name),
-        own_(MakeS3Storage(location_.starts_with("oss://") ? StoreKind::kOss : StoreKind::kS3,
+        own_(StoreTypeOf(location_).open(
                            api.own_options(), api.context(),
                            [this](const Options* refused) { return tokens_.Current(refused); })),
         elsewhere_(std::move(elsewhere)) {}

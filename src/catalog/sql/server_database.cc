@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
-#include "base/random.h"
 #include "base/text.h"
+#include "base/tasks/backoff.h"
 
 namespace lochan {
 namespace {
@@ -59,7 +59,7 @@ class ServerDatabase final : public SqlDatabase {
   // A server that has never answered is not asked twice: the address is probably wrong.
   void Connected(const std::function<void()>& step) {
     std::optional<Stopwatch> failing;
-    for (std::chrono::milliseconds pause = 0ms;; pause = std::max(2 * pause, 50ms)) {
+    for (int attempt = 0;; ++attempt) {
       try {
         if (!connection_) connection_ = connect_();
         reached_ = true;
@@ -67,6 +67,8 @@ class ServerDatabase final : public SqlDatabase {
       } catch (const Interruption& failure) {
         Close();
         if (!failing) failing.emplace();
+        // The first failure is usually an idle connection that the server has closed.
+        const std::chrono::milliseconds pause = attempt == 0 ? 0ms : kRequestBackoff.AfterAttempt(attempt);
         if (!reached_ || failing->seconds() > kReconnectSeconds || !context_.Sleep(pause))
           throw Transient({failure.code(), failure.what()});
       } catch (const Error& error) {
@@ -79,12 +81,12 @@ class ServerDatabase final : public SqlDatabase {
   void Begin() {
     const Stopwatch waited;
     try {
-      for (int attempt = 0; !connection_->TryBegin(); ++attempt) {
+      while (!connection_->TryBegin()) {
         if (waited.seconds() > kBusySeconds)
           Fail(ErrorCode::kIo,
                "Cannot use the catalog {}: another process holds it. Try again when that is done.",
                description_);
-        context_.Sleep(std::chrono::milliseconds(1 + RandomBits() % std::min(4 + 2 * attempt, 50)));
+        context_.Sleep(BackoffPolicy{2ms, 50ms}.AfterWaiting(waited.elapsed()));
         context_.ThrowIfCancelled();
       }
     } catch (const std::exception&) {

@@ -9,6 +9,7 @@
 #include "catalog/stored_definition.h"
 #include "catalog/stored_names.h"
 #include "options/catalog_options.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -149,7 +150,7 @@ class SqlCatalog final : public Catalog {
   }
 
   std::unique_ptr<Lock> CreateLock(const LockTarget& target) override {
-    return policy_.Create(target, IsObjectPath(warehouse_) || NeedsLockOnAnyStore(target),
+    return policy_.Create(target, !AbilitiesOf(warehouse_).has_atomic_rename || NeedsLockOnAnyStore(target),
                           [&](const std::string& name, const Context& context) {
                             return MakeLeaseLock(LeasesOf(target), name, policy_.times(), workers_, context);
                           });

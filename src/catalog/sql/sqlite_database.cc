@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "catalog/sql/sql_database.h"
 #include "storage/local/local_storage.h"
+#include "base/tasks/backoff.h"
 
 namespace lochan {
 namespace {
@@ -91,12 +92,11 @@ class SqliteDatabase final : public SqlDatabase {
   }
 
   static int WaitWhileBusy(void* self, int attempts) {
-    constexpr int kMillis = 5;
-    const std::chrono::milliseconds pause(std::min(1 + attempts / 4, kMillis));
-    return attempts < kSqliteBusySeconds * 1000 / kMillis &&
-                   static_cast<SqliteDatabase*>(self)->context_.Sleep(pause)
-               ? 1
-               : 0;
+    constexpr BackoffPolicy kBackoff{std::chrono::milliseconds(1), std::chrono::milliseconds(6)};
+    auto& database = *static_cast<SqliteDatabase*>(self);
+    if (attempts == 0) database.busy_ = Stopwatch();
+    if (database.busy_.seconds() >= kSqliteBusySeconds) return 0;
+    return database.context_.Sleep(kBackoff.AfterWaiting(database.busy_.elapsed())) ? 1 : 0;
   }
 
   // Only with a write-ahead log can a write skip the disk without putting the whole file at risk. SQLite does
@@ -158,6 +158,7 @@ class SqliteDatabase final : public SqlDatabase {
 
   std::string path_;
   Context context_;
+  Stopwatch busy_;  // Since another process was found to hold the file.
   SqlUse use_;
   bool tuned_ = false;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};

@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "format/conform.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -25,7 +26,7 @@ class WholeFile final : public FileReader {
 
  private:
   ByteRange Start() const {
-    return {0, std::min<std::int64_t>(file_.size(), IsObjectPath(file_.path()) ? 8 << 20 : 0)};
+    return {0, std::min<std::int64_t>(file_.size(), AbilitiesOf(file_.path()).is_remote ? 8 << 20 : 0)};
   }
 
   InputFile file_;

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "format/arrow_io.h"
 #include "options/option_list.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -85,7 +86,7 @@ bool TextEncoding::is_of_table() const { return option_key != option::kInputEnco
 
 void TextInput::Open() {
   const std::int64_t chunk =
-      std::clamp<std::int64_t>(file_.size(), 64, IsObjectPath(path_) ? kRemoteChunk : kChunk);
+      std::clamp<std::int64_t>(file_.size(), 64, AbilitiesOf(path_).is_remote ? kRemoteChunk : kChunk);
   const auto raw =
       Unwrap(arrow::io::BufferedInputStream::Create(chunk, arrow::default_memory_pool(), AsArrowFile(file_)));
   const std::string start = file_.Read({0, std::min<std::int64_t>(file_.size(), 10)})->ToString();

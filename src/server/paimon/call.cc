@@ -67,7 +67,6 @@ std::shared_ptr<const paimon::PaimonTable> Call::OpenPaimon(
                                    std::move(new_commit));
 }
 
-std::string UriOf(const std::string& path) { return IsObjectPath(path) ? path : "file://" + path; }
 
 bool Matches(std::string_view pattern, std::string_view name) {
   return pattern.empty() ||

@@ -54,8 +54,6 @@ struct Call {
       const Target& target, paimon::PaimonTable::NewCommitFunction new_commit = nullptr) const;
 };
 
-/// A path as clients are given it. pypaimon needs a scheme even for a local one.
-std::string UriOf(const std::string& path);
 
 /// A pattern is empty for all names, a name, or a start and then `%`.
 bool Matches(std::string_view pattern, std::string_view name);

@@ -2,7 +2,6 @@
 
 #include "base/encoding/digest.h"
 #include "base/errors.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "sql/api/plan.h"
 #include "sql/api/recover.h"
@@ -11,6 +10,7 @@
 #include "sql/partition_spec.h"
 #include "sql/statements/execute.h"
 #include "table/job/wait.h"
+#include "base/tasks/backoff.h"
 
 namespace lochan {
 namespace {
@@ -64,8 +64,8 @@ Result RunStatement(Session& session, const std::function<Result()>& work) {
       session.EndStatement(false);
       if (!is_worth_repeating || !can_repeat || attempt == kAttempts) throw CurrentError();
       // Statements that keep outdating each other must fall out of step.
-      session.context().Sleep(
-          std::chrono::milliseconds(RandomBits() % (std::uint64_t{4} << std::min(attempt, 9))));
+      constexpr BackoffPolicy kBackoff{std::chrono::milliseconds(3), std::chrono::seconds(2)};
+      session.context().Sleep(kBackoff.AfterAttempt(attempt));
     }
   }
 }

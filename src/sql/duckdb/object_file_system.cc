@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "sql/duckdb/bridge.h"
 #include "storage/bulk.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -23,7 +24,7 @@ class ObjectFileSystem final : public duckdb::FileSystem {
   explicit ObjectFileSystem(Bridge& bridge) : bridge_(bridge) {}
 
   std::string GetName() const override { return "lochan"; }
-  bool CanHandleFile(const std::string& path) override { return IsObjectPath(path); }
+  bool CanHandleFile(const std::string& path) override { return AbilitiesOf(path).is_remote; }
   bool CanSeek() override { return true; }
   bool OnDiskFile(duckdb::FileHandle& /*handle*/) override { return false; }
   bool IsPipe(const std::string& /*path*/, duckdb::optional_ptr<duckdb::FileOpener> /*opener*/) override {

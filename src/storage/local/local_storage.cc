@@ -298,6 +298,10 @@ std::string StagedPath(std::string_view path, std::string_view hidden_directory)
   return JoinPath(hidden_directory, FileNameOf(path)).append(kStagedSuffix);
 }
 
+constinit const StoreType kLocalDisk{
+    .abilities = {.is_remote = false, .has_directories = true, .stages_in_files = true, .has_atomic_rename = true},
+    .open = [](const Options&, const Context&, const KeySource&) { return MakeLocalStorage(); }};
+
 std::unique_ptr<Storage> MakeLocalStorage() { return std::make_unique<LocalStorage>(); }
 
 }  // namespace lochan

@@ -1,8 +1,11 @@
 #pragma once
 
-#include "storage/storage.h"
+
+#include "storage/stores.h"
 
 namespace lochan {
+
+extern const StoreType kLocalDisk;
 
 /// Storage for local paths. What it writes or publishes is on disk when the call returns.
 std::unique_ptr<Storage> MakeLocalStorage();

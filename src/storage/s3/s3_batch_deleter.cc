@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -125,7 +126,7 @@ void S3BatchDeleter::CheckBatch(std::span<const std::string> paths) const {
   }
   std::set<std::string_view> seen;
   for (const std::string& path : paths) {
-    if (!IsObjectPath(path) || StoreOf(path) != StoreOf(paths[0]) || KeyOf(path).empty()) {
+    if (AbilitiesOf(path).has_directories || StoreOf(path) != StoreOf(paths[0]) || KeyOf(path).empty()) {
       Fail(ErrorCode::kInvalidArgument, "A batch delete takes keys of one bucket, and {} is not one of {}.",
            path, StoreOf(paths[0]));
     }

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "storage/retry.h"
+#include "base/tasks/backoff.h"
 #include "storage/s3/s3_settings.h"
 #include "storage/throttle.h"
 

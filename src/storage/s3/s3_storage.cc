@@ -245,11 +245,16 @@ class S3Storage final : public Storage {
   std::map<std::string, std::int64_t> clock_offsets_;
 };
 
+template <StoreKind kKind>
+std::unique_ptr<Storage> OpenStore(const Options& options, const Context& context, const KeySource& keys) {
+  return std::make_unique<S3Storage>(kKind, options, context, keys);
+}
+
 }  // namespace
 
-std::unique_ptr<Storage> MakeS3Storage(StoreKind kind, const Options& options, const Context& context,
-                                       KeySource keys) {
-  return std::make_unique<S3Storage>(kind, options, context, std::move(keys));
-}
+constinit const StoreType kS3{
+    .scheme = "s3", .other_schemes = "s3a s3n", .hadoop_scheme = "s3a", .open = OpenStore<StoreKind::kS3>};
+
+constinit const StoreType kOss{.scheme = "oss", .hadoop_scheme = "oss", .open = OpenStore<StoreKind::kOss>};
 
 }  // namespace lochan

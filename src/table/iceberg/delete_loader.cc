@@ -8,6 +8,7 @@
 #include "table/iceberg/open_file.h"
 #include "table/iceberg/partition_key.h"
 #include "table/scan/row_key.h"
+#include "storage/stores.h"
 
 namespace lochan::iceberg {
 namespace {
@@ -100,7 +101,7 @@ Deletes DeleteLoader::Take(std::size_t task) {
 
 void DeleteLoader::Load(const std::vector<Source*>& sources) {
   if (sources.empty()) return;
-  TaskWindow window(context_, IsObjectPath(LocationOf(sources[0]->files[0]).path) ? 64 : CoreCount());
+  TaskWindow window(context_, RequestWidth(LocationOf(sources[0]->files[0]).path));
   const auto start = [&](std::uint32_t file, std::function<void()> read) {
     window.Add(file, [this, file, read = std::move(read)] {
       try {

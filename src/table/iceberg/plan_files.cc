@@ -8,6 +8,7 @@
 #include "base/tasks/task_window.h"
 #include "table/iceberg/partition_key.h"
 #include "table/iceberg/types.h"
+#include "storage/stores.h"
 
 namespace lochan::iceberg {
 namespace {
@@ -88,7 +89,7 @@ class Planner {
   std::vector<T> Gather(const std::vector<Manifest>& manifests, const std::vector<std::int32_t>& metric_ids,
                         const Make& make) {
     std::vector<std::vector<T>> parts(manifests.size());
-    const bool remote = !manifests.empty() && IsObjectPath(table_.Resolve(manifests[0].path));
+    const bool remote = !manifests.empty() && AbilitiesOf(table_.Resolve(manifests[0].path)).is_remote;
     ForEach(
         context_, remote ? 64 : CoreCount(), manifests.size(),
         [&](std::size_t i) {

@@ -12,6 +12,8 @@
 #include "base/text.h"
 #include "options/catalog_options.h"
 #include "storage/bulk.h"
+#include "base/tasks/backoff.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -112,7 +114,7 @@ void StartSharedJob(const WritableTable& table, const std::string& id, milliseco
   table.storage()->Write(HeartbeatPath(table, id), HeartbeatText(0, lease, false));
 }
 
-std::string StagingPlaceOf(const std::string& root) { return IsObjectPath(root) ? root : root + "/_lochan"; }
+std::string StagingPlaceOf(const std::string& root) { return AbilitiesOf(root).stages_in_files ? root + "/_lochan" : root; }
 
 std::string StagingDirectoryIn(const std::string& place, std::string_view job) {
   return Format("{}/staging-{}", place, job);
@@ -144,7 +146,7 @@ std::vector<std::string> ListJobs(const WritableTable& table) {
 
 JobLiveness::Status JobLiveness::Check(const std::string& job) {
   const std::string path = HeartbeatPath(table_, job);
-  const bool by_own_beat = own_ != nullptr && !IsObjectPath(path);
+  const bool by_own_beat = own_ != nullptr && !AbilitiesOf(path).is_remote;
   const std::int64_t before = by_own_beat ? own_->StoreTime() : 0;
   const Stopwatch asked;
   const std::optional<FileInfo> beat = table_.storage()->Stat(path);
@@ -192,8 +194,8 @@ void CommitWaiter::Pause(std::string_view who) {
   }
   if (stopwatch_.seconds() >= 1 && !std::exchange(told_, true))
     table_.context().Warn(Format("Waiting for {} to finish its commit to {}.", who, table_.name()));
-  pause_millis_ = std::min<std::int64_t>(pause_millis_ * 3 / 2, IsObjectPath(table_.location()) ? 1000 : 50);
-  table_.context().Sleep(std::chrono::milliseconds(pause_millis_ / 2 + RandomBits() % pause_millis_));
+  const BackoffPolicy backoff{milliseconds(2), milliseconds(AbilitiesOf(table_.location()).is_remote ? 1500 : 75)};
+  table_.context().Sleep(backoff.AfterAttempt(++looks_));
   table_.context().ThrowIfCancelled();
 }
 

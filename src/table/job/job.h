@@ -121,7 +121,7 @@ class CommitWaiter {
  private:
   const WritableTable& table_;
   Stopwatch stopwatch_;
-  std::int64_t pause_millis_ = 2;
+  std::int64_t looks_ = 0;
   bool told_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
+#include "storage/stores.h"
 
 namespace lochan {
 
@@ -60,7 +61,7 @@ void Sweep::Run() const {
     request_.report("sweep", Format("{} of the dead job {}", what, mark));
   }
   for (const std::string& directory : request_.dry_run ? std::vector<std::string>() : directories_) {
-    if (IsObjectPath(directory)) continue;
+    if (!AbilitiesOf(directory).stages_in_files) continue;
     const std::string place = directory == table_.location() ? StagingPlaceOf(directory) : directory;
     for (const std::string& path : storage.List({.prefix = StagingDirectoryIn(place, "")}).directories) {
       if (files_.contains(FindJobMark(FileNameOf(path))))

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/option_list.h"
+#include "base/tasks/backoff.h"
 
 namespace lochan {
 namespace {
@@ -39,8 +40,8 @@ void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& pa
   const Stopwatch stopwatch;
   const Partitions all(partitions.begin(), partitions.end());
   Poll poll{all};
-  for (milliseconds pause(100);;
-       pause = std::min(pause * 3 / 2, milliseconds(IsObjectPath(table.location()) ? 5000 : 1000))) {
+  const BackoffPolicy backoff{milliseconds(75), milliseconds(AbilitiesOf(table.location()).is_remote ? 5000 : 1000)};
+  for (std::int64_t look = 1;; ++look) {
     const bool looks_at_all = poll.pending.size() == all.size();
     poll = Look(table, std::move(poll.pending), options);
     // A marker seen earlier may have gone since, for a rerun.
@@ -50,7 +51,7 @@ void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& pa
     const milliseconds left = options.timeout.value_or(milliseconds::max()) -
                               milliseconds(static_cast<std::int64_t>(stopwatch.seconds() * 1000));
     if (left <= milliseconds(0)) break;
-    context.Sleep(std::min(pause, left));
+    context.Sleep(std::min(backoff.AfterAttempt(look), left));
     context.ThrowIfCancelled();
   }
   std::vector<std::string> names;

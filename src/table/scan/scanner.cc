@@ -3,6 +3,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/errors.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -28,7 +29,7 @@ class NamedSource final : public RowSource {
 };
 
 std::size_t WidthFor(const ScanPlan& plan) {
-  const bool remote = plan.file_count() > 0 && IsObjectPath(plan.file(0).path);
+  const bool remote = plan.file_count() > 0 && AbilitiesOf(plan.file(0).path).is_remote;
   return remote ? std::max(64, CoreCount()) : CoreCount();
 }
 

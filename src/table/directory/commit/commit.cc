@@ -9,11 +9,12 @@
 #include "options/catalog_options.h"
 #include "storage/bulk.h"
 #include "storage/local/local_file.h"
-#include "storage/retry.h"
+#include "base/tasks/backoff.h"
 #include "table/directory/commit/lost_markers.h"
 #include "table/directory/commit/settle.h"
 #include "table/directory/read/listing_rule.h"
 #include "table/write/receipts.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -43,7 +44,7 @@ void Persevere(const DirectoryTable& table, const std::function<void()>& step) {
                    "stopped, `lochan recover` does that.",
                    error.what(), table.name()));
       }
-      if (!context.Sleep(Backoff::Delay(attempt + 2)) || context.cancelled()) throw;
+      if (!context.Sleep(kRequestBackoff.AfterAttempt(attempt + 2)) || context.cancelled()) throw;
     }
   }
 }
@@ -148,14 +149,14 @@ class DirectoryCommit {
     std::set<std::string_view> changed;
     std::set<std::string_view> staging;
     for (const DirectoryChange& change : record_->changes) {
-      if (IsObjectPath(change.path) || (change.data == kDropped && change.custom_location)) continue;
+      if (!AbilitiesOf(change.path).has_directories || (change.data == kDropped && change.custom_location)) continue;
       changed.insert(change.path);
       for (const FileInfo& file : change.old_files) changed.insert(ParentOf(file.path));
       for (const StagedFile& file : change.new_files) staging.insert(ParentOf(file.handle));
     }
     for (const std::string_view directory : changed) CheckCanWriteIn(std::string(directory));
     for (const DirectoryChange& change : record_->changes) {
-      if (!change.new_files.empty() && !IsObjectPath(change.path))
+      if (!change.new_files.empty() && AbilitiesOf(change.path).stages_in_files)
         CheckSameFileSystem(std::string(ParentOf(change.new_files[0].handle)), change.path);
     }
     for (const std::string_view directory : staging) table_.storage()->SyncDirectory(std::string(directory));
@@ -170,7 +171,7 @@ class DirectoryCommit {
       for (const StagedFile& file : change.new_files) files.push_back(&file);
     }
     if (files.empty()) return;
-    if (IsObjectPath(files[0]->path)) {
+    if (!AbilitiesOf(files[0]->path).stages_in_files) {
       const bool young = record_->staged_by == job_.id() && job_.age() < std::chrono::hours(1);
       young ? files.resize(1) : LeaveOutListed(files);
     }
@@ -198,7 +199,7 @@ class DirectoryCommit {
   // Deletes a file that is not there, to find a store that lacks batch deletes, or a missing right to delete.
   void TryDeleting() const {
     const auto deletes_objects = [](const DirectoryChange& change) {
-      return !change.old_files.empty() && IsObjectPath(change.path) && !change.custom_location;
+      return !change.old_files.empty() && AbilitiesOf(change.path).is_remote && !change.custom_location;
     };
     if (!resumes_ && std::ranges::any_of(record_->changes, deletes_objects))
       DeleteFiles(*table_.storage(), {JoinPath(table_.location(), "_lochan/delete-probe")}, table_.context(),

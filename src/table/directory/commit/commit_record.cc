@@ -9,6 +9,7 @@
 #include "storage/local/local_storage.h"
 #include "table/directory/read/listing_rule.h"
 #include "table/job/job.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -57,7 +58,7 @@ json ToJson(const DirectoryChange& change) {
     node["old"].push_back({relative(file.path), file.size, file.modified_millis, file.etag});
   for (const StagedFile& file : change.new_files)
     node["new"].push_back(
-        {relative(file.path), file.size, IsObjectPath(file.path) ? file.handle : "", file.mark, file.parts});
+        {relative(file.path), file.size, !AbilitiesOf(file.path).stages_in_files ? file.handle : "", file.mark, file.parts});
   for (const auto& [key, set] :
        {std::pair("create", change.creates), {"unmark", change.unmarks}, {"mark", change.marks}}) {
     if (set) node[key] = true;
@@ -79,7 +80,7 @@ std::string FileIn(const DirectoryChange& change, const json& spelled, const Dir
       (drops ? change.custom_location
              : table.has_definition() && RoleOf(relative, 1, table.format()->name()) != FileRole::kData))
     Fail(ErrorCode::kCorrupt, "it names {}, which is not a data file of its partition", Excerpt(relative));
-  return relative.empty() && !IsObjectPath(change.path) ? change.path : change.path + "/" + relative;
+  return relative.empty() && AbilitiesOf(change.path).stages_in_files ? change.path : change.path + "/" + relative;
 }
 
 DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const DirectoryTable& table) {
@@ -105,7 +106,7 @@ DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const
                                                        file.at(2), file.at(3), file.at(4));
     if (!FileNameOf(staged.path).contains(MarkOfJob(staged_by)))
       Fail(ErrorCode::kCorrupt, "it would publish {}, which its job did not stage", staged.path);
-    if (!IsObjectPath(staged.path))
+    if (AbilitiesOf(staged.path).stages_in_files)
       staged.handle =
           StagedPath(staged.path, StagingDirectory(table, change.path, change.custom_location, staged_by));
   }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "storage/bulk.h"
 #include "table/write/receipts.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -18,7 +19,7 @@ using enum DirectoryChange::Data;
 void RemoveStagingDirectories(const DirectoryTable& table, const std::vector<const StagedFile*>& files) {
   std::set<std::string_view> directories;
   for (const StagedFile* file : files) {
-    if (!IsObjectPath(file->path)) directories.insert(ParentOf(file->handle));
+    if (AbilitiesOf(file->path).stages_in_files) directories.insert(ParentOf(file->handle));
   }
   for (const std::string_view directory : directories)
     table.storage()->RemoveDirectory(std::string(directory), Storage::Removal::kIfEmpty);
@@ -189,7 +190,7 @@ void Completion::CleanUp() {
   for (const DirectoryChange& change : record_.changes) {
     for (const FileInfo& file : change.old_files) {
       paths.push_back(file.path);
-      if (!IsObjectPath(file.path)) local.insert(ParentOf(file.path));
+      if (AbilitiesOf(file.path).has_directories) local.insert(ParentOf(file.path));
     }
   }
   const std::size_t width = table_.Width(option::kCleanupThreads);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "storage/bulk.h"
 #include "table/directory/read/listing_rule.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -73,7 +74,7 @@ std::vector<std::vector<FileInfo>> ListEverything(const DirectoryTable& table,
                                                   const std::vector<std::string>& directories) {
   const std::size_t width = table.Width(option::kListParallelism);
   std::vector<std::vector<FileInfo>> trees(directories.size());
-  if (IsObjectPath(table.location())) {
+  if (!AbilitiesOf(table.location()).stages_in_files) {
     trees = ListTrees(*table.storage(), directories, table.context(), width);  // It leaves nothing out there.
   } else {
     ForEach(table.context(), width, directories.size(), [&](std::size_t i) {

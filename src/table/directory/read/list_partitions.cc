@@ -12,6 +12,7 @@
 #include "storage/bulk.h"
 #include "table/directory/read/listing_rule.h"
 #include "table/directory/read/other_formats.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -109,7 +110,7 @@ class Discovery {
   Discovery(const DirectoryTable& table, const PartitionSelector& selector, std::size_t width)
       : table_(table),
         selector_(selector),
-        remote_(IsObjectPath(table.location())),
+        lists_by_prefix_(!AbilitiesOf(table.location()).has_directories),
         width_(WidthOr(width, table)),
         sorter_(table) {}
 
@@ -128,7 +129,7 @@ class Discovery {
     for (std::size_t level = 0; level < table_.names().depth(); ++level) {
       const bool worth_it =
           nodes.size() < kFewestToListFlat || (level < selector_.depth && nodes.size() <= kMostToDescend);
-      if (remote_ && !worth_it) break;
+      if (lists_by_prefix_ && !worth_it) break;
       nodes = Descend(nodes);
     }
     std::vector<std::string> paths;
@@ -172,7 +173,7 @@ class Discovery {
   // Where the next key's values are known, only the names that can spell them are looked for.
   std::set<std::string> PlanProbes(const Node& node, std::map<std::string, Node>& children) const {
     const std::optional<std::vector<Value>> candidates =
-        remote_ ? selector_.candidates(node.values) : std::nullopt;
+        lists_by_prefix_ ? selector_.candidates(node.values) : std::nullopt;
     if (!candidates) return {""};
     std::set<std::string> starts;
     std::vector<Node> guesses;
@@ -255,7 +256,7 @@ class Discovery {
 
   const DirectoryTable& table_;
   const PartitionSelector& selector_;
-  const bool remote_;
+  const bool lists_by_prefix_;
   const std::size_t width_;
   FileSorter sorter_;
   std::vector<PartitionDirectory> found_;

@@ -9,6 +9,7 @@
 #include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "storage/pvfs.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -77,7 +78,7 @@ bool MayBeData(std::string_view path) {
 
 bool Holds(Storage& storage, const std::string& root, const OtherFormat& format) {
   const std::string directory = JoinPath(root, format.directory);
-  if (!IsObjectPath(root) && storage.Stat(directory))
+  if (AbilitiesOf(root).has_directories && storage.Stat(directory))
     return false;  // On disk, listing below a file is an error.
   ListRequest request{.prefix = Format("{}/{}", directory, format.name_start)};
   do {
@@ -128,10 +129,10 @@ void RefuseOtherFormatsAmong(Storage& storage, const std::string& pattern,
   const std::size_t shortest =
       pattern.starts_with(PvfsPath::kScheme) ? pattern.size() - PvfsPath(pattern).rest.size() : 0;
   std::erase_if(around, [&](std::string_view root) {
-    return root.size() < shortest || (IsObjectPath(root) && root.size() >= pattern.find_first_of("*?["));
+    return root.size() < shortest || (!AbilitiesOf(root).has_directories && root.size() >= pattern.find_first_of("*?["));
   });
   const std::vector<std::string> roots(around.begin(), around.end());
-  ForEach(context, IsObjectPath(pattern) ? 64 : 1, roots.size() * kFormats.size(), [&](std::size_t i) {
+  ForEach(context, AbilitiesOf(pattern).is_remote ? 64 : 1, roots.size() * kFormats.size(), [&](std::size_t i) {
     const std::string& root = roots[i / kFormats.size()];
     try {
       if (Holds(storage, root, kFormats[i % kFormats.size()])) refuse(root, kFormats[i % kFormats.size()]);

@@ -1,5 +1,6 @@
 #include "table/directory/write/repeated_append.h"
 #include "storage/bulk.h"
+#include "storage/stores.h"
 
 #include <arrow/buffer.h>
 
@@ -12,7 +13,7 @@ namespace {
 // An upload's parts are known by digests of their bytes.
 bool HasSameBytes(Storage& storage, const StagedFile& published, const StagedFile& staged) {
   if (published.size != staged.size || published.parts != staged.parts) return false;
-  return IsObjectPath(staged.path) ||
+  return !AbilitiesOf(staged.path).stages_in_files ||
          HaveSameBytes(storage, {published.path, published.size}, {staged.handle, staged.size});
 }
 

@@ -7,6 +7,7 @@
 #include "table/directory/read/listing_rule.h"
 #include "table/directory/read/other_formats.h"
 #include "table/job/job.h"
+#include "storage/stores.h"
 
 #include <filesystem>
 
@@ -32,7 +33,7 @@ void RefuseToLoseColumn(const DirectoryTable& table, const std::string& file, co
 // The first link on the way down from `top` to `directory`; else empty.
 std::string FindLink(const std::string& top, std::string_view directory) {
   std::string link;
-  for (; !IsObjectPath(top) && directory.size() > top.size(); directory = ParentOf(directory)) {
+  for (; AbilitiesOf(top).has_directories && directory.size() > top.size(); directory = ParentOf(directory)) {
     if (std::error_code absent; std::filesystem::is_symlink(directory, absent)) link = directory;
   }
   return link;
@@ -41,7 +42,7 @@ std::string FindLink(const std::string& top, std::string_view directory) {
 // What is behind a link is another place's too. New files may go there, unless that is in the table itself.
 void CheckCrossesNoLink(const DirectoryTable& table, const DirectoryChange& change) {
   const std::string& top = change.custom_location ? change.path : table.location();
-  if (IsObjectPath(top)) return;
+  if (!AbilitiesOf(top).has_directories) return;
   std::set<std::string_view> directories;
   for (const FileInfo& file : change.old_files) directories.insert(ParentOf(file.path));
   if (!change.new_files.empty() && !FindLink(top, change.path).empty() &&

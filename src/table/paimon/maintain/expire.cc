@@ -10,6 +10,7 @@
 #include "storage/bulk.h"
 #include "table/paimon/maintain/tags.h"
 #include "table/paimon/write/receipts.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -71,7 +72,7 @@ class Garbage {
   void Delete() const {
     std::vector<std::string> data;
     for (const auto& [name, paths] : data_) data.insert(data.end(), paths.begin(), paths.end());
-    const std::size_t width = MetadataWidth(table_.location());
+    const std::size_t width = RequestWidth(table_.location());
     DeleteFiles(*table_.storage(), data, table_.context(), width);
     for (const std::set<std::string>& paths : metadata_)
       DeleteFiles(*table_.storage(), {paths.begin(), paths.end()}, table_.context(), width);
@@ -167,7 +168,7 @@ static void Expire(const PaimonTable& table, const Expiry& expiry) {
   std::int64_t first = expiry.first;
   while (first > 1 && history.storage().Stat(history.SnapshotPath(first - 1))) --first;
   const std::vector<Snapshot> expired = history.Range(first, expiry.end - 1);
-  ForEach(table.context(), MetadataWidth(table.location()), expired.size(), [&](std::size_t i) {
+  ForEach(table.context(), RequestWidth(table.location()), expired.size(), [&](std::size_t i) {
     for (const Snapshot::List& list : Garbage::ListsOf(expired[i]))
       Garbage::IfStillThere([&] { table.manifests().List(list); });
   });

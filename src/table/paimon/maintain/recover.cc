@@ -8,6 +8,7 @@
 #include "storage/bulk.h"
 #include "table/job/sweep.h"
 #include "table/paimon/write/markers.h"
+#include "storage/stores.h"
 
 // A commit is one write, so none is ever open. A dead job leaves files that no snapshot names, and may owe
 // markers.
@@ -84,7 +85,7 @@ void CleanUpAfter(const PaimonTable& table, const Jobs& jobs, const Recovery& re
   if (!orphans.empty() && !request.dry_run) {
     Silence(table, jobs);
     orphans = FindOrphans(table, jobs);
-    DeleteFiles(*table.storage(), orphans, table.context(), MetadataWidth(table.location()));
+    DeleteFiles(*table.storage(), orphans, table.context(), RequestWidth(table.location()));
   }
   if (!orphans.empty())
     request.report("sweep", Format("{} that dead jobs wrote and no snapshot names",

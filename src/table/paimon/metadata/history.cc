@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "format/file_format.h"
 #include "storage/bulk.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -43,7 +44,6 @@ TableSchema ParseSchema(std::string_view text) {
 
 Error MetadataError(std::string_view path) { return ReadError(path, "Restore the file from a backup."); }
 
-std::size_t MetadataWidth(std::string_view location) { return IsObjectPath(location) ? 64 : CoreCount(); }
 
 History::History(std::shared_ptr<Storage> storage, std::string location, std::string branch,
                  const Context& context, HeadSource head_source)
@@ -194,7 +194,7 @@ std::optional<Snapshot> History::Earliest() const {
 
 std::vector<Snapshot> History::Range(std::int64_t first, std::int64_t last) const {
   std::vector<std::optional<Snapshot>> found(std::max<std::int64_t>(0, last - first + 1));
-  ForEach(context_, MetadataWidth(root_), found.size(),
+  ForEach(context_, RequestWidth(root_), found.size(),
           [&](std::size_t i) { found[i] = Find(first + static_cast<std::int64_t>(i)); });
   std::vector<Snapshot> snapshots;
   for (std::optional<Snapshot>& snapshot : found) {
@@ -265,7 +265,7 @@ std::vector<std::string> History::TagNames(std::string_view start) const {
 std::map<std::string, Snapshot> History::Tags() const {
   const std::vector<std::string> names = TagNames();
   std::vector<std::optional<Snapshot>> found(names.size());
-  ForEach(context_, MetadataWidth(root_), names.size(), [&](std::size_t i) { found[i] = FindTag(names[i]); });
+  ForEach(context_, RequestWidth(root_), names.size(), [&](std::size_t i) { found[i] = FindTag(names[i]); });
   std::map<std::string, Snapshot> tags;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (found[i]) tags.emplace(names[i], std::move(*found[i]));

@@ -96,7 +96,5 @@ class History {
 /// The error being handled, told so that it names a table's file. Call it inside a catch block.
 Error MetadataError(std::string_view path);
 
-/// How many of a table's small files to read or write at once.
-std::size_t MetadataWidth(std::string_view location);
 
 }  // namespace lochan::paimon

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "format/avro/avro_format.h"
 #include "format/orc/orc_format.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -82,7 +83,7 @@ const std::vector<Manifest>& ManifestStore::List(const Snapshot::List& list) con
 
 std::vector<Manifest> ManifestStore::Of(const Snapshot& snapshot) const {
   const std::array lists = {snapshot.base, snapshot.delta};
-  if (IsObjectPath(directory_)) ForEach(context_, 2, 2, [&](std::size_t i) { List(lists[i]); });
+  if (AbilitiesOf(directory_).is_remote) ForEach(context_, 2, 2, [&](std::size_t i) { List(lists[i]); });
   std::vector<Manifest> manifests;
   for (const Snapshot::List& list : lists) std::ranges::copy(List(list), std::back_inserter(manifests));
   return manifests;
@@ -104,8 +105,8 @@ Entries ManifestStore::Read(std::span<const Manifest> manifests) const {
   std::int64_t bytes = 0;
   for (const Manifest& manifest : manifests)
     bytes += std::clamp<std::int64_t>(manifest.size, 0, kWorthThreads);
-  if (IsObjectPath(directory_) || bytes > kWorthThreads)
-    ForEach(context_, MetadataWidth(directory_), manifests.size(), read, "reading manifests");
+  if (AbilitiesOf(directory_).is_remote || bytes > kWorthThreads)
+    ForEach(context_, RequestWidth(directory_), manifests.size(), read, "reading manifests");
   Entries entries;
   for (std::size_t i = 0; i < manifests.size(); ++i) {
     const std::vector<Entry>& found = read(i);

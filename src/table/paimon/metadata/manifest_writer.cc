@@ -9,6 +9,7 @@
 #include "options/paimon_options.h"
 #include "table/paimon/metadata/stats.h"
 #include "table/paimon/write/data_files.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -76,7 +77,7 @@ std::string ManifestWriter::EncodeList(const std::vector<Manifest>& manifests, S
 
 // An object store takes both lists at once, so there it would only add a round trip.
 void ManifestWriter::PrepareDelta(const std::vector<Manifest>& manifests) {
-  if (IsObjectPath(table_.location())) return;
+  if (!AbilitiesOf(table_.location()).has_directories) return;
   const std::string bytes = EncodeList(manifests, prepared_.emplace());
   table_.storage()->WriteNew(table_.manifests().PathOf(prepared_->name), bytes);
 }

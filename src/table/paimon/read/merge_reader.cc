@@ -12,6 +12,7 @@
 #include "base/arrow_status.h"
 #include "base/tasks/executor.h"
 #include "table/paimon/metadata/binary_row.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -31,7 +32,7 @@ class Run {
   Run(std::shared_ptr<Storage> storage, std::vector<DataFile> files,
       std::shared_ptr<const Projection> projection)
       : level(files[0].entry->level),
-        in_background_(IsObjectPath(files[0].location.path) || files[0].entry->rows > kWorthAThread),
+        in_background_(AbilitiesOf(files[0].location.path).is_remote || files[0].entry->rows > kWorthAThread),
         open_([storage = std::move(storage), files = std::move(files), projection = std::move(projection)] {
           return ReadInTurn(storage, files, projection);
         }) {

@@ -13,6 +13,7 @@
 #include "table/paimon/features.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/receipts.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -142,7 +143,7 @@ class Committer::Run {
     if (result_.landed_before) return true;
     if (head) unsearched_ = head->id + 1;
     std::future<void> checking =
-        std::async(IsObjectPath(table_.location()) ? std::launch::async : std::launch::deferred,
+        std::async(LaunchFor(table_.location()),
                    [this] { CheckNotRevoked(); });
     if (table_.definition().external) table_.CheckDefinition();
     Draft draft = Continuing(head);

@@ -12,6 +12,7 @@
 #include "table/paimon/features.h"
 #include "table/paimon/metadata/stats.h"
 #include "table/paimon/read/merge_reader.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -130,7 +131,7 @@ bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifest
 }
 
 void CheckAddedFilesExist(const PaimonTable& table, const Entries& changes) {
-  ForEach(table.context(), MetadataWidth(table.location()), changes.size(), [&](std::size_t i) {
+  ForEach(table.context(), RequestWidth(table.location()), changes.size(), [&](std::size_t i) {
     const std::string path = table.layout().PathOf(*changes[i]);
     if (!changes[i]->deletes && !table.storage()->Stat(path))
       Fail(ErrorCode::kNotFound, "{} is gone, so its snapshot is expiring. Choose a newer one.", path);

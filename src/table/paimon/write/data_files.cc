@@ -15,6 +15,7 @@
 #include "options/paimon_options.h"
 #include "storage/bulk.h"
 #include "table/paimon/metadata/binary_row.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -241,7 +242,7 @@ void DataFiles::DeleteAllBut(const std::vector<Entry>& kept) {
 bool DeleteUnused(const PaimonTable& table, const std::vector<std::string>& paths) {
   try {
     DeleteFiles(*table.storage(), paths, table.context().IgnoringFirstCancel(),
-                MetadataWidth(table.location()));
+                RequestWidth(table.location()));
     return true;
   } catch (const Error& error) {
     table.context().Warn(

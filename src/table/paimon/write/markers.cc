@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "storage/bulk.h"
 #include "table/paimon/write/conflicts.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -47,9 +48,9 @@ std::int64_t TimeIn(const std::optional<std::string>& marker, const char* key, s
 // When each partition was marked, if it is.
 std::vector<std::optional<std::int64_t>> FindMarkers(const PaimonTable& table, const Names& names) {
   Storage& storage = *table.storage();
-  const std::size_t width = MetadataWidth(table.location());
+  const std::size_t width = RequestWidth(table.location());
   std::vector<char> may_be_marked(names.size(), 1);
-  if (IsObjectPath(table.location()) && names.size() > 4 * width) {
+  if (!AbilitiesOf(table.location()).has_directories && names.size() > 4 * width) {
     Names directories;
     for (const std::string& name : names) directories.push_back(DirectoryOf(table, name));
     const std::vector<std::vector<FileInfo>> trees = ListTrees(storage, directories, table.context(), width);
@@ -83,7 +84,7 @@ void WriteMarkers(const PaimonTable& table, const Debts& debts, bool as_before) 
     as_before ? void(table.storage()->Create(path, marker.dump(2)))
               : table.storage()->Write(path, marker.dump(2));
   };
-  ForEach(table.context().IgnoringFirstCancel(), MetadataWidth(table.location()), all.size(), write,
+  ForEach(table.context().IgnoringFirstCancel(), RequestWidth(table.location()), all.size(), write,
           "marking partitions");
 }
 
@@ -91,7 +92,7 @@ void DeleteMarkers(const PaimonTable& table, const Names& names) {
   Names paths;
   for (const std::string& name : names) paths.push_back(MarkerPath(table, name));
   DeleteFiles(*table.storage(), paths, table.context().IgnoringFirstCancel(),
-              MetadataWidth(table.location()));
+              RequestWidth(table.location()));
 }
 
 PartitionSet ReplacedBy(const PaimonTable& table, const std::vector<Snapshot>& snapshots) {
@@ -205,7 +206,7 @@ void MarkerChange::TakeAway(std::int64_t next, const PartitionSet& replaced) {
     if (times[i]) debts_[marked.emplace_back(names[i])].marked_millis = times[i];
     if (is_filled[i] && (times[i] || owed.contains(names[i]))) debts_[names[i]].marks = true;
   }
-  ForEach(table_.context(), MetadataWidth(table_.location()), marked.size(), [&](std::size_t i) {
+  ForEach(table_.context(), RequestWidth(table_.location()), marked.size(), [&](std::size_t i) {
     Debt& debt = debts_.at(marked[i]);
     debt.creation_millis =
         TimeIn(table_.storage()->ReadAll(MarkerPath(table_, marked[i])), "creationTime", *debt.marked_millis);

@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "storage/not_written.h"
 #include "table/writable_table.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -12,7 +13,7 @@ class FileCommit final : public SnapshotCommit {
   FileCommit(std::unique_ptr<Lock> lock, std::shared_ptr<const History> history, const Context& context)
       : SnapshotCommit(std::move(lock)), history_(std::move(history)), context_(context) {}
 
-  bool may_land_late() const override { return IsObjectPath(history_->location()); }
+  bool may_land_late() const override { return AbilitiesOf(history_->location()).is_remote; }
 
  private:
   bool Publish(const Snapshot& snapshot, const SnapshotChange& /*snapshot_change*/) override {

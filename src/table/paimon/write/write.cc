@@ -20,6 +20,7 @@
 #include "table/paimon/write/renumber.h"
 #include "table/paimon/write/stage.h"
 #include "table/write/shared_write.h"
+#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {
@@ -143,7 +144,7 @@ class PaimonWrite {
     if (mode_.kind != kAppend || !table_.commit_id().empty() || table_.services().create ||
         (table_.layout().has_key() && (engine() == kDeduplicate || engine() == kFirstRow)))
       return {};
-    return std::async(IsObjectPath(table_.location()) ? std::launch::async : std::launch::deferred, [this] {
+    return std::async(LaunchFor(table_.location()), [this] {
       std::vector<std::string> jobs = ListJobs(table_);
       std::erase(jobs, committer_.job().id());
       return jobs;
