@@ -40,23 +40,46 @@ def digest(file: Path, seen: set[Path]) -> bytes:
     return total.digest()
 
 
-def tidy(build: Path, entry: dict[str, str]) -> bool:
-    """Skips a file that passed as it is now. Only include paths and macros are taken from the build's flags."""
-    words = shlex.split(entry["command"])
+def units(build: Path, sources: set[str]) -> list[tuple[Path, str]]:
+    """For each folder of each target, a file that includes all its sources, and the command that builds them.
+
+    Their headers are then parsed once. It also shows private names that clash, however the build groups the files.
+    """
+    folders: dict[tuple[str, Path], tuple[list[str], str]] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        target = re.search(r"(\w+)\.dir/", entry["output"])
+        grouped = re.findall(r'^#include "(.+\.cc)"', Path(entry["file"]).read_text(), re.MULTILINE)
+        for file in sources.intersection(grouped or [entry["file"]]):
+            # Each fuzzer defines the same entry point.
+            key = (target[1] if target else "", Path(file) if file.endswith("_fuzzer.cc") else Path(file).parent)
+            folders.setdefault(key, ([], entry["command"]))[0].append(file)
+    found = []
+    (build / "tidy").mkdir(exist_ok=True)
+    for (name, folder), (files, command) in folders.items():
+        unit = build / "tidy" / f"{name}.{'.'.join(folder.relative_to(ROOT).parts)}.cc"
+        unit.write_text(
+            "".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in sorted(files))
+        )
+        found.append((unit, command))
+    return sorted(found, key=lambda pair: -pair[0].stat().st_size)
+
+
+def tidy(build: Path, unit: Path, build_command: str) -> bool:
+    """Skips a unit that passed as it is now. Only include paths and macros are taken from the build's flags."""
+    words = shlex.split(build_command)
     flags = list(CLANG_FLAGS)
     for before, word in zip(["", *words], words, strict=False):
         if word.startswith(("-D", "-I")) or "-isystem" in (before, word):
             flags.append(word)
     settings = b"".join((ROOT / name).read_bytes() for name in (".clang-tidy", "environment.yml", "env/lint.yml"))
-    passed = build / "tidy" / hashlib.sha256(digest(Path(entry["file"]), set()) + settings).hexdigest()
+    passed = build / "tidy" / hashlib.sha256(digest(unit, set()) + settings).hexdigest()
     if passed.exists():
         return True
-    command = ["clang-tidy", "--quiet", entry["file"], "--", *flags]
-    done = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True)
+    command = ["clang-tidy", "--quiet", str(unit), "--", *flags]
+    done = subprocess.run(command, cwd=build, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
         return False
-    passed.parent.mkdir(exist_ok=True)
     passed.touch()
     return True
 
@@ -86,11 +109,9 @@ def main() -> int:
         "ruff format": run("ruff", "format", "--quiet", "--check"),
         "mypy": run("mypy", "--no-error-summary"),
     }
-    entries = [
-        e for e in json.loads((arguments.build_dir / "compile_commands.json").read_text()) if e["file"] in sources
-    ]
+    build = arguments.build_dir
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda entry: tidy(arguments.build_dir, entry), entries))
+        verdicts = list(pool.map(lambda unit: tidy(build, *unit), units(build, set(sources))))
     results["clang-tidy"] = bool(verdicts) and all(verdicts)
     for name, passed in results.items():
         print(f"{name}: {'ok' if passed else 'FAILED'}")

@@ -30,6 +30,24 @@ class NoPartitions final : public PartitionRegistry {
   void Unregister(const std::vector<std::string>& /*names*/) override {}
 };
 
+// Takes and breaks no lock, but says which it would break.
+class DryRunLocks final : public TableLocks {
+ public:
+  explicit DryRunLocks(std::shared_ptr<TableLocks> real) : real_(std::move(real)) {}
+
+  std::optional<LockHolder> FindHolder(const LockTarget& target) override {
+    return real_->FindHolder(target);
+  }
+
+  std::optional<LockHolder> Break(const LockTarget& target, std::chrono::milliseconds silence) override {
+    const std::optional<LockHolder> holder = FindHolder(target);
+    return holder && holder->silence >= silence ? holder : std::nullopt;
+  }
+
+ private:
+  std::shared_ptr<TableLocks> real_;
+};
+
 class DryRunCatalog final : public Catalog {
  public:
   explicit DryRunCatalog(std::unique_ptr<Catalog> real) : real_(std::move(real)) {}
@@ -87,31 +105,25 @@ class DryRunCatalog final : public Catalog {
     return tables;
   }
 
-  bool keeps_files() const override { return real_->keeps_files(); }
-  std::shared_ptr<Storage> StorageOf(const TableDefinition& table) override {
-    return IsReal(table) ? real_->StorageOf(table) : nullptr;
-  }
-  paimon::History::HeadSource HeadSourceOf(const TableDefinition& table) override {
-    return IsReal(table) ? real_->HeadSourceOf(table) : nullptr;
-  }
-
-  // Statements do not write to a registry in a dry run.
-  std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) override {
-    std::shared_ptr<PartitionRegistry> registry = real_->RegistryOf(table);
-    // One with transactions goes by the table's id, and the others by its name.
-    return !registry || registry->has_transactions() || IsReal(table) ? registry
-                                                                      : std::make_shared<NoPartitions>();
+  // What it remembers of a snapshot table is all there is of it, and no copy.
+  Traits traits() const override {
+    Traits traits = real_->traits();
+    traits.copies_columns = false;
+    return traits;
   }
 
-  std::unique_ptr<Lock> CreateLock(const LockTarget& /*target*/) override { return Lock::Empty(); }
-
-  std::optional<LockHolder> FindLockHolder(const LockTarget& target) override {
-    return real_->FindLockHolder(target);
-  }
-
-  std::optional<LockHolder> BreakLock(const LockTarget& target, std::chrono::milliseconds silence) override {
-    const std::optional<LockHolder> holder = FindLockHolder(target);
-    return holder && holder->silence >= silence ? holder : std::nullopt;
+  // Statements change neither files nor a registry in a dry run.
+  CatalogServices ServicesFor(const TableDefinition& table) override {
+    CatalogServices services = real_->ServicesFor(table);
+    services.locks = std::make_shared<DryRunLocks>(services.locks);
+    services.watcher = nullptr;
+    if (IsReal(table)) return services;
+    services.storage = nullptr;
+    services.publisher = nullptr;
+    // A registry with transactions goes by the table's id. The others would find another table of its name.
+    if (services.registry && !services.registry->has_transactions())
+      services.registry = std::make_shared<NoPartitions>();
+    return services;
   }
 
  private:

@@ -3,18 +3,15 @@
 #include "base/errors.h"
 #include "lock/lock_registry.h"
 #include "options/catalog_options.h"
+#include "storage/stores.h"
+#include "table/kind.h"
 
 namespace lochan {
 
 using std::chrono::milliseconds;
 
-std::string ObjectNameOf(const LockTarget& target) {
-  const bool main = target.branch.empty() || target.branch == "main";
-  return main ? target.table : Format("{}$branch_{}", target.table, target.branch);
-}
-
-bool NeedsLockOnAnyStore(const LockTarget& target) {
-  return !Options({target.options.begin(), target.options.end()}).Is(option::kType, "format-table");
+bool LocksByDefault(const TableDefinition& table, std::string_view location) {
+  return table.kind().traits().needs_lock_on_any_store || !AbilitiesOf(location).has_atomic_rename;
 }
 
 LockPolicy::LockPolicy(std::string_view own_type, const Options& options, const Context& context)

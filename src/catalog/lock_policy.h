@@ -1,12 +1,11 @@
 #pragma once
 
 #include "lock/lease_lock.h"
+#include "lock/table_locks.h"
 #include "options/options.h"
+#include "table/table.h"
 
 namespace lochan {
-
-/// `t`, or `t$branch_b`.
-std::string ObjectNameOf(const LockTarget& target);
 
 /// After a table's name and before a key, it names a grant; see WithArbiter().
 inline constexpr std::string_view kGrantInfix = "$create_";
@@ -33,8 +32,8 @@ class LockPolicy {
   Context context_;
 };
 
-/// Whether the table is of the kind that Java and pypaimon commit to with a rename, which replaces another's
-/// snapshot on any store unless all take the lock.
-bool NeedsLockOnAnyStore(const LockTarget& target);
+/// Whether other engines' commits to a table of this kind in `location` need a lock, so that lochan takes it
+/// unless it is told not to.
+bool LocksByDefault(const TableDefinition& table, std::string_view location);
 
 }  // namespace lochan

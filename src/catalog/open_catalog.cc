@@ -1,10 +1,13 @@
 #include "catalog/open_catalog.h"
 
+#include "base/encoding/digest.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/filesystem/filesystem_catalog.h"
 #include "catalog/hive/hive_catalog.h"
+#include "catalog/paimon_rest/rest_catalog.h"
 #include "catalog/sql/sql_catalog.h"
+#include "options/catalog_options.h"
 #include "storage/stores.h"
 
 namespace lochan {
@@ -32,15 +35,49 @@ SqlConnector ConnectorFor(std::string_view address, const std::string& warehouse
   return SqliteConnector(path, context);
 }
 
+bool IsFilesystem(std::string_view address, const std::string& warehouse) {
+  return address == "filesystem" || (address.empty() && AbilitiesOf(warehouse).is_remote);
+}
+
+std::string IdentityOf(std::string address, const std::string& warehouse, const Options& options) {
+  if (address.empty())
+    address = IsFilesystem(address, warehouse) ? "filesystem" : "sqlite:" + warehouse + "/_lochan/catalog.db";
+  if (address.starts_with("sqlite:")) {
+    address = NormalizeLocation(address.substr(address.find(':') + 1));
+  } else {
+    address = address.substr(0, address.find('?'));
+    address.erase(0, address.rfind('@') + 1);
+  }
+  return Digest(Format("{} {} {}", address, warehouse, options.Text(option::kCatalogKey)));
+}
+
 }  // namespace
 
-std::unique_ptr<Catalog> OpenCatalog(std::string_view address, const std::string& warehouse,
-                                     const Options& options, const std::shared_ptr<Storage>& storage,
-                                     const Context& context) {
-  if (IsHiveAddress(address)) return MakeHiveCatalog(address, warehouse, options, storage, context);
-  if (address == "filesystem" || (address.empty() && AbilitiesOf(warehouse).is_remote))
-    return MakeFilesystemCatalog(warehouse, options, storage, context);
-  return MakeSqlCatalog(ConnectorFor(address, warehouse, context), warehouse, options, context);
+// A new catalog is a folder beside this file, and a branch here.
+OpenedCatalog OpenCatalog(std::string_view address, const std::string& warehouse, const Options& options,
+                          const std::shared_ptr<Storage>& storage, const Context& context) {
+  OpenedCatalog opened;
+  if (!warehouse.empty() && !IsRestAddress(address)) opened.warehouse = NormalizeLocation(warehouse);
+  if (IsRestAddress(address)) {
+    if (!warehouse.contains('/')) opened.name = warehouse;
+    opened.catalog = MakeRestCatalog(address, warehouse, options, storage, context);
+  } else if (IsHiveAddress(address)) {
+    opened.catalog = MakeHiveCatalog(address, opened.warehouse, options, storage, context);
+  } else {
+    opened.catalog = IsFilesystem(address, opened.warehouse)
+                         ? MakeFilesystemCatalog(opened.warehouse, options, storage, context)
+                         : MakeSqlCatalog(ConnectorFor(address, opened.warehouse, context), opened.warehouse,
+                                          options, context);
+    // After the address, whose mistake may be why there is none.
+    if (warehouse.empty()) FailWithoutWarehouse();
+  }
+  opened.identity = IdentityOf(std::string(address), opened.warehouse, options);
+  return opened;
+}
+
+void FailWithoutWarehouse() {
+  Fail(ErrorCode::kInvalidArgument,
+       "Tables need a warehouse, and none was given. Pass --warehouse DIR or set LOCHAN_WAREHOUSE.");
 }
 
 }  // namespace lochan

@@ -5,11 +5,23 @@
 
 namespace lochan {
 
-/// The catalog that `address` names: `sqlite:FILE`, `postgresql://...`, `mysql://...`, `thrift://...` or
-/// `filesystem`. If it is empty, a SQLite file inside a local warehouse, and the filesystem catalog on an
-/// object store. Opening does no I/O.
-std::unique_ptr<Catalog> OpenCatalog(std::string_view address, const std::string& warehouse,
-                                     const Options& options, const std::shared_ptr<Storage>& storage,
-                                     const Context& context);
+/// A catalog, with what its address and the warehouse turned out to mean.
+struct OpenedCatalog {
+  std::unique_ptr<Catalog> catalog;
+  /// The directory of new tables. Empty if none was given, or if the catalog chooses their places.
+  std::string warehouse;
+  /// The name under which a server knows the catalog, if it was asked for by one.
+  std::string name;
+  /// Tells it from other catalogs that share the warehouse. It holds no secret.
+  std::string identity;
+};
+
+/// The catalog that `address` names: `sqlite:FILE`, `postgresql://...`, `mysql://...`, `thrift://...`,
+/// `http(s)://...` or `filesystem`. If it is empty, a SQLite file inside a local warehouse, and the
+/// filesystem catalog on an object store. Opening does no I/O.
+OpenedCatalog OpenCatalog(std::string_view address, const std::string& warehouse, const Options& options,
+                          const std::shared_ptr<Storage>& storage, const Context& context);
+
+[[noreturn]] void FailWithoutWarehouse();
 
 }  // namespace lochan

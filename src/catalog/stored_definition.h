@@ -1,14 +1,11 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "table/lifecycle/stored_table.h"
 
-/// The JSON in which lochan's own catalogs keep definitions.
 namespace lochan {
 
-/// A location inside the warehouse is stored relative to it, so that a warehouse can be moved or copied.
-std::string SerializeTable(const TableDefinition& table, std::string_view warehouse);
-TableDefinition ParseTable(std::string_view text, const TableName& name, std::string_view warehouse);
-
+/// The JSON in which lochan's own catalogs keep a database's definition.
 std::string SerializeDatabase(const Database& database);
 Database ParseDatabase(std::string_view text, const std::string& name);
 

@@ -48,8 +48,7 @@ std::string Describe(const WriteSummary& write) {
 void EndAtOnce() {
   constexpr std::string_view kText =
       "error: Ended without waiting. If a write was under way its outcome is unknown, and nothing is lost: "
-      "run "
-      "`lochan recover`.\n";
+      "run `lochan recover`.\n";
   // A reader that has stopped reading must not hold this up.
   if (pollfd output{STDERR_FILENO, POLLOUT, 0}; poll(&output, 1, 0) == 1)
     std::ignore = write(STDERR_FILENO, kText.data(), kText.size());

@@ -15,7 +15,7 @@
 #include "cli/sql_command.h"
 #include "options/options.h"
 #include "schema/value_text.h"
-#include "sql/results.h"
+#include "table/results.h"
 
 namespace lochan {
 namespace {

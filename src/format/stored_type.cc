@@ -98,8 +98,7 @@ std::shared_ptr<arrow::Array> StoreAs(const std::shared_ptr<arrow::Array>& value
 void RefuseForDialect(const std::string& path, std::string_view why) {
   Fail(ErrorCode::kUnsupported,
        "Column '{}' {}. Other engines would misread the table or fail on it. Leave such values out; or, if "
-       "only "
-       "lochan reads it or all its files are replaced, set its option '{}' to '{{}}'.",
+       "only lochan reads it or all its files are replaced, set its option '{}' to '{{}}'.",
        path, why, option::kDialect.key);
 }
 

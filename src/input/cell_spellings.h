@@ -4,18 +4,9 @@
 #include <string>
 
 #include "format/text/json_records.h"
-#include "schema/data_type.h"
+#include "table/table.h"
 
 namespace lochan {
-
-/// What the type that was found for a text file's column does not show.
-struct TextFacts {
-  /// A cell that the column's type would spell otherwise, as it does `1.10`.
-  std::optional<std::string> respelled;
-  /// The column is text because it is bound for text, and all its cells are numbers.
-  bool has_only_numbers = false;
-  bool has_fractions = false;  ///< And not all of those are integers.
-};
 
 /// Gathers the TextFacts of a column for any type that it may get.
 class CellSpellings {

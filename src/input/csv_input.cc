@@ -89,7 +89,8 @@ class CsvInput final : public InputRecords {
 std::unique_ptr<InputRecords> OpenCsvInput(const InputFile& file, const Options& options,
                                            const InputHints& hints, const WarningSink& warn) {
   InputFile sampled = file;
-  sampled.Preload({{0, std::min<std::int64_t>(file.size(), AbilitiesOf(file.path()).is_remote ? 8 << 20 : 0)}});
+  sampled.Preload(
+      {{0, std::min<std::int64_t>(file.size(), AbilitiesOf(file.path()).is_remote ? 8 << 20 : 0)}});
   return std::make_unique<CsvInput>(sampled, CsvLayout::Detect(sampled, options, hints, warn), warn);
 }
 

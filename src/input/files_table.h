@@ -32,7 +32,7 @@ class FilesTable final : public Table {
   bool has_file_column() const override { return true; }
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
 
-  const TextFacts& FactsOf(int column) const { return facts_.at(column); }
+  const TextFacts* FactsOf(int column) const override { return &facts_.at(column); }
 
  private:
   class FilesPlan;

@@ -10,9 +10,9 @@
 #include "options/memory_shares.h"
 #include "schema/widen.h"
 #include "storage/path.h"
+#include "storage/stores.h"
 #include "table/job/job.h"
 #include "table/scan/keyed_projection.h"
-#include "storage/stores.h"
 
 namespace lochan {
 namespace {

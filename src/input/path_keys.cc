@@ -9,7 +9,7 @@
 #include "options/option_list.h"
 #include "schema/value_text.h"
 #include "storage/path.h"
-#include "table/directory/adopt/null_directories.h"
+#include "table/files/null_directories.h"
 
 namespace lochan {
 namespace {

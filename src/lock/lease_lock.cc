@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/tasks/backoff.h"
 #include "lock/lease_owner.h"
 #include "options/catalog_options.h"
-#include "base/tasks/backoff.h"
 
 namespace lochan {
 namespace {
@@ -54,8 +54,7 @@ class LeaseLock final : public Lock {
     if (store_->Renew(owner_) && since_sent.elapsed() < times_.length) return;
     Fail(ErrorCode::kLockUnavailable,
          "The lock of {} was lost: its lease of {} s ran out, or it was broken. If this writer pauses that "
-         "long, "
-         "raise '{}'.",
+         "long, raise '{}'.",
          table_, times_.length.count(), option::kLockLease.key);
   }
 
@@ -113,8 +112,8 @@ class LeaseLock final : public Lock {
       }
       if (waited >= 1s && !std::exchange(warned_, true)) {
         context_.Warn(
-            Format("Waiting for the lock of {}, which is held by {}. If that writer has died, the "
-                   "lock is free in about {} s.",
+            Format("Waiting for the lock of {}, which is held by {}. If that writer has died, the lock is "
+                   "free in about {} s.",
                    table_, DescribeLeaseOwner(holder), Remaining(*lease).count()));
       }
       context_.Sleep(std::min<milliseconds>(

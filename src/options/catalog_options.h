@@ -10,12 +10,11 @@ inline constexpr OptionInfo kCatalogKey{"catalog-key", kText, kConnection, "jdbc
 
 inline constexpr OptionInfo kLockEnabled{
     "lock.enabled", kBoolean, kConnection, "",
-    "Whether commits and schema changes take the catalog's lock. If unset, those of Paimon "
-    "tables do, and those of directory tables on an object store."};
-inline constexpr OptionInfo kLockType{
-    "lock.type", kText, kConnection, "",
-    "A name that the program gave to `RegisterLock`. If unset, the catalog's "
-    "own lock: `jdbc`, `rest` or `hive`."};
+    "Whether commits and schema changes take the catalog's lock. If unset, those of Paimon tables do, and "
+    "those of directory tables on an object store."};
+inline constexpr OptionInfo kLockType{"lock.type", kText, kConnection, "",
+                                      "A name that the program gave to `RegisterLock`. If unset, the "
+                                      "catalog's own lock: `jdbc`, `rest` or `hive`."};
 inline constexpr OptionInfo kLockMaxSleep{
     "lock-check-max-sleep",
     kDuration,

@@ -35,8 +35,7 @@ inline constexpr OptionInfo kHiveRetries{
 inline constexpr OptionInfo kLegacyParquet{
     "parquet.write-legacy-types", kBoolean, kTable, "",
     "Whether a directory table's timestamps are written as INT96 and its decimals as bytes, which Hive 2 and "
-    "3 "
-    "need. If unset, only for a table that a Hive metastore is told of."};
+    "3 need. If unset, only for a table that a Hive metastore is told of."};
 
 inline constexpr std::array kHiveOptions = {&kLegacyParquet, &kHiveSyncUrl, &kHiveTxnTimeout, &kHiveTimeout,
                                             &kHiveRetries};

@@ -158,8 +158,8 @@ inline constexpr OptionInfo kTextLineDelimiter{"text.line-delimiter", kText, kLa
 // Markers and statistics.
 inline constexpr OptionInfo kEndInputToDone{
     "partition.end-input-to-done", kBoolean, kTable, "false",
-    "A write marks all the partitions it wrote with `_SUCCESS`. Without it, only those that it "
-    "replaces and that had a marker. A session cannot turn it off."};
+    "A write marks all the partitions it wrote with `_SUCCESS`. Without it, only those that it replaces and "
+    "that had a marker. A session cannot turn it off."};
 inline constexpr OptionInfo kMarkDoneAction{
     "partition.mark-done-action", kText, kTable, "success-file",
     "How a partition is marked done. Any other action fails the write before it starts."};
@@ -256,17 +256,17 @@ inline constexpr OptionInfo kMemoryLimit{
     kSize,
     kSession,
     "",
-    "The memory for a whole statement, shared out among the query, the scans and the write. "
-    "If unset, 80% of the machine's or the container's.",
+    "The memory for a whole statement, shared out among the query, the scans and the write. If unset, 80% of "
+    "the machine's or the container's.",
     256 * kMiB};
 
 inline constexpr OptionInfo kInputDelimiter{
     "input.field-delimiter", kText, kSession, "",
     "The character between the fields of a CSV file that a query names. If unset, it is found."};
-inline constexpr OptionInfo kInputEncoding{"input.encoding", kText, kSession, "",
-                                           "The encoding of a CSV or JSON file that a query names, such as "
-                                           "`windows-1252`. If unset: UTF-8, or what a "
-                                           "byte order mark says."};
+inline constexpr OptionInfo kInputEncoding{
+    "input.encoding", kText, kSession, "",
+    "The encoding of a CSV or JSON file that a query names, such as `windows-1252`. If unset: UTF-8, or what "
+    "a byte order mark says."};
 inline constexpr OptionInfo kGuessVersion{"iceberg.guess-version", kBoolean, kSession, "false",
                                           "Read an Iceberg directory without a version hint at its newest "
                                           "metadata file, whose commit may have failed."};

@@ -15,11 +15,11 @@
 #include "sql/api/recover.h"
 #include "sql/api/table_scan.h"
 #include "sql/parser/parse_clauses.h"
-#include "sql/partition_spec.h"
 #include "sql/statements/analyze.h"
 #include "sql/statements/execute.h"
 #include "sql/statements/procedures.h"
 #include "table/job/wait.h"
+#include "table/partition_spec.h"
 
 namespace lochan::python {
 namespace {
@@ -135,7 +135,7 @@ class Connection {
       TableReference reference = ParseTableName(name);
       if (reference.database.empty()) reference.database = session.current_database();
       const TableDefinition table = session.OpenForQuery({reference})->definition();
-      const std::string kind = table.is_paimon() ? "paimon" : table.is_iceberg() ? "iceberg" : "directory";
+      const std::string kind = std::string(table.kind().traits().name);
       return std::tuple(Name(reference.database, reference.table), kind, table.location,
                         table.schema.partition_keys, table.schema.primary_keys,
                         Schema{ToArrowSchema(table.schema.fields)});

@@ -205,10 +205,10 @@ nb::capsule ExportStream(std::shared_ptr<Rows> rows) {
 }
 
 Frame ImportFrame(nb::handle object, Call& call) {
-  const nb::object capsule = CapsuleOf(object, "__arrow_c_stream__", "frame",
-                                       "Give a pandas or Polars DataFrame, or something of pyarrow's, such "
-                                       "as pyarrow.table(...) or, for a generator, "
-                                       "RecordBatchReader.from_batches(...).");
+  const nb::object capsule =
+      CapsuleOf(object, "__arrow_c_stream__", "frame",
+                "Give a pandas or Polars DataFrame, or something of pyarrow's, such as pyarrow.table(...) "
+                "or, for a generator, RecordBatchReader.from_batches(...).");
   auto batches = arrow::ImportRecordBatchReader(Unwrapped<ArrowArrayStream>(capsule, "arrow_array_stream"));
   if (!batches.ok()) {
     Fail(ErrorCode::kInvalidArgument, "The {} gives no table of named columns: {}",

@@ -189,8 +189,7 @@ std::optional<Value> PartitionNames::ParseSegment(std::size_t level, std::string
   if (!value) {
     Fail(ErrorCode::kCorrupt,
          "the directory {} does not name a value of the partition key '{}' ({}). Rename or remove it, or "
-         "declare "
-         "the key as STRING.",
+         "declare the key as STRING.",
          Excerpt(name), key.name, key.type.ToString());
   }
   return value;

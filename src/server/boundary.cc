@@ -58,9 +58,10 @@ std::string Boundary::Checked(const Session& session, const std::string& given) 
   std::string location = CheckedLocation(session, given);
   const auto root = std::ranges::find_if(roots_, [&](const std::string& r) { return IsWithin(location, r); });
   if (root == roots_.end()) {
-    throw Failure(403, Format("The location {} is outside the warehouse. Start the server with "
-                              "--allow-prefix to allow it.",
-                              Excerpt(given)));
+    throw Failure(
+        403,
+        Format("The location {} is outside the warehouse. Start the server with --allow-prefix to allow it.",
+               Excerpt(given)));
   }
   if (HasPart(std::string_view(location).substr(root->size()), "_lochan")) {
     Fail(ErrorCode::kInvalidArgument,

@@ -109,8 +109,8 @@ HttpServer::HttpServer(const std::string& certificate, const std::string& key, H
   httplib::Server& server = *state->server;
   if (!server.is_valid()) {
     Fail(ErrorCode::kInvalidArgument,
-         "Cannot use the certificate {} with the key {}. Give readable PEM files that belong together, and "
-         "a key without a password.",
+         "Cannot use the certificate {} with the key {}. Give readable PEM files that belong together, and a "
+         "key without a password.",
          certificate, key);
   }
   server.new_task_queue = [] { return new ThreadEach; };

@@ -29,8 +29,7 @@ void Run(const LakeOptions& lake, const Settings& settings, const Milestones& mi
   if (!address.is_loopback() && settings.tls_certificate.empty() && !settings.allow_plain_http) {
     Fail(ErrorCode::kInvalidArgument,
          "On {}, tokens and credentials would travel unencrypted. Pass --tls-cert and --tls-key; or, behind "
-         "a proxy "
-         "or on a network that you trust, --allow-plain-http.",
+         "a proxy or on a network that you trust, --allow-plain-http.",
          Excerpt(settings.listen));
   }
 

@@ -160,7 +160,7 @@ Reply ReplyTo(const Failure& failure) {
 }
 
 Shared SharedOf(const Session& session, const LakeOptions& lake, const Settings& settings) {
-  if (session.catalog().keeps_files() || !session.catalog().LeasesOf({})) {
+  if (session.catalog().traits().keeps_files || !session.catalog().ServicesFor({}).locks->LeasesOf({})) {
     Fail(ErrorCode::kInvalidArgument,
          "The server keeps its tables in a SQL catalog. Pass --catalog sqlite:FILE, postgresql://... or "
          "mysql://....");

@@ -2,7 +2,7 @@
 
 #include "base/tasks/context.h"
 #include "session/column_flow.h"
-#include "sql/parser/statement.h"
+#include "session/names.h"
 #include "table/table.h"
 #include "table/table_version.h"
 
@@ -26,11 +26,9 @@ class RunningQuery {
 
 /// A table that a query reads: one in the catalog, or else the one at a path.
 struct TableSource {
-  enum class Kind : std::uint8_t { kIceberg, kPaimon };
-
   TableReference name;
   std::optional<std::string> path;
-  Kind kind = Kind::kIceberg;  ///< Of the table at `path`.
+  const TableKind* kind = nullptr;  ///< Of the table at `path`.
   std::optional<TableVersion> version;
 };
 
@@ -71,8 +69,8 @@ class QueryEngine {
   /// Valid until the next query.
   virtual const ColumnFlow& last_flow() const = 0;
 
-  /// The view's tables stay those that its names mean now.
-  virtual void CreateView(const statement::CreateView& create, Scope scope) = 0;
+  /// `text` is the query. The view's tables stay those that its names mean now.
+  virtual void CreateView(const QueryText& before_as, const QueryText& text, Scope scope) = 0;
 
   /// Whether a query has opened a pipe since the last call.
   virtual bool TakeHasReadPipe() = 0;

@@ -6,8 +6,7 @@
 #include "session/commit_ids.h"
 #include "session/query_engine.h"
 #include "storage/pvfs.h"
-#include "table/directory/directory_table.h"
-#include "table/paimon/paimon_table.h"
+#include "table/kind.h"
 #include "table/scan/frame.h"
 
 namespace lochan {
@@ -29,8 +28,11 @@ class Session {
 
   /// Where a database's tables go.
   std::string LocationOf(const Database& database) const;
-  /// The storage for a table's files, with the catalog's credentials if it gives some.
-  std::shared_ptr<Storage> StorageOf(const TableDefinition& table) const;
+  /// What a table is handed when it is opened now.
+  TableServices ServicesFor(const TableDefinition& table) const;
+
+  /// What a TableKind needs in order to make, change or drop a table.
+  TableHost host();
 
   QueryEngine& engine();
   /// What its files have to warn of goes to `listener`, if that is given.
@@ -52,18 +54,15 @@ class Session {
   enum class Unfinished : std::uint8_t { kRefuse, kAccept };  ///< For a table whose creation has not ended.
   TableDefinition RequireTable(const TableReference& name, Unfinished unfinished = Unfinished::kRefuse) const;
 
-  /// For every statement that is not a query. `t$branch_b` names a Paimon table's branch. Refuses an Iceberg
-  /// table.
-  std::shared_ptr<const WritableTable> OpenWritable(const TableReference& name) const;
-  /// These refuse a table of another kind, since `statement` needs this one.
-  std::shared_ptr<const DirectoryTable> OpenDirectory(const TableReference& name,
-                                                      std::string_view statement) const;
-  std::shared_ptr<const paimon::PaimonTable> OpenPaimon(const TableReference& name,
-                                                        std::string_view statement) const;
+  /// `t$branch_b` names a branch of the table `t`.
+  struct Target {
+    TableDefinition table;
+    std::optional<std::string> branch;
+  };
+  Target RequireTarget(const TableReference& name) const;
 
-  std::shared_ptr<const DirectoryTable> OpenDirectory(TableDefinition definition) const;
-  std::shared_ptr<const paimon::PaimonTable> OpenPaimon(TableDefinition definition,
-                                                        const TableVersion& version = {}) const;
+  /// For every statement that is not a query. Refuses a table of a kind that lochan only reads.
+  std::shared_ptr<const WritableTable> OpenWritable(const TableReference& name) const;
 
   /// Says that the running statement changes the table's data, which gives it the table's next commit id.
   std::shared_ptr<const WritableTable> OpenToWrite(const TableReference& name);
@@ -99,23 +98,11 @@ class Session {
   /// A table of any kind, system tables included.
   std::shared_ptr<const Table> OpenForQuery(const TableSource& source) const;
   /// The same for one that has been looked up already.
-  std::shared_ptr<const Table> OpenForQuery(TableDefinition table, const TableSource& source) const;
-  std::shared_ptr<const WritableTable> OpenWritable(TableDefinition table,
-                                                    const std::optional<std::string>& branch) const;
-  std::shared_ptr<const WritableTable> OpenToWrite(TableDefinition table,
+  std::shared_ptr<const Table> OpenForQuery(const TableDefinition& table, const TableSource& source) const;
+  std::shared_ptr<const WritableTable> OpenWritable(const TableDefinition& table,
+                                                    const std::optional<std::string>& branch = {}) const;
+  std::shared_ptr<const WritableTable> OpenToWrite(const TableDefinition& table,
                                                    const std::optional<std::string>& branch = {});
-
-  /// A directory that is known only by its place: for its log, and for jobs that keep a heartbeat there.
-  std::shared_ptr<const DirectoryTable> OpenDirectoryAt(TableName name, std::string location) const;
-
-  /// For a write whose `create` enters the table in the catalog. Its files get the mark of `job`, if that is
-  /// given.
-  std::shared_ptr<const WritableTable> OpenToCreate(TableDefinition table, std::function<void()> create,
-                                                    std::string job = "") const;
-
-  /// Tells this catalog from others that share the warehouse. It holds no secret.
-  const std::string& catalog_identity() const { return catalog_identity_; }
-  bool in_hive() const { return in_hive_; }
 
  private:
   struct RunningStatement {
@@ -128,17 +115,14 @@ class Session {
     std::map<std::string, std::shared_ptr<const Table>> tables;
   };
 
-  std::shared_ptr<const Table> OpenOnce(const TableDefinition& table, const TableVersion& version,
-                                        const std::function<std::shared_ptr<const Table>()>& open) const;
+  std::shared_ptr<const Table> OpenOnce(const TableDefinition& table, const TableVersion& version) const;
   TableDefinition LookUpOnce(const TableReference& name) const;
   std::vector<FileInfo> Glob(const std::string& pattern, const QueryEngine::FileLister& on_disk);
-  std::shared_ptr<const DirectoryTable> OpenDirectory(TableDefinition definition,
-                                                      TableServices services) const;
 
   /// For messages.
   std::string Place() const { return has_warehouse() ? warehouse_ : "the catalog"; }
   TableFiles FilesOf(const PvfsPath& path);
-  TableServices ServicesFor(const TableDefinition& table) const;
+  std::shared_ptr<Storage> StorageOf(const TableDefinition& table, const CatalogServices& supplied) const;
 
   Context context_;
   bool dry_run_;
@@ -150,7 +134,6 @@ class Session {
   std::unique_ptr<Catalog> catalog_;
   std::string catalog_name_;  ///< What a REST catalog was asked for by.
   std::string catalog_identity_;
-  bool in_hive_ = false;
   std::unique_ptr<RunningStatement> statement_;  ///< Null between statements.
   std::mutex resolving_;
   std::map<TableName, TableFiles> resolved_;  ///< The tables of the running statement's `pvfs://` paths.
@@ -159,10 +142,6 @@ class Session {
   std::map<std::string, std::string> view_fingerprints_;
   std::unique_ptr<QueryEngine> engine_;
 };
-
-/// Refuses an option that cannot be set in `scope`, which is a table's (kLayout) or a session's, and says
-/// where it can.
-void CheckScope(const OptionInfo& option, OptionScope scope);
 
 /// The option that SET means by `key`, which may start with `paimon.`.
 const OptionInfo& FindSessionOption(std::string_view key);

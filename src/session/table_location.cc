@@ -4,11 +4,11 @@
 #include "base/random.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
-#include "session/directory_claim.h"
-#include "sql/partition_spec.h"
 #include "storage/bulk.h"
 #include "storage/pvfs.h"
-#include "table/directory/read/listing_rule.h"
+#include "table/job/job.h"
+#include "table/lifecycle/directory_claim.h"
+#include "table/partition_spec.h"
 
 namespace lochan {
 namespace {
@@ -32,9 +32,10 @@ std::string VendedPath(const Session& session, const TableName& name) {
 }
 
 // Those of the database's directories that start so.
-std::vector<std::string> ClearRemainsAt(const Session& session, const Database& database,
+std::vector<std::string> ClearRemainsAt(Session& session, const Database& database,
                                         const std::string& table) {
-  if (session.catalog().keeps_files() || session.dry_run() || session.LocationOf(database).empty()) return {};
+  if (session.catalog().traits().keeps_files || session.dry_run() || session.LocationOf(database).empty())
+    return {};
   const std::string prefix = NormalizeLocation(session.LocationOf(database)) + "/" + table;
   std::vector<std::string> directories = ListAll(*session.storage(), {.prefix = prefix}).directories;
   std::erase_if(directories, [&](const std::string& path) {
@@ -46,19 +47,19 @@ std::vector<std::string> ClearRemainsAt(const Session& session, const Database& 
   });
   std::vector<std::string> cleared;
   for (std::size_t i = 0; i < directories.size(); ++i) {
-    if (is_claimed[i] != 0 && ClearRemains(session, directories[i])) cleared.push_back(directories[i]);
+    if (is_claimed[i] != 0 && ClearRemains(session.host(), directories[i])) cleared.push_back(directories[i]);
   }
   return cleared;
 }
 
 }  // namespace
 
-bool ClearRemainsOf(const Session& session, const TableName& name) {
+bool ClearRemainsOf(Session& session, const TableName& name) {
   const std::optional<Database> database = session.catalog().FindDatabase(name.database);
   return database && !ClearRemainsAt(session, *database, name.table).empty();
 }
 
-std::vector<std::string> ClearRemainsIn(const Session& session, const Database& database) {
+std::vector<std::string> ClearRemainsIn(Session& session, const Database& database) {
   return ClearRemainsAt(session, database, "");
 }
 
@@ -68,51 +69,15 @@ void NoteVendedKeys(const Session& session, const TableDefinition& table) {
   if (!first_name.table.contains('.')) session.storage()->Write(VendedPath(session, first_name), "");
 }
 
-static bool HoldsFiles(Storage& storage, const std::string& directory, std::string_view format) {
-  ListRequest request{.prefix = directory + "/", .recursive = true, .skip_hidden = true};
-  do {
-    const ListPage page = storage.List(request);
-    for (const FileInfo& file : page.files) {
-      const std::string_view relative = std::string_view(file.path).substr(directory.size() + 1);
-      const auto is_data = [&](std::string_view of) {
-        return RoleOf(FileNameOf(relative), file.size, of) == FileRole::kData;
-      };
-      const bool is_text_table = relative.ends_with(".csv") || relative.ends_with(".json");
-      if (file.size > 0 && !IsHiddenName(relative) &&
-          (is_data(format) || is_data("parquet") || is_data("orc") || is_text_table))
-        return true;
-    }
-    request.page = page.next_page;
-  } while (!request.page.empty());
-  return false;
-}
-
-std::string ChooseLocation(const Session& session, const TableName& name) {
-  if (session.catalog().keeps_files()) return "/(where the catalog puts it)/" + name.ToString();
+std::string ChooseLocation(Session& session, const TableName& name) {
+  if (session.catalog().traits().keeps_files) return "/(where the catalog puts it)/" + name.ToString();
   std::string location =
       JoinPath(NormalizeLocation(session.LocationOf(session.RequireDatabase(name.database))), name.table);
-  ClearRemains(session, location);
+  ClearRemains(session.host(), location);
   if (session.storage()->Stat(JoinPath(location, kReserved)) ||
       (session.has_warehouse() && session.storage()->Stat(VendedPath(session, name))))
     return Format("{}.{}", location, RandomUuid().substr(0, 8));
   return location;
-}
-
-void CheckIsVacant(const Session& session, const TableDefinition& table) {
-  if (table.external && table.is_paimon() && HoldsFiles(*session.storage(), table.location, "csv")) {
-    Fail(ErrorCode::kAlreadyExists,
-         "{} holds files already. If they are a Paimon table, register it; to adopt data files, add USING "
-         "and their format.",
-         table.location);
-  }
-  // A dry run has not deleted the files of a table that it dropped.
-  if (table.external || session.dry_run() || session.catalog().keeps_files() ||
-      !HoldsFiles(*session.storage(), table.location,
-                  table.is_paimon() ? "parquet" : table.schema.options.Text(option::kFileFormat)))
-    return;
-  Fail(ErrorCode::kAlreadyExists,
-       "Cannot create {0}: {1} holds files already. Add LOCATION {2} to adopt them, or move them away.",
-       table.name.ToString(), table.location, QuoteString(table.location));
 }
 
 std::string CheckedLocation(const Session& session, std::string_view given) {
@@ -121,7 +86,7 @@ std::string CheckedLocation(const Session& session, std::string_view given) {
   if (location.starts_with(PvfsPath::kScheme))
     Fail(ErrorCode::kUnsupported, "A LOCATION cannot be a pvfs:// path. Give the real one.");
   if (!session.has_warehouse()) {
-    if (!session.catalog().keeps_files()) CheckOutsideOwnedTables(session, location);
+    if (!session.catalog().traits().keeps_files) CheckOutsideOwnedTables(session, location);
     return location;
   }
   if (IsWithin(session.warehouse(), location)) {
@@ -140,23 +105,6 @@ std::string CheckedLocation(const Session& session, std::string_view given) {
   return location;
 }
 
-void CheckIsNotNested(const Session& session, const TableDefinition& table) {
-  const auto check = [](const TableDefinition& outer, const TableDefinition& inner) {
-    if (inner.location == outer.location || !IsWithin(inner.location, outer.location)) return;
-    const std::vector<std::string_view> parts =
-        Split(std::string_view(inner.location).substr(outer.location.size() + 1), '/');
-    if (parts[0].contains('=') || std::ranges::any_of(parts, IsHiddenName)) return;
-    Fail(ErrorCode::kInvalidArgument,
-         "The directory of {} is inside that of {}, which would take its files for its own. Choose another "
-         "LOCATION.",
-         inner.name.ToString(), outer.name.ToString());
-  };
-  for (const TableDefinition& other : session.catalog().AllTables()) {
-    check(table, other);
-    if (!other.is_paimon() && !other.is_iceberg()) check(other, table);
-  }
-}
-
 void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& table) {
   for (const TableDefinition& other : all) {
     if (other.name != table.name && IsWithin(other.location, table.location)) {
@@ -168,7 +116,7 @@ void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& 
 }
 
 void ReserveLocation(const Session& session, const TableDefinition& table) {
-  if (!table.external && !session.catalog().keeps_files())
+  if (!table.external && !session.catalog().traits().keeps_files)
     session.storage()->Write(JoinPath(table.location, kReserved), "");
 }
 

@@ -5,14 +5,11 @@
 namespace lochan {
 
 /// The directory of a new table without LOCATION.
-std::string ChooseLocation(const Session& session, const TableName& name);
-
-/// Refuses a new table whose directory holds files that might be a table's, unless it is to adopt them.
-void CheckIsVacant(const Session& session, const TableDefinition& table);
+std::string ChooseLocation(Session& session, const TableName& name);
 
 /// As ClearRemains(), for the directories that a table of this name may have had, or for all of a database's.
-bool ClearRemainsOf(const Session& session, const TableName& name);
-std::vector<std::string> ClearRemainsIn(const Session& session, const Database& database);
+bool ClearRemainsOf(Session& session, const TableName& name);
+std::vector<std::string> ClearRemainsIn(Session& session, const Database& database);
 
 /// Has a later table of the same name get another directory, since keys for this one's are about.
 void NoteVendedKeys(const Session& session, const TableDefinition& table);
@@ -20,10 +17,6 @@ void NoteVendedKeys(const Session& session, const TableDefinition& table);
 /// Checks a LOCATION that a user gave. Refuses one where writing or dropping one table would delete
 /// another's files, or the warehouse's.
 std::string CheckedLocation(const Session& session, std::string_view given);
-
-/// Refuses a directory table whose files another would take for its own, or the other way round. A table of
-/// one of another's partitions is only a second name for those rows.
-void CheckIsNotNested(const Session& session, const TableDefinition& table);
 
 /// Refuses to go on if deleting the directory of `table` would delete another table's files.
 void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& table);

@@ -36,8 +36,7 @@ class HeldWarnings final : public Listener {
 };
 
 const TextFacts* FactsOf(const Origin& origin) {
-  const auto* files = dynamic_cast<const FilesTable*>(origin.table);
-  return files != nullptr ? &files->FactsOf(origin.column) : nullptr;
+  return origin.table != nullptr ? origin.table->FactsOf(origin.column) : nullptr;
 }
 
 std::string Describe(const Origin& origin) {

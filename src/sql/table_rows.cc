@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "schema/find_field.h"
+#include "table/partition_spec.h"
 
 namespace lochan {
 namespace {

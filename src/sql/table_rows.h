@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sql/partition_spec.h"
+#include "table/partition_spec.h"
 
 /// Brings the rows of a query or a frame to a table's columns.
 namespace lochan {

@@ -46,8 +46,8 @@ std::vector<ByteRange> CoalesceRanges(std::vector<ByteRange> ranges, std::int64_
 void InputFile::Preload(std::vector<ByteRange> ranges) {
   for (const ByteRange& range : ranges) CheckRange(range);
   std::erase_if(ranges, [this](const ByteRange& range) { return Find(range) != nullptr; });
-  for (const ByteRange& range :
-       CoalesceRanges(std::move(ranges), AbilitiesOf(path()).is_remote ? kRemoteGap : kLocalGap, kMaxRequest)) {
+  for (const ByteRange& range : CoalesceRanges(
+           std::move(ranges), AbilitiesOf(path()).is_remote ? kRemoteGap : kLocalGap, kMaxRequest)) {
     loaded_[range.offset] = storage_->Read(info_, range.offset, range.length);
   }
 }

@@ -6,8 +6,8 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "storage/stores.h"
 #include "storage/pvfs.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -79,7 +79,9 @@ std::string_view SchemeOf(std::string_view path) {
   return store.substr(0, store.find(':'));
 }
 
-std::string UriOf(std::string_view path) { return Format("{}{}", StoreOf(path).empty() ? "file://" : "", path); }
+std::string UriOf(std::string_view path) {
+  return Format("{}{}", StoreOf(path).empty() ? "file://" : "", path);
+}
 
 std::string JoinPath(std::string_view directory, std::string_view relative) {
   std::string path(directory);

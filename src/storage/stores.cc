@@ -45,7 +45,8 @@ const StoreType* FindStoreType(std::string_view scheme) {
 
 const StoreType& StoreTypeOf(std::string_view path) {
   if (const StoreType* type = FindTypeOf(path); type != nullptr && IsFullPath(path)) return *type;
-  Fail(ErrorCode::kUnsupported, "lochan cannot reach {}. It reads local paths, {}.", path, ExampleLocations());
+  Fail(ErrorCode::kUnsupported, "lochan cannot reach {}. It reads local paths, {}.", path,
+       ExampleLocations());
 }
 
 StoreAbilities AbilitiesOf(std::string_view path) {

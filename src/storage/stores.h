@@ -1,8 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <future>
+#include <memory>
 
 #include "base/tasks/context.h"
 #include "options/options.h"

@@ -1,4 +1,5 @@
 #include "table/packed.h"
+#include "table/kind.h"
 
 using nlohmann::json;
 
@@ -29,7 +30,7 @@ void nlohmann::adl_serializer<lochan::Value>::from_json(const json& node, lochan
 namespace lochan {
 
 void to_json(json& node, const TableDefinition& table) {
-  const bool keeps_own = table.is_paimon() || table.is_iceberg();
+  const bool keeps_own = table.kind().traits().has_snapshots;
   TableSchema schema = keeps_own ? TableSchema() : table.schema;
   Options::Map options;
   for (const auto& [key, value] : table.schema.options.values()) {

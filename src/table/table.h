@@ -21,16 +21,20 @@ struct TableName {
   auto operator<=>(const TableName&) const = default;
 };
 
+class TableKind;
+class WritableTable;
+
 /// What a catalog knows about a table.
 struct TableDefinition {
   TableName name;
-  std::string id;  ///< Stays through a rename; a new table of the same name has another.
+  /// Stays through a rename; a new table of the same name has another. Empty if no catalog knows the table.
+  std::string id;
   std::string location;
   bool external = false;  ///< Its files are the user's, and stay when it is dropped.
-  TableSchema schema;     ///< Without columns for an Iceberg or a Paimon table, which keep their own.
+  TableSchema schema;     ///< Without columns for a kind with snapshots, which keeps its own.
 
-  bool is_paimon() const { return !is_iceberg() && !schema.options.Is(option::kType, "format-table"); }
-  bool is_iceberg() const { return schema.options.Is(option::kType, "iceberg-table"); }
+  /// The one that its option `type` names.
+  const TableKind& kind() const;
 };
 
 /// Which rows a scan needs. It may return others too.
@@ -69,6 +73,15 @@ class ScanPlan {
   virtual Opener Project(std::vector<int> columns) const = 0;
 };
 
+/// What the type that was found for a text file's column does not show.
+struct TextFacts {
+  /// A cell that the column's type would spell otherwise, as it does `1.10`.
+  std::optional<std::string> respelled;
+  /// The column is text because it is bound for text, and all its cells are numbers.
+  bool has_only_numbers = false;
+  bool has_fractions = false;  ///< And not all of those are integers.
+};
+
 /// A table of any kind, as queries see it.
 class Table {
  public:
@@ -83,6 +96,19 @@ class Table {
   virtual std::unique_ptr<ScanPlan> Restore(std::string_view /*saved*/, const Filter& /*filter*/) const {
     return nullptr;
   }
+
+  /// What `list` finds for a pattern that a query names in the table's directory, with all of each commit or
+  /// none. `list` must stay valid until the statement ends.
+  virtual std::vector<FileInfo> Glob(const std::string& /*pattern*/,
+                                     const std::function<std::vector<FileInfo>()>& list) const {
+    return list();
+  }
+
+  /// Null unless the column's type was found by reading the files.
+  virtual const TextFacts* FactsOf(int /*column*/) const { return nullptr; }
+
+  /// Null unless lochan can write it.
+  virtual const WritableTable* writable() const { return nullptr; }
 };
 
 }  // namespace lochan

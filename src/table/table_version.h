@@ -17,6 +17,8 @@ struct TableVersion {
   /// Whether an Iceberg directory may be read at its newest metadata file, though nothing says that it is
   /// current.
   bool guess = false;
+
+  bool is_current() const { return !snapshot_id && !as_of_millis && !branch && !tag && !name; }
 };
 
 }  // namespace lochan

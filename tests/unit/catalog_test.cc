@@ -1,10 +1,12 @@
 #include <atomic>
 
 #include "catalog/filesystem/filesystem_catalog.h"
+#include "catalog/paimon_layout.h"
 #include "catalog/sql/server_address.h"
 #include "catalog/sql/server_database.h"
 #include "database_fixture.h"
 #include "storage/local/local_storage.h"
+#include "table/kind.h"
 
 namespace lochan {
 namespace {
@@ -42,7 +44,7 @@ TEST_P(DatabaseCatalog, JavasTablesAreReadWithoutWritingAndKeepTheirSpelling) {
     EXPECT_EQ(catalog->FindDatabase("sales").value().name, "Sales");
     EXPECT_THAT(catalog->ListTables("sales"), ElementsAre("café", "orders"));
     const TableDefinition orders = catalog->FindTable({"sales", "orders"}).value();
-    EXPECT_TRUE(orders.is_paimon());
+    EXPECT_EQ(orders.kind().traits().name, "paimon");
     EXPECT_EQ(orders.id, "Sales.Orders");
     EXPECT_EQ(orders.location, "/w/Sales.db/Orders");
     EXPECT_FALSE(catalog->FindTable({"Sales", "cafe"}));
@@ -101,7 +103,7 @@ TEST_P(DatabaseCatalog, LongNamesAndDefinitionsAreKeptWhole) {
   EXPECT_EQ(catalog->FindTable(table.name).value().schema.comment, table.schema.comment);
   std::string name = "d=";
   while (name.size() < 8000) name += RandomUuid();
-  const std::shared_ptr<PartitionRegistry> registry = catalog->RegistryOf(table);
+  const std::shared_ptr<PartitionRegistry> registry = catalog->ServicesFor(table).registry;
   registry->Register({{name + "a"}, {name + "A"}, {name + "a "}}, Statistics::kKeep);
   registry->Unregister({name + "a"});
   EXPECT_THAT(registry->List(), ElementsAre(testing::Field(&RegisteredPartition::name, name + "A"),
@@ -119,9 +121,9 @@ TEST_P(DatabaseCatalog, TenThousandPartitionsTakeFewStatements) {
   std::vector<RegisteredPartition> partitions;
   for (int i = 0; i < 10'000; ++i) partitions.push_back({std::format("d={}", i), "", {1LL << 40, 2}});
   statements = 0;
-  for (int i = 0; i < 2; ++i) catalog->RegistryOf(table)->Register(partitions, Statistics::kAdd);
+  for (int i = 0; i < 2; ++i) catalog->ServicesFor(table).registry->Register(partitions, Statistics::kAdd);
   EXPECT_LE(statements, 60);
-  const std::vector<RegisteredPartition> stored = catalog->RegistryOf(table)->List();
+  const std::vector<RegisteredPartition> stored = catalog->ServicesFor(table).registry->List();
   EXPECT_EQ(std::ranges::count(stored, PartitionStatistics{1LL << 41, 4}, &RegisteredPartition::statistics),
             10'000);
   EXPECT_EQ(stored.size(), 10'000U);
@@ -138,10 +140,10 @@ TEST_P(DatabaseCatalog, ATransactionWhoseConnectionDropsLandsOnce) {
   for (int i = 0; i < 2; ++i) {
     DropConnections();
     drop = true;
-    catalog->RegistryOf(table)->Register({{"d=1", "", {5}}}, Statistics::kAdd);
+    catalog->ServicesFor(table).registry->Register({{"d=1", "", {5}}}, Statistics::kAdd);
   }
   DropConnections();
-  EXPECT_EQ(catalog->RegistryOf(table)->List().at(0).statistics.record_count, 10);
+  EXPECT_EQ(catalog->ServicesFor(table).registry->List().at(0).statistics.record_count, 10);
 }
 
 class DatabaseServer : public DatabaseFixture {};

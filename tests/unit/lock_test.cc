@@ -7,6 +7,7 @@
 #include "lock/lease_lock.h"
 #include "lock/lease_owner.h"
 #include "storage/local/local_storage.h"
+#include "table/kinds.h"
 #include "warnings.h"
 
 namespace lochan {
@@ -125,21 +126,22 @@ TEST(LeaseRenewal, OwnersFitPaimonsColumnAndNameTheProcess) {
 }
 
 std::unique_ptr<Catalog> Open(std::string_view address, const std::string& warehouse, Options::Map options) {
-  return OpenCatalog(address, warehouse, Options(std::move(options)), MakeLocalStorage(), {});
+  return OpenCatalog(address, warehouse, Options(std::move(options)), MakeLocalStorage(), {}).catalog;
 }
 
 TEST(LockPolicy, ItIsOnByDefaultForPaimonTablesAndOnAnObjectStore) {
-  EXPECT_FALSE(Open("sqlite:unused.db", "/w", {})->CreateLock({"d", "t"})->is_empty());
+  EXPECT_FALSE(Open("sqlite:unused.db", "/w", {})->ServicesFor({}).locks->Create({"d", "t"})->is_empty());
   const auto locks = [](const std::string& warehouse, const Options::Map& options) {
     return !Open("sqlite:unused.db", warehouse, options)
-                ->CreateLock({.database = "d", .table = "t", .options = {{"type", "format-table"}}})
+                ->ServicesFor(TableAt(KindOfPlainFiles(), {"d", "t"}, warehouse + "/t"))
+                .locks->Create({"d", "t"})
                 ->is_empty();
   };
   EXPECT_TRUE(locks("s3://lake/w", {}));
   EXPECT_FALSE(locks("s3://lake/w", {{"lock.enabled", "false"}}));
   EXPECT_FALSE(locks("/w", {}));
   EXPECT_TRUE(locks("/w", {{"lock.enabled", "true"}}));
-  EXPECT_TRUE(Open("filesystem", "s3://lake/w", {})->CreateLock({"d", "t"})->is_empty());
+  EXPECT_TRUE(Open("filesystem", "s3://lake/w", {})->ServicesFor({}).locks->Create({"d", "t"})->is_empty());
 }
 
 TEST(LockPolicy, ARegisteredFactoryIsToldWhatItLocks) {
@@ -152,7 +154,8 @@ TEST(LockPolicy, ARegisteredFactoryIsToldWhatItLocks) {
   const auto open = [&] { return Open("sqlite:unused.db", "s3://lake/w", {{"lock.type", name}}); };
   EXPECT_THAT(ErrorOf(open).what(), HasSubstr("'lock.type' cannot be"));
   RegisterLock(name, factory);
-  const std::unique_ptr<Lock> lock = open()->CreateLock({"d", "t", "b", "id", "user", {{"bucket", "2"}}});
+  const std::unique_ptr<Lock> lock =
+      open()->ServicesFor({}).locks->Create({"d", "t", "b", "id", "user", {{"bucket", "2"}}});
   EXPECT_NE(dynamic_cast<ScriptedLock*>(lock.get()), nullptr);
   EXPECT_THAT((std::vector{seen->database, seen->table, seen->branch, seen->table_id, seen->commit_user,
                            seen->options["bucket"]}),

@@ -17,7 +17,7 @@ const Options::Map kImpatient = {{"lock-acquire-timeout", "0 s"}};
 
 struct Writer {
   explicit Writer(std::unique_ptr<Catalog> opened, const LockTarget& target = kOrders)
-      : catalog(std::move(opened)), lock(catalog->CreateLock(target)) {}
+      : catalog(std::move(opened)), lock(catalog->ServicesFor({}).locks->Create(target)) {}
 
   Error Refusal() const {
     Error error = ErrorOf([&] { lock->Run([] { ADD_FAILURE(); }); });
@@ -72,7 +72,7 @@ TEST_P(DatabaseLock, SixteenProcessesThatAreAllFirstTakeTurns) {
   const auto commit_fifty_times = [&]() noexcept {
     const std::unique_ptr<Catalog> catalog = Open();
     for (int i = 0; i < 50; ++i) {
-      const std::unique_ptr<Lock> lock = catalog->CreateLock(kOrders);
+      const std::unique_ptr<Lock> lock = catalog->ServicesFor({}).locks->Create(kOrders);
       const Lock::Scope scope = lock->Acquire();
       const std::uintmax_t count = std::filesystem::file_size(commits);
       lock->EnsureValid();
@@ -188,8 +188,8 @@ TEST_P(DatabaseLock, RenewalGoesOnInTheBackgroundBesideOneThatHangsAndAfterAFail
              }
              run();
            });
-  const std::unique_ptr<Lock> first = catalog->CreateLock(kOrders);
-  const std::unique_ptr<Lock> second = catalog->CreateLock({"sales", "other"});
+  const std::unique_ptr<Lock> first = catalog->ServicesFor({}).locks->Create(kOrders);
+  const std::unique_ptr<Lock> second = catalog->ServicesFor({}).locks->Create({"sales", "other"});
   const Lock::Scope a = first->Acquire();
   renewals.WaitFor(1);
   second->Run([&] { renewals.WaitFor(3); });
@@ -229,7 +229,7 @@ TEST_P(DatabaseLock, AFailedReleaseIsMadeUpForAtTheNextAcquisition) {
 TEST_P(DatabaseLock, AnOldTableGetsOwnersAndJavasLeaseIsHonoured) {
   CreateOldTable();
   LockAsJava();
-  EXPECT_TRUE(Open()->FindLockHolder(kOrders));
+  EXPECT_TRUE(Open()->ServicesFor({}).locks->FindHolder(kOrders));
   InParallel(4,
              [&](int) { EXPECT_THAT(Writer(Open(kImpatient)).Refusal().what(), HasSubstr("gave no name")); });
   Age(481);
@@ -264,15 +264,16 @@ TEST_P(DatabaseLock, SessionsInOtherTimeZonesAgreeOnALeasesAge) {
 
 TEST_P(DatabaseLock, OnlyASilentHoldersLockIsBroken) {
   const std::unique_ptr<Catalog> catalog = Open();
-  EXPECT_FALSE(catalog->BreakLock(kOrders, 0s));
+  EXPECT_FALSE(catalog->ServicesFor({}).locks->Break(kOrders, 0s));
   EXPECT_FALSE(HasTable("paimon_distributed_locks"));
   const Writer holder(OpenCalm());
   const Lock::Scope scope = holder.lock->Acquire();
-  EXPECT_FALSE(catalog->BreakLock(kOrders, 20min));
+  EXPECT_FALSE(catalog->ServicesFor({}).locks->Break(kOrders, 20min));
   Age(1200);
-  EXPECT_TRUE(MakeDryRunCatalog(Open())->BreakLock(kOrders, 20min));
-  EXPECT_TRUE(MakeDryRunCatalog(Open())->CreateLock(kOrders)->is_empty());
-  EXPECT_THAT(catalog->BreakLock(kOrders, 20min).value().description, HasSubstr(std::to_string(getpid())));
+  EXPECT_TRUE(MakeDryRunCatalog(Open())->ServicesFor({}).locks->Break(kOrders, 20min));
+  EXPECT_TRUE(MakeDryRunCatalog(Open())->ServicesFor({}).locks->Create(kOrders)->is_empty());
+  EXPECT_THAT(catalog->ServicesFor({}).locks->Break(kOrders, 20min).value().description,
+              HasSubstr(std::to_string(getpid())));
   holder.ExpectLost();
 }
 

@@ -6,7 +6,6 @@
 #include "storage/bulk.h"
 #include "storage/input_file.h"
 #include "storage/stores.h"
-#include "base/tasks/backoff.h"
 #include "support.h"
 
 namespace lochan {
@@ -202,17 +201,6 @@ TEST(BatchDeleteTest, IsFoundAndCheckedWithoutConnecting) {
 TEST(CoalesceTest, JoinsNearRangesUpToALength) {
   EXPECT_THAT(CoalesceRanges({{30, 5}, {0, 10}, {12, 8}, {50, 0}, {35, 30}, {40, 5}}, 2, 20),
               ElementsAre(ByteRange{0, 20}, ByteRange{30, 5}, ByteRange{35, 30}));
-}
-
-TEST(BackoffTest, WaitsGrowAreJitteredAndAreCapped) {
-  std::set<std::int64_t> seen;
-  for (int i = 0; i < 100; ++i) {
-    seen.insert(Backoff::Delay(3).count());
-    EXPECT_LE(Backoff::Delay(90).count(), 10'000);
-  }
-  EXPECT_GT(seen.size(), 10);
-  EXPECT_GE(*seen.begin(), 200);
-  EXPECT_LE(*seen.rbegin(), 400);
 }
 
 }  // namespace

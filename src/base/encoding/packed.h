@@ -34,10 +34,9 @@ T Unpack(std::string_view bytes) {
   } catch (const nlohmann::json::exception&) {
     bytes = {};
   }
-  Fail(
-      ErrorCode::kInvalidArgument,
-      "A task or its result is damaged, or comes from another release of lochan. Install the same release on "
-      "every machine of the job.");
+  Fail(ErrorCode::kInvalidArgument,
+       "A task or its result is damaged, or comes from another release of lochan. Install the same release "
+       "on every machine of the job.");
 }
 
 }  // namespace lochan

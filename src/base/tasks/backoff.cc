@@ -11,7 +11,8 @@ using std::chrono::milliseconds;
 
 // Half of the longest pause is left for the random part.
 milliseconds WithJitter(const BackoffPolicy& policy, milliseconds wanted) {
-  const milliseconds fixed = std::clamp(wanted, policy.shortest, std::max(policy.shortest, policy.longest / 2));
+  const milliseconds fixed =
+      std::clamp(wanted, policy.shortest, std::max(policy.shortest, policy.longest / 2));
   const milliseconds room = std::clamp(policy.longest - fixed, milliseconds(0), fixed);
   return std::min(fixed + milliseconds(RandomBits() % (room.count() + 1)), policy.longest);
 }

@@ -10,8 +10,9 @@
 #include "base/text.h"
 #include "catalog/stored_definition.h"
 #include "storage/bulk.h"
-#include "table/writable_table.h"
 #include "storage/stores.h"
+#include "table/writable_table.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 namespace {
@@ -84,8 +85,7 @@ DefinitionFiles::State DefinitionFiles::Read(const TableName& name) {
     } while (!request.page.empty());
     return std::nullopt;
   };
-  auto listing =
-      std::async(LaunchFor(warehouse_), find_newest);
+  auto listing = std::async(LaunchFor(warehouse_), find_newest);
   const std::optional<std::string> first = storage_->ReadAll(PathOf(name, 0));
   std::optional<FileInfo> newest = listing.get();
   if (!newest && first == kSuperseded) newest = find_newest();

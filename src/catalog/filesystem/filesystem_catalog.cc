@@ -5,12 +5,13 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/filesystem/definition_files.h"
+#include "catalog/paimon_layout.h"
 #include "catalog/stored_definition.h"
 #include "catalog/stored_names.h"
 #include "options/catalog_options.h"
 #include "storage/bulk.h"
-#include "table/job/job.h"
 #include "storage/stores.h"
+#include "table/job/job.h"
 
 namespace lochan {
 namespace {
@@ -92,8 +93,7 @@ class FilesystemCatalog final : public Catalog {
   bool CreateTable(const TableDefinition& table) override {
     if (IsPlainPaimonTable(warehouse_, table)) return !definitions_.Find(table.name);
     // A Paimon table may adopt the directory of its own name.
-    const bool adopts =
-        table.is_paimon() && table.location == PlainPaimonTable(warehouse_, table.name).location;
+    const bool adopts = IsPaimonInUsualPlace(warehouse_, table);
     return (adopts || !HasSchema(table.name)) && definitions_.Create(table);
   }
 
@@ -110,8 +110,6 @@ class FilesystemCatalog final : public Catalog {
     storage_->Delete(first_schema);
     return exists;
   }
-
-  std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& /*table*/) override { return nullptr; }
 
  private:
   std::string Path(const std::string& relative) const { return JoinPath(warehouse_, "_lochan/" + relative); }
@@ -148,8 +146,9 @@ class FilesystemCatalog final : public Catalog {
   bool HasSchema(const TableName& name) const {
     const std::string directory = PlainPaimonTable(warehouse_, name).location;
     // On local disk, listing below a file is an error.
-    if (AbilitiesOf(directory).has_directories && (storage_->Stat(std::string(ParentOf(directory))) ||
-                                     storage_->Stat(directory) || storage_->Stat(directory + "/schema")))
+    if (AbilitiesOf(directory).has_directories &&
+        (storage_->Stat(std::string(ParentOf(directory))) || storage_->Stat(directory) ||
+         storage_->Stat(directory + "/schema")))
       return false;
     const std::vector<std::uint64_t> ids = SchemaIds(directory);
     // A drop claims the directory, and deletes the first schema first.

@@ -13,8 +13,8 @@
 #include "catalog/hive/locations.h"
 #include "catalog/hive/table_entry.h"
 #include "catalog/lock_policy.h"
+#include "catalog/paimon_layout.h"
 #include "catalog/stored_names.h"
-#include "storage/stores.h"
 
 namespace lochan::hive {
 namespace {
@@ -24,6 +24,31 @@ using enum Call::Repeat;
 // The position of the exception that says so, in the methods that it is used with.
 constexpr int kNoSuchObject = 1;
 constexpr int kAlreadyExists = 1;
+
+class HiveTableLocks final : public TableLocks {
+ public:
+  HiveTableLocks(const LockPolicy& policy, Locks& locks, bool by_default)
+      : policy_(policy), locks_(locks), by_default_(by_default) {}
+
+  std::unique_ptr<Lock> Create(const LockTarget& target) override {
+    return policy_.Create(target, by_default_, [&](const std::string& /*name*/, const Context& context) {
+      return locks_.Make(target, context);
+    });
+  }
+
+  std::optional<LockHolder> FindHolder(const LockTarget& target) override {
+    return locks_.FindHolder(target);
+  }
+
+  std::optional<LockHolder> Break(const LockTarget& target, std::chrono::milliseconds silence) override {
+    return locks_.Break(target, silence);
+  }
+
+ private:
+  const LockPolicy& policy_;
+  Locks& locks_;
+  const bool by_default_;
+};
 
 class HiveCatalog final : public Catalog {
  public:
@@ -80,9 +105,7 @@ class HiveCatalog final : public Catalog {
   }
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
-    std::optional<TableDefinition> table = metastore_->FindTable(name).transform(DefinitionOf);
-    if (table) on_object_store_[table->id] = !AbilitiesOf(table->location).has_atomic_rename;
-    return table;
+    return metastore_->FindTable(name).transform(DefinitionOf);
   }
 
   std::vector<TableDefinition> AllTables() override {
@@ -107,7 +130,6 @@ class HiveCatalog final : public Catalog {
 
   bool CreateTable(const TableDefinition& table) override {
     const Thrift entry = NewEntry(table, SpellingIn(table.name.database));
-    on_object_store_[table.id] = !AbilitiesOf(table.location).has_atomic_rename;
     // A metastore that has made the directory deletes it again if the call fails, perhaps with a rival's
     // files.
     if (!table.external) storage_->MakeDirectory(table.location);
@@ -127,7 +149,9 @@ class HiveCatalog final : public Catalog {
   bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) override {
     const std::optional<Thrift> stored = metastore_->FindTable(before.name);
     if (!stored || IdOf(*stored) != before.id) return false;
-    if (!before.is_paimon() && DefinitionOf(*stored).schema.ToJson() != before.schema.ToJson()) return false;
+    // The entry of such a table only has a copy of its columns.
+    const bool has_copy = HasCopyOfColumns(before);
+    if (!has_copy && DefinitionOf(*stored).schema.ToJson() != before.schema.ToJson()) return false;
     if (IsIceberg(*stored)) {
       Fail(ErrorCode::kUnsupported,
            "Changing the entry of {} could undo an Iceberg commit. Use the engine that made it.",
@@ -136,7 +160,7 @@ class HiveCatalog final : public Catalog {
     Thrift changed = *stored;
     ChangeEntry(before, after, changed);
     if (before.name != after.name) return Rename(before.name, after.name, *stored, changed);
-    if (before.is_paimon()) return ReplaceColumns(before.name, *stored, changed);
+    if (has_copy) return ReplaceColumns(before.name, *stored, changed);
     return Swap(before.name, *stored, changed);
   }
 
@@ -153,48 +177,13 @@ class HiveCatalog final : public Catalog {
         .has_value();
   }
 
-  bool copies_columns() const override { return true; }
+  Traits traits() const override { return {.copies_columns = true, .is_read_by_hive = true}; }
 
-  std::shared_ptr<CommitWatcher> WatcherOf(const TableDefinition& table) override {
-    return MakeWatcher(metastore_, table);
-  }
-
-  std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) override {
-    return MakeRegistry(*metastore_, table);
-  }
-
-  std::unique_ptr<Lock> CreateLock(const LockTarget& target) override {
-    const auto known = on_object_store_.find(target.table_id);
-    const bool by_default = NeedsLockOnAnyStore(target) || !AbilitiesOf(warehouse_).has_atomic_rename ||
-                            (known != on_object_store_.end() && known->second);
-    return policy_.Create(target, by_default, [&](const std::string& /*name*/, const Context& context) {
-      return locks_.Make(target, context);
-    });
-  }
-
-  std::unique_ptr<paimon::SnapshotCommit> CreateSnapshotCommit(const LockTarget& target,
-                                                               std::shared_ptr<const paimon::History> history,
-                                                               const Context& context) override {
-    const Options options(Options::Map(target.options.begin(), target.options.end()));
-    const std::optional<std::int64_t> newest =
-        options.Flag(option::kManagedPartitions) && history->branch().empty() ? history->NewestSchemaId()
-                                                                              : std::nullopt;
-    if (!newest || history->Schema(*newest).schema.partition_keys.empty())
-      return Catalog::CreateSnapshotCommit(target, std::move(history), context);
-    const TableDefinition table{{target.database, target.table},
-                                target.table_id,
-                                history->location(),
-                                false,
-                                history->Schema(*newest).schema};
-    return MakeWatchedCommit(CreateLock(target), std::move(history), WatcherOf(table), context);
-  }
-
-  std::optional<LockHolder> FindLockHolder(const LockTarget& target) override {
-    return locks_.FindHolder(target);
-  }
-
-  std::optional<LockHolder> BreakLock(const LockTarget& target, std::chrono::milliseconds silence) override {
-    return locks_.Break(target, silence);
+  CatalogServices ServicesFor(const TableDefinition& table) override {
+    const bool locks = LocksByDefault(table, warehouse_) || LocksByDefault(table, table.location);
+    return {.locks = std::make_shared<HiveTableLocks>(policy_, locks_, locks),
+            .registry = MakeRegistry(*metastore_, table),
+            .watcher = MakeWatcher(metastore_)};
   }
 
  private:
@@ -268,8 +257,7 @@ class HiveCatalog final : public Catalog {
   const std::string warehouse_;
   const std::shared_ptr<Storage> storage_;
   const LockPolicy policy_;
-  std::map<std::string, bool> on_object_store_;  // By the ids of the tables that were found or made.
-  Locks locks_;                                  // Its threads use the metastore, so it ends first.
+  Locks locks_;  // Its threads use the metastore, so it ends first.
 };
 
 }  // namespace

@@ -2,25 +2,17 @@
 
 #include "catalog/hive/metastore.h"
 #include "table/commit_watcher.h"
-#include "table/paimon/write/snapshot_commit.h"
 
 /// What a commit does in a metastore, besides keeping a registry.
 namespace lochan::hive {
 
 /// For a table that `metastore` defines. It refuses to write bucketed tables, withdraws statistics that a
 /// write makes stale, and registers the partitions of a table that has no registry.
-std::shared_ptr<CommitWatcher> MakeWatcher(std::shared_ptr<Metastore> metastore,
-                                           const TableDefinition& table);
+std::shared_ptr<CommitWatcher> MakeWatcher(std::shared_ptr<Metastore> metastore);
 
 /// The same for a table that another catalog defines. The metastore must have one of its name and partition
 /// keys.
-std::shared_ptr<CommitWatcher> MakeSyncWatcher(std::string_view address, const TableDefinition& table,
-                                               const Options& connection, const Context& context);
-
-/// Publishes by creating the snapshot's file, then tells `watcher` of the partitions that got files.
-std::unique_ptr<paimon::SnapshotCommit> MakeWatchedCommit(std::unique_ptr<Lock> lock,
-                                                          std::shared_ptr<const paimon::History> history,
-                                                          std::shared_ptr<CommitWatcher> watcher,
-                                                          const Context& context);
+std::shared_ptr<CommitWatcher> MakeSyncWatcher(std::string_view address, const Options& connection,
+                                               const Context& context);
 
 }  // namespace lochan::hive

@@ -6,13 +6,13 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/tasks/backoff.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"
 #include "catalog/lock_policy.h"
 #include "lock/lease_owner.h"
 #include "options/catalog_options.h"
 #include "options/hive_options.h"
-#include "base/tasks/backoff.h"
 
 namespace lochan::hive {
 namespace {
@@ -175,8 +175,8 @@ class Locks::TableLock final : public Lock {
       }
       if (waited >= 1s && !std::exchange(warned_, true)) {
         context_.Warn(
-            Format("Waiting for the lock of {}, which is held by {}. If that writer has died, the lock "
-                   "is free in at most {} s.",
+            Format("Waiting for the lock of {}, which is held by {}. If that writer has died, the lock is "
+                   "free in at most {} s.",
                    name_.ToString(), Ahead(), lifetime.count() / 1000));
       }
       const BackoffPolicy backoff{10ms, std::min(times.max_sleep, lifetime / 3)};

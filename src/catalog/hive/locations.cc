@@ -1,9 +1,9 @@
 #include "catalog/hive/locations.h"
 
+#include "base/format.h"
 #include "lochan/error.h"
 #include "storage/path.h"
 #include "storage/stores.h"
-#include "base/format.h"
 
 namespace lochan::hive {
 
@@ -22,7 +22,8 @@ std::optional<std::string> PathOf(std::string_view location) {
 std::string LocationOf(std::string_view path, std::string_view like) {
   const StoreType& type = StoreTypeOf(path);
   if (type.scheme.empty()) return "file:" + std::string(path);
-  const std::string_view scheme = FindStoreType(SchemeOf(like)) == &type ? SchemeOf(like) : type.hadoop_scheme;
+  const std::string_view scheme =
+      FindStoreType(SchemeOf(like)) == &type ? SchemeOf(like) : type.hadoop_scheme;
   return Format("{}{}", scheme, path.substr(type.scheme.size()));
 }
 

@@ -7,9 +7,9 @@
 #include <array>
 
 #include "base/errors.h"
+#include "base/tasks/backoff.h"
 #include "base/text.h"
 #include "options/hive_options.h"
-#include "base/tasks/backoff.h"
 
 namespace lochan::hive {
 namespace {

@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/hive/file_layout.h"
+#include "catalog/hive/table_entry.h"
 #include "schema/value_text.h"
 
 namespace lochan::hive {
@@ -25,14 +26,16 @@ std::string HiveEscaped(std::string_view text) {
 }  // namespace
 
 PartitionSpelling::PartitionSpelling(const TableDefinition& table)
-    : location_(table.location), schema_(table.schema), names_(schema_), is_paimon_(table.is_paimon()) {}
+    : location_(table.location),
+      schema_(table.schema),
+      names_(schema_),
+      keeps_names_(RegistersDirectoryNames(table)) {}
 
 PartitionSpelling::Values PartitionSpelling::ValuesOf(std::string_view name) const {
   Values values = RawValuesOf(name);
   const std::string path = names_.PathOfName(name);
   const std::vector<std::string_view> segments = Split(path, '/');
-  // Paimon registers its directories' names as they are.
-  for (std::size_t level = 0; !is_paimon_ && level < std::min(values.size(), names_.depth()); ++level) {
+  for (std::size_t level = 0; !keeps_names_ && level < std::min(values.size(), names_.depth()); ++level) {
     const std::optional<Value> value = names_.ParseSegment(level, segments[level]);
     const DataType& type = names_.keys()[level].type;
     if (value == Value("")) {

@@ -32,7 +32,7 @@ class PartitionSpelling {
   std::string location_;
   TableSchema schema_;
   PartitionNames names_;
-  bool is_paimon_;
+  bool keeps_names_;  ///< As RegistersDirectoryNames().
 };
 
 }  // namespace lochan::hive

@@ -9,6 +9,9 @@
 #include "catalog/hive/file_layout.h"
 #include "catalog/hive/locations.h"
 #include "catalog/hive/metastore.h"
+#include "table/directory/kind.h"
+#include "table/iceberg/kind.h"
+#include "table/paimon/kind.h"
 
 namespace lochan::hive {
 namespace {
@@ -73,7 +76,7 @@ TableDefinition Read(const Thrift& table) {
   if (IsOn(table, "transactional"))
     Fail(ErrorCode::kUnsupported, "'transactional' = 'true', so its rows depend on Hive's transactions");
   if (IsAnyIceberg(table)) {
-    definition.schema.options.Set(option::kType.key, "iceberg-table");
+    definition.schema.options.Set(option::kType.key, IcebergKind().traits().type);
   } else if (!IsPaimon(table)) {
     definition.schema = DirectorySchemaOf(table);
   }
@@ -121,6 +124,10 @@ bool IsPaimon(const Thrift& table) {
 
 bool IsIceberg(const Thrift& table) { return EqualsIgnoreCase(Parameter(table, "table_type"), "iceberg"); }
 
+bool HasCopyOfColumns(const TableDefinition& table) { return &table.kind() == &PaimonKind(); }
+
+bool RegistersDirectoryNames(const TableDefinition& table) { return &table.kind() == &PaimonKind(); }
+
 TableDefinition DefinitionOf(const Thrift& table) {
   try {
     return Read(table);
@@ -141,7 +148,7 @@ std::optional<TableDefinition> OutlineOf(const Thrift& table) {
   try {
     outline = Read(table);
   } catch (const Error&) {
-    outline.schema.options.Set(option::kType.key, "iceberg-table");
+    outline.schema.options.Set(option::kType.key, IcebergKind().traits().type);
   }
   outline.location = *path;
   return outline;
@@ -160,11 +167,11 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like) {
       .Edit(storage_field::kSerde)
       .Set(serde_field::kParameters, Thrift::Map({}));
   bool has_keys = true;
-  if (table.is_iceberg()) {
+  if (&table.kind() == &IcebergKind()) {
     SetClasses(kUnreadableClasses, storage);
     parameters[kIcebergLocation] = LocationOf(table.location, like);
     if (directory.ends_with(".json") || directory.ends_with(".json.gz")) directory = ParentOf(directory);
-  } else if (table.is_paimon()) {
+  } else if (&table.kind() == &PaimonKind()) {
     SetClasses(kPaimonClasses, storage);
     parameters["table_type"] = "PAIMON";
     parameters["storage_handler"] = "org.apache.paimon.hive.PaimonStorageHandler";
@@ -188,8 +195,8 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like) {
 
 void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Thrift& table) {
   const TableSchema& schema = after.schema;
-  if (after.is_paimon() && !schema.fields.empty()) ChangePaimonEntry(before.schema, schema, table);
-  const bool is_directory = !after.is_paimon() && !after.is_iceberg();
+  if (HasCopyOfColumns(after) && !schema.fields.empty()) ChangePaimonEntry(before.schema, schema, table);
+  const bool is_directory = &after.kind() == &DirectoryKind();
   if (is_directory) StoreOptions(before.schema.options, schema.options, table);
   if (is_directory && schema.fields.size() != before.schema.fields.size()) {
     if (!Parameter(table, "spark.sql.sources.provider").empty()) {

@@ -16,6 +16,13 @@ bool IsPaimon(const Thrift& table);
 /// Whether the metastore says which of an Iceberg table's metadata files is current.
 bool IsIceberg(const Thrift& table);
 
+/// Whether the entry only shows other engines the columns that the table keeps in its own files.
+bool HasCopyOfColumns(const TableDefinition& table);
+
+/// Whether a partition's values are those in its directory's name as they are, and not as Hive would spell
+/// them.
+bool RegistersDirectoryNames(const TableDefinition& table);
+
 /// Refuses, by name, a table that lochan cannot read as Hive would.
 TableDefinition DefinitionOf(const Thrift& table);
 

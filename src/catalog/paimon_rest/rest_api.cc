@@ -8,9 +8,9 @@
 #include "base/encoding/json.h"
 #include "base/format.h"
 #include "base/loopback.h"
+#include "base/tasks/backoff.h"
 #include "base/text.h"
 #include "options/rest_options.h"
-#include "base/tasks/backoff.h"
 
 namespace lochan::rest {
 namespace {
@@ -96,8 +96,7 @@ const Options& Api::options() {
   const auto refuse_to_expose = [&](std::string_view what) {
     Fail(ErrorCode::kInvalidArgument,
          "{} would travel unencrypted between here and {}. Use https://; or, on a network that you trust, "
-         "set -o "
-         "{}=true.",
+         "set -o {}=true.",
          what, address_, option::kRestPlainHttp.key);
   };
   const auto is_sent_secret = [](const auto& entry) {

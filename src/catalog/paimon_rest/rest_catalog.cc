@@ -9,89 +9,19 @@
 #include "catalog/lock_policy.h"
 #include "catalog/paimon_rest/rest_commit.h"
 #include "catalog/paimon_rest/rest_partitions.h"
+#include "catalog/paimon_rest/table_entry.h"
 #include "catalog/paimon_rest/table_storage.h"
 #include "catalog/stored_names.h"
 #include "options/catalog_options.h"
 #include "options/rest_options.h"
 #include "storage/read_only.h"
 #include "storage/stores.h"
+#include "table/kind.h"
 
 namespace lochan::rest {
 namespace {
 
 using enum Call::Repeat;
-
-// Columns are told by their ids. They come first, since the catalog may change options along with them.
-json ChangesBetween(const TableSchema& before, const TableSchema& after) {
-  json changes = json::array();
-  for (const Field& old : before.fields) {
-    const auto now = std::ranges::find(after.fields, old.id, &Field::id);
-    const json path = json::array({old.name});
-    if (now == after.fields.end()) {
-      changes.push_back({{"action", "dropColumn"}, {"fieldNames", path}});
-    } else if (now->name != old.name) {
-      changes.push_back({{"action", "renameColumn"}, {"fieldNames", path}, {"newName", now->name}});
-    }
-  }
-  const json fields = SchemaToJson(after).at("fields");
-  for (const json& field : fields) {
-    if (std::ranges::contains(before.fields, field.at("id").get<std::int32_t>(), &Field::id)) continue;
-    changes.push_back({{"action", "addColumn"},
-                       {"fieldNames", json::array({field.at("name")})},
-                       {"dataType", field.at("type")},
-                       {"comment", Member(field, "description", json())}});
-  }
-  const Options::Map& old = before.options.values();
-  for (const auto& [key, value] : old) {
-    if (!after.options.values().contains(key)) changes.push_back({{"action", "removeOption"}, {"key", key}});
-  }
-  for (const auto& [key, value] : after.options.values()) {
-    if (!old.contains(key) || old.at(key) != value)
-      changes.push_back({{"action", "setOption"}, {"key", key}, {"value", value}});
-  }
-  if (before.comment != after.comment)
-    changes.push_back({{"action", "updateComment"}, {"comment", after.comment}});
-  return changes;
-}
-
-bool IsOfKnownType(const Options& options) {
-  return !options.Has(option::kType) ||
-         std::ranges::any_of(std::array{"table", "materialized-table", "format-table", "iceberg-table"},
-                             [&](const char* type) { return options.Is(option::kType, type); });
-}
-
-// With the options, but without columns.
-TableDefinition OutlineOf(const json& node, TableName name) {
-  Options::Map options = TextMap(node.at("schema"), "options");
-  options.erase("path");
-  TableDefinition table{std::move(name), Member<std::string>(node, "id"),
-                        NormalizeLocation(node.at("path").get<std::string>()),
-                        Member<bool>(node, "isExternal")};
-  if (table.id.empty()) table.id = table.name.ToString();
-  table.schema.options = Options(std::move(options));
-  return table;
-}
-
-TableDefinition DefinitionOf(const json& node, TableName name) {
-  TableDefinition table = OutlineOf(node, std::move(name));
-  Options::Map options = table.schema.options.values();
-  if (!IsOfKnownType(table.schema.options)) {
-    Fail(ErrorCode::kUnsupported, "{} is of the type {}, which lochan lacks. Use another engine for it.",
-         table.name.ToString(), Excerpt(options["type"]));
-  }
-  if (options.contains("query-auth.enabled") && EqualsIgnoreCase(options["query-auth.enabled"], "true")) {
-    Fail(ErrorCode::kUnsupported,
-         "{} sets 'query-auth.enabled', and lochan cannot apply its row filters and masks. Use another "
-         "engine for it.",
-         table.name.ToString());
-  }
-  // The other kinds keep their columns in their own files.
-  table.schema = table.is_paimon() || table.is_iceberg()
-                     ? TableSchema{.comment = Member<std::string>(node["schema"], "comment")}
-                     : SchemaFromJson(node["schema"]);
-  table.schema.options = Options(std::move(options));
-  return table;
-}
 
 class RestCatalog final : public Catalog {
  public:
@@ -169,22 +99,9 @@ class RestCatalog final : public Catalog {
   bool CreateTable(const TableDefinition& table) override {
     const std::string& database = table.name.database;
     if (database == kDefaultDatabase && !FindExactly(database)) Add({database});
-    if (table.external && !table.is_paimon() && table.schema.options.Flag(option::kManagedPartitions)) {
-      api_.context().Warn(
-          Format("Java Paimon refuses a REST catalog's table that has both a LOCATION and '{}'.",
-                 option::kManagedPartitions.key));
-    }
-    json body = {{"identifier", IdentifierOf(table.name)}};
-    const bool adopts = table.is_paimon() && table.schema.fields.empty();
-    if (adopts) {
-      body["path"] = table.location;
-    } else {
-      body["schema"] = SchemaToJson(table.schema);
-      AddDefaults(table, body["schema"]["options"]);
-      if (table.external) body["schema"]["options"]["path"] = table.location;
-    }
-    return UnlessTaken("create " + table.name.ToString(),
-                       DatabasePath(database) + (adopts ? "/register" : "/tables"), body);
+    const NewTableRequest request = RequestToCreate(table, api_.options(), api_.context());
+    return UnlessTaken("create " + table.name.ToString(), DatabasePath(database) + request.path,
+                       request.body);
   }
 
   // The protocol has no compare-and-swap, so changes made at the same time are merged.
@@ -208,53 +125,57 @@ class RestCatalog final : public Catalog {
     return true;
   }
 
-  bool keeps_files() const override { return true; }
+  Traits traits() const override { return {.keeps_files = true}; }
 
-  // The catalog would refuse a commit only after its files had changed, if it were asked at all.
-  std::shared_ptr<Storage> StorageOf(const TableDefinition& table) override {
-    if (!api_.options().Is({kReadOnly}, "true")) return Reaching(table);
-    return ReadOnly(Reaching(table),
-                    Format("Cannot change {}: the token is read-only. Use one that is read-write.",
-                           table.name.ToString()));
-  }
-
-  // Java commits to an external table behind the catalog's back, so only its files can be trusted.
-  paimon::History::HeadSource HeadSourceOf(const TableDefinition& table) override {
-    return table.external ? nullptr : MakeHeadSource(api_, table.name);
-  }
-
-  std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) override {
-    return MakeRegistry(api_, table);
-  }
-
-  std::unique_ptr<Lock> CreateLock(const LockTarget& target) override {
-    const bool by_default = api_.options().Is(option::kLockEnabled, "true") ||
-                            (NeedsLockOnAnyStore(target) && external_.contains(target.table_id) &&
-                             !api_.options().Is(option::kLockEnabled, "false"));
-    return policy_.Create(target, by_default, [&](const std::string& name, const Context& context) {
-      if (auto leases = LeasesOf(target))
-        return MakeLeaseLock(std::move(leases), name, policy_.times(), workers_, context);
-      if (policy_.enabled() && !std::exchange(warned_, true))
-        context.Warn("This REST catalog has no lock, so lochan goes without. Commits are still kept apart.");
-      return Lock::Empty();
-    });
-  }
-
-  std::unique_ptr<paimon::SnapshotCommit> CreateSnapshotCommit(const LockTarget& target,
-                                                               std::shared_ptr<const paimon::History> history,
-                                                               const Context& context) override {
-    if (external_.contains(target.table_id))
-      return Catalog::CreateSnapshotCommit(target, std::move(history), context);
-    return MakeSnapshotCommit(api_, target, CreateLock(target));
-  }
-
-  std::shared_ptr<LeaseStore> LeasesOf(const LockTarget& target) override {
-    return api_.options().Is({kLockExtension}, "1") ? MakeLeaseStore(api_, target) : nullptr;
+  CatalogServices ServicesFor(const TableDefinition& table) override {
+    CatalogServices services{.storage = Reaching(table),
+                             .locks = std::make_shared<Locks>(
+                                 *this, table.external && table.kind().traits().needs_lock_on_any_store),
+                             .registry = MakeRegistry(api_, table)};
+    // The catalog would refuse a commit only after its files had changed, if it were asked at all.
+    if (api_.options().Is({kReadOnly}, "true")) {
+      services.storage = ReadOnly(
+          services.storage, Format("Cannot change {}: the token is read-only. Use one that is read-write.",
+                                   table.name.ToString()));
+    }
+    // Java commits to an external table behind the catalog's back, so only its files can be trusted.
+    if (!table.external) services.publisher = MakePublisher(api_, table);
+    return services;
   }
 
  private:
+  class Locks final : public TableLocks {
+   public:
+    // `is_needed` says that other engines' commits do not go through the catalog, and need the lock.
+    Locks(RestCatalog& catalog, bool is_needed) : catalog_(catalog), is_needed_(is_needed) {}
+
+    std::unique_ptr<Lock> Create(const LockTarget& target) override {
+      const Options& server = catalog_.api_.options();
+      const LockPolicy& policy = catalog_.policy_;
+      const bool by_default = server.Is(option::kLockEnabled, "true") ||
+                              (is_needed_ && !server.Is(option::kLockEnabled, "false"));
+      return policy.Create(target, by_default, [&](const std::string& name, const Context& context) {
+        if (auto leases = LeasesOf(target))
+          return MakeLeaseLock(std::move(leases), name, policy.times(), catalog_.workers_, context);
+        if (policy.enabled() && !std::exchange(catalog_.warned_, true))
+          context.Warn(
+              "This REST catalog has no lock, so lochan goes without. Commits are still kept apart.");
+        return Lock::Empty();
+      });
+    }
+
+    std::shared_ptr<LeaseStore> LeasesOf(const LockTarget& target) override {
+      return catalog_.api_.options().Is({kLockExtension}, "1") ? MakeLeaseStore(catalog_.api_, target)
+                                                               : nullptr;
+    }
+
+   private:
+    RestCatalog& catalog_;
+    const bool is_needed_;
+  };
   std::shared_ptr<Storage> Reaching(const TableDefinition& table) {
-    if (table.external || !AbilitiesOf(table.location).is_remote || !api_.options().Is(option::kDataToken, "true"))
+    if (table.external || !AbilitiesOf(table.location).is_remote ||
+        !api_.options().Is(option::kDataToken, "true"))
       return storage_;
     std::shared_ptr<Storage>& storage = storages_[{table.name, table.location}];
     if (!storage) storage = MakeTableStorage(api_, table, storage_);
@@ -292,22 +213,7 @@ class RestCatalog final : public Catalog {
 
   std::optional<TableDefinition> FindExactly(const TableName& name) {
     return api_.Find(Call::Get("look up " + name.ToString(), TablePath(name)))
-        .transform([&](const json& node) {
-          TableDefinition table = api_.Reading([&] { return DefinitionOf(node, name); });
-          table.external ? void(external_.insert(table.id)) : void(external_.erase(table.id));
-          return table;
-        });
-  }
-
-  // The catalog's `table-default.*`. Those for Paimon tables are not for the other kinds.
-  void AddDefaults(const TableDefinition& table, json& options) {
-    constexpr std::string_view kStart = "table-default.";
-    for (const auto& [prefixed, value] : api_.options().values()) {
-      if (!prefixed.starts_with(kStart)) continue;
-      const std::string key = prefixed.substr(kStart.size());
-      const OptionInfo* known = LookUpOption(key);
-      if (table.is_paimon() || (known != nullptr && !IsPaimonOption(*known))) options.emplace(key, value);
-    }
+        .transform([&](const json& node) { return api_.Reading([&] { return DefinitionOf(node, name); }); });
   }
 
   bool Add(const Database& database) {
@@ -333,7 +239,6 @@ class RestCatalog final : public Catalog {
   const std::shared_ptr<Storage> storage_;
   const LockPolicy policy_;
   std::map<std::pair<TableName, std::string>, std::shared_ptr<Storage>> storages_;  // By name and location.
-  std::set<std::string> external_;  // The ids of the external tables that were looked up.
   bool warned_ = false;
   RenewalWorkers workers_;  // They use the API, so they end first.
 };

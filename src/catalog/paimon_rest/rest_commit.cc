@@ -10,39 +10,54 @@ using std::chrono::seconds;
 
 TableName NameOf(const LockTarget& target) { return {target.database, ObjectNameOf(target)}; }
 
-class RestCommit final : public paimon::SnapshotCommit {
+class RestPublisher final : public SnapshotPublisher {
  public:
-  RestCommit(Api& api, const LockTarget& target, std::unique_ptr<Lock> lock)
-      : SnapshotCommit(std::move(lock)), api_(api), name_(NameOf(target)), table_id_(target.table_id) {}
+  RestPublisher(Api& api, const TableDefinition& table)
+      : api_(api), table_(table.name), table_id_(table.id) {}
 
- private:
+  Head FindHead(const std::string& branch) override {
+    const TableName name = NameOf({table_.database, table_.table, branch});
+    try {
+      const json reply = api_.Send(
+          Call::Get("find the latest snapshot of " + name.ToString(), TablePath(name) + "/snapshot"));
+      if (Member(reply, "snapshot", json()).is_null()) return {};
+      return {true, api_.Reading([&] { return reply["snapshot"].at("snapshot").dump(2); })};
+    } catch (const Rejection& rejection) {
+      if (rejection.status == 404 && rejection.resource_type == "SNAPSHOT") return {true};
+      if (rejection.status != 501) throw;
+      return {};
+    }
+  }
+
   // It is never sent twice: the second would be told that it lost a race. The committer looks instead.
-  bool Publish(const paimon::Snapshot& snapshot, const paimon::SnapshotChange& snapshot_change) override {
-    json body = {
-        {"tableId", table_id_},
-        {"baseSnapshotUuid", snapshot_change.base_uuid.empty() ? json() : json(snapshot_change.base_uuid)},
-        {"snapshot", json::parse(snapshot.ToJson())},
-        {"statistics", json::array()}};
-    for (const paimon::PartitionDelta& delta : snapshot_change.deltas()) {
+  void Publish(const std::string& branch, const std::string& snapshot,
+               const SnapshotChange& change) override {
+    const TableName name = NameOf({table_.database, table_.table, branch});
+    json body = {{"tableId", table_id_},
+                 {"baseSnapshotUuid", change.base_uuid.empty() ? json() : json(change.base_uuid)},
+                 {"snapshot", json::parse(snapshot)},
+                 {"statistics", json::array()}};
+    for (const PartitionDelta& delta : change.deltas()) {
       body["statistics"].push_back(
           StatisticsToJson(delta.name, {delta.rows, delta.bytes, delta.files, delta.newest_file_millis}));
       body["statistics"].back()["totalBuckets"] = delta.total_buckets;
     }
     try {
-      const json reply = api_.Send(Call::Post("commit to " + name_.ToString(), TablePath(name_) + "/commit",
-                                              std::move(body), kUnsafe));
-      if (api_.Reading([&] { return reply.at("success").get<bool>(); })) return true;
+      const json reply = api_.Send(
+          Call::Post("commit to " + name.ToString(), TablePath(name) + "/commit", std::move(body), kUnsafe));
+      if (api_.Reading([&] { return reply.at("success").get<bool>(); })) return;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kCommitUnknown || error.code() == ErrorCode::kIo)
         throw Reworded(error, ErrorCode::kIo, error.what());
-      throw paimon::Refusal(error);
+      throw Refusal(error);
     }
     // Even this is left in doubt: a proxy may have sent it twice.
     Fail(ErrorCode::kConflict, "Other writers kept getting in first.");
   }
 
+ private:
   Api& api_;
-  const TableName name_;
+  const TableName table_;
   const std::string table_id_;
 };
 
@@ -84,25 +99,8 @@ class RestLeases final : public LeaseStore {
 
 }  // namespace
 
-paimon::History::HeadSource MakeHeadSource(Api& api, TableName table) {
-  return [&api, table = std::move(table)](const paimon::History& history) -> std::optional<paimon::Snapshot> {
-    const TableName name = NameOf({table.database, table.table, history.branch()});
-    try {
-      const json reply = api.Send(
-          Call::Get("find the latest snapshot of " + name.ToString(), TablePath(name) + "/snapshot"));
-      if (Member(reply, "snapshot", json()).is_null()) return history.LatestFile();
-      return api.Reading([&] { return paimon::Snapshot::Parse(reply["snapshot"].at("snapshot").dump(2)); });
-    } catch (const Rejection& rejection) {
-      if (rejection.status == 404 && rejection.resource_type == "SNAPSHOT") return std::nullopt;
-      if (rejection.status != 501) throw;
-      return history.LatestFile();
-    }
-  };
-}
-
-std::unique_ptr<paimon::SnapshotCommit> MakeSnapshotCommit(Api& api, const LockTarget& target,
-                                                           std::unique_ptr<Lock> lock) {
-  return std::make_unique<RestCommit>(api, target, std::move(lock));
+std::shared_ptr<SnapshotPublisher> MakePublisher(Api& api, const TableDefinition& table) {
+  return std::make_shared<RestPublisher>(api, table);
 }
 
 std::shared_ptr<LeaseStore> MakeLeaseStore(Api& api, const LockTarget& target) {

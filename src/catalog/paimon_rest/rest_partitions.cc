@@ -145,8 +145,8 @@ class Registry final : public PartitionRegistry {
     CheckLocationsWereKept(changed);
     if (stale.empty()) return;
     api_.context().Warn(
-        Format("A REST catalog cannot set a count back to unknown, so an old one stays for {} of {}. It "
-               "may be wrong.",
+        Format("A REST catalog cannot set a count back to unknown, so an old one stays for {} of {}. It may "
+               "be wrong.",
                JoinSome(stale), table_.name.ToString()));
   }
 

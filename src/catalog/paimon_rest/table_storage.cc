@@ -75,9 +75,9 @@ class TableStorage final : public ForwardingStorage {
   TableStorage(Api& api, const TableDefinition& table, std::shared_ptr<Storage> elsewhere)
       : location_(table.location),
         tokens_(api, table.name),
-        own_(StoreTypeOf(location_).open(
-                           api.own_options(), api.context(),
-                           [this](const Options* refused) { return tokens_.Current(refused); })),
+        own_(
+            StoreTypeOf(location_).open(api.own_options(), api.context(),
+                                        [this](const Options* refused) { return tokens_.Current(refused); })),
         elsewhere_(std::move(elsewhere)) {}
 
  private:

@@ -42,8 +42,8 @@ void CatalogTables::Create() {
   create_shared("paimon_tables", table_key + primary_key);
   create_shared("paimon_database_properties",
                 database_key +
-                    "property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000), "
-                    "PRIMARY KEY (catalog_key, database_name, property_key)");
+                    "property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000), PRIMARY KEY "
+                    "(catalog_key, database_name, property_key)");
   database_->Transaction([&] {
     if (Exist()) return;
     database_->Execute(
@@ -54,10 +54,9 @@ void CatalogTables::Create() {
     database_->Execute(
         CreateStatement(
             dialect, "lochan_partitions",
-            Format("table_id {0} NOT NULL, partition_key {0} NOT NULL, partition_name {1} NOT NULL, "
-                   "location {1} NOT NULL, record_count BIGINT, file_size_in_bytes BIGINT, "
-                   "file_count BIGINT, last_update_millis BIGINT, done BIGINT NOT NULL, "
-                   "PRIMARY KEY (table_id, partition_key)",
+            Format("table_id {0} NOT NULL, partition_key {0} NOT NULL, partition_name {1} NOT NULL, location "
+                   "{1} NOT NULL, record_count BIGINT, file_size_in_bytes BIGINT, file_count BIGINT, "
+                   "last_update_millis BIGINT, done BIGINT NOT NULL, PRIMARY KEY (table_id, partition_key)",
                    dialect.exact_key, dialect.exact_text)),
         {});
     database_->Execute(CreateStatement(dialect, "lochan_version", "version INTEGER NOT NULL PRIMARY KEY"),

@@ -124,9 +124,8 @@ void LeaseTable::Prepare(SqlDatabase& database) {
     // The id has room for three names of the greatest length, and still fits a MySQL key.
     CreateUnlessRaced(database,
                       Format("CREATE TABLE {} (lock_id VARCHAR(760) NOT NULL, acquired_at {} DEFAULT "
-                             "CURRENT_TIMESTAMP NOT NULL, "
-                             "expire_time_seconds BIGINT DEFAULT 0 NOT NULL, lock_owner VARCHAR(36), "
-                             "PRIMARY KEY (lock_id)) {}",
+                             "CURRENT_TIMESTAMP NOT NULL, expire_time_seconds BIGINT DEFAULT 0 NOT NULL, "
+                             "lock_owner VARCHAR(36), PRIMARY KEY (lock_id)) {}",
                              kTable, database.dialect().timestamp, database.dialect().table_options),
                       [&] { return database.HasTable(kTable); });
     CreateUnlessRaced(database, "ALTER TABLE " + kTable + " ADD COLUMN lock_owner VARCHAR(36)",

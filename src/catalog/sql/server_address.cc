@@ -15,8 +15,7 @@ constexpr auto kNone = std::string_view::npos;
 [[noreturn]] void Refuse(std::string_view problem) {
   Fail(ErrorCode::kInvalidArgument,
        "The catalog's address {}. Write it as SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, with %40 "
-       "for '@', "
-       "%2F for '/', %3F for '?' and %25 for '%' inside a part.",
+       "for '@', %2F for '/', %3F for '?' and %25 for '%' inside a part.",
        problem);
 }
 

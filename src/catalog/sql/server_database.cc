@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
-#include "base/text.h"
 #include "base/tasks/backoff.h"
+#include "base/text.h"
 
 namespace lochan {
 namespace {

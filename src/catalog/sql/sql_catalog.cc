@@ -4,12 +4,12 @@
 
 #include "base/errors.h"
 #include "catalog/lock_policy.h"
+#include "catalog/paimon_layout.h"
 #include "catalog/sql/lease_table.h"
 #include "catalog/sql/sql_partition_registry.h"
 #include "catalog/stored_definition.h"
 #include "catalog/stored_names.h"
 #include "options/catalog_options.h"
-#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -17,10 +17,6 @@ namespace {
 const std::string kWhereCatalog = " WHERE catalog_key = ?";
 const std::string kWhereDatabase = kWhereCatalog + " AND database_name = ?";
 const std::string kWhereTable = kWhereDatabase + " AND table_name = ?";
-
-// Java would look for a Paimon table in its usual place, so one that is elsewhere is kept from it. The other
-// names go in Paimon's table, so that its tables and lochan's cannot take the same one.
-bool IsNamedToJava(const TableDefinition& defined) { return !defined.is_paimon(); }
 
 // MySQL ignores case and accents in the tables that Java made, so names that come back are compared again.
 class SqlCatalog final : public Catalog {
@@ -145,22 +141,33 @@ class SqlCatalog final : public Catalog {
     return dropped;
   }
 
-  std::shared_ptr<PartitionRegistry> RegistryOf(const TableDefinition& table) override {
-    return MakeSqlPartitionRegistry(tables_, table);
-  }
-
-  std::unique_ptr<Lock> CreateLock(const LockTarget& target) override {
-    return policy_.Create(target, !AbilitiesOf(warehouse_).has_atomic_rename || NeedsLockOnAnyStore(target),
-                          [&](const std::string& name, const Context& context) {
-                            return MakeLeaseLock(LeasesOf(target), name, policy_.times(), workers_, context);
-                          });
-  }
-
-  std::shared_ptr<LeaseStore> LeasesOf(const LockTarget& target) override {
-    return leases_.StoreOf(Format("{}.{}.{}", key_, target.database, ObjectNameOf(target)));
+  CatalogServices ServicesFor(const TableDefinition& table) override {
+    return {.locks = std::make_shared<Locks>(*this, LocksByDefault(table, warehouse_)),
+            .registry = MakeSqlPartitionRegistry(tables_, table)};
   }
 
  private:
+  class Locks final : public TableLocks {
+   public:
+    Locks(SqlCatalog& catalog, bool by_default) : catalog_(catalog), by_default_(by_default) {}
+
+    std::unique_ptr<Lock> Create(const LockTarget& target) override {
+      return catalog_.policy_.Create(target, by_default_,
+                                     [&](const std::string& name, const Context& context) {
+                                       return MakeLeaseLock(LeasesOf(target), name, catalog_.policy_.times(),
+                                                            catalog_.workers_, context);
+                                     });
+    }
+
+    std::shared_ptr<LeaseStore> LeasesOf(const LockTarget& target) override {
+      return catalog_.leases_.StoreOf(
+          Format("{}.{}.{}", catalog_.key_, target.database, ObjectNameOf(target)));
+    }
+
+   private:
+    SqlCatalog& catalog_;
+    const bool by_default_;
+  };
   SqlRow Key(const TableName& name) const { return {key_, name.database, name.table}; }
 
   static SqlRow Twice(const SqlRow& row) {

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/tasks/backoff.h"
 #include "catalog/sql/sql_database.h"
 #include "storage/local/local_storage.h"
-#include "base/tasks/backoff.h"
 
 namespace lochan {
 namespace {

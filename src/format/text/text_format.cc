@@ -60,8 +60,7 @@ class TextFormat final : public LineFormat {
     if (text.empty()) {
       Fail(ErrorCode::kInvalidArgument,
            "Column '{0}' holds empty text, which a text table would read back as null. Select nullif({0}, "
-           "''), or "
-           "use csv or json.",
+           "''), or use csv or json.",
            columns[0].field.name);
     }
     const bool breaks = CustomLineDelimiter().empty()

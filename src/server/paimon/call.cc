@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "server/paimon/table_entry.h"
 
 namespace lochan::server {
 
@@ -36,7 +37,7 @@ Target Call::RequireTable(const std::string& database, const std::string& object
                                              ? session.catalog().FindTable(name)
                                              : std::nullopt;
   if (table && branch == "main") return {std::move(*table)};
-  if (table && table->is_paimon() && !branch.empty()) {
+  if (table && IsPaimonTable(*table) && !branch.empty()) {
     Target target{std::move(*table), std::move(branch)};
     if (HistoryOf(target)->NewestSchemaId()) return target;
   }
@@ -44,29 +45,32 @@ Target Call::RequireTable(const std::string& database, const std::string& object
   throw Failure(404, Format("There is no table {}.", Excerpt(full)), "TABLE", full);
 }
 
+TableServices Call::ServicesFor(const TableDefinition& table) const {
+  TableServices services = session.ServicesFor(table);
+  if (table.kind().traits().has_snapshots) services.storage = Confined(services.storage, table.location);
+  return services;
+}
+
+TableHost Call::host() const {
+  TableHost host = session.host();
+  host.services_for = std::bind_front(&Call::ServicesFor, this);
+  return host;
+}
+
 std::shared_ptr<const paimon::History> Call::HistoryOf(const Target& target) const {
   const TableDefinition& table = target.table;
-  if (!table.is_paimon())
+  if (!IsPaimonTable(table))
     Fail(ErrorCode::kInvalidArgument, "{} is not a Paimon table, so it has no snapshots.",
          table.name.ToString());
-  return std::make_shared<const paimon::History>(Confined(session.StorageOf(table), table.location),
-                                                 table.location, target.branch, session.context());
+  return std::make_shared<const paimon::History>(ServicesFor(table).storage, table.location, target.branch,
+                                                 session.context());
 }
 
 std::shared_ptr<const paimon::PaimonTable> Call::OpenPaimon(
     const Target& target, paimon::PaimonTable::NewCommitFunction new_commit) const {
-  if (!new_commit) {
-    new_commit = [&session = session](const LockTarget& lock,
-                                      std::shared_ptr<const paimon::History> history) {
-      return session.catalog().CreateSnapshotCommit(lock, std::move(history), session.context());
-    };
-  }
-  return paimon::PaimonTable::Open(target.table, {.branch = target.branch},
-                                   {Confined(session.StorageOf(target.table), target.table.location),
-                                    session.context(), session.settings()},
+  return paimon::PaimonTable::Open(target.table, {.branch = target.branch}, ServicesFor(target.table),
                                    std::move(new_commit));
 }
-
 
 bool Matches(std::string_view pattern, std::string_view name) {
   return pattern.empty() ||

@@ -6,6 +6,7 @@
 #include "server/failure.h"
 #include "server/metrics.h"
 #include "server/vendor.h"
+#include "table/paimon/paimon_table.h"
 
 namespace lochan::server {
 
@@ -48,12 +49,16 @@ struct Call {
   Target RequireTable(const std::string& database, const std::string& object) const;
   Target RequireTable() const { return RequireTable(names[0], names[1]); }
 
-  /// These keep to the directory of a Paimon table.
+  /// A snapshot table's metadata is its clients' to write, and could name any file. So its storage keeps to
+  /// its directory.
+  TableServices ServicesFor(const TableDefinition& table) const;
+  TableHost host() const;
+
+  /// For a Paimon table. The first refuses any other.
   std::shared_ptr<const paimon::History> HistoryOf(const Target& target) const;
   std::shared_ptr<const paimon::PaimonTable> OpenPaimon(
       const Target& target, paimon::PaimonTable::NewCommitFunction new_commit = nullptr) const;
 };
-
 
 /// A pattern is empty for all names, a name, or a start and then `%`.
 bool Matches(std::string_view pattern, std::string_view name);

@@ -5,8 +5,9 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "sql/statements/alter_table.h"
-#include "table/paimon/alter.h"
+#include "options/scopes.h"
+#include "server/paimon/table_entry.h"
+#include "table/lifecycle/new_schema.h"
 
 namespace lochan::server {
 namespace {
@@ -44,10 +45,10 @@ TableSchema Parse(const json& node) {
 }
 
 // A Paimon table may have options that only other engines know.
-void SetOption(const Call& call, bool is_paimon, Options& options, const std::string& key,
-               const std::string& value) {
+void SetOption(const Call& call, Options& options, const std::string& key, const std::string& value,
+               bool may_be_foreign) {
   call.shared.boundary.CheckOption(call.session, key, value);
-  if (is_paimon) {
+  if (may_be_foreign) {
     Options::Map values = options.values();
     values[key] = value;
     options = Options(std::move(values));
@@ -82,6 +83,9 @@ void Move(TableSchema& schema, const json& move) {
   schema.fields.insert(place, std::move(field));
 }
 
+// A snapshot table's files hold their columns by id, so those can also be moved, renamed and dropped.
+bool HasColumnIds(const TableDefinition& table) { return table.kind().traits().has_snapshots; }
+
 void ChangeColumn(const TableDefinition& table, const std::string& action, const json& change,
                   TableSchema& schema) {
   const auto path = change.at("fieldNames").get<std::vector<std::string>>();
@@ -90,7 +94,7 @@ void ChangeColumn(const TableDefinition& table, const std::string& action, const
   const json move = Member(change, "move", json());
   if (action == "updateColumnComment") {
     RequireColumn(schema, name)->comment = Member<std::string>(change, "newComment");
-  } else if (action == "addColumn" && (move.is_null() || table.is_paimon())) {
+  } else if (action == "addColumn" && (move.is_null() || HasColumnIds(table))) {
     RequireFree(schema, name);
     const json field = {{"id", 0},
                         {"name", name},
@@ -98,13 +102,13 @@ void ChangeColumn(const TableDefinition& table, const std::string& action, const
                         {"description", Member(change, "comment", json())}};
     AppendColumn(schema, Parse({{"fields", json::array({field})}}).fields[0]);
     if (!move.is_null()) Move(schema, move);
-  } else if (!table.is_paimon()) {
+  } else if (!HasColumnIds(table)) {
     Lacks(Format("{} for a directory table, whose columns can only be added at the end", Excerpt(action)));
   } else if (action == "renameColumn") {
     RequireFree(schema, change.at("newName"));
-    paimon::RenameColumn(schema, std::string(RequireColumn(schema, name)->name), change.at("newName"));
+    table.kind().RenameColumn(schema, std::string(RequireColumn(schema, name)->name), change.at("newName"));
   } else if (action == "dropColumn") {
-    paimon::DropColumn(schema, std::string(RequireColumn(schema, name)->name));
+    table.kind().DropColumns(schema, {RequireColumn(schema, name)->name}, false);
   } else {
     Lacks("the change " + Excerpt(action));
   }
@@ -116,9 +120,8 @@ TableSchema ReadSchema(const Call& call, const json& node) {
   TableSchema schema = Parse(node);
   schema.AssignFieldIds();
   const Options given = std::exchange(schema.options, {});
-  const bool is_paimon = !given.Is(option::kType, "format-table");
   for (const auto& [key, value] : given.values()) {
-    if (key != "path") SetOption(call, is_paimon, schema.options, key, value);
+    if (key != "path") SetOption(call, schema.options, key, value, TakesForeignOptions(given));
   }
   return schema;
 }
@@ -126,14 +129,15 @@ TableSchema ReadSchema(const Call& call, const json& node) {
 void ApplyChange(const Call& call, const TableDefinition& table, const json& change, TableSchema& schema) {
   const std::string action = change.at("action");
   if (action == "setOption") {
-    SetOption(call, table.is_paimon(), schema.options, change.at("key"), change.at("value"));
+    SetOption(call, schema.options, change.at("key"), change.at("value"),
+              TakesForeignOptions(table.schema.options));
   } else if (action == "removeOption") {
     Options::Map values = schema.options.values();
     values.erase(change.at("key").get<std::string>());
     schema.options = Options(std::move(values));
   } else if (action == "updateComment") {
     schema.comment = Member<std::string>(change, "comment");
-  } else if (action == "updateColumnPosition" && table.is_paimon()) {
+  } else if (action == "updateColumnPosition" && HasColumnIds(table)) {
     Move(schema, change.at("move"));
   } else if (change.contains("fieldNames")) {
     ChangeColumn(table, action, change, schema);

@@ -6,10 +6,8 @@
 #include "base/text.h"
 #include "server/paimon/client_schema.h"
 #include "server/paimon/routes.h"
-#include "session/new_table.h"
+#include "server/paimon/table_entry.h"
 #include "session/table_location.h"
-#include "sql/statements/alter_table.h"
-#include "table/paimon/alter.h"
 
 namespace lochan::server {
 namespace {
@@ -54,45 +52,24 @@ void CheckKeys(const TableSchema& schema) {
   }
 }
 
-void CreateDirectoryTable(const Call& call, TableDefinition& table) {
-  Options& options = table.schema.options;
-  if (!table.schema.primary_keys.empty())
-    Fail(ErrorCode::kUnsupported, "A directory table has no primary key. Make a Paimon table.");
-  options.Set(option::kFileFormat.key, options.Text(option::kFileFormat));
-  DirectoryTable::Validate(table.schema, call.session.context());
-  CheckIsVacant(call.session, table);
-  Store(call, table);
-  if (!table.external) call.session.storage()->MakeDirectory(table.location);
-}
-
-// It may ask for what only other engines can write.
-void CreatePaimonTable(const Call& call, TableDefinition& table) {
-  for (Field& field : table.schema.fields) {
-    if (std::ranges::contains(table.schema.primary_keys, field.name)) field.type.nullable = false;
-  }
-  CreateWithFiles(call.session, table, nullptr);
-}
-
 }  // namespace
 
-// The server writes no file of an external directory or Iceberg table, so only these may share a directory.
 json CreateTable(const Call& call) {
   return Creating(call, [&](TableDefinition& table) {
     const json& node = call.body.at("schema");
     const std::string path = rest::TextMap(node, "options")["path"];
     table.schema = ReadSchema(call, node);
-    table.schema.options.Text(option::kType);  // It refuses a type that lochan lacks.
+    TypeOf(table);  // It refuses a type that lochan lacks.
     table.external = !path.empty();
-    if (table.is_iceberg() && (!table.external || !table.schema.fields.empty())) {
-      Fail(ErrorCode::kUnsupported,
-           "lochan does not make Iceberg tables. Register one with the option 'path', and no columns.");
-    }
-    if (!table.is_iceberg()) CheckKeys(table.schema);
+    const TableKind::Traits& kind = table.kind().traits();
+    if (kind.is_writable) CheckKeys(table.schema);
     table.location = table.external ? call.shared.boundary.Checked(call.session, path)
                                     : ChooseLocation(call.session, table.name);
-    if (!table.external || table.is_paimon()) CheckNoTableOverlaps(call.session, table.location);
-    if (table.is_iceberg()) return Store(call, table);
-    table.is_paimon() ? CreatePaimonTable(call, table) : CreateDirectoryTable(call, table);
+    // The server writes the metadata of a snapshot table. It writes no file of any other external table, so
+    // only those may share a directory.
+    if (!table.external || (kind.has_snapshots && kind.is_writable))
+      CheckNoTableOverlaps(call.session, table.location);
+    table.kind().CreateAsDefined(call.session.host(), table);
   });
 }
 
@@ -115,17 +92,14 @@ json RegisterTable(const Call& call) {
 // Changes that are made at the same time are applied one after the other.
 json AlterTable(const Call& call) {
   constexpr int kAttempts = 20;
-  const Target target = call.RequireTable();
-  const auto change = [&](TableSchema& schema) {
-    for (const json& item : call.body.at("changes")) ApplyChange(call, target.table, item, schema);
-  };
-  if (target.table.is_paimon()) {
-    paimon::Alter(*call.OpenPaimon(target), change);
-    return {};
-  }
   for (int attempt = 1;; ++attempt) {
+    const Target target = call.RequireTable();
+    const auto change = [&](TableSchema& schema) {
+      for (const json& item : call.body.at("changes")) ApplyChange(call, target.table, item, schema);
+    };
     try {
-      Alter(call.session, call.session.OpenWritable(call.RequireTable().table, {}), change);
+      const auto branch = target.branch.empty() ? std::nullopt : std::optional(target.branch);
+      target.table.kind().Alter(call.host(), target.table, branch, change);
       return {};
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kAlreadyExists || attempt == kAttempts) throw;

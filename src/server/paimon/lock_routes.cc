@@ -15,9 +15,10 @@ std::shared_ptr<LeaseStore> LeasesOf(const Call& call) {
   const std::size_t grant = std::min(name.find(kGrantInfix), name.size());
   if (name.size() - grant > kGrantInfix.size() + kMaxOwner)
     Fail(ErrorCode::kInvalidArgument, "A grant's key has at most {} bytes. Choose a shorter one.", kMaxOwner);
-  LockTarget target = call.RequireTable(call.names[0], name.substr(0, grant)).lock();
-  target.table += name.substr(grant);
-  return call.session.catalog().LeasesOf(target);
+  const Target target = call.RequireTable(call.names[0], name.substr(0, grant));
+  LockTarget lock = target.lock();
+  lock.table += name.substr(grant);
+  return call.session.catalog().ServicesFor(target.table).locks->LeasesOf(lock);
 }
 
 std::chrono::seconds SecondsOf(const Call& call, const char* key, std::int64_t least, std::int64_t most) {

@@ -7,7 +7,6 @@
 #include "catalog/sql/sql_partition_registry.h"
 #include "server/paimon/routes.h"
 #include "session/table_location.h"
-#include "table/directory/read/list_partitions.h"
 
 namespace lochan::server {
 namespace {
@@ -16,20 +15,20 @@ using Entry = PagedRegistry::Entry;
 using Entries = std::map<std::string, Entry>;
 
 bool IsManaged(const TableDefinition& table) {
-  return !table.is_paimon() && table.schema.options.Flag(option::kManagedPartitions);
+  return !table.kind().traits().has_snapshots && table.schema.options.Flag(option::kManagedPartitions);
 }
 
 // It takes a table that is not managed too, since a client registers the partitions before it sets the
 // option.
 std::shared_ptr<PagedRegistry> RegistryOf(const Call& call, const TableDefinition& table) {
-  if (table.is_paimon() || table.is_iceberg()) {
+  if (table.kind().traits().has_snapshots) {
     Fail(ErrorCode::kUnsupported,
          "The partitions of {} are those that its snapshots have. Write to it instead.",
          table.name.ToString());
   }
   if (table.schema.partition_keys.empty())
     Fail(ErrorCode::kInvalidArgument, "{} has no partition keys.", table.name.ToString());
-  return std::static_pointer_cast<PagedRegistry>(call.session.catalog().RegistryOf(table));
+  return std::static_pointer_cast<PagedRegistry>(call.session.catalog().ServicesFor(table).registry);
 }
 
 std::vector<std::string> NamesOf(const json& specs, const TableSchema& schema) {
@@ -57,32 +56,16 @@ struct Found {
   std::map<std::string, json> partitions;
 };
 
-Found FromManifests(const paimon::PaimonTable& table) {
-  Found found{table.schema()};
-  if (table.key_columns().empty()) return found;
-  std::map<std::string_view, std::pair<const paimon::Entry*, PartitionStatistics>> sums;
-  for (const paimon::Entry* file : table.Files(table.Current())) {
-    const PartitionStatistics own{file->rows, file->size, 1, file->creation_millis};
-    if (const auto [sum, is_new] = sums.try_emplace(file->bucket.partition, file, own); !is_new)
-      sum->second.second.Add(own);
-  }
-  const paimon::Layout& layout = table.layout();
-  for (const auto& [file, statistics] : std::views::values(sums)) {
-    const std::string name = layout.PartitionName(layout.PartitionOf(file->bucket));
-    json& node = found.partitions[name] = Describe({{name, "", statistics}});
-    node["totalBuckets"] = file->total_buckets;
-  }
-  return found;
-}
-
 Found FromFiles(const Call& call, const Target& target) {
-  if (target.table.is_paimon()) return FromManifests(*call.OpenPaimon(target));
-  const std::shared_ptr<const DirectoryTable> table = call.session.OpenDirectory(target.table);
+  const auto branch = target.branch.empty() ? std::nullopt : std::optional(target.branch);
+  const std::shared_ptr<const WritableTable> table =
+      OpenWritable(target.table, call.ServicesFor(target.table), branch);
   Found found{table->schema()};
   if (found.schema.partition_keys.empty()) return found;
-  for (const PartitionDirectory& directory : DiscoverPartitions(*table, {})) {
-    found.partitions[directory.name] =
-        Describe({{directory.name, "", directory.Measure()}, directory.marked_millis.has_value()});
+  for (const StoredPartition& partition : table->StoredPartitions()) {
+    json& node = found.partitions[partition.name] =
+        Describe(Entry{{partition.name, "", partition.statistics}, partition.is_done});
+    if (partition.buckets) node["totalBuckets"] = *partition.buckets;
   }
   return found;
 }

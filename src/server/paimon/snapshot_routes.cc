@@ -40,7 +40,7 @@ Snapshot ReadSnapshot(json node) {
 }
 
 [[noreturn]] void FailMovedOn(std::int64_t from) {
-  throw paimon::Refusal(
+  throw Refusal(
       {ErrorCode::kConflict, Format("Snapshot {} is not the latest, so nothing was rolled back.", from)});
 }
 
@@ -51,9 +51,9 @@ class PinnedCommit final : public paimon::SnapshotCommit {
       : SnapshotCommit(Lock::Empty()), commit_(std::move(commit)), from_(from) {}
 
  private:
-  bool Publish(const Snapshot& snapshot, const paimon::SnapshotChange& snapshot_change) override {
+  bool Publish(const Snapshot& snapshot, const SnapshotChange& change) override {
     if (from_ && snapshot.id - 1 != *from_) FailMovedOn(*from_);
-    if (!commit_->Commit(snapshot, snapshot_change)) return false;
+    if (!commit_->Commit(snapshot, change)) return false;
     from_.reset();
     return true;
   }
@@ -146,9 +146,9 @@ json RollBack(const Call& call) {
   if (const json from = Member(call.body, "fromSnapshot", json()); !from.is_null()) {
     const auto id = from.get<std::int64_t>();
     if (history->Latest().value_or(Snapshot()).id != id) FailMovedOn(id);
-    new_commit = [&call, id](const LockTarget& lock, std::shared_ptr<const History> own) {
-      return std::make_unique<PinnedCommit>(
-          call.session.catalog().CreateSnapshotCommit(lock, std::move(own), call.session.context()), id);
+    new_commit = [services = call.ServicesFor(target.table), id](const LockTarget& lock,
+                                                                 std::shared_ptr<const History> own) {
+      return std::make_unique<PinnedCommit>(paimon::MakeCommit(services, lock, std::move(own)), id);
     };
   }
   const std::shared_ptr<const paimon::PaimonTable> table = call.OpenPaimon(target, std::move(new_commit));

@@ -5,48 +5,12 @@
 #include "base/text.h"
 #include "catalog/lock_policy.h"
 #include "server/paimon/routes.h"
+#include "server/paimon/table_entry.h"
 #include "session/table_location.h"
 #include "sql/statements/execute.h"
 
 namespace lochan::server {
 namespace {
-
-// The file is passed on, since it may hold types and defaults that lochan lacks. A table whose schema is
-// missing or damaged is given without columns, so that it can still be dropped.
-void AddPaimonSchema(const Call& call, const Target& target, json& table) {
-  const std::shared_ptr<const paimon::History> history = call.HistoryOf(target);
-  const std::optional<std::int64_t> id = history->NewestSchemaId();
-  const std::optional<std::string> text =
-      id ? history->storage().ReadAll(history->SchemaPath(*id)) : std::nullopt;
-  if (!text) return;
-  try {
-    const json stored = ParseJson(*text);
-    json schema = {{"comment", Member(stored, "comment", json())}};
-    for (const char* key : {"fields", "partitionKeys", "primaryKeys", "options"})
-      schema[key] = stored.at(key);
-    if (Member(stored, "version", 1) < 3) schema["options"] = history->Schema(*id).schema.options.values();
-    table["schema"] = std::move(schema);
-    table["schemaId"] = *id;
-  } catch (const std::exception&) {
-    call.session.context().Warn(paimon::MetadataError(history->SchemaPath(*id)).what());
-  }
-}
-
-json Describe(const Call& call, const Target& target) {
-  const TableDefinition& table = target.table;
-  json node = {{"id", table.id},
-               {"database", table.name.database},
-               {"name", ObjectNameOf(target.lock())},
-               {"path", UriOf(table.location)},
-               {"isExternal", table.external},
-               {"owner", ""},     // Java copies it into the table's options, where Flink takes no null.
-               {"createdAt", 0},  // The times are not kept, and pypaimon fails without them.
-               {"updatedAt", 0},
-               {"schemaId", 0},
-               {"schema", rest::SchemaToJson(table.schema)}};
-  if (table.is_paimon()) AddPaimonSchema(call, target, node);
-  return node;
-}
 
 json PageOfTables(const Call& call, const char* key, bool details) {
   const std::string database = call.RequireDatabase(call.names[0]).name;
@@ -56,7 +20,7 @@ json PageOfTables(const Call& call, const char* key, bool details) {
     if (!Matches(pattern, name)) return {};
     if (!details && type.empty()) return name;
     const std::optional<TableDefinition> table = call.session.catalog().FindTable({database, name});
-    if (!table || (!type.empty() && table->schema.options.Text(option::kType) != type)) return {};
+    if (!table || (!type.empty() && TypeOf(*table) != type)) return {};
     return details ? Describe(call, {*table}) : json(name);
   });
 }

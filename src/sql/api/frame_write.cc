@@ -8,11 +8,13 @@
 #include "format/coerce.h"
 #include "sql/api/engine_option.h"
 #include "sql/statements/execute.h"
-#include "sql/statements/new_schema.h"
 #include "sql/table_rows.h"
-#include "table/directory/adopt/adopt.h"
+#include "table/abilities.h"
 #include "table/job/job.h"
+#include "table/kinds.h"
+#include "table/lifecycle/new_schema.h"
 #include "table/packed.h"
+#include "table/partition_spec.h"
 #include "table/write/row_digest.h"
 #include "table/write/shared_write.h"
 
@@ -125,19 +127,12 @@ WriteSummary WriteRows(Session& session, const std::function<std::shared_ptr<con
     if (is_spent && !rows->Next() && mode.kind == WriteMode::Kind::kOverwrite) {
       Fail(ErrorCode::kInvalidArgument,
            "The stream has no batches, as if it had been read already, and the overwrite would only delete "
-           "rows of {}. "
-           "Make it anew; or, if that is meant, give an empty table.",
+           "rows of {}. Make it anew; or, if that is meant, give an empty table.",
            table->name());
     }
     return {.write = table->Write(mode, &*rows)};
   };
   return RunStatement(session, work).write.value();
-}
-
-// Equal only if files that were staged for one fit the other.
-std::string LayoutOf(const WritableTable& table) {
-  const auto* snapshots = dynamic_cast<const paimon::PaimonTable*>(&table);
-  return ShapeOf(table.schema()) + (snapshots != nullptr ? std::to_string(snapshots->layout().buckets) : "");
 }
 
 struct Ticket {
@@ -148,13 +143,15 @@ struct Ticket {
   std::string commit_key;
   SharedWrite write;
 
-  std::shared_ptr<const WritableTable> Open(Session& session, TableDefinition definition) const {
+  std::shared_ptr<const WritableTable> Open(Session& session, const TableDefinition& definition) const {
     session.commit_ids().UseKey(commit_key);
-    return session.OpenToWrite(std::move(definition), branch);
+    return session.OpenToWrite(definition, branch);
   }
 
   void CheckUnchanged(const WritableTable& now) const {
-    if (now.definition().id == table.id && now.location() == table.location && LayoutOf(now) == shape) return;
+    if (now.definition().id == table.id && now.location() == table.location &&
+        SharedWritesOf(now).LayoutOfFiles() == shape)
+      return;
     Fail(ErrorCode::kConflict, "{} was altered or made anew after this write began. Run the job again.",
          now.name());
   }
@@ -192,13 +189,13 @@ WriteSummary WriteScan(Session& session, const TableReference& name, const Write
 WriteSummary WriteDataset(Session& session, const Dataset& dataset, const WriteRequest& request,
                           const Frame& frame) {
   frame.RequireTypes();
-  statement::CreateTable create{
+  NewTable create{
       .columns = frame.Fields(), .partition_keys = dataset.partition_keys, .format = dataset.format};
   for (std::size_t i = 0; i < create.columns.size() && create.format == "parquet"; ++i) {
     if (frame.HasFineTimes(i) && !std::ranges::contains(create.partition_keys, create.columns[i].name))
       create.columns[i].type.precision = 6;
   }
-  if (create.format.empty() || create.format == "paimon" || create.format == "iceberg")
+  if (create.format.empty() || FindKind(create.format) != nullptr)
     Fail(ErrorCode::kUnsupported, "A dataset's format cannot be {}. It takes parquet, orc, csv or json.",
          Excerpt(create.format));
   create.properties = {{std::string(option::kDefaultPartitionName.key), "__HIVE_DEFAULT_PARTITION__"}};
@@ -214,21 +211,17 @@ WriteSummary WriteDataset(Session& session, const Dataset& dataset, const WriteR
   if (create.format == "csv" && std::ranges::none_of(dataset.properties, is_quoting))
     create.properties.emplace_back(option::kCsvEscape.key, "\"");
   std::ranges::copy(dataset.properties, std::back_inserter(create.properties));
-  TableDefinition definition{
-      .location = NormalizeLocation(dataset.location),
-      .external = true,
-      .schema = SchemaOf(session.context(), create, create.columns, OptionsOf(create))};
-  definition.name.table = definition.location;
-  if (definition.is_paimon() || definition.schema.options.Flag(option::kManagedPartitions))
+  const Options options = OptionsOf(create);
+  const TableKind& kind = KindOf(options);
+  if (kind.traits().has_snapshots || options.Flag(option::kManagedPartitions))
     Fail(ErrorCode::kUnsupported,
          "These options need a catalog. Make a table with CREATE TABLE, and write to that.");
-  const auto open = [&] {
-    const auto table = std::static_pointer_cast<const DirectoryTable>(session.OpenToWrite(definition));
-    const WriteMode mode = ModeOf(*table, request, BoundSpec(*table, request.partition));
-    CheckDatasetLayout(*table, mode.kind == WriteMode::Kind::kOverwrite && request.partition.empty());
-    return table;
-  };
-  return WriteRows(session, open, request, frame);
+  const std::string location = NormalizeLocation(dataset.location);
+  const TableDefinition definition{.name = {.table = location},
+                                   .location = location,
+                                   .external = true,
+                                   .schema = kind.Define(create, create.columns, options, session.context())};
+  return WriteRows(session, [&] { return session.OpenToWrite(definition); }, request, frame);
 }
 
 BegunWrite BeginWrite(Session& session, const TableReference& name, const WriteRequest& request,
@@ -241,10 +234,8 @@ BegunWrite BeginWrite(Session& session, const TableReference& name, const WriteR
   const BoundSpec spec(*table, request.partition);
   if (sample != nullptr) sample->CheckTypes(ColumnPlan(*table, spec.values, *sample).fields);
   ticket.table = table->definition();
-  if (const auto* snapshots = dynamic_cast<const paimon::PaimonTable*>(table.get());
-      snapshots != nullptr && !snapshots->history().branch().empty())
-    ticket.branch = snapshots->history().branch();
-  ticket.shape = LayoutOf(*table);
+  ticket.branch = table->branch();
+  ticket.shape = SharedWritesOf(*table).LayoutOfFiles();
   ticket.partition = spec.values;
   ticket.write.mode = ModeOf(*table, request, spec);
   ticket.write.Begin(*table);

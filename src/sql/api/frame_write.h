@@ -2,6 +2,7 @@
 
 #include "session/session.h"
 #include "sql/api/table_scan.h"
+#include "table/partition_clause.h"
 #include "table/scan/frame.h"
 
 /// Writing a program's rows: at once, or staged by many workers. Columns go by name.

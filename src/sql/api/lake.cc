@@ -2,15 +2,16 @@
 
 #include "base/encoding/digest.h"
 #include "base/errors.h"
+#include "base/tasks/backoff.h"
 #include "base/text.h"
 #include "sql/api/plan.h"
 #include "sql/api/recover.h"
 #include "sql/parser/parse_clauses.h"
 #include "sql/parser/parser.h"
-#include "sql/partition_spec.h"
 #include "sql/statements/execute.h"
 #include "table/job/wait.h"
-#include "base/tasks/backoff.h"
+#include "table/partition_spec.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan {
 namespace {

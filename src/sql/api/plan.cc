@@ -6,7 +6,8 @@
 
 #include "base/arrow_status.h"
 #include "sql/parser/parse_clauses.h"
-#include "sql/results.h"
+#include "table/kinds.h"
+#include "table/results.h"
 
 namespace lochan {
 namespace {
@@ -72,10 +73,7 @@ std::shared_ptr<const Table> OpenTarget(const Session& session, std::string_view
   const bool is_path = target.contains('/') || target.ends_with(".json") || target.ends_with(".gz") ||
                        target == "." || !session.has_catalog();
   if (!is_path) return session.OpenForQuery({ParseTableName(target)});
-  const bool is_paimon = !target.ends_with(".json") && !target.ends_with(".gz") &&
-                         session.storage()->Stat(NormalizeLocation(target) + "/schema/schema-0");
-  return session.OpenForQuery({.path = std::string(target),
-                               .kind = is_paimon ? TableSource::Kind::kPaimon : TableSource::Kind::kIceberg});
+  return session.OpenForQuery({.path = std::string(target), .kind = &KindAt(*session.storage(), target)});
 }
 
 }  // namespace

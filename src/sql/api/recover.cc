@@ -2,14 +2,15 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "session/directory_claim.h"
 #include "session/table_location.h"
 #include "sql/parser/parse_clauses.h"
+#include "table/abilities.h"
+#include "table/lifecycle/directory_claim.h"
 
 namespace lochan {
 namespace {
 
-void RecoverOne(const Session& session, const WritableTable& table, const RecoverOptions& options,
+void RecoverOne(Session& session, const WritableTable& table, const RecoverOptions& options,
                 const std::function<void(const RecoveryStep&)>& on_step) {
   const Recovery request{session.dry_run(), options.abandon, options.older_than,
                          [&](std::string_view action, const std::string& what) {
@@ -17,17 +18,17 @@ void RecoverOne(const Session& session, const WritableTable& table, const Recove
                          }};
   if (options.older_than) {
     const TableName& name = table.definition().name;
-    if (const auto holder = session.catalog().BreakLock({name.database, name.table}, *options.older_than))
+    if (const auto holder =
+            table.services().catalog.locks->Break({name.database, name.table}, *options.older_than))
       request.report("unlock", Format("the table, which {} held", holder->description));
   }
-  if (table.definition().is_paimon() && !session.catalog().keeps_files())
-    ClearRemains(session, table.location());
-  table.Recover(request);
+  table.definition().kind().TidyAfterCreation(session.host(), table.definition());
+  if (const Recoverable* ability = table.recoverable()) ability->Recover(request);
 }
 
 }  // namespace
 
-void Recover(const Session& session, std::string_view table, const RecoverOptions& options,
+void Recover(Session& session, std::string_view table, const RecoverOptions& options,
              const std::function<void(const RecoveryStep&)>& on_step) {
   const auto report_remains = [&](const std::string& name, const std::string& place) {
     on_step({name, "sweep", Format("what an unfinished creation or drop left {}", place)});
@@ -56,7 +57,7 @@ void Recover(const Session& session, std::string_view table, const RecoverOption
     session.context().Warn("The catalog has no tables. Check --warehouse and --catalog.");
   for (const TableDefinition& each : tables) {
     try {
-      if (!each.is_iceberg())
+      if (each.kind().traits().is_writable)
         RecoverOne(session, *session.OpenWritable({each.name.database, each.name.table}), options, on_step);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kCancelled) throw;

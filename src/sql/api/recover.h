@@ -5,7 +5,7 @@
 namespace lochan {
 
 /// As Lake::Recover().
-void Recover(const Session& session, std::string_view table, const RecoverOptions& options,
+void Recover(Session& session, std::string_view table, const RecoverOptions& options,
              const std::function<void(const RecoveryStep&)>& on_step);
 
 }  // namespace lochan

@@ -6,9 +6,9 @@
 #include "schema/find_field.h"
 #include "sql/api/engine_option.h"
 #include "sql/api/exact_rows.h"
-#include "sql/results.h"
 #include "sql/statements/execute.h"
 #include "table/packed.h"
+#include "table/results.h"
 #include "table/scan/plan_rows.h"
 
 namespace lochan {
@@ -146,8 +146,7 @@ std::vector<ScanTask> SplitScan(Session& session, const ScanRequest& request, st
                   ColumnsOf(*table, request), request.where};
   const std::shared_ptr<const ScanPlan> plan = PlanOf(session, table, request.where);
   // The tasks have their files, so it does not matter to them which state is current.
-  if (table->definition().is_iceberg())
-    task.version.emplace(request.source.version.value_or(TableVersion())).guess = true;
+  task.version.emplace(request.source.version.value_or(TableVersion())).guess = true;
   std::vector<ScanTask> tasks;
   for (std::size_t begin = 0, end = 0; plan && begin < plan->file_count(); begin = end) {
     ScanTask whole;

@@ -88,14 +88,14 @@ class DuckDbEngine final : public QueryEngine {
 
   // DuckDB binds a view's names at each use. So it is first asked which are tables, and those are then
   // defined inside the view.
-  void CreateView(const statement::CreateView& create, Scope scope) override {
-    const QueryTranslation query(create.query, scope.database);
+  void CreateView(const QueryText& before_as, const QueryText& text, Scope scope) override {
+    const QueryTranslation query(text, scope.database);
     RunAfter("DESCRIBE ", query, "", scope.resolve_file);
     std::vector<std::string> tables;
     for (const std::string& name : bridge_.unqualified)
       tables.push_back(
           Format("{} AS NOT MATERIALIZED (FROM {})", DoubleQuoted(name), TableCall(scope.database, name)));
-    const std::string head = QueryTranslation(create.head, scope.database).sql() + " ";
+    const std::string head = QueryTranslation(before_as, scope.database).sql() + " ";
     RunAfter(tables.empty() ? head : Format("{}WITH {} FROM (", head, Join(tables, ", ")), query,
              tables.empty() ? "" : "\n)", std::move(scope.resolve_file));
   }
@@ -213,8 +213,7 @@ void Bridge::CheckPages(const std::string& path, const std::function<FileInfo()>
 void FailNanoseconds(std::string_view column) {
   Fail(ErrorCode::kUnsupported,
        "Column '{}' has an instant with nanoseconds, which SQL would cut to microseconds. To accept that, "
-       "SET '{}' = "
-       "true. Python's writes keep them, and so do its scans unless `where` names the column.",
+       "SET '{}' = true. Python's writes keep them, and so do its scans unless `where` names the column.",
        column, option::kCutNanoseconds.key);
 }
 

@@ -237,8 +237,8 @@ class QueryRows final : public RowSource {
     for (duckdb::idx_t row = 0; row < chunk.size(); ++row) {
       if (Fits(source.GetValue(row), types_[column])) continue;
       Fail(ErrorCode::kInvalidArgument,
-           "Column '{}' is {}, but row {} has {} for it. Correct the value, use TRY_CAST, or check "
-           "the order of the columns.",
+           "Column '{}' is {}, but row {} has {} for it. Correct the value, use TRY_CAST, or check the order "
+           "of the columns.",
            target.name, target.type.ToString(), rows_ + row + 1, Excerpt(source.GetValue(row).ToString()));
     }
     Fail(ErrorCode::kInvalidArgument, "Column '{}' is {}, and cannot take the query's values: {}",

@@ -15,6 +15,7 @@
 #include "sql/duckdb/bridge.h"
 #include "sql/parser/parse_clauses.h"
 #include "sql/parser/query_translation.h"
+#include "table/kinds.h"
 #include "table/scan/scanner.h"
 
 namespace lochan {
@@ -151,8 +152,11 @@ duckdb::unique_ptr<duckdb::FunctionData> BindSource(duckdb::ClientContext& conte
   Bridge& bridge = input.info->Cast<WithBridge<duckdb::TableFunctionInfo>>().bridge;
   std::shared_ptr<const Table> table = bridge.Guard([&] {
     TableSource source{.version = VersionOf(input.named_parameters)};
-    if (input.inputs.size() == 1) source.path = input.inputs[0].ToString();
-    if (input.table_function.name == "paimon_scan") source.kind = TableSource::Kind::kPaimon;
+    if (input.inputs.size() == 1) {
+      source.path = input.inputs[0].ToString();
+      const std::string& function = input.table_function.name;
+      source.kind = FindKind(function.substr(0, function.rfind("_scan")));
+    }
     if (input.inputs.size() == 2)
       source.name = {Lower(input.inputs[0].ToString()), FoldTableName(input.inputs[1].ToString())};
     return bridge.tables.emplace_back(bridge.resolve(source));
@@ -333,14 +337,17 @@ void AddTableScan(duckdb::Connection& connection, Bridge& bridge) {
                                {"as_of", duckdb::LogicalType::TIMESTAMP_TZ},
                                {"branch", text},
                                {"tag", text},
-                               {"version", text},
-                               {"guess_version", duckdb::LogicalType::BOOLEAN}};
+                               {"version", text}};
   function.arguments = {text};
-  for (const char* name : {"iceberg_scan", "paimon_scan"}) {
-    function.name = name;
-    add();
+  for (const TableKind* kind : AllKinds()) {
+    if (!kind->traits().has_snapshots) continue;
+    function.name = Format("{}_scan", kind->traits().name);
     function.named_parameters.erase("guess_version");
+    if (kind->traits().may_lack_current_version)
+      function.named_parameters["guess_version"] = duckdb::LogicalType::BOOLEAN;
+    add();
   }
+  function.named_parameters.erase("guess_version");
   function.name = kVersionedTableFunction;
   function.arguments = {text, text};
   add();

@@ -15,7 +15,7 @@ AddPartitions ParseAddPartitions(SqlCursor& cursor, TableReference table) {
   AddPartitions add{std::move(table), cursor.Accept({"IF", "NOT", "EXISTS"})};
   do {
     if (!cursor.Accept("PARTITION")) cursor.Expected("PARTITION or COLUMN");
-    AddPartitions::Item& item = add.items.emplace_back(ParsePartitionSpec(cursor));
+    NewPartition& item = add.items.emplace_back(ParsePartitionSpec(cursor));
     if (cursor.Accept("LOCATION")) item.location = cursor.TakeString("a location in quotes");
   } while (cursor.Accept(",") || cursor.Peek().Is("PARTITION"));
   return add;
@@ -156,9 +156,9 @@ Statement ParseCall(SqlCursor& cursor) {
   do {
     ParseArgument(cursor, kProcedures.at(call.procedure), call);
   } while (cursor.Accept(","));
-  if (!call.Argument("table")) cursor.Expected("the argument table");
+  if (!call.arguments.contains("table")) cursor.Expected("the argument table");
   cursor.Expect(")");
-  call.table = ParseTableName(*call.Argument("table"));
+  call.table = ParseTableName(call.arguments.at("table"));
   return call;
 }
 

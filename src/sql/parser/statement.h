@@ -7,33 +7,12 @@
 #include <vector>
 
 #include "schema/data_type.h"
+#include "session/names.h"
+#include "table/lifecycle/new_table.h"
+#include "table/partition_clause.h"
 
 /// Statements as parsed. They refer to the script's text, which must outlive them.
 namespace lochan {
-
-/// A stretch of a script that is DuckDB's to parse.
-struct QueryText {
-  std::string_view script;
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  /// Optional. Where a name stands that means a table, even if a view has it too.
-  std::optional<std::size_t> table_at;
-};
-
-struct TableReference {
-  std::string database;  ///< Empty for the current one.
-  std::string table;
-};
-
-/// One entry of `PARTITION (dt = '2026-05-01', hh)`.
-struct PartitionTerm {
-  std::string key;
-  bool has_value = false;
-  std::optional<std::string> value;  ///< Nothing for NULL.
-};
-
-using PartitionSpec = std::vector<PartitionTerm>;
-using Properties = std::vector<std::pair<std::string, std::string>>;
 
 namespace statement {
 
@@ -142,14 +121,9 @@ struct ShowPartitions {
 };
 
 struct AddPartitions {
-  struct Item {
-    PartitionSpec spec;
-    std::optional<std::string> location;
-  };
-
   TableReference table;
   bool if_not_exists = false;
-  std::vector<Item> items;
+  std::vector<NewPartition> items;
 };
 
 struct DropPartitions {
@@ -180,11 +154,6 @@ struct Call {
   std::string procedure;
   TableReference table;
   std::map<std::string, std::string, std::less<>> arguments;
-
-  std::optional<std::string> Argument(std::string_view name) const {
-    const auto found = arguments.find(name);
-    return found != arguments.end() ? std::optional(found->second) : std::nullopt;
-  }
 };
 
 struct SetProperties {

@@ -5,9 +5,9 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "session/table_location.h"
-#include "sql/results.h"
 #include "sql/statements/drop_table.h"
 #include "sql/statements/execute.h"
+#include "table/results.h"
 
 namespace lochan {
 namespace {

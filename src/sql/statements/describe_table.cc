@@ -3,18 +3,18 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "options/option_list.h"
-#include "sql/results.h"
 #include "sql/statements/execute.h"
+#include "table/results.h"
 
 namespace lochan {
 namespace {
 
-// A Paimon table keeps its own schema. Its options may be another engine's, and hold that one's secrets.
+// A snapshot table keeps its own schema. Its options may be another engine's, and hold that one's secrets.
 TableDefinition WithSchema(const Session& session, const TableReference& name) {
   TableDefinition table =
       name.table.contains('$') ? session.OpenForQuery({name})->definition() : session.RequireTable(name);
-  if (table.is_paimon() && table.schema.fields.empty())
-    table = session.OpenPaimon(std::move(table))->definition();
+  if (table.kind().traits().is_writable && table.schema.fields.empty())
+    table = session.OpenWritable(table)->definition();
   Options::Map options = table.schema.options.values();
   for (auto& [key, value] : options) {
     for (const std::string_view word :
@@ -33,7 +33,7 @@ TableDefinition WithSchema(const Session& session, const TableReference& name) {
 
 Result Execute(Session& session, const statement::DescribeTable& describe) {
   TableDefinition table = WithSchema(session, describe.table);
-  if (table.is_iceberg()) table = session.OpenForQuery({describe.table})->definition();
+  if (table.schema.fields.empty()) table = session.OpenForQuery({describe.table})->definition();
   const TableSchema& schema = table.schema;
   Rows rows;
   for (const Field& field : schema.fields) {
@@ -62,11 +62,12 @@ Result Execute(Session& session, const statement::ShowCreateTable& show) {
   const auto comment = [](std::string_view before, const std::string& text) {
     return text.empty() ? "" : Format("{}COMMENT {}", before, QuoteString(text));
   };
-  if (table.is_iceberg()) {
-    return RowsResult(
-        {{"createtab_stmt"}},
-        {{Format("CREATE TABLE {}.{}\nUSING iceberg{}\nLOCATION {}", QuoteName(table.name.database),
-                 QuoteName(table.name.table), comment("\n", schema.comment), QuoteString(table.location))}});
+  // One that lochan only reads is registered by its location alone.
+  if (!table.kind().traits().is_writable) {
+    return RowsResult({{"createtab_stmt"}},
+                      {{Format("CREATE TABLE {}.{}\nUSING {}{}\nLOCATION {}", QuoteName(table.name.database),
+                               QuoteName(table.name.table), table.kind().FormatOf(table),
+                               comment("\n", schema.comment), QuoteString(table.location))}});
   }
   std::vector<std::string> columns;
   for (const Field& field : schema.fields)
@@ -82,8 +83,7 @@ Result Execute(Session& session, const statement::ShowCreateTable& show) {
     properties.push_back(QuoteString(key) + " = " + QuoteString(value));
 
   std::string sql = Format("CREATE TABLE {}.{} (\n  {})\nUSING {}", QuoteName(table.name.database),
-                           QuoteName(table.name.table), Join(columns, ",\n  "),
-                           table.is_paimon() ? "paimon" : schema.options.Text(option::kFileFormat));
+                           QuoteName(table.name.table), Join(columns, ",\n  "), table.kind().FormatOf(table));
   if (!schema.partition_keys.empty()) sql += Format("\nPARTITIONED BY ({})", quoted(schema.partition_keys));
   sql += comment("\n", schema.comment);
   if (table.external) sql += "\nLOCATION " + QuoteString(table.location);

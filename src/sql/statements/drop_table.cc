@@ -2,19 +2,19 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "session/directory_claim.h"
 #include "session/table_location.h"
-#include "sql/results.h"
 #include "sql/statements/execute.h"
+#include "table/lifecycle/directory_claim.h"
+#include "table/results.h"
 
 namespace lochan {
 namespace {
 
 // The files may be out of reach, which must not keep the table in the catalog.
-void LeaveFilesInOrder(const Session& session, const TableDefinition& table) {
+void LeaveFilesInOrder(Session& session, const TableDefinition& table) {
   try {
-    if (table.is_paimon() && !session.catalog().keeps_files()) ClearRemains(session, table.location);
-    if (!table.is_paimon() && !table.is_iceberg()) session.OpenDirectory(table)->AwaitCommit();
+    table.kind().TidyAfterCreation(session.host(), table);
+    table.kind().AwaitCommit(session.host(), table);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kLockUnavailable) throw;
     session.context().Warn(Format("{} The table is dropped without a look at its files.", error.what()));
@@ -24,7 +24,7 @@ void LeaveFilesInOrder(const Session& session, const TableDefinition& table) {
 }  // namespace
 
 bool OwnsFiles(const Session& session, const TableDefinition& table) {
-  return !table.external && !session.catalog().keeps_files();
+  return !table.external && !session.catalog().traits().keeps_files;
 }
 
 // The catalog goes first, so that no query sees some of the files.
@@ -42,7 +42,7 @@ bool DropTable(Session& session, const TableDefinition& table, std::string& note
   }
   if (!OwnsFiles(session, table)) return session.catalog().DropTable(table);
 
-  DirectoryClaim claim(session, table, DirectoryClaim::Purpose::kDrop);
+  DirectoryClaim claim(session.host(), table, DirectoryClaim::Purpose::kDrop);
   claim.RefuseWriters();
   claim.EnsureHeld();
   claim.Hold();

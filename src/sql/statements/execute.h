@@ -1,6 +1,7 @@
 #pragma once
 
 #include "session/session.h"
+#include "sql/parser/statement.h"
 
 /// One overload for each statement.
 namespace lochan {

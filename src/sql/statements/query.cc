@@ -2,8 +2,8 @@
 
 #include "base/arrow_status.h"
 #include "base/text.h"
-#include "sql/results.h"
 #include "sql/statements/execute.h"
+#include "table/results.h"
 
 namespace lochan {
 
@@ -13,7 +13,7 @@ Result Execute(Session& session, const statement::Query& query) {
 }
 
 Result Execute(Session& session, const statement::CreateView& create) {
-  session.engine().CreateView(create, session.ScopeOfQuery());
+  session.engine().CreateView(create.head, create.query, session.ScopeOfQuery());
   return {};
 }
 

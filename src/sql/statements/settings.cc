@@ -1,6 +1,6 @@
 #include "base/errors.h"
-#include "sql/results.h"
 #include "sql/statements/execute.h"
+#include "table/results.h"
 
 namespace lochan {
 namespace {

@@ -299,7 +299,10 @@ std::string StagedPath(std::string_view path, std::string_view hidden_directory)
 }
 
 constinit const StoreType kLocalDisk{
-    .abilities = {.is_remote = false, .has_directories = true, .stages_in_files = true, .has_atomic_rename = true},
+    .abilities = {.is_remote = false,
+                  .has_directories = true,
+                  .stages_in_files = true,
+                  .has_atomic_rename = true},
     .open = [](const Options&, const Context&, const KeySource&) { return MakeLocalStorage(); }};
 
 std::unique_ptr<Storage> MakeLocalStorage() { return std::make_unique<LocalStorage>(); }

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include "storage/stores.h"
 
 namespace lochan {

@@ -12,6 +12,7 @@
 #include "options/hive_options.h"
 #include "options/option_list.h"
 #include "table/directory/adopt/find_dialect.h"
+#include "table/write/marker_rule.h"
 #include "table/write/rolling_writer.h"
 
 namespace lochan {
@@ -88,12 +89,10 @@ void ValidateNaming(const Options& options) {
 }  // namespace
 
 DirectoryTable::DirectoryTable(TableDefinition definition, TableServices services,
-                               std::shared_ptr<PartitionRegistry> registry, NewLockFunction new_lock,
-                               Watchers watchers)
+                               std::shared_ptr<PartitionRegistry> registry, Watchers watchers)
     : WritableTable(WithUnits(std::move(definition)), std::move(services)),
       format_(FileFormat::From(options())),
       registry_(std::move(registry)),
-      new_lock_(std::move(new_lock)),
       watchers_(std::move(watchers)) {
   // A later release may have stored an option that changes what the files mean.
   for (const auto& [key, value] : schema().options.values()) FindOption(key);
@@ -113,8 +112,7 @@ void DirectoryTable::Validate(const TableSchema& schema, const Context& context)
       CharacterOf(schema.options, option::kCsvDelimiter) == '\x01') {
     context.Warn(
         "Hive's text files have no quoting, and \\N for null. To read such files, set 'csv.quote-character' "
-        "= '\\u0000' and "
-        "'csv.null-literal' = '\\N'.");
+        "= '\\u0000' and 'csv.null-literal' = '\\N'.");
   }
   // Another engine may share the table and have the action, so only lochan's own marking is refused.
   try {
@@ -140,8 +138,7 @@ const Dialect& DirectoryTable::dialect() const {
     if (!stored.varies || !stored.name.starts_with("duration")) continue;
     Fail(ErrorCode::kUnsupported,
          "The files in {} have the durations of column '{}' in several units, and the table does not say "
-         "which "
-         "its numbers mean. Drop it, which keeps the files, and adopt the directory again.",
+         "which its numbers mean. Drop it, which keeps the files, and adopt the directory again.",
          location(), path);
   }
   return dialect_.emplace(std::move(found));
@@ -152,6 +149,28 @@ std::vector<Field> DirectoryTable::DataFields() const {
   fields.reserve(data_columns_.size());
   for (const int column : data_columns_) fields.push_back(schema().fields[column]);
   return fields;
+}
+
+std::shared_ptr<const DirectoryTable> OpenDirectory(TableDefinition table, TableServices services) {
+  std::shared_ptr<PartitionRegistry> registry;
+  if (table.schema.options.Flag(option::kManagedPartitions) && !table.schema.partition_keys.empty()) {
+    registry = services.catalog.registry;
+    if (!registry) {
+      Fail(ErrorCode::kUnsupported,
+           "{} sets '{}', but the filesystem catalog cannot manage partitions. Use a SQL catalog, such as "
+           "--catalog sqlite:FILE, or leave the option out.",
+           table.name.ToString(), option::kManagedPartitions.key);
+    }
+  }
+  DirectoryTable::Watchers watchers;
+  if (services.catalog.watcher) watchers.push_back(services.catalog.watcher);
+  const Options options = table.schema.options.OverriddenBy(services.session);
+  const std::string metastore = options.Text(option::kHiveSyncUrl);
+  if (!metastore.empty()) watchers.push_back(services.sync_to_hive(metastore));
+  if ((services.is_read_by_hive || !metastore.empty()) && !options.Has(option::kLegacyParquet))
+    services.session.Set(option::kLegacyParquet.key, "true");
+  return std::make_shared<DirectoryTable>(std::move(table), std::move(services), std::move(registry),
+                                          std::move(watchers));
 }
 
 }  // namespace lochan

@@ -5,10 +5,10 @@
 
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
+#include "storage/stores.h"
 #include "table/iceberg/open_file.h"
 #include "table/iceberg/partition_key.h"
 #include "table/scan/row_key.h"
-#include "storage/stores.h"
 
 namespace lochan::iceberg {
 namespace {

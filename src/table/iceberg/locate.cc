@@ -87,8 +87,7 @@ std::optional<std::string> FollowHint(Storage& storage, const std::string& direc
   }
   Fail(ErrorCode::kCorrupt,
        "The version hint in {} says {}, but that metadata file is missing. Restore it; or, for an older "
-       "state, give "
-       "that state's file.",
+       "state, give that state's file.",
        directory, hinted);
 }
 
@@ -165,9 +164,8 @@ LocatedTable::LocatedTable(Storage& storage, const std::string& location, bool g
     if (!hinted && !guess && !FileNameOf(path).starts_with('v')) {
       Fail(ErrorCode::kInvalidArgument,
            "{} has no version hint, so only its catalog knows its current state. Its newest metadata file is "
-           "{}, whose "
-           "commit may have failed. Give the file that the catalog names; or accept the newest with "
-           "iceberg_scan(..., guess_version => true), or with the option '{}' = 'true'.",
+           "{}, whose commit may have failed. Give the file that the catalog names; or accept the newest "
+           "with iceberg_scan(..., guess_version => true), or with the option '{}' = 'true'.",
            location, path, option::kGuessVersion.key);
     }
   }

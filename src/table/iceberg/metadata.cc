@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "schema/value_text.h"
 #include "table/iceberg/types.h"
+#include "table/snapshot/time_travel.h"
 
 namespace lochan::iceberg {
 namespace {
@@ -98,25 +99,23 @@ void ParseSnapshots(const json& root, Metadata& table) {
     table.history.emplace_back(entry.at("timestamp-ms"), entry.at("snapshot-id"));
 }
 
-std::int64_t FindRef(const std::map<std::string, std::int64_t>& refs, std::string_view kind,
-                     const std::string& name) {
-  if (refs.contains(name)) return refs.at(name);
-  const auto names = std::views::keys(refs);
-  Fail(ErrorCode::kNotFound,
-       "The table has no {} {}. It has: {}. `version` takes a branch, a tag or a snapshot id.", kind,
-       Excerpt(name), refs.empty() ? "none" : JoinSome({names.begin(), names.end()}, 10));
+using Refs = std::map<std::string, std::int64_t>;
+
+std::vector<std::string> NamesOf(const Refs& refs) {
+  return std::ranges::to<std::vector>(std::views::keys(refs));
+}
+
+std::int64_t FindRef(const Refs& refs, std::string_view what, const std::string& name) {
+  if (!refs.contains(name)) FailNoSuchRef("The table", what, name, NamesOf(refs));
+  return refs.at(name);
 }
 
 std::int64_t FindAsOf(const Metadata& table, std::int64_t millis) {
   for (const auto& [since, id] : std::views::reverse(table.history)) {
     if (since <= millis) return id;
   }
-  const auto spell = [](std::int64_t time) {
-    return FormatValue({TypeKind::kTimestampLtz, 3}, time, Spelling::kIso);
-  };
-  Fail(ErrorCode::kNotFound, "The table has no snapshot from {} or before. {}", spell(millis),
-       table.history.empty() ? "It keeps no history."
-                             : Format("Its history starts at {}.", spell(table.history[0].first)));
+  FailNoSnapshotAsOf("The table", millis,
+                     table.history.empty() ? std::nullopt : std::optional(table.history[0].first));
 }
 
 }  // namespace
@@ -143,20 +142,16 @@ Metadata Metadata::Parse(std::string_view text) {
   }
 }
 
-Metadata::State Metadata::Select(const TableVersion& version) {
+Metadata::State Metadata::Select(const TableVersion& wanted) {
+  const SnapshotRefs refs{[&](const std::string& name) { return tags.contains(name); },
+                          [&] { return NamesOf(tags); }, [&] { return NamesOf(branches); }};
+  const TableVersion version = ResolveName(wanted, refs, "The table");
   std::optional<std::int64_t> id = current_snapshot_id;
-  bool is_branch = !version.snapshot_id && !version.as_of_millis && !version.tag;
+  const bool is_branch = !version.snapshot_id && !version.as_of_millis && !version.tag;
   if (version.snapshot_id) id = version.snapshot_id;
   if (version.as_of_millis) id = FindAsOf(*this, *version.as_of_millis);
   if (version.branch) id = FindRef(branches, "branch", *version.branch);
   if (version.tag) id = FindRef(tags, "tag", *version.tag);
-  if (version.name) {
-    std::map<std::string, std::int64_t> refs = branches;
-    refs.insert(tags.begin(), tags.end());
-    is_branch = branches.contains(*version.name);
-    id = refs.contains(*version.name) ? std::nullopt : ParseNumber<std::int64_t>(*version.name);
-    if (!id) id = FindRef(refs, "branch or tag", *version.name);
-  }
   if (id && !snapshots.contains(*id)) {
     std::vector<std::string> recent;
     for (const auto& [since, known] : std::views::reverse(history)) recent.push_back(std::to_string(known));

@@ -6,9 +6,9 @@
 
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
+#include "storage/stores.h"
 #include "table/iceberg/partition_key.h"
 #include "table/iceberg/types.h"
-#include "storage/stores.h"
 
 namespace lochan::iceberg {
 namespace {

@@ -9,10 +9,10 @@
 #include "base/format.h"
 #include "base/process.h"
 #include "base/random.h"
+#include "base/tasks/backoff.h"
 #include "base/text.h"
 #include "options/catalog_options.h"
 #include "storage/bulk.h"
-#include "base/tasks/backoff.h"
 #include "storage/stores.h"
 
 namespace lochan {
@@ -37,7 +37,7 @@ std::string HeartbeatText(pid_t process, milliseconds lease, bool ended) {
 
 }  // namespace
 
-Job::Job(const WritableTable& table, std::string id)
+Job::Job(const TableHandle& table, std::string id)
     : table_(table), id_(std::move(id)), lease_(table.options().Number(option::kHeartbeatLease)) {
   std::promise<void> known;
   known_ = known.get_future().share();
@@ -110,11 +110,13 @@ std::string NewIdWithMarkOf(std::string_view id) {
   return std::string(MarkOfJob(id)) + Job::NewId().substr(23);
 }
 
-void StartSharedJob(const WritableTable& table, const std::string& id, milliseconds lease) {
+void StartSharedJob(const TableHandle& table, const std::string& id, milliseconds lease) {
   table.storage()->Write(HeartbeatPath(table, id), HeartbeatText(0, lease, false));
 }
 
-std::string StagingPlaceOf(const std::string& root) { return AbilitiesOf(root).stages_in_files ? root + "/_lochan" : root; }
+std::string StagingPlaceOf(const std::string& root) {
+  return AbilitiesOf(root).stages_in_files ? root + "/_lochan" : root;
+}
 
 std::string StagingDirectoryIn(const std::string& place, std::string_view job) {
   return Format("{}/staging-{}", place, job);
@@ -132,11 +134,15 @@ bool IsJobId(std::string_view text) {
   return text.size() == 36 && text.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
 }
 
-std::string HeartbeatPath(const WritableTable& table, std::string_view job) {
+std::string HeartbeatPath(const TableHandle& table, std::string_view job) {
   return Format("{}/_lochan/jobs/{}", table.location(), job);
 }
 
-std::vector<std::string> ListJobs(const WritableTable& table) {
+std::string RevocationPath(std::string_view location, std::string_view job) {
+  return Format("{}/_lochan/revoked/{}", location, MarkOfJob(job));
+}
+
+std::vector<std::string> ListJobs(const TableHandle& table) {
   std::vector<std::string> jobs;
   for (const FileInfo& file : ListAll(*table.storage(), {.prefix = HeartbeatPath(table, "")}).files) {
     if (IsJobId(FileNameOf(file.path))) jobs.emplace_back(FileNameOf(file.path));
@@ -194,7 +200,8 @@ void CommitWaiter::Pause(std::string_view who) {
   }
   if (stopwatch_.seconds() >= 1 && !std::exchange(told_, true))
     table_.context().Warn(Format("Waiting for {} to finish its commit to {}.", who, table_.name()));
-  const BackoffPolicy backoff{milliseconds(2), milliseconds(AbilitiesOf(table_.location()).is_remote ? 1500 : 75)};
+  const BackoffPolicy backoff{milliseconds(2),
+                              milliseconds(AbilitiesOf(table_.location()).is_remote ? 1500 : 75)};
   table_.context().Sleep(backoff.AfterAttempt(++looks_));
   table_.context().ThrowIfCancelled();
 }

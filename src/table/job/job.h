@@ -4,7 +4,8 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "table/writable_table.h"
+#include "table/job/recovery.h"
+#include "table/table_handle.h"
 
 namespace lochan {
 
@@ -14,8 +15,8 @@ namespace lochan {
 class Job {
  public:
   /// The first beat is written in the background. `table` must outlive the job.
-  explicit Job(const WritableTable& table) : Job(table, table.NewJobId()) {}
-  Job(const WritableTable& table, std::string id);
+  explicit Job(const TableHandle& table) : Job(table, table.NewJobId()) {}
+  Job(const TableHandle& table, std::string id);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   /// Deletes the heartbeat; or, after LeaveTraces(), keeps it and says in it that the job has ended.
@@ -45,7 +46,7 @@ class Job {
   void Beat(const std::stop_token& stop, std::promise<void> known);
   std::string Text(bool ended) const;
 
-  const WritableTable& table_;
+  const TableHandle& table_;
   const std::string id_;
   const std::chrono::milliseconds lease_;
   const std::int64_t begun_millis_ = NowMillis();
@@ -58,7 +59,7 @@ class Job {
 };
 
 /// Starts a job that has no one process. Its one beat lasts for `lease`.
-void StartSharedJob(const WritableTable& table, const std::string& id, std::chrono::milliseconds lease);
+void StartSharedJob(const TableHandle& table, const std::string& id, std::chrono::milliseconds lease);
 
 /// What to search for the files that jobs stage for `root`, and a job's directory in that on local disk.
 std::string StagingPlaceOf(const std::string& root);
@@ -76,8 +77,11 @@ std::string_view FindJobMark(std::string_view name);
 bool IsJobId(std::string_view text);
 
 /// The jobs that have a heartbeat, live or not.
-std::vector<std::string> ListJobs(const WritableTable& table);
-std::string HeartbeatPath(const WritableTable& table, std::string_view job);
+std::vector<std::string> ListJobs(const TableHandle& table);
+std::string HeartbeatPath(const TableHandle& table, std::string_view job);
+
+/// While this file is there, no job with that job's mark commits to the snapshot table in `location`.
+std::string RevocationPath(std::string_view location, std::string_view job);
 
 /// Where the jobs that are making or dropping the table in `location` say so, each in a file named by its id.
 inline std::string ClaimsPrefix(std::string_view location) { return JoinPath(location, "_lochan/claims/"); }
@@ -88,7 +92,7 @@ class JobLiveness {
  public:
   /// Silence is measured by the store's clock. Only with `own` is that so on a network file system too.
   /// `patience` overrides the jobs' leases.
-  JobLiveness(const WritableTable& table, const Job* own,
+  JobLiveness(const TableHandle& table, const Job* own,
               std::optional<std::chrono::milliseconds> patience = {})
       : table_(table), own_(own), patience_(patience) {}
 
@@ -103,7 +107,7 @@ class JobLiveness {
   std::optional<std::string> FindLiveJob();
 
  private:
-  const WritableTable& table_;
+  const TableHandle& table_;
   const Job* own_;
   std::optional<std::chrono::milliseconds> patience_;
   /// How long each heartbeat has been seen unchanged, which holds whatever the clocks say.
@@ -113,13 +117,13 @@ class JobLiveness {
 /// Paces the looks at what another job is doing to a table.
 class CommitWaiter {
  public:
-  explicit CommitWaiter(const WritableTable& table) : table_(table) {}
+  explicit CommitWaiter(const TableHandle& table) : table_(table) {}
 
   /// Sleeps a little longer each time, and soon says who is waited for. Throws at `commit-wait-timeout`.
   void Pause(std::string_view who);
 
  private:
-  const WritableTable& table_;
+  const TableHandle& table_;
   Stopwatch stopwatch_;
   std::int64_t looks_ = 0;
   bool told_ = false;

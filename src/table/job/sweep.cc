@@ -12,7 +12,7 @@ namespace lochan {
 
 // A job has its heartbeat before it stages anything. So files that are listed first, and whose job then has
 // none, are not a live job's.
-Sweep::Sweep(const WritableTable& table, std::vector<std::string> directories,
+Sweep::Sweep(const TableHandle& table, std::vector<std::string> directories,
              const std::function<const Job*()>& own, const Recovery& request)
     : table_(table), directories_(std::move(directories)), request_(request) {
   for (const std::string& directory : directories_) {

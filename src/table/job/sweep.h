@@ -9,7 +9,7 @@ namespace lochan {
 class Sweep {
  public:
   /// Looks below `directories`, and reports the jobs that may be alive. `own` gives the store's time.
-  Sweep(const WritableTable& table, std::vector<std::string> directories,
+  Sweep(const TableHandle& table, std::vector<std::string> directories,
         const std::function<const Job*()>& own, const Recovery& request);
 
   /// Those that still have a heartbeat.
@@ -22,7 +22,7 @@ class Sweep {
   void Run() const;
 
  private:
-  const WritableTable& table_;
+  const TableHandle& table_;
   std::vector<std::string> directories_;
   const Recovery& request_;
   std::vector<std::string> dead_;

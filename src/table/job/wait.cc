@@ -4,9 +4,12 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/tasks/backoff.h"
 #include "base/text.h"
 #include "options/option_list.h"
-#include "base/tasks/backoff.h"
+#include "storage/stores.h"
+#include "table/abilities.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan {
 namespace {
@@ -20,7 +23,8 @@ struct Poll {
 
 Poll Look(const WritableTable& table, Partitions pending, const WaitOptions& options) {
   Poll poll{std::move(pending)};
-  for (const auto& [partition, time] : table.FindDone({poll.pending.begin(), poll.pending.end()})) {
+  for (const auto& [partition, time] :
+       DoneMarkersOf(table).FindDone({poll.pending.begin(), poll.pending.end()})) {
     const bool is_old = options.newer_than_millis && time <= *options.newer_than_millis;
     poll.saw_old_marker = poll.saw_old_marker || is_old;
     if (!is_old) poll.pending.erase(partition);
@@ -40,7 +44,8 @@ void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& pa
   const Stopwatch stopwatch;
   const Partitions all(partitions.begin(), partitions.end());
   Poll poll{all};
-  const BackoffPolicy backoff{milliseconds(75), milliseconds(AbilitiesOf(table.location()).is_remote ? 5000 : 1000)};
+  const BackoffPolicy backoff{milliseconds(75),
+                              milliseconds(AbilitiesOf(table.location()).is_remote ? 5000 : 1000)};
   for (std::int64_t look = 1;; ++look) {
     const bool looks_at_all = poll.pending.size() == all.size();
     poll = Look(table, std::move(poll.pending), options);

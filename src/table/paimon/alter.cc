@@ -10,6 +10,7 @@
 #include "table/paimon/features.h"
 #include "table/paimon/java_options.h"
 #include "table/paimon/write/conflicts.h"
+#include "table/results.h"
 
 namespace lochan::paimon {
 namespace {
@@ -88,6 +89,22 @@ void CheckNoFirstWrite(const PaimonTable& table, const Job& job, std::string_vie
   if (HasHadRows(table)) RefuseChange(table, key);
 }
 
+// The change is made by then, and the table's own files say so.
+void CopyColumns(const TableHost& host, const PaimonTable& table) {
+  try {
+    for (int attempt = 0; attempt < 5; ++attempt) {
+      if (host.catalog.ReplaceTable(
+              table.definition(),
+              OpenWritable(table.definition(), host.services_for(table.definition()))->definition()))
+        return;
+    }
+    FailChangedMeanwhile(table.definition());
+  } catch (const Error& error) {
+    host.context.Warn(Format("{} is altered, but its catalog shows the old columns until the next ALTER. {}",
+                             table.name(), error.what()));
+  }
+}
+
 }  // namespace
 
 std::string_view FindLayoutChange(const TableSchema& before, const TableSchema& after) {
@@ -134,7 +151,7 @@ TableSchema Changed(const PaimonTable& table, const StoredSchema& before, const 
   return after;
 }
 
-void Alter(const PaimonTable& table, const SchemaChange& change) {
+void AddSchema(const PaimonTable& table, const SchemaChange& change) {
   constexpr int kAttempts = 20;
   const History& history = table.history();
   const Job job(table);
@@ -198,6 +215,26 @@ void DropColumn(TableSchema& schema, const std::string& name) {
   std::erase_if(schema.fields, [&](const Field& field) { return field.name == dropped; });
   if (schema.fields.empty())
     Fail(ErrorCode::kInvalidArgument, "A table needs a column. Drop the table instead.");
+}
+
+Result Alter(const TableHost& host, const PaimonTable& table, const SchemaChange& change) {
+  if (!host.dry_run && !host.catalog.traits().keeps_files) {
+    AddSchema(table, change);
+    if (host.catalog.traits().copies_columns && table.history().branch().empty()) CopyColumns(host, table);
+    return {};
+  }
+  TableDefinition after = table.definition();
+  after.schema = Changed(table, table.stored_schema(), change);
+  if (!host.dry_run) {
+    TableDefinition before = table.definition();
+    before.name.table = after.name.table =
+        ObjectNameOf({.table = before.name.table, .branch = table.history().branch()});
+    if (!host.catalog.ReplaceTable(before, after)) FailChangedMeanwhile(before);
+    return {};
+  }
+  host.catalog.DropTable(after);
+  host.catalog.CreateTable(after);
+  return DryRunResult("alter " + table.name());
 }
 
 }  // namespace lochan::paimon

@@ -1,11 +1,9 @@
 #pragma once
 
+#include "table/kind.h"
 #include "table/paimon/paimon_table.h"
 
 namespace lochan::paimon {
-
-/// A change to a table's schema or options. It may be made more than once, each time to the newest schema.
-using SchemaChange = std::function<void(TableSchema&)>;
 
 /// An option that says how stored rows were placed, ordered or merged, and in which the schemas differ; else
 /// empty.
@@ -15,7 +13,10 @@ std::string_view FindLayoutChange(const TableSchema& before, const TableSchema& 
 TableSchema Changed(const PaimonTable& table, const StoredSchema& before, const SchemaChange& change);
 
 /// Adds a schema file, under the lock that commits take.
-void Alter(const PaimonTable& table, const SchemaChange& change);
+void AddSchema(const PaimonTable& table, const SchemaChange& change);
+
+/// As TableKind::Alter(). It adds the schema file itself, unless the catalog does that.
+Result Alter(const TableHost& host, const PaimonTable& table, const SchemaChange& change);
 
 /// The options that name a column follow it. Neither takes a partition key, primary key or bucket key.
 void RenameColumn(TableSchema& schema, const std::string& name, const std::string& to);

@@ -54,9 +54,9 @@ constexpr auto kUnwritable = std::to_array<Feature>({{"changelog-producer", "non
 // They tune another engine's work, or describe the table, and ask nothing of its files.
 constexpr std::string_view kHarmless =
     "path owner comment provider schema.* sink.* scan.* source.* read.* streaming-read-* continuous.* "
-    "consumer* lookup* write-buffer-* write-max-* write.batch-* write-manifest-cache local-* sort-* "
-    "spill-* page-size cache-* async-* parquet.* orc.* avro.* manifest.compression num-sorted-run.* "
-    "compaction.* full-compaction.* commit.force-compact commit.user-prefix metadata.stats-dense-store "
+    "consumer* lookup* write-buffer-* write-max-* write.batch-* write-manifest-cache local-* sort-* spill-* "
+    "page-size cache-* async-* parquet.* orc.* avro.* manifest.compression num-sorted-run.* compaction.* "
+    "full-compaction.* commit.force-compact commit.user-prefix metadata.stats-dense-store "
     "data-file.thin-mode data-file.path-directory snapshot.expire.execution-mode "
     "snapshot.clean-empty-directories partition.timestamp-* index-file-in-data-file-dir "
     "manifest.delete-file-drop-stats snapshot.watermark-idle-timeout tag.num-retained-max "
@@ -175,8 +175,7 @@ void CheckWritable(const StoredSchema& stored, std::string_view table) {
   const auto refuse = [&](const std::string& why) {
     Fail(ErrorCode::kUnsupported,
          "lochan can read {}, but not write it: {}. Write it with Flink or Spark, or copy it with CREATE "
-         "TABLE "
-         "... AS.",
+         "TABLE ... AS.",
          table, why);
   };
   const TableSchema& schema = stored.schema;

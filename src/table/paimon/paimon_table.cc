@@ -9,14 +9,18 @@
 #include "table/paimon/features.h"
 #include "table/paimon/metadata/stats.h"
 #include "table/paimon/read/merge_reader.h"
+#include "table/snapshot/time_travel.h"
 
 namespace lochan::paimon {
 namespace {
 
-[[noreturn]] void FailNoSuch(const History& history, std::string_view what, const std::string& name) {
-  const std::vector<std::string> names = what == "tag" ? history.TagNames() : history.Branches();
-  Fail(ErrorCode::kNotFound, "{} has no {} {}. {}", history.location(), what, Excerpt(name),
-       names.empty() ? "It has none." : Format("It has: {}.", JoinSome(names, 10)));
+[[noreturn]] void FailNoSuchBranch(const History& history) {
+  FailNoSuchRef(history.location(), "branch", history.branch(), history.Branches());
+}
+
+SnapshotRefs RefsOf(const History& history) {
+  return {[&](const std::string& name) { return history.FindTag(name).has_value(); },
+          [&] { return history.TagNames(); }, [&] { return history.Branches(); }};
 }
 
 bool Fits(const Partition& partition, const PartitionPattern& pattern) {
@@ -48,35 +52,30 @@ struct RowLess {
 
 }  // namespace
 
-std::optional<Snapshot> Choose(const History& history, const TableVersion& version) {
+std::optional<Snapshot> Choose(const History& history, const TableVersion& wanted) {
+  TableVersion version = wanted;
+  version.branch = history.branch();  // So a name cannot choose another.
+  version = ResolveName(std::move(version), RefsOf(history), history.location());
   if (version.snapshot_id) return history.Require(*version.snapshot_id);
-  if (const std::optional<std::string>& name = version.tag ? version.tag : version.name) {
-    if (std::optional<Snapshot> tagged = history.FindTag(*name)) return tagged;
-    if (const auto id = ParseNumber<std::int64_t>(*name); id && !version.tag) return history.Require(*id);
-    FailNoSuch(history, "tag", *name);
+  if (version.tag) {
+    if (std::optional<Snapshot> tagged = history.FindTag(*version.tag)) return tagged;
+    FailNoSuchRef(history.location(), "tag", *version.tag, history.TagNames());
   }
   if (!version.as_of_millis) return std::nullopt;
   if (std::optional<Snapshot> found = history.AsOf(*version.as_of_millis)) return found;
-  const auto time = [](std::int64_t millis) {
-    return FormatValue({TypeKind::kTimestampLtz, 3}, millis, Spelling::kIso);
-  };
-  const std::optional<Snapshot> earliest = history.Earliest();
-  Fail(ErrorCode::kNotFound, "{} has no snapshot as old as {}. {}", history.location(),
-       time(*version.as_of_millis),
-       earliest ? Format("Its oldest is of {}.", time(earliest->time_millis)) : "It has none yet.");
+  FailNoSnapshotAsOf(history.location(), *version.as_of_millis,
+                     history.Earliest().transform([](const Snapshot& oldest) { return oldest.time_millis; }));
 }
 
-std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition, const TableVersion& version,
-                                                     TableServices services, NewCommitFunction new_commit,
-                                                     const History::HeadSource& head_source) {
-  auto history = std::make_shared<const History>(services.storage, definition.location,
-                                                 version.branch.value_or(""), services.context, head_source);
-  if (version.name && !version.branch && !history->FindTag(*version.name) &&
-      (version.name == "main" || std::ranges::contains(history->Branches(), *version.name)))
-    return Open(std::move(definition), {.branch = version.name}, std::move(services), std::move(new_commit),
-                head_source);
+std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition, const TableVersion& wanted,
+                                                     TableServices services, NewCommitFunction new_commit) {
+  auto history =
+      std::make_shared<const History>(services.storage, definition.location, wanted.branch.value_or(""),
+                                      services.context, HeadSourceOf(services.catalog.publisher));
+  const TableVersion version = ResolveName(wanted, RefsOf(*history), definition.location);
+  if (version.branch != wanted.branch) history = history->OfBranch(*version.branch);
   const std::optional<std::int64_t> newest = history->NewestSchemaId();
-  if (!newest && !history->branch().empty()) FailNoSuch(*history, "branch", history->branch());
+  if (!newest && !history->branch().empty()) FailNoSuchBranch(*history);
   if (!newest) {
     Fail(ErrorCode::kNotFound, "{} is not a Paimon table: it has no schema/schema-N file. {}",
          definition.location,
@@ -91,19 +90,18 @@ std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition,
                                        std::move(chosen), std::move(services), std::move(new_commit));
 }
 
-std::shared_ptr<const PaimonTable> PaimonTable::Unstored(TableDefinition definition, TableServices services,
-                                                         NewCommitFunction new_commit) {
+std::shared_ptr<const PaimonTable> PaimonTable::Unstored(TableDefinition definition, TableServices services) {
   StoredSchema stored{.schema = definition.schema};
   auto history = std::make_shared<History>(services.storage, definition.location, "", services.context);
   history->Assume(stored);
   return std::make_shared<PaimonTable>(std::move(definition), std::move(stored), std::move(history),
-                                       std::nullopt, std::move(services), std::move(new_commit));
+                                       std::nullopt, std::move(services), nullptr);
 }
 
 std::shared_ptr<const PaimonTable> PaimonTable::OfBranch(const std::string& branch) const {
   const std::shared_ptr<const History> history = history_->OfBranch(branch);
   const std::optional<std::int64_t> newest = history->NewestSchemaId();
-  if (!newest) FailNoSuch(*history, "branch", branch);
+  if (!newest) FailNoSuchBranch(*history);
   TableDefinition other = definition();
   other.schema = history->Schema(*newest).schema;
   return std::make_shared<PaimonTable>(std::move(other), history->Schema(*newest), history, std::nullopt,
@@ -182,7 +180,27 @@ Entries PaimonTable::Files(const std::optional<Snapshot>& snapshot,
 }
 
 std::unique_ptr<SnapshotCommit> PaimonTable::NewCommit(const std::string& user) const {
-  return new_commit_(TargetOfLock(user, history_->branch()), history_);
+  const LockTarget target = TargetOfLock(user, history_->branch());
+  return new_commit_ ? new_commit_(target, history_) : MakeCommit(services(), target, history_);
+}
+
+std::optional<std::string> PaimonTable::branch() const {
+  return history_->branch().empty() ? std::nullopt : std::optional(history_->branch());
+}
+
+std::vector<StoredPartition> PaimonTable::StoredPartitions() const {
+  std::map<std::string_view, StoredPartition> by_partition;
+  for (const Entry* file : Files(Current())) {
+    const PartitionStatistics own{file->rows, file->size, 1, file->creation_millis};
+    const auto [entry, is_new] = by_partition.try_emplace(file->bucket.partition);
+    if (is_new) {
+      entry->second = {layout_.PartitionName(layout_.PartitionOf(file->bucket)), own, false,
+                       file->total_buckets};
+    } else {
+      entry->second.statistics.Add(own);
+    }
+  }
+  return std::ranges::to<std::vector>(std::views::values(by_partition));
 }
 
 PartitionSet PaimonTable::PartitionsOf(const Entries& files) const {

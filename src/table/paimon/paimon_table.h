@@ -1,30 +1,29 @@
 #pragma once
 
+#include "table/abilities.h"
 #include "table/paimon/metadata/layout.h"
 #include "table/paimon/metadata/manifest_store.h"
 #include "table/paimon/write/snapshot_commit.h"
 #include "table/table_version.h"
-#include "table/writable_table.h"
 
 namespace lochan::paimon {
 
 /// A Paimon snapshot table: its rows are those of the files that a snapshot's manifests name. Open one for
-/// each statement. The files beside this one each hold one operation on it.
-class PaimonTable final : public WritableTable {
+/// each statement. The folders beside this file read, write and maintain it.
+class PaimonTable final : public WritableTable, public SharedWrites, public DoneMarkers, public Recoverable {
  public:
-  /// The catalog's.
+  /// Optional. It stands in for MakeCommit().
   using NewCommitFunction =
       std::function<std::unique_ptr<SnapshotCommit>(const LockTarget&, std::shared_ptr<const History>)>;
 
   /// Reads the schema, and finds the snapshot if `version` names one. `version.branch` may go with the
   /// others.
   static std::shared_ptr<const PaimonTable> Open(TableDefinition definition, const TableVersion& version,
-                                                 TableServices services, NewCommitFunction new_commit,
-                                                 const History::HeadSource& head_source = nullptr);
+                                                 TableServices services,
+                                                 NewCommitFunction new_commit = nullptr);
 
   /// For a table that has no files yet, and whose definition has its schema.
-  static std::shared_ptr<const PaimonTable> Unstored(TableDefinition definition, TableServices services,
-                                                     NewCommitFunction new_commit);
+  static std::shared_ptr<const PaimonTable> Unstored(TableDefinition definition, TableServices services);
 
   /// `stored` has the definition's schema.
   PaimonTable(TableDefinition definition, StoredSchema stored, std::shared_ptr<const History> history,
@@ -67,23 +66,32 @@ class PaimonTable final : public WritableTable {
 
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
   std::unique_ptr<ScanPlan> Restore(std::string_view saved, const Filter& filter) const override;
+  std::optional<std::string> branch() const override;
   WriteSummary Write(const WriteMode& mode, RowSource* rows) const override;
+  std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const override;
+  bool HasLanded() const override;
+  void LeaveReceipt() const override;
+  std::vector<Partition> Partitions(const std::vector<PartitionPattern>& patterns) const override;
+  std::vector<Partition> ReadablePartitions(const std::vector<PartitionPattern>& patterns) const override;
+  std::vector<StoredPartition> StoredPartitions() const override;
+  void DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
+
+  const SharedWrites* shared_writes() const override { return this; }
   void CheckWrite(const WriteMode& mode) const override;
+  std::string LayoutOfFiles() const override;
   std::string StagePart(const std::string& job, const WriteMode& mode, std::int32_t task,
                         RowSource& rows) const override;
   WriteSummary CommitParts(const std::string& job, const WriteMode& mode,
                            const std::vector<std::string>& parts) const override;
   bool Revoke(const std::string& job) const override;
   std::vector<std::string> StagingPlaces() const override;
-  bool HasLanded() const override;
-  void LeaveReceipt() const override;
-  void Recover(const Recovery& request) const override;
-  std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const override;
-  std::vector<Partition> Partitions(const std::vector<PartitionPattern>& patterns) const override;
-  std::vector<Partition> ReadablePartitions(const std::vector<PartitionPattern>& patterns) const override;
-  void DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
+
+  const DoneMarkers* done_markers() const override { return this; }
   std::int64_t MarkDone(const std::vector<Partition>& partitions, bool dry_run) const override;
   DoneTimes FindDone(const std::vector<Partition>& partitions) const override;
+
+  const Recoverable* recoverable() const override { return this; }
+  void Recover(const Recovery& request) const override;
 
  private:
   StoredSchema stored_;

@@ -135,8 +135,7 @@ class OneScanTable final : public FrameTable {
       if (table_.scanned_.exchange(true)) {
         Fail(ErrorCode::kInvalidArgument,
              "The query reads the frame {0} twice, and a stream can be read once. Write WITH kept AS "
-             "MATERIALIZED "
-             "(FROM {0}), and read that.",
+             "MATERIALIZED (FROM {0}), and read that.",
              table_.file_.path);
       }
       return [this, columns = std::move(columns)](std::size_t /*index*/) {

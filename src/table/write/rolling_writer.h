@@ -61,8 +61,7 @@ class RollingWriter {
   using NewFile = std::function<std::unique_ptr<StagedOutput>(std::size_t index)>;
 
   /// `rules` must outlive the writer. With a `stager`, full files are staged in the background: wait for it
-  /// before
-  /// files() and before destroying the writer.
+  /// before files() and before destroying the writer.
   RollingWriter(const FileRules& rules, NewFile new_file, FileStager* stager = nullptr)
       : rules_(rules), new_file_(std::move(new_file)), stager_(stager) {}
 

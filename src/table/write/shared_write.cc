@@ -6,8 +6,10 @@
 #include "base/tasks/task_window.h"
 #include "options/catalog_options.h"
 #include "storage/bulk.h"
+#include "table/abilities.h"
 #include "table/job/job.h"
 #include "table/write/receipts.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 namespace {
@@ -37,8 +39,8 @@ bool HasLandedBefore(const WritableTable& table, const std::string& job) {
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kAlreadyExists) throw;
     throw Reworded(error, ErrorCode::kCommitUnknown,
-                   Format("{}\nIt is unknown whether an earlier try of this commit is published. Commit "
-                          "it again when the cause has passed.",
+                   Format("{}\nIt is unknown whether an earlier try of this commit is published. Commit it "
+                          "again when the cause has passed.",
                           error.what()));
   }
 }
@@ -56,7 +58,7 @@ void DiscardAll(const WritableTable& table, const std::string& job) {
   const Context context = table.context().IgnoringFirstCancel();
   std::future<std::vector<std::string>> jobs =
       std::async(std::launch::async, [&] { return ListJobs(table); });
-  for (const std::string& place : table.StagingPlaces()) {
+  for (const std::string& place : SharedWritesOf(table).StagingPlaces()) {
     std::vector<StagedFile> files = storage.ListStaged(place);
     std::erase_if(
         files, [&](const StagedFile& file) { return FindJobMark(FileNameOf(file.path)) != MarkOfJob(job); });
@@ -98,7 +100,7 @@ void RequireOpen(const WritableTable& table, const std::string& job) {
 }
 
 void SharedWrite::Begin(const WritableTable& table) {
-  table.CheckWrite(mode);
+  SharedWritesOf(table).CheckWrite(mode);
   begun_millis = NowMillis();
   if (table.commit_id().starts_with(job) || !table.HasLanded())
     StartSharedJob(table, job, std::chrono::milliseconds(table.options().Number(option::kSharedWriteLease)));
@@ -107,7 +109,7 @@ void SharedWrite::Begin(const WritableTable& table) {
 SharedWrite::Part SharedWrite::Stage(const WritableTable& table, std::int32_t task, RowSource& rows) const {
   Part part{job, task};
   if (IsOpen(table, job)) {
-    part.files = table.StagePart(job, mode, task, rows);
+    part.files = SharedWritesOf(table).StagePart(job, mode, task, rows);
     if (IsOpen(table, job)) return part;
     // A straggler. Whoever ended the write may have looked for its files before they were there.
     part.files.reset();
@@ -126,7 +128,7 @@ WriteSummary SharedWrite::Commit(const WritableTable& table, std::vector<Part> p
     if (!landed) {
       check();
       if (!open.get() || NowMillis() - begun_millis > kLongestWrite.count()) throw Ended(table);
-      summary = table.CommitParts(job, mode, FilesOf(table, job, parts));
+      summary = SharedWritesOf(table).CommitParts(job, mode, FilesOf(table, job, parts));
     }
   } catch (const Error& error) {
     // A second committer, which its engine took for dead, may have been first.
@@ -146,7 +148,7 @@ WriteSummary SharedWrite::Commit(const WritableTable& table, std::vector<Part> p
 }
 
 void SharedWrite::Abort(const WritableTable& table) const {
-  if (!IsOpen(table, job) || table.Revoke(job)) DiscardAll(table, job);
+  if (!IsOpen(table, job) || SharedWritesOf(table).Revoke(job)) DiscardAll(table, job);
 }
 
 }  // namespace lochan

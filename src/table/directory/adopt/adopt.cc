@@ -12,9 +12,9 @@
 #include "format/text/line_format.h"
 #include "storage/bulk.h"
 #include "table/directory/adopt/conventions.h"
-#include "table/directory/read/listing_rule.h"
-#include "table/directory/read/other_formats.h"
 #include "table/directory/write/replace_checks.h"
+#include "table/files/listing_rule.h"
+#include "table/files/other_formats.h"
 
 namespace lochan {
 namespace {
@@ -27,21 +27,36 @@ void CheckForUndeclaredKeys(const DirectoryTable& table, const PartitionDirector
   }
 }
 
+// Walks down from the table's directory along one branch, which stands for all. `visit` sees the first page
+// of each level's listing, and returns the directory to go on in, or nothing to stop.
+void WalkLayout(const DirectoryTable& table,
+                const std::function<std::string(std::size_t level, const ListPage&)>& visit) {
+  std::string directory = table.location();
+  for (std::size_t level = 0; !directory.empty(); ++level)
+    directory = visit(level, table.storage()->List({.prefix = directory + "/"}));
+}
+
+std::string KeyOfDirectory(std::string_view path) {
+  return UnescapePathName(Split(FileNameOf(path), '=')[0]);
+}
+
 void CheckOrderOfKeys(const DirectoryTable& table) {
   const std::vector<Field> keys = table.schema().PartitionFields();
-  std::string directory = table.location();
-  for (std::size_t level = 0; level + 1 < keys.size() && !directory.empty(); ++level) {
-    const ListPage page = table.storage()->List({.prefix = std::exchange(directory, "") + "/"});
+  if (keys.size() < 2) return;
+  WalkLayout(table, [&](std::size_t level, const ListPage& page) {
+    std::string next;
     for (const std::string& path : page.directories) {
-      const int key = FindField(keys, UnescapePathName(Split(FileNameOf(path), '=')[0]));
+      const int key = FindField(keys, KeyOfDirectory(path));
       if (key < 0) continue;
       if (std::cmp_not_equal(key, level)) {
         Fail(ErrorCode::kInvalidArgument, "In {}, '{}' comes before '{}'. Give PARTITIONED BY in that order.",
              table.location(), keys[key].name, keys[level].name);
       }
-      directory = path;
+      next = path;
     }
-  }
+    // Once all the other keys are in order, the last is too.
+    return level + 2 < keys.size() ? next : "";
+  });
 }
 
 void WarnOfUndeclaredColumn(const DirectoryTable& table, const FileInfo& file) {
@@ -178,16 +193,14 @@ void CheckDatasetLayout(const DirectoryTable& table, bool replaces_all) {
   };
   bool has_compared = replaces_all;
   const bool named = !table.options().Flag(option::kValueOnlyPaths);
-  std::string directory = table.location();
-  for (std::size_t level = 0; !directory.empty(); ++level) {
-    const ListPage page = table.storage()->List({.prefix = std::exchange(directory, "") + "/"});
+  WalkLayout(table, [&](std::size_t level, const ListPage& page) {
+    std::string next;
     for (const std::string& path : page.directories) {
       const std::string_view name = FileNameOf(path);
       if (IsHiddenName(name) && !(IsUnderscoreKey(name) && level == wanted.size())) continue;
-      if (level == wanted.size() ||
-          (named && !EqualsIgnoreCase(UnescapePathName(Split(name, '=')[0]), wanted[level])))
+      if (level == wanted.size() || (named && !EqualsIgnoreCase(KeyOfDirectory(path), wanted[level])))
         refuse(path);
-      if (directory.empty()) directory = path;
+      if (next.empty()) next = path;
     }
     for (const FileInfo& file : page.files) {
       const auto is_data = [&](std::string_view format) {
@@ -198,7 +211,8 @@ void CheckDatasetLayout(const DirectoryTable& table, bool replaces_all) {
       if (is_data(table.format()->name()) && !std::exchange(has_compared, true))
         CheckSameColumns(table, file);
     }
-  }
+    return next;
+  });
 }
 
 }  // namespace lochan

@@ -8,7 +8,7 @@
 #include "format/text/line_format.h"
 #include "storage/path.h"
 #include "table/directory/adopt/find_dialect.h"
-#include "table/directory/adopt/null_directories.h"
+#include "table/files/null_directories.h"
 
 namespace lochan {
 namespace {
@@ -32,8 +32,8 @@ std::string NameOfNull(const DirectoryTable& table, const std::vector<PartitionD
   }
   if (StandForNull(table.storage(), under_text, is_used(kHiveNull), table.context())) {
     table.context().Warn(
-        Format("Directories named NULL hold DuckDB's files, so they are read as the null partition. If "
-               "they mean the text 'NULL', set '{}' yourself.",
+        Format("Directories named NULL hold DuckDB's files, so they are read as the null partition. If they "
+               "mean the text 'NULL', set '{}' yourself.",
                option::kDefaultPartitionName.key));
     return std::string(kDuckDbNull);
   }
@@ -166,8 +166,8 @@ void ChooseConventions(const DirectoryTable& table, const std::vector<PartitionD
   for (const Field& column : table.DataFields()) {
     if (!dialect.HasUtcClockIn(column) || table.format()->name() == "orc") continue;
     table.context().Warn(
-        Format("The files have instants in column '{}', so its TIMESTAMP shows the time in UTC. Declare "
-               "it as TIMESTAMP_LTZ to see them in the session's zone.",
+        Format("The files have instants in column '{}', so its TIMESTAMP shows the time in UTC. Declare it "
+               "as TIMESTAMP_LTZ to see them in the session's zone.",
                column.name));
   }
 }

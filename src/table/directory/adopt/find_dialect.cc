@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "schema/value_text.h"
 #include "storage/path.h"
-#include "table/directory/read/listing_rule.h"
+#include "table/files/listing_rule.h"
 #include "table/job/job.h"
 
 namespace lochan {

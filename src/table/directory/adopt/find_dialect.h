@@ -6,6 +6,7 @@
 
 #include "format/dialect.h"
 #include "table/directory/directory_table.h"
+#include "table/files/sample.h"
 
 /// What the files that other tools wrote tell of how a table is to be written.
 namespace lochan {
@@ -22,15 +23,5 @@ std::string FindPartitionTimeZone(const DirectoryTable& table, const std::vector
 
 /// `known` is what that option must be, or empty.
 [[noreturn]] void RefuseUnknownPartitionTimeZone(const DirectoryTable& table, std::string_view known);
-
-/// `most` of the items, evenly spread, starting with the last.
-template <typename Item>
-std::vector<Item> SpreadOver(const std::vector<Item>& items, std::size_t most) {
-  std::vector<Item> some;
-  const std::size_t count = std::min(most, items.size());
-  for (std::size_t i = 0; i < count; ++i)
-    some.push_back(items[items.size() - 1 - (i == 0 ? 0 : i * (items.size() - 1) / (count - 1))]);
-  return some;
-}
 
 }  // namespace lochan

@@ -9,8 +9,8 @@
 #include "schema/widen.h"
 #include "storage/bulk.h"
 #include "table/directory/adopt/adopt.h"
-#include "table/directory/read/listing_rule.h"
-#include "table/directory/read/other_formats.h"
+#include "table/files/listing_rule.h"
+#include "table/files/other_formats.h"
 
 namespace lochan {
 namespace {

@@ -5,16 +5,18 @@
 #include <set>
 
 #include "base/errors.h"
+#include "base/tasks/backoff.h"
 #include "base/tasks/task_window.h"
 #include "options/catalog_options.h"
 #include "storage/bulk.h"
 #include "storage/local/local_file.h"
-#include "base/tasks/backoff.h"
+#include "storage/stores.h"
 #include "table/directory/commit/lost_markers.h"
 #include "table/directory/commit/settle.h"
-#include "table/directory/read/listing_rule.h"
+#include "table/files/listing_rule.h"
+#include "table/write/marker_rule.h"
 #include "table/write/receipts.h"
-#include "storage/stores.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 namespace {
@@ -40,8 +42,8 @@ void Persevere(const DirectoryTable& table, const std::function<void()>& step) {
       if (!IsTransient(error) || timed_out) throw;
       if (attempt == 1) {
         context.Warn(
-            Format("{}\nThe commit to {} is decided, so this job is waiting to finish it. If it is "
-                   "stopped, `lochan recover` does that.",
+            Format("{}\nThe commit to {} is decided, so this job is waiting to finish it. If it is stopped, "
+                   "`lochan recover` does that.",
                    error.what(), table.name()));
       }
       if (!context.Sleep(kRequestBackoff.AfterAttempt(attempt + 2)) || context.cancelled()) throw;
@@ -149,7 +151,8 @@ class DirectoryCommit {
     std::set<std::string_view> changed;
     std::set<std::string_view> staging;
     for (const DirectoryChange& change : record_->changes) {
-      if (!AbilitiesOf(change.path).has_directories || (change.data == kDropped && change.custom_location)) continue;
+      if (!AbilitiesOf(change.path).has_directories || (change.data == kDropped && change.custom_location))
+        continue;
       changed.insert(change.path);
       for (const FileInfo& file : change.old_files) changed.insert(ParentOf(file.path));
       for (const StagedFile& file : change.new_files) staging.insert(ParentOf(file.handle));
@@ -360,9 +363,8 @@ class DirectoryCommit {
       waiting = "readers may be refused";
     }
     table_.context().Warn(
-        Format("{}\nThe rows are published, so do not write them again. But the commit is still open, "
-               "and {} until `lochan "
-               "recover {}` or the next write closes it.",
+        Format("{}\nThe rows are published, so do not write them again. But the commit is still open, and {} "
+               "until `lochan recover {}` or the next write closes it.",
                cause.what(), waiting, table_.name()));
   }
 
@@ -391,11 +393,11 @@ class DirectoryCommit {
   Error Unfinished(const Error& cause) const {
     if (cause.code() == ErrorCode::kConflict) return cause;
     job_.LeaveTraces();
-    return Reworded(cause, ErrorCode::kCommitUnknown,
-                    Format("{0}\nThe commit to {1} is decided but may be unfinished, so its "
-                           "outcome is unknown for now. Nothing is "
-                           "lost: `lochan recover {1}` or the next write finishes it. {2}",
-                           cause.what(), table_.name(), Advice()));
+    return Reworded(
+        cause, ErrorCode::kCommitUnknown,
+        Format("{0}\nThe commit to {1} is decided but may be unfinished, so its outcome is unknown for now. "
+               "Nothing is lost: `lochan recover {1}` or the next write finishes it. {2}",
+               cause.what(), table_.name(), Advice()));
   }
 
   std::string_view Advice() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "table/directory/commit/finish.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 

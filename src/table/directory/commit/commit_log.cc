@@ -141,10 +141,9 @@ void CommitLog::Check(std::int64_t number, const std::function<void()>& check) c
     check();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kIo) throw;
-    throw ReadError(Path(number, "commit"),
-                    Format("Nothing was deleted. Restore the file, or give the commit up with `lochan "
-                           "recover {} --abandon`.",
-                           table_.name()));
+    throw ReadError(Path(number, "commit"), Format("Nothing was deleted. Restore the file, or give the "
+                                                   "commit up with `lochan recover {} --abandon`.",
+                                                   table_.name()));
   }
 }
 

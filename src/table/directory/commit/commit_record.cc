@@ -7,9 +7,9 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "storage/local/local_storage.h"
-#include "table/directory/read/listing_rule.h"
-#include "table/job/job.h"
 #include "storage/stores.h"
+#include "table/files/listing_rule.h"
+#include "table/job/job.h"
 
 namespace lochan {
 namespace {
@@ -57,8 +57,9 @@ json ToJson(const DirectoryChange& change) {
   for (const FileInfo& file : change.old_files)
     node["old"].push_back({relative(file.path), file.size, file.modified_millis, file.etag});
   for (const StagedFile& file : change.new_files)
-    node["new"].push_back(
-        {relative(file.path), file.size, !AbilitiesOf(file.path).stages_in_files ? file.handle : "", file.mark, file.parts});
+    node["new"].push_back({relative(file.path), file.size,
+                           !AbilitiesOf(file.path).stages_in_files ? file.handle : "", file.mark,
+                           file.parts});
   for (const auto& [key, set] :
        {std::pair("create", change.creates), {"unmark", change.unmarks}, {"mark", change.marks}}) {
     if (set) node[key] = true;
@@ -80,7 +81,8 @@ std::string FileIn(const DirectoryChange& change, const json& spelled, const Dir
       (drops ? change.custom_location
              : table.has_definition() && RoleOf(relative, 1, table.format()->name()) != FileRole::kData))
     Fail(ErrorCode::kCorrupt, "it names {}, which is not a data file of its partition", Excerpt(relative));
-  return relative.empty() && AbilitiesOf(change.path).stages_in_files ? change.path : change.path + "/" + relative;
+  return relative.empty() && AbilitiesOf(change.path).stages_in_files ? change.path
+                                                                      : change.path + "/" + relative;
 }
 
 DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const DirectoryTable& table) {

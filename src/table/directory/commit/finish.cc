@@ -8,8 +8,10 @@
 #include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "storage/bulk.h"
-#include "table/write/receipts.h"
 #include "storage/stores.h"
+#include "table/write/marker_rule.h"
+#include "table/write/receipts.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 namespace {
@@ -61,7 +63,7 @@ void TellWatchers(const DirectoryTable& table, const CommitRecord& record,
                        change.statistics.value_or(PartitionStatistics())});
   }
   if (written.empty() && dropped.empty()) return;
-  for (const auto& watcher : table.watchers()) watcher->Changed(written, dropped);
+  for (const auto& watcher : table.watchers()) watcher->Changed(table.definition(), written, dropped);
 }
 
 }  // namespace
@@ -77,9 +79,8 @@ void RepeatLaterRegistrations(const CommitLog& log, std::int64_t since) {
       if (!record) continue;
       if (number > since + 1 && !state.entries.contains(since + 1)) {
         log.table().context().Warn(
-            Format("{0} had so many commits meanwhile that its catalog may be out of step. Run MSCK "
-                   "REPAIR TABLE {0} SYNC "
-                   "PARTITIONS, and ANALYZE.",
+            Format("{0} had so many commits meanwhile that its catalog may be out of step. Run MSCK REPAIR "
+                   "TABLE {0} SYNC PARTITIONS, and ANALYZE.",
                    log.table().name()));
       }
       const auto [dropped, registered] = RegistrationsOf(*record);

@@ -7,8 +7,8 @@
 #include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "storage/bulk.h"
-#include "table/directory/read/listing_rule.h"
 #include "storage/stores.h"
+#include "table/files/listing_rule.h"
 
 namespace lochan {
 namespace {

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
 #include "table/directory/commit/settle.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan {
 namespace {
@@ -79,8 +80,8 @@ void RestoreLostMarkers(const DirectoryTable& table, std::int64_t number, const 
     lock->Run([&] { Restore(table, number, record, job, *lock); });
   } catch (const Error& error) {
     table.context().Warn(
-        Format("{}\nThis job stalled, and may have deleted the markers of {}. If they are missing, run "
-               "CALL sys.mark_partition_done.",
+        Format("{}\nThis job stalled, and may have deleted the markers of {}. If they are missing, run CALL "
+               "sys.mark_partition_done.",
                error.what(), DescribeChanges(table, record.changes)));
   }
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/settle.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan {
 namespace {
@@ -90,7 +91,7 @@ struct Doubt {
   }
 };
 
-void DiscountDoubtfulMarkers(const CommitLog& log, const LogState& state, WritableTable::DoneTimes& done) {
+void DiscountDoubtfulMarkers(const CommitLog& log, const LogState& state, DoneMarkers::DoneTimes& done) {
   std::map<Partition, Doubt, PartitionLess> doubts;
   bool troubled = false;
   for (const auto& [number, entry] : state.entries) {
@@ -132,8 +133,7 @@ std::int64_t DirectoryTable::MarkDone(const std::vector<Partition>& partitions, 
   if (!in_the_way.empty()) {
     Fail(ErrorCode::kConflict,
          "Nothing was marked done: a commit to {} is still open. Wait for its job, or if that is gone run "
-         "`lochan "
-         "recover {}`.",
+         "`lochan recover {}`.",
          DescribeChanges(*this, in_the_way), name());
   }
   if (dry_run) return std::ssize(DirectoriesToMark(*this, partitions));
@@ -152,7 +152,7 @@ std::int64_t DirectoryTable::MarkDone(const std::vector<Partition>& partitions, 
 
 // The log is read after the markers, so a commit that was open when one was seen is still open, or has
 // finished.
-WritableTable::DoneTimes DirectoryTable::FindDone(const std::vector<Partition>& partitions) const {
+DoneMarkers::DoneTimes DirectoryTable::FindDone(const std::vector<Partition>& partitions) const {
   const PartitionSelector selector = PartitionSelector::Under(partitions);
   const std::vector<PartitionDirectory> directories =
       registry() != nullptr ? RegisteredPartitions(*this, selector) : LocatePartitions(*this, selector);

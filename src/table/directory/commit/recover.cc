@@ -6,6 +6,7 @@
 #include "table/directory/commit/inspect.h"
 #include "table/directory/commit/settle.h"
 #include "table/job/sweep.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 namespace {

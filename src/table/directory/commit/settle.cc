@@ -191,8 +191,7 @@ void DirectoryTable::AwaitCommit() const {
 void FailAlive(const DirectoryTable& table, std::int64_t number, std::string_view who) {
   Fail(ErrorCode::kConflict,
        "Commit {} to {} was not abandoned: {} may be alive, and could still delete files. Stop that job or "
-       "wait for "
-       "it; if it is gone, add --older-than.",
+       "wait for it; if it is gone, add --older-than.",
        number, table.name(), who);
 }
 
@@ -200,8 +199,7 @@ void FailStuck(const DirectoryTable& table, std::int64_t number, std::string_vie
                const std::vector<DirectoryChange>& in_the_way) {
   Fail(ErrorCode::kCorrupt,
        "Commit {0} to {1} cannot be finished, and holds {2}. {3}\nOverwrite what it holds; or remove the "
-       "cause and "
-       "run {4}; or give it up with `lochan recover {5} --abandon`.",
+       "cause and run {4}; or give it up with `lochan recover {5} --abandon`.",
        number, table.name(), DescribeChanges(table, in_the_way), why, table.RecoverCommand(),
        table.has_definition() ? table.name() : "TABLE");
 }

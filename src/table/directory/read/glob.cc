@@ -1,14 +1,5 @@
-#include "table/directory/read/glob.h"
-
-#include <fnmatch.h>
-
-#include "base/errors.h"
-#include "base/tasks/task_window.h"
+#include "table/files/glob.h"
 #include "base/text.h"
-#include "storage/bulk.h"
-#include "storage/pvfs.h"
-#include "table/directory/read/listing_rule.h"
-#include "table/directory/read/other_formats.h"
 #include "table/directory/read/read_view.h"
 
 namespace lochan {
@@ -21,97 +12,21 @@ std::string ValueOnlyPath(const std::string& location, std::string_view name) {
   return path;
 }
 
-// A part of the pattern that itself starts with `_` or `.` asks for such names.
-bool IsHiddenFrom(std::span<const std::string_view> wanted, std::string_view relative) {
-  return std::ranges::any_of(Split(relative, '/'), [&](std::string_view name) {
-    return IsHiddenName(name) && std::ranges::none_of(wanted, [&](std::string_view part) {
-             return IsHiddenName(part) &&
-                    fnmatch(std::string(part).c_str(), std::string(name).c_str(), 0) == 0;
-           });
-  });
-}
-
 }  // namespace
 
-bool Reaches(std::string_view pattern, std::string_view directory) {
-  const std::vector<std::string_view> wanted = Split(pattern, '/');
-  const std::vector<std::string_view> parts = Split(directory, '/');
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (wanted[i] == "**") return true;
-    if (i + 1 == wanted.size() ||
-        fnmatch(std::string(wanted[i]).c_str(), std::string(parts[i]).c_str(), 0) != 0)
-      return false;
-  }
-  return true;
-}
-
-std::vector<FileInfo> ListMatches(Storage& storage, const std::string& pattern,
-                                  const std::function<std::vector<FileInfo>()>& list,
-                                  const Context& context) {
-  std::vector<std::string> telling;
-  std::vector<FileInfo> files = list ? list() : Glob(storage, pattern, [&](const FileInfo& file) {
-    if (FindOtherFormat(file.path)) telling.push_back(file.path);
-  });
-  const std::size_t wildcard = pattern.find_first_of("*?[");
-  if (wildcard == std::string::npos || (files.size() == 1 && files[0].path == pattern)) return files;
-  const std::string top = pattern.substr(0, pattern.rfind('/', wildcard) + 1);
-  const std::vector<std::string_view> wanted = Split(std::string_view(pattern).substr(top.size()), '/');
-  // A link may have led elsewhere.
-  const auto relative = [&](const FileInfo& file) {
-    return file.path.starts_with(top) ? std::string_view(file.path).substr(top.size())
-                                      : FileNameOf(file.path);
-  };
-  const auto hidden = std::ranges::stable_partition(
-      files, [&](const FileInfo& file) { return !IsHiddenFrom(wanted, relative(file)); });
-  std::set<std::string> keys;
-  for (auto file = files.begin(); file != hidden.begin() && !hidden.empty(); ++file) {
-    for (const std::string_view name : Split(relative(*file), '/')) {
-      if (name.contains('=')) keys.insert(UnescapePathName(Split(name, '=')[0]));
-    }
-  }
-  for (const FileInfo& file : hidden) RefuseUnderscoreKey(top, relative(file), {keys.begin(), keys.end()});
-  files.erase(hidden.begin(), hidden.end());
-  RefuseOtherFormatsAmong(storage, pattern, files, telling, context);
-  return files;
-}
-
-std::optional<std::string> FindTableAround(Storage& storage, const std::string& pattern,
-                                           const Context& context) {
-  const std::size_t wildcard = pattern.find_first_of("*?[");
-  if (wildcard == std::string::npos) return std::nullopt;  // One file is there whole, or not at all.
-  const std::size_t shortest = pattern.starts_with(PvfsPath::kScheme)
-                                   ? pattern.size() - PvfsPath(pattern).rest.size()
-                                   : std::max<std::size_t>(StoreOf(pattern).size(), 1);
-  std::vector<std::string> directories;
-  for (std::size_t end = pattern.rfind('/', wildcard); end != std::string::npos && end >= shortest;
-       end = pattern.rfind('/', end - 1))
-    directories.push_back(pattern.substr(0, end));
-  std::vector<char> has_log(directories.size());
-  ForEach(context, 16, directories.size(), [&](std::size_t i) {
-    try {
-      has_log[i] = storage.List({.prefix = directories[i] + "/_lochan/log/"}).files.empty() ? 0 : 1;
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kPermissionDenied)
-        throw;  // The user's rights may end above the pattern.
-    }
-  });
-  const auto found = std::ranges::find(has_log, 1);
-  return found != has_log.end() ? std::optional(directories[found - has_log.begin()]) : std::nullopt;
-}
-
-std::vector<FileInfo> GlobInTable(const DirectoryTable& table, const std::string& pattern,
-                                  const std::function<std::vector<FileInfo>()>& list) {
+std::vector<FileInfo> DirectoryTable::Glob(const std::string& pattern,
+                                           const std::function<std::vector<FileInfo>()>& list) const {
   const auto selects = [&](const DirectoryChange& change) {
-    return Reaches(pattern, change.path) || Reaches(pattern, ValueOnlyPath(table.location(), change.name));
+    return Reaches(pattern, change.path) || Reaches(pattern, ValueOnlyPath(location(), change.name));
   };
   // lochan's own records are no rows, and change with every commit.
-  const auto list_data = [list, own = table.location() + "/_lochan"] {
+  const auto list_data = [list, own = location() + "/_lochan"] {
     std::vector<FileInfo> files = list();
     std::erase_if(files, [&](const FileInfo& file) { return IsWithin(file.path, own); });
     return std::vector{PartitionDirectory{.files = std::move(files)}};
   };
-  std::vector<PartitionDirectory> found = ListPinned(table, selects, Purpose::kRows, list_data);
-  NoteRead(table, found, list_data);
+  std::vector<PartitionDirectory> found = ListPinned(*this, selects, Purpose::kRows, list_data);
+  NoteRead(*this, found, list_data);
   return std::move(found[0].files);
 }
 

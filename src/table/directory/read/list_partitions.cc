@@ -10,9 +10,10 @@
 #include "base/text.h"
 #include "options/option_list.h"
 #include "storage/bulk.h"
-#include "table/directory/read/listing_rule.h"
-#include "table/directory/read/other_formats.h"
 #include "storage/stores.h"
+#include "table/files/listing_rule.h"
+#include "table/files/other_formats.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan {
 namespace {
@@ -67,8 +68,7 @@ class FileSorter {
     if (!misplaced_.empty()) {
       Fail(ErrorCode::kCorrupt,
            "{} has data files outside the directories of its partition keys ({}): {}. Move them into a "
-           "partition, or "
-           "put '_' before their names to hide them.",
+           "partition, or put '_' before their names to hide them.",
            table_.name(), Join(FieldNames(table_.names().keys()), ", "), JoinSome(misplaced_, 3));
     }
     if (!foreign_.empty()) {

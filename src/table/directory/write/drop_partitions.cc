@@ -3,10 +3,11 @@
 #include "base/errors.h"
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/inspect.h"
-#include "table/directory/read/listing_rule.h"
-#include "table/directory/read/other_formats.h"
 #include "table/directory/write/replace_checks.h"
 #include "table/directory/write/replaced.h"
+#include "table/files/listing_rule.h"
+#include "table/files/other_formats.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan {
 

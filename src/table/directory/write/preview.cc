@@ -6,6 +6,7 @@
 #include "table/directory/write/replaced.h"
 #include "table/directory/write/stage.h"
 #include "table/write/partition_splitter.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 

@@ -1,6 +1,7 @@
 #include "table/directory/write/repeated_append.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
+#include "table/write/write_steps.h"
 
 #include <arrow/buffer.h>
 

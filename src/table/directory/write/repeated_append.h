@@ -2,6 +2,7 @@
 
 #include "table/directory/commit/commit_log.h"
 #include "table/directory/write/stage.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 

@@ -3,11 +3,11 @@
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
-#include "table/directory/adopt/null_directories.h"
-#include "table/directory/read/listing_rule.h"
-#include "table/directory/read/other_formats.h"
-#include "table/job/job.h"
 #include "storage/stores.h"
+#include "table/files/listing_rule.h"
+#include "table/files/null_directories.h"
+#include "table/files/other_formats.h"
+#include "table/job/job.h"
 
 #include <filesystem>
 
@@ -18,8 +18,7 @@ namespace {
                                std::string_view remedy) {
   Fail(ErrorCode::kInvalidArgument,
        "{} has {}, which {} does not declare, and this statement would delete it. {}; or, to lose those "
-       "values, set "
-       "'{}' = 'true'.",
+       "values, set '{}' = 'true'.",
        file, what, table.name(), remedy, option::kDiscardUndeclared.key);
 }
 
@@ -115,8 +114,7 @@ void CheckCanDelete(const DirectoryTable& table, const std::vector<DirectoryChan
       if (!IsNamedAsData(FileNameOf(file.path), format, suffixes)) {
         Fail(ErrorCode::kInvalidArgument,
              "{} may not be a data file of {}, and this statement would delete it. Move it away, or put '_' "
-             "before "
-             "its name; if it is data, add its suffix to the option '{}'.",
+             "before its name; if it is data, add its suffix to the option '{}'.",
              file.path, table.name(), option::kDataSuffixes.key);
       }
       if (!keeps_values) continue;

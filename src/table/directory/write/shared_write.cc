@@ -4,6 +4,7 @@
 #include "table/directory/write/replace_checks.h"
 #include "table/directory/write/write.h"
 #include "table/packed.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan {
 
@@ -13,9 +14,11 @@ LOCHAN_PACKABLE(StagedPartition, it.directory.values, it.directory.name, it.dire
 
 void DirectoryTable::CheckWrite(const WriteMode& mode) const {
   if (mode.kind != WriteMode::Kind::kAppend) StartCheckForOtherFormats(*this).get();
-  WritesKeepMarkers();
-  for (const auto& watcher : watchers()) watcher->CheckWritable();
+  WritesKeepMarkers(*this);
+  for (const auto& watcher : watchers()) watcher->CheckWritable(definition());
 }
+
+std::string DirectoryTable::LayoutOfFiles() const { return ShapeOf(schema()); }
 
 std::string DirectoryTable::StagePart(const std::string& job, const WriteMode& /*mode*/,
                                       std::int32_t /*task*/, RowSource& rows) const {

@@ -12,6 +12,7 @@
 #include "options/option_list.h"
 #include "table/directory/commit/finish.h"
 #include "table/write/fanout_writer.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 namespace {

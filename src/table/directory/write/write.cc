@@ -5,16 +5,19 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "table/directory/adopt/adopt.h"
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/inspect.h"
 #include "table/directory/commit/markers.h"
 #include "table/directory/commit/settle.h"
-#include "table/directory/read/listing_rule.h"
 #include "table/directory/read/read_view.h"
 #include "table/directory/write/repeated_append.h"
 #include "table/directory/write/replace_checks.h"
 #include "table/directory/write/replaced.h"
+#include "table/files/listing_rule.h"
+#include "table/write/marker_rule.h"
 #include "table/write/receipts.h"
+#include "table/write/write_steps.h"
 
 namespace lochan {
 namespace {
@@ -29,7 +32,7 @@ class WritePlanner {
         mode_(mode),
         write_(write),
         appends_(mode.kind == WriteMode::Kind::kAppend),
-        markers_(table.WritesKeepMarkers()) {
+        markers_(WritesKeepMarkers(table)) {
     for (const StagedPartition& partition : write.partitions) written_.push_back(partition.directory.values);
   }
 
@@ -51,13 +54,17 @@ class WritePlanner {
         changes_.try_emplace(directory.path, DirectoryChange::Of(directory, appends_ ? kAdded : kReplaced));
     if (is_new) order_.push_back(directory.path);
     DirectoryChange& change = entry->second;
-    // A marker vouches for the files that are there, so it goes with them even if the table keeps no markers.
-    if (listed_ && directory.marked_millis && (markers_ || !appends_)) {
+    const MarkerRule rule = RuleFor(listed_ && directory.marked_millis);
+    if (rule.was_marked && rule.unmarks()) {
       change.old_marker_millis = directory.marked_millis;
       marked_.insert(directory.values);
     }
-    change.unmarks = markers_ || change.old_marker_millis;
+    change.unmarks = change.unmarks || rule.unmarks();
     return change;
+  }
+
+  MarkerRule RuleFor(bool was_marked) const {
+    return {.table_keeps_markers = markers_, .replaces_rows = !appends_, .was_marked = was_marked};
   }
 
   void ListReplacedFiles(const CommitLog& log, const LogState& state) {
@@ -110,7 +117,7 @@ class WritePlanner {
     }
     DirectoryChange& change = changes_.at(directory.path);
     change.creates = partition.files.empty();
-    change.marks = (markers_ || marked_.contains(directory.values)) && !directory.custom_location;
+    change.marks = RuleFor(marked_.contains(directory.values)).marks() && !directory.custom_location;
     PartitionStatistics total = empty_;
     for (const WrittenFile& file : partition.files) {
       change.new_files.push_back(file.staged);
@@ -184,7 +191,7 @@ void Summarize(const DirectoryTable& table, const StagedWrite& write, const Comm
       ++summary.files;
     }
   }
-  if (table.WritesKeepMarkers()) SkipCustomLocations(table, elsewhere);
+  if (WritesKeepMarkers(table)) SkipCustomLocations(table, elsewhere);
 }
 
 }  // namespace
@@ -216,6 +223,11 @@ WriteSummary CommitWithoutDiscarding(const DirectoryTable& table, const WriteMod
 
 WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const {
   const DirectoryTable& table = *this;
+  // Where no catalog describes the directory, only its files can say whether the write fits.
+  if (definition().external && definition().id.empty()) {
+    const bool names_none = std::ranges::all_of(mode.values, [](const auto& value) { return !value; });
+    CheckDatasetLayout(table, mode.kind == WriteMode::Kind::kOverwrite && names_none);
+  }
   CheckWrite({});
   std::future<void> checking =
       mode.kind != WriteMode::Kind::kAppend ? StartCheckForOtherFormats(table) : std::future<void>();

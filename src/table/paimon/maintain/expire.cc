@@ -8,30 +8,30 @@
 #include "base/tasks/task_window.h"
 #include "options/paimon_options.h"
 #include "storage/bulk.h"
+#include "storage/stores.h"
 #include "table/paimon/maintain/tags.h"
 #include "table/paimon/write/receipts.h"
-#include "storage/stores.h"
+#include "table/snapshot/garbage.h"
 
 namespace lochan::paimon {
 namespace {
 
-// Paths that may go, from which those in use are taken out.
-class Garbage {
+// Walks Paimon's manifests, to add to the garbage what a snapshot reaches, or to keep it.
+class Reachability {
  public:
-  explicit Garbage(const PaimonTable& table) : table_(table), manifests_(table.manifests()) {}
+  explicit Reachability(const PaimonTable& table)
+      : table_(table), manifests_(table.manifests()), garbage_(table) {}
 
   void AddData(const Entry& file) {
-    // A file outside the table's directory may be another table's too.
     if (file.external_path) return;
     const std::string path = table_.layout().PathOf(file);
-    if (!IsWithin(path, table_.location()) || path.contains("/../")) return;
-    std::vector<std::string>& paths = data_[file.name] = {path};
+    std::vector<std::string> paths = {path};
     for (const std::string& extra : file.extra_files) paths.push_back(JoinPath(ParentOf(path), extra));
+    garbage_.AddData(file.name, std::move(paths));
   }
 
-  // What an expiry that was cut short has deleted is passed over. Each file comes before any that names it.
   void AddMetadata(const Snapshot& snapshot) {
-    const auto add = [this](std::size_t depth, const std::string& path) { metadata_[depth].insert(path); };
+    const auto add = std::bind_front(&Garbage::AddMetadata, &garbage_);
     IfStillThere([&] { VisitIndex(snapshot, add); });
     for (const Snapshot::List& list : ListsOf(snapshot)) IfStillThere([&] { VisitList(list, add); });
   }
@@ -49,11 +49,11 @@ class Garbage {
   }
 
   void Keep(const Snapshot& snapshot) {
-    const auto keep = [this](std::size_t depth, const std::string& path) { metadata_[depth].erase(path); };
+    const auto keep = std::bind_front(&Garbage::KeepMetadata, &garbage_);
     VisitIndex(snapshot, keep);
     for (const Snapshot::List& list : {snapshot.base, snapshot.delta}) VisitList(list, keep);
-    if (data_.empty()) return;
-    for (const Entry* file : manifests_.Live(snapshot)) data_.erase(file->name);
+    if (!garbage_.has_data()) return;
+    for (const Entry* file : manifests_.Live(snapshot)) garbage_.KeepData(file->name);
   }
 
   // After a fast-forward, the main branch shares the files of any of that branch's snapshots.
@@ -69,14 +69,7 @@ class Garbage {
     }
   }
 
-  void Delete() const {
-    std::vector<std::string> data;
-    for (const auto& [name, paths] : data_) data.insert(data.end(), paths.begin(), paths.end());
-    const std::size_t width = RequestWidth(table_.location());
-    DeleteFiles(*table_.storage(), data, table_.context(), width);
-    for (const std::set<std::string>& paths : metadata_)
-      DeleteFiles(*table_.storage(), {paths.begin(), paths.end()}, table_.context(), width);
-  }
+  void Delete() const { garbage_.Delete(); }
 
   static std::vector<Snapshot::List> ListsOf(const Snapshot& snapshot) {
     std::vector<Snapshot::List> lists = {snapshot.base, snapshot.delta};
@@ -84,28 +77,21 @@ class Garbage {
     return lists;
   }
 
-  static void IfStillThere(const std::function<void()>& read) {
-    try {
-      read();
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kNotFound) throw;
-    }
-  }
-
  private:
-  using Visitor = std::function<void(std::size_t depth, const std::string& path)>;
+  using enum Garbage::Tier;
+  using Visitor = std::function<void(Garbage::Tier, const std::string& path)>;
 
   // What a snapshot has that the one before it may lack.
   void KeepAdded(const Snapshot& snapshot) {
-    const auto keep = [this](std::size_t depth, const std::string& path) { metadata_[depth].erase(path); };
+    const auto keep = std::bind_front(&Garbage::KeepMetadata, &garbage_);
     VisitIndex(snapshot, keep);
     for (const Snapshot::List& list : {snapshot.base, snapshot.delta}) VisitList(list, keep);
     const auto keep_files = [this](const Snapshot::List& list) {
       for (const Entry* entry : manifests_.Read(manifests_.List(list))) {
-        if (!entry->deletes) data_.erase(entry->name);
+        if (!entry->deletes) garbage_.KeepData(entry->name);
       }
     };
-    if (!data_.empty()) keep_files(snapshot.delta);
+    if (garbage_.has_data()) keep_files(snapshot.delta);
     if (snapshot.changelog_list.empty()) return;
     IfStillThere([&] {
       VisitList({snapshot.changelog_list}, keep);
@@ -114,22 +100,21 @@ class Garbage {
   }
 
   void VisitList(const Snapshot::List& list, const Visitor& visit) const {
-    for (const Manifest& manifest : manifests_.List(list)) visit(0, manifests_.PathOf(manifest.name));
-    visit(1, manifests_.PathOf(list.name));
+    for (const Manifest& manifest : manifests_.List(list)) visit(kManifest, manifests_.PathOf(manifest.name));
+    visit(kList, manifests_.PathOf(list.name));
   }
 
   void VisitIndex(const Snapshot& snapshot, const Visitor& visit) const {
     if (!snapshot.statistics.empty())
-      visit(0, Format("{}/statistics/{}", table_.location(), FileNameOf(snapshot.statistics)));
+      visit(kManifest, Format("{}/statistics/{}", table_.location(), FileNameOf(snapshot.statistics)));
     for (const IndexFile& file : manifests_.IndexFiles(snapshot))
-      visit(0, Format("{}/index/{}", table_.location(), file.name));
-    if (!snapshot.index_manifest.empty()) visit(1, manifests_.PathOf(snapshot.index_manifest));
+      visit(kManifest, Format("{}/index/{}", table_.location(), file.name));
+    if (!snapshot.index_manifest.empty()) visit(kList, manifests_.PathOf(snapshot.index_manifest));
   }
 
   const PaimonTable& table_;
   const ManifestStore& manifests_;
-  std::map<std::string, std::vector<std::string>> data_;  // By the data file's name.
-  std::array<std::set<std::string>, 2> metadata_;
+  Garbage garbage_;
 };
 
 }  // namespace
@@ -169,11 +154,11 @@ static void Expire(const PaimonTable& table, const Expiry& expiry) {
   while (first > 1 && history.storage().Stat(history.SnapshotPath(first - 1))) --first;
   const std::vector<Snapshot> expired = history.Range(first, expiry.end - 1);
   ForEach(table.context(), RequestWidth(table.location()), expired.size(), [&](std::size_t i) {
-    for (const Snapshot::List& list : Garbage::ListsOf(expired[i]))
-      Garbage::IfStillThere([&] { table.manifests().List(list); });
+    for (const Snapshot::List& list : Reachability::ListsOf(expired[i]))
+      IfStillThere([&] { table.manifests().List(list); });
   });
 
-  Garbage garbage(table);
+  Reachability garbage(table);
   for (const Snapshot& snapshot : expired) {
     // What the oldest snapshot deletes went with the one before it.
     if (snapshot.id > first) garbage.AddDataIn(snapshot.delta, true);
@@ -207,7 +192,7 @@ void DeleteFilesOfTag(const PaimonTable& table, const Snapshot& tagged) {
   const History& history = table.history();
   const std::optional<Snapshot> earliest = history.Earliest();
   if (!earliest || tagged.id >= earliest->id) return;
-  Garbage garbage(table);
+  Reachability garbage(table);
   for (const Entry* file : table.manifests().Live(tagged)) garbage.AddData(*file);
   garbage.AddMetadata(tagged);
   garbage.Keep(*earliest);

@@ -6,9 +6,11 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "storage/bulk.h"
+#include "storage/stores.h"
 #include "table/job/sweep.h"
 #include "table/paimon/write/markers.h"
-#include "storage/stores.h"
+#include "table/snapshot/orphans.h"
+#include "table/write/write_steps.h"
 
 // A commit is one write, so none is ever open. A dead job leaves files that no snapshot names, and may owe
 // markers.
@@ -18,7 +20,6 @@ namespace {
 
 using Jobs = std::vector<std::string>;
 
-constexpr std::chrono::milliseconds kRevocationLife = std::chrono::days(7);
 // How many snapshots back an interrupted append is looked for.
 constexpr std::int64_t kRecent = 100;
 
@@ -49,47 +50,20 @@ std::unordered_set<std::string> NamesInUse(const PaimonTable& table) {
   return names;
 }
 
-std::vector<std::string> FindOrphans(const PaimonTable& table, const Jobs& jobs) {
-  std::vector<std::string> paths;
-  for (FileInfo& file :
-       ListAll(*table.storage(), {.prefix = table.location() + "/", .recursive = true, .skip_hidden = true})
-           .files) {
-    const std::string_view directory = FileNameOf(ParentOf(file.path));
-    const std::string_view name = FileNameOf(file.path);
-    if ((directory == "manifest" || directory.starts_with("bucket-")) && !IsHiddenName(name) &&
-        std::ranges::contains(jobs, FindJobMark(name), MarkOfJob))
-      paths.push_back(std::move(file.path));
-  }
-  if (paths.empty()) return paths;
-  const std::unordered_set<std::string> used = NamesInUse(table);
-  std::erase_if(paths, [&](const std::string& path) { return used.contains(std::string(FileNameOf(path))); });
-  return paths;
+bool IsJobOutput(std::string_view path) {
+  const std::string_view directory = FileNameOf(ParentOf(path));
+  return directory == "manifest" || directory.starts_with("bucket-");
 }
 
-// A job that was only stalled must find that it cannot commit, before its files go.
-void Silence(const PaimonTable& table, const Jobs& jobs) {
-  for (const std::string& job : jobs) table.storage()->Write(RevocationPath(table.location(), job), "");
+void FenceAllBranches(const PaimonTable& table) {
   for (const std::string& branch : AllBranches(table)) {
     if (table.history().OfBranch(branch)->NewestSchemaId()) Committer(*table.OfBranch(branch)).Fence();
   }
-  const std::string prefix = RevocationPath(table.location(), "");
-  for (const FileInfo& file : ListAll(*table.storage(), {.prefix = prefix}).files) {
-    if (table.storage()->Now(prefix) - file.modified_millis > kRevocationLife.count())
-      table.storage()->Delete(file.path);
-  }
 }
 
-// A snapshot that is on its way names manifests, so a job without orphans has none on its way.
-void CleanUpAfter(const PaimonTable& table, const Jobs& jobs, const Recovery& request) {
-  std::vector<std::string> orphans = jobs.empty() ? std::vector<std::string>() : FindOrphans(table, jobs);
-  if (!orphans.empty() && !request.dry_run) {
-    Silence(table, jobs);
-    orphans = FindOrphans(table, jobs);
-    DeleteFiles(*table.storage(), orphans, table.context(), RequestWidth(table.location()));
-  }
-  if (!orphans.empty())
-    request.report("sweep", Format("{} that dead jobs wrote and no snapshot names",
-                                   Counted(std::ssize(orphans), "file")));
+void CleanUpAfter(const PaimonTable& table, const Jobs& jobs, const Recovery& request = {}) {
+  DeleteOrphans(table, {IsJobOutput, [&] { return NamesInUse(table); }, [&] { FenceAllBranches(table); }},
+                jobs, request);
 }
 
 // Those that the jobs made among the newest.
@@ -141,7 +115,7 @@ bool RepeatsInterruptedAppend(const PaimonTable& table, const Jobs& other_jobs,
     const bool is_same = is_alike && !table.layout().has_key() &&
                          std::ranges::equal(landed, PointersTo(files), has_same_bytes);
     if (!is_same && snapshot.fingerprint.empty() && (!is_alike || !table.layout().has_key())) continue;
-    CleanUpAfter(table, {snapshot.commit_user}, {.report = [](std::string_view, const std::string&) {}});
+    CleanUpAfter(table, {snapshot.commit_user});
     SettleMarkers(table, snapshot.commit_user);
     table.storage()->Delete(HeartbeatPath(table, snapshot.commit_user));
     if (!is_same) FailAsRepeat(table);
@@ -173,7 +147,7 @@ void PaimonTable::Recover(const Recovery& request) const {
 }
 
 bool PaimonTable::Revoke(const std::string& job) const {
-  CleanUpAfter(*this, {job}, {.report = [](std::string_view, const std::string&) {}});
+  CleanUpAfter(*this, {job});
   return true;
 }
 

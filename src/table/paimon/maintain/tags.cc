@@ -103,8 +103,7 @@ void DeleteTag(const PaimonTable& table, const std::string& name) {
   if (GuardedBy(name) > history.Earliest().value().id) {
     Fail(ErrorCode::kInvalidArgument,
          "The tag {} keeps expiry from deleting files that a rollback brought back. It goes by itself once "
-         "the "
-         "snapshots before {} have expired.",
+         "the snapshots before {} have expired.",
          name, *GuardedBy(name));
   }
   history.storage().Delete(history.TagPath(name));

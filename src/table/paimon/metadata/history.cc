@@ -44,7 +44,6 @@ TableSchema ParseSchema(std::string_view text) {
 
 Error MetadataError(std::string_view path) { return ReadError(path, "Restore the file from a backup."); }
 
-
 History::History(std::shared_ptr<Storage> storage, std::string location, std::string branch,
                  const Context& context, HeadSource head_source)
     : storage_(std::move(storage)),
@@ -150,10 +149,7 @@ std::optional<std::int64_t> History::ReadHint(std::string_view name) const {
   return id > 0 && id < INT64_MAX / 2 ? id : std::nullopt;
 }
 
-bool History::IsBelowEarliest(std::int64_t id) const {
-  const std::optional<std::int64_t> hint = ReadHint("EARLIEST");
-  return hint > id;
-}
+bool History::IsBelowEarliest(std::int64_t id) const { return OldestKept() > id; }
 
 // What was listed may expire before it is read.
 std::optional<Snapshot> History::FirstListed(bool newest) const {
@@ -226,24 +222,12 @@ std::optional<Snapshot> History::AsOf(std::int64_t millis) const {
   return found;
 }
 
-// Snapshots expire in order, so while the one before exists, this id has never been used;
-// unless that one is a stalled writer's too, which the hint shows.
+std::optional<std::string> History::IdentityOfVersion(std::int64_t id) const {
+  return Find(id).transform([](const Snapshot& snapshot) { return snapshot.delta.name; });
+}
+
 bool History::WithdrawIfIdExpired(const Snapshot& created) const {
-  const bool follows = created.id == 1 || storage_->Stat(SnapshotPath(created.id - 1));
-  if (follows && !IsBelowEarliest(created.id)) return false;
-  const std::int64_t latest = FirstListed(true).transform([](const Snapshot& s) { return s.id; }).value_or(0);
-  if (latest == created.id) return false;
-  const std::optional<Snapshot> next = Find(created.id + 1);
-  const std::optional<Snapshot> own = Find(created.id);
-  const bool there = own && own->delta.name == created.delta.name;
-  if (there && !next) {
-    storage_->Delete(SnapshotPath(created.id));
-    return true;
-  }
-  // The real one is withdrawn from the hint before it is deleted.
-  if (there && ReadHint("EARLIEST") == created.id) return false;
-  Fail(ErrorCode::kCommitUnknown, "Snapshots of {} expired so soon that snapshot {} cannot be traced.", root_,
-       created.id);
+  return lochan::WithdrawIfIdExpired(*this, created.id, created.delta.name, root_);
 }
 
 void History::HintLatest(std::int64_t id) const {

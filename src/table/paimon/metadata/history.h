@@ -9,6 +9,7 @@
 #include "schema/table_schema.h"
 #include "storage/storage.h"
 #include "table/paimon/metadata/snapshot.h"
+#include "table/snapshot/numbered_files.h"
 
 namespace lochan::paimon {
 
@@ -19,7 +20,7 @@ struct StoredSchema {
 };
 
 /// The small files of one branch of a table: schemas, snapshots, tags and consumers. Thread-safe.
-class History {
+class History final : public NumberedFiles {
  public:
   /// Gives the latest snapshot, where a catalog has the last word on that.
   using HeadSource = std::function<std::optional<Snapshot>(const History&)>;
@@ -28,7 +29,7 @@ class History {
   History(std::shared_ptr<Storage> storage, std::string location, std::string branch, const Context& context,
           HeadSource head_source = nullptr);
 
-  Storage& storage() const { return *storage_; }
+  Storage& storage() const override { return *storage_; }
   const std::string& location() const { return location_; }
   const std::string& branch() const { return branch_; }
   std::shared_ptr<History> OfBranch(std::string branch) const;
@@ -60,9 +61,7 @@ class History {
   /// The one that was the latest then.
   std::optional<Snapshot> AsOf(std::int64_t millis) const;
 
-  /// Call after creating a snapshot's file. A writer that stalled may find its id free only because the real
-  /// snapshot of that id has expired. Then this deletes the file again and returns true. Throws
-  /// kCommitUnknown if it cannot tell.
+  /// Call after creating a snapshot's file. As lochan::WithdrawIfIdExpired().
   bool WithdrawIfIdExpired(const Snapshot& created) const;
 
   void HintLatest(std::int64_t id) const;
@@ -76,6 +75,10 @@ class History {
   std::optional<std::int64_t> FirstUnconsumed() const;
 
  private:
+  std::string PathOfVersion(std::int64_t id) const override { return SnapshotPath(id); }
+  std::optional<std::string> IdentityOfVersion(std::int64_t id) const override;
+  std::int64_t NewestListed() const override { return FirstListed(true).value_or(Snapshot()).id; }
+  std::optional<std::int64_t> OldestKept() const override { return ReadHint("EARLIEST"); }
   std::vector<std::string> NamesIn(std::string_view directory, std::string_view start) const;
   std::vector<std::int64_t> IdsIn(std::string_view directory) const;
   std::optional<std::int64_t> ReadHint(std::string_view name) const;
@@ -95,6 +98,5 @@ class History {
 
 /// The error being handled, told so that it names a table's file. Call it inside a catch block.
 Error MetadataError(std::string_view path);
-
 
 }  // namespace lochan::paimon

@@ -7,9 +7,9 @@
 #include "base/format.h"
 #include "base/tasks/task_window.h"
 #include "options/paimon_options.h"
+#include "storage/stores.h"
 #include "table/paimon/metadata/stats.h"
 #include "table/paimon/write/data_files.h"
-#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "base/arrow_status.h"
 #include "base/tasks/executor.h"
-#include "table/paimon/metadata/binary_row.h"
 #include "storage/stores.h"
+#include "table/paimon/metadata/binary_row.h"
 
 namespace lochan::paimon {
 namespace {

@@ -10,16 +10,19 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "options/paimon_options.h"
+#include "storage/stores.h"
 #include "table/paimon/features.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/receipts.h"
-#include "storage/stores.h"
+#include "table/paimon/write/watcher_reports.h"
+#include "table/snapshot/commit_loop.h"
+#include "table/snapshot/orphans.h"
 
 namespace lochan::paimon {
 namespace {
 
-// A revocation is kept for a week.
-constexpr std::chrono::hours kLongestSilence(24);
+constexpr RetryLimit::Keys kRetryOptions{option::kCommitRetries, option::kCommitTimeout,
+                                         option::kMinRetryWait, option::kMaxRetryWait};
 
 const PaimonTable* Writable(const PaimonTable& table) {
   CheckReadable(table.schema(), table.name());
@@ -83,147 +86,99 @@ std::vector<PartitionDelta> DeltasOf(const PaimonTable& table, const std::vector
 
 }  // namespace
 
-// One commit, over all its attempts.
-class Committer::Run {
+// Paimon's steps for one commit.
+class Committer::Run final : private CommitLoop<Snapshot> {
  public:
   // Completes a draft that so far changes nothing. Returns false if there is nothing to publish.
-  using Prepare = std::function<bool(const Head& head, Draft& draft)>;
+  using FillDraft = std::function<bool(const Head& head, Draft& draft)>;
 
   Run(Committer& committer, std::string_view kind)
-      : committer_(committer), table_(committer.table_), kind_(kind), writer_(table_, committer.job_) {}
+      : CommitLoop(committer.table_, committer.job_, {committer.table_, kRetryOptions}),
+        committer_(committer),
+        table_(committer.table_),
+        kind_(kind),
+        writer_(table_, committer.job_) {}
 
   ManifestWriter& writer() { return writer_; }
 
+  // Writes the manifests of the part of the change that does not depend on the head.
   void Fix(const std::vector<Entry>& entries) {
     fixed_rows_ = RowChange(PointersTo(entries));
     fixed_ = writer_.Write(PointersTo(entries));
   }
 
-  // `fixed` is the part of the change that does not depend on the head. It is written once, outside the lock.
-  Committed Publish(const std::vector<Entry>& fixed, const Prepare& prepare) {
-    try {
-      Fix(fixed);
-      if (kind_ == Snapshot::kAppend && !fixed.empty()) writer_.PrepareDelta(fixed_);
-      committer_.job_.WaitUntilKnown();
-      // From here the heartbeat keeps the table from being dropped. Only an external one can lose its name.
-      if (!table_.definition().external) table_.CheckDefinition();
-      while (!Attempt(prepare)) WaitOrGiveUp();
-    } catch (const std::exception&) {
-      const Error cause = CurrentError();
-      if (!LandedAfterAll(cause)) {
-        writer_.DeleteAllBut(nullptr);
-        throw Error(cause);
-      }
-    }
+  // `fixed` is that part. It is written once, outside the lock.
+  Committed Commit(const std::vector<Entry>& fixed, FillDraft fill) {
+    fixed_entries_ = &fixed;
+    fill_ = std::move(fill);
+    result_.snapshot = CommitLoop::Run();
+    result_.attempts = attempts();
     writer_.DeleteAllBut(result_.snapshot ? &*result_.snapshot : nullptr);
     return std::move(result_);
   }
 
  private:
-  // Returns whether the commit is over.
-  bool Attempt(const Prepare& prepare) {
-    ++result_.attempts;
-    bool over = false;
-    try {
-      committer_.commit_->RunWithLock([&] { over = AttemptWithLock(prepare); });
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kLockUnavailable) throw;
-      setback_ = error;
-    }
-    return over;
+  void Start() override {
+    Fix(*fixed_entries_);
+    if (kind_ == Snapshot::kAppend && !fixed_entries_->empty()) writer_.PrepareDelta(fixed_);
+    committer_.job_.WaitUntilKnown();
+    // From here the heartbeat keeps the table from being dropped. Only an external one can lose its name.
+    if (!table_.definition().external) table_.CheckDefinition();
   }
 
-  bool AttemptWithLock(const Prepare& prepare) {
-    table_.context().ThrowIfCancelled();
-    const Head head = table_.history().Latest();
-    if (FindOwn(head)) return true;
+  void RunWithLock(const std::function<void()>& body) override { committer_.commit_->RunWithLock(body); }
+  Head ReadHead() override { return table_.history().Latest(); }
+  Head Find(std::int64_t id) override { return table_.history().Find(id); }
+  bool may_land_late() const override { return committer_.commit_->may_land_late(); }
+  void DiscardMetadata() override { writer_.DeleteAllBut(nullptr); }
+
+  Head Prepare(const Head& head) override {
     // Expiry writes a snapshot's receipt before it deletes it, so the receipt is looked for last.
     result_.landed_before = kind_ != Snapshot::kCompact && !table_.commit_id().empty() && head &&
                             (FindCommit(table_, unsearched_, *head) || HasReceipt(table_));
-    if (result_.landed_before) return true;
+    if (result_.landed_before) return std::nullopt;
     if (head) unsearched_ = head->id + 1;
+
     std::future<void> checking =
-        std::async(LaunchFor(table_.location()),
-                   [this] { CheckNotRevoked(); });
+        std::async(LaunchFor(table_.location()), [this] { CheckNotRevoked(table_, committer_.job_); });
     if (table_.definition().external) table_.CheckDefinition();
     Draft draft = Continuing(head);
     checking.get();
     if (kind_ != Snapshot::kCompact) CheckReadsAreCurrent(table_, head);
-    if (!prepare(head, draft)) return true;
+    if (!fill_(head, draft)) return std::nullopt;
+
     draft.Add(fixed_, fixed_rows_);
     writer_.WriteLists(draft.base, draft.delta, draft.snapshot);
     result_.deleted_files = draft.deleted_files;
     result_.replaced = std::move(draft.replaced);
     if (committer_.last_step_) committer_.last_step_(draft.snapshot, result_.replaced);
-    const SnapshotChange snapshot_change{head ? head->uuid : "",
-                                         [&] { return DeltasOf(table_, draft.delta); }};
+    change_ = {head ? head->uuid : "",
+               [this, delta = std::move(draft.delta)] { return DeltasOf(table_, delta); }};
+    return std::move(draft.snapshot);
+  }
+
+  bool Publish(const Snapshot& next) override {
     try {
-      if (committer_.commit_->Commit(draft.snapshot, snapshot_change)) {  // The step that makes it visible.
-        result_.snapshot = std::move(draft.snapshot);
-        return true;
-      }
-      setback_ = Error(ErrorCode::kConflict, "Other writers kept getting in first.");
-    } catch (const Refusal&) {
+      if (!committer_.commit_->Commit(next, change_)) return false;
+    } catch (const Error& error) {
+      // The snapshot may be published all the same, and a partition too many in the catalog does no harm.
+      if (error.code() != ErrorCode::kLockUnavailable) ReportWritten(table_, change_);
       throw;
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::kLockUnavailable) throw;
-      in_doubt_.push_back(std::move(draft.snapshot));
-      untraceable_ = error.code() == ErrorCode::kCommitUnknown;
-      if (untraceable_ || error.code() == ErrorCode::kPermissionDenied) throw;
-      setback_ = error;
     }
-    return false;
+    ReportWritten(table_, change_);
+    return true;
   }
 
-  // Recovery revokes a job and then takes the next snapshot's id. So this is asked after the head has been
-  // read.
-  void CheckNotRevoked() const {
-    const Job& job = committer_.job_;
-    if (job.longest_silence() < kLongestSilence &&
-        !table_.storage()->Stat(RevocationPath(table_.location(), job.id())))
-      return;
-    Fail(ErrorCode::kConflict,
-         "This job was aborted, or was silent so long that `lochan recover` took it for dead. Run it again.");
+  bool HasLanded(const Snapshot& tried, const Snapshot& found) override {
+    return found.commit_user == tried.commit_user && found.commit_kind == tried.commit_kind &&
+           found.delta.name == tried.delta.name && !table_.history().WithdrawIfIdExpired(found);
   }
 
-  // Looks for the publications that failed. One stays in doubt until its id is seen to be another's; but on
-  // local disk, a call that has returned cannot land later.
-  bool FindOwn(const Head& head) {
-    for (auto tried = in_doubt_.begin(); tried != in_doubt_.end();) {
-      const bool reached = head && head->id >= tried->id;
-      const std::optional<Snapshot> found = !reached                ? std::nullopt
-                                            : head->id == tried->id ? head
-                                                                    : table_.history().Find(tried->id);
-      if (reached && !found) {
-        untraceable_ = true;
-        Fail(ErrorCode::kCommitUnknown, "Snapshot {} expired before it could be looked at.", tried->id);
-      }
-      if (found && found->commit_user == tried->commit_user && found->commit_kind == tried->commit_kind &&
-          found->delta.name == tried->delta.name && !table_.history().WithdrawIfIdExpired(*found)) {
-        result_.snapshot = found;
-        return true;
-      }
-      tried = found || !committer_.commit_->may_land_late() ? in_doubt_.erase(tried) : tried + 1;
-    }
-    return false;
+  std::string HowToFindIt() const override {
+    return Format("look for the commit_user {} in its $snapshots", QuoteString(committer_.user_));
   }
 
-  // After the last attempt. Throws if the outcome is still unknown.
-  bool LandedAfterAll(const Error& cause) {
-    try {
-      if (!in_doubt_.empty() && !untraceable_ && FindOwn(table_.history().Latest())) return true;
-    } catch (const Error& error) {
-      table_.context().Warn(error.what());
-    }
-    if (in_doubt_.empty()) return false;
-    committer_.job_.LeaveTraces();
-    throw Reworded(
-        cause, ErrorCode::kCommitUnknown,
-        Format("{}\nIt is unknown whether the commit to {} was published, so its files are kept. Before "
-               "writing again, look for the commit_user {} in its $snapshots.",
-               cause.what(), table_.name(), QuoteString(committer_.user_)));
-  }
-
+  // A snapshot that follows the head, and so far changes nothing.
   Draft Continuing(const Head& head) {
     Draft draft{{.id = head ? head->id + 1 : 1,
                  .uuid = RandomUuid(),
@@ -246,41 +201,18 @@ class Committer::Run {
     return draft;
   }
 
-  void WaitOrGiveUp() const {
-    const Options& options = table_.options();
-    const bool timed_out =
-        options.Has(option::kCommitTimeout) &&
-        stopwatch_.seconds() * 1000 >= static_cast<double>(options.Number(option::kCommitTimeout));
-    if (timed_out || result_.attempts > options.Number(option::kCommitRetries)) {
-      throw Reworded(*setback_, setback_->code(),
-                     Format("{}\nThe commit was given up after {}. Try again, or raise '{}'.",
-                            setback_->what(), Counted(result_.attempts, "attempt"),
-                            (timed_out ? option::kCommitTimeout : option::kCommitRetries).key));
-    }
-    const auto wait = static_cast<std::int64_t>(std::min(
-        Int128{options.Number(option::kMinRetryWait)} << std::min<std::int64_t>(result_.attempts - 1, 40),
-        Int128{options.Number(option::kMaxRetryWait)}));
-    table_.context().Sleep(std::chrono::milliseconds(wait + RandomBits() % (wait / 5 + 1)));
-    table_.context().ThrowIfCancelled();
-  }
-
   Committer& committer_;
   const PaimonTable& table_;
   const std::string_view kind_;
-  const Stopwatch stopwatch_;
   ManifestWriter writer_;
   std::vector<Manifest> fixed_;
   std::int64_t fixed_rows_ = 0;
-  std::optional<Error> setback_;
-  std::vector<Snapshot> in_doubt_;
-  bool untraceable_ = false;
+  const std::vector<Entry>* fixed_entries_ = nullptr;
+  FillDraft fill_;
+  SnapshotChange change_;        // That of the last draft.
   std::int64_t unsearched_ = 1;  // The first snapshot that has not been checked for the commit id.
   Committed result_;
 };
-
-std::string RevocationPath(std::string_view location, std::string_view job) {
-  return Format("{}/_lochan/revoked/{}", location, MarkOfJob(job));
-}
 
 Committer::Committer(const PaimonTable& table, const std::string& shared_job)
     : table_(*Writable(table)),
@@ -292,7 +224,7 @@ Committer::Committer(const PaimonTable& table, const std::string& shared_job)
 Committed Committer::Append(const std::vector<Entry>& files, const std::function<bool(const Head&)>& revise) {
   if (files.empty()) return {};
   Run run(*this, Snapshot::kAppend);
-  return run.Publish(files, [&](const Head& head, Draft& draft) {
+  return run.Commit(files, [&](const Head& head, Draft& draft) {
     if (revise && revise(head)) run.Fix(files);
     draft.base = run.writer().Merge(std::move(draft.base));
     return true;
@@ -301,7 +233,7 @@ Committed Committer::Append(const std::vector<Entry>& files, const std::function
 
 Committed Committer::AppendMerged(const std::function<std::vector<Entry>(const Head&)>& merge) {
   Run run(*this, Snapshot::kAppend);
-  return run.Publish({}, [&](const Head& head, Draft& draft) {
+  return run.Commit({}, [&](const Head& head, Draft& draft) {
     const std::vector<Entry> changes = merge(head);
     // Other engines take an append to delete no file.
     if (std::ranges::any_of(changes, &Entry::deletes)) {
@@ -316,13 +248,13 @@ Committed Committer::AppendMerged(const std::function<std::vector<Entry>(const H
 }
 
 void Committer::Fence() {
-  Run(*this, Snapshot::kCompact).Publish({}, [](const Head& /*head*/, Draft& /*draft*/) { return true; });
+  Run(*this, Snapshot::kCompact).Commit({}, [](const Head& /*head*/, Draft& /*draft*/) { return true; });
 }
 
 Committed Committer::Overwrite(const std::vector<Entry>& files,
                                const std::vector<PartitionPattern>& partitions) {
   Run run(*this, Snapshot::kOverwrite);
-  return run.Publish(files, [&](const Head& head, Draft& draft) {
+  return run.Commit(files, [&](const Head& head, Draft& draft) {
     draft.replaced = table_.Files(head, partitions);
     const std::vector<Entry> deletes = Deleting(draft.replaced);
     if (deletes.empty() && files.empty()) return false;
@@ -336,7 +268,7 @@ Committed Committer::Overwrite(const std::vector<Entry>& files,
 Committed Committer::Compact(const std::vector<Entry>& changes) {
   if (changes.empty()) return {};
   Run run(*this, Snapshot::kCompact);
-  return run.Publish(changes, [&](const Head& head, Draft& draft) {
+  return run.Commit(changes, [&](const Head& head, Draft& draft) {
     CheckCompaction(table_, head, changes);
     // Other engines let a delete hide even a later add, and a rollback can have undone the same move before.
     draft.base = AddsWhatWasDeleted(table_, draft.base, changes) ? run.writer().MergeAll(draft.base)
@@ -347,7 +279,7 @@ Committed Committer::Compact(const std::vector<Entry>& changes) {
 
 Committed Committer::ReplaceManifests(const Snapshot& head, const std::vector<Manifest>& base,
                                       const std::vector<Manifest>& delta, std::int64_t total_rows) {
-  return Run(*this, Snapshot::kOverwrite).Publish({}, [&](const Head& now, Draft& draft) {
+  return Run(*this, Snapshot::kOverwrite).Commit({}, [&](const Head& now, Draft& draft) {
     draft.base = base;
     draft.delta = delta;
     draft.snapshot.total_rows = total_rows;
@@ -358,7 +290,7 @@ Committed Committer::ReplaceManifests(const Snapshot& head, const std::vector<Ma
 Committed Committer::RollBackAsLatest(const Snapshot& target,
                                       const std::function<void(std::int64_t, Entries&)>& keep) {
   Run run(*this, Snapshot::kOverwrite);
-  return run.Publish({}, [&](const Head& head, Draft& draft) {
+  return run.Commit({}, [&](const Head& head, Draft& draft) {
     const Entries now = table_.Files(head);
     const Entries then = table_.Files(target);
     draft.replaced = Without(now, then);
@@ -380,7 +312,7 @@ Committed Committer::RollBackAsLatest(const Snapshot& target,
 
 Committed Committer::CompactManifests() {
   Run run(*this, Snapshot::kCompact);
-  return run.Publish({}, [&](const Head& /*head*/, Draft& draft) {
+  return run.Commit({}, [&](const Head& /*head*/, Draft& draft) {
     const std::vector<Manifest> before = std::exchange(draft.base, run.writer().MergeAll(draft.base));
     return !std::ranges::equal(before, draft.base, {}, &Manifest::name, &Manifest::name);
   });

@@ -13,15 +13,9 @@ struct Committed {
   Entries replaced;  ///< The files whose rows it took away.
 };
 
-/// A job whose mark is in this file's name commits no more.
-std::string RevocationPath(std::string_view location, std::string_view job);
-
 /// Makes a table's snapshots, for one writer. Use it from one thread at a time.
 ///
-/// Each attempt takes the lock, reads the head, checks for conflicts, writes manifests, checks the lock and
-/// publishes; it waits for the next after it has let go. A lost race and a lock that cannot be had are tried
-/// again. So is a publication that fails, which may have landed or may yet: each later attempt first looks
-/// for it.
+/// Each call is a CommitLoop, whose attempts check for conflicts and write manifests.
 ///
 /// Every call throws Error with code
 ///   kCommitUnknown  the snapshot may be visible, so every file that it names must be kept.

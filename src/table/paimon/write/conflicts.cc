@@ -8,11 +8,11 @@
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
 #include "options/paimon_options.h"
+#include "storage/stores.h"
 #include "table/paimon/alter.h"
 #include "table/paimon/features.h"
 #include "table/paimon/metadata/stats.h"
 #include "table/paimon/read/merge_reader.h"
-#include "storage/stores.h"
 
 namespace lochan::paimon {
 namespace {

@@ -14,8 +14,8 @@
 #include "format/parquet/parquet_format.h"
 #include "options/paimon_options.h"
 #include "storage/bulk.h"
-#include "table/paimon/metadata/binary_row.h"
 #include "storage/stores.h"
+#include "table/paimon/metadata/binary_row.h"
 
 namespace lochan::paimon {
 namespace {

@@ -9,8 +9,9 @@
 #include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "storage/bulk.h"
-#include "table/paimon/write/conflicts.h"
 #include "storage/stores.h"
+#include "table/paimon/write/conflicts.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan::paimon {
 namespace {
@@ -91,8 +92,7 @@ void WriteMarkers(const PaimonTable& table, const Debts& debts, bool as_before) 
 void DeleteMarkers(const PaimonTable& table, const Names& names) {
   Names paths;
   for (const std::string& name : names) paths.push_back(MarkerPath(table, name));
-  DeleteFiles(*table.storage(), paths, table.context().IgnoringFirstCancel(),
-              RequestWidth(table.location()));
+  DeleteFiles(*table.storage(), paths, table.context().IgnoringFirstCancel(), RequestWidth(table.location()));
 }
 
 PartitionSet ReplacedBy(const PaimonTable& table, const std::vector<Snapshot>& snapshots) {
@@ -175,8 +175,11 @@ void WriteNote(const PaimonTable& table, const std::string& job, const Note& not
 
 MarkerChange::MarkerChange(const PaimonTable& table, Committer& committer, PartitionSet filled,
                            bool marks_all)
-    : table_(table), committer_(committer), filled_(std::move(filled)) {
-  if (!marks_all || !table.history().branch().empty()) return;
+    : table_(table),
+      committer_(committer),
+      filled_(std::move(filled)),
+      rule_{.table_keeps_markers = marks_all, .is_atomic = true} {
+  if (!rule_.marks() || !table.history().branch().empty()) return;
   for (const Partition& partition : filled_) debts_[table.layout().PartitionName(partition)].marks = true;
 }
 
@@ -203,8 +206,11 @@ void MarkerChange::TakeAway(std::int64_t next, const PartitionSet& replaced) {
   }
   Names marked;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (times[i]) debts_[marked.emplace_back(names[i])].marked_millis = times[i];
-    if (is_filled[i] && (times[i] || owed.contains(names[i]))) debts_[names[i]].marks = true;
+    MarkerRule rule = rule_;
+    rule.replaces_rows = true;
+    rule.was_marked = times[i].has_value();
+    if (rule.unmarks()) debts_[marked.emplace_back(names[i])].marked_millis = times[i];
+    if (is_filled[i] && (rule.marks() || owed.contains(names[i]))) debts_[names[i]].marks = true;
   }
   ForEach(table_.context(), RequestWidth(table_.location()), marked.size(), [&](std::size_t i) {
     Debt& debt = debts_.at(marked[i]);
@@ -292,7 +298,7 @@ std::int64_t PaimonTable::MarkDone(const std::vector<Partition>& partitions, boo
   return std::ssize(partitions);
 }
 
-WritableTable::DoneTimes PaimonTable::FindDone(const std::vector<Partition>& partitions) const {
+DoneMarkers::DoneTimes PaimonTable::FindDone(const std::vector<Partition>& partitions) const {
   // The debts are read first, so that one of a job that has just finished is seen with its markers.
   std::map<std::string, std::string> abandoned;
   for (const std::string& job : ListMarkerDebtors(*this)) {

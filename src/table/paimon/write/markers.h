@@ -1,6 +1,7 @@
 #pragma once
 
 #include "table/paimon/write/commit.h"
+#include "table/write/marker_rule.h"
 
 namespace lochan::paimon {
 
@@ -41,6 +42,7 @@ class MarkerChange {
   const PaimonTable& table_;
   Committer& committer_;
   PartitionSet filled_;
+  MarkerRule rule_;  ///< For a partition whose rows stay.
   Debts debts_;
   std::set<std::string> replaced_;
   std::vector<std::string> emptied_;

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "table/write/receipts.h"
+#include "table/write/write_steps.h"
 
 namespace lochan::paimon {
 namespace {

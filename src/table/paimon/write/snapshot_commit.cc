@@ -2,8 +2,9 @@
 
 #include "base/errors.h"
 #include "storage/not_written.h"
-#include "table/writable_table.h"
 #include "storage/stores.h"
+#include "table/writable_table.h"
+#include "table/write/write_steps.h"
 
 namespace lochan::paimon {
 namespace {
@@ -16,7 +17,7 @@ class FileCommit final : public SnapshotCommit {
   bool may_land_late() const override { return AbilitiesOf(history_->location()).is_remote; }
 
  private:
-  bool Publish(const Snapshot& snapshot, const SnapshotChange& /*snapshot_change*/) override {
+  bool Publish(const Snapshot& snapshot, const SnapshotChange& /*change*/) override {
     // Another engine's snapshot may have keys that lochan does not know.
     const std::string text = snapshot.text.empty() ? snapshot.ToJson() : snapshot.text;
     try {
@@ -38,6 +39,21 @@ class FileCommit final : public SnapshotCommit {
   Context context_;
 };
 
+class CatalogCommit final : public SnapshotCommit {
+ public:
+  CatalogCommit(std::unique_ptr<Lock> lock, std::shared_ptr<SnapshotPublisher> publisher, std::string branch)
+      : SnapshotCommit(std::move(lock)), publisher_(std::move(publisher)), branch_(std::move(branch)) {}
+
+ private:
+  bool Publish(const Snapshot& snapshot, const SnapshotChange& change) override {
+    publisher_->Publish(branch_, snapshot.ToJson(), change);
+    return true;
+  }
+
+  std::shared_ptr<SnapshotPublisher> publisher_;
+  std::string branch_;
+};
+
 }  // namespace
 
 SnapshotCommit::SnapshotCommit(std::unique_ptr<Lock> lock) : lock_(std::move(lock)) {
@@ -53,13 +69,17 @@ void SnapshotCommit::RunWithLock(const std::function<void()>& body) {
   });
 }
 
-bool SnapshotCommit::Commit(const Snapshot& snapshot, const SnapshotChange& snapshot_change) {
+bool SnapshotCommit::Commit(const Snapshot& snapshot, const SnapshotChange& change) {
   bool published = false;
   const auto publish = [&] {
     EnsureValid();
-    published = Publish(snapshot, snapshot_change);
+    published = Publish(snapshot, change);
   };
-  depth_ > 0 ? publish() : RunWithLock(publish);
+  if (depth_ > 0) {
+    publish();
+  } else {
+    RunWithLock(publish);
+  }
   return published;
 }
 
@@ -68,6 +88,29 @@ std::unique_ptr<SnapshotCommit> MakeFileCommit(std::unique_ptr<Lock> lock,
                                                const Context& context) {
   CheckWritersCanBeKeptApart(history->storage(), history->location());
   return std::make_unique<FileCommit>(std::move(lock), std::move(history), context);
+}
+
+std::unique_ptr<SnapshotCommit> MakeCommit(const TableServices& services, const LockTarget& target,
+                                           std::shared_ptr<const History> history) {
+  // Nobody else can commit to a table that is being created.
+  std::unique_ptr<Lock> lock = services.create ? Lock::Empty() : services.catalog.locks->Create(target);
+  if (!services.catalog.publisher)
+    return MakeFileCommit(std::move(lock), std::move(history), services.context);
+  return std::make_unique<CatalogCommit>(std::move(lock), services.catalog.publisher, target.branch);
+}
+
+History::HeadSource HeadSourceOf(std::shared_ptr<SnapshotPublisher> publisher) {
+  if (!publisher) return nullptr;
+  return [publisher = std::move(publisher)](const History& history) {
+    SnapshotPublisher::Head head = publisher->FindHead(history.branch());
+    if (!head.is_known) return history.LatestFile();
+    try {
+      return std::move(head.snapshot).transform(Snapshot::Parse);
+    } catch (const std::exception&) {
+      throw ReadError("the catalog's latest snapshot of " + history.location(),
+                      "Check the catalog's server.");
+    }
+  };
 }
 
 }  // namespace lochan::paimon

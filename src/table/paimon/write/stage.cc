@@ -13,6 +13,7 @@
 #include "table/paimon/read/merge_engine.h"
 #include "table/scan/row_key.h"
 #include "table/write/fanout_writer.h"
+#include "table/write/write_steps.h"
 
 namespace lochan::paimon {
 namespace {

@@ -8,6 +8,8 @@
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
 #include "options/paimon_options.h"
+#include "storage/stores.h"
+#include "table/packed.h"
 #include "table/paimon/features.h"
 #include "table/paimon/maintain/compact.h"
 #include "table/paimon/maintain/expire.h"
@@ -19,8 +21,10 @@
 #include "table/paimon/write/receipts.h"
 #include "table/paimon/write/renumber.h"
 #include "table/paimon/write/stage.h"
+#include "table/paimon/write/watcher_reports.h"
+#include "table/write/marker_rule.h"
 #include "table/write/shared_write.h"
-#include "storage/stores.h"
+#include "table/write/write_steps.h"
 
 namespace lochan::paimon {
 namespace {
@@ -55,7 +59,7 @@ class PaimonWrite {
         shared_job_(std::move(shared_job)),
         committer_(table, shared_job_),
         output_(table, committer_.job()),
-        marks_all_(table.WritesKeepMarkers()) {
+        marks_all_(WritesKeepMarkers(table)) {
     CheckMode(table, mode);
   }
 
@@ -360,8 +364,10 @@ WriteSummary PaimonTable::Write(const WriteMode& mode, RowSource* rows) const {
 void PaimonTable::CheckWrite(const WriteMode& mode) const {
   CheckWritable(stored_, name());
   CheckMode(*this, mode);
-  WritesKeepMarkers();
+  WritesKeepMarkers(*this);
 }
+
+std::string PaimonTable::LayoutOfFiles() const { return ShapeOf(schema()) + std::to_string(layout_.buckets); }
 
 std::string PaimonTable::StagePart(const std::string& job, const WriteMode& mode, std::int32_t task,
                                    RowSource& rows) const {
@@ -426,7 +432,10 @@ std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSour
 }
 
 void PaimonTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
+  const std::vector<Partition> dropped =
+      services().catalog.watcher ? Partitions(patterns) : std::vector<Partition>();
   PaimonWrite(*this, {kTruncate}).Drop(patterns);
+  ReportDropped(*this, dropped);
 }
 
 }  // namespace lochan::paimon

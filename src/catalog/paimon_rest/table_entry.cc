@@ -1,0 +1,115 @@
+#include "catalog/paimon_rest/table_entry.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "options/paimon_options.h"
+#include "storage/path.h"
+#include "table/paimon/kind.h"
+
+namespace lochan::rest {
+namespace {
+
+bool IsPaimonTable(const TableDefinition& table) { return &table.kind() == &PaimonKind(); }
+
+// The catalog's `table-default.*`. Those for Paimon tables are not for the other kinds.
+void AddDefaults(const TableDefinition& table, const Options& catalog_options, json& options) {
+  constexpr std::string_view kStart = "table-default.";
+  for (const auto& [prefixed, value] : catalog_options.values()) {
+    if (!prefixed.starts_with(kStart)) continue;
+    const std::string key = prefixed.substr(kStart.size());
+    const OptionInfo* known = LookUpOption(key);
+    if (IsPaimonTable(table) || (known != nullptr && !IsPaimonOption(*known))) options.emplace(key, value);
+  }
+}
+
+}  // namespace
+
+// Columns are told by their ids. They come first, since the catalog may change options along with them.
+json ChangesBetween(const TableSchema& before, const TableSchema& after) {
+  json changes = json::array();
+  for (const Field& old : before.fields) {
+    const auto now = std::ranges::find(after.fields, old.id, &Field::id);
+    const json path = json::array({old.name});
+    if (now == after.fields.end()) {
+      changes.push_back({{"action", "dropColumn"}, {"fieldNames", path}});
+    } else if (now->name != old.name) {
+      changes.push_back({{"action", "renameColumn"}, {"fieldNames", path}, {"newName", now->name}});
+    }
+  }
+  const json fields = SchemaToJson(after).at("fields");
+  for (const json& field : fields) {
+    if (std::ranges::contains(before.fields, field.at("id").get<std::int32_t>(), &Field::id)) continue;
+    changes.push_back({{"action", "addColumn"},
+                       {"fieldNames", json::array({field.at("name")})},
+                       {"dataType", field.at("type")},
+                       {"comment", Member(field, "description", json())}});
+  }
+  const Options::Map& old = before.options.values();
+  for (const auto& [key, value] : old) {
+    if (!after.options.values().contains(key)) changes.push_back({{"action", "removeOption"}, {"key", key}});
+  }
+  for (const auto& [key, value] : after.options.values()) {
+    if (!old.contains(key) || old.at(key) != value)
+      changes.push_back({{"action", "setOption"}, {"key", key}, {"value", value}});
+  }
+  if (before.comment != after.comment)
+    changes.push_back({{"action", "updateComment"}, {"comment", after.comment}});
+  return changes;
+}
+
+bool IsOfKnownType(const Options& options) {
+  return !options.Has(option::kType) ||
+         std::ranges::any_of(std::array{"table", "materialized-table", "format-table", "iceberg-table"},
+                             [&](const char* type) { return options.Is(option::kType, type); });
+}
+
+TableDefinition OutlineOf(const json& node, TableName name) {
+  Options::Map options = TextMap(node.at("schema"), "options");
+  options.erase("path");
+  TableDefinition table{std::move(name), Member<std::string>(node, "id"),
+                        NormalizeLocation(node.at("path").get<std::string>()),
+                        Member<bool>(node, "isExternal")};
+  if (table.id.empty()) table.id = table.name.ToString();
+  table.schema.options = Options(std::move(options));
+  return table;
+}
+
+TableDefinition DefinitionOf(const json& node, TableName name) {
+  TableDefinition table = OutlineOf(node, std::move(name));
+  Options::Map options = table.schema.options.values();
+  if (!IsOfKnownType(table.schema.options)) {
+    Fail(ErrorCode::kUnsupported, "{} is of the type {}, which lochan lacks. Use another engine for it.",
+         table.name.ToString(), Excerpt(options["type"]));
+  }
+  if (options.contains("query-auth.enabled") && EqualsIgnoreCase(options["query-auth.enabled"], "true")) {
+    Fail(ErrorCode::kUnsupported,
+         "{} sets 'query-auth.enabled', and lochan cannot apply its row filters and masks. Use another "
+         "engine for it.",
+         table.name.ToString());
+  }
+  // A snapshot table keeps its columns in its own files.
+  table.schema = table.kind().traits().has_snapshots
+                     ? TableSchema{.comment = Member<std::string>(node["schema"], "comment")}
+                     : SchemaFromJson(node["schema"]);
+  table.schema.options = Options(std::move(options));
+  return table;
+}
+
+NewTableRequest RequestToCreate(const TableDefinition& table, const Options& catalog_options,
+                                const Context& context) {
+  json body = {{"identifier", IdentifierOf(table.name)}};
+  if (IsPaimonTable(table) && table.schema.fields.empty()) {
+    body["path"] = table.location;
+    return {"/register", std::move(body)};
+  }
+  if (table.external && !IsPaimonTable(table) && table.schema.options.Flag(option::kManagedPartitions)) {
+    context.Warn(Format("Java Paimon refuses a REST catalog's table that has both a LOCATION and '{}'.",
+                        option::kManagedPartitions.key));
+  }
+  body["schema"] = SchemaToJson(table.schema);
+  AddDefaults(table, catalog_options, body["schema"]["options"]);
+  if (table.external) body["schema"]["options"]["path"] = table.location;
+  return {"/tables", std::move(body)};
+}
+
+}  // namespace lochan::rest

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/tasks/context.h"
+#include "catalog/paimon_rest/protocol.h"
+#include "table/table.h"
+
+/// Between a table's definition and the protocol's JSON for it.
+namespace lochan::rest {
+
+/// Whether the option `type` names a kind that lochan has.
+bool IsOfKnownType(const Options& options);
+
+/// With the options, but without columns.
+TableDefinition OutlineOf(const json& node, TableName name);
+
+/// Refuses, by name, a table that lochan cannot read as the catalog means it.
+TableDefinition DefinitionOf(const json& node, TableName name);
+
+struct NewTableRequest {
+  std::string path;  ///< Below that of the database.
+  json body;
+};
+
+/// `catalog_options` are the server's, which may have defaults for new tables.
+NewTableRequest RequestToCreate(const TableDefinition& table, const Options& catalog_options,
+                                const Context& context);
+
+/// The `changes` of an alteration.
+json ChangesBetween(const TableSchema& before, const TableSchema& after);
+
+}  // namespace lochan::rest

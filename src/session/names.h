@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+/// How a statement refers to tables and queries.
+namespace lochan {
+
+/// A stretch of a script that is DuckDB's to parse.
+struct QueryText {
+  std::string_view script;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  /// Optional. Where a name stands that means a table, even if a view has it too.
+  std::optional<std::size_t> table_at;
+};
+
+struct TableReference {
+  std::string database;  ///< Empty for the current one.
+  std::string table;
+};
+
+}  // namespace lochan

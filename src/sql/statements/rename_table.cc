@@ -1,0 +1,36 @@
+#include "base/errors.h"
+#include "catalog/paimon_layout.h"
+#include "session/table_location.h"
+#include "sql/statements/execute.h"
+#include "table/results.h"
+
+namespace lochan {
+
+// The files stay where they are: an object store cannot move them in one step, and consumers know their
+// paths.
+Result Execute(Session& session, const statement::RenameTable& rename) {
+  const TableDefinition before = session.RequireTable(rename.table);
+  if (session.has_warehouse() && IsPlainPaimonTable(session.warehouse(), before)) RefuseToReplace(before);
+  TableDefinition after = before;
+  after.name = session.Qualify(
+      {rename.to.database.empty() ? before.name.database : rename.to.database, rename.to.table});
+  session.RequireDatabase(after.name.database);
+  const auto fail_taken = [&] {
+    Fail(ErrorCode::kAlreadyExists,
+         "Cannot rename {}: the name {} is taken, or another job changed the table.", before.name.ToString(),
+         after.name.ToString());
+  };
+  if (session.catalog().FindTable(after.name)) fail_taken();
+  if (!session.dry_run()) {
+    before.kind().AwaitCommit(session.host(), before);
+    ReserveLocation(session, before);
+  }
+  if (!session.catalog().ReplaceTable(before, after)) fail_taken();
+
+  if (session.dry_run())
+    return DryRunResult(Format("rename {} to {}", before.name.ToString(), after.name.ToString()));
+  after.kind().AwaitCommit(session.host(), after);
+  return {.note = Format("The files of {} stay in {}.", after.name.ToString(), after.location)};
+}
+
+}  // namespace lochan

@@ -1,0 +1,120 @@
+#include "table/directory/alter.h"
+
+#include <set>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/directory/commit/commit_log.h"
+#include "table/directory/read/list_partitions.h"
+#include "table/job/job.h"
+#include "table/results.h"
+
+namespace lochan {
+namespace {
+
+// These say where the files are and what they hold, so the files that exist would be misread under another
+// value.
+void CheckLayoutIsKept(const TableDefinition& table, const Options& changed) {
+  for (const OptionInfo* option :
+       {&option::kType, &option::kFileFormat, &option::kValueOnlyPaths, &option::kDefaultPartitionName}) {
+    const auto value = [&](const Options& options) {
+      return option->type == OptionType::kBoolean ? std::to_string(options.Flag(*option))
+                                                  : options.Text(*option);
+    };
+    if (value(table.schema.options) != value(changed)) {
+      Fail(ErrorCode::kUnsupported,
+           "Option '{}' of {} cannot change, since its files would be misread. Create another table with it.",
+           option->key, table.name.ToString());
+    }
+  }
+}
+
+// Which rows a table has must not change unnoticed when the catalog takes over its partitions, or gives them
+// up.
+void HandOverPartitions(const TableHost& host, const TableDefinition& before, const TableDefinition& after) {
+  const std::shared_ptr<const DirectoryTable> old_table = OpenDirectory(host, before);
+  const std::shared_ptr<const DirectoryTable> new_table = OpenDirectory(host, after);
+  if (old_table->registry() != nullptr && new_table->registry() == nullptr &&
+      std::ranges::any_of(RegisteredPartitions(*old_table, {}), &PartitionDirectory::custom_location)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "{} has partitions at custom locations, which only the catalog knows. Drop them first.",
+         old_table->name());
+  }
+  if (old_table->registry() != nullptr && new_table->registry() == nullptr) {
+    std::set<std::string> unregistered;
+    for (const PartitionDirectory& directory : DiscoverPartitions(*new_table, {}))
+      unregistered.insert(directory.name);
+    for (const RegisteredPartition& entry : old_table->registry()->List()) unregistered.erase(entry.name);
+    if (!unregistered.empty()) {
+      host.context.Warn(Format("{} now also reads directories that were not registered: {}",
+                               old_table->name(), JoinSome({unregistered.begin(), unregistered.end()})));
+    }
+  }
+  if (old_table->registry() != nullptr || new_table->registry() == nullptr || host.dry_run) return;
+  const std::vector<RegisteredPartition> found = AsRegistered(DiscoverPartitions(*old_table, {}));
+  std::vector<std::string> stale;
+  for (const RegisteredPartition& entry : new_table->registry()->List()) stale.push_back(entry.name);
+  new_table->registry()->Unregister(stale);
+  new_table->registry()->Register(found, PartitionRegistry::Statistics::kReplace);
+}
+
+// These can be corrected for other tools' files. lochan's own were written as they say.
+void CheckOwnFilesStayReadable(const DirectoryTable& table, const Options& changed) {
+  const auto is_own = [](const FileInfo& file) { return !FindJobMark(FileNameOf(file.path)).empty(); };
+  for (const OptionInfo* option : {&option::kCsvHeader, &option::kCsvDelimiter, &option::kCsvQuote,
+                                   &option::kCsvEscape, &option::kCsvNullLiteral, &option::kTextEncoding}) {
+    if (table.format()->name() != "csv" && option != &option::kTextEncoding) continue;
+    if (EqualsIgnoreCase(table.schema().options.Text(*option), changed.Text(*option))) continue;
+    for (const PartitionDirectory& directory : ListPartitions(table, {})) {
+      if (std::ranges::none_of(directory.files, is_own)) continue;
+      Fail(ErrorCode::kUnsupported,
+           "Option '{}' of {} cannot change, since the files that lochan wrote would be misread. Create "
+           "another table with it.",
+           option->key, table.name());
+    }
+    return;
+  }
+}
+
+}  // namespace
+
+Result Alter(const TableHost& host, const DirectoryTable& table, const SchemaChange& change) {
+  const TableDefinition& before = table.definition();
+  TableDefinition after = before;
+  change(after.schema);
+  CheckLayoutIsKept(before, after.schema.options);
+  DirectoryTable::Validate(after.schema, host.context);
+  CheckOwnFilesStayReadable(table, after.schema.options);
+  // A commit checks the definition once it has its place in the log. So it sees this change, or is waited for
+  // here.
+
+  const bool gets_registry = table.registry() == nullptr && OpenDirectory(host, after)->registry() != nullptr;
+  if (!host.dry_run) table.AwaitCommit();
+  const std::int64_t newest = gets_registry ? CommitLog(table).List().newest() : 0;
+  const bool was_open = gets_registry && CommitLog(table).List().open() != nullptr;
+  bool handed_over = true;
+  try {
+    HandOverPartitions(host, before, after);
+  } catch (const Error& error) {
+    // A REST catalog may take a table's partitions only once it has the option.
+    if (error.code() != ErrorCode::kUnsupported || !host.catalog.traits().keeps_files) throw;
+    handed_over = false;
+  }
+  if (!host.catalog.ReplaceTable(before, after)) FailChangedMeanwhile(before);
+  try {
+    if (!handed_over) HandOverPartitions(host, before, after);
+  } catch (const Error&) {
+    const TableDefinition& original = before;
+    host.catalog.ReplaceTable(after, original);
+    throw;
+  }
+  if (host.dry_run) return DryRunResult("alter " + before.name.ToString());
+  const std::shared_ptr<const DirectoryTable> altered = OpenDirectory(host, after);
+  altered->AwaitCommit();
+  if (gets_registry && (was_open || CommitLog(table).List().newest() != newest))
+    altered->registry()->Register(AsRegistered(DiscoverPartitions(table, {})),
+                                  PartitionRegistry::Statistics::kKeep);
+  return {};
+}
+
+}  // namespace lochan

@@ -1,0 +1,147 @@
+#pragma once
+
+#include "lochan/lake.h"
+#include "table/lifecycle/new_table.h"
+#include "table/lifecycle/table_host.h"
+#include "table/table_version.h"
+
+namespace lochan {
+
+/// A change to a table's columns or options. It may be made more than once, each time to the newest schema.
+using SchemaChange = std::function<void(TableSchema&)>;
+
+/// A procedure of `sys`, with the arguments that were given, by name.
+struct ProcedureCall {
+  std::string procedure;
+  std::map<std::string, std::string, std::less<>> arguments;
+
+  std::optional<std::string> Argument(std::string_view name) const;
+};
+
+/// What deleting a table does to one of the files in its directory.
+enum class FileFate : std::uint8_t {
+  kReusable,  ///< It goes first, since a new table there would use its name again.
+  kData,      ///< It goes next.
+  kKept,      ///< It is not known to be the table's.
+};
+
+/// Creates, opens, alters, drops and maintains the tables of one kind. It has no state. Each kind is a folder
+/// beside this file, and kinds.cc lists them. The defaults are those of a kind that lochan only reads.
+class TableKind {
+ public:
+  struct Traits {
+    std::string_view name;     ///< As in `USING paimon` and `paimon_scan`.
+    std::string_view type;     ///< The value of the option `type`.
+    std::string_view a_table;  ///< For messages: `a Paimon table`.
+    std::string_view tables;   ///< For messages: `Paimon tables`.
+    /// Its own metadata says what its columns, files and partitions are. A catalog knows only where it is.
+    bool has_snapshots = false;
+    bool is_writable = false;
+    /// Other engines commit to it in a way that can replace a rival's commit on any store, unless all lock.
+    bool needs_lock_on_any_store = false;
+    /// Its files may not say which version is current, so it takes TableVersion::guess.
+    bool may_lack_current_version = false;
+  };
+
+  explicit TableKind(const Traits& traits) : traits_(traits) {}
+  virtual ~TableKind() = default;
+
+  const Traits& traits() const { return traits_; }
+
+  // Creating. Both ways throw kAlreadyExists if another job has taken the name.
+
+  /// CREATE TABLE. `options` are what OptionsOf() gives.
+  virtual Result Create(const TableHost& host, const NewTable& request, Options options) const = 0;
+
+  /// For a definition that a client of the server has made whole. The table starts without rows.
+  virtual void CreateAsDefined(const TableHost& host, TableDefinition table) const = 0;
+
+  /// The schema that a new table with these columns would get, checked.
+  virtual TableSchema Define(const NewTable& request, std::vector<Field> columns, Options options,
+                             const Context& context) const;
+
+  /// What follows USING in the statement that makes such a table.
+  virtual std::string FormatOf(const TableDefinition& /*table*/) const { return std::string(traits_.name); }
+
+  /// Whether the commit that was to give the table its first rows was aborted, and its entry in the catalog
+  /// came all the same. Such a table is neither read nor written.
+  virtual bool HasAbortedCreation(const TableHost& /*host*/, const TableDefinition& /*table*/) const {
+    return false;
+  }
+
+  // Opening.
+
+  /// The result's definition has its columns. Refuses a version that the table does not have.
+  virtual std::shared_ptr<const Table> Open(TableDefinition table, const TableVersion& version,
+                                            TableServices services) const = 0;
+
+  /// `t$files` and its like. `table` is one that Open() gave.
+  virtual std::shared_ptr<const Table> OpenSystemTable(const std::shared_ptr<const Table>& table,
+                                                       std::string_view name) const;
+
+  /// Whether a path that a user gave without saying what it holds is that of such a table.
+  virtual bool IsAt(Storage& /*storage*/, std::string_view /*path*/) const { return false; }
+
+  // Altering.
+
+  /// Refuses a change under which the stored rows would be misread. Throws kAlreadyExists, with nothing
+  /// changed, if another job changed the table at the same time.
+  virtual Result Alter(const TableHost& host, const TableDefinition& table,
+                       const std::optional<std::string>& branch, const SchemaChange& change) const;
+
+  /// Parts of a SchemaChange, which refuse what the kind cannot do.
+  virtual void RenameColumn(TableSchema& schema, const std::string& name, const std::string& to) const;
+  virtual void DropColumns(TableSchema& schema, const std::vector<std::string>& names, bool if_exists) const;
+
+  // Dropping.
+
+  /// `relative` is the file's path below the table's directory.
+  virtual FileFate FateOf(const TableDefinition& /*table*/, std::string_view /*relative*/,
+                          std::int64_t /*size*/) const {
+    return FileFate::kKept;
+  }
+
+  /// Whether the snapshot table that seems to be in `directory` is this one, and not another inside it.
+  virtual bool IsOwnDirectory(const TableDefinition& /*table*/, std::string_view /*directory*/) const {
+    return false;
+  }
+
+  /// For a creation under a DirectoryClaim that the job `creator` did not finish: gives the fate of a file by
+  /// its path. Empty if every file must stay.
+  using FateByPath = std::function<FileFate(const std::string& path)>;
+  virtual FateByPath FatesAfterFailedCreation(const TableHandle& /*directory*/,
+                                              const TableDefinition& /*table*/,
+                                              const std::string& /*creator*/) const {
+    return nullptr;
+  }
+
+  // Maintaining.
+
+  /// As WritableTable::AwaitCommit(). A kind whose commits are never open does not open the table for it.
+  virtual void AwaitCommit(const TableHost& /*host*/, const TableDefinition& /*table*/) const {}
+
+  /// Clears what the job that created the table has left, if it died at its last step.
+  virtual void TidyAfterCreation(const TableHost& /*host*/, const TableDefinition& /*table*/) const {}
+
+  virtual bool HasProcedure(std::string_view /*name*/) const { return false; }
+
+  /// Only for a procedure that it has. `table` is one that Open() gave.
+  virtual Result Call(const WritableTable& table, const ProcedureCall& call) const;
+
+ private:
+  Traits traits_;
+};
+
+/// Refuses a table of a kind that lochan only reads.
+void RequireWritableKind(const TableDefinition& table);
+
+/// Opens a table's current state, or that of a branch, for any statement but a query.
+std::shared_ptr<const WritableTable> OpenWritable(const TableDefinition& table, TableServices services,
+                                                  const std::optional<std::string>& branch = {});
+
+/// The same table, which must be of a writable kind.
+inline std::shared_ptr<const WritableTable> AsWritable(const std::shared_ptr<const Table>& table) {
+  return {table, table->writable()};
+}
+
+}  // namespace lochan

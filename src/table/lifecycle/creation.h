@@ -1,0 +1,48 @@
+#pragma once
+
+#include "lochan/lake.h"
+#include "table/lifecycle/new_table.h"
+#include "table/lifecycle/table_host.h"
+
+/// The steps by which a new table of any kind gets into its catalog, so that it is there whole or not at all.
+/// Each throws kAlreadyExists if another job has taken the name.
+namespace lochan {
+
+[[noreturn]] void FailNameTaken(const TableDefinition& table);
+
+/// Runs the step that makes the table visible, which returns false if the name is taken. If it fails in a way
+/// that leaves that open, this throws kCommitUnknown.
+void DecideCreation(const TableDefinition& table, const std::function<bool()>& step);
+
+/// For a table that needs nothing more.
+void EnterTable(const TableHost& host, const TableDefinition& table);
+
+/// The same, as the whole statement, for a snapshot table that exists already.
+Result RegisterTable(const TableHost& host, const TableDefinition& table);
+
+/// For a table that is not whole until `step` has run, which needs its entry in the catalog. Until then the
+/// entry says what the table lacks, and nobody uses it.
+enum class Lacking : std::uint8_t { kRows, kPartitions };
+void CreateUnfinished(const TableHost& host, TableDefinition table, Lacking lacking,
+                      const std::function<void(const TableDefinition& entered)>& step);
+
+/// The last step of CREATE TABLE for a table that has its schema: makes it, with the rows of `query` if that
+/// is set. `store` is the kind's way, for when that is left to neither a dry run nor the catalog.
+using StoreNewTable = std::function<std::optional<WriteSummary>(RowSource* rows)>;
+Result CreateWithFiles(const TableHost& host, const TableDefinition& table,
+                       const std::optional<QueryRows>& query, const StoreNewTable& store);
+
+/// For a table that its catalog has, but as unfinished. Waits for its creator, or else finishes it or drops
+/// it.
+void SettleCreation(const TableHost& host, const TableDefinition& table);
+
+/// Whether a directory holds files that might be the data of a table, of `format` or of a common one.
+bool HoldsDataFiles(Storage& storage, const std::string& directory, std::string_view format);
+
+/// Refuses a new table without LOCATION whose directory holds such files.
+void CheckIsVacant(const TableHost& host, const TableDefinition& table, std::string_view format);
+
+/// Waits for, or clears, another creation or drop in the LOCATION of a new table.
+void ClearLocation(const TableHost& host, const TableDefinition& table);
+
+}  // namespace lochan

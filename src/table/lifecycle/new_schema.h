@@ -1,0 +1,24 @@
+#pragma once
+
+#include "table/lifecycle/new_table.h"
+
+/// What every kind asks of new columns and options.
+namespace lochan {
+
+/// Refuses a key that a user cannot give in TBLPROPERTIES.
+void CheckTableProperty(std::string_view key);
+
+/// What USING and TBLPROPERTIES say, checked. KindOf() tells the table's kind from them.
+Options OptionsOf(const NewTable& request);
+
+/// With the partition keys and the comment, but without a primary key.
+TableSchema SchemaOf(const NewTable& request, std::vector<Field> columns, Options options);
+
+/// The column that a key of a new table names. `what` is "partition" or "primary".
+Field& RequireKeyColumn(const NewTable& request, TableSchema& schema, std::string_view what,
+                        std::string_view key);
+
+/// Adds a column that the rows which exist do not have.
+void AppendColumn(TableSchema& schema, const Field& column);
+
+}  // namespace lochan

@@ -1,0 +1,134 @@
+#include "table/paimon/create.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/lifecycle/creation.h"
+#include "table/lifecycle/directory_claim.h"
+#include "table/lifecycle/new_schema.h"
+#include "table/paimon/features.h"
+#include "table/paimon/java_options.h"
+#include "table/paimon/paimon_table.h"
+#include "table/paimon/write/watcher_reports.h"
+
+namespace lochan::paimon {
+namespace {
+
+void CheckIsVacant(const TableHost& host, const TableDefinition& table) {
+  if (table.external && HoldsDataFiles(*host.storage, table.location, "csv")) {
+    Fail(ErrorCode::kAlreadyExists,
+         "{} holds files already. If they are a Paimon table, register it; to adopt data files, add USING "
+         "and their format.",
+         table.location);
+  }
+  lochan::CheckIsVacant(host, table, "parquet");
+}
+
+// The first schema comes after the first snapshot, since that file alone makes a table for some catalogs.
+std::optional<WriteSummary> StoreNew(const TableHost& host, const TableDefinition& table, RowSource* rows) {
+  DirectoryClaim claim(host, table, DirectoryClaim::Purpose::kCreate);
+  if (host.catalog.FindTable(table.name)) FailNameTaken(table);
+  CheckIsVacant(host, table);
+  TableDefinition entry = table;
+  if (!host.catalog.traits().copies_columns) entry.schema = {};
+  std::shared_ptr<const PaimonTable> opened;
+  const auto is_revoked = [&] { return host.storage->Stat(RevocationPath(table.location, claim.job())); };
+  TableServices services = host.services_for(table);
+  services.job = claim.job();
+  services.create = [&] {
+    const auto fail_revoked = [&] {
+      Fail(ErrorCode::kConflict, "This job stalled, and another has cleared {}. Run it again.",
+           table.location);
+    };
+    if (is_revoked()) fail_revoked();
+    DecideCreation(table, [&] {
+      return opened->history().CreateSchema(0, table.schema) && host.catalog.CreateTable(entry);
+    });
+    if (is_revoked()) {
+      host.catalog.DropTable(entry);
+      host.storage->Delete(opened->history().SchemaPath(0));
+      fail_revoked();
+    }
+    claim.Release();
+    if (rows != nullptr) ReportFirstPartitions(*opened);
+  };
+  opened = PaimonTable::Unstored(table, services);
+  claim.Hold();
+  try {
+    if (rows != nullptr) return opened->Write({}, rows);
+    services.create();
+    return std::nullopt;
+  } catch (Error& error) {
+    try {
+      if (error.code() != ErrorCode::kCommitUnknown) claim.DeleteFiles();
+    } catch (const Error& failure) {
+      error.Attach(failure);
+    }
+    throw;
+  }
+}
+
+Result Register(const TableHost& host, const NewTable& request) {
+  TableDefinition table = request.definition;
+  if (request.start_query || !request.columns.empty() || !request.partition_keys.empty() ||
+      !request.primary_keys.empty() || !request.properties.empty()) {
+    Fail(ErrorCode::kAlreadyExists,
+         "{} is a Paimon table already, with its own columns and options. Register it with only USING paimon "
+         "LOCATION.",
+         table.location);
+  }
+  const std::shared_ptr<const PaimonTable> opened = PaimonTable::Open(table, {}, host.services_for(table));
+  if (host.catalog.traits().copies_columns) table.schema = opened->schema();
+  return RegisterTable(host, table);
+}
+
+}  // namespace
+
+TableSchema Define(const NewTable& request, std::vector<Field> columns, Options options) {
+  TableSchema schema = SchemaOf(request, std::move(columns), std::move(options));
+  std::vector<std::string> keys = request.primary_keys;
+  if (schema.options.Has(option::kPrimaryKey)) {
+    if (!keys.empty())
+      Fail(ErrorCode::kInvalidArgument, "Give PRIMARY KEY or the option 'primary-key', not both.");
+    const std::string list = schema.options.Text(option::kPrimaryKey);
+    for (const std::string_view key : Split(list, ',')) keys.emplace_back(Trim(key));
+    schema.options.Unset(option::kPrimaryKey);
+  }
+  for (const std::string& key : keys) {
+    Field& column = RequireKeyColumn(request, schema, "primary", key);
+    column.type.nullable = false;
+    schema.primary_keys.push_back(column.name);
+  }
+  // Paimon's default is dynamic buckets.
+  if (!keys.empty() && !schema.options.Has(option::kBucket)) schema.options.Set(option::kBucket.key, "1");
+  if (schema.options.Is(option::kFileFormat, "orc") && !schema.options.Has(option::kShiftedOrcInstants))
+    schema.options.Set(option::kShiftedOrcInstants.key, "false");
+  if (schema.options.Has(option::kFallbackBranch))
+    Fail(ErrorCode::kInvalidArgument,
+         "A new table has no branch for '{}' to name. Set it with ALTER TABLE once there is one.",
+         option::kFallbackBranch.key);
+  schema.options = InJavaSpelling(schema.options);
+  Validate(schema);
+  return schema;
+}
+
+Result Create(const TableHost& host, const NewTable& request, Options options) {
+  TableDefinition table = request.definition;
+  ClearLocation(host, table);
+  if (table.external && History(host.storage, table.location, "", host.context).NewestSchemaId())
+    return Register(host, request);
+  std::optional<QueryRows> query;
+  if (request.start_query) query = request.start_query();
+  table.schema = Define(request, query ? query->columns : request.columns, std::move(options));
+  if (table.external) CheckIsVacant(host, table);
+  return CreateWithFiles(host, table, query, [&](RowSource* rows) { return StoreNew(host, table, rows); });
+}
+
+// The client may ask for options that only other engines can write, so they are not checked.
+void CreateAsDefined(const TableHost& host, TableDefinition table) {
+  for (Field& field : table.schema.fields) {
+    if (std::ranges::contains(table.schema.primary_keys, field.name)) field.type.nullable = false;
+  }
+  StoreNew(host, table, nullptr);
+}
+
+}  // namespace lochan::paimon

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/clock.h"
+#include "table/table_handle.h"
+
+namespace lochan {
+
+/// How often and for how long a commit is tried again. The time counts from its construction.
+class RetryLimit {
+ public:
+  /// Each kind has its own options for this. A timeout that is not set is none.
+  struct Keys {
+    const OptionInfo& retries;
+    const OptionInfo& timeout;
+    const OptionInfo& shortest_pause;
+    const OptionInfo& longest_pause;
+  };
+
+  RetryLimit(const TableHandle& table, const Keys& keys) : table_(table), keys_(keys) {}
+
+  /// Pauses before the next attempt. If there is to be none, it throws `setback`, and names the option to
+  /// raise.
+  void PauseOrGiveUp(std::int64_t attempts, const Error& setback) const;
+
+ private:
+  const TableHandle& table_;
+  Keys keys_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace lochan

@@ -1,0 +1,117 @@
+#include "table/write/write_steps.h"
+
+#include <arrow/record_batch.h>
+
+#include <arrow/array.h>
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/write/row_checks.h"
+
+namespace lochan {
+
+namespace {
+
+// Paimon gives blank text the null partition's directory, and Hive its name.
+void RefuseBlankKeys(const WritableTable& table, const arrow::RecordBatch& rows, std::int64_t first_row) {
+  for (const int column : table.key_columns()) {
+    const Field& key = table.schema().fields[column];
+    if (!key.type.is_text()) continue;
+    const auto values = std::static_pointer_cast<arrow::StringArray>(rows.column(column));
+    for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
+      if (values->IsNull(row) || !std::ranges::all_of(values->GetView(row), IsSpace)) continue;
+      Fail(ErrorCode::kInvalidArgument,
+           "The partition key '{0}' is blank in row {1}, which a directory's name cannot tell from null. "
+           "Give it a value; or, for the null partition, select nullif(trim({0}), '').",
+           key.name, first_row + row);
+    }
+  }
+}
+
+}  // namespace
+
+void CheckWritersCanBeKeptApart(Storage& storage, const std::string& directory) {
+  if (storage.HonoursCreateOnly(directory)) return;
+  Fail(ErrorCode::kUnsupported,
+       "The store of {} ignores create-only writes, so two writers could overwrite each other's commits. Use "
+       "a SQL catalog or `lochan serve`, which can keep them apart; or, on OSS, a bucket without versioning.",
+       directory);
+}
+
+void CheckIsSameWrite(const WritableTable& table, const std::string& landed) {
+  const std::string own = landed.empty() ? "" : table.Fingerprint();
+  if (own.empty() || own == landed) return;
+  const std::string& id = table.commit_id();
+  Fail(ErrorCode::kAlreadyExists,
+       "Another write to {} has landed under the commit id {}: its statement or its rows were not these. "
+       "Give each run its own id, and a retry the same statements and rows.",
+       table.name(), Excerpt(id.substr(0, id.rfind('#'))));
+}
+
+void FailAsRepeat(const WritableTable& table) {
+  Fail(ErrorCode::kAlreadyExists,
+       "An interrupted run of this statement has landed in {}, with rows that may differ from this run's. To "
+       "append these too, run it once more. With --commit-id, a retry always lands once.",
+       table.name());
+}
+
+void CheckCoverage(const WritableTable& table, const WriteMode& mode, const PartitionSet& replaced,
+                   const PartitionSet& written) {
+  std::vector<std::string> cleared;
+  for (const Partition& partition : replaced) {
+    if (mode.must_cover && !partition.empty() && !written.contains(partition))
+      cleared.push_back(table.Describe(partition));
+  }
+  if (cleared.empty()) return;
+  Fail(ErrorCode::kInvalidArgument,
+       "The overwrite would clear {} that get no rows: {}. Set the option partitionOverwriteMode to "
+       "'dynamic' to keep them, or to 'static' to clear them.",
+       Counted(std::ssize(cleared), "partition"), JoinSome(cleared));
+}
+
+std::optional<Partition> StaticPartition(const WritableTable& table, const WriteMode& mode) {
+  Partition partition;
+  for (const std::optional<Value>& value : mode.values) {
+    if (value) partition.push_back(*value);
+  }
+  const bool is_static =
+      mode.kind == WriteMode::Kind::kOverwrite && partition.size() == table.names().depth();
+  return is_static ? std::optional(partition) : std::nullopt;
+}
+
+void ForEachCheckedBatch(const WritableTable& table, WriteMode::Kind kind, RowSource& rows,
+                         const std::function<void(const std::shared_ptr<arrow::RecordBatch>&)>& take) {
+  std::int64_t count = 0;
+  while (const std::shared_ptr<arrow::RecordBatch> batch = rows.Next()) {
+    table.context().ThrowIfCancelled();
+    CheckRows(*batch, table.schema().fields, count + 1);
+    if (kind != WriteMode::Kind::kDelete && !table.may_have_blank_keys())
+      RefuseBlankKeys(table, *batch, count + 1);
+    take(batch);
+    count += batch->num_rows();
+    table.context().Progress("writing rows", count, 0);
+  }
+}
+
+std::vector<PartitionChange> InOrder(const WritableTable& table,
+                                     const std::map<Partition, PartitionChange, PartitionLess>& changes) {
+  std::vector<PartitionChange> result;
+  for (const auto& [values, change] : changes)
+    result.emplace_back(change).partition = table.names().Display(values);
+  return result;
+}
+
+void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std::function<void()>& step) {
+  const Stopwatch stopwatch;
+  step();
+  const auto found = std::ranges::find(phases, name, &WriteSummary::Phase::name);
+  (found != phases.end() ? *found : phases.emplace_back(std::move(name))).seconds += stopwatch.seconds();
+}
+
+Error NotPublished(const WritableTable& table, const Error& cause) {
+  return Reworded(cause, cause.code(), Format("{}\nNothing was written to {}.", cause.what(), table.name()));
+}
+
+}  // namespace lochan
