@@ -109,9 +109,11 @@ set_target_properties(lochan_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPU
 target_compile_definitions(lochan_python PRIVATE LOCHAN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lochan_python PRIVATE lochan_library)
 add_dependencies(lochan_python lochan_duckdb)
-file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/lochan/*.py python/lochan/*.pyi python/lochan/py.typed)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/lochan)
+file(GLOB_RECURSE python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  python/lochan/*.py python/lochan/*.pyi python/lochan/py.typed)
 foreach(file ${python_files})
+  cmake_path(GET file PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${file} ${PROJECT_BINARY_DIR}/${file} SYMBOLIC)
 endforeach()
 

@@ -39,7 +39,7 @@ JAVA = [str(ROOT / ".env/paimon/bin/java"), "-cp", f"{ROOT}/.env/iceberg:{ROOT}/
 
 
 def iceberg_go(runs: int) -> dict[str, Sample]:
-    """By benchmark, with the bytes allocated as memory. Its test program is built once, which takes minutes."""
+    """A sample for each Go benchmark, whose memory is the bytes allocated. The first build takes minutes."""
     module = ROOT / ".env" / f"iceberg-go-{ICEBERG_GO_VERSION}"
     program = module / "table.test"
     if not program.exists():

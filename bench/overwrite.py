@@ -1,4 +1,4 @@
-"""Replaces thousands of partitions of one small file each, on the stand-in for S3."""
+"""Replaces thousands of partitions of one small file each, on s3lab."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ FILES_OF_A_DAY = 1974
 class Run:
     whole: Sample
     commit: Sample
-    held_seconds: float = 0  # how long the stand-in had a request before it answered, on average
+    held_seconds: float = 0  # s3lab's mean time to answer a request
 
 
 def rows(partitions: int, version: int) -> str:

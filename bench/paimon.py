@@ -23,7 +23,7 @@ PEER = [paimon_peers.PYTHON, "-m", "bench.peers.paimon"]
 
 WRITERS = 16
 COMMITS = 50
-# pypaimon does not compact. Nobody gives up, or sleeps on long after the others have finished.
+# pypaimon does not compact. Writers retry without giving up, and with a short backoff.
 WRITE_ONLY = "TBLPROPERTIES ('write-only' = 'true', 'commit.max-retries' = '10000', 'commit.max-retry-wait' = '1s')"
 # The commits around the 10th and the 1,000th. The second window spans a whole cycle of manifest merging.
 EARLY = range(5, 16)
@@ -37,11 +37,11 @@ TOTALS = "count(*), sum(id), sum(run), sum(amount)::BIGINT, sum(length(label))"
 @dataclass
 class Race:
     seconds: float  # from the first snapshot to the last
-    wasted: int | None  # attempts that failed, if the writer tells
+    wasted: int | None  # attempts that failed, if the writer reports them
     lost: int
 
     def sample(self) -> Sample:
-        """Of lochan's, which must lose nothing."""
+        """The sample for one of lochan's races, which must have lost no commit."""
         require_equal("Counting lost commits", self.lost, 0)
         return Sample(self.seconds)
 
@@ -108,7 +108,7 @@ def race_pypaimon() -> Race:
 
 
 def early_and_late(properties: str) -> tuple[float, float]:
-    """The seconds of one INSERT in each window, from when a lone writer reports it and the one before."""
+    """The seconds per INSERT in each window, measured between a single writer's consecutive reports."""
     with scratch_directory() as scratch:
         lake = with_lock(scratch)
         create(lake, properties)

@@ -27,5 +27,7 @@ def run(settings: Settings) -> Iterator[Comparison]:
         rows = f"SELECT range id, range % {FILES} p FROM range({ROWS})"
         lake.sql(f"CREATE TABLE t USING parquet PARTITIONED BY (p) AS {rows}")
         pattern = f"'{lake.warehouse}/default.db/t/*/*.parquet'"
-        by_pattern, by_table = settings.in_turns(*(partial(total_of, lab, lake, source) for source in (pattern, "t")))
+        by_pattern, by_table = settings.interleaved_medians(
+            *(partial(total_of, lab, lake, source) for source in (pattern, "t"))
+        )
         yield Comparison(f"{FILES:,} Parquet files by a wildcard", by_pattern, "as a table", by_table, 1 / 1.5)

@@ -1,4 +1,4 @@
-"""What a benchmark gives back, and the table of all of them."""
+"""The results of benchmarks, and their Markdown table."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ class Sample:
     seconds: float
     requests: int | None = None
     peak_mib: float | None = None
-    #: Of which this is the median. 0 for a figure that is worked out, such as a floor.
+    #: The number of runs whose median this is. 0 for a computed figure, such as a lower bound.
     runs: int = 0
-    #: If so, `seconds` is a lower bound.
+    #: True if the run was stopped early, so that `seconds` is a lower bound.
     stopped: bool = False
 
 

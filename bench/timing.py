@@ -28,8 +28,8 @@ class Settings:
     def median(self, run: Callable[[], Sample]) -> Sample:
         return median_of(self.repeat(run, lambda sample: sample.seconds))
 
-    def in_turns(self, *runs: Callable[[], Sample]) -> list[Sample]:
-        """The median of each. Taking turns, they meet the same changes in the machine's speed."""
+    def interleaved_medians(self, *runs: Callable[[], Sample]) -> list[Sample]:
+        """The median of each. Their runs alternate, so a change in the machine's speed affects all of them."""
         turns = [[run() for run in runs] for _ in range(self.runs)]
         return [median_of(side) for side in zip(*turns, strict=True)]
 
@@ -48,7 +48,7 @@ def _all_scratch() -> tempfile.TemporaryDirectory[str]:
 
 @contextmanager
 def scratch_directory() -> Iterator[str]:
-    """It is deleted only at exit: for minutes after many files have gone, ext4 can be slow to make the next run's."""
+    """It is deleted only at exit, because ext4 can be slow to create files for minutes after a mass deletion."""
     yield tempfile.mkdtemp(dir=_all_scratch().name)
 
 
@@ -58,7 +58,7 @@ def median_of(samples: Iterable[Sample]) -> Sample:
 
 
 def sample_of(run: Measured, lab: Lab | None = None) -> Sample:
-    """With the requests since `start_counting`."""
+    """A sample that includes the number of requests since `start_counting`."""
     return Sample(run.seconds, lab.call("stats")["total"] if lab else None, run.peak_mib)
 
 
@@ -86,7 +86,7 @@ def run_peer(command: Sequence[str], variables: dict[str, str] | None = None) ->
 def run_slow_peer(
     command: Sequence[str], check: Callable[[str], None], variables: dict[str, str] | None = None
 ) -> Sample:
-    """If it must be stopped, 5 seconds are allowed for its imports."""
+    """Stops a peer that takes too long. Its time is then a lower bound, less 5 seconds for its imports."""
     try:
         run = run_peer(["timeout", str(PATIENCE_SECONDS + 5), *command], variables)
     except subprocess.CalledProcessError as failure:

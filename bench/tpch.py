@@ -1,4 +1,4 @@
-"""TPC-H at scale 1: a partitioned write, the 22 queries, and a scan of the stand-in for S3."""
+"""TPC-H at scale 1: a partitioned write, the 22 queries, and a scan on s3lab."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def write(writer: str, expected: object) -> Sample:
 
 def run_write(settings: Settings) -> Iterator[Comparison]:
     expected = digest(str(LINEITEM))
-    ours, *others = settings.in_turns(*(partial(write, writer, expected) for writer in ["lochan", *WRITERS]))
+    ours, *others = settings.interleaved_medians(*(partial(write, writer, expected) for writer in ["lochan", *WRITERS]))
     for name, theirs in zip(WRITERS.values(), others, strict=True):
         yield Comparison("`lineitem` written by ship date", ours, name, theirs, 1, 1024)
 
@@ -114,7 +114,7 @@ def run_scan(settings: Settings) -> Iterator[Comparison]:
             rows = f"SELECT *, date_trunc('{unit}', l_shipdate)::DATE AS p FROM '{LINEITEM}'"
             lake.sql(f"CREATE TABLE t USING parquet PARTITIONED BY (p) AS {rows}")
             expected = [str(total) for total in totals[0]]
-            ours, theirs = settings.in_turns(
+            ours, theirs = settings.interleaved_medians(
                 *(partial(scan, lab, reader, expected) for reader in ("lochan", "pyarrow"))
             )
         yield Comparison(f"Full scan of `lineitem` on S3, a file a {unit}", ours, "pyarrow", theirs, 1)

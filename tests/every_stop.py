@@ -49,9 +49,15 @@ class Scene:
     def restore(self):
         with self.catalog() as catalog:
             self.saved_catalog.backup(catalog)
-        self.store.server.reset(data=True) if self.store.server else shutil.rmtree(self.store.root)
+        if self.store.server:
+            self.store.server.reset(data=True)
+        else:
+            shutil.rmtree(self.store.root)
         for path, data in self.files.items():
-            seed(self.store, [path], data) if self.store.server else self.store.put(path, data)
+            if self.store.server:
+                seed(self.store, [path], data)
+            else:
+                self.store.put(path, data)
 
     def fingerprint(self):
         """All that the store and the catalog hold, but for random names and times."""

@@ -62,7 +62,7 @@ def catalog_server(
     port: int = 0,
     tokens: bool = True,
 ) -> Iterator[CatalogServer]:
-    """With `tokens`, it takes READ_WRITE and READ_ONLY, and nobody else. Without, it makes its own."""
+    """With `tokens`, the server accepts only READ_WRITE and READ_ONLY. Without, it generates its own token."""
     with tempfile.TemporaryDirectory(prefix="lochan-serve-") as directory:
         log_file, token_file = Path(directory, "log"), Path(directory, "tokens")
         token_file.write_text(f"{READ_WRITE} read-write\n{READ_ONLY} read-only\n")

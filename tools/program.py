@@ -12,10 +12,10 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("LOCHAN_BUILD_DIR", ROOT / "build"))
-#: The Python package as the wheel has it. Unlike that in BUILD / "python", it loads beside PyPI's pyarrow.
+#: The Python package as the wheel has it. Unlike the one in BUILD / "python", it loads beside PyPI's pyarrow.
 INSTALLED = BUILD / "package/python"
 
-# A child starts with its parent's peak memory, so a small process must stand in between.
+# A child inherits its parent's peak memory figure, so a small intermediate process starts the measured command.
 _METER = """
 import os, subprocess, sys, time
 start = time.perf_counter()
@@ -96,7 +96,7 @@ class Lochan:
         return done
 
     def sql(self, script: str) -> str:
-        """Runs statements and returns what they said on standard error."""
+        """Runs statements and returns their standard error."""
         return self.run("sql", "-c", script).stderr
 
     def fails(self, script: str, code: int = 1) -> str:

@@ -192,7 +192,7 @@ class DatabaseServer:
         return name
 
     def drop_connections(self, database: str) -> int:
-        """Ends every session with that database, and says how many there were."""
+        """Ends every session with that database, and returns their number."""
         if self.scheme == "postgresql":
             return len(
                 self.execute(

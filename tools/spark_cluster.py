@@ -23,7 +23,7 @@ from tools.servers import free_port
 _PREFIX = ROOT / ".env/spark"
 _HOME = _PREFIX / "lib/python3.12/site-packages/pyspark"
 S3A_JARS = _PREFIX / "s3a"
-# Spark starts a speculative attempt only on another host. To it, these are two.
+# Spark starts a speculative attempt only on another host. It takes these for two hosts.
 _HOSTS = ["127.0.0.1", "localhost"]
 _SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
@@ -96,7 +96,7 @@ class Cluster:
             context._gateway = context._jvm = None
 
     def events(self, spark: Any, kind: str) -> list[dict[str, Any]]:
-        """Those of the application's jobs that have ended."""
+        """The application's logged events of that kind, for the jobs that have ended."""
         spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
         (log,) = self.directory.glob(f"{spark.sparkContext.applicationId}*")
         lines = log.read_text().split("\n")[:-1]
@@ -124,7 +124,7 @@ def _daemon(directory: Path, role: str, host: str, *arguments: str) -> Iterator[
             yield port
         finally:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # With a worker go its executors.
+                os.killpg(process.pid, signal.SIGKILL)  # This also ends a worker's executors.
 
 
 def _listens(port: int) -> bool:

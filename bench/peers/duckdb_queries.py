@@ -1,4 +1,4 @@
-"""DuckDB's half of the TPC-H queries: FILES_BY_TABLE QUERY... It prints all their rows as JSON."""
+"""DuckDB's side of the TPC-H queries: FILES_BY_TABLE QUERY... It prints all their rows as JSON."""
 
 import json
 import sys

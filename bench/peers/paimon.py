@@ -1,4 +1,4 @@
-"""pypaimon's and pypaimon-rust's halves of bench/paimon.py. They run in the Paimon environment."""
+"""pypaimon's and pypaimon-rust's sides of bench/paimon.py. They run in the Paimon environment."""
 
 from __future__ import annotations
 

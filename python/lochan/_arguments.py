@@ -1,4 +1,4 @@
-"""Brings Python's values to the forms that the native module takes."""
+"""Converts Python's values to the forms that the native module takes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _readers: weakref.WeakKeyDictionary[Frame, _native.StreamState] = weakref.WeakKe
 
 
 class _Stream:
-    """A frame that may give its rows only once. A reader is remembered, since it surely does."""
+    """Wraps a frame that may be readable only once. A reader keeps its state across calls, to detect a second use."""
 
     def __init__(self, frame: Frame) -> None:
         self.__arrow_c_stream__ = frame.__arrow_c_stream__
@@ -44,7 +44,7 @@ class _Stream:
 
 
 def as_frame(frame: Frame) -> Frame:
-    """pandas' own stream would leave out a named index of evenly spaced numbers."""
+    """Prepares a frame for the native module. pandas goes through pyarrow: its own stream drops a named RangeIndex."""
     if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, Sized | Rows):
         return _Stream(frame)
     pandas = sys.modules.get("pandas")

@@ -11,7 +11,7 @@ def _load() -> None:
         return
     if not os.path.isdir(os.path.join(os.path.dirname(module.origin), "_libs")):
         return
-    # Deep binding would hide a preloaded allocator, and memory would be freed by another than gave it.
+    # Deep binding would bypass a preloaded allocator, so one allocator would free memory that another allocated.
     in_use, usual = (ctypes.cast(ctypes.CDLL(name).malloc, ctypes.c_void_p).value for name in (None, "libc.so.6"))
     if in_use == usual:
         ctypes.CDLL(module.origin, os.RTLD_DEEPBIND)

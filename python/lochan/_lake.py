@@ -22,15 +22,15 @@ from lochan._errors import InvalidArgumentError
 from lochan._records import PendingWrite, RecoveryStep, ScanTask, StagedFiles, WriteSummary
 from lochan._rows import Result
 from lochan._secrets import Secret, by_reference, revealed
-from lochan._table import Spread, Table
+from lochan._table import RowCounter, Table
 
 
 class Lake:
-    """A warehouse and its catalog. Threads may share one. Their `sql` calls take turns; all others run at once."""
+    """A warehouse and its catalog. Threads may share one. `sql` calls run one at a time, others concurrently."""
 
     def __init__(self, connection: _native.Connection) -> None:
         self._connection = connection
-        self._spread: Spread | None = None
+        self._row_counter: RowCounter | None = None
 
     def __enter__(self) -> Lake:
         return self
@@ -42,7 +42,7 @@ class Lake:
         raise TypeError("A Lake may hold secrets, so it cannot be pickled. Call lochan.connect in each process.")
 
     def close(self) -> None:
-        """Lets go of the connections. Rows that are being read can be read to their end."""
+        """Closes the connections. Rows that are being read can be read to their end."""
         self._connection.close()
 
     def sql(self, statement: str, /, *, commit_id: str | None = None, **frames: Frame) -> Result:
@@ -54,7 +54,7 @@ class Lake:
 
     def table(self, name: str) -> Table:
         """`name` is `table` or `database.table`, as in SQL."""
-        return Table(self._connection, name, self._spread)
+        return Table(self._connection, name, self._row_counter)
 
     def read(self, task: ScanTask) -> Result:
         """The rows of one of `Scan.tasks`."""
@@ -87,15 +87,17 @@ class Lake:
 
 
 @dataclass(frozen=True, repr=False)
-class Address:
-    """The arguments of `connect`, fit for a process with another directory and environment. It may hold secrets."""
+class ConnectionSettings:
+    """The arguments of `connect`, made independent of the working directory and environment. They may hold secrets."""
 
     warehouse: str
     catalog: str | Secret
     options: dict[str, str | Secret]
 
     @staticmethod
-    def of(warehouse: Location | None, catalog: str | Secret | None, options: Mapping[str, object] | None) -> Address:
+    def of(
+        warehouse: Location | None, catalog: str | Secret | None, options: Mapping[str, object] | None
+    ) -> ConnectionSettings:
         if warehouse is None and catalog is None:
             warehouse, catalog = os.environ.get("LOCHAN_WAREHOUSE"), os.environ.get("LOCHAN_CATALOG")
         warehouse, catalog = os.fspath(warehouse or ""), catalog or ""
@@ -104,12 +106,12 @@ class Address:
             warehouse = os.path.abspath(warehouse)
         if isinstance(catalog, str) and re.match("sqlite:[^/:]", catalog):
             catalog = "sqlite:" + os.path.abspath(catalog.removeprefix("sqlite:"))
-        settings = as_options(options)
-        check_implementation(IMPLEMENTATION, settings.pop(IMPLEMENTATION, None))
-        return Address(warehouse, catalog, settings)
+        given = as_options(options)
+        check_implementation(IMPLEMENTATION, given.pop(IMPLEMENTATION, None))
+        return ConnectionSettings(warehouse, catalog, given)
 
-    def without_secrets(self) -> Address:
-        """The same with references in their place, to go into a job."""
+    def without_secrets(self) -> ConnectionSettings:
+        """A copy with each secret replaced by a reference, which is safe to pickle into a job."""
         options = {
             key: by_reference(value) if isinstance(value, str) and _native.is_secret(key) else value
             for key, value in self.options.items()
@@ -137,7 +139,7 @@ def connect(
 
     If neither a warehouse nor a catalog is given, they come from LOCHAN_WAREHOUSE and LOCHAN_CATALOG.
     """
-    return Address.of(warehouse, catalog, options).connect()
+    return ConnectionSettings.of(warehouse, catalog, options).connect()
 
 
 def write_dataset(

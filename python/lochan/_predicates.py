@@ -1,7 +1,7 @@
-"""Spells an engine's filters as conditions for `Table.scan`. Names and values stay data, whatever they hold.
+"""Writes an engine's filters as SQL conditions for `Table.scan`. Names and values are always quoted or escaped.
 
-What cannot be spelled exactly raises UnsupportedError; the engine then keeps that filter to itself. Every condition is
-in brackets, or a call, so conditions can be combined freely.
+A filter with no exact SQL form raises UnsupportedError, and the engine then applies it itself. Every condition is
+in parentheses or is a function call, so conditions can be combined freely.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from lochan._errors import UnsupportedError
 
 _COMPARISONS = {"=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"}
 _TEXT_TESTS = {"starts_with", "ends_with", "contains"}
-_MOST_DIGITS = 38
+_MAX_DIGITS = 38
 
 
 def identifier(name: str) -> str:
@@ -30,7 +30,7 @@ def literal(value: object) -> str:
             return "NULL"
         case bool():
             return "TRUE" if value else "FALSE"
-        case int() if abs(value) < 10**_MOST_DIGITS:
+        case int() if abs(value) < 10**_MAX_DIGITS:
             return str(int(value))
         case float():
             return f"'{float(value)!r}'::DOUBLE"
@@ -46,7 +46,7 @@ def literal(value: object) -> str:
             return f"DATE '{value.isoformat()}'"
         case time() if value.tzinfo is None:
             return f"TIME '{value.isoformat()}'"
-    raise _unspellable(value)
+    raise _no_literal(value)
 
 
 def condition(column: str, operator: str, value: object) -> str:
@@ -83,15 +83,15 @@ def _text(value: str) -> str:
     try:
         encoded = value.encode()
     except UnicodeEncodeError:
-        raise _unspellable(value) from None
+        raise _no_literal(value) from None
     return f"decode(unhex('{encoded.hex()}'))" if "\0" in value else "'" + value.replace("'", "''") + "'"
 
 
 def _decimal(value: Decimal) -> str:
     scale = max(0, -int(value.as_tuple().exponent))
     digits = max(1, max(0, value.adjusted() + 1) + scale)
-    if digits > _MOST_DIGITS:
-        raise _unspellable(value)
+    if digits > _MAX_DIGITS:
+        raise _no_literal(value)
     return f"'{value:f}'::DECIMAL({digits}, {scale})"
 
 
@@ -101,8 +101,8 @@ def _timestamp(value: datetime) -> str:
     try:
         return f"TIMESTAMPTZ '{value.astimezone(UTC).isoformat(' ')}'"
     except OverflowError:
-        raise _unspellable(value) from None
+        raise _no_literal(value) from None
 
 
-def _unspellable(value: object) -> UnsupportedError:
+def _no_literal(value: object) -> UnsupportedError:
     return UnsupportedError(f"SQL has no exact literal for {value!r}. Apply the filter after the scan.")

@@ -17,15 +17,15 @@ class WriteSummary:
     files: int
     bytes: int
     deleted_files: int
-    #: Those deleted or replaced. None if only reading the old files would tell.
+    #: The rows deleted or replaced. None if only reading the old files would tell.
     deleted_rows: int | None
-    #: Those written, as `dt=2026-05-01/hh=3`.
+    #: The partitions written, as `dt=2026-05-01/hh=3`.
     partitions: list[str]
     marked_partitions: int
-    #: Of a Paimon table, with the number of attempts that its commit took.
+    #: For a Paimon table: the new snapshot, and the number of attempts that its commit took.
     snapshot_id: int | None
     attempts: int
-    #: By phase.
+    #: The time that each phase took.
     seconds: dict[str, float]
 
 
@@ -69,7 +69,7 @@ class PendingWrite:
 
 @dataclass(frozen=True)
 class StagedFiles:
-    """One task's share of a pending write. Nobody can see its files yet."""
+    """The files that one task staged for a pending write. Readers cannot see them yet."""
 
     task: int
     rows: int

@@ -1,4 +1,4 @@
-"""Rows on their way out, as Arrow streams."""
+"""The results of statements and scans, as Arrow streams."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Rows(ABC):
     def to_arrow(self) -> pa.Table:
         import pyarrow as pa
 
-        return pa.table(self._whole())
+        return pa.table(self._materialized())
 
     def to_pandas(self) -> Any:
         return self.to_arrow().to_pandas()
@@ -49,9 +49,9 @@ class Rows(ABC):
     def to_polars(self) -> Any:
         import polars
 
-        return polars.DataFrame(self._whole())
+        return polars.DataFrame(self._materialized())
 
-    def _whole(self) -> _native.Rows:
+    def _materialized(self) -> _native.Rows:
         rows = self._open()
         rows.keep()
         return rows
@@ -64,7 +64,7 @@ class Result(Rows):
         self._rows = rows
         #: Set if the statement published a write.
         self.write = write
-        #: A sentence for a person, if there is more to say.
+        #: A remark for the user, or empty.
         self.note = note
 
     def _open(self) -> _native.Rows:

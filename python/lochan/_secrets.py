@@ -11,7 +11,7 @@ from pathlib import Path
 from lochan._errors import InvalidArgumentError, NotFoundError
 
 _TAG_LENGTH = 32
-_held: dict[str, Secret] = {}
+_process_secrets: dict[str, Secret] = {}
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,11 @@ class Secret:
 
 
 @dataclass(frozen=True)
-class _HeldSecret(Secret):
-    """In a nameless file that the program has open. The tag tells that from another machine's process of its number."""
+class _ProcessSecret(Secret):
+    """A secret in an unlinked file that the submitting process keeps open, and that others read through /proc.
+
+    On another machine the same path can name an unrelated file, so the file starts with a random tag to check.
+    """
 
     tag: str = ""
 
@@ -56,13 +59,13 @@ class _HeldSecret(Secret):
 
 
 def by_reference(secret: str) -> Secret:
-    """Only processes of this user on this machine can follow the result, and only while this one lives."""
-    if secret not in _held:
+    """A reference that only this user's processes on this machine can resolve, and only while this process runs."""
+    if secret not in _process_secrets:
         tag = secrets.token_hex(_TAG_LENGTH // 2)
         with tempfile.TemporaryFile() as file:
             file.write((tag + secret).encode())
-            _held[secret] = _HeldSecret(f"/proc/{os.getpid()}/fd/{os.dup(file.fileno())}", tag=tag)
-    return _held[secret]
+            _process_secrets[secret] = _ProcessSecret(f"/proc/{os.getpid()}/fd/{os.dup(file.fileno())}", tag=tag)
+    return _process_secrets[secret]
 
 
 def revealed(value: str | Secret) -> str:

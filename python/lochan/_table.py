@@ -23,16 +23,16 @@ from lochan._rows import Scan
 if TYPE_CHECKING:
     import pyarrow as pa
 
-#: Given batches of files, gives the counts of `Connection.count_rows` for all of them, in order.
-Spread = Callable[[list[bytes]], list[int | None]]
+#: Runs `Connection.count_rows` on each batch of files, for example on a cluster, and returns the counts in order.
+RowCounter = Callable[[list[bytes]], list[int | None]]
 
 
 class Table:
     """A table of any kind. Its attributes are as of `Lake.table`; each method sees the table as it then is."""
 
-    def __init__(self, connection: _native.Connection, name: str, spread: Spread | None) -> None:
+    def __init__(self, connection: _native.Connection, name: str, row_counter: RowCounter | None) -> None:
         self._connection = connection
-        self._spread = spread
+        self._row_counter = row_counter
         self._name, kind, location, partition_keys, primary_keys, self._schema = connection.describe(name)
         self.name: str = ".".join(self._name)
         self.kind: Literal["directory", "paimon", "iceberg"] = kind
@@ -114,10 +114,10 @@ class Table:
 
     def analyze(self, partition: PartitionValues | None = None, *, noscan: bool = False) -> None:
         """As ANALYZE TABLE: stores the statistics of all partitions, or of those under `partition`."""
-        self._connection.analyze(self._name, as_terms(partition), noscan, self._spread)
+        self._connection.analyze(self._name, as_terms(partition), noscan, self._row_counter)
 
     def mark_done(self, *partitions: str | PartitionValues) -> int:
-        """Writes `_SUCCESS` for each partition, given as `"dt=2026-05-01,hh=3"` or as a dict. Says for how many."""
+        """Writes `_SUCCESS` for each partition, given as `"dt=2026-05-01,hh=3"` or as a dict. Returns the count."""
         return self._connection.mark_done(self._name, as_partitions(partitions))
 
     def wait(

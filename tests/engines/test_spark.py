@@ -239,11 +239,11 @@ def test_speculation_and_a_job_killed_after_two_of_four_tasks_give_each_row_once
 
 @both_kinds
 def test_an_abort_after_the_commit_deletes_nothing(spark, lake, store, kind):
-    from lochan._lake import Address
-    from lochan._spark_write import Writer
+    from lochan._lake import ConnectionSettings
+    from lochan.spark._write import Writer
     from pyspark.sql.datasource import DataSource
 
-    address = Address.of(store.url, None, None)
+    address = ConnectionSettings.of(store.url, None, None)
 
     class Unlucky(Writer):
         def commit(self, messages):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import lochan
 import pyarrow as pa
 import pytest
-from lochan._lake import Address
+from lochan._lake import ConnectionSettings
 
 from tests.helpers import on_lab
 from tests.python.helpers import both_kinds, frame, make_table, rows_of
@@ -98,7 +98,9 @@ def test_the_rows_that_go_are_counted_or_unknown(py, using):
 def test_a_job_gets_only_references_to_secrets(store, s3_options, tmp_path):
     (tmp_path / "key").write_text(servers.SECRET_KEY + "\n")
     for secret in servers.SECRET_KEY, lochan.Secret(file=tmp_path / "key"):
-        packed = pickle.dumps(Address.of(store.url, None, s3_options | {"s3.secret-key": secret}).without_secrets())
+        packed = pickle.dumps(
+            ConnectionSettings.of(store.url, None, s3_options | {"s3.secret-key": secret}).without_secrets()
+        )
         assert servers.SECRET_KEY.encode() not in packed
         with pickle.loads(packed).connect() as connected:
             assert rows_of(connected.sql("SHOW DATABASES")) == [("default",)]

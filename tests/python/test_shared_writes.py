@@ -74,7 +74,10 @@ def test_a_straggler_cleans_up_after_itself(py, store, using, end):
 
     def slow():
         yield from frame((9, "a")).to_batches()
-        py.commit(write, staged) if end == "commit" else py.abort(write)
+        if end == "commit":
+            py.commit(write, staged)
+        else:
+            py.abort(write)
 
     try:
         assert py.stage(write, pa.RecordBatchReader.from_batches(t.schema, slow()), task=1).rows == 0
@@ -243,7 +246,10 @@ def test_a_committer_killed_at_any_change_is_followed_by_another(py, lake, lab, 
                 pass
             finished = committer.poll() == 0
             kill(lab, committer)
-            py.commit(write, staged) if then == "commit" else py.abort(write)
+            if then == "commit":
+                py.commit(write, staged)
+            else:
+                py.abort(write)
             py.recover("t")
             outcomes.append(rows_of(t.scan()))
             assert outcomes[-1] in ([NEW] if then == "commit" else [OLD, NEW]), (op, nth)

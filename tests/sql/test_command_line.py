@@ -182,7 +182,10 @@ def test_the_shell_edits_remembers_and_survives_errors(lake, tmp_path):
         job = subprocess.Popen(lake.command("sql"), stdin=theirs, stdout=theirs, stderr=theirs, env=variables)
         seen = b""
         for keys, *expected in [(b"", b"lochan> "), *steps]:
-            job.send_signal(signal.SIGINT) if keys is None else os.write(ours, keys)
+            if keys is None:
+                job.send_signal(signal.SIGINT)
+            else:
+                os.write(ours, keys)
             for text in expected:
                 while text not in seen:
                     assert select.select([ours], [], [], 60)[0], seen

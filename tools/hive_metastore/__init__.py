@@ -16,7 +16,7 @@ JARS = ROOT / ".env/hive"
 
 
 class Metastore(str):
-    """What `--catalog` takes, with a way into the server behind it."""
+    """The address for `--catalog`, with methods that inspect the server and inject faults."""
 
     peer: paimon_peers.Peer
     warehouse: str
@@ -54,7 +54,7 @@ class Metastore(str):
 
 
 def _warm_up(server: Metastore) -> None:
-    """The metastore makes its own tables at their first use, which several clients at once would race for."""
+    """The metastore creates its backing tables on first use. Do that now, before concurrent clients race for it."""
     common = {"dbName": "default", "tableName": "t", "sd": {"cols": [], "serdeInfo": {}}}
     server.call("create_table", common | {"partitionKeys": [{"name": "k", "type": "int"}]})
     server.call("add_partition", common | {"values": ["1"]})

@@ -32,7 +32,7 @@ def environment() -> dict[str, str]:
 
 
 def _split(text: str) -> list[str]:
-    """At the commas outside brackets."""
+    """Splits at the commas outside brackets."""
     parts, depth = [""], 0
     for character in text:
         depth += (character in "<(") - (character in ">)")

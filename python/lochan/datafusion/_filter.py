@@ -12,7 +12,7 @@ from typing import TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lochan._datafusion_expressions import COMPARISONS, CONNECTIVES, Call, Column, Literal, Node
+from lochan.datafusion._expressions import COMPARISONS, CONNECTIVES, Call, Column, Literal, Node
 
 Values: TypeAlias = pa.Array | pa.Scalar
 

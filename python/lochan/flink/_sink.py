@@ -1,8 +1,8 @@
 """The operators of a write: routers, parallel writers and one committer.
 
 Flink tells a Python function of the end of its input in one way only: in batch mode, a keyed function's timer fires
-after the key's last record, and never when a task is cancelled or fails. So each writer has one key, and is sent one
-record besides its rows, lest a writer without rows stay silent. The committer has one key too.
+after the key's last record, and never when a task is cancelled or fails. So each writer has one key, and is also sent
+a trigger record, which sets the timer even if the writer gets no rows. The committer has one key too.
 """
 
 from __future__ import annotations
@@ -21,17 +21,17 @@ from pyflink.datastream import DataStream, KeyedCoProcessFunction, KeyedProcessF
 from pyflink.java_gateway import get_gateway
 
 from lochan._errors import InvalidArgumentError, NotPublishedError, UnsupportedError
-from lochan._flink_share import Share
-from lochan._flink_types import from_flink
 from lochan._lake import Lake
 from lochan._records import PendingWrite, StagedFiles
+from lochan.flink._task_writer import TaskWriter
+from lochan.flink._types import from_flink
 
 _END_OF_TIME = 2**63 - 1
 _log = logging.getLogger("lochan.flink")
 
 
 @dataclass(frozen=True)
-class Plan:
+class WritePlan:
     connect: Callable[[], Lake]
     write: PendingWrite
     row_type: pa.StructType
@@ -64,8 +64,8 @@ def writer_keys(writers: int) -> list[int]:
     return [found[writer] for writer in range(writers)]
 
 
-def _spelling(value: object, is_number: bool) -> str:
-    """The same text in every process, and for 1.5 as for 1.50."""
+def _canonical_text(value: object, is_number: bool) -> str:
+    """Text to hash for a key's value. It is the same in every process, and the same for 1.5 and 1.50."""
     if is_number:
         try:
             return repr(float(Decimal(str(value))) + 0.0)
@@ -77,12 +77,12 @@ def _spelling(value: object, is_number: bool) -> str:
 class _Route(MapFunction):  # type: ignore[misc]
     """Gives Row(the writer's key, the values)."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: WritePlan) -> None:
         self._plan = plan
 
     def open(self, context: Any) -> None:
         self._convert = from_flink(self._plan.row_type)
-        self._turn = context.get_index_of_this_subtask()
+        self._round_robin = context.get_index_of_this_subtask()
 
     def map(self, row: Row) -> Row:
         plan = self._plan
@@ -99,14 +99,16 @@ class _Route(MapFunction):  # type: ignore[misc]
             raise InvalidArgumentError(
                 f"Cannot write a row to {plan.write.table}: {failure}. Make its values fit the stream's type."
             ) from failure
-        self._turn += 1
-        choice = self._turn
+        self._round_robin += 1
+        choice = self._round_robin
         if plan.primary_key is not None:
-            choice = zlib.crc32(",".join(_spelling(values[at], number) for at, number in plan.primary_key).encode())
+            choice = zlib.crc32(
+                ",".join(_canonical_text(values[at], number) for at, number in plan.primary_key).encode()
+            )
         return Row(plan.keys[choice % len(plan.keys)], values)
 
 
-class _Count(TimestampAssigner):  # type: ignore[misc]
+class _SequenceNumbers(TimestampAssigner):  # type: ignore[misc]
     _seen = 0
 
     def extract_timestamp(self, *_: object) -> int:
@@ -115,9 +117,9 @@ class _Count(TimestampAssigner):  # type: ignore[misc]
 
 
 class _Write(KeyedCoProcessFunction):  # type: ignore[misc]
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: WritePlan) -> None:
         self._plan = plan
-        self._shares: dict[int, Share] = {}
+        self._writers: dict[int, TaskWriter] = {}
         self._lake: Lake | None = None
 
     def open(self, context: Any) -> None:
@@ -127,30 +129,30 @@ class _Write(KeyedCoProcessFunction):  # type: ignore[misc]
         self._lake = self._plan.connect()
 
     def process_element1(self, values: tuple[Any, ...], context: Any) -> None:
-        self._share(context.get_current_key()).add(values)
+        self._writer(context.get_current_key()).add(values)
 
     def process_element2(self, _: int, context: Any) -> None:
         context.timer_service().register_event_time_timer(_END_OF_TIME)
 
     def on_timer(self, _: int, context: Any) -> Iterator[Row]:
-        yield Row(0, self._share(context.get_current_key()).finish())
+        yield Row(0, self._writer(context.get_current_key()).finish())
 
     def close(self) -> None:
-        for share in self._shares.values():
-            share.discard()  # This leaves a finished one alone.
+        for writer in self._writers.values():
+            writer.discard()  # Does nothing to a writer that has finished.
         if self._lake:
             self._lake.close()
 
-    def _share(self, key: int) -> Share:
-        if key not in self._shares:
+    def _writer(self, key: int) -> TaskWriter:
+        if key not in self._writers:
             assert self._lake is not None
             plan = self._plan
-            self._shares[key] = Share(self._lake, plan.write, plan.row_type, plan.keys.index(key))
-        return self._shares[key]
+            self._writers[key] = TaskWriter(self._lake, plan.write, plan.row_type, plan.keys.index(key))
+        return self._writers[key]
 
 
 class _Commit(KeyedProcessFunction):  # type: ignore[misc]
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: WritePlan) -> None:
         self._plan = plan
         self._staged: list[StagedFiles] = []
 
@@ -160,9 +162,9 @@ class _Commit(KeyedProcessFunction):  # type: ignore[misc]
 
     def on_timer(self, _: int, context: Any) -> list[None]:
         plan = self._plan
-        if silent := sorted(set(range(len(plan.keys))) - {staged.task for staged in self._staged}):
+        if missing := sorted(set(range(len(plan.keys))) - {staged.task for staged in self._staged}):
             raise NotPublishedError(
-                f"Did not commit to {plan.write.table}: the writers {silent} did not report the end of their input. "
+                f"Did not commit to {plan.write.table}: the writers {missing} did not report the end of their input. "
                 "Run the job again."
             )
         with plan.connect() as lake:
@@ -171,33 +173,33 @@ class _Commit(KeyedProcessFunction):  # type: ignore[misc]
         return []
 
 
-def add_operators(env: Any, rows: DataStream, plan: Plan) -> None:
+def add_operators(env: Any, rows: DataStream, plan: WritePlan) -> None:
     table, writers = plan.write.table, len(plan.keys)
     record = Types.ROW([Types.INT(), Types.PICKLED_BYTE_ARRAY()])
     routed = rows.map(_Route(plan), record).name(f"Route to {table}")
     if plan.primary_key is not None:
         # Flink sorts a writer's input by key and timestamp, and keeps no other order.
         routed = routed.assign_timestamps_and_watermarks(
-            WatermarkStrategy.no_watermarks().with_timestamp_assigner(_Count())
+            WatermarkStrategy.no_watermarks().with_timestamp_assigner(_SequenceNumbers())
         )
-    _follow(routed, rows)
+    _inherit_parallelism(routed, rows)
 
-    calls = env.from_collection([Row(key, key) for key in plan.keys], Types.ROW([Types.INT(), Types.INT()]))
-    calls.name(f"Writers of {table}")
-    staged = _keyed(routed).connect(_keyed(calls)).process(_Write(plan), record)
+    triggers = env.from_collection([Row(key, key) for key in plan.keys], Types.ROW([Types.INT(), Types.INT()]))
+    triggers.name(f"Writers of {table}")
+    staged = _keyed(routed).connect(_keyed(triggers)).process(_Write(plan), record)
     staged.name(f"Write {table}").set_parallelism(writers).set_max_parallelism(writers)
     _keyed(staged).process(_Commit(plan)).name(f"Commit {table}").force_non_parallel()
 
 
 def _keyed(records: DataStream) -> KeyedStream:
-    """For records that are Row(key, value) already. `key_by` would start more Python workers to make them so."""
+    """Keys records that are already Row(key, value). `key_by` would start more Python workers to wrap them."""
     key_type = Types.ROW([Types.INT()]).get_java_type_info()
     keyed = records._j_data_stream.keyBy(get_gateway().jvm.KeyByKeySelector(), key_type)
     return KeyedStream(keyed, records.get_type().get_field_types()[1], records)
 
 
-def _follow(stream: DataStream, origin: DataStream) -> None:
-    """Gives the operators after `origin` its parallelism. With any other, Flink would deal its rows out of order."""
+def _inherit_parallelism(stream: DataStream, origin: DataStream) -> None:
+    """Gives the operators after `origin` its parallelism. Otherwise Flink would rebalance the rows and reorder them."""
     first, step = origin._j_data_stream.getTransformation(), stream._j_data_stream.getTransformation()
     while step.getId() != first.getId():
         step.setParallelism(first.getParallelism(), first.isParallelismConfigured())

@@ -11,15 +11,15 @@ from pyspark.sql.datasource import DataSourceReader, Filter, InputPartition
 from pyspark.sql.types import StructType
 
 from lochan._errors import InvalidArgumentError
-from lochan._lake import Address, Lake
+from lochan._lake import ConnectionSettings, Lake
 from lochan._rows import Scan
-from lochan._spark_filters import as_condition
-from lochan._spark_options import Options, check_session, task_setting
-from lochan._spark_types import arrow_schema, for_spark, spark_schema
+from lochan.spark._filters import as_condition
+from lochan.spark._options import Options, check_session, task_setting
+from lochan.spark._types import arrow_schema, for_spark, spark_schema
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadRequest:
     """What a reader's options ask for."""
 
     table: str
@@ -29,13 +29,13 @@ class Reading:
     as_of: datetime | None
     task_size: int
     push_filters: bool
-    address: Address
+    settings: ConnectionSettings
 
     @staticmethod
-    def of(address: Address, given: Mapping[str, str]) -> Reading:
+    def of(settings: ConnectionSettings, given: Mapping[str, str]) -> ReadRequest:
         options = Options(given)
         columns, where = options.text("columns"), options.text("where")
-        return Reading(
+        return ReadRequest(
             table=options.table(),
             columns=None if columns is None else [name.strip() for name in columns.split(",")],
             conditions=[where] if where else [],
@@ -43,7 +43,7 @@ class Reading:
             as_of=options.instant("as-of"),
             task_size=options.size("task-size", 128 << 20),
             push_filters=options.flag("push-filters"),
-            address=options.rest(address),
+            settings=options.with_remaining(settings),
         )
 
     def scan(self, lake: Lake) -> Scan:
@@ -52,14 +52,14 @@ class Reading:
         return lake.table(self.table).scan(self.columns, where, version=self.version, as_of=self.as_of)
 
     def stored_schema(self) -> pa.Schema:
-        with self.address.connect() as lake:
+        with self.settings.connect() as lake:
             return self.scan(lake).schema
 
     def schema(self) -> StructType:
         return spark_schema(self.stored_schema())
 
     def reader(self, schema: StructType) -> Reader:
-        """`schema` is that of an earlier `schema()`, or the user's own."""
+        """`schema` comes from an earlier call of `schema()`, or from the user."""
         narrowed = replace(self, columns=schema.fieldNames())
         stored = narrowed.stored_schema()
         for wanted, found in zip(schema, spark_schema(stored), strict=True):
@@ -72,32 +72,32 @@ class Reading:
 
 
 class Reader(DataSourceReader):  # type: ignore[misc]
-    def __init__(self, reading: Reading, stored: pa.Schema, wanted: pa.Schema) -> None:
-        self._reading = reading
+    def __init__(self, request: ReadRequest, stored: pa.Schema, wanted: pa.Schema) -> None:
+        self._request = request
         self._stored = stored
         self._wanted = wanted
 
     def partitions(self) -> list[InputPartition]:
-        with self._reading.address.connect() as lake:
-            tasks = self._reading.scan(lake).tasks(self._reading.task_size)
+        with self._request.settings.connect() as lake:
+            tasks = self._request.scan(lake).tasks(self._request.task_size)
         return [InputPartition(task) for task in tasks] or [InputPartition(None)]
 
     def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
         check_session(task_setting)
         if partition.value is not None:
-            with self._reading.address.connect() as lake:
+            with self._request.settings.connect() as lake:
                 for batch in lake.read(partition.value).batches():
                     yield for_spark(batch, self._wanted)
 
 
 class FilteringReader(Reader):
-    """Only on request, since Spark keeps one plan for all scans of a loaded DataFrame.
+    """Accepts pushed-down filters. It is used only with the option push-filters, because it can lose rows.
 
-    That is the plan for the filters it pushed last. A scan with others, or none, gets it too, and so loses rows. No
-    call tells Python of such a scan.
+    Spark caches one plan for all scans of a loaded DataFrame: the plan for the filters that it pushed last. A later
+    scan with other filters, or none, reuses that plan without calling Python.
     """
 
     def pushFilters(self, filters: list[Filter]) -> list[Filter]:
         conditions = [as_condition(one, self._stored) for one in filters]
-        self._reading = replace(self._reading, conditions=[*self._reading.conditions, *filter(None, conditions)])
+        self._request = replace(self._request, conditions=[*self._request.conditions, *filter(None, conditions)])
         return [one for one, condition in zip(filters, conditions, strict=True) if condition is None]

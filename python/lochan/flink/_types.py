@@ -1,4 +1,4 @@
-"""Arrow's types and values as Flink's, and back.
+"""Converts Arrow's types and values to Flink's, and back.
 
 Between Java and Python, PyFlink keeps only a timestamp's milliseconds, and garbles those after 2037. So a DataStream
 carries timestamps pickled, and a Table's dates, times, timestamps and decimals cross as text, which Flink casts.
@@ -78,7 +78,7 @@ def _plain_names(kind: pa.DataType, column: str) -> tuple[str, str]:
 
 
 def stream_type(kind: pa.DataType, column: str = "", *, text: bool) -> Any:
-    """The type in a DataStream. With `text`, in one that comes from a Table or becomes one."""
+    """The type in a DataStream. Set `text` if the stream is converted from or to a Table."""
     if pa.types.is_struct(kind):
         fields = [stream_type(field.type, column or field.name, text=text) for field in kind]
         return Types.ROW_NAMED([field.name for field in kind], fields)
@@ -100,7 +100,7 @@ def stream_type(kind: pa.DataType, column: str = "", *, text: bool) -> Any:
 
 
 def table_type(kind: pa.DataType, column: str, *, text: bool) -> Any:
-    """The type in a Table. With `text`, in one that comes from a DataStream or becomes one."""
+    """The type in a Table. Set `text` if the Table is converted from or to a DataStream."""
     if pa.types.is_struct(kind):
         return DataTypes.ROW([DataTypes.FIELD(one.name, table_type(one.type, column, text=text)) for one in kind])
     if pa.types.is_map(kind):
@@ -141,7 +141,7 @@ def of_table_type(logical: Any, column: str = "") -> pa.DataType:
 
 
 def of_stream_type(info: Any, target: pa.DataType | None, column: str = "") -> pa.DataType:
-    """The Arrow type of a DataStream's type. Where that says too little, the type that it is written to decides."""
+    """The Arrow type of a DataStream's type. Details that it lacks come from the target column's type."""
     target = pa.null() if target is None else target
     if isinstance(info, typeinfo.RowTypeInfo):
         wanted = {field.name.lower(): field.type for field in target} if pa.types.is_struct(target) else {}
@@ -188,7 +188,7 @@ def _unless_null(convert: Convert | None) -> Convert:
 
 def _nanos(value: datetime) -> int:
     since = value - (_EPOCH if value.tzinfo is None else _EPOCH.replace(tzinfo=UTC))
-    # pandas, whose timestamps pyarrow gives for nanoseconds, has the three more digits.
+    # pyarrow gives a nanosecond value as a pandas Timestamp, which has the last three digits in `nanosecond`.
     more: int = getattr(value, "nanosecond", 0)
     return ((since.days * 86400 + since.seconds) * 10**6 + since.microseconds) * 1000 + more
 
@@ -236,7 +236,7 @@ def _ticks(value: object, kind: pa.DataType) -> int:
 
 
 def _fields(row: Row | Sequence[Any], names: list[str]) -> Sequence[Any]:
-    """From a Python function just before, a Row comes as it was made, so its names may be in any order."""
+    """A Row from a chained Python function arrives unconverted, so its named fields may be in any order."""
     values: Sequence[Any] = row.get_fields_by_names(names) if isinstance(row, Row) else row
     if len(values) != len(names):
         raise ValueError(f"it has {len(values)} fields for {', '.join(names)}")
@@ -268,5 +268,5 @@ def _from_flink(kind: pa.DataType) -> Convert | None:
 
 
 def from_flink(kind: pa.DataType) -> Convert:
-    """Brings a value of Flink's to a plain one that pyarrow takes for `kind`."""
+    """Returns a function that converts a Flink value to one that pyarrow accepts for `kind`."""
     return _unless_null(_from_flink(kind))

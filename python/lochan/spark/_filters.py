@@ -1,4 +1,4 @@
-"""Spark's filters as conditions of a scan, where both mean the same."""
+"""Converts Spark's filters to scan conditions, where the conversion is exact."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _OPERATORS = {
 }
 # PySpark rounds a filter's decimal to Python's default precision.
 _EXACT_DIGITS = 28
-# An earlier value may have moved on its way through Java's older calendar and zones.
+# Java's Julian calendar and historical zone offsets can shift a date or time before this year.
 _FIRST_EXACT_YEAR = 1900
 
 
@@ -47,7 +47,7 @@ def _condition(wanted: datasource.Filter, column: pa.Field) -> str | None:
         return _predicates.is_null(column.name)
     if isinstance(wanted, datasource.IsNotNull):
         return _predicates.negation(_predicates.is_null(column.name))
-    if not _compares_alike(column.type):
+    if not _compares_the_same(column.type):
         return None
     if isinstance(wanted, datasource.In) and wanted.value and all(map(_is_exact, wanted.value)):
         return _predicates.is_in(column.name, wanted.value)
@@ -56,8 +56,8 @@ def _condition(wanted: datasource.Filter, column: pa.Field) -> str | None:
     return None
 
 
-def _compares_alike(stored: pa.DataType) -> bool:
-    """Not so floats, for their NaN and negative zero, nor what Spark sees as another type than is stored."""
+def _compares_the_same(stored: pa.DataType) -> bool:
+    """False for floats, because of NaN and negative zero, and for types that Spark reads as a different type."""
     if pa.types.is_decimal(stored):
         return bool(stored.precision <= _EXACT_DIGITS)
     if pa.types.is_timestamp(stored):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import pyarrow as pa
 
 from lochan import _predicates
-from lochan._datafusion_expressions import COMPARISONS, CONNECTIVES, Call, Column, Literal, Node
 from lochan._errors import UnsupportedError
+from lochan.datafusion._expressions import COMPARISONS, CONNECTIVES, Call, Column, Literal, Node
 
 
 def implied_condition(node: Node, schema: pa.Schema, outcome: bool = True) -> str | None:
@@ -22,13 +22,13 @@ def implied_condition(node: Node, schema: pa.Schema, outcome: bool = True) -> st
                 return _predicates.all_of(parts) if parts else None
             return _predicates.any_of(parts) if len(parts) == len(arguments) else None
     try:
-        condition = _equal_condition(node, schema)
+        condition = _equivalent_condition(node, schema)
     except (UnsupportedError, OverflowError, ValueError):  # Neither Python nor SQL can hold every value of Arrow's.
         return None
     return _predicates.negation(condition) if condition and not outcome else condition
 
 
-def _equal_condition(node: Node, schema: pa.Schema) -> str | None:
+def _equivalent_condition(node: Node, schema: pa.Schema) -> str | None:
     match node:
         case Column(name):
             return _predicates.condition(name, "=", True)
@@ -38,13 +38,13 @@ def _equal_condition(node: Node, schema: pa.Schema) -> str | None:
             return _predicates.is_null(name)
         case Call("is_valid", [Column(name)]):
             return _predicates.negation(_predicates.is_null(name))
-        case Call(function, [Column(name), Literal(value)]) if _compares_alike(schema.field(name).type):
+        case Call(function, [Column(name), Literal(value)]) if _compares_the_same(schema.field(name).type):
             if function == "is_in":
                 return _predicates.is_in(name, value.as_py())
             return _predicates.condition(name, COMPARISONS[function], value.as_py())
     return None
 
 
-def _compares_alike(kind: pa.DataType) -> bool:
+def _compares_the_same(kind: pa.DataType) -> bool:
     """DuckDB and DataFusion differ on a negative NaN, on nulls inside a value, and on nanoseconds."""
     return not (pa.types.is_floating(kind) or pa.types.is_nested(kind) or getattr(kind, "unit", None) == "ns")

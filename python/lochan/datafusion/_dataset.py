@@ -14,26 +14,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset
 
-from lochan._datafusion_expressions import Node, columns_of, parse
-from lochan._datafusion_filter import matching_rows
-from lochan._datafusion_pruning import implied_condition
 from lochan._errors import StaleReadError
 from lochan._lake import Lake
 from lochan._predicates import identifier
 from lochan._records import ScanTask
 from lochan._table import Table
+from lochan.datafusion._expressions import Node, columns_of, parse
+from lochan.datafusion._filter import matching_rows
+from lochan.datafusion._pruning import implied_condition
 
 
 @dataclass
 class Fragment:
-    """One of DataFusion's partitions. It is its own scanner, since its columns and filter are settled by then."""
+    """One of DataFusion's partitions. It is also the scanner, since its columns and filter are already fixed."""
 
     lake: Lake
     projected_schema: pa.Schema
     filter: Node
     tasks: list[ScanTask]
 
-    def scanner(self, schema: pa.Schema, **settled: object) -> Fragment:
+    def scanner(self, schema: pa.Schema, **_: object) -> Fragment:
         return self
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
@@ -45,7 +45,7 @@ class Fragment:
 
 
 class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
-    """Has only what DataFusion calls. No C++ dataset stands behind the inherited methods, so keep it from users."""
+    """Implements only what DataFusion calls. The inherited methods have no C++ dataset, so never give it to users."""
 
     def __init__(
         self, lake: Lake, table: Table, task_size: int, version: int | str | None = None, as_of: datetime | None = None
@@ -56,26 +56,27 @@ class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
         self._version = version
         self._as_of = as_of
         self._schema = table.scan(version=version, as_of=as_of).schema
-        self._always = "true"
-        while self._always in self._schema.names:
-            self._always += "_"
-        # DataFusion names the columns to `scanner` alone, and then calls `get_fragments` on the same thread.
+        self._true_column = "true"
+        while self._true_column in self._schema.names:
+            self._true_column += "_"
+        # DataFusion passes the columns only to `scanner`, and then calls `get_fragments` on the same thread.
         self._planning = threading.local()
 
     @property
     def schema(self) -> pa.Schema:
-        return self._schema.append(pa.field(self._always, pa.bool_()))
+        return self._schema.append(pa.field(self._true_column, pa.bool_()))
 
     def as_table(self) -> datafusion.catalog.Table:
         """A view of this dataset, because on a bare one DataFusion fails at `NULL OR x` and `NULL AND x`.
 
-        It can put neither into a pyarrow expression, but finds that out too late. A temporary view is planned apart,
-        so filters arrive already simplified, and it keeps the first form to itself. For the second, the view's own
-        filter, on a made-up column that is always true, comes before any NULL.
+        DataFusion cannot convert either filter to a pyarrow expression, and notices only after it has chosen to push
+        the filter down. A temporary view is planned separately, so filters reach it already simplified, and
+        `NULL OR x` is not pushed down. For `NULL AND x`, the view has a filter of its own, on a synthetic column that
+        is always true, so that the conjunction never starts with NULL.
         """
-        always, *columns = (datafusion.col(identifier(name)) for name in [self._always, *self._schema.names])
+        true_column, *columns = (datafusion.col(identifier(name)) for name in [self._true_column, *self._schema.names])
         frame = datafusion.SessionContext.global_ctx().read_table(self)
-        return frame.filter(always).select(*columns).into_view(temporary=True)
+        return frame.filter(true_column).select(*columns).into_view(temporary=True)
 
     def scanner(self, columns: list[str], filter: pc.Expression) -> SimpleNamespace:
         self._planning.schema = pa.schema([self._schema.field(name) for name in columns], self._schema.metadata)
@@ -83,9 +84,9 @@ class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
 
     def get_fragments(self, filter: pc.Expression) -> list[Fragment]:
         projected = vars(self._planning).pop("schema")
-        node = parse(filter, self._always)
+        node = parse(filter, self._true_column)
         tasks = self._plan(projected.names, node)
-        return [Fragment(self._lake, projected, node, share) for share in _shares(tasks)]
+        return [Fragment(self._lake, projected, node, group) for group in _balance(tasks)]
 
     def _plan(self, columns: list[str], node: Node) -> list[ScanTask]:
         columns = list(dict.fromkeys(columns + columns_of(node)))
@@ -100,13 +101,13 @@ class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
         return scan.tasks(self._task_size)
 
 
-def _shares(tasks: list[ScanTask]) -> list[list[ScanTask]]:
-    """At most one for each core: DataFusion starts all partitions at once, and each open task holds memory."""
+def _balance(tasks: list[ScanTask]) -> list[list[ScanTask]]:
+    """At most one group for each core: DataFusion starts all partitions at once, and each open task holds memory."""
     count = max(1, min(len(tasks), len(os.sched_getaffinity(0))))
-    shares: list[list[ScanTask]] = [[] for _ in range(count)]
+    groups: list[list[ScanTask]] = [[] for _ in range(count)]
     sizes = [0] * count
     for task in sorted(tasks, key=lambda task: -task.size):
         lightest = sizes.index(min(sizes))
-        shares[lightest].append(task)
+        groups[lightest].append(task)
         sizes[lightest] += task.size
-    return shares
+    return groups

@@ -1,4 +1,4 @@
-"""Takes apart the pyarrow expression in which DataFusion hands over a filter."""
+"""Parses the pyarrow expression in which DataFusion pushes down a filter."""
 
 from __future__ import annotations
 
@@ -37,8 +37,8 @@ class Call:
 Node = Column | Literal | Call
 
 
-def parse(expression: pc.Expression, always: str) -> Node:
-    """The column `always` stands for TRUE."""
+def parse(expression: pc.Expression, true_column: str) -> Node:
+    """A reference to the column that `true_column` names becomes the literal TRUE."""
     # An expression shows its parts only when pickled: as an IPC file of one row, which holds the literals, and whose
     # schema's metadata lists the nodes in prefix order.
     _, (pickled,) = expression.__reduce__()
@@ -47,7 +47,7 @@ def parse(expression: pc.Expression, always: str) -> Node:
     for kind, text in _metadata(row.schema):
         call = open_calls[-1]
         if kind == "field_ref":
-            call.arguments.append(Literal(pa.scalar(True)) if text == always else Column(text))
+            call.arguments.append(Literal(pa.scalar(True)) if text == true_column else Column(text))
         elif kind == "literal":
             call.arguments.append(Literal(row.column(int(text))[0]))
         elif kind == "call" and text in _FUNCTIONS:

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
-
 import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from lochan._errors import InvalidArgumentError
 
-# Since Spark 4.2 the zone must be given.
-_IN_UTC = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
-
 
 def spark_schema(stored: pa.Schema) -> StructType:
-    fields = [pa.field(field.name, _seen_as(field.type)) for field in stored]
+    fields = [pa.field(field.name, _spark_view(field.type)) for field in stored]
     return from_arrow_schema(pa.schema(fields), prefer_timestamp_ntz=True)
 
 
 def arrow_schema(schema: StructType) -> pa.Schema:
-    return to_arrow_schema(schema, **_IN_UTC)
+    return to_arrow_schema(schema, timezone="UTC")
 
 
 def for_spark(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
@@ -30,7 +25,7 @@ def for_spark(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
 
 def check_zones(table: str, stored: pa.Schema, given: pa.Schema) -> None:
     """Refuses a cast that needs a time zone, since only Spark knows what its session's zone means."""
-    if column := _zone_clash(pa.struct(stored), pa.struct(given)):
+    if column := _zone_mismatch(pa.struct(stored), pa.struct(given)):
         name, is_instant = column
         raise InvalidArgumentError(
             f"The column {name} of {table} is {'' if is_instant else 'not '}an instant, Spark's TIMESTAMP, and the "
@@ -39,17 +34,17 @@ def check_zones(table: str, stored: pa.Schema, given: pa.Schema) -> None:
         )
 
 
-def _seen_as(stored: pa.DataType) -> pa.DataType:
+def _spark_view(stored: pa.DataType) -> pa.DataType:
     if isinstance(stored, pa.BaseExtensionType):
-        return _seen_as(stored.storage_type)
+        return _spark_view(stored.storage_type)
     if pa.types.is_time(stored):
         return pa.string()
     if pa.types.is_map(stored):
-        return pa.map_(_seen_as(stored.key_type), _seen_as(stored.item_type))
+        return pa.map_(_spark_view(stored.key_type), _spark_view(stored.item_type))
     if _is_list(stored):
-        return pa.list_(_seen_as(stored.value_type))
+        return pa.list_(_spark_view(stored.value_type))
     if pa.types.is_struct(stored):
-        return pa.struct([(field.name, _seen_as(field.type)) for field in stored])
+        return pa.struct([(field.name, _spark_view(field.type)) for field in stored])
     return stored
 
 
@@ -80,11 +75,11 @@ def _members(kind: pa.DataType) -> dict[str, pa.DataType]:
     return {field.name.lower(): field.type for field in kind} if pa.types.is_struct(kind) else {}
 
 
-def _zone_clash(stored: pa.DataType, given: pa.DataType, path: str = "") -> tuple[str, bool] | None:
+def _zone_mismatch(stored: pa.DataType, given: pa.DataType, path: str = "") -> tuple[str, bool] | None:
     if _is_instant(stored) != _is_instant(given) and not pa.types.is_null(given):
         return path, _is_instant(stored)
     members = _members(stored)
     for name, kind in _members(given).items():
-        if name in members and (clash := _zone_clash(members[name], kind, f"{path}.{name}" if path else name)):
-            return clash
+        if name in members and (mismatch := _zone_mismatch(members[name], kind, f"{path}.{name}" if path else name)):
+            return mismatch
     return None

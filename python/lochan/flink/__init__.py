@@ -15,12 +15,13 @@ from pyflink.java_gateway import get_gateway
 from pyflink.table import StreamTableEnvironment, Table
 from pyflink.table.expressions import col
 
-from lochan import _flink_sink, _flink_types, _table
+from lochan import _table
 from lochan._arguments import Location, PartitionValues
 from lochan._errors import InvalidArgumentError, UnsupportedError
-from lochan._lake import Address, Lake
+from lochan._lake import ConnectionSettings, Lake
 from lochan._records import PendingWrite, ScanTask
 from lochan._secrets import Secret
+from lochan.flink import _sink, _types
 
 __all__ = ["Connector"]
 
@@ -28,7 +29,7 @@ __all__ = ["Connector"]
 class Connector:
     """Adds reads and writes of one warehouse to Flink jobs. It takes what `lochan.connect` takes.
 
-    Unlike a Lake it can be pickled, so a job's functions may use it. Of a secret, only a reference goes with the job.
+    Unlike a Lake it can be pickled, so a job's functions may use it. Secrets are pickled as references.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class Connector:
         catalog: str | Secret | None = None,
         options: Mapping[str, object] | None = None,
     ) -> None:
-        self._connect = Address.of(warehouse, catalog, options).without_secrets().connect
+        self._connect = ConnectionSettings.of(warehouse, catalog, options).without_secrets().connect
         if exposed := [name for name in ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN") if os.environ.get(name)]:
             logging.getLogger("lochan").warning(
                 "PyFlink writes its workers' environment to their logs, and a local job's has %s. "
@@ -74,14 +75,14 @@ class Connector:
         if not schema.names:
             raise InvalidArgumentError(f"Cannot read {table} without columns. Name at least one.")
         as_table = isinstance(env, StreamTableEnvironment)
-        row_type = _flink_types.stream_type(pa.struct(schema), text=as_table)
+        row_type = _types.stream_type(pa.struct(schema), text=as_table)
         streams = StreamExecutionEnvironment(env._j_tenv.execEnv()) if as_table else env
         # Flink has no empty collections.
         splits = streams.from_collection([[task] for task in tasks] or [[]]).name(f"Splits of {source.name}")
         rows = splits.rebalance().flat_map(_Read(self._connect, as_table), row_type).name(f"Read {source.name}")
-        # Flink would judge by the size of the splits' descriptions, and start one reader.
+        # Flink would choose the parallelism from the size of the split descriptions, and start only one reader.
         readers = max(1, min(len(tasks), streams.get_parallelism()))
-        # A maximum of its own keeps PyFlink from fusing the readers with the next function, which can read all twice.
+        # A distinct maximum stops PyFlink from chaining the readers to the next function, which can read rows twice.
         rows.set_parallelism(readers).set_max_parallelism(readers)
         return _cast(env.from_data_stream(rows), schema, text=False) if as_table else rows
 
@@ -151,8 +152,8 @@ class Connector:
             write = begin(target, pa.schema(row_type))
         if isinstance(rows, Table):
             rows = _as_stream(rows, row_type)
-        key, keys = _primary_key(row_type, target), _flink_sink.writer_keys(writers)
-        _flink_sink.add_operators(env, rows, _flink_sink.Plan(self._connect, write, row_type, key, keys))
+        key, keys = _primary_key(row_type, target), _sink.writer_keys(writers)
+        _sink.add_operators(env, rows, _sink.WritePlan(self._connect, write, row_type, key, keys))
         return write
 
 
@@ -166,7 +167,7 @@ class _Read(FlatMapFunction):  # type: ignore[misc]
         self._lake = self._lake or self._connect()
         for task in tasks:
             for batch in self._lake.read(task).batches():
-                yield from _flink_types.flink_rows(batch, text=self._text)
+                yield from _types.flink_rows(batch, text=self._text)
 
     def close(self) -> None:
         if self._lake:
@@ -174,7 +175,7 @@ class _Read(FlatMapFunction):  # type: ignore[misc]
 
 
 def _environment(rows: DataStream | Table, table: str) -> StreamExecutionEnvironment:
-    """That of `rows`, if a write can run in it."""
+    """The environment of `rows`. Raises if a write cannot run in it."""
     if isinstance(rows, DataStream):
         env = rows.get_execution_environment()
     elif isinstance(rows, Table) and isinstance(rows._t_env, StreamTableEnvironment):
@@ -190,7 +191,7 @@ def _environment(rows: DataStream | Table, table: str) -> StreamExecutionEnviron
         settings.append(rows._t_env._j_tenv.getConfig())
     for given in settings:
         if given.get(flink.configuration.ExecutionOptions.RUNTIME_MODE).name() != "BATCH":
-            raise _flink_sink.needs_batch_mode(table)
+            raise _sink.needs_batch_mode(table)
         if given.get(flink.python.PythonOptions.PYTHON_EXECUTION_MODE).lower() != "process":
             raise UnsupportedError(f"Cannot write {table} from Java's threads. Set python.execution-mode to process.")
     return env
@@ -198,12 +199,12 @@ def _environment(rows: DataStream | Table, table: str) -> StreamExecutionEnviron
 
 def _row_type(rows: DataStream | Table, target: _table.Table) -> pa.StructType:
     if isinstance(rows, Table):
-        return _flink_types.of_table_type(rows._j_table.getResolvedSchema().toSourceRowDataType().getLogicalType())
+        return _types.of_table_type(rows._j_table.getResolvedSchema().toSourceRowDataType().getLogicalType())
     info = rows.get_type() if "ExternalTypeInfo" not in rows._j_data_stream.getType().getClass().getName() else None
     if not isinstance(info, typeinfo.RowTypeInfo):
         remedy = "Give its last step an output type of Types.ROW_NAMED." if info else "Give the Table itself."
         raise InvalidArgumentError(f"Cannot write to {target.name}: the stream's type names no columns. {remedy}")
-    return _flink_types.of_stream_type(info, pa.struct(target.schema))
+    return _types.of_stream_type(info, pa.struct(target.schema))
 
 
 def _primary_key(row_type: pa.StructType, target: _table.Table) -> list[tuple[int, bool]] | None:
@@ -216,13 +217,13 @@ def _primary_key(row_type: pa.StructType, target: _table.Table) -> list[tuple[in
 
 
 def _cast(rows: Table, fields: Iterable[pa.Field], *, text: bool) -> Table:
-    types = {field.name: _flink_types.table_type(field.type, field.name, text=text) for field in fields}
+    types = {field.name: _types.table_type(field.type, field.name, text=text) for field in fields}
     return rows.select(*(col(name).cast(kind).alias(name) for name, kind in types.items()))
 
 
 def _as_stream(rows: Table, row_type: pa.StructType) -> DataStream:
     stream = rows._t_env.to_data_stream(_cast(rows, row_type, text=True))
     # Python functions do not know all of the types that the planner would state.
-    wanted = _flink_types.stream_type(row_type, text=True).get_java_type_info()
+    wanted = _types.stream_type(row_type, text=True).get_java_type_info()
     stream._j_data_stream.getTransformation().setOutputType(wanted)
     return stream

@@ -7,11 +7,11 @@ from typing import NoReturn
 
 import datafusion.catalog
 
-from lochan._datafusion_dataset import Dataset
 from lochan._errors import InvalidArgumentError, NotFoundError, UnsupportedError
 from lochan._lake import Lake
 from lochan._predicates import identifier
 from lochan._table import Table
+from lochan.datafusion._dataset import Dataset
 
 __all__ = ["catalog", "table"]
 
@@ -19,7 +19,7 @@ _TASK_SIZE = 32 << 20
 
 
 def catalog(lake: Lake, *, task_size: int = _TASK_SIZE) -> datafusion.catalog.CatalogProvider:
-    """For `SessionContext.register_catalog_provider`. Each query sees the databases and tables as they then are."""
+    """For `SessionContext.register_catalog_provider`. Each query sees the current databases and tables."""
     return _Catalog(lake, _checked(task_size))
 
 
@@ -31,9 +31,9 @@ def table(
     as_of: datetime | None = None,
     task_size: int = _TASK_SIZE,
 ) -> datafusion.catalog.Table:
-    """For `SessionContext.register_table`. Its columns are those of now; each query reads the rows anew.
+    """For `SessionContext.register_table`. The columns are fixed by this call; each query reads the rows again.
 
-    `version` and `as_of` are as in `Table.scan`. Work is shared out in parts of about `task_size` stored bytes.
+    `version` and `as_of` are as in `Table.scan`. The scan is split into tasks of about `task_size` stored bytes.
     """
     return Dataset(lake, lake.table(name), _checked(task_size), version, as_of).as_table()
 

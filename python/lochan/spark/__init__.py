@@ -9,19 +9,19 @@ from pyspark.sql.datasource import DataSource, DataSourceArrowWriter, DataSource
 from pyspark.sql.types import StructType
 
 from lochan._arguments import Location
-from lochan._lake import Address, Lake
+from lochan._lake import ConnectionSettings, Lake
 from lochan._secrets import Secret
-from lochan._spark_options import check_session, for_spark
-from lochan._spark_read import Reading
-from lochan._spark_write import Writer
+from lochan.spark._options import check_session, for_spark
+from lochan.spark._read import ReadRequest
+from lochan.spark._write import Writer
 
 __all__ = ["register"]
 
 
-def _count_on_executors(spark: SparkSession, address: Address, batches: list[bytes]) -> list[int | None]:
-    def count(share: Iterable[bytes]) -> Iterator[int | None]:
-        with address.connect() as lake:
-            for files in share:
+def _count_on_executors(spark: SparkSession, settings: ConnectionSettings, batches: list[bytes]) -> list[int | None]:
+    def count(task_batches: Iterable[bytes]) -> Iterator[int | None]:
+        with settings.connect() as lake:
+            for files in task_batches:
                 yield from lake._connection.count_rows(files)
 
     if not batches:
@@ -41,13 +41,13 @@ def register(
 ) -> Lake:
     """Makes `format(name)` read and write the tables that `lochan.connect` finds with the other arguments.
 
-    They travel inside the job's code, but for secrets, of which only a reference does: see `lochan.Secret`. The result
-    is the driver's own connection, on which `Table.analyze` has the executors read the footers.
+    Those arguments are pickled into the job, with each secret replaced by a reference: see `lochan.Secret`. Returns
+    the driver's own connection. On that connection, `Table.analyze` reads the files' footers on the executors.
     """
     check_session(lambda key: spark.conf.get(key, None))
-    address = for_spark(Address.of(warehouse, catalog, options).without_secrets(), {})
-    lake = address.connect()
-    lake._spread = lambda batches: _count_on_executors(spark, address, batches)
+    settings = for_spark(ConnectionSettings.of(warehouse, catalog, options).without_secrets(), {})
+    lake = settings.connect()
+    lake._row_counter = lambda batches: _count_on_executors(spark, settings, batches)
 
     class Source(DataSource):  # type: ignore[misc]
         @classmethod
@@ -55,13 +55,13 @@ def register(
             return name
 
         def schema(self) -> StructType:
-            return Reading.of(address, self.options).schema()
+            return ReadRequest.of(settings, self.options).schema()
 
         def reader(self, schema: StructType) -> DataSourceReader:
-            return Reading.of(address, self.options).reader(schema)
+            return ReadRequest.of(settings, self.options).reader(schema)
 
         def writer(self, schema: StructType, overwrite: bool) -> DataSourceArrowWriter:
-            return Writer(address, self.options, schema, overwrite)
+            return Writer(settings, self.options, schema, overwrite)
 
     spark.dataSource.register(Source)
     return lake

@@ -1,4 +1,4 @@
-"""`Lake.stage` pulls rows, and Flink pushes them."""
+"""Flink pushes rows and `Lake.stage` pulls them, so a thread and a bounded queue connect the two."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from lochan._lake import Lake
 from lochan._records import PendingWrite, StagedFiles
 
 _BATCH_ROWS = 4096
-_WAITING_BATCHES = 2
+_MAX_QUEUED_BATCHES = 2
 
 
-class Share:
-    """One writer's rows, staged on a thread as they are added."""
+class TaskWriter:
+    """Stages one task's rows on a background thread as they are added."""
 
     def __init__(self, lake: Lake, write: PendingWrite, row_type: pa.StructType, task: int) -> None:
         self._row_type = row_type
@@ -36,11 +36,11 @@ class Share:
             raise NotPublishedError("Flink gave a writer a row after the end of its input. Run the job in batch mode.")
         self._rows.append(row)
         if len(self._rows) == _BATCH_ROWS:
-            self._hand_over()
+            self._enqueue_batch()
 
     def finish(self) -> StagedFiles:
         if self._rows:
-            self._hand_over()
+            self._enqueue_batch()
         with self._changed:
             self._complete = True
             self._changed.notify_all()
@@ -56,11 +56,11 @@ class Share:
             self._changed.notify_all()
         self._thread.join()
 
-    def _hand_over(self) -> None:
+    def _enqueue_batch(self) -> None:
         batch = pa.RecordBatch.from_struct_array(pa.array(self._rows, self._row_type))
         self._rows = []
         with self._changed:
-            self._changed.wait_for(lambda: len(self._batches) < _WAITING_BATCHES or self._outcome is not None)
+            self._changed.wait_for(lambda: len(self._batches) < _MAX_QUEUED_BATCHES or self._outcome is not None)
             if isinstance(self._outcome, BaseException):
                 raise self._outcome
             # Once the write is committed, `stage` returns without taking any rows.
@@ -68,7 +68,7 @@ class Share:
                 self._batches.append(batch)
                 self._changed.notify_all()
 
-    def _take(self) -> Iterator[pa.RecordBatch]:
+    def _dequeue_batches(self) -> Iterator[pa.RecordBatch]:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._batches or self._complete or self._discarded)
@@ -83,7 +83,7 @@ class Share:
     def _stage(self, lake: Lake, write: PendingWrite, task: int) -> None:
         outcome: StagedFiles | BaseException
         try:
-            stream = pa.RecordBatchReader.from_batches(pa.schema(self._row_type), self._take())
+            stream = pa.RecordBatchReader.from_batches(pa.schema(self._row_type), self._dequeue_batches())
             outcome = lake.stage(write, stream, task=task)
         except BaseException as failure:
             outcome = failure
