@@ -2,13 +2,12 @@ import contextlib
 import os
 import random
 import sqlite3
-import uuid
-from pathlib import Path
 
 import pytest
 
-from tests.hive_fixtures import hive, hive_lake, hive_server  # noqa: F401
-from tests.paimon_helpers import Ours
+from tests.support.hive_fixtures import hive, hive_lake, hive_server  # noqa: F401
+from tests.support.paimon_helpers import Ours
+from tests.support.stores import Bucket, Disk
 from tools import servers
 from tools.catalog_server import READ_WRITE, catalog_server
 from tools.program import Lochan
@@ -42,67 +41,6 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip(reason="too slow on the Hive metastore"))
         elif catalog != "default" and (other_store or chosen.get("file_format") == "orc"):
             item.add_marker(pytest.mark.skip(reason="a shared catalog is tested with one store and one format"))
-
-
-class Disk:
-    """A warehouse's files, named by their paths below it."""
-
-    server = None
-
-    def __init__(self, root):
-        self.root = Path(root)
-        self.url = str(root)
-
-    def files(self, prefix=""):
-        found = (p for p in (self.root / prefix).rglob("*") if p.is_file())
-        return {str(p.relative_to(self.root / prefix)): p.stat().st_size for p in found}
-
-    def put(self, path, data):
-        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_bytes(data)
-
-    def get(self, path):
-        return (self.root / path).read_bytes()
-
-    def delete(self, path):
-        (self.root / path).unlink()
-
-    def staged(self):
-        return [path for path in self.files() if path.endswith(".staged")]
-
-    def for_arrow(self, path):
-        return str(self.root / path), None
-
-
-class Bucket:
-    """The same, on an object store."""
-
-    def __init__(self, server):
-        self.server = server
-        self.client = server.client()
-        self.prefix = f"w{uuid.uuid4().hex[:8]}/"
-        self.url = f"s3://{servers.BUCKET}/{self.prefix[:-1]}"
-
-    def files(self, prefix=""):
-        start = self.prefix + (prefix + "/" if prefix else "")
-        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=servers.BUCKET, Prefix=start)
-        return {o["Key"][len(start) :]: o["Size"] for page in pages for o in page.get("Contents", [])}
-
-    def put(self, path, data):
-        self.client.put_object(Bucket=servers.BUCKET, Key=self.prefix + path, Body=data)
-
-    def get(self, path):
-        return self.client.get_object(Bucket=servers.BUCKET, Key=self.prefix + path)["Body"].read()
-
-    def delete(self, path):
-        self.client.delete_object(Bucket=servers.BUCKET, Key=self.prefix + path)
-
-    def staged(self):
-        uploads = self.client.list_multipart_uploads(Bucket=servers.BUCKET).get("Uploads", [])
-        return [upload["Key"] for upload in uploads if upload["Key"].startswith(self.prefix)]
-
-    def for_arrow(self, path):
-        return f"{servers.BUCKET}/{self.prefix}{path}", self.server.arrow_filesystem()
 
 
 class CatalogAddress(str):
@@ -168,7 +106,7 @@ def catalog(request, tmp_path):
 
 @pytest.fixture
 def store(request, tmp_path):
-    """Local disk, unless the test is marked with one of the `on_` decorators of tests/helpers.py."""
+    """Local disk, unless the test is marked with one of the `on_` decorators of tests/support/helpers.py."""
     kind = getattr(request, "param", "disk")
     return Disk(tmp_path / "warehouse") if kind == "disk" else Bucket(request.getfixturevalue(kind))
 

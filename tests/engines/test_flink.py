@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.engines.flink_process import Flink
-from tests.helpers import create, data_files, markers
-from tests.iceberg_builder import Builder, column
+from tests.support.helpers import create, data_files, markers
+from tests.support.iceberg_builder import Builder, column
 from tools import servers
 from tools.program import ROOT
 

@@ -11,7 +11,7 @@ import polars as pl
 import polars.testing
 import pytest
 
-from tests.engine_files import adopt, files_in, in_zone
+from tests.support.engine_files import adopt, files_in, in_zone
 
 ZONE = "America/Los_Angeles"
 # The partition that is rewritten is the one whose file gives the engine its schema, or one that must fit it.

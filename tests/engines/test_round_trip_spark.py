@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine_files import adopt, files_in, in_zone
+from tests.support.engine_files import adopt, files_in, in_zone
 from tools import spark_cluster
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")

@@ -11,10 +11,10 @@ from decimal import Decimal
 
 import pytest
 
-from tests.conftest import Bucket, Disk
-from tests.helpers import T, create, data_files, markers, on_lab, parquet
-from tests.iceberg_builder import Builder, column
-from tests.sql.test_manual import promised
+from tests.support.helpers import T, create, data_files, markers, on_lab, parquet
+from tests.support.iceberg_builder import Builder, column
+from tests.support.manual import promised
+from tests.support.stores import Bucket, Disk
 from tools import servers, spark_cluster
 from tools.program import ROOT, Lochan
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
 
-from tests.helpers import data_files, directories, on_every_store
 from tests.python.helpers import both_kinds, frame, make_table, rows_of
+from tests.support.helpers import data_files, directories, on_every_store
 
 COLUMNS = """i INT, x DECIMAL(10,2), s STRING, b BYTES, ts TIMESTAMP, z TIMESTAMP WITH LOCAL TIME ZONE, l ARRAY<BIGINT>,
     r ROW<a STRING, n INT>, d DATE"""

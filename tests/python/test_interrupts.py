@@ -4,9 +4,9 @@ import signal
 
 import pytest
 
-from tests.crashes import COMPLETE
-from tests.helpers import on_lab
 from tests.python.helpers import frame, make_table, rows_of, start_python
+from tests.support.crashes import COMPLETE
+from tests.support.helpers import on_lab
 
 ENDLESS = "SELECT range FROM range(100000000000000) WHERE range < 3000000 OR hash(range) = 1"
 REPORT = """

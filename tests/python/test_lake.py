@@ -11,10 +11,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from tests.crashes import COMPLETE
-from tests.helpers import MANAGED, on_every_store, on_lab
 from tests.python.helpers import both_kinds, frame, make_table, rows_of, run_python
-from tests.sql.test_manual import promised, python_blocks
+from tests.support.crashes import COMPLETE
+from tests.support.helpers import MANAGED, on_every_store, on_lab
+from tests.support.manual import promised, python_blocks
 
 
 @on_every_store

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 from lochan._lake import ConnectionSettings
 
-from tests.helpers import on_lab
 from tests.python.helpers import both_kinds, frame, make_table, rows_of
+from tests.support.helpers import on_lab
 from tools import servers
 
 

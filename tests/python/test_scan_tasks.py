@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers import MANAGED, on_every_store, on_lab
-from tests.iceberg_builder import Builder, column
-from tests.outside_data import outside_data
+from tests.paimon.test_paimon_shared import cases  # noqa: F401
 from tests.python.helpers import both_kinds, frame, make_table, rows_of
-from tests.sql.test_paimon_shared import cases  # noqa: F401
+from tests.support.helpers import MANAGED, on_every_store, on_lab
+from tests.support.iceberg_builder import Builder, column
+from tests.support.outside_data import outside_data
 from tools import servers
 
 

@@ -7,10 +7,10 @@ import lochan
 import pyarrow as pa
 import pytest
 
-from tests.crashes import COMPLETE, kill
-from tests.helpers import MANAGED, T, markers, on_disk_and_lab, on_every_store, on_lab
-from tests.paimon_helpers import peer_fixture
 from tests.python.helpers import both_kinds, frame, make_table, rows_of, start_python
+from tests.support.crashes import COMPLETE, kill
+from tests.support.helpers import MANAGED, T, markers, on_disk_and_lab, on_every_store, on_lab
+from tests.support.paimon_helpers import peer_fixture
 from tools import paimon_peers
 from tools.servers import BUCKET
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers import T
+from tests.support.helpers import T
 
 ROWS = 40_000
 COLUMNS = {

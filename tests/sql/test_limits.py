@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import on_lab, unless_sanitized
+from tests.support.helpers import on_lab, unless_sanitized
 
 LIMIT = "-omemory-limit=256 mb"
 

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from tests.engine_files import adopt, copy_of
+from tests.support.engine_files import adopt, copy_of
 
 VERSIONS = "id,version\n1,1.1\n2,1.10\n"
 

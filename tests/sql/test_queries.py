@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.helpers import T, both_formats, data_files, on_disk_and_lab, on_every_store, on_lab, parquet
+from tests.support.helpers import T, both_formats, data_files, on_disk_and_lab, on_every_store, on_lab, parquet
 
 ROWS = """SELECT range AS id, (range // 500)::INT AS n, 's' || lpad((range // 300)::TEXT, 3, '0') AS s,
   CASE WHEN range % 4000 = 7 THEN 'nan'::DOUBLE WHEN range // 1000 = 3 THEN NULL ELSE range / 100 END AS f,

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.helpers import T, both_kinds, data_files, directories
+from tests.support.helpers import T, both_kinds, data_files, directories
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,22 @@
+"""Runs the commands that the manual shows."""
+
+import re
+
+import pytest
+
+from tests.support.manual import promised, run_blocks
+from tools.servers import BUCKET
+
+
+def test_the_readme(tmp_path):
+    assert re.search(r"2026-05-02 +2\n", run_blocks("README.md", tmp_path))
+
+
+@pytest.mark.parametrize("page", ["docs/producer-and-consumer.md", "docs/paimon.md", "docs/rest-catalog.md"])
+def test_a_page_prints_what_it_says(page, tmp_path):
+    assert run_blocks(page, tmp_path) == promised(page)
+
+
+def test_a_consumer_needs_no_keys_to_the_store(minio, tmp_path):
+    lake = {"LAKE": f"s3://{BUCKET}/manual", "ROLE": "arn:aws:iam::123456789012:role/lake"}
+    assert run_blocks("docs/rest-catalog.md", tmp_path, minio.environment() | lake) == promised("docs/rest-catalog.md")

@@ -1,0 +1,67 @@
+"""Direct access to a warehouse's files, without lochan."""
+
+import uuid
+from pathlib import Path
+
+from tools import servers
+
+
+class Disk:
+    """A warehouse's files, named by their paths below it."""
+
+    server = None
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.url = str(root)
+
+    def files(self, prefix=""):
+        found = (p for p in (self.root / prefix).rglob("*") if p.is_file())
+        return {str(p.relative_to(self.root / prefix)): p.stat().st_size for p in found}
+
+    def put(self, path, data):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_bytes(data)
+
+    def get(self, path):
+        return (self.root / path).read_bytes()
+
+    def delete(self, path):
+        (self.root / path).unlink()
+
+    def staged(self):
+        return [path for path in self.files() if path.endswith(".staged")]
+
+    def for_arrow(self, path):
+        return str(self.root / path), None
+
+
+class Bucket:
+    """The same, on an object store."""
+
+    def __init__(self, server):
+        self.server = server
+        self.client = server.client()
+        self.prefix = f"w{uuid.uuid4().hex[:8]}/"
+        self.url = f"s3://{servers.BUCKET}/{self.prefix[:-1]}"
+
+    def files(self, prefix=""):
+        start = self.prefix + (prefix + "/" if prefix else "")
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=servers.BUCKET, Prefix=start)
+        return {o["Key"][len(start) :]: o["Size"] for page in pages for o in page.get("Contents", [])}
+
+    def put(self, path, data):
+        self.client.put_object(Bucket=servers.BUCKET, Key=self.prefix + path, Body=data)
+
+    def get(self, path):
+        return self.client.get_object(Bucket=servers.BUCKET, Key=self.prefix + path)["Body"].read()
+
+    def delete(self, path):
+        self.client.delete_object(Bucket=servers.BUCKET, Key=self.prefix + path)
+
+    def staged(self):
+        uploads = self.client.list_multipart_uploads(Bucket=servers.BUCKET).get("Uploads", [])
+        return [upload["Key"] for upload in uploads if upload["Key"].startswith(self.prefix)]
+
+    def for_arrow(self, path):
+        return f"{servers.BUCKET}/{self.prefix}{path}", self.server.arrow_filesystem()
