@@ -4,6 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - patchelf=0.19.2
   - pip
   - pip:
       - scikit-build-core==1.1.2

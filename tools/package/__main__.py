@@ -1,4 +1,4 @@
-"""Lays out the archive, and the wheel's compiled part, in the build directory. Packs both if it is told where."""
+"""Lays out the archive, and the wheel's compiled part, in the build directory. Given a directory, packs both there."""
 
 from __future__ import annotations
 
@@ -33,10 +33,10 @@ def lay_out_archive(libraries: dict[str, Path], tree: Path) -> None:
 
 
 def lay_out_wheel(libraries: dict[str, Path], archive: Path, tree: Path) -> None:
-    names = bundle.private_names(libraries)
+    names = bundle.PrivateNames.choose(libraries, [PROGRAM, *MODULES])
     private = tree / "lochan/_libs"
     for name in libraries:
-        bundle.copy_private(archive / "lib" / name, private / names.get(name, name), names)
+        bundle.copy_private(archive / "lib" / name, private / names.libraries.get(name, name), names)
     binaries = [(PROGRAM, private, "$ORIGIN"), *((module, private.parent, "$ORIGIN/_libs") for module in MODULES)]
     for source, folder, run_path in binaries:
         relocatable = STAGE / source.name
@@ -46,11 +46,11 @@ def lay_out_wheel(libraries: dict[str, Path], archive: Path, tree: Path) -> None
 
 
 def lay_out() -> None:
-    """Leaves alone what is up to date, since a running test may have loaded it."""
+    """Does nothing if the trees are up to date, since a running test may have loaded their libraries."""
     libraries = bundle.libraries([PROGRAM, *MODULES])
     sources = [file for folder in ("include/lochan", "tools/package") for file in (ROOT / folder).glob("*.*")]
     inputs = [PROGRAM, *MODULES, *libraries.values(), *sources, *(BUILD / "cmake_package").iterdir()]
-    python = [file for file in (ROOT / "python/lochan").iterdir() if file.is_file()]
+    python = [file for file in (ROOT / "python/lochan").iterdir() if file.name != "__pycache__"]
     made_from = repr(sorted([(str(file), file.stat().st_mtime_ns) for file in inputs] + [(str(f), 0) for f in python]))
     stamp = STAGE / "made-from"
     if stamp.exists() and stamp.read_text() == made_from:
