@@ -8,7 +8,7 @@ import pytest
 from tests.support.hive_fixtures import hive, hive_lake, hive_server  # noqa: F401
 from tests.support.paimon_helpers import Ours
 from tests.support.stores import Bucket, Disk
-from tools import servers
+from tools import paimon_peers, servers
 from tools.catalog_server import READ_WRITE, catalog_server
 from tools.program import Lochan
 
@@ -26,21 +26,9 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
-    """A test of several stores or file formats takes only one of each to a shared catalog."""
-
-    def choices(item):
-        return getattr(getattr(item, "callspec", None), "params", {})
-
-    on_lab = {item.function for item in items if choices(item).get("store") == "lab"}
-
     for item in items:
-        chosen = choices(item)
-        catalog = chosen.get("shared_catalog", "default")
-        other_store = item.function in on_lab and chosen["store"] != "lab"
-        if catalog == "hive" and item.originalname in TOO_SLOW_FOR_HIVE:
+        if item.originalname in TOO_SLOW_FOR_HIVE and item.callspec.params["shared_catalog"] == "hive":
             item.add_marker(pytest.mark.skip(reason="too slow on the Hive metastore"))
-        elif catalog != "default" and (other_store or chosen.get("file_format") == "orc"):
-            item.add_marker(pytest.mark.skip(reason="a shared catalog is tested with one store and one format"))
 
 
 class CatalogAddress(str):
@@ -89,6 +77,18 @@ def postgresql():
 def mysql():
     with servers.mysql() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def java():
+    with paimon_peers.java() as peer:
+        yield peer
+
+
+@pytest.fixture(scope="session")
+def pypaimon():
+    with paimon_peers.pypaimon() as peer:
+        yield peer
 
 
 @pytest.fixture

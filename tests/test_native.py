@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
+from tools.prerequisites import need
 from tools.program import BUILD, clean_environment
 
+need("unit-tests")
 PROGRAM = str(BUILD / "lochan_tests")
 LISTING = subprocess.run([PROGRAM, "--gtest_list_tests"], capture_output=True, text=True, check=True).stdout
 

@@ -22,6 +22,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tools.prerequisites import need
+
 BUCKET = "lake"
 ACCESS_KEY = "lochan-test"
 SECRET_KEY = "lochan-test-secret"
@@ -211,8 +213,9 @@ class _DatabaseHome:
     """A server's directory. PostgreSQL refuses to run as root, so root runs both servers as `nobody`."""
 
     def __init__(self, path: str) -> None:
+        need("databases")
         if not _DATABASE_PROGRAMS.exists():
-            raise RuntimeError("The database servers are missing. `./run test` installs them from env/databases.yml.")
+            raise RuntimeError("The database servers are missing. `./run setup databases` installs them.")
         self.path = Path(path)
         self.data = self.path / "data"
         self.certificate = self.path / "certificate.pem"

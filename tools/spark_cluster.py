@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from tools.prerequisites import need
 from tools.program import BUILD, INSTALLED, ROOT, clean_environment
 from tools.servers import free_port
 
@@ -30,8 +31,9 @@ _SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 def use_pyspark() -> None:
     """Lets this process import lochan and PySpark, but none of the other packages of Spark's environment."""
+    need("spark")
     if not _HOME.exists():
-        raise RuntimeError("Spark is missing. `./run test` installs it from env/spark.yml.")
+        raise RuntimeError("Spark is missing. `./run setup spark` installs it.")
     paths = map(str, [BUILD / "python", *(_HOME / "python/lib").glob("*.zip")])
     sys.path += [path for path in paths if path not in sys.path]
 
@@ -135,6 +137,8 @@ def _listens(port: int) -> bool:
 @contextlib.contextmanager
 def cluster(directory: Path) -> Iterator[Cluster]:
     """It has room for two applications."""
+    need("spark")
+    need("package")
     with contextlib.ExitStack() as daemons:
         url = f"spark://127.0.0.1:{daemons.enter_context(_daemon(directory, 'Master', '127.0.0.1'))}"
         for host in _HOSTS:

@@ -23,6 +23,7 @@ def any_lake(request, lake, sqlite_lake):
 
 
 @on_disk_and_lab
+@pytest.mark.each_catalog
 def test_databases(any_lake, store):
     lake = any_lake
     assert lake.column("SHOW DATABASES") == ["default"]
@@ -104,6 +105,7 @@ def test_a_copied_warehouse_stands_alone(lake, store, tmp_path, catalog):
 
 
 @on_every_database
+@pytest.mark.each_catalog
 def test_only_registered_partitions_are_read_and_their_statistics_follow_writes(sql_lake, catalog, store):
     lake = sql_lake
 

@@ -23,11 +23,13 @@ from tests.support.hive_helpers import (
 )
 from tests.support.iceberg_builder import Builder, column
 from tools import hive_metastore, paimon_peers
+from tools.prerequisites import need
 from tools.program import BUILD
 
 
 @pytest.fixture(scope="module")
 def java():
+    need("hive")
     with paimon_peers.java(f"{hive_metastore.JARS}/*") as peer:
         yield peer
 

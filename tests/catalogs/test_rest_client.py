@@ -11,6 +11,7 @@ from tests.support.helpers import T, create, data_files, markers, on_disk_and_la
 from tests.support.rest_proxy import LOSE, proxy_for
 from tools import paimon_peers, servers
 from tools.catalog_server import READ_WRITE
+from tools.prerequisites import need
 from tools.program import Lochan
 
 PAIMON = "CREATE TABLE t (v INT, d STRING) PARTITIONED BY (d);"
@@ -334,6 +335,7 @@ def test_dlf_signatures_are_pypaimons(lake, proxy, tmp_path):
         )
         signed.sql("CREATE TABLE `é t` (v INT) USING parquet; SHOW TABLES; DROP TABLE `é t`")
         cases += [(algorithm, r.method, r.path, r.query, r.text, r.headers) for r in proxy.requests]
+    need("paimon")
     theirs = subprocess.run(
         [paimon_peers.PYTHON, "-c", SIGN],
         input=json.dumps(cases),

@@ -11,6 +11,7 @@ CREATE = f"CREATE TABLE IF NOT EXISTS t (v INT, d STRING) USING parquet PARTITIO
 
 
 @on_every_database
+@pytest.mark.each_catalog
 def test_many_first_users_lose_no_table_partition_or_statistic(sql_lake):
     def at_once(script):
         jobs = [sql_lake.start("sql", "-c", script.format(i)) for i in range(8)]
@@ -27,6 +28,7 @@ def test_many_first_users_lose_no_table_partition_or_statistic(sql_lake):
 
 
 @on_every_database
+@pytest.mark.each_catalog
 def test_partitions_that_differ_in_case_accent_or_spaces_stay_apart(sql_lake):
     values = ["A", "a", "a ", "it's", "á", "😀", "😁"]
     rows = ", ".join("({}, '{}')".format(i, value.replace("'", "''")) for i, value in enumerate(values))
@@ -49,6 +51,7 @@ def test_a_renamed_table_keeps_its_partitions_and_a_dropped_one_leaves_none(sql_
 
 
 @on_database_servers
+@pytest.mark.each_catalog
 def test_a_wrong_password_is_not_repeated(lake, catalog):
     said = lake.using("--catalog", catalog.replace("s3cret", "hunter2")).fails("SHOW TABLES")
     assert "its password" in said and f"lochan@127.0.0.1:{catalog.server.port}" in said and "hunter2" not in said
@@ -62,6 +65,7 @@ def test_the_password_can_come_from_the_environment(lake, catalog):
 
 
 @on_database_servers
+@pytest.mark.each_catalog
 def test_tls_is_verified_on_request(lake, catalog, postgresql, mysql):
     def using(parameters):
         return lake.using("--catalog", f"{catalog.replace('127.0.0.1', 'localhost')}?{parameters}")

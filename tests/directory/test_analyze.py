@@ -41,6 +41,7 @@ def table(lake, store):
 
 
 @on_disk_and_lab
+@pytest.mark.each_catalog
 def test_noscan_leaves_rows_unknown_and_later_keeps_them(lake, store, table):
     assert lake.rows(COUNTS) == [(name, None, None) for name in ["d=a/h=1", "d=a/h=2", "d=b/h=1"]]
     assert lake.rows(NOSCAN + COUNTS) == [("d=a/h=1", None, 2), ("d=a/h=2", None, 1), ("d=b/h=1", None, 1)]

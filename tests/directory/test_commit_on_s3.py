@@ -37,6 +37,7 @@ def totals(lake):
 
 
 @pytest.mark.parametrize("dynamic", ["true", "false"])
+@pytest.mark.one_case
 def test_requests_follow_the_floor_and_the_barriers(lake, lab, filled, dynamic):
     filled(2500)
     lake.using("-oheartbeat-lease=1h", "-o", f"dynamic-partition-overwrite={dynamic}").sql(overwrite(2500))

@@ -165,6 +165,7 @@ def test_the_procedure_follows_the_tables_paths_and_replaces_a_marker(lake, stor
 
 
 @on_disk_and_lab
+@pytest.mark.each_catalog
 def test_unregistered_and_relocated_partitions_are_skipped_with_a_warning(lake, store):
     lake.sql(
         f"{create()} ALTER TABLE t ADD PARTITION (d = 'a', h = 1) PARTITION (d = 'b', h = 1) LOCATION '{store.url}/elsewhere'"

@@ -75,6 +75,7 @@ def step(rng, model):
 
 @on_disk_and_lab
 @pytest.mark.parametrize("seed, file_format", [(1, "parquet"), (2, "orc"), (3, "parquet")])
+@pytest.mark.one_case
 def test_random_statements_agree_with_the_model(lake, store, seed, file_format):
     rng, model = random.Random(seed), {}
     lake.sql(create(file_format=file_format))

@@ -25,6 +25,7 @@ def upload(store, name, to="in"):
 
 
 @pytest.mark.parametrize("kind", TELLING_FILES)
+@pytest.mark.one_case
 def test_at_any_depth(lake, store, kind):
     store.put(f"in/a/{TELLING_FILES[kind]}", b"{}")
     store.put("in/a/b/c.parquet", parquet(v=[1]))

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.on_shared_catalogs
 
 @on_every_store
 @both_formats
+@pytest.mark.each_catalog
 def test_a_backfill_leaves_the_other_days_untouched(lake, store, file_format):
     lake.sql(f"CREATE TABLE t USING {file_format} PARTITIONED BY (d) AS SELECT range AS d, 'old' AS v FROM range(30)")
     before = set(data_files(store))
@@ -134,6 +135,7 @@ def test_jobs_on_different_partitions_all_land(sqlite_lake, store, managed):
 @unless_sanitized
 @on_disk_and_lab
 @both_formats
+@pytest.mark.exhaustive
 def test_5000_partitions_fit_in_512_mib(lake, file_format):
     run = lake.measure(
         f"CREATE TABLE t USING {file_format} PARTITIONED BY (d) AS "
@@ -144,6 +146,7 @@ def test_5000_partitions_fit_in_512_mib(lake, file_format):
 
 
 @unless_sanitized
+@pytest.mark.exhaustive
 def test_shuffled_rows_make_one_file_per_partition_within_the_memory_limit(lake, store):
     run = lake.using("-o", "memory-limit=384mb").measure(
         "CREATE TABLE t USING parquet PARTITIONED BY (d) AS "

@@ -84,6 +84,7 @@ def test_an_unregistered_directory_is_never_dropped_or_truncated(lake, store):
 
 
 @on_disk_and_lab
+@pytest.mark.each_catalog
 def test_add_partition(lake, store):
     lake.sql(create())
     store.put(f"{T}/d=a/h=01/f.parquet", parquet(v=[1]))

@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 
+from tools.prerequisites import need
 from tools.program import INSTALLED, ROOT, clean_environment
 
 
@@ -16,6 +17,8 @@ class JobError(Exception):
 
 class Flink:
     def __init__(self, directory):
+        need("flink")
+        need("package")
         self.directory = directory
         self.process = None
         self.environment = clean_environment()

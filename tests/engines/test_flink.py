@@ -10,6 +10,8 @@ from tests.support.iceberg_builder import Builder, column
 from tools import servers
 from tools.program import ROOT
 
+pytestmark = pytest.mark.one_case
+
 on_disk_and_minio = pytest.mark.parametrize("store", ["disk", "minio"], indirect=True)
 on_minio = pytest.mark.parametrize("store", ["minio"], indirect=True)
 
@@ -54,6 +56,7 @@ def test_an_overwrite_is_one_commit_of_four_parallel_writers(flink, lake, store,
         assert markers(store) == ["d=other", "d=p0", "d=p1", "d=p2"]
 
 
+@pytest.mark.exhaustive
 def test_writers_without_rows_report_too(flink, lake, at):
     lake.sql(DIRECTORY + OLD)
     seen = flink.write(at, "overwrite", 1, dynamic=False)
@@ -61,6 +64,7 @@ def test_writers_without_rows_report_too(flink, lake, at):
     assert values(lake) == [0]
 
 
+@pytest.mark.exhaustive
 def test_an_overwrite_without_rows_empties_its_partition_and_marks_it(flink, lake, store, at):
     lake.sql(DIRECTORY + OLD)
     store.delete("default.db/t/d=p0/_SUCCESS")
@@ -81,6 +85,7 @@ def test_restarts_of_writers_and_committer_give_each_row_once(flink, lake, store
     assert markers(store) == ["d=p0", "d=p1", "d=p2"]
 
 
+@pytest.mark.exhaustive
 def test_a_job_restarted_after_its_commit_changes_nothing(flink, lake, at):
     lake.sql(PAIMON)
     # More rows than can wait for a stage that takes none.
@@ -98,6 +103,7 @@ def test_a_failed_job_publishes_nothing(flink, lake, store, at, fault):
     assert markers(store) == ["d=other", "d=p0"]
 
 
+@pytest.mark.exhaustive
 def test_an_abort_after_the_commit_deletes_nothing(flink, lake, at):
     lake.sql(DIRECTORY)
     seen = flink.write_with_faults(at, 10, ["after the commit"], restart=False)
@@ -107,6 +113,7 @@ def test_an_abort_after_the_commit_deletes_nothing(flink, lake, at):
 
 
 @on_minio
+@pytest.mark.exhaustive
 def test_a_cancelled_job_commits_nothing(flink, lake, store, at):
     lake.sql(DIRECTORY + OLD)
     seen = flink.hold_after_two_writers(at, MANY, cancel=True)
@@ -199,6 +206,7 @@ def test_every_type_comes_back_as_it_was(flink, lake, at):
     assert lake.records("FROM q ORDER BY id") == expected
 
 
+@pytest.mark.exhaustive
 def test_a_query_is_cast_to_the_columns_by_name(flink, lake, at):
     lake.sql("CREATE TABLE t (v BIGINT, n DECIMAL(5, 1), ts TIMESTAMP(3), c STRING, absent INT)")
     flink.write_query(at, "SELECT 'ab' AS c, TIMESTAMP '2050-01-01 10:00:00.123' AS ts, 1.20 AS n, 7 AS v", "t")
@@ -271,6 +279,7 @@ def test_secrets_stay_out_of_plans_errors_and_logs(flink, lake, at, postgresql):
         assert secret not in plan + failure + logs
 
 
+@pytest.mark.exhaustive
 def test_the_manual_prints_what_it_says(flink, tmp_path):
     page = (ROOT / "docs/flink.md").read_text()
     script, promised = ("".join(re.findall(f"```{kind}\n(.*?)```", page, re.DOTALL)) for kind in ("python", "text"))
@@ -278,6 +287,7 @@ def test_the_manual_prints_what_it_says(flink, tmp_path):
 
 
 @on_disk_and_minio
+@pytest.mark.exhaustive
 def test_a_job_killed_after_two_of_four_writers_and_run_again_gives_each_row_once(flink, lake, store, at):
     lake.sql(DIRECTORY)
     assert flink.hold_after_two_writers(at, MANY, cancel=False, commit_id="load")["finished"] == QUARTERS[:2]

@@ -4,19 +4,21 @@ import subprocess
 
 from tools import paimon_peers
 from tools.catalog_server import READ_WRITE
+from tools.prerequisites import need
 from tools.program import ROOT
 
 JARS = ROOT / ".env"
 CLASS_PATH = [
     JARS / "flink/lib/python3.12/site-packages/pyflink/lib/*",
     JARS / "paimon-flink/*",
-    *(paimon_peers.ENVIRONMENT / "java").glob("hadoop-client-*"),
-    *(paimon_peers.ENVIRONMENT / "java").glob("commons-logging-*"),
 ]
 
 
 def flink(server, directory, *statements):
     """The rows of each statement, as Flink prints them."""
+    need("paimon-flink")
+    paimon_jars = paimon_peers.ENVIRONMENT / "java"
+    class_path = [*CLASS_PATH, *paimon_jars.glob("hadoop-client-*"), *paimon_jars.glob("commons-logging-*")]
     catalog = f"CREATE CATALOG p WITH ('type' = 'paimon', 'metastore' = 'rest', 'uri' = '{server.url}', 'warehouse' = 'lake', 'token.provider' = 'bear', 'token' = '{READ_WRITE}')"
     java = [
         paimon_peers.ENVIRONMENT / "bin/java",
@@ -27,7 +29,7 @@ def flink(server, directory, *statements):
     command = [
         *java,
         "-cp",
-        ":".join(map(str, CLASS_PATH)),
+        ":".join(map(str, class_path)),
         ROOT / "tools/paimon_flink/FlinkSql.java",
         catalog,
         "USE CATALOG p",

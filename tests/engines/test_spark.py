@@ -18,7 +18,7 @@ from tests.support.stores import Bucket, Disk
 from tools import servers, spark_cluster
 from tools.program import ROOT, Lochan
 
-pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+pytestmark = [pytest.mark.one_case, pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")]
 on_disk_and_minio = pytest.mark.parametrize("store", ["disk", "minio"], indirect=True)
 both_kinds = pytest.mark.parametrize("kind", ["parquet", "paimon"])
 
@@ -206,6 +206,7 @@ def test_a_failed_job_changes_nothing_and_a_retried_task_adds_its_rows_once(spar
     assert (stored(lake), store.staged()) == ([*FORTY, (99, 0)], [])
 
 
+@pytest.mark.exhaustive
 def test_speculation_and_a_job_killed_after_two_of_four_tasks_give_each_row_once(
     cluster, session, lab, minio, tmp_path
 ):

@@ -160,6 +160,7 @@ def test_no_file_names_the_checkout(venv, archive):
 
 
 @pytest.mark.parametrize("catalog", ["postgresql", "mysql"], indirect=True)
+@pytest.mark.each_catalog
 def test_the_database_clients_and_s3_work(venv, archive, minio, catalog, tmp_path):
     warehouse, keys = f"s3://{BUCKET}/{catalog.database}", minio.environment()
     flags = [f"--warehouse={warehouse}", f"--catalog={catalog}"]
@@ -184,6 +185,7 @@ def test_the_command_serves_a_catalog(venv, tmp_path):
 
 
 @pytest.mark.parametrize("compiler", [TOOLCHAIN / "bin/x86_64-conda-linux-gnu-g++", "g++"], ids=["conda", "system"])
+@pytest.mark.one_case
 def test_a_program_builds_against_the_archive(archive, compiler, tmp_path):
     if not shutil.which(compiler, path=USER_PATH):
         pytest.skip("this machine has no g++")

@@ -23,6 +23,7 @@ def race(lake, writers, commits):
 
 
 @on_every_database
+@pytest.mark.exhaustive
 def test_e5_sixteen_writers_lose_nothing_and_waste_no_attempt(sql_lake):
     lake = sql_lake.using(*LOCKED)
     lake.sql("CREATE TABLE t (id INT)")
@@ -64,6 +65,7 @@ def test_e6_nothing_is_deleted_while_a_snapshot_may_yet_land(lake, lab):
 @on_lab
 @pytest.mark.parametrize("fault", ["error", "drop"])
 @pytest.mark.parametrize("statement", ["INSERT INTO t VALUES (3)", "INSERT OVERWRITE t VALUES (3)"])
+@pytest.mark.exhaustive
 def test_whichever_request_fails_the_exit_code_says_what_the_table_holds(lake, lab, fault, statement):
     new = [1, 3] if "INTO" in statement else [3]
     hasty = lake.using("-ostorage.max-attempts=1")
@@ -94,6 +96,7 @@ def stalled_writer(lake, lab):
 
 @on_lab
 @on_every_database
+@pytest.mark.each_catalog
 def test_e7_the_next_writer_is_told_who_held_the_lock_and_gets_it(sql_lake, lab):
     with stalled_writer(sql_lake, lab) as writer:
         writer.kill()

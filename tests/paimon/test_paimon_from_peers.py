@@ -14,13 +14,11 @@ from tests.support.paimon_helpers import (
     colliding_rows,
     every_format,
     names,
-    peer_fixture,
     random_rows,
 )
-from tools import paimon_peers
 
-java = peer_fixture(paimon_peers.java)
-pypaimon = peer_fixture(paimon_peers.pypaimon)
+pytestmark = pytest.mark.one_case
+
 with_and_without_key = pytest.mark.parametrize("key", [[], ["id"]], ids=["append", "key"])
 
 

@@ -6,10 +6,6 @@ import shutil
 import pytest
 
 from tests.support.engine_files import DATA, in_zone
-from tests.support.paimon_helpers import peer_fixture
-from tools import paimon_peers
-
-java = peer_fixture(paimon_peers.java)
 
 NOON = 1777636800000  # 2026-05-01 12:00:00 UTC
 KEYED = "id INT, a INT, b INT, s INT, PRIMARY KEY (id)"
@@ -165,6 +161,7 @@ def test_what_java_cannot_open_is_not_created(files, columns, options, cause):
         ),
     ],
 )
+@pytest.mark.one_case
 def test_java_writes_and_reads_a_table_whatever_the_options_spelling(
     files, store, java, columns, others, key, value, by
 ):

@@ -7,11 +7,8 @@ from dataclasses import dataclass
 import pytest
 
 from tests.support.helpers import on_lab
-from tests.support.paimon_helpers import Ours, peer_fixture
-from tools import paimon_peers
+from tests.support.paimon_helpers import Ours
 from tools.paimon_peers import PeerError
-
-java = peer_fixture(paimon_peers.java)
 
 LOCKING = {"lock.enabled": "true", "lock-check-max-sleep": "100ms"}
 # Java reads the head before it takes the lock, so it can lose many races in a row.
@@ -47,6 +44,7 @@ def ids(table):
 
 
 @pytest.mark.parametrize("creator", ["java", "lochan"])
+@pytest.mark.one_case
 def test_concurrent_commits_all_land(ours, java, store, address, creator):
     table = in_java(java, store.url, address)
     (table if creator == "java" else ours).create("id INT", options=PATIENT)

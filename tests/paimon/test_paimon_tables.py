@@ -53,6 +53,7 @@ def test_each_kind_of_write(lake, create):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.one_case
 def test_a_key_table_follows_a_model_through_compaction_rollback_and_expiry(lake, store, seed):
     rng = random.Random(seed)
     lake.sql(KEYED + "ALTER TABLE t SET TBLPROPERTIES ('target-file-row-num' = '7', 'manifest.merge-min-count' = '3')")
@@ -105,6 +106,7 @@ def test_rows_beyond_the_write_buffer_keep_their_order_within_a_key(lake):
         ("(id INT) TBLPROPERTIES ('bucket' = '1', 'bucket-key' = 'id')", 5),
     ],
 )
+@pytest.mark.one_case
 def test_a_table_that_is_written_often_keeps_few_files(lake, definition, most):
     lake.sql(f"CREATE TABLE t {definition};" + "".join(f"INSERT INTO t VALUES ({n});" for n in range(120)))
     assert len(live_data(lake)) <= most

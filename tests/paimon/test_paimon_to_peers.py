@@ -17,13 +17,9 @@ from tests.support.paimon_helpers import (
     colliding_rows,
     every_format,
     names,
-    peer_fixture,
     random_rows,
 )
-from tools import paimon_peers
 
-java = peer_fixture(paimon_peers.java)
-pypaimon = peer_fixture(paimon_peers.pypaimon)
 with_and_without_key = pytest.mark.parametrize("key", [[], ["id", "p"]], ids=["append", "key"])
 
 SIMPLE = "id INT, v STRING, n BIGINT, p STRING"
@@ -67,6 +63,7 @@ def assert_all_read(ours, readers, expected, what):
 
 @every_format
 @pytest.mark.parametrize("key", [[], ["id"]], ids=["append", "key"])
+@pytest.mark.one_case
 def test_every_type(ours, readers, rng, file_format, key):
     columns = f"id INT, {all_types(file_format)}"
     ours.create(columns, key, options={"file.format": file_format} | buckets(key))
@@ -99,6 +96,7 @@ def test_every_type(ours, readers, rng, file_format, key):
         "a STRING, b DATE, c TIME(3), d TIMESTAMP(9), e STRING",
     ],
 )
+@pytest.mark.one_case
 def test_keys_get_the_bucket_and_order_that_java_gives_them(ours, readers, table, rng, key):
     if "TIMESTAMP(9)" in key:
         del readers["pypaimon"]  # Its merge cuts nanoseconds off.
@@ -129,6 +127,7 @@ def test_an_append_table_with_buckets(ours, readers, twin, store, rng):
 
 
 @pytest.mark.parametrize("legacy", ["true", "false"])
+@pytest.mark.one_case
 def test_partitions_get_the_directories_that_java_gives_them(ours, table, twin, store, rng, legacy):
     columns = f"id INT, {SCALARS}"
     keys = [name for name in names(SCALARS) if name not in ("raw", "bounded")]
@@ -161,6 +160,7 @@ def test_merges_give_what_they_give_in_java(ours, table, twin, rng, merge):
 
 
 @pytest.mark.parametrize("merge", [name for name in MERGES if name.endswith(("retracted", "retract", "delete"))])
+@pytest.mark.one_case
 def test_compacting_the_retractions_that_java_wrote(ours, table, twin, rng, merge):
     columns, kinds, options = MERGES[merge]
     for writer in (table, twin):
@@ -187,6 +187,7 @@ def test_peers_see_the_files_that_a_rollback_brings_back(ours, readers, table, u
 
 
 @with_and_without_key
+@pytest.mark.one_case
 def test_every_kind_of_commit(ours, readers, rng, key):
     ours.create(SIMPLE, key, ["p"], buckets(key))
 
@@ -238,6 +239,7 @@ def test_every_kind_of_commit(ours, readers, rng, key):
 
 @every_format
 @with_and_without_key
+@pytest.mark.one_case
 def test_changed_columns(ours, readers, rng, file_format, key):
     ours.create(SIMPLE, key, ["p"], {"file.format": file_format} | buckets(key))
     old = random_rows(rng, SIMPLE, 10, p="xy")
@@ -258,6 +260,7 @@ def test_changed_columns(ours, readers, rng, file_format, key):
 
 
 @with_and_without_key
+@pytest.mark.one_case
 def test_taking_turns_with_java_and_pypaimon(ours, readers, table, twin, rng, key):
     options = {"manifest.merge-min-count": "4", "num-sorted-run.compaction-trigger": "3"} | buckets(key)
     for writer in (ours, twin):

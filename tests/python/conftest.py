@@ -1,6 +1,10 @@
 import pytest
 
 from tools.catalog_server import READ_WRITE
+from tools.prerequisites import need
+
+# The test modules import lochan when they are collected.
+need("module")
 
 
 @pytest.fixture

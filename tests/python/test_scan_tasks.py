@@ -135,8 +135,8 @@ def test_others_can_read_the_footers_for_analyze(py, store):
     store.put("default.db/t/d=0/more.parquet", store.get(next(path for path in store.files() if "/d=1/" in path)))
     batches = []
 
-    def analyze(spread):
-        py._spread = spread
+    def analyze(row_counter):
+        py._row_counter = row_counter
         py.table("t").analyze()
 
     analyze(lambda given: batches.extend(given) or sum(map(py._connection.count_rows, given), []))

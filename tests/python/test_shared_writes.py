@@ -10,11 +10,8 @@ import pytest
 from tests.python.helpers import both_kinds, frame, make_table, rows_of, start_python
 from tests.support.crashes import COMPLETE, kill
 from tests.support.helpers import MANAGED, T, markers, on_disk_and_lab, on_every_store, on_lab
-from tests.support.paimon_helpers import peer_fixture
-from tools import paimon_peers
 from tools.servers import BUCKET
 
-java = peer_fixture(paimon_peers.java)
 OLD = [(0, "a"), (0, "c")]
 NEW = [(0, "c"), (1, "a"), (2, "a"), (2, "b")]
 

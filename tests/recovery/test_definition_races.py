@@ -69,6 +69,7 @@ def test_a_table_is_not_dropped_under_a_snapshot_on_its_way(sqlite_lake, lab):
 @on_lab
 @both_kinds
 @in_both_catalogs
+@pytest.mark.exhaustive
 def test_a_drop_that_is_killed_anywhere_leaves_all_or_nothing(chosen, lab, store, using):
     create = f"CREATE TABLE IF NOT EXISTS t USING {using} PARTITIONED BY (d) AS SELECT 1 AS v, range AS d FROM range(3)"
     for job in held_at_each_request(
@@ -83,6 +84,7 @@ def test_a_drop_that_is_killed_anywhere_leaves_all_or_nothing(chosen, lab, store
 @on_lab
 @both_kinds
 @pytest.mark.parametrize("kept_in", ["filesystem", "sqlite", "rest"])
+@pytest.mark.exhaustive
 def test_a_creation_that_is_killed_anywhere_is_made_whole_by_its_rerun(chosen, lab, using, kept_in, request):
     if kept_in == "rest":
         chosen = chosen.using("--catalog", request.getfixturevalue("served").url)
@@ -167,6 +169,7 @@ def test_a_slow_drop_spares_the_table_that_took_its_name(lake, lab):
 
 
 @on_lab
+@pytest.mark.exhaustive
 def test_two_alters_at_once_lose_no_column(lake, lab):
     anew = "DROP TABLE IF EXISTS t; CREATE TABLE t (id INT) USING parquet"
     for first in held_at_each_request(lake, lab, "ALTER TABLE t ADD COLUMNS (a INT)", lambda: lake.sql(anew)):
@@ -176,6 +179,7 @@ def test_two_alters_at_once_lose_no_column(lake, lab):
 
 
 @on_lab
+@pytest.mark.exhaustive
 def test_a_rename_that_is_killed_anywhere_leaves_one_name(lake, lab, store):
     anew = "DROP TABLE IF EXISTS t; DROP TABLE IF EXISTS u; CREATE TABLE t USING parquet AS SELECT 1 AS v"
     for job in held_at_each_request(lake, lab, "ALTER TABLE t RENAME TO u", lambda: lake.sql(anew)):

@@ -41,6 +41,7 @@ def unlocked(lake, table):
 
 
 @on_lab
+@pytest.mark.each_catalog
 def test_after_a_crash_readers_are_refused_and_the_next_writer_finishes_it(lake, store, lab, unlocked):
     crash_midway(lake, lab)
     lab.reset()

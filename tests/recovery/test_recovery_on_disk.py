@@ -37,14 +37,17 @@ def crash_before(lake, call):
 
 
 @pytest.mark.parametrize("write", WRITES)
+@pytest.mark.exhaustive
 def test_a_write_that_stops_at_any_call_leaves_the_old_rows_or_the_new(scene, stop_at, write):
     stop_write_everywhere(scene, write, HOWS, stop_at)
 
 
+@pytest.mark.exhaustive
 def test_a_recovery_that_stops_at_any_call_can_be_run_again(scene, lake, stop_at):
     stop_recovery_everywhere(scene, partial(crash_before, lake, "/d=b/data-"), (NEW, BOTH), HOWS, stop_at)
 
 
+@pytest.mark.exhaustive
 def test_so_can_one_that_aborts(scene, lake, stop_at):
     stop_recovery_everywhere(scene, partial(crash_before, lake, ".decision"), BEFORE, ["kill"], stop_at)
 

@@ -38,6 +38,7 @@ def scene(lake, with_sqlite, store, lab, tmp_path):
 
 
 @pytest.mark.parametrize("write", WRITES)
+@pytest.mark.exhaustive
 def test_a_write_that_stops_at_any_request_leaves_the_old_rows_or_the_new(scene, lake, lab, write):
     stop_write_everywhere(scene, write, HOWS, partial(stop_at, lake, lab))
 
@@ -45,6 +46,7 @@ def test_a_write_that_stops_at_any_request_leaves_the_old_rows_or_the_new(scene,
 @pytest.mark.parametrize(
     ("catalog_kind", "managed"), [("sqlite", "true"), ("filesystem", "false")], ids=["locked", "filesystem"]
 )
+@pytest.mark.exhaustive
 def test_so_it_does_with_the_lock_and_with_the_filesystem_catalog(lake, store, lab, tmp_path, catalog_kind, managed):
     locked = ["--catalog", f"sqlite:{tmp_path}/catalog.db", "-olock.enabled=true"]
     lake.flags += locked if catalog_kind == "sqlite" else ["--catalog", "filesystem"]
@@ -52,11 +54,13 @@ def test_so_it_does_with_the_lock_and_with_the_filesystem_catalog(lake, store, l
     stop_write_everywhere(Scene(lake, store, tmp_path), "overwrite", HOWS, partial(stop_at, lake, lab))
 
 
+@pytest.mark.exhaustive
 def test_a_recovery_that_stops_at_any_request_can_be_run_again(scene, lake, lab):
     crash = partial(crash_midway, lake, lab)
     stop_recovery_everywhere(scene, crash, (NEW, BOTH), HOWS, partial(stop_at, lake, lab))
 
 
+@pytest.mark.exhaustive
 def test_so_can_one_that_aborts(scene, lake, lab):
     def crash():
         kill(lab, held_at(lake, lab, OVERWRITE, op="PutObject", key=r"\.decision$"))

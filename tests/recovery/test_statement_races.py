@@ -100,6 +100,7 @@ def test_of_two_upserts_the_order_of_the_commits_decides(lake, lab, engine):
 
 @on_lab
 @both_kinds
+@pytest.mark.exhaustive
 def test_a_table_that_is_named_twice_has_one_version(lake, lab, using):
     both = "INSERT INTO t VALUES (1, 'a'), (1, 'b')"
     lake.sql(f"CREATE TABLE t (n INT, d STRING) USING {using} PARTITIONED BY (d)")

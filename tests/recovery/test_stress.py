@@ -125,6 +125,7 @@ def settle(lake, store):
 
 @on_disk_and_lab
 @pytest.mark.parametrize("lock", ["true", "false"], ids=["locked", "unlocked"])
+@pytest.mark.one_case
 def test_some_serial_order_explains_all_that_is_seen(lake, with_sqlite, store, lock, request):
     lake.flags += [f"-olock.enabled={lock}", "-olock-check-max-sleep=200ms"]
     lake.sql(create("v INT, d INT", "d") + f"INSERT INTO t SELECT 0, range FROM range({len(PARTITIONS)})")

@@ -5,7 +5,6 @@ import pytest
 from botocore.exceptions import ClientError
 
 from tests.support.helpers import create
-from tests.support.paimon_helpers import peer_fixture
 from tests.support.serve_helpers import (
     AS_READER,
     DIRECTORY,
@@ -19,13 +18,11 @@ from tests.support.serve_helpers import (
     serving,
     wait_for,
 )
-from tools import paimon_peers, servers
+from tools import servers
 from tools.catalog_server import READ_ONLY, READ_WRITE
 from tools.paimon_peers import PeerError
 
 server = pytest.fixture(one_server)
-java = peer_fixture(paimon_peers.java)
-pypaimon = peer_fixture(paimon_peers.pypaimon)
 on_minio = pytest.mark.parametrize("store", ["minio"], indirect=True)
 
 
@@ -52,6 +49,7 @@ def counts(table):
     return sorted((each["spec"]["d"], each["rows"]) for each in table.partitions())
 
 
+@pytest.mark.one_case
 def test_a_paimon_table(peer, server, store, sql_lake):
     ours, theirs = client_of(server), table_of(peer, server, "s.t")
     theirs.create("k INT, d STRING, v STRING", ["k", "d"], ["d"], {"bucket": "1"})
@@ -78,6 +76,7 @@ def test_a_paimon_table(peer, server, store, sql_lake):
     assert store.files("s.db") == {}
 
 
+@pytest.mark.one_case
 def test_a_paimon_table_that_lochan_cannot_write(java, server):
     theirs = table_of(java, server)
     theirs.create("k INT, v STRING", ["k"], options={"bucket": "1", "deletion-vectors.enabled": "true"})

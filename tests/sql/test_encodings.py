@@ -64,6 +64,7 @@ def test_a_query_gives_the_stored_values(lake, store, rng, tmp_path, nulls, how)
 
 
 @pytest.mark.parametrize("nulls", [False, True])
+@pytest.mark.one_case
 def test_rows_that_spill_keep_their_values_and_order(lake, store, rng, tmp_path, nulls):
     rows = drawn(rng, nulls)
     (tmp_path / "given.parquet").write_bytes(stored(rows))

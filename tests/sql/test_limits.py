@@ -13,6 +13,7 @@ LIMIT = "-omemory-limit=256 mb"
 
 
 @unless_sanitized
+@pytest.mark.exhaustive
 def test_a_keyed_insert_and_its_compaction(lake):
     lake.sql("CREATE TABLE t (k BIGINT PRIMARY KEY, s STRING)")
     insert = "INSERT INTO t SELECT hash(i) >> 1, repeat(md5(i::TEXT), 10) FROM range(1500000) r(i)"

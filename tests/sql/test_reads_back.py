@@ -24,6 +24,7 @@ from tests.support.helpers import T, both_kinds, data_files, directories
         ("text", "repeat('x', 70000000)"),
     ],
 )
+@pytest.mark.one_case
 def test_an_odd_first_value(lake, using, value):
     lake.sql(f"CREATE TABLE t (s STRING) USING {using}")
     job = lake.start("sql", "-c", f"INSERT INTO t SELECT {value}")

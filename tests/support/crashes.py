@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 
 from tests.support.helpers import create, data_files, markers
+from tools.prerequisites import need
 from tools.program import BUILD
 
 COMPLETE = "CompleteMultipartUpload"
@@ -23,8 +24,9 @@ def fill(lake, managed="true"):
 
 def shimmed(lake, how, nth, **settings):
     """lochan, going wrong at its nth system call. tests/shim/stop_at_call.cc describes the settings."""
+    need("shim")
     shim = BUILD / "libstop_at_call.so"
-    assert shim.exists(), "Build the target stop_at_call."
+    assert shim.exists(), "Run `./run setup shim`."
     settings |= {"under": lake.warehouse, "how": how, "at": nth}
     variables = {f"STOP_{name.upper()}": str(value) for name, value in settings.items()}
     preload = {

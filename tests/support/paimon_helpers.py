@@ -109,17 +109,6 @@ def all_types(file_format):
     return ", ".join([SCALARS, NESTED] + ([] if file_format == "avro" else [NANOSECONDS]))
 
 
-def peer_fixture(start):
-    """A fixture that keeps one peer running for a whole module."""
-
-    @pytest.fixture(scope="module")
-    def running():
-        with start() as peer:
-            yield peer
-
-    return running
-
-
 def root_of(kind):
     return re.match(r"[A-Z]+", kind["type"] if isinstance(kind, dict) else kind)[0]
 

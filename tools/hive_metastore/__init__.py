@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tools import paimon_peers
+from tools.prerequisites import need
 from tools.program import ROOT
 
 JARS = ROOT / ".env/hive"
@@ -63,6 +64,7 @@ def _warm_up(server: Metastore) -> None:
 
 @contextmanager
 def metastore() -> Iterator[Metastore]:
+    need("hive")
     quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx1g"]
     path = f"{JARS}:{paimon_peers.ENVIRONMENT}/java/*:{JARS}/*"
     java = str(paimon_peers.ENVIRONMENT / "bin/java")

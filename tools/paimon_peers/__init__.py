@@ -18,6 +18,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from tools.prerequisites import need
 from tools.program import ROOT, clean_environment
 
 ENVIRONMENT = ROOT / ".env/paimon"
@@ -185,6 +186,7 @@ def _start(*command: str) -> Iterator[Peer]:
 
 @contextmanager
 def java(*more_jars: str) -> Iterator[Peer]:
+    need("paimon")
     # The tables are small, so a quick start matters more than the optimising compiler.
     quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx2g"]
     path = ":".join([f"{ENVIRONMENT}/java", f"{ENVIRONMENT}/java/*", *more_jars])
@@ -197,5 +199,6 @@ def java(*more_jars: str) -> Iterator[Peer]:
 
 @contextmanager
 def pypaimon() -> Iterator[Peer]:
+    need("paimon")
     with _start(PYTHON, "-m", "tools.paimon_peers.driver") as peer:
         yield peer
