@@ -18,6 +18,8 @@ TOO_SLOW_FOR_HIVE = {
     "test_5000_partitions_fit_in_512_mib",
     "test_markers_go_first_in_batches_and_come_last_in_parallel",
 }
+# These start first, so that both workers finish at about the same time.
+SLOWEST_FILES = ("tests/engines/", "tests/packages/", "tests/test_native.py")
 
 
 def pytest_generate_tests(metafunc):
@@ -26,6 +28,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST_FILES))
     for item in items:
         if item.originalname in TOO_SLOW_FOR_HIVE and item.callspec.params["shared_catalog"] == "hive":
             item.add_marker(pytest.mark.skip(reason="too slow on the Hive metastore"))

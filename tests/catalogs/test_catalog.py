@@ -72,6 +72,7 @@ def test_a_failed_query_leaves_no_table(any_lake, store):
 
 
 @on_disk_and_lab
+@pytest.mark.one_case
 def test_of_many_creators_one_wins(any_lake):
     jobs = [any_lake.start("sql", "-c", f"CREATE TABLE t (c{i} INT) USING parquet") for i in range(6)]
     for job in jobs:
@@ -81,6 +82,7 @@ def test_of_many_creators_one_wins(any_lake):
 
 
 @on_disk_and_lab
+@pytest.mark.one_case
 def test_locations_that_would_lose_files_are_refused(any_lake, store):
     store.put(f"{T}/f.parquet", parquet(v=[1]))
     assert "Add LOCATION" in any_lake.fails("CREATE TABLE t (v INT) USING parquet")

@@ -74,6 +74,7 @@ def test_an_overwrite_without_rows_empties_its_partition_and_marks_it(flink, lak
 
 
 @on_disk_and_minio
+@pytest.mark.exhaustive
 def test_restarts_of_writers_and_committer_give_each_row_once(flink, lake, store, at):
     lake.sql(DIRECTORY)
     faults = ["amid writer 1", "after writer 2", "before the commit", "after the commit"]

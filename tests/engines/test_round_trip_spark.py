@@ -5,7 +5,7 @@ import pytest
 from tests.support.engine_files import adopt, files_in, in_zone
 from tools import spark_cluster
 
-pytestmark = [pytest.mark.one_case, pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")]
+pytestmark = [pytest.mark.exhaustive, pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")]
 
 ZONE = "America/Los_Angeles"
 OLD = ["0001-01-01", "1500-06-15", "1582-10-04", "1582-10-15", "1883-01-01"]

@@ -142,7 +142,7 @@ def settle(lake, store):
 
 @on_disk_and_lab
 @both_kinds
-@pytest.mark.one_case
+@pytest.mark.exhaustive
 def test_some_serial_order_explains_all_that_is_seen(lake, store, using, request):
     """On disk the catalog is SQLite, and on the store it is the filesystem catalog."""
     lake.flags += [] if store.server else ["-olock-check-max-sleep=200ms"]

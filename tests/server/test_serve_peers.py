@@ -49,7 +49,6 @@ def counts(table):
     return sorted((each["spec"]["d"], each["rows"]) for each in table.partitions())
 
 
-@pytest.mark.one_case
 def test_a_paimon_table(peer, server, store, sql_lake):
     ours, theirs = client_of(server), table_of(peer, server, "s.t")
     theirs.create("k INT, d STRING, v STRING", ["k", "d"], ["d"], {"bucket": "1"})
@@ -76,7 +75,6 @@ def test_a_paimon_table(peer, server, store, sql_lake):
     assert store.files("s.db") == {}
 
 
-@pytest.mark.one_case
 def test_a_paimon_table_that_lochan_cannot_write(java, server):
     theirs = table_of(java, server)
     theirs.create("k INT, v STRING", ["k"], options={"bucket": "1", "deletion-vectors.enabled": "true"})
