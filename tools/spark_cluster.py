@@ -17,21 +17,23 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from tools.prerequisites import need
 from tools.program import BUILD, INSTALLED, ROOT, clean_environment
 from tools.servers import free_port
 
 _PREFIX = ROOT / ".env/spark"
 _HOME = _PREFIX / "lib/python3.12/site-packages/pyspark"
 S3A_JARS = _PREFIX / "s3a"
-# Spark starts a speculative attempt only on another host. To it, these are two.
+# Spark starts a speculative attempt only on another host. It takes these for two hosts.
 _HOSTS = ["127.0.0.1", "localhost"]
 _SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 def use_pyspark() -> None:
     """Lets this process import lochan and PySpark, but none of the other packages of Spark's environment."""
+    need("spark")
     if not _HOME.exists():
-        raise RuntimeError("Spark is missing. `./run test` installs it from env/spark.yml.")
+        raise RuntimeError("Spark is missing. `./run setup spark` installs it.")
     paths = map(str, [BUILD / "python", *(_HOME / "python/lib").glob("*.zip")])
     sys.path += [path for path in paths if path not in sys.path]
 
@@ -96,7 +98,7 @@ class Cluster:
             context._gateway = context._jvm = None
 
     def events(self, spark: Any, kind: str) -> list[dict[str, Any]]:
-        """Those of the application's jobs that have ended."""
+        """The application's logged events of that kind, for the jobs that have ended."""
         spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
         (log,) = self.directory.glob(f"{spark.sparkContext.applicationId}*")
         lines = log.read_text().split("\n")[:-1]
@@ -124,7 +126,7 @@ def _daemon(directory: Path, role: str, host: str, *arguments: str) -> Iterator[
             yield port
         finally:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # With a worker go its executors.
+                os.killpg(process.pid, signal.SIGKILL)  # This also ends a worker's executors.
 
 
 def _listens(port: int) -> bool:
@@ -135,6 +137,8 @@ def _listens(port: int) -> bool:
 @contextlib.contextmanager
 def cluster(directory: Path) -> Iterator[Cluster]:
     """It has room for two applications."""
+    need("spark")
+    need("package")
     with contextlib.ExitStack() as daemons:
         url = f"spark://127.0.0.1:{daemons.enter_context(_daemon(directory, 'Master', '127.0.0.1'))}"
         for host in _HOSTS:

@@ -11,14 +11,14 @@ from decimal import Decimal
 
 import pytest
 
-from tests.conftest import Bucket, Disk
-from tests.helpers import T, create, data_files, markers, on_lab, parquet
-from tests.iceberg_builder import Builder, column
-from tests.sql.test_manual import promised
+from tests.support.helpers import T, create, data_files, markers, on_lab, parquet
+from tests.support.iceberg_builder import Builder, column
+from tests.support.manual import promised
+from tests.support.stores import Bucket, Disk
 from tools import servers, spark_cluster
 from tools.program import ROOT, Lochan
 
-pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+pytestmark = [pytest.mark.one_case, pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")]
 on_disk_and_minio = pytest.mark.parametrize("store", ["disk", "minio"], indirect=True)
 both_kinds = pytest.mark.parametrize("kind", ["parquet", "paimon"])
 
@@ -206,6 +206,7 @@ def test_a_failed_job_changes_nothing_and_a_retried_task_adds_its_rows_once(spar
     assert (stored(lake), store.staged()) == ([*FORTY, (99, 0)], [])
 
 
+@pytest.mark.exhaustive
 def test_speculation_and_a_job_killed_after_two_of_four_tasks_give_each_row_once(
     cluster, session, lab, minio, tmp_path
 ):
@@ -239,11 +240,11 @@ def test_speculation_and_a_job_killed_after_two_of_four_tasks_give_each_row_once
 
 @both_kinds
 def test_an_abort_after_the_commit_deletes_nothing(spark, lake, store, kind):
-    from lochan._lake import Address
-    from lochan._spark_write import Writer
+    from lochan._lake import ConnectionSettings
+    from lochan.spark._write import Writer
     from pyspark.sql.datasource import DataSource
 
-    address = Address.of(store.url, None, None)
+    address = ConnectionSettings.of(store.url, None, None)
 
     class Unlucky(Writer):
         def commit(self, messages):

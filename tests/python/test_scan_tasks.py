@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers import MANAGED, on_every_store, on_lab
-from tests.iceberg_builder import Builder, column
-from tests.outside_data import outside_data
+from tests.paimon.test_paimon_shared import cases  # noqa: F401
 from tests.python.helpers import both_kinds, frame, make_table, rows_of
-from tests.sql.test_paimon_shared import cases  # noqa: F401
+from tests.support.helpers import MANAGED, on_every_store, on_lab
+from tests.support.iceberg_builder import Builder, column
+from tests.support.outside_data import outside_data
 from tools import servers
 
 
@@ -135,8 +135,8 @@ def test_others_can_read_the_footers_for_analyze(py, store):
     store.put("default.db/t/d=0/more.parquet", store.get(next(path for path in store.files() if "/d=1/" in path)))
     batches = []
 
-    def analyze(spread):
-        py._spread = spread
+    def analyze(row_counter):
+        py._row_counter = row_counter
         py.table("t").analyze()
 
     analyze(lambda given: batches.extend(given) or sum(map(py._connection.count_rows, given), []))

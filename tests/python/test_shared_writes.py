@@ -7,14 +7,11 @@ import lochan
 import pyarrow as pa
 import pytest
 
-from tests.crashes import COMPLETE, kill
-from tests.helpers import MANAGED, T, markers, on_disk_and_lab, on_every_store, on_lab
-from tests.paimon_helpers import peer_fixture
 from tests.python.helpers import both_kinds, frame, make_table, rows_of, start_python
-from tools import paimon_peers
+from tests.support.crashes import COMPLETE, kill
+from tests.support.helpers import MANAGED, T, markers, on_disk_and_lab, on_every_store, on_lab
 from tools.servers import BUCKET
 
-java = peer_fixture(paimon_peers.java)
 OLD = [(0, "a"), (0, "c")]
 NEW = [(0, "c"), (1, "a"), (2, "a"), (2, "b")]
 
@@ -74,7 +71,10 @@ def test_a_straggler_cleans_up_after_itself(py, store, using, end):
 
     def slow():
         yield from frame((9, "a")).to_batches()
-        py.commit(write, staged) if end == "commit" else py.abort(write)
+        if end == "commit":
+            py.commit(write, staged)
+        else:
+            py.abort(write)
 
     try:
         assert py.stage(write, pa.RecordBatchReader.from_batches(t.schema, slow()), task=1).rows == 0
@@ -243,7 +243,10 @@ def test_a_committer_killed_at_any_change_is_followed_by_another(py, lake, lab, 
                 pass
             finished = committer.poll() == 0
             kill(lab, committer)
-            py.commit(write, staged) if then == "commit" else py.abort(write)
+            if then == "commit":
+                py.commit(write, staged)
+            else:
+                py.abort(write)
             py.recover("t")
             outcomes.append(rows_of(t.scan()))
             assert outcomes[-1] in ([NEW] if then == "commit" else [OLD, NEW]), (op, nth)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers import T
+from tests.support.helpers import T
 
 ROWS = 40_000
 COLUMNS = {
@@ -64,6 +64,7 @@ def test_a_query_gives_the_stored_values(lake, store, rng, tmp_path, nulls, how)
 
 
 @pytest.mark.parametrize("nulls", [False, True])
+@pytest.mark.one_case
 def test_rows_that_spill_keep_their_values_and_order(lake, store, rng, tmp_path, nulls):
     rows = drawn(rng, nulls)
     (tmp_path / "given.parquet").write_bytes(stored(rows))

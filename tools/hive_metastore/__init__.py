@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from tools import paimon_peers
+from tools.prerequisites import need
 from tools.program import ROOT
 
 JARS = ROOT / ".env/hive"
 
 
 class Metastore(str):
-    """What `--catalog` takes, with a way into the server behind it."""
+    """The address for `--catalog`, with methods that inspect the server and inject faults."""
 
     peer: paimon_peers.Peer
     warehouse: str
@@ -54,7 +55,7 @@ class Metastore(str):
 
 
 def _warm_up(server: Metastore) -> None:
-    """The metastore makes its own tables at their first use, which several clients at once would race for."""
+    """The metastore creates its backing tables on first use. Do that now, before concurrent clients race for it."""
     common = {"dbName": "default", "tableName": "t", "sd": {"cols": [], "serdeInfo": {}}}
     server.call("create_table", common | {"partitionKeys": [{"name": "k", "type": "int"}]})
     server.call("add_partition", common | {"values": ["1"]})
@@ -63,6 +64,7 @@ def _warm_up(server: Metastore) -> None:
 
 @contextmanager
 def metastore() -> Iterator[Metastore]:
+    need("hive")
     quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx1g"]
     path = f"{JARS}:{paimon_peers.ENVIRONMENT}/java/*:{JARS}/*"
     java = str(paimon_peers.ENVIRONMENT / "bin/java")
