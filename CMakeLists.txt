@@ -40,7 +40,7 @@ add_library(lochan_snappy OBJECT
 target_compile_options(lochan_snappy PRIVATE -w -O3 -fvisibility=hidden -fno-sanitize=undefined)
 
 # Everything below SQL. It links without DuckDB.
-lochan_sources(core_sources src/base src/options src/schema src/storage src/format src/lock src/table src/input src/catalog)
+lochan_sources(core_sources src/base src/options src/schema src/http src/storage src/format src/lock src/table src/input src/catalog)
 list(FILTER core_sources EXCLUDE REGEX "/src/storage/s3/assume_role.cc")
 add_library(lochan_core STATIC ${core_sources} $<TARGET_OBJECTS:lochan_snappy>)
 target_include_directories(lochan_core PUBLIC include src)

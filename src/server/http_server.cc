@@ -6,8 +6,8 @@
 #include <httplib.h>
 
 #include "base/errors.h"
-#include "base/loopback.h"
 #include "base/text.h"
+#include "http/loopback.h"
 #include "server/failure.h"
 
 namespace lochan::server {

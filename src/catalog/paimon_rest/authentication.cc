@@ -75,7 +75,7 @@ std::string QueryText(const Query& query, const std::function<std::string(std::s
   return Join(terms, "&");
 }
 
-std::string Lines(const Headers& headers) {
+std::string Lines(const HttpHeaders& headers) {
   std::string lines;
   for (const auto& [name, value] : headers) lines += Format("{}:{}\n", name, value);
   return lines;
@@ -87,7 +87,7 @@ void SignForDlf(HttpRequest& request, const std::string& path, const Query& quer
                 const std::string& region) {
   constexpr std::string_view kAlgorithm = "DLF4-HMAC-SHA256";
   const std::string time = Format("{:%Y%m%dT%H%M%SZ}", Now());
-  Headers covered = {
+  HttpHeaders covered = {
       {"x-dlf-content-sha256", "UNSIGNED-PAYLOAD"}, {"x-dlf-date", time}, {"x-dlf-version", "v1"}};
   if (!keys.token.empty()) covered["x-dlf-security-token"] = keys.token;
   if (!request.body.empty()) {
@@ -107,12 +107,12 @@ void SignForDlf(HttpRequest& request, const std::string& path, const Query& quer
 }
 
 void SignForOpenApi(HttpRequest& request, const std::string& path, const Query& query, const Keys& keys) {
-  Headers covered = {{"x-acs-signature-method", "HMAC-SHA1"},
-                     {"x-acs-signature-nonce", RandomUuid()},
-                     {"x-acs-signature-version", "1.0"},
-                     {"x-acs-version", "2026-01-18"}};
+  HttpHeaders covered = {{"x-acs-signature-method", "HMAC-SHA1"},
+                         {"x-acs-signature-nonce", RandomUuid()},
+                         {"x-acs-signature-version", "1.0"},
+                         {"x-acs-version", "2026-01-18"}};
   if (!keys.token.empty()) covered["x-acs-security-token"] = keys.token;
-  Headers& headers = request.headers;
+  HttpHeaders& headers = request.headers;
   headers["date"] = Format("{:%a, %d %b %Y %H:%M:%S} GMT", Now());
   if (!request.body.empty()) headers["content-md5"] = base64_encode(Digest(EVP_md5(), request.body));
   std::string text = request.method + "\n";

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "catalog/paimon_rest/http_client.h"
+#include "http/http_client.h"
 #include "options/options.h"
 
 namespace lochan::rest {

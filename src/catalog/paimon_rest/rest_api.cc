@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/encoding/json.h"
 #include "base/format.h"
-#include "base/loopback.h"
 #include "base/text.h"
+#include "http/loopback.h"
 #include "options/rest_options.h"
 #include "storage/retry.h"
 
@@ -212,7 +212,7 @@ void Api::Throw(const Call& call, const HttpRequest& request, const HttpReply& r
          : context_.cancelled() ? ErrorCode::kCancelled
                                 : ErrorCode::kIo,
          "Cannot {}: no answer from {} ({}). {}{}", call.what, address_, reply.body,
-         reply.outcome == kHopeless
+         reply.outcome == kUnusable
              ? "Check the address; for a private certificate authority, set 'rest.ca-file'."
              : "Check the address, its http or https, and that the catalog is running.",
          doubt);

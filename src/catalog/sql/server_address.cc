@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "base/loopback.h"
 #include "base/text.h"
+#include "http/loopback.h"
 
 namespace lochan {
 namespace {

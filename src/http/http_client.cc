@@ -1,4 +1,4 @@
-#include "catalog/paimon_rest/http_client.h"
+#include "http/http_client.h"
 
 #include <curl/curl.h>
 
@@ -9,11 +9,10 @@
 #include "base/errors.h"
 #include "base/text.h"
 
-namespace lochan::rest {
+namespace lochan {
 namespace {
 
-using enum HttpReply::Outcome;
-
+// The state of one request, which libcurl passes to the callbacks below.
 struct Transfer {
   std::string_view unsent;
   const Context& context;
@@ -29,7 +28,8 @@ std::size_t GiveBody(char* out, std::size_t /*one*/, std::size_t room, void* tra
   return count;
 }
 
-// When a connection that it has used before is closed, libcurl would send the request again unseen.
+// If a reused connection turns out to be closed, libcurl rewinds the body and silently sends the request
+// again. Refusing to rewind prevents that.
 int RefuseToRewind(void* /*transfer*/, curl_off_t /*offset*/, int /*origin*/) { return CURL_SEEKFUNC_FAIL; }
 
 std::size_t TakeBody(char* bytes, std::size_t /*one*/, std::size_t count, void* transfer) {
@@ -53,10 +53,20 @@ int StopIfCancelled(void* transfer, curl_off_t /*to_get*/, curl_off_t /*got*/, c
 }
 
 HttpReply::Outcome OutcomeOf(CURLcode code, bool sent) {
-  constexpr std::array kHopelessCodes = {CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE,
-                                         CURLE_SSL_CONNECT_ERROR, CURLE_URL_MALFORMAT,
-                                         CURLE_UNSUPPORTED_PROTOCOL};
-  return sent ? kLost : std::ranges::contains(kHopelessCodes, code) ? kHopeless : kNotSent;
+  constexpr std::array kPermanentFailures = {CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE,
+                                             CURLE_SSL_CONNECT_ERROR, CURLE_URL_MALFORMAT,
+                                             CURLE_UNSUPPORTED_PROTOCOL};
+  if (sent) return HttpReply::Outcome::kLost;
+  if (std::ranges::contains(kPermanentFailures, code)) return HttpReply::Outcome::kUnusable;
+  return HttpReply::Outcome::kNotSent;
+}
+
+// `detail` is libcurl's own message.
+std::string CauseOf(CURLcode code, std::string_view detail) {
+  if (code == CURLE_WRITE_ERROR) return "its reply is larger than " + FormatBytes(HttpClient::kMaxReplyBytes);
+  if (detail.empty() || code == CURLE_SEND_FAIL_REWIND || code == CURLE_ABORTED_BY_CALLBACK)
+    return "the connection was closed";
+  return std::string(detail);
 }
 
 }  // namespace
@@ -79,7 +89,7 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
   for (const auto& [name, value] : request.headers) {
     const std::string line = Format("{}: {}", name, value);
     if (name.contains(':') || std::ranges::any_of(line, [](unsigned char c) { return c < ' '; })) {
-      Fail(ErrorCode::kInvalidArgument, "The header {} has a line break or a bad name. Correct its option.",
+      Fail(ErrorCode::kInvalidArgument, "The header {} has a line break or a bad name. Correct or remove it.",
            Excerpt(name));
     }
     curl_slist_append(headers.get(), line.c_str());
@@ -97,15 +107,16 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
   set(CURLOPT_ERRORBUFFER, cause.data());
   set(CURLOPT_TIMEOUT_MS, timeout_.count());
   set(CURLOPT_CONNECTTIMEOUT_MS, std::min<std::int64_t>(timeout_.count(), 10'000));
-  set(CURLOPT_MAXAGE_CONN,
-      2L);  // Shorter than servers keep an idle one, so that none closes under a request.
+  // Drop an idle connection sooner than servers do, so that none closes during a request.
+  set(CURLOPT_MAXAGE_CONN, 2L);
   if (!ca_file_.empty()) set(CURLOPT_CAINFO, ca_file_.c_str());
   if (request.method == "POST") {
     set(CURLOPT_POST, 1L);
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   } else {
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
-    set(CURLOPT_FRESH_CONNECT, request.method == "GET" ? 0L : 1L);  // It has no body to hold back.
+    // RefuseToRewind cannot stop libcurl from repeating a request that has no body. A new connection does.
+    set(CURLOPT_FRESH_CONNECT, request.method == "GET" ? 0L : 1L);
   }
   set(CURLOPT_READFUNCTION, GiveBody);
   set(CURLOPT_SEEKFUNCTION, RefuseToRewind);
@@ -121,11 +132,7 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
     long bytes_sent = 0;
     curl_easy_getinfo(handle.get(), CURLINFO_REQUEST_SIZE, &bytes_sent);
     const bool sent = bytes_sent > 0 || transfer.unsent.size() < request.body.size();
-    return {.outcome = OutcomeOf(code, sent),
-            .body = code == CURLE_WRITE_ERROR ? "its reply is larger than " + FormatBytes(kMaxReplyBytes)
-                    : cause[0] != '\0' && code != CURLE_SEND_FAIL_REWIND && code != CURLE_ABORTED_BY_CALLBACK
-                        ? cause.data()
-                        : "the connection was closed"};
+    return {.outcome = OutcomeOf(code, sent), .body = CauseOf(code, cause.data())};
   }
   long status = 0;
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &status);
@@ -136,4 +143,4 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
   return std::move(transfer.reply);
 }
 
-}  // namespace lochan::rest
+}  // namespace lochan
