@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "http/loopback.h"
+#include "http/url.h"
 #include "server/failure.h"
 
 namespace lochan::server {
@@ -69,14 +70,12 @@ std::string ReadBody(const httplib::Request& request, const httplib::Response& r
 }  // namespace
 
 Address::Address(std::string_view text) {
-  const std::size_t colon = text.rfind(':');
-  const auto number = ParseNumber<std::uint16_t>(text.substr(colon + 1));
-  host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (colon == std::string_view::npos || !number || host.empty())
+  const auto url = ParseUrl(Format("http://{}", text));
+  if (!url || !url->port || text.find_first_of("@/?#") != std::string_view::npos)
     Fail(ErrorCode::kInvalidArgument, "--listen cannot be {}. Write HOST:PORT, as in 127.0.0.1:8181.",
          Excerpt(text));
-  port = *number;
+  host = url->host;
+  port = *url->port;
 }
 
 bool Address::is_loopback() const { return IsLoopback(host); }

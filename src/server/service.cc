@@ -74,7 +74,7 @@ std::optional<std::vector<std::string>> NamesIn(std::span<const std::string_view
     return std::nullopt;
   std::vector<std::string> names;
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (wanted[i] == "*") names.push_back(rest::FormDecode(parts[i]));
+    if (wanted[i] == "*") names.push_back(FormDecode(parts[i]));
   }
   return names;
 }
@@ -103,7 +103,7 @@ Options::Map QueryOf(std::string_view target) {
   for (const std::string_view pair :
        Split(target.substr(std::min(target.size(), PathOf(target).size() + 1)), '&')) {
     if (const std::size_t equals = pair.find('='); equals != std::string_view::npos)
-      query.emplace(rest::FormDecode(pair.substr(0, equals)), rest::FormDecode(pair.substr(equals + 1)));
+      query.emplace(FormDecode(pair.substr(0, equals)), FormDecode(pair.substr(equals + 1)));
   }
   return query;
 }

@@ -14,6 +14,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "http/url.h"
 #include "options/hive_options.h"
 
 namespace lochan::hive {
@@ -26,28 +27,20 @@ using Clock = std::chrono::steady_clock;
   Fail(ErrorCode::kIo, "{}", std::generic_category().message(problem));
 }
 
-bool IsHostCharacter(char c) { return IsLetter(c) || IsDigit(c) || std::string_view("-._:").contains(c); }
-
 }  // namespace
 
 std::vector<Endpoint> ParseEndpoints(std::string_view address) {
-  constexpr std::string_view kScheme = "thrift://";
+  constexpr std::uint16_t kDefaultPort = 9083;
   std::vector<Endpoint> endpoints;
-  for (std::string_view rest : Split(address, ',')) {
-    rest = Trim(rest);
-    rest = rest.starts_with(kScheme) ? rest.substr(kScheme.size()) : "";
-    if (rest.ends_with('/')) rest.remove_suffix(1);
-    const std::size_t colon = rest.ends_with(']') ? std::string_view::npos : rest.rfind(':');
-    const std::string_view port = colon == std::string_view::npos ? "9083" : rest.substr(colon + 1);
-    std::string_view host = rest.substr(0, colon);
-    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  for (const std::string_view text : Split(address, ',')) {
+    const auto url = ParseUrl(Trim(text));
     // The text is not repeated: it may hold a password.
-    if (host.empty() || !std::ranges::all_of(host, IsHostCharacter) || !ParseNumber<std::uint16_t>(port)) {
+    if (!url || url->scheme != "thrift" || url->user || url->path != "/" || url->query || url->fragment) {
       Fail(ErrorCode::kInvalidArgument,
-           "The address of a Hive metastore is malformed. Write thrift://HOST:PORT, with commas between "
-           "several.");
+           "The address of a Hive metastore is malformed. "
+           "Write thrift://HOST:PORT, with commas between several.");
     }
-    endpoints.emplace_back(std::string(host), std::string(port));
+    endpoints.emplace_back(url->host, url->port.value_or(kDefaultPort));
   }
   return endpoints;
 }
@@ -68,7 +61,8 @@ void Connection::Close() {
 void Connection::Connect(const Endpoint& endpoint) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (const int problem = getaddrinfo(endpoint.host.c_str(), endpoint.port.c_str(), &wanted, &found);
+  if (const int problem =
+          getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &wanted, &found);
       problem != 0)
     Fail(ErrorCode::kIo, "{}", gai_strerror(problem));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);

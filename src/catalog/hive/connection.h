@@ -9,7 +9,7 @@ namespace lochan::hive {
 
 struct Endpoint {
   std::string host;
-  std::string port;
+  std::uint16_t port;
 };
 
 /// Of `thrift://host:port`, or of several such with commas between.

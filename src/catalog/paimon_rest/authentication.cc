@@ -57,8 +57,8 @@ Keys KeysOf(const Options& options) {
 }
 
 // cn-hangzhou-vpc.dlf.aliyuncs.com and dlfnext.cn-hangzhou.aliyuncs.com are both in cn-hangzhou.
-std::string RegionOf(std::string_view authority) {
-  for (const std::string_view label : Split(authority.substr(0, authority.find(':')), '.')) {
+std::string RegionOf(std::string_view host) {
+  for (const std::string_view label : Split(host, '.')) {
     const std::vector<std::string_view> words =
         Split(label.starts_with("pre-") ? label.substr(4) : label, '-');
     if (words.size() < 2) continue;
@@ -133,7 +133,7 @@ std::string BearerToken(const Options& options) {
       Trim(options.Has(option::kToken) || variable == nullptr ? options.Text(option::kToken) : variable));
 }
 
-Authenticate AuthenticationFor(const Options& options, const std::string& authority) {
+Authenticate AuthenticationFor(const Options& options, const std::string& host) {
   using namespace option;
   if (options.Text(kTokenProvider) != "dlf") {
     for (const OptionInfo* dlf : {&kDlfAccessKey, &kDlfSecretKey, &kDlfTokenPath}) {
@@ -149,13 +149,12 @@ Authenticate AuthenticationFor(const Options& options, const std::string& author
     Fail(ErrorCode::kInvalidArgument, "DLF needs keys. Set '{}' and '{}', or '{}'.", kDlfAccessKey.key,
          kDlfSecretKey.key, kDlfTokenPath.key);
   }
-  if (options.Has(kDlfAlgorithm) ? options.Is(kDlfAlgorithm, "openapi")
-                                 : Lower(authority).contains("dlfnext")) {
+  if (options.Has(kDlfAlgorithm) ? options.Is(kDlfAlgorithm, "openapi") : Lower(host).contains("dlfnext")) {
     return [options](HttpRequest& request, const std::string& path, const Query& query) {
       SignForOpenApi(request, path, query, KeysOf(options));
     };
   }
-  return [options, region = options.Has(kDlfRegion) ? options.Text(kDlfRegion) : RegionOf(Lower(authority))](
+  return [options, region = options.Has(kDlfRegion) ? options.Text(kDlfRegion) : RegionOf(Lower(host))](
              HttpRequest& request, const std::string& path, const Query& query) {
     SignForDlf(request, path, query, KeysOf(options), region);
   };

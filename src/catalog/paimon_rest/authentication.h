@@ -17,8 +17,7 @@ using Authenticate = std::function<void(HttpRequest& request, const std::string&
 /// The option, or else the variable. Empty if there is none.
 std::string BearerToken(const Options& options);
 
-/// By `token.provider`. `authority` is the catalog's host, with its port if it has one. Refuses options that
-/// do not go together.
-Authenticate AuthenticationFor(const Options& options, const std::string& authority);
+/// By `token.provider`. `host` is the catalog's. Refuses options that do not go together.
+Authenticate AuthenticationFor(const Options& options, const std::string& host);
 
 }  // namespace lochan::rest

@@ -1,32 +1,8 @@
 #include "catalog/paimon_rest/protocol.h"
 
-#include "base/format.h"
-#include "base/text.h"
 #include "catalog/partition_values.h"
 
 namespace lochan::rest {
-
-std::string FormEncode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    if (IsLetter(c) || IsDigit(c) || std::string_view(".-*_").contains(c)) {
-      encoded += c;
-    } else {
-      encoded += c == ' ' ? "+" : Format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
-}
-
-std::string FormDecode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = text[i] == '%' && i + 2 < text.size() ? DecodeHex(text.substr(i + 1, 2)) : std::nullopt;
-    decoded += byte ? (*byte)[0] : text[i] == '+' ? ' ' : text[i];
-    if (byte) i += 2;
-  }
-  return decoded;
-}
 
 Options::Map TextMap(const json& node, const char* key) {
   Options::Map map;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/encoding/json.h"
+#include "http/url.h"
 #include "table/partition_registry.h"
 #include "table/table.h"
 
@@ -17,10 +18,6 @@ inline constexpr std::string_view kLockExtension = "lochan.lock-version";
 
 /// It gives `true` for this to a client that may not write.
 inline constexpr std::string_view kReadOnly = "lochan.read-only";
-
-/// As Java's URLEncoder does it, with `+` for a space.
-std::string FormEncode(std::string_view text);
-std::string FormDecode(std::string_view text);
 
 /// A member, which the protocol lets be absent or null.
 template <typename T>

@@ -19,11 +19,10 @@ using enum HttpReply::Outcome;
 
 constexpr std::string_view kHeaderStart = "header.";
 
-std::string AuthorityOf(std::string_view address) { return std::string(Split(address, '/').at(2)); }
-
-// The address is not repeated: it may hold a secret.
+// Returns it without a trailing slash. The error does not repeat it, because it may hold a secret.
 std::string Checked(std::string_view address) {
-  if (address.find_first_of("@?# ") != std::string_view::npos || AuthorityOf(address).empty()) {
+  // An '@' that is parsed as part of the path may still be the end of a password.
+  if (!ParseUrl(address) || address.find_first_of("@?# ") != std::string_view::npos) {
     Fail(ErrorCode::kInvalidArgument,
          "A REST catalog's address is a host, and perhaps a port and a path. Give a token as LOCHAN_TOKEN.");
   }
@@ -32,10 +31,8 @@ std::string Checked(std::string_view address) {
 }
 
 bool IsPlainHttpBeyondLoopback(const std::string& address) {
-  const std::string authority = AuthorityOf(address);
-  const std::string host = authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
-                                                      : authority.substr(0, authority.find(':'));
-  return address.starts_with("http://") && !IsLoopback(host);
+  const Url url = ParseUrl(address).value();
+  return url.scheme == "http" && !IsLoopback(url.host);
 }
 
 // Null unless it is an object.
@@ -85,7 +82,7 @@ Api::Api(std::string_view address, std::string warehouse, const Options& options
       warehouse_(std::move(warehouse)),
       own_options_(options),
       context_(context),
-      authenticate_(AuthenticationFor(options, AuthorityOf(address_))),
+      authenticate_(AuthenticationFor(options, ParseUrl(address_).value().host)),
       http_(options.Text(option::kRestCaFile),
             std::chrono::milliseconds(options.Number(option::kRestTimeout)), context) {}
 

@@ -1,57 +1,50 @@
 #include "catalog/sql/server_address.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "http/loopback.h"
+#include "http/url.h"
 
 namespace lochan {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
-
 [[noreturn]] void Refuse(std::string_view problem) {
   Fail(ErrorCode::kInvalidArgument,
-       "The catalog's address {}. Write it as SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, with %40 "
-       "for '@', "
-       "%2F for '/', %3F for '?' and %25 for '%' inside a part.",
+       "The catalog's address {}. Write it as SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, "
+       "with %40 for '@', %2F for '/', %3F for '?' and %25 for '%' inside a part.",
        problem);
 }
 
 std::string Unescape(std::string_view text) {
-  std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      result += text[i];
-      continue;
-    }
-    const std::optional<std::string> byte = DecodeHex(text.substr(i + 1, 2));
-    if (!byte || byte->size() != 1 || (*byte)[0] == '\0') Refuse("has a bad percent escape");
-    result += *byte;
-    i += 2;
-  }
-  return result;
+  const std::optional<std::string> decoded = PercentDecode(text);
+  if (!decoded) Refuse("has a bad percent escape");
+  return *decoded;
 }
 
-// Returns what follows the first `separator`, and leaves `text` as what is before it.
-std::optional<std::string_view> CutAt(std::string_view& text, char separator) {
-  const std::size_t position = text.find(separator);
-  if (position == kNone) return std::nullopt;
-  return std::exchange(text, text.substr(0, position)).substr(position + 1);
-}
-
-void ParseHost(std::string_view text, ServerAddress& address) {
-  const std::size_t colon = text.rfind(':');
-  if (colon != kNone && !text.ends_with(']')) {
-    address.port = ParseNumber<std::uint16_t>(text.substr(colon + 1)).value_or(0);
-    if (address.port == 0) Refuse("has a bad port");
-    text = text.substr(0, colon);
+// A database's address allows more than a URL does: '#' anywhere, '@' in the user and the password, and the
+// directory of a Unix socket as the host.
+Url ParseDatabaseUrl(std::string_view text) {
+  const std::size_t user_start = text.find("://") + 3;
+  const std::size_t host_start = text.contains('@') ? text.rfind('@') + 1 : user_start;
+  // Guessing where such a password ends could put part of it in a message.
+  if (text.find_first_of("/?", user_start) < host_start) Refuse("has '/' or '?' before an '@'");
+  std::string plain(text);
+  std::string socket_directory;
+  if (EqualsIgnoreCase(text.substr(host_start, 3), "%2F")) {
+    socket_directory = text.substr(host_start, text.find_first_of(":/?", host_start) - host_start);
+    plain.replace(host_start, socket_directory.size(), "localhost");
   }
-  const bool bracketed = text.starts_with('[') && text.ends_with(']');
-  if (text.empty() || (!bracketed && text.contains(':'))) Refuse("has a bad host");
-  address.host = Unescape(bracketed ? text.substr(1, text.size() - 2) : text);
+  for (std::size_t i = plain.size(); i-- > 0;) {
+    if (plain[i] == '#') plain.replace(i, 1, "%23");
+    if (plain[i] == '@' && i + 1 < host_start) plain.replace(i, 1, "%40");
+  }
+  std::expected<Url, std::string_view> url = ParseUrl(plain);
+  if (!url) Refuse(url.error());
+  if (url->port == 0) Refuse("has a bad port");
+  if (!socket_directory.empty()) url->host = Unescape(socket_directory);
+  return *url;
 }
 
 std::string Listed(std::span<const std::string_view> words) {
@@ -89,25 +82,21 @@ std::string ServerAddress::Describe() const {
 }
 
 ServerAddress ParseServerAddress(std::string_view url, const AddressRules& rules) {
-  const std::size_t scheme_end = url.find("://");
-  ServerAddress address{.scheme = std::string(url.substr(0, scheme_end)), .port = rules.default_port};
-  std::string_view rest = url.substr(scheme_end + 3);
-  if (const std::size_t at = rest.rfind('@'); at != kNone) {
-    std::string_view user = std::exchange(rest, rest.substr(at + 1)).substr(0, at);
-    // Guessing where such a password ends could put part of it in a message.
-    if (user.find_first_of("/?") != kNone) Refuse("has '/' or '?' before an '@'");
-    address.password = CutAt(user, ':').transform(Unescape);
-    address.user = Unescape(user);
-  }
-  const std::string_view query = CutAt(rest, '?').value_or("");
-  address.database = Unescape(CutAt(rest, '/').value_or(""));
-  ParseHost(rest, address);
+  const Url parts = ParseDatabaseUrl(url);
+  ServerAddress address{.scheme = parts.scheme,
+                        .user = Unescape(parts.user.value_or("")),
+                        .password = parts.password.transform(Unescape),
+                        .host = parts.host,
+                        .port = parts.port.value_or(rules.default_port),
+                        .database = Unescape(parts.path.substr(1))};
   if (address.database.empty()) Refuse("names no database");
-  for (std::string_view name : Split(query, '&')) {
-    if (name.empty()) continue;
-    const std::optional<std::string_view> value = CutAt(name, '=');
-    if (!value) Refuse("has a parameter without a value");
-    SetParameter(Unescape(name), Unescape(*value), rules, address);
+  const std::string query = parts.query.value_or("");
+  for (const std::string_view parameter : Split(query, '&')) {
+    if (parameter.empty()) continue;
+    const std::size_t equals = parameter.find('=');
+    if (equals == std::string_view::npos) Refuse("has a parameter without a value");
+    SetParameter(Unescape(parameter.substr(0, equals)), Unescape(parameter.substr(equals + 1)), rules,
+                 address);
   }
   // A host that starts with a slash is the directory of a Unix socket.
   if (address.sslmode.empty() && !IsLoopback(address.host) && !address.host.starts_with('/'))

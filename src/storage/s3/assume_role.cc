@@ -14,6 +14,7 @@
 #include "base/encoding/json.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "http/url.h"
 #include "storage/s3/s3_connection.h"
 
 namespace lochan {
@@ -72,7 +73,7 @@ class StsClient final : public Aws::Client::AWSXMLClient {
 std::string UrlOf(std::string endpoint, const std::string& region) {
   if (endpoint.empty())
     return Format("https://sts.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
-  if (endpoint.contains('@') || !(endpoint.starts_with("https://") || endpoint.starts_with("http://")))
+  if (const auto url = ParseUrl(endpoint); !url || !url->is_http() || endpoint.contains('@'))
     Fail(ErrorCode::kInvalidArgument, "--sts-endpoint takes a URL without credentials: https://HOST.");
   while (endpoint.ends_with('/')) endpoint.pop_back();
   return endpoint;

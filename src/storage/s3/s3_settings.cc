@@ -4,18 +4,14 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "http/url.h"
 #include "options/option_list.h"
 
 namespace lochan {
 namespace {
 
-std::string HostOf(std::string_view url) {
-  url.remove_prefix(url.find("://") + 3);
-  return Lower(url.substr(0, url.find_first_of(":/")));
-}
-
 bool IsAddressOrLocalhost(const std::string& host) {
-  return host == "localhost" || host.starts_with('[') ||
+  return host == "localhost" || host.contains(':') ||
          host.find_first_not_of("0123456789.") == std::string::npos;
 }
 
@@ -65,8 +61,14 @@ S3Settings S3Settings::From(StoreKind kind, const Options& options) {
       Fail(ErrorCode::kInvalidArgument, "The endpoint {} must start with http:// or https://.",
            Excerpt(settings.endpoint));
     }
-    settings.path_style = IsAddressOrLocalhost(HostOf(settings.endpoint));
-    if (oss && settings.region.empty()) settings.region = OssRegion(HostOf(settings.endpoint));
+    const auto url = ParseUrl(settings.endpoint);
+    if (!url) {
+      Fail(ErrorCode::kInvalidArgument, "The endpoint {}. Write {} as https://HOST or https://HOST:PORT.",
+           url.error(), (oss ? kOssEndpoint : kS3Endpoint).key);
+    }
+    const std::string host = Lower(url->host);
+    settings.path_style = IsAddressOrLocalhost(host);
+    if (oss && settings.region.empty()) settings.region = OssRegion(host);
   }
   if (!oss && options.Has(kS3PathStyle)) settings.path_style = options.Flag(kS3PathStyle);
   return settings;
