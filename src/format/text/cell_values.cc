@@ -1,5 +1,7 @@
 #include "format/text/cell_values.h"
 
+#include <arrow/util/base64.h>
+
 #include <algorithm>
 #include <array>
 
@@ -93,20 +95,9 @@ std::optional<Value> ParseDateTime(const DataType& type, std::string_view text, 
 }
 
 std::optional<Value> DecodeBase64(std::string_view text) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  if (text.size() % 4 != 0) return std::nullopt;
-  for (int i = 0; i < 2 && text.ends_with('='); ++i) text.remove_suffix(1);
-  std::string bytes;
-  std::uint32_t bits = 0;
-  int count = 0;
-  for (const char c : text) {
-    const std::size_t digit = kDigits.find(c);
-    if (digit == std::string_view::npos) return std::nullopt;
-    bits = bits << 6 | digit;
-    count += 6;
-    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
-  }
-  return bytes;
+  arrow::Result<std::string> bytes = arrow::util::base64_decode(text);
+  if (!bytes.ok()) return std::nullopt;
+  return bytes.MoveValueUnsafe();
 }
 
 template <typename T>
