@@ -17,6 +17,8 @@ dependencies:
   - libsqlite=3.54.1
   - libpq=18.6
   - mariadb-connector-c=3.4.8
+  - libthrift=0.22.0
+  - libboost-headers=1.91.0  # libthrift's headers include them
   - nlohmann_json=3.12.0
   - simdjson=4.6.11
   - libiconv=1.18

@@ -241,10 +241,11 @@ def reply(body):
         (b"\x04\x00\x00\x00\x14Invalid status -128", "Kerberos"),
         (reply(b"\x0b\x00\x00\x7f\xff\xff\xff"), "larger than"),
         (reply(b"\x0c\x00\x00" * 100), "nests more than"),
-        (reply(b"\x0f\x00\x00\x00\x7f\xff\xff\xff"), "unknown type"),
+        (reply(b"\x0f\x00\x00\x00\x00\x00\x00\x01"), "unknown type"),
+        (reply(b"\x0f\x00\x00\x0a\x7f\xff\xff\xff"), "larger than"),
         (reply(b"\x00"), "gave no reason"),
     ],
-    ids=["sasl", "size", "depth", "type", "empty"],
+    ids=["sasl", "size", "depth", "type", "count", "empty"],
 )
 def test_bad_replies_are_refused(lake, answer, cause):
     def serve():

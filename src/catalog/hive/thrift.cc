@@ -1,30 +1,20 @@
 #include "catalog/hive/thrift.h"
 
+#include <thrift/protocol/TProtocol.h>
+
 #include <algorithm>
+#include <bit>
 
 #include "base/errors.h"
 
 namespace lochan::hive {
-namespace {
 
-constexpr std::uint32_t kCall = 0x80010001;
-constexpr std::uint32_t kReply = 0x80010002;
-constexpr std::uint32_t kFailure = 0x80010003;
+namespace wire = apache::thrift::protocol;
 
-// 0 for a type that is not a number.
-int WidthOf(Thrift::Type type) {
-  if (type == Thrift::Type::kBool || type == Thrift::Type::kByte) return 1;
-  if (type == Thrift::Type::kI64 || type == Thrift::Type::kDouble) return 8;
-  return type == Thrift::Type::kI16 ? 2 : type == Thrift::Type::kI32 ? 4 : 0;
-}
-
-template <typename Number>
-void Append(std::string& out, Number number, int width) {
-  for (int byte = width - 1; byte >= 0; --byte)
-    out += static_cast<char>(static_cast<std::uint64_t>(number) >> (8 * byte));
-}
-
-}  // namespace
+Thrift Thrift::Bool(bool value) { return Thrift(wire::T_BOOL, value ? 1 : 0); }
+Thrift Thrift::I16(std::int16_t value) { return Thrift(wire::T_I16, value); }
+Thrift Thrift::I32(std::int32_t value) { return Thrift(wire::T_I32, value); }
+Thrift Thrift::I64(std::int64_t value) { return Thrift(wire::T_I64, value); }
 
 Thrift Thrift::Struct(std::vector<Thrift> fields) {
   Thrift result;
@@ -35,28 +25,28 @@ Thrift Thrift::Struct(std::vector<Thrift> fields) {
 }
 
 Thrift Thrift::I32s(const std::vector<std::int32_t>& values) {
-  Thrift result(Thrift::Type::kList, 0);
-  result.item_type_ = Thrift::Type::kI32;
+  Thrift result(wire::T_LIST);
+  result.item_type_ = wire::T_I32;
   for (const std::int32_t value : values) result.items_.push_back(I32(value));
   return result;
 }
 
 Thrift Thrift::Text(std::string_view text) {
-  Thrift result(Thrift::Type::kString, 0);
+  Thrift result(wire::T_STRING);
   result.text_ = text;
   return result;
 }
 
 Thrift Thrift::Texts(std::span<const std::string> texts) {
-  Thrift result(Thrift::Type::kList, 0);
-  result.item_type_ = Thrift::Type::kString;
+  Thrift result(wire::T_LIST);
+  result.item_type_ = wire::T_STRING;
   for (const std::string& text : texts) result.items_.push_back(Text(text));
   return result;
 }
 
 Thrift Thrift::Map(const TextMap& map) {
-  Thrift result(Thrift::Type::kMap, 0);
-  result.key_type_ = result.item_type_ = Thrift::Type::kString;
+  Thrift result(wire::T_MAP);
+  result.key_type_ = result.item_type_ = wire::T_STRING;
   for (const auto& [key, value] : map) {
     result.items_.push_back(Text(key));
     result.items_.push_back(Text(value));
@@ -65,8 +55,8 @@ Thrift Thrift::Map(const TextMap& map) {
 }
 
 Thrift Thrift::Structs(std::vector<Thrift> structs) {
-  Thrift result(Thrift::Type::kList, 0);
-  result.item_type_ = Thrift::Type::kStruct;
+  Thrift result(wire::T_LIST);
+  result.item_type_ = wire::T_STRUCT;
   result.items_ = std::move(structs);
   return result;
 }
@@ -79,23 +69,23 @@ std::vector<std::string> Thrift::texts() const {
 
 TextMap Thrift::map() const {
   TextMap result;
-  for (std::size_t i = 0; type_ == Thrift::Type::kMap && i < items_.size(); i += 2)
+  for (std::size_t i = 0; type_ == wire::T_MAP && i < items_.size(); i += 2)
     result.emplace(items_[i].text_, items_[i + 1].text_);
   return result;
 }
 
 bool Thrift::Has(std::int16_t id) const {
-  return type_ == Thrift::Type::kStruct && std::ranges::contains(items_, id, &Thrift::id_);
+  return type_ == wire::T_STRUCT && std::ranges::contains(items_, id, &Thrift::id_);
 }
 
 const Thrift& Thrift::operator[](std::int16_t id) const {
   static const Thrift absent;
   const auto found = std::ranges::find(items_, id, &Thrift::id_);
-  return type_ == Thrift::Type::kStruct && found != items_.end() ? *found : absent;
+  return type_ == wire::T_STRUCT && found != items_.end() ? *found : absent;
 }
 
 Thrift& Thrift::Edit(std::int16_t id) {
-  if (type_ != Thrift::Type::kStruct)
+  if (type_ != wire::T_STRUCT)
     Fail(ErrorCode::kCorrupt, "The Hive metastore sent another value for a struct.");
   if (const auto found = std::ranges::find(items_, id, &Thrift::id_); found != items_.end()) return *found;
   items_.emplace_back().id_ = id;
@@ -108,100 +98,149 @@ Thrift& Thrift::Set(std::int16_t id, Thrift value) {
   return *this;
 }
 
-void Thrift::Encode(std::string& out) const {
-  if (WidthOf(type_) > 0) return Append(out, number_, WidthOf(type_));
-  if (type_ == Thrift::Type::kString) {
-    Append(out, text_.size(), 4);
-    out += text_;
-    return;
+void Thrift::Write(wire::TProtocol& out) const {
+  static_assert(kStruct == wire::T_STRUCT);
+  const auto item_type = static_cast<wire::TType>(item_type_);
+  const auto write_items = [&] {
+    for (const Thrift& item : items_) item.Write(out);
+  };
+  switch (type_) {
+    case wire::T_BOOL:
+      out.writeBool(number_ != 0);
+      break;
+    case wire::T_BYTE:
+      out.writeByte(static_cast<std::int8_t>(number_));
+      break;
+    case wire::T_I16:
+      out.writeI16(static_cast<std::int16_t>(number_));
+      break;
+    case wire::T_I32:
+      out.writeI32(static_cast<std::int32_t>(number_));
+      break;
+    case wire::T_I64:
+      out.writeI64(number_);
+      break;
+    case wire::T_DOUBLE:
+      out.writeDouble(std::bit_cast<double>(number_));
+      break;
+    case wire::T_STRING:
+      out.writeBinary(text_);
+      break;
+    case wire::T_MAP:
+      out.writeMapBegin(static_cast<wire::TType>(key_type_), item_type, items_.size() / 2);
+      write_items();
+      out.writeMapEnd();
+      break;
+    case wire::T_SET:
+      out.writeSetBegin(item_type, items_.size());
+      write_items();
+      out.writeSetEnd();
+      break;
+    case wire::T_LIST:
+      out.writeListBegin(item_type, items_.size());
+      write_items();
+      out.writeListEnd();
+      break;
+    default:
+      out.writeStructBegin("");
+      for (const Thrift& field : items_) {
+        out.writeFieldBegin("", static_cast<wire::TType>(field.type_), field.id_);
+        field.Write(out);
+        out.writeFieldEnd();
+      }
+      out.writeFieldStop();
+      out.writeStructEnd();
   }
-  if (type_ == Thrift::Type::kMap) Append(out, key_type_, 1);
-  if (type_ != Thrift::Type::kStruct) {
-    Append(out, item_type_, 1);
-    Append(out, items_.size() / (type_ == Thrift::Type::kMap ? 2 : 1), 4);
-  }
-  for (const Thrift& item : items_) {
-    if (type_ == Thrift::Type::kStruct) {
-      Append(out, item.type_, 1);
-      Append(out, item.id_, 2);
-    }
-    item.Encode(out);
-  }
-  if (type_ == Thrift::Type::kStruct) Append(out, Thrift::Type::kStop, 1);
 }
 
-std::string Thrift::EncodeCall(std::string_view method, std::int32_t sequence) const {
-  std::string out;
-  Append(out, kCall, 4);
-  Text(method).Encode(out);
-  Append(out, sequence, 4);
-  Encode(out);
-  return out;
-}
-
-// No size that a reply states is reserved before its bytes have come.
-class ReplyDecoder {
+// Reserves no memory for a container's items before they have arrived.
+class ThriftReader {
  public:
-  explicit ReplyDecoder(const ByteSource& source) : source_(source) {}
+  ThriftReader(wire::TProtocol& in, std::size_t max_values) : in_(in), max_values_(max_values) {}
 
-  std::int64_t Number(int width) {
-    scratch_.clear();
-    Take(width, scratch_);
-    std::uint64_t bits = static_cast<unsigned char>(scratch_[0]) >= 0x80 ? ~std::uint64_t{0} : 0;
-    for (const char byte : scratch_) bits = bits << 8 | static_cast<unsigned char>(byte);
-    return static_cast<std::int64_t>(bits);
-  }
-
-  Thrift Read(Thrift::Type type, int depth) {
-    if (depth > Reply::kMaxDepth)
-      Fail(ErrorCode::kCorrupt, "its reply nests more than {} deep", Reply::kMaxDepth);
-    if (++values_ > Reply::kMaxValues)
-      Fail(ErrorCode::kCorrupt, "its reply has more than {} values", Reply::kMaxValues);
-    Thrift value(type, WidthOf(type) > 0 ? Number(WidthOf(type)) : 0);
-    if (type == Thrift::Type::kString) {
-      Take(Size(), value.text_);
-    } else if (type == Thrift::Type::kStruct) {
-      for (Thrift::Type field = NextType(); field != Thrift::Type::kStop; field = NextType()) {
-        const auto id = static_cast<std::int16_t>(Number(2));
-        value.items_.emplace_back(Read(field, depth + 1)).id_ = id;
+  Thrift Read(wire::TType type) {
+    const wire::TInputRecursionTracker depth_limit(in_);
+    if (++values_ > max_values_) Fail(ErrorCode::kCorrupt, "its reply has more than {} values", max_values_);
+    switch (type) {
+      case wire::T_BOOL:
+        return Thrift::Bool(Scalar<bool>(&wire::TProtocol::readBool));
+      case wire::T_BYTE:
+        return Thrift(type, Scalar(&wire::TProtocol::readByte));
+      case wire::T_I16:
+        return Thrift(type, Scalar(&wire::TProtocol::readI16));
+      case wire::T_I32:
+        return Thrift(type, Scalar(&wire::TProtocol::readI32));
+      case wire::T_I64:
+        return Thrift(type, Scalar(&wire::TProtocol::readI64));
+      case wire::T_DOUBLE:
+        return Thrift(type, std::bit_cast<std::int64_t>(Scalar(&wire::TProtocol::readDouble)));
+      case wire::T_STRING: {
+        Thrift value(type);
+        in_.readBinary(value.text_);
+        return value;
       }
-    } else if (type == Thrift::Type::kMap || type == Thrift::Type::kSet || type == Thrift::Type::kList) {
-      if (type == Thrift::Type::kMap) value.key_type_ = NextType();
-      value.item_type_ = NextType();
-      for (std::size_t left = Size(); left > 0; --left) {
-        if (type == Thrift::Type::kMap) value.items_.push_back(Read(value.key_type_, depth + 1));
-        value.items_.push_back(Read(value.item_type_, depth + 1));
-      }
-    } else if (WidthOf(type) == 0) {
-      Fail(ErrorCode::kCorrupt, "its reply has a value of the unknown type {}", static_cast<int>(type));
+      case wire::T_STRUCT:
+        return ReadFields();
+      case wire::T_MAP:
+      case wire::T_SET:
+      case wire::T_LIST:
+        return ReadContainer(type);
+      default:
+        Fail(ErrorCode::kCorrupt, "its reply has a value of the unknown type {}", static_cast<int>(type));
     }
-    return value;
   }
 
  private:
-  Thrift::Type NextType() { return static_cast<Thrift::Type>(Number(1)); }
-  std::size_t Size() { return static_cast<std::uint32_t>(Number(4)); }
-
-  void Take(std::size_t count, std::string& out) {
-    bytes_ += count;
-    if (bytes_ > Reply::kMaxBytes)
-      Fail(ErrorCode::kCorrupt, "its reply is larger than {} MiB", Reply::kMaxBytes >> 20);
-    source_(count, out);
+  template <typename T>
+  T Scalar(std::uint32_t (wire::TProtocol::*read)(T&)) {
+    T value{};
+    (in_.*read)(value);
+    return value;
   }
 
-  const ByteSource& source_;
-  std::string scratch_;
-  std::size_t bytes_ = 0;
+  Thrift ReadFields() {
+    Thrift value;
+    std::string name;
+    in_.readStructBegin(name);
+    while (true) {
+      wire::TType type = wire::T_STOP;
+      std::int16_t id = 0;
+      in_.readFieldBegin(name, type, id);
+      if (type == wire::T_STOP) break;
+      value.items_.emplace_back(Read(type)).id_ = id;
+      in_.readFieldEnd();
+    }
+    in_.readStructEnd();
+    return value;
+  }
+
+  Thrift ReadContainer(wire::TType type) {
+    Thrift value(type);
+    wire::TType key_type = wire::T_STOP;
+    wire::TType item_type = wire::T_STOP;
+    std::uint32_t size = 0;
+    if (type == wire::T_MAP) in_.readMapBegin(key_type, item_type, size);
+    if (type == wire::T_SET) in_.readSetBegin(item_type, size);
+    if (type == wire::T_LIST) in_.readListBegin(item_type, size);
+    value.key_type_ = key_type;
+    value.item_type_ = item_type;
+    for (std::uint32_t i = 0; i < size; ++i) {
+      if (type == wire::T_MAP) value.items_.push_back(Read(key_type));
+      value.items_.push_back(Read(item_type));
+    }
+    if (type == wire::T_MAP) in_.readMapEnd();
+    if (type == wire::T_SET) in_.readSetEnd();
+    if (type == wire::T_LIST) in_.readListEnd();
+    return value;
+  }
+
+  wire::TProtocol& in_;
+  const std::size_t max_values_;
   std::size_t values_ = 0;
 };
 
-Reply DecodeReply(const ByteSource& source, std::string_view method, std::int32_t sequence) {
-  ReplyDecoder decoder(source);
-  const auto kind = static_cast<std::uint32_t>(decoder.Number(4));
-  if (kind != kReply && kind != kFailure) Fail(ErrorCode::kCorrupt, "its reply is not plain binary Thrift");
-  if (decoder.Read(Thrift::Type::kString, 0).text() != method || decoder.Number(4) != sequence)
-    Fail(ErrorCode::kCorrupt, "its reply is to another call");
-  return {kind == kFailure, decoder.Read(Thrift::Type::kStruct, 0)};
+Thrift Thrift::ReadStruct(wire::TProtocol& in, std::size_t max_values) {
+  return ThriftReader(in, max_values).Read(wire::T_STRUCT);
 }
 
 }  // namespace lochan::hive

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
-/// Thrift's values and its binary protocol, without an interface definition.
+namespace apache::thrift::protocol {
+class TProtocol;
+}
+
+/// Thrift's values, without an interface definition: generated code would drop the fields that it does not
+/// know.
 namespace lochan::hive {
 
 using TextMap = std::map<std::string, std::string, std::less<>>;
@@ -16,29 +20,14 @@ using TextMap = std::map<std::string, std::string, std::less<>>;
 /// Reading it as another type than it has gives that type's empty value.
 class Thrift {
  public:
-  enum class Type : std::uint8_t {
-    kStop = 0,
-    kBool = 2,
-    kByte = 3,
-    kDouble = 4,
-    kI16 = 6,
-    kI32 = 8,
-    kI64 = 10,
-    kString = 11,
-    kStruct = 12,
-    kMap = 13,
-    kSet = 14,
-    kList = 15,
-  };
-
   /// A struct without fields.
   Thrift() = default;
   /// A struct whose fields are numbered from 1.
   static Thrift Struct(std::vector<Thrift> fields);
-  static Thrift Bool(bool value) { return {Type::kBool, value ? 1 : 0}; }
-  static Thrift I16(std::int16_t value) { return {Type::kI16, value}; }
-  static Thrift I32(std::int32_t value) { return {Type::kI32, value}; }
-  static Thrift I64(std::int64_t value) { return {Type::kI64, value}; }
+  static Thrift Bool(bool value);
+  static Thrift I16(std::int16_t value);
+  static Thrift I32(std::int32_t value);
+  static Thrift I64(std::int64_t value);
   static Thrift I32s(const std::vector<std::int32_t>& values);
   static Thrift Text(std::string_view text);
   static Thrift Texts(std::span<const std::string> texts);
@@ -60,38 +49,26 @@ class Thrift {
   Thrift& Edit(std::int16_t id);
   Thrift& Set(std::int16_t id, Thrift value);
 
-  /// A call of `method`, with this struct as its arguments.
-  std::string EncodeCall(std::string_view method, std::int32_t sequence) const;
+  void Write(apache::thrift::protocol::TProtocol& out) const;
+  /// Throws libthrift's exceptions, or kCorrupt with a message that is a clause.
+  static Thrift ReadStruct(apache::thrift::protocol::TProtocol& in, std::size_t max_values);
 
  private:
-  friend class ReplyDecoder;
+  friend class ThriftReader;
 
-  Thrift(Type type, std::int64_t number) : type_(type), number_(number) {}
-  void Encode(std::string& out) const;
+  /// One of libthrift's TType values. Its headers are heavy, so they stay out of this one.
+  using Type = std::uint8_t;
+  static constexpr Type kStruct = 12;
 
-  Type type_ = Type::kStruct;
-  Type key_type_ = Type::kStop;
-  Type item_type_ = Type::kStop;
+  explicit Thrift(Type type, std::int64_t number = 0) : type_(type), number_(number) {}
+
+  Type type_ = kStruct;
+  Type key_type_ = 0;
+  Type item_type_ = 0;
   std::int16_t id_ = 0;
   std::int64_t number_ = 0;  // A double's bits too.
   std::string text_;
-  std::vector<Thrift> items_;  // A map's keys and values take turns.
+  std::vector<Thrift> items_;  // A map's keys and values alternate.
 };
-
-struct Reply {
-  static constexpr std::size_t kMaxBytes = std::size_t{256} << 20;
-  static constexpr std::size_t kMaxValues = 5'000'000;
-  static constexpr int kMaxDepth = 32;
-
-  bool is_failure = false;  ///< One that the interface does not declare. Field 1 is its message.
-  Thrift body;
-};
-
-/// Appends exactly that many bytes, or throws.
-using ByteSource = std::function<void(std::size_t count, std::string& out)>;
-
-/// Throws kCorrupt, with a message that is a clause, unless it is the reply to that call and within the
-/// limits.
-Reply DecodeReply(const ByteSource& source, std::string_view method, std::int32_t sequence);
 
 }  // namespace lochan::hive
