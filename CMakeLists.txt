@@ -34,15 +34,10 @@ endif()
 
 include(cmake/sources.cmake)
 
-# See src/format/snappy_override.cc.
-add_library(lochan_snappy OBJECT
-  ${LOCHAN_DUCKDB_HEADERS}/third_party/snappy/snappy.cc ${LOCHAN_DUCKDB_HEADERS}/third_party/snappy/snappy-sinksource.cc)
-target_compile_options(lochan_snappy PRIVATE -w -O3 -fvisibility=hidden -fno-sanitize=undefined)
-
 # Everything below SQL. It links without DuckDB.
 lochan_sources(core_sources src/base src/options src/schema src/http src/storage src/format src/lock src/table src/input src/catalog)
 list(FILTER core_sources EXCLUDE REGEX "/src/storage/s3/assume_role.cc")
-add_library(lochan_core STATIC ${core_sources} $<TARGET_OBJECTS:lochan_snappy>)
+add_library(lochan_core STATIC ${core_sources})
 target_include_directories(lochan_core PUBLIC include src)
 target_link_libraries(lochan_core
   PUBLIC Arrow::arrow_shared nlohmann_json::nlohmann_json

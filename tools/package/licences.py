@@ -15,7 +15,6 @@ PREFACE = """\
 lochan comes with code from these conda-forge packages. Their licences are in the folders beside this file.
 The libraries were stripped, and the paths and names in them were changed; their code was not.
 Each package holds its recipe, in info/recipe, which names its sources.
-liblochan also has Snappy 1.1.7's decoder compiled in, from DuckDB's source, under the licence in the folder snappy.
 
 """
 
