@@ -1,6 +1,7 @@
 #include "format/decompress.h"
 
 #include <snappy.h>
+#include <sys/uio.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -66,13 +67,11 @@ std::string Unzstd(std::string_view packed, std::size_t limit) {
 }
 
 std::string Unsnappy(std::string_view packed, std::size_t limit) {
-  std::size_t size = 0;
-  if (!snappy::IsValidCompressedBuffer(packed.data(), packed.size()) ||
-      !snappy::GetUncompressedLength(packed.data(), packed.size(), &size))
-    FailDamaged();
+  if (!snappy::IsValidCompressedBuffer(packed.data(), packed.size())) FailDamaged();
+  const std::size_t size = SnappySize(packed);
   if (size > limit) FailTooLarge(limit);
-  std::string out;
-  if (!snappy::Uncompress(packed.data(), packed.size(), &out)) FailDamaged();
+  std::string out(size, '\0');
+  DecompressSnappyInto(packed, out);
   return out;
 }
 
@@ -83,6 +82,20 @@ std::string Decompress(Packing packing, std::string_view packed, std::size_t lim
   if (packing == Packing::kSnappy) return Unsnappy(packed, limit);
   if (packing == Packing::kZstd) return Unzstd(packed, limit);
   return Inflate(packed, packing == Packing::kGzip ? 16 + MAX_WBITS : -MAX_WBITS, limit);
+}
+
+std::size_t SnappySize(std::string_view packed) {
+  constexpr std::size_t kMaxRatio = 22;  // At best, three bytes stand for 64.
+  std::size_t size = 0;
+  if (!snappy::GetUncompressedLength(packed.data(), packed.size(), &size) || size > packed.size() * kMaxRatio)
+    FailDamaged();
+  return size;
+}
+
+// In conda-forge's build of Snappy, this call takes about half as long as RawUncompress(), which Arrow uses.
+void DecompressSnappyInto(std::string_view packed, std::span<char> out) {
+  const iovec target{out.data(), out.size()};
+  if (!snappy::RawUncompressToIOVec(packed.data(), packed.size(), &target, 1)) FailDamaged();
 }
 
 std::uint32_t Crc32(std::string_view bytes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 namespace lochan {
@@ -9,6 +10,13 @@ enum class Packing : std::uint8_t { kRawDeflate, kGzip, kZstd, kSnappy };
 
 /// Unpacks bytes that may be hostile. Memory grows with what they really hold, and never past `limit`.
 std::string Decompress(Packing packing, std::string_view packed, std::size_t limit);
+
+/// The size that a Snappy block says it decompresses to. Throws kCorrupt if a block so short cannot hold
+/// that.
+std::size_t SnappySize(std::string_view packed);
+
+/// `out` has the block's SnappySize(). Throws kCorrupt if the block is damaged.
+void DecompressSnappyInto(std::string_view packed, std::span<char> out);
 
 /// zlib's CRC-32.
 std::uint32_t Crc32(std::string_view bytes);

@@ -11,13 +11,13 @@
 #include <utility>
 
 #include "base/arrow_status.h"
-#include "format/arrow_io.h"
 #include "format/conform.h"
 #include "format/leaves.h"
 #include "format/parquet/engine_schemas.h"
 #include "format/parquet/flat_column.h"
 #include "format/parquet/footer.h"
 #include "format/parquet/parquet_format.h"
+#include "format/parquet/snappy_pages.h"
 #include "format/parquet/writer_marks.h"
 
 namespace lochan {
@@ -44,13 +44,6 @@ std::vector<FileColumn> ColumnsOf(const parquet::FileMetaData& footer) {
   for (int i = 0; i < root.field_count(); ++i)
     columns.push_back({root.field(i)->name(), root.field(i)->field_id()});
   return columns;
-}
-
-std::unique_ptr<parquet::ParquetFileReader> OpenPages(const InputFile& file,
-                                                      const std::shared_ptr<parquet::FileMetaData>& footer) {
-  parquet::ReaderProperties checks;
-  checks.set_page_checksum_verification(true);
-  return parquet::ParquetFileReader::Open(AsArrowFile(file), checks, footer);
 }
 
 // Decodes some leaf columns of one row group.
