@@ -57,8 +57,8 @@ Keys KeysOf(const Options& options) {
 }
 
 // cn-hangzhou-vpc.dlf.aliyuncs.com and dlfnext.cn-hangzhou.aliyuncs.com are both in cn-hangzhou.
-std::string RegionOf(std::string_view authority) {
-  for (const std::string_view label : Split(authority.substr(0, authority.find(':')), '.')) {
+std::string RegionOf(std::string_view host) {
+  for (const std::string_view label : Split(host, '.')) {
     const std::vector<std::string_view> words =
         Split(label.starts_with("pre-") ? label.substr(4) : label, '-');
     if (words.size() < 2) continue;
@@ -75,7 +75,7 @@ std::string QueryText(const Query& query, const std::function<std::string(std::s
   return Join(terms, "&");
 }
 
-std::string Lines(const Headers& headers) {
+std::string Lines(const HttpHeaders& headers) {
   std::string lines;
   for (const auto& [name, value] : headers) lines += Format("{}:{}\n", name, value);
   return lines;
@@ -87,7 +87,7 @@ void SignForDlf(HttpRequest& request, const std::string& path, const Query& quer
                 const std::string& region) {
   constexpr std::string_view kAlgorithm = "DLF4-HMAC-SHA256";
   const std::string time = Format("{:%Y%m%dT%H%M%SZ}", Now());
-  Headers covered = {
+  HttpHeaders covered = {
       {"x-dlf-content-sha256", "UNSIGNED-PAYLOAD"}, {"x-dlf-date", time}, {"x-dlf-version", "v1"}};
   if (!keys.token.empty()) covered["x-dlf-security-token"] = keys.token;
   if (!request.body.empty()) {
@@ -107,12 +107,12 @@ void SignForDlf(HttpRequest& request, const std::string& path, const Query& quer
 }
 
 void SignForOpenApi(HttpRequest& request, const std::string& path, const Query& query, const Keys& keys) {
-  Headers covered = {{"x-acs-signature-method", "HMAC-SHA1"},
-                     {"x-acs-signature-nonce", RandomUuid()},
-                     {"x-acs-signature-version", "1.0"},
-                     {"x-acs-version", "2026-01-18"}};
+  HttpHeaders covered = {{"x-acs-signature-method", "HMAC-SHA1"},
+                         {"x-acs-signature-nonce", RandomUuid()},
+                         {"x-acs-signature-version", "1.0"},
+                         {"x-acs-version", "2026-01-18"}};
   if (!keys.token.empty()) covered["x-acs-security-token"] = keys.token;
-  Headers& headers = request.headers;
+  HttpHeaders& headers = request.headers;
   headers["date"] = Format("{:%a, %d %b %Y %H:%M:%S} GMT", Now());
   if (!request.body.empty()) headers["content-md5"] = base64_encode(Digest(EVP_md5(), request.body));
   std::string text = request.method + "\n";
@@ -133,7 +133,7 @@ std::string BearerToken(const Options& options) {
       Trim(options.Has(option::kToken) || variable == nullptr ? options.Text(option::kToken) : variable));
 }
 
-Authenticate AuthenticationFor(const Options& options, const std::string& authority) {
+Authenticate AuthenticationFor(const Options& options, const std::string& host) {
   using namespace option;
   if (options.Text(kTokenProvider) != "dlf") {
     for (const OptionInfo* dlf : {&kDlfAccessKey, &kDlfSecretKey, &kDlfTokenPath}) {
@@ -149,13 +149,12 @@ Authenticate AuthenticationFor(const Options& options, const std::string& author
     Fail(ErrorCode::kInvalidArgument, "DLF needs keys. Set '{}' and '{}', or '{}'.", kDlfAccessKey.key,
          kDlfSecretKey.key, kDlfTokenPath.key);
   }
-  if (options.Has(kDlfAlgorithm) ? options.Is(kDlfAlgorithm, "openapi")
-                                 : Lower(authority).contains("dlfnext")) {
+  if (options.Has(kDlfAlgorithm) ? options.Is(kDlfAlgorithm, "openapi") : Lower(host).contains("dlfnext")) {
     return [options](HttpRequest& request, const std::string& path, const Query& query) {
       SignForOpenApi(request, path, query, KeysOf(options));
     };
   }
-  return [options, region = options.Has(kDlfRegion) ? options.Text(kDlfRegion) : RegionOf(Lower(authority))](
+  return [options, region = options.Has(kDlfRegion) ? options.Text(kDlfRegion) : RegionOf(Lower(host))](
              HttpRequest& request, const std::string& path, const Query& query) {
     SignForDlf(request, path, query, KeysOf(options), region);
   };
