@@ -23,9 +23,10 @@ find_library(LIB_mariadb mariadb PATH_SUFFIXES mariadb REQUIRED)
 cmake_path(GET LIB_pq PARENT_PATH pq_directory)
 cmake_path(GET LIB_mariadb PARENT_PATH mariadb_directory)
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-subobject-linkage -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-missing-designated-field-initializers -fno-semantic-interposition)
 add_link_options(-Wl,--as-needed)
-# The precompiled header is named without its path, so that ccache serves every checkout.
+# The precompiled header is named without its path and has no time in it, so that ccache serves every checkout.
+add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 include_directories(cmake)
 if(LOCHAN_SANITIZER)
   add_compile_options(-fsanitize=${LOCHAN_SANITIZER} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1 -O1)
@@ -134,7 +135,7 @@ lochan_sources(fuzz_sources tests/fuzz)
 add_library(lochan_fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
 target_link_libraries(lochan_fuzz_targets PRIVATE lochan_core)
 
-set_target_properties(lochan_core lochan_library lochan_duckdb lochan_server lochan lochan_tests
+set_target_properties(lochan_core lochan_library lochan_duckdb lochan_server lochan lochan_python lochan_tests
   PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 include(cmake/packages.cmake)

@@ -3,7 +3,9 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - gxx_linux-64=14.4.0
+  - clangxx=22.1.0  # it builds lochan in two thirds of GCC's time, since its precompiled header holds templates too
+  - compiler-rt=22.1.0  # the sanitizers and libFuzzer
+  - gxx_linux-64=14.4.0  # the standard library
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14

@@ -16,3 +16,5 @@
 #include <span>
 #include <thread>
 #include <variant>
+
+#include <nlohmann/json.hpp>

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +13,11 @@ from pathlib import Path
 
 import fastavro
 
-from tools.lint import CLANG_FLAGS, ROOT, TOOLCHAIN
+from tools.lint import ROOT, TOOLCHAIN
 
 OUT = ROOT / "build-fuzz"
-FLAGS = [*CLANG_FLAGS, "-O1", "-g1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
+SEEDED_RUNS = 30_000
+FLAGS = ["-std=c++23", "-O1", "-g1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
 # Only the code under test is instrumented. The rest, such as error messages, comes from the ordinary build.
 SOURCES = {
     "avro": ["format/avro/*.cc", "format/decompress.cc", "table/iceberg/manifest.cc", "table/iceberg/types.cc"],
@@ -36,7 +38,7 @@ VECTORS = [
 
 def compile_one(source: Path) -> str:
     target = OUT / f"{source.stem}.o"
-    includes = [f"-I{ROOT}/src", f"-I{ROOT}/include"]
+    includes = [f"-I{ROOT}/src", f"-I{ROOT}/include", f"-isystem{TOOLCHAIN}/include"]
     subprocess.run(["ccache", "clang++", *FLAGS, *includes, "-c", source, "-o", target], check=True)
     return str(target)
 
@@ -65,9 +67,13 @@ def write_corpora() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seconds", type=int, nargs="?", default=120)
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--seeded", action="store_true", help=f"make {SEEDED_RUNS:,} runs from a fixed seed instead")
+    arguments = parser.parse_args()
+    length = ["-seed=1", f"-runs={SEEDED_RUNS}"] if arguments.seeded else [f"-max_total_time={arguments.seconds}"]
+    for name in SOURCES if arguments.seeded else []:
+        shutil.rmtree(OUT / name, ignore_errors=True)  # The inputs that earlier runs found would change this one.
     write_corpora()
-    libraries = [str(ROOT / "build/liblochan_core.a"), f"-L{TOOLCHAIN}/lib", f"-Wl,-rpath,{TOOLCHAIN}/lib"]
+    libraries = [f"-L{ROOT}/build", f"-L{TOOLCHAIN}/lib", f"-Wl,-rpath,{ROOT}/build:{TOOLCHAIN}/lib", "-llochan"]
     libraries += ["-larrow", "-lroaring", "-lsnappy", "-lz", "-lzstd", "-fuse-ld=mold"]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for name, patterns in SOURCES.items():
@@ -76,7 +82,7 @@ def main() -> int:
             subprocess.run(["clang++", *FLAGS, *objects, *libraries, "-o", OUT / f"{name}_fuzzer"], check=True)
 
     def fuzz(name: str) -> bool:
-        limits = [f"-max_total_time={seconds}", "-timeout=10", "-malloc_limit_mb=600", "-max_len=8192"]
+        limits = [*length, "-timeout=10", "-malloc_limit_mb=600", "-max_len=8192"]
         done = subprocess.run([OUT / f"{name}_fuzzer", name, *limits], cwd=OUT, capture_output=True, errors="replace")
         print(f"{name}: {done.stderr[-6000:] if done.returncode else done.stderr.splitlines()[-1]}", flush=True)
         return done.returncode == 0

@@ -57,9 +57,8 @@ def units(build: Path, sources: set[str]) -> list[tuple[Path, str]]:
     (build / "tidy").mkdir(exist_ok=True)
     for (name, folder), (files, command) in folders.items():
         unit = build / "tidy" / f"{name}.{'.'.join(folder.relative_to(ROOT).parts)}.cc"
-        unit.write_text(
-            "".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in sorted(files))
-        )
+        lines = [f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in sorted(files)]
+        unit.write_text("".join(lines))
         found.append((unit, command))
     return sorted(found, key=lambda pair: -pair[0].stat().st_size)
 
