@@ -22,13 +22,7 @@ FLAGS = ["-std=c++23", "-O1", "-g1", "-fsanitize=fuzzer,address,undefined", "-fn
 SOURCES = {
     "avro": ["format/avro/*.cc", "format/decompress.cc", "table/iceberg/manifest.cc", "table/iceberg/types.cc"],
     "puffin": ["table/scan/deleted_rows.cc"],
-    "sql": [
-        "sql/parse*.cc",
-        "sql/parser/query_translation.cc",
-        "sql/parser/insert_hints.cc",
-        "base/sql_cursor.cc",
-        "schema/type_parser.cc",
-    ],
+    "sql": ["sql/parser/*.cc", "base/sql_cursor.cc", "schema/type_parser.cc"],
 }
 VECTORS = [
     "d1d33964 0100000000000000 00000000 3a3000000100000000000000100000000000",
