@@ -149,6 +149,7 @@ except KeyboardInterrupt:
 def test_the_wheel_has_types_and_licences(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
     assert {"lochan/py.typed", "lochan/_native.pyi", "lochan/_libs/licenses/libarrow/LICENSE.txt"} <= names
+    assert {str(file.relative_to(ROOT / "python")) for file in (ROOT / "python").rglob("*.py")} <= names
     assert wheel.name.endswith("-cp311-abi3-manylinux_2_34_x86_64.whl")
 
 

@@ -228,6 +228,7 @@ def test_a_worker_that_is_killed_adds_no_rows(py, lake, lab, store, using):
 @on_lab
 @both_kinds
 @pytest.mark.parametrize("then", ["commit", "abort"])
+@pytest.mark.exhaustive
 def test_a_committer_killed_at_any_change_is_followed_by_another(py, lake, lab, store, using, then):
     t = make_table(py, using)
     outcomes = []
