@@ -7,7 +7,7 @@
 
 namespace lochan {
 
-/// Throws a failed status as an Error. One made by ToStatus() comes back as the Error it was.
+/// Throws a failed status as an Error. A status made by ToStatus() throws the original Error again.
 void Check(const arrow::Status& status);
 
 template <typename T>
@@ -19,7 +19,7 @@ T Unwrap(arrow::Result<T> result) {
 /// Carries an Error through Arrow's code.
 arrow::Status ToStatus(const Error& error);
 
-/// Runs `body` where Arrow expects a status and no exception.
+/// Runs `body` and returns any exception as a status, for callbacks from Arrow that must not throw.
 template <typename Body>
 arrow::Status Guarded(Body&& body) {
   try {

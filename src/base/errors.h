@@ -15,10 +15,10 @@ template <typename... Args>
   ThrowFormatted(code, text.get(), std::make_format_args(args...));
 }
 
-/// The same failure, attachments included, told in other words.
+/// A copy of `error` with a new code and message. It keeps the attached errors and the transient flag.
 Error Reworded(const Error& error, ErrorCode code, std::string message);
 
-/// Marks a failure that may pass by itself, such as throttling or a connection that is down.
+/// Marks a failure that a later retry may not meet, such as throttling or a connection that is down.
 Error Transient(Error error);
 bool IsTransient(const Error& error);
 

@@ -37,6 +37,7 @@ const std::string& ProcessSpace() {
 bool HasProcessEnded(int process) {
   if (process <= 0) return false;
   if (kill(process, 0) != 0) return errno == ESRCH;
+  // A zombie has ended but still takes signals. Its state, Z, follows the program's name in parentheses.
   const std::string status = FirstLine(Format("/proc/{}/stat", process));
   return status.contains(')') && status.substr(status.rfind(')')).starts_with(") Z");
 }

@@ -7,14 +7,15 @@ namespace lochan {
 
 const std::string& HostName();
 
-/// Two processes with the same one mean the same by a process id. Empty if that cannot be told.
+/// Identifies this host, boot and PID namespace. Process ids are comparable only between processes with the
+/// same value. Empty if it cannot be determined.
 const std::string& ProcessSpace();
 
 /// Whether the process with that id, in this ProcessSpace(), is known to have ended.
 bool HasProcessEnded(int process);
 
-/// Gives freed memory back to the system. The allocator would keep it for the thread that had it, so work
-/// that needs much and moves from thread to thread would add up.
+/// Gives freed memory back to the system. The allocator keeps freed memory for the thread that used it, so a
+/// memory-hungry job that moves between threads would otherwise leave a reserve with each thread.
 void ReturnFreedMemory();
 
 /// From now on the whole process gives each large block back as soon as it is freed. That costs time, and

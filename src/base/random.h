@@ -5,7 +5,7 @@
 
 namespace lochan {
 
-/// From the operating system, so that forked processes never repeat each other.
+/// Random bits from the operating system, so that forked processes never get the same sequence.
 std::uint64_t RandomBits();
 
 /// A version 4 UUID, with dashes.

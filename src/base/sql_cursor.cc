@@ -14,7 +14,8 @@ constexpr std::size_t kNone = std::string_view::npos;
 bool StartsWord(char c) { return IsLetter(c) || c == '_' || static_cast<unsigned char>(c) >= 0x80; }
 bool ContinuesWord(char c) { return StartsWord(c) || IsDigit(c) || c == '$'; }
 
-// Each End function takes the text from the token's start and gives its length, or kNone if it never ends.
+// Each EndOf function takes text that starts with a token. It returns the token's length, or kNone if the
+// token is never closed.
 
 std::size_t EndOfComment(std::string_view text) {
   std::size_t depth = 0;
@@ -43,6 +44,14 @@ std::size_t EndOfQuoted(std::string_view text) {
     }
   }
   return kNone;
+}
+
+// The character that a backslash followed by `c` stands for.
+char Unescaped(char c) {
+  if (c == 'n') return '\n';
+  if (c == 't') return '\t';
+  if (c == 'r') return '\r';
+  return c;
 }
 
 // The opening $tag$ of a dollar-quoted string, if one starts here.
@@ -81,8 +90,7 @@ std::string Token::Value() const {
   std::string value;
   for (std::size_t i = backslashes ? 2 : 1; i + 1 < text.size(); ++i) {
     if (backslashes && text[i] == '\\') {
-      const char c = text[++i];
-      value += c == 'n' ? '\n' : c == 't' ? '\t' : c == 'r' ? '\r' : c;
+      value += Unescaped(text[++i]);
     } else {
       value += text[i];
       if (text[i] == text.back()) ++i;
@@ -132,6 +140,8 @@ std::string PointAt(std::string_view sql, std::size_t offset) {
   }
   const std::size_t line_start = sql.substr(0, offset).rfind('\n') + 1;
   const std::size_t line_end = std::min(sql.find_first_of("\r\n", offset), sql.size());
+
+  // Show at most 70 bytes before the offset and 40 after it, without cutting a UTF-8 character.
   const auto boundary = [&](std::size_t at) {
     while (at > line_start && at < sql.size() && (static_cast<unsigned char>(sql[at]) & 0xC0) == 0x80) --at;
     return at;
@@ -139,6 +149,7 @@ std::string PointAt(std::string_view sql, std::size_t offset) {
   const std::size_t from = boundary(offset - std::min<std::size_t>(offset - line_start, 70));
   std::string shown(sql.substr(from, boundary(std::min(line_end, offset + 40)) - from));
   std::ranges::replace(shown, '\t', ' ');
+
   return Format("line {}, column {}\n  {}\n  {}^", std::ranges::count(sql.substr(0, offset), '\n') + 1,
                 CountCodePoints(sql.substr(line_start, offset - line_start)) + 1, shown,
                 std::string(CountCodePoints(sql.substr(from, offset - from)), ' '));

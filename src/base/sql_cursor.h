@@ -24,7 +24,7 @@ struct Token {
 
   std::size_t end() const { return offset + text.size(); }
   bool is_name() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
-  /// Whether this is that keyword, in any letter case, or that symbol.
+  /// Whether the token is the keyword or symbol `word`, in any letter case.
   bool Is(std::string_view word) const;
   /// The text without its quotes.
   std::string Value() const;
@@ -36,7 +36,7 @@ Token ReadToken(std::string_view sql, std::size_t offset);
 /// "line 2, column 7", then that line of `sql` with a caret under `offset`.
 std::string PointAt(std::string_view sql, std::size_t offset);
 
-/// Walks over SQL text for a hand-written parser. Its errors point at the place.
+/// Walks over SQL text for a hand-written parser. Its errors give the line and column.
 class SqlCursor {
  public:
   explicit SqlCursor(std::string_view sql, std::size_t offset = 0)
@@ -53,7 +53,7 @@ class SqlCursor {
   bool Accept(std::string_view word) { return Accept({word}); }
   void Expect(std::string_view word);
 
-  /// `what` tells the user what belongs here if it is missing.
+  /// If the next token is of the wrong kind, these throw a syntax error that says "expected <what>".
   std::string TakeName(std::string_view what);
   std::string TakeString(std::string_view what);
   std::int32_t TakeInteger(std::string_view what, std::int32_t min, std::int32_t max);

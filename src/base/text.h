@@ -50,13 +50,13 @@ std::string EscapeControls(std::string_view message);
 std::string Counted(std::int64_t count, std::string_view noun);
 std::string FormatBytes(std::int64_t bytes);
 
-/// " Did you mean 'x'?" for the candidate that `name` is probably a slip for, or nothing.
+/// " Did you mean 'x'?" if `name` looks like a typo for one of the candidates; otherwise empty.
 std::string Suggest(std::string_view name, const std::vector<std::string>& candidates);
 
 /// The bytes that pairs of hexadecimal digits spell.
 std::optional<std::string> DecodeHex(std::string_view digits);
 
-/// Sixteen bytes, in lower case and with dashes.
+/// Formats sixteen bytes as a UUID, in lower case and with dashes.
 std::string FormatUuid(std::string_view bytes);
 
 }  // namespace lochan

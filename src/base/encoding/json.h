@@ -5,7 +5,7 @@
 
 #include "base/errors.h"
 
-/// A missing value is null.
+/// Converts an empty std::optional to and from JSON null.
 template <typename T>
 struct nlohmann::adl_serializer<std::optional<T>> {
   static void to_json(json& node, const std::optional<T>& value) { node = value ? json(*value) : json(); }
@@ -16,7 +16,8 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 
 namespace lochan {
 
-/// Parses JSON that may be hostile. Code that walks the result may recurse: it nests at most 300 deep.
+/// Parses untrusted JSON. Refuses nesting deeper than 300, so that callers can safely recurse over the
+/// result.
 inline nlohmann::json ParseJson(std::string_view text) {
   constexpr int kMaxDepth = 300;
   int depth = 0;
@@ -25,7 +26,8 @@ inline nlohmann::json ParseJson(std::string_view text) {
     const char c = text[i];
     if (in_string && c == '\\') ++i;
     if (c == '"') in_string = !in_string;
-    if (!in_string) depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
+    if (!in_string && (c == '{' || c == '[')) ++depth;
+    if (!in_string && (c == '}' || c == ']')) --depth;
     if (depth > kMaxDepth) Fail(ErrorCode::kCorrupt, "its JSON nests more than {} deep", kMaxDepth);
   }
   return nlohmann::json::parse(text);

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <optional>
 #include <variant>
 
 #include "base/encoding/json.h"
 #include "base/errors.h"
 
-/// Values on their way to another process of the same job, as MessagePack. They are never stored.
+/// Serializes values as MessagePack, to send them to another process of the same job. They are never stored.
 
-/// Makes a struct packable, as a list of those members. Write it in the struct's namespace.
+/// Lets Pack() and Unpack() handle a struct, as a list of the given members, each written `it.member`. Use
+/// the macro in the struct's namespace.
 #define LOCHAN_PACKABLE(Type, ...)                                                                      \
   inline void to_json(nlohmann::json& node, const Type& it) { node = std::tie(__VA_ARGS__); }           \
   inline void from_json(const nlohmann::json& node, Type& it) {                                         \

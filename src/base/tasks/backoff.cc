@@ -9,7 +9,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// Half of the longest pause is left for the random part.
+// The fixed part is capped at half of the longest pause, to leave room for the jitter.
 milliseconds WithJitter(const BackoffPolicy& policy, milliseconds wanted) {
   const milliseconds fixed =
       std::clamp(wanted, policy.shortest, std::max(policy.shortest, policy.longest / 2));

@@ -6,17 +6,17 @@
 
 namespace lochan {
 
-/// How long to pause before trying again. Every pause has a random part of up to as much again, so that jobs
-/// which collided fall out of step.
+/// How long to pause before trying again. Random jitter lengthens each pause by up to 100%, so that jobs
+/// which collided do not retry at the same moment.
 struct BackoffPolicy {
   std::chrono::milliseconds shortest;
   std::chrono::milliseconds longest;
 
-  /// After failed attempt number `attempt`, counted from 1. It doubles each time.
+  /// The pause after failed attempt number `attempt`, counted from 1. It doubles with each attempt.
   std::chrono::milliseconds AfterAttempt(std::int64_t attempt) const;
 
-  /// Between two looks at something that has not changed for `waited`. Within the two limits it is up to an
-  /// eighth of that, so a change is seen soon after it happens.
+  /// The pause before polling again for something that has not changed for `waited`. It is at most an eighth
+  /// of `waited`, within `shortest` and `longest`, so that a change is noticed soon after it happens.
   std::chrono::milliseconds AfterWaiting(std::chrono::milliseconds waited) const;
 };
 
@@ -28,11 +28,12 @@ class Backoff {
  public:
   Backoff(const Context& context, int max_attempts) : context_(context), max_attempts_(max_attempts) {}
 
-  /// Call after a failure that may pass. Waits and returns true, or returns false if it is time to give up.
-  /// Once cancelled it allows only a quick third attempt, so that clean-up gets a chance but soon ends.
+  /// Call after a transient failure. Sleeps and returns true, or returns false if it is time to give up.
+  /// After a cancellation it skips the sleep and stops at three attempts, so that clean-up gets a chance but
+  /// soon ends.
   bool Again();
 
-  /// Starts afresh, after an attempt that did a part of the work.
+  /// Restarts the count of attempts. Call it after an attempt that made progress.
   void Reset() { attempts_ = 1; }
 
   /// How many attempts have been started.

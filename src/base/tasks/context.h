@@ -22,7 +22,7 @@ struct Context {
   /// Sleeps, but wakes soon after a cancellation. Returns whether it slept the whole time.
   bool Sleep(std::chrono::milliseconds time) const;
 
-  /// For work that is safer finished than stopped: only a second request cancels it.
+  /// A context that only a second request cancels, for work that is safer to finish than to stop.
   Context IgnoringFirstCancel() const {
     Context result = *this;
     result.requests_to_cancel = 2;

@@ -13,11 +13,12 @@
 namespace lochan {
 namespace {
 
-// Of the calling thread: its executor, and whether it is about to look for another task.
+// The executor that owns the calling thread, and whether the thread is about to look for another task.
 thread_local const Executor* own_executor = nullptr;
 thread_local bool task_is_ending = false;
 
-// A forked child has none of its parent's threads, so it starts afresh over what is left of them.
+// A process-wide executor. A forked child has none of its parent's threads, and so could not join them: it
+// constructs a new executor over the old one without destroying it.
 template <std::size_t kThreads>
 Executor& OfProcess() {
   static Executor executor(kThreads);
@@ -32,7 +33,7 @@ Executor::~Executor() {
   {
     const std::scoped_lock lock(mutex_);
     closing_ = true;
-    for (Sleeper* sleeper : idle_) sleeper->woken.notify_one();
+    for (Waiter* waiter : idle_) waiter->woken.notify_one();
   }
   for (std::thread& thread : threads_) thread.join();
 }
@@ -48,11 +49,11 @@ void Executor::Submit(Task task) {
   if (!taken_by_caller && idle_.empty() && threads_.size() < max_threads_ && !closing_) StartThread();
   queue_.push_back(std::move(task));
   if (taken_by_caller || idle_.empty()) return;
-  Sleeper& sleeper = *idle_.back();
+  Waiter& waiter = *idle_.back();
   idle_.pop_back();
-  sleeper.chosen = true;
+  waiter.chosen = true;
   lock.unlock();
-  sleeper.woken.notify_one();
+  waiter.woken.notify_one();
 }
 
 void Executor::StartThread() {
@@ -73,7 +74,7 @@ void Executor::Work() {
 
   own_executor = this;
   std::unique_lock lock(mutex_);
-  Sleeper& self = sleepers_.emplace_back();
+  Waiter& self = waiters_.emplace_back();
   while (!queue_.empty() || !closing_) {
     if (queue_.empty()) {
       idle_.push_back(&self);

@@ -24,17 +24,18 @@ class Executor {
 
   /// The executor that all of a process's statements share.
   static Executor& Shared();
-  /// A second one, for work that tasks of the first wait for.
+  /// A second shared executor, for work that tasks of Shared() wait for.
   static Executor& Inner();
 
   /// Throws, without running the task, if no thread exists and none can be started.
   virtual void Submit(Task task);
 
-  /// Says that the calling task is about to end, so that what it submits next need not wake a thread.
+  /// Announces that the calling task is about to end. Its next Submit() then wakes no thread, because the
+  /// calling thread will return to the queue in a moment.
   static void TaskIsEnding();
 
  private:
-  struct Sleeper {
+  struct Waiter {
     std::condition_variable woken;
     bool chosen = false;
   };
@@ -46,9 +47,9 @@ class Executor {
   std::mutex mutex_;
   std::deque<Task> queue_;
   std::vector<std::thread> threads_;
-  std::deque<Sleeper> sleepers_;  // One for each thread.
-  // The last to fall asleep is woken first, since its memory is still at hand.
-  std::vector<Sleeper*> idle_;
+  std::deque<Waiter> waiters_;  // One for each thread.
+  // A stack: the thread that became idle last is woken first, since its memory is still in cache.
+  std::vector<Waiter*> idle_;
   bool closing_ = false;
 };
 

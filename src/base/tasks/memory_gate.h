@@ -7,11 +7,12 @@
 
 namespace lochan {
 
-/// Lets tasks run side by side only while the memory they say they need fits a budget.
+/// Lets tasks run concurrently only while the memory that they declare fits a budget.
 class MemoryGate {
  public:
   explicit MemoryGate(std::int64_t budget) : budget_(budget) {}
 
+  /// A reservation of part of the budget, which lasts until it is destroyed.
   class Pass {
    public:
     /// Waits for room. A task that needs more than the budget runs alone.

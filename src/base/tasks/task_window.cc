@@ -29,7 +29,7 @@ void TaskWindow::Wait() {
   throw Error(first);
 }
 
-// Called with the mutex held.
+// Submits pending tasks until the window is full. Call it with the mutex held.
 void TaskWindow::Refill() {
   while (!stopped_ && running_ < width_ && !pending_.empty()) {
     const std::size_t position = pending_.front().position;
@@ -55,7 +55,9 @@ void TaskWindow::Run(Pending pending) {
   } catch (const std::exception&) {
     failure = CurrentError();
   }
-  pending.task = nullptr;  // What it captured goes before the window can.
+  // Destroy what the task captured now: once `running_` drops, the window's owner may return.
+  pending.task = nullptr;
+
   const std::scoped_lock lock(mutex_);
   if (failure) {
     failures_.emplace(failure->code() == ErrorCode::kCancelled ? SIZE_MAX : pending.position, *failure);

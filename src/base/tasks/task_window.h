@@ -13,9 +13,9 @@ namespace lochan {
 
 /// A sliding window of tasks on a shared executor.
 ///
-/// At most `width` tasks are with the executor at a time, and each one that ends lets the next join the
-/// back of the executor's queue, so a large window cannot lock a small one out. The first failure, or a
-/// cancellation, stops new tasks from starting; those already accepted always run to their end.
+/// At most `width` tasks are submitted at a time. When one ends, the next joins the back of the executor's
+/// queue, so a large window cannot starve a small one. The first failure, or a cancellation, stops further
+/// submissions; tasks already submitted always run to their end.
 class TaskWindow {
  public:
   TaskWindow(const Context& context, std::size_t width) : context_(context), width_(width) {}
@@ -25,7 +25,8 @@ class TaskWindow {
   /// Drops the tasks that have not started and waits for the others.
   ~TaskWindow();
 
-  /// Never blocks, and may be called from a task. `position` ranks the task's failure among the others.
+  /// Never blocks, and may be called from a task. If several tasks fail, Wait() orders their errors by
+  /// `position`.
   void Add(std::size_t position, Executor::Task task);
 
   /// Waits for every task. Throws the failure with the lowest position, with the others attached.
