@@ -13,7 +13,7 @@ namespace {
 
 using option::kMiB;
 
-// The program, its libraries and its threads, before any data.
+// The memory that the program, its libraries and its threads take before any data is loaded.
 constexpr std::int64_t kBaseline = 128 * kMiB;
 
 // The machine's memory, or the lowest limit among this process's control group and those above it.
@@ -24,6 +24,8 @@ std::int64_t MemoryOfMachine() {
   };
   lower_to("/sys/fs/cgroup/memory/memory.limit_in_bytes");
   lower_to("/sys/fs/cgroup/memory.max");
+
+  // Under cgroup v2, the line "0::<path>" names this process's group. Walk up from there to the root.
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     if (!line.starts_with("0::")) continue;

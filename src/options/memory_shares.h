@@ -6,9 +6,9 @@
 
 namespace lochan {
 
-/// How `memory-limit` is shared out. What is left over is the allocators' slack.
+/// How `memory-limit` is divided, in bytes. The remainder is left for the allocators' overhead.
 struct MemoryShares {
-  /// The limit is the option's, or else 80% of the memory that the machine or the container has.
+  /// If `memory-limit` is not set, the limit is 80% of the machine's or the container's memory.
   explicit MemoryShares(const Options& session);
 
   std::int64_t query;

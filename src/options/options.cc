@@ -29,7 +29,8 @@ constexpr std::array<Unit, 5> kTimeUnits = {{{" ms milli millis millisecond mill
                                              {"h hour hours", 3'600'000},
                                              {"d day days", 86'400'000}}};
 
-bool Lists(std::string_view words, std::string_view word) {
+// Whether `word` is one of the space-separated `words`.
+bool HasWord(std::string_view words, std::string_view word) {
   return std::ranges::contains(Split(words, ' '), word);
 }
 
@@ -37,23 +38,24 @@ std::optional<std::int64_t> ParseQuantity(std::string_view text, std::span<const
   const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const std::optional<double> amount = ParseNumber<double>(text.substr(0, digits));
   const std::string name = Lower(Trim(text.substr(digits)));
-  const auto unit = std::ranges::find_if(units, [&](const Unit& u) { return Lists(u.names, name); });
+  const auto unit = std::ranges::find_if(units, [&](const Unit& u) { return HasWord(u.names, name); });
   if (!amount || unit == units.end()) return std::nullopt;
   const double total = *amount * static_cast<double>(unit->factor);
   return total < 9e18 ? std::optional(static_cast<std::int64_t>(total)) : std::nullopt;
 }
 
-std::string Bound(const OptionInfo& option, std::int64_t value) {
+std::string FormatLimit(const OptionInfo& option, std::int64_t value) {
   if (option.type == OptionType::kSize) return FormatBytes(value);
   return std::to_string(value) + (option.type == OptionType::kDuration ? " ms" : "");
 }
 
+// Describes the values that the option accepts, for error messages and the reference page.
 std::string Accepted(const OptionInfo& option) {
   std::string bounds;
   if (option.max != OptionInfo().max) {
-    bounds = Format(" from {} to {}", Bound(option, option.min), Bound(option, option.max));
+    bounds = Format(" from {} to {}", FormatLimit(option, option.min), FormatLimit(option, option.max));
   } else if (option.min > 0) {
-    bounds = Format(" of at least {}", Bound(option, option.min));
+    bounds = Format(" of at least {}", FormatLimit(option, option.min));
   }
   switch (option.type) {
     case OptionType::kBoolean:
@@ -82,10 +84,12 @@ std::string Accepted(const OptionInfo& option) {
 
 std::int64_t ToNumber(const OptionInfo& option, std::string_view value) {
   const std::string_view text = Trim(value);
-  const std::optional<std::int64_t> number =
-      option.type == OptionType::kInteger ? ParseNumber<std::int64_t>(text)
-      : option.type == OptionType::kSize  ? ParseQuantity(text, kSizeUnits)
-                                          : ParseQuantity(text, kTimeUnits);
+  std::optional<std::int64_t> number;
+  if (option.type == OptionType::kInteger) {
+    number = ParseNumber<std::int64_t>(text);
+  } else {
+    number = ParseQuantity(text, option.type == OptionType::kSize ? kSizeUnits : kTimeUnits);
+  }
   if (!number || *number < option.min || *number > option.max) Refuse(option, value);
   return *number;
 }
@@ -99,7 +103,7 @@ bool ToFlag(const OptionInfo& option, std::string_view value) {
 std::string ToText(const OptionInfo& option, std::string_view value) {
   if (option.type != OptionType::kChoice) return std::string(value);
   std::string text = Lower(Trim(value));
-  if (!Lists(option.choices, text)) Refuse(option, value);
+  if (!HasWord(option.choices, text)) Refuse(option, value);
   return text;
 }
 
@@ -115,6 +119,8 @@ const std::vector<const OptionInfo*>& AllOptions() {
   return all;
 }
 
+// The key under which an option is declared. Keys that hold a header's or a column's name share one
+// declaration.
 std::string DeclaredKey(std::string_view key) {
   if (key.starts_with("header.")) return std::string(option::kHeader.key);
   return ColumnInKey(key).empty() ? std::string(key) : Format("fields.*{}", key.substr(key.rfind('.')));

@@ -27,7 +27,7 @@ enum class OptionScope : std::uint8_t {
   kConnection,  ///< When connecting.
 };
 
-/// The one declaration from which an option's parsing, errors and reference entry come.
+/// Declares an option. Its parsing, error messages and entry in the reference page all come from here.
 struct OptionInfo {
   std::string_view key;
   OptionType type;
@@ -50,18 +50,19 @@ class Options {
 
   const Map& values() const { return values_; }
 
-  /// Refuses an unknown key and a bad value. Setting an option drops its other keys.
+  /// Refuses an unknown key and a bad value. Removes any value stored under the option's other keys.
   void Set(std::string_view key, std::string_view value);
   void Unset(const OptionInfo& option);
 
   /// These options, overridden by those of `session` that a session may set.
   Options OverriddenBy(const Options& session) const;
 
-  /// The options `fields.<column>.x`, under the keys `fields.*.x` that they are declared with.
+  /// The options of one column, with each key `fields.<column>.x` rewritten to its declared form,
+  /// `fields.*.x`.
   Options OfColumn(std::string_view column) const;
 
   bool Has(const OptionInfo& option) const { return Find(option) != nullptr; }
-  /// Whether the option is set to `choice`. Unlike Text(), it takes a value that lochan does not know.
+  /// Whether the option is set to `choice`. Unlike Text(), it does not throw if the stored value is unknown.
   bool Is(const OptionInfo& option, std::string_view choice) const;
   bool Flag(const OptionInfo& option) const;
   /// An integer, a size in bytes or a duration in milliseconds.
