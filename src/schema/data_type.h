@@ -49,7 +49,7 @@ struct DataType {
   /// An array's element, a map's key and value, or a row's fields.
   std::vector<Field> children;
 
-  /// What Paimon's types cannot say, and a table's definition does not store.
+  /// A refinement that Paimon's types cannot express. It is not stored in a table's definition.
   enum class Flavor : std::uint8_t {
     kPlain,
     kMicroseconds,  ///< A time that is kept in microseconds.
@@ -97,15 +97,15 @@ DataType FromArrow(const arrow::DataType& type);
 /// Every field is nullable in Arrow: other tools' files need not honour NOT NULL.
 std::shared_ptr<arrow::Schema> ToArrowSchema(const std::vector<Field>& fields);
 
-/// The position of the field with this name, in any letter case if none has it exactly; or -1.
+/// The position of the field with this name, or -1. An exact match wins over one in another letter case.
 int FindField(const std::vector<Field>& fields, std::string_view name);
 std::vector<std::string> FieldNames(const std::vector<Field>& fields);
 
-/// Refuses, for a new column, a type whose values could not be stored and read back whole.
-/// The table keeps `time_digits` of a time's fraction.
+/// Refuses a new column whose values could not be stored and read back unchanged. `time_digits` is how many
+/// fraction digits the table keeps of a TIME.
 void CheckStorable(const Field& column, int time_digits);
 
-/// Whether one is an instant, at any depth.
+/// Whether any field, at any depth, is an instant (TIMESTAMP WITH LOCAL TIME ZONE).
 bool HasInstants(const std::vector<Field>& fields);
 
 /// Refuses two fields whose names differ at most in letter case.

@@ -8,6 +8,7 @@ namespace {
 
 bool Less(const Value& a, const Value& b) { return Compare(a, b) < 0; }
 
+// Whether some value from `min` to `max` may pass a comparison. A null bound is unknown.
 bool RangeMayMatch(const Filter& test, const Value& min, const Value& max) {
   using enum Filter::Op;
   const std::vector<Value>& values = test.values;
@@ -52,6 +53,8 @@ bool Filter::MayMatch(const std::function<Bounds(int)>& bounds) const {
 std::optional<std::vector<Value>> Filter::Candidates(int of_column) const {
   if (column == of_column && op == Op::kIn) return values;
   if (column == of_column && op == Op::kIsNull) return std::vector<Value>(1);
+
+  // OR needs a list from every operand, and joins the lists. AND takes the shortest list of any operand.
   std::optional<std::vector<Value>> result;
   for (const Filter& operand : operands) {
     std::optional<std::vector<Value>> found = operand.Candidates(of_column);

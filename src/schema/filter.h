@@ -47,7 +47,8 @@ struct Filter {
   /// False only if no row within the bounds can meet the condition.
   bool MayMatch(const std::function<Bounds(int column)>& bounds) const;
 
-  /// All that `column` can be in a matching row, null included, if the condition names every one.
+  /// Every value, null included, that `of_column` can have in a matching row. Nothing if the condition does
+  /// not limit the column to a list of values.
   std::optional<std::vector<Value>> Candidates(int of_column) const;
 };
 

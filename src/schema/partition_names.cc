@@ -27,8 +27,9 @@ std::string WithoutDashes(std::string text) {
   return text;
 }
 
-// A date is spelled 2026-05-01, 20260501 or 20574, and in no other way, so that its directories can be found
-// without listing all the others. A day number of eight digits would be past the year 9999.
+// Accepts only three spellings of a date, 2026-05-01, 20260501 and the day number 20574, so that a date's
+// directories can be found without listing all the others. Eight digits are never a day number, which would
+// be past the year 9999.
 std::optional<Value> ParseDate(const DataType& type, std::string_view text) {
   const std::optional<std::int64_t> number = ParseNumber<std::int64_t>(text);
   if (!number) return text.size() == 10 ? ParseValue(type, text) : std::nullopt;
@@ -36,8 +37,8 @@ std::optional<Value> ParseDate(const DataType& type, std::string_view text) {
     const int digits = static_cast<int>(*number);
     return DayNumber(digits / 10000, digits / 100 % 100, digits % 100);
   }
-  const bool is_month =
-      text.size() == 6 && *number >= 190001 && *number <= 209912;  // 202605 is no day of 2524.
+  // 202605 is a month, although as a day number it would fall in the year 2524.
+  const bool is_month = text.size() == 6 && *number >= 190001 && *number <= 209912;
   const bool is_day =
       *number >= kFirstDay && *number <= kLastDay && std::to_string(*number) == text && !is_month;
   return is_day ? number : std::nullopt;
@@ -79,8 +80,8 @@ std::string EscapePathName(std::string_view text) {
   return name;
 }
 
-// Java takes each %XX as one character, but never escapes beyond ASCII. pyarrow and DuckDB escape the
-// bytes of UTF-8. So escapes are bytes where that makes valid text, and characters otherwise.
+// Java takes each %XX as one character, but escapes only ASCII. pyarrow and DuckDB escape each byte of UTF-8.
+// So the escapes are read as bytes if that gives valid UTF-8, and as characters otherwise.
 std::string UnescapePathName(std::string_view name) {
   std::string as_bytes;
   std::string as_characters;
@@ -115,7 +116,8 @@ PartitionNames::PartitionNames(const TableSchema& schema)
   }
 }
 
-// With a zone, an instant is spelled as Spark and DuckDB do: with a fraction only if it has one.
+// If the table has a partition time zone, an instant is spelled as Spark and DuckDB spell it: as local time,
+// without trailing zeros in the fraction.
 std::string PartitionNames::Spell(const DataType& type, const Value& value) const {
   if (!zone_ || type.kind != TypeKind::kTimestampLtz)
     return FormatValue(type, value, legacy_ ? Spelling::kLegacy : Spelling::kPaimon);
@@ -152,6 +154,7 @@ std::string PartitionNames::Segment(std::size_t level, const Value& value) const
   }
   const std::string text = Spell(key.type, value);
   std::string name = KeyPrefix(level) + EscapePathName(text);
+
   const auto refuse = [&](std::string_view why) {
     Fail(ErrorCode::kInvalidArgument,
          "The partition key '{}' cannot be {}: {}. Change or filter out those rows.", key.name,
@@ -182,6 +185,7 @@ std::optional<Value> PartitionNames::ParseSegment(std::size_t level, std::string
     }
     escaped = name.substr(equals + 1);
   }
+
   const std::string text = UnescapePathName(escaped);
   if (NamesNull(key.type, text)) return Value();
   if (name.starts_with('_') || name.starts_with('.')) return std::nullopt;
@@ -198,12 +202,16 @@ std::optional<Value> PartitionNames::ParseSegment(std::size_t level, std::string
 PartitionNames::Spellings PartitionNames::SpellingsOf(std::size_t level, const Value& value) const {
   const DataType& type = keys_[level].type;
   const std::string key = KeyPrefix(level);
+  // Tools differ in how they escape special characters, so such a key's directories could start with
+  // anything.
   if (!std::ranges::all_of(keys_[level].name, IsPlain)) return {.prefixes = {""}};
   if (IsNull(value) || IsBlank(value)) return {.prefixes = {key}};
+
   const std::string text = FormatValue(type, value);
   if (type.is_integer()) {
     const std::int64_t number = std::get<std::int64_t>(value);
     Spellings spellings{.exact = {key + text}};
+    // Other tools may pad a number with zeros.
     if (number >= 0) spellings.prefixes.push_back(key + "0");
     if (number <= 0) spellings.prefixes.push_back(key + "-0");
     return spellings;
@@ -213,6 +221,8 @@ PartitionNames::Spellings PartitionNames::SpellingsOf(std::size_t level, const V
         .exact = {key + text, key + FormatValue(type, value, Spelling::kLegacy), key + WithoutDashes(text)}};
   }
   if (!type.is_text()) return {.prefixes = {key}};
+
+  // Text is spelled in only one way up to the first character that some tool may escape.
   const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(text, IsPlain) - text.begin());
   if (plain < text.size()) return {.prefixes = {key + text.substr(0, plain)}};
   const bool unreachable = NamesNull(type, text) || (value_only_ && (text[0] == '.' || text[0] == '_'));
@@ -272,7 +282,7 @@ Partition PartitionNames::ParseName(std::string_view name) const {
 Value PartitionNames::ParseText(std::size_t level, std::string_view text) const {
   const Field& key = keys_[level];
   if (text == default_name_ || text == kHiveNull) return {};
-  // A short number is more likely a slip than a day number.
+  // A number of fewer than five digits is more likely a typo than a day number.
   const bool typed_date =
       key.type.kind == TypeKind::kDate && (text.size() < 5 || !ParseNumber<std::uint32_t>(text));
   std::optional<Value> value = typed_date ? ParseValue(key.type, text) : ParsePartitionValue(key.type, text);

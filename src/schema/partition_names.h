@@ -13,10 +13,11 @@ namespace lochan {
 /// The values of a table's partition keys, or of a leading run of them.
 using Partition = std::vector<Value>;
 
-/// What most tools name the null partition; and what DuckDB did before 1.5.
+/// The name that most tools give the null partition, and the name that DuckDB gave it before 1.5.
 inline constexpr std::string_view kHiveNull = "__HIVE_DEFAULT_PARTITION__";
 inline constexpr std::string_view kDuckDbNull = "NULL";
-/// The value of `format-table.partition-time-zone` for names that each have their own offset.
+/// The value of `format-table.partition-time-zone` which says that each directory name carries its own UTC
+/// offset.
 inline constexpr std::string_view kNamesHaveOffsets = "offset";
 
 /// Orders partitions by value. A partition comes right before those that it is a prefix of.
@@ -42,12 +43,12 @@ class PartitionNames {
   /// The name of a new directory for `value` of key number `level`. Refuses a value that would not read back.
   std::string Segment(std::size_t level, const Value& value) const;
 
-  /// The value that a directory at `level` holds; nothing if it is not a partition's directory.
-  /// Throws if it is one, but its value is not of the key's type.
+  /// The value that a directory at `level` stands for; nothing if it is not a partition directory. Throws if
+  /// it is a partition directory whose value is not of the key's type.
   std::optional<Value> ParseSegment(std::size_t level, std::string_view name) const;
 
-  /// Where a value can be stored. Every name that parses to it is in `exact` or starts with one of
-  /// `prefixes`.
+  /// The directory names under which a value can be stored. Every name that parses to the value is in `exact`
+  /// or starts with one of `prefixes`.
   struct Spellings {
     std::vector<std::string> exact;
     std::vector<std::string> prefixes;
@@ -79,7 +80,7 @@ class PartitionNames {
   std::string default_name_;
   bool value_only_;
   bool legacy_;
-  std::optional<TimeZone> zone_;  ///< Of the instants in names, if the table says.
+  std::optional<TimeZone> zone_;  ///< The zone of the instants in directory names, if the table sets one.
   bool has_offsets_ = false;
 };
 

@@ -103,8 +103,8 @@ std::vector<int> TableSchema::PartitionColumns() const {
 std::vector<Field> TableSchema::PartitionFields() const { return FieldsAt(*this, PartitionColumns()); }
 
 int TableSchema::TimeDigitsOf(const Field& column) const {
-  return options.Is(option::kType, "format-table") && !std::ranges::contains(partition_keys, column.name) ? 6
-                                                                                                          : 3;
+  const bool is_partition_key = std::ranges::contains(partition_keys, column.name);
+  return options.Is(option::kType, "format-table") && !is_partition_key ? 6 : 3;
 }
 
 void TableSchema::AssignFieldIds() {

@@ -17,15 +17,15 @@ struct TableSchema {
   Options options;
   std::string comment;
   std::vector<std::string> primary_keys;
-  /// At least that of any column that was dropped, so that its id is never used again.
+  /// At least as high as the id of every dropped column, so that a dropped column's id is never used again.
   std::int32_t highest_field_id = -1;
 
   /// The positions in `fields` of the partition keys, in the keys' order.
   std::vector<int> PartitionColumns() const;
   std::vector<Field> PartitionFields() const;
 
-  /// The digits of a time's fraction that the column can keep. Paimon's tables, and the names of directories,
-  /// have milliseconds.
+  /// How many fraction digits of a TIME the column can store. Paimon tables and partition directory names
+  /// keep only milliseconds.
   int TimeDigitsOf(const Field& column) const;
 
   /// Gives an id to every field, at any depth, that has none yet.

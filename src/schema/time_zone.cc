@@ -13,7 +13,7 @@
 namespace lochan {
 namespace {
 
-// The three-letter ids that Java still takes.
+// Translates the three-letter zone ids that Java still accepts. Any other name is returned unchanged.
 std::string_view WithoutShortId(std::string_view name) {
   static const std::map<std::string_view, std::string_view> kIds = {{"ACT", "Australia/Darwin"},
                                                                     {"AET", "Australia/Sydney"},
@@ -94,6 +94,7 @@ TimeZone TimeZone::Local() {
   if (const std::size_t in_path = name.rfind("zoneinfo/"); in_path != std::string_view::npos)
     name.remove_prefix(in_path + 9);
   if (name.starts_with(':')) name.remove_prefix(1);
+
   // POSIX's spelling, such as `JST-9`.
   if (!FixedOffset(name) && !name.contains('/') && std::ranges::any_of(name, IsDigit)) {
     tzset();
@@ -121,7 +122,7 @@ std::int64_t TimeZone::OffsetAt(std::int64_t instant, Rules rules) const {
     const std::chrono::sys_info today = zone_->get_info(At(kYear2037));
     return (today.offset - std::max(today.save, std::chrono::minutes(0))).count();
   }
-  // A look-up is slow, and a column's times are mostly in one season.
+  // A look-up is slow, and a column's times mostly share one offset, so each thread caches its last result.
   thread_local const std::chrono::time_zone* last_zone = nullptr;
   thread_local std::chrono::sys_info last;
   if (last_zone != zone_ || At(instant) < last.begin || At(instant) >= last.end) {
@@ -132,6 +133,7 @@ std::int64_t TimeZone::OffsetAt(std::int64_t instant, Rules rules) const {
 }
 
 std::int64_t TimeZone::InstantOf(std::int64_t wall_clock, Rules rules) const {
+  // Try the offset of the day before, then that of the day after. If neither fits, the time is in a gap.
   const std::int64_t before = OffsetAt(wall_clock - kSecondsPerDay, rules);
   if (OffsetAt(wall_clock - before, rules) == before) return wall_clock - before;
   const std::int64_t after = OffsetAt(wall_clock + kSecondsPerDay, rules);

@@ -15,24 +15,25 @@ class TimeZone {
     kHistoric,    ///< Local mean time, as in tzdata and java.time.
     kLegacyJava,  ///< Today's standard offset, as in java.util.TimeZone.
   };
-  /// 1900-01-01, from when the two agree.
+  /// 1900-01-01. From this instant on, both kinds of Rules give the same offsets.
   static constexpr std::int64_t kRulesAgreeFrom = -2'208'988'800;
 
   /// UTC.
   TimeZone() = default;
   /// Takes tzdata's names, and Java's such as `GMT+08:00` and `PST`. Throws kUnsupported for any other.
   static TimeZone Named(std::string_view name);
-  /// The one that a JVM started in this process's place would have.
+  /// The default zone that a JVM would have if it ran with this process's environment.
   static TimeZone Local();
 
-  /// Named() reads it back.
+  /// A name that Named() accepts.
   std::string name() const;
   bool is_fixed() const { return zone_ == nullptr; }
   bool is_utc() const { return is_fixed() && offset_ == 0; }
 
   /// Seconds east of UTC.
   std::int64_t OffsetAt(std::int64_t instant, Rules rules = Rules::kHistoric) const;
-  /// Of a time that the clocks showed twice, the first. One that they skipped moves forward.
+  /// The instant of a local time. A time that occurred twice gives its first occurrence. A time that a clock
+  /// change skipped moves forward by the length of the gap.
   std::int64_t InstantOf(std::int64_t wall_clock, Rules rules = Rules::kHistoric) const;
 
  private:
@@ -45,7 +46,8 @@ inline constexpr std::int64_t kSecondsPerDay = 86'400;
 /// 1582-10-15, in days since 1970. Java's old classes count the days before it in the Julian calendar.
 inline constexpr std::int64_t kFirstGregorianDay = -141'427;
 
-/// The Gregorian day whose date is written as that of a day counted by those classes.
+/// Converts a day number from Java's old Julian-Gregorian calendar to the proleptic Gregorian day with the
+/// same year, month and day.
 std::int64_t FromJulianDay(std::int64_t day);
 
 }  // namespace lochan

@@ -25,10 +25,10 @@ inline bool IsNull(const Value& value) { return value.index() == 0; }
 /// Orders two values of one type: null first, NaN last and equal to itself, -0.0 equal to 0.0.
 std::weak_ordering Compare(const Value& a, const Value& b);
 
-/// A row of an array whose type is what some DataType::ToArrow() gives.
+/// The value in one row of an array. The array's type must be one that DataType::ToArrow() returns.
 Value ValueAt(const arrow::Array& array, std::int64_t row);
 
-/// Appends to a builder for such a type.
+/// Appends a value. The builder's type must be one that DataType::ToArrow() returns.
 void AppendValue(arrow::ArrayBuilder& builder, const Value& value);
 
 std::shared_ptr<arrow::Array> RepeatValue(const DataType& type, const Value& value, std::int64_t count);

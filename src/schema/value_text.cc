@@ -23,6 +23,8 @@ std::string FormatDecimal(Int128 unscaled, int scale) {
   return unscaled < 0 ? "-" + digits : digits;
 }
 
+// The shortest text that reads back exactly. kIso writes an exponent as `1e+16`; the other spellings follow
+// Java, as in `1.0E7`.
 template <typename Float>
 std::string FormatFloating(Float value, Spelling spelling) {
   if (std::isnan(value)) return "NaN";
@@ -84,7 +86,7 @@ struct Scanner {
     return true;
   }
 
-  // -1 if there are too few digits.
+  // Takes up to `most` digits and returns their value, or -1 if there are fewer than `least`.
   int Digits(std::size_t least, std::size_t most) {
     std::size_t count = 0;
     int value = 0;
@@ -109,6 +111,7 @@ struct Scanner {
     std::int64_t units = hour * 3600 + minute * 60 + second;
     const bool has_fraction = Skip('.');
     for (int i = 0; i < type.stored_digits(); ++i) units = units * 10 + (has_fraction ? Digits(0, 1) : 0);
+    // Digits beyond the type's unit may only be zeros. Any other digit is left unread, so the parse fails.
     while (has_fraction && Skip('0')) {
     }
     return units;
@@ -135,13 +138,14 @@ std::optional<std::int64_t> ParseTimestamp(const DataType& type, Scanner& in) {
   const std::optional<std::int64_t> days = in.Date();
   const std::optional<std::int64_t> time = in.Skip(' ') || in.Skip('T') ? in.TimeOfDay(type) : 0;
   const std::optional<std::int64_t> offset = in.Offset();
-  // A time without a zone cannot keep an offset; UTC alone is taken as written.
+  // A timestamp without a zone cannot keep an offset, so it accepts only an offset of zero.
   if (!days || !time || !offset || (type.kind == kTimestamp && *offset != 0)) return std::nullopt;
   const Int128 units = Int128{*days * kSecondsPerDay - *offset} * UnitsPerSecond(type) + *time;
   if (units < INT64_MIN || units > INT64_MAX) return std::nullopt;
   return static_cast<std::int64_t>(units);
 }
 
+// The unscaled value of a decimal. Nothing if it would overflow `precision` or lose a nonzero digit.
 std::optional<Int128> ParseDecimal(std::string_view text, int precision, int scale) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
@@ -153,8 +157,10 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
     shift += *exponent;
     text = text.substr(0, e);
   }
+
   const std::size_t point = std::min(text.find('.'), text.size());
   if (text.size() == (point < text.size() ? 1 : 0) || text.size() > 1000) return std::nullopt;
+
   // How many of the digits stand left of the point once the number is scaled.
   int whole = static_cast<int>(point) + shift;
   const Int128 limit = PowerOfTen(precision - 1);
@@ -233,9 +239,14 @@ std::optional<Value> ParseValue(const DataType& type, std::string_view text) {
   }
   if (type.is_nested()) return std::nullopt;
   Scanner in{text};
-  const std::optional<std::int64_t> value = type.kind == kDate   ? in.Date()
-                                            : type.kind == kTime ? in.TimeOfDay(type)
-                                                                 : ParseTimestamp(type, in);
+  std::optional<std::int64_t> value;
+  if (type.kind == kDate) {
+    value = in.Date();
+  } else if (type.kind == kTime) {
+    value = in.TimeOfDay(type);
+  } else {
+    value = ParseTimestamp(type, in);
+  }
   return in.rest.empty() ? value : std::nullopt;
 }
 

@@ -19,7 +19,7 @@ int WholeDigits(const DataType& type) {
 
 bool Widen(DataType& type, const DataType& other);
 
-// Adds by name. Gives back a field of `more` that does not go with its namesake, if there is one.
+// Merges `more` into `fields` by name. Returns the first field of `more` whose type is incompatible, or null.
 const Field* Merge(std::vector<Field>& fields, const std::vector<Field>& more) {
   for (std::size_t i = 0; i < more.size(); ++i) {
     const bool in_place = i < fields.size() && fields[i].name == more[i].name;
@@ -33,12 +33,15 @@ const Field* Merge(std::vector<Field>& fields, const std::vector<Field>& more) {
   return nullptr;
 }
 
-// pandas saves whole numbers as floats if one is missing. A scan refuses a value that would change.
+// Widens `type` to hold the values of `other` too, or returns false. Integers and floats mix to DOUBLE,
+// because pandas saves an integer column as floats if a value is missing. A scan refuses any value that the
+// conversion would change.
 bool Widen(DataType& type, const DataType& other) {
   const auto both = [&](const auto& is) { return std::invoke(is, type) && std::invoke(is, other); };
   if (IsUnknown(type)) type = other;
   if (IsUnknown(other)) return true;
   if (type.kind == other.kind && type.is_nested()) return Merge(type.children, other.children) == nullptr;
+
   // Earlier versions of lochan wrote durations as plain numbers.
   const auto is_duration = [](const DataType& one) { return one.flavor == DataType::Flavor::kDuration; };
   if (type.kind == other.kind && is_duration(type) != is_duration(other)) {
