@@ -16,8 +16,9 @@
 namespace lochan {
 namespace {
 
-// Lists sorted directories in runs. One page is read from the start of a run; how many directories it
-// covered tells how large the runs should be into which the rest is split.
+// Lists many directories with few requests. It sorts them and splits them into runs of neighbours, and reads
+// one page from the start of each run. The directories that the page did not reach are split into new runs,
+// each about as long as the stretch that the page covered.
 class TreeLister {
  public:
   TreeLister(Storage& storage, const std::vector<std::string>& directories, const Context& context,
@@ -31,7 +32,7 @@ class TreeLister {
     for (std::size_t first = 0, last = 0; first < targets_.size(); first = last) {
       const std::string_view store = StoreOf(targets_[first].prefix);
       while (last < targets_.size() && StoreOf(targets_[last].prefix) == store) ++last;
-      // A few directories take one round trip this way, and nothing else is read.
+      // If there are few directories, list each by itself: that takes one round trip and reads no other keys.
       const bool singly = store.empty() || last - first <= std::min<std::size_t>(width_, 64);
       AddRuns(first, last, singly ? 1 : kKeysOfRun / usual_files);
     }
@@ -51,10 +52,17 @@ class TreeLister {
   void AddRuns(std::size_t first, std::size_t last, std::size_t length) {
     for (; first < last; first += length) {
       const std::size_t end = std::min(last, first + length);
-      window_.Add(first, [this, first, end] { end - first == 1 ? ListRest(first) : ListRun(first, end); });
+      window_.Add(first, [this, first, end] {
+        if (end - first == 1) {
+          ListRest(first);
+        } else {
+          ListRun(first, end);
+        }
+      });
     }
   }
 
+  // Lists one directory to its end, starting after the files already found in it.
   void ListRest(std::size_t target) {
     std::vector<FileInfo>& files = files_[targets_[target].position];
     ListPage rest = ListAll(storage_, {.prefix = targets_[target].prefix,
@@ -70,6 +78,8 @@ class TreeLister {
     ListPage page = storage_.List({.prefix = shared.substr(0, shared.rfind('/') + 1),
                                    .recursive = true,
                                    .start_after = low.substr(0, low.size() - 1)});
+
+    // Hand each file to its directory, and skip the files that lie between the wanted directories.
     std::size_t next = first;
     for (FileInfo& file : page.files) {
       while (next < last && targets_[next].prefix < file.path &&
@@ -80,7 +90,8 @@ class TreeLister {
         files_[targets_[next].position].push_back(std::move(file));
     }
     if (page.next_page.empty()) return;
-    // The page may have ended inside a directory, which then goes on by itself.
+
+    // The page may have ended inside a directory, so the rest of that directory is listed by itself.
     const std::size_t covered = next - first;
     AddRuns(next, next + 1, 1);
     AddRuns(next + 1, last, std::max<std::size_t>(1, covered - covered / 16));
@@ -101,7 +112,7 @@ bool Matches(std::span<const std::string_view> pattern, std::span<const std::str
          Matches(pattern.subspan(1), path.subspan(1));
 }
 
-// It enters only directories that can match, and `**` follows no link, which might lead in a circle.
+// Enters only directories that can match. `**` follows no symbolic link, since links can form a cycle.
 void GlobOnDisk(Storage& storage, const std::string& directory, std::span<const std::string_view> pattern,
                 std::map<std::string, FileInfo>& found) {
   const bool is_any_depth = pattern[0] == "**";
@@ -147,6 +158,8 @@ void DeleteFiles(Storage& storage, const std::vector<std::string>& paths, const 
     BatchDeleter* deleter;  // Null for a single delete.
     std::span<const std::string> paths;
   };
+
+  // Group consecutive paths of one bucket into batches.
   std::vector<Request> requests;
   for (std::size_t first = 0, last = 1; first < paths.size(); first = last++) {
     BatchDeleter* deleter = storage.batch_deleter(paths[first]);
@@ -155,6 +168,7 @@ void DeleteFiles(Storage& storage, const std::vector<std::string>& paths, const 
       ++last;
     requests.push_back({deleter, std::span(paths).subspan(first, last - first)});
   }
+
   std::atomic<std::int64_t> done = 0;
   try {
     ForEach(context, width, requests.size(), [&](std::size_t i) {
@@ -171,7 +185,7 @@ void DeleteFiles(Storage& storage, const std::vector<std::string>& paths, const 
       return request.deleter != storage.batch_deleter(request.paths[0]);
     };
     if (error.code() != ErrorCode::kUnsupported || std::ranges::none_of(requests, lost_its_deleter)) throw;
-    // The store has just been found to have no batch deletes.
+    // The store turned out to have no batch deletes. Start again, now with single deletes for it.
     DeleteFiles(storage, paths, context, width, before_request);
   }
 }
@@ -199,6 +213,7 @@ std::vector<FileInfo> Glob(Storage& storage, const std::string& pattern,
   if (std::optional<FileInfo> file = storage.Stat(pattern)) return {std::move(*file)};
   const std::size_t wildcard = pattern.find_first_of("*?[");
   if (wildcard == std::string::npos) return {};
+
   if (AbilitiesOf(pattern).has_directories) {
     const std::size_t slash = pattern.rfind('/', wildcard);
     std::map<std::string, FileInfo> found;
@@ -206,6 +221,8 @@ std::vector<FileInfo> Glob(Storage& storage, const std::string& pattern,
                found);
     return std::ranges::to<std::vector>(std::views::values(found));
   }
+
+  // On an object store, list every key that starts with the text before the first wildcard, then filter.
   const bool descends = pattern.find('/', wildcard) != std::string::npos || pattern.contains("**");
   std::vector<FileInfo> files =
       ListAll(storage, {.prefix = pattern.substr(0, wildcard), .recursive = descends}).files;

@@ -42,7 +42,7 @@ class ForwardingStorage : public Storage {
   }
 
  protected:
-  /// Must do no I/O.
+  /// The storage that handles `path`. Must do no I/O.
   virtual Storage& For(const std::string& path) = 0;
 };
 

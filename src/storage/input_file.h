@@ -20,8 +20,8 @@ std::int64_t TotalLength(const std::vector<ByteRange>& ranges);
 std::vector<ByteRange> CoalesceRanges(std::vector<ByteRange> ranges, std::int64_t max_gap,
                                       std::int64_t max_length);
 
-/// A listed file, with the parts of it that have been fetched ahead. A copy shares those parts and can fetch
-/// its own, which are freed with it. Use each copy from one thread at a time.
+/// A listed file, with the byte ranges that have been prefetched. A copy shares those ranges; what the copy
+/// prefetches later is its own, and is freed with the copy. Use each copy from one thread at a time.
 class InputFile {
  public:
   InputFile(std::shared_ptr<Storage> storage, FileInfo info)
@@ -30,10 +30,10 @@ class InputFile {
   const std::string& path() const { return info_.path; }
   std::int64_t size() const { return info_.size; }
 
-  /// Fetches the ranges in as few requests as is worth it.
+  /// Prefetches the ranges, joining nearby ones into one request.
   void Preload(std::vector<ByteRange> ranges);
 
-  /// Fetches the end of the file, where formats keep their footers; or all of it, if it is small.
+  /// Prefetches the end of the file, where formats keep their footers; or the whole file, if it is small.
   void PreloadTail();
   std::int64_t tail_size() const;
 

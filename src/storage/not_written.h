@@ -4,7 +4,7 @@
 
 namespace lochan {
 
-/// The failure of a Storage::Create() that surely has not taken effect, and never will.
+/// Thrown by Storage::Create() when it is certain that the write has not taken effect and never will.
 class NotWritten : public Error {
  public:
   explicit NotWritten(const Error& cause) : Error(cause) {}

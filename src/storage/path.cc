@@ -48,6 +48,7 @@ std::string NormalizeLocation(std::string_view location) {
     Fail(ErrorCode::kUnsupported, "lochan cannot use {}:// locations. Give a directory, {}.", scheme,
          ExampleLocations());
   }
+
   std::string_view rest = location.substr(mark + 3);
   while (rest.ends_with('/')) rest.remove_suffix(1);
   const std::vector<std::string_view> parts = Split(rest, '/');
@@ -55,7 +56,7 @@ std::string NormalizeLocation(std::string_view location) {
     return IsLetter(c) || IsDigit(c) || c == '-' || c == '.' || c == '_';
   };
   if (parts[0].empty() || !std::ranges::all_of(parts[0], in_bucket_name)) {
-    // The text is not repeated: it may hold keys.
+    // The message leaves the location out, because it may hold credentials.
     Fail(ErrorCode::kInvalidArgument,
          "A bucket name must follow {}://, with letters, digits, '-' and '.' only. Credentials and endpoints "
          "go in options.",

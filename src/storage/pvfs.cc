@@ -33,7 +33,8 @@ class PvfsStorage final : public ForwardingStorage {
 
   std::optional<FileInfo> Stat(const std::string& path) override {
     const auto [real, storage] = Resolve(path);
-    // A table's credentials do not cover the name of its directory.
+    // A table's credentials cover only the keys below its directory, so do not ask about the directory
+    // itself.
     std::optional<FileInfo> file =
         IsPvfs(path) && PvfsPath(path).rest.empty() ? std::nullopt : storage->Stat(real);
     if (file) file->path = path;

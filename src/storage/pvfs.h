@@ -24,8 +24,8 @@ struct TableFiles {
   std::shared_ptr<Storage> storage;
 };
 
-/// `storage`, which can then also read `pvfs://` paths. `find` must be thread-safe, and throws if there is no
-/// such table.
+/// Wraps `storage` so that it can also read `pvfs://` paths. `find` locates a table's files. It must be
+/// thread-safe, and must throw if there is no such table.
 std::shared_ptr<Storage> WithPvfs(std::shared_ptr<Storage> storage,
                                   std::function<TableFiles(const PvfsPath&)> find);
 

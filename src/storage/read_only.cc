@@ -6,7 +6,8 @@
 namespace lochan {
 namespace {
 
-// Only what reads is passed on, so that a call which is added later is refused too.
+// Forwards only the calls that read. Every other call reaches For(), which throws, so a method that Storage
+// gains later is refused by default.
 class ReadOnlyStorage final : public ForwardingStorage {
  public:
   ReadOnlyStorage(std::shared_ptr<Storage> storage, std::string reason)
@@ -25,7 +26,8 @@ class ReadOnlyStorage final : public ForwardingStorage {
     return storage_->ListStaged(directory);
   }
 
-  // A refused write clears up after itself, and has nothing to delete.
+  // A refused write still runs its clean-up, which deletes files that were never created. So deleting a
+  // missing file succeeds, and only deleting an existing file is refused.
   BatchDeleter* batch_deleter(const std::string& /*path*/) override { return nullptr; }
   void Delete(const std::string& path) override {
     if (Stat(path)) For(path);

@@ -22,14 +22,14 @@ struct FileInfo {
 };
 
 struct ListRequest {
-  /// A directory with a slash at the end, then perhaps the start of a name in it.
+  /// A directory with a trailing slash, optionally followed by the start of a name in that directory.
   std::string prefix;
   /// Gives the files at any depth, and no directories.
   bool recursive = false;
-  /// Lets a recursive listing leave out what is in hidden directories below the prefix's, but for those of
-  /// IsTellingHiddenName().
+  /// Lets a recursive listing skip hidden subdirectories, except those that IsTellingHiddenName() accepts.
   bool skip_hidden = false;
-  /// Gives a link as a file, even one to a directory or to nothing, and even the prefix's directory.
+  /// Lists each symbolic link as a file instead of following it. That includes links to directories, dangling
+  /// links, and the prefix's own directory if it is a link.
   bool links_as_files = false;
   /// Gives only paths that sort after this one.
   std::string start_after;
@@ -49,7 +49,7 @@ struct StagedFile {
   std::string path;  ///< Where it will appear.
   std::int64_t size = 0;
   std::string handle;              ///< The upload's id, or the hidden file's path.
-  std::string mark;                ///< Stored with an object, to tell it from another's.
+  std::string mark;                ///< A random id in the object's metadata, which identifies its writer.
   std::vector<std::string> parts;  ///< The ETags of an upload's parts.
 };
 
@@ -68,10 +68,10 @@ class BatchDeleter {
 
   virtual std::size_t max_batch() const = 0;
 
-  /// Returns only if the store confirmed, key by key, that each is gone. Refuses, before any request, more
-  /// than max_batch() paths, a path named twice, and paths of several buckets. After a failure some may be
-  /// gone: the caller must fail or send the whole batch again, never carry on with single deletes.
-  /// Throws kUnsupported, with nothing deleted, on finding that the store has no batch deletes.
+  /// Returns only if the store confirmed that every key is gone. Before any request, it refuses more than
+  /// max_batch() paths, a duplicate path, and paths in several buckets. After a failure some keys may be
+  /// gone: the caller must fail or resend the whole batch, and never carry on with single deletes. Throws
+  /// kUnsupported, with nothing deleted, if the store turns out to have no batch deletes.
   virtual void Delete(std::span<const std::string> paths) = 0;
 };
 
@@ -85,45 +85,47 @@ class Storage {
   virtual ListPage List(const ListRequest& request) = 0;
   virtual std::optional<FileInfo> Stat(const std::string& path) = 0;
 
-  /// Milliseconds since 1970 by the clock that stamps the files of `path`'s store, as far as its answers to
-  /// Stat() have told. Does no I/O.
+  /// Milliseconds since 1970 by the clock that timestamps the files in `path`'s store, estimated from the
+  /// store's replies to Stat(). Does no I/O.
   virtual std::int64_t Now(const std::string& /*path*/) { return NowMillis(); }
 
-  /// Exactly those bytes. Fails if the file is gone or is no longer the one that `file` describes.
+  /// Reads exactly `length` bytes. Fails if the file was deleted or replaced since `file` was listed.
   virtual std::shared_ptr<arrow::Buffer> Read(const FileInfo& file, std::int64_t offset,
                                               std::int64_t length) = 0;
   virtual std::optional<std::string> ReadAll(const std::string& path) = 0;
 
-  /// Stores a small file in one step, over any that is there.
+  /// Stores a small file atomically, replacing any existing file.
   virtual void Write(const std::string& path, std::string_view bytes) = 0;
-  /// The same for a file that nothing depends on, so that a power cut may undo or empty it.
+  /// As Write(), for a file that nothing depends on: a power cut may undo the write or leave the file empty.
   virtual void WriteHint(const std::string& path, std::string_view bytes) { Write(path, bytes); }
   /// As Write(), for a new name that nothing refers to yet: a crash may leave a part of the file, and until
   /// its directory is synced a power cut may undo it.
   virtual void WriteNew(const std::string& path, std::string_view bytes) { Write(path, bytes); }
   /// As Write(), but returns false and changes nothing if the path is taken.
   virtual bool Create(const std::string& path, std::string_view bytes) = 0;
-  /// Whether, of two calls of Create() at once, only one can succeed. It tries a store once, with a hidden
-  /// file in the directory of `table`.
+  /// Whether the store lets only one of two concurrent Create() calls succeed. Each store is probed once,
+  /// with a hidden file in the directory `table`.
   virtual bool HonoursCreateOnly(const std::string& table) = 0;
 
   /// Deleting what is not there succeeds.
   virtual void Delete(const std::string& path) = 0;
-  /// Null if the store of `path` is known to have none, or if no batch could name `path`. That alone permits
-  /// single deletes. Does no I/O.
+  /// Null if the store of `path` is known to have no batch deletes, or if a batch cannot carry that name.
+  /// Only then may a caller use single deletes. Does no I/O.
   virtual BatchDeleter* batch_deleter(const std::string& path) = 0;
 
-  /// Local disk keeps the bytes in `hidden_directory`, which must be on the same file system as `path`.
+  /// Starts a file that stays invisible until Publish(). Local disk keeps the bytes in `hidden_directory`,
+  /// which must be on the same file system as `path`.
   virtual std::unique_ptr<StagedOutput> Stage(const std::string& path,
                                               const std::string& hidden_directory) = 0;
-  /// Makes the file appear whole. It uses up the staged file, so a repeat never brings a deleted file back.
+  /// Makes the file appear atomically. That consumes the staged file, so a repeated call never brings back a
+  /// file that was deleted meanwhile.
   virtual void Publish(const StagedFile& file) = 0;
   /// Leaves the file alone if it has been published.
   virtual void Discard(const StagedFile& file) = 0;
   /// False once it has been published or discarded.
   virtual bool IsStaged(const StagedFile& file) = 0;
-  /// Every tool's open uploads below `directory`, without their parts. On local disk, the staged files at any
-  /// depth in it, with `path` where they are.
+  /// The open uploads below `directory`, from any tool, with `parts` left empty. On local disk, the staged
+  /// files at any depth below `directory`, with `path` set to the staged file's own path.
   virtual std::vector<StagedFile> ListStaged(const std::string& directory) = 0;
 
   enum class Removal : std::uint8_t { kIfEmpty, kIfWithoutFiles };

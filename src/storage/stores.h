@@ -10,8 +10,8 @@
 
 namespace lochan {
 
-/// What holds for every store of one type. The defaults are an object store's. Whether a server has batch
-/// deletes or create-only writes differs within a type, so Storage says that.
+/// What holds for every store of one type. The defaults describe an object store. Batch deletes and
+/// create-only writes differ between servers of one type, so ask Storage about those.
 struct StoreAbilities {
   /// Each request crosses a network. So it pays to have many in flight, the store has its own clock, and a
   /// request can still take effect after its call has failed.
@@ -25,27 +25,28 @@ struct StoreAbilities {
   bool has_atomic_rename = false;
 };
 
-/// Gives the options, keys included, to send a request with now: the same object until they change. `refused`
-/// is null, or what the store has just called expired. Thread-safe.
+/// Returns the options, credentials included, for the next request. It returns the same object until they
+/// change. `refused` is null, or the options whose credentials the store has just rejected as expired.
+/// Thread-safe.
 using KeySource = std::function<std::shared_ptr<const Options>(const Options* refused)>;
 
 /// One type of store, which paths choose by their scheme.
 struct StoreType {
   std::string_view scheme;         ///< Empty for local disk.
-  std::string_view other_schemes;  ///< Those that mean the same, with spaces between them.
-  std::string_view hadoop_scheme;  ///< The one that JVM engines know it by.
+  std::string_view other_schemes;  ///< Aliases of `scheme`, separated by spaces.
+  std::string_view hadoop_scheme;  ///< The scheme that JVM engines use for this store.
   StoreAbilities abilities;
   /// Does no I/O. Without `keys`, the credentials are in `options`.
   std::unique_ptr<Storage> (*open)(const Options& options, const Context& context, const KeySource& keys);
 };
 
-/// The type that has this scheme, in lower case, as its own or as one of its others. Null if there is none.
+/// The type whose `scheme` or `other_schemes` has this lower-case scheme, or null.
 const StoreType* FindStoreType(std::string_view scheme);
 
 /// Throws kUnsupported for a scheme that lochan lacks.
 const StoreType& StoreTypeOf(std::string_view path);
 
-/// For a scheme that lochan lacks, and for `pvfs://`, those of an object store.
+/// An unsupported scheme, and `pvfs://`, get the abilities of an object store.
 StoreAbilities AbilitiesOf(std::string_view path);
 
 /// How many small reads or writes to have in flight in the store of `path`.

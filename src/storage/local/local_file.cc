@@ -23,7 +23,8 @@ void FailWithErrno(std::string_view action, std::string_view path) {
     code = ErrorCode::kPermissionDenied;
     remedy = " Mount it for writing, or choose another place.";
   } else if (number == ENOSPC || number == EDQUOT) {
-    remedy = " Free some space.";  // Whether to run it again depends on the outcome, which callers know.
+    // Only the caller knows the outcome, and so whether to advise running the statement again.
+    remedy = " Free some space.";
   } else if (number == EFBIG) {
     remedy = " Raise the limit with ulimit -f, or lower target-file-size.";
   } else if (number == EMFILE) {

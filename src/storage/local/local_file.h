@@ -18,7 +18,7 @@ class LocalFile {
  public:
   /// Nothing if the file, or the directory to create it in, does not exist.
   static std::optional<LocalFile> Open(const std::string& path, int flags);
-  /// A file in the temporary directory that has no name, so that it goes when the process does.
+  /// An unlinked file in the temporary directory. Its space is freed when it is closed or the process ends.
   static LocalFile Temporary();
 
   LocalFile(LocalFile&& other) noexcept : path_(std::move(other.path_)), fd_(std::exchange(other.fd_, -1)) {}
@@ -30,7 +30,7 @@ class LocalFile {
   std::shared_ptr<arrow::Buffer> ReadAt(std::int64_t offset, std::int64_t length) const;
   void WriteAt(std::int64_t offset, std::string_view bytes) const;
   void Sync() const;
-  /// Sets its time to now, and syncs.
+  /// Sets the file's modification time to now, and syncs the file.
   void Touch() const;
 
  private:
@@ -40,10 +40,10 @@ class LocalFile {
   int fd_;
 };
 
-/// Throws unless files can be made in the directory, or it can be made.
+/// Throws unless `directory` is writable. If it does not exist, its nearest existing ancestor must be.
 void CheckCanWriteIn(std::string directory);
 
-/// Throws unless files can be renamed from the one directory to the other, which may not exist yet.
+/// Throws unless files can be renamed from `staging` into `directory`. Neither needs to exist yet.
 void CheckSameFileSystem(const std::string& staging, const std::string& directory);
 
 /// `TMPDIR`, or `/tmp`.

@@ -59,7 +59,8 @@ void Unlink(const std::string& path) {
 bool MoveWithoutReplacing(const std::string& from, const std::string& to) {
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
   if (errno != EINVAL && errno != ENOSYS) return false;
-  // NFS lacks the flag. It also sends a request again if the reply is lost, and that finds its own link.
+  // NFS lacks RENAME_NOREPLACE, so link and then unlink. NFS also resends a request whose reply was lost, and
+  // the resent link() fails with EEXIST. That counts as success if both names are the same file.
   if (link(from.c_str(), to.c_str()) != 0) {
     const int cause = errno;
     std::error_code unreadable;
@@ -90,14 +91,17 @@ void ListInto(const std::string& directory, std::string_view name_start, const L
     if (entry == nullptr) return;
     const std::string_view name = entry->d_name;
     if (name == "." || name == ".." || !name.starts_with(name_start)) continue;
+
     std::string path = directory + entry->d_name;
     struct stat status{.st_mode = S_IFDIR};
     if (entry->d_type != DT_DIR && fstatat(dirfd(stream.get()), entry->d_name, &status,
                                            request.links_as_files ? AT_SYMLINK_NOFOLLOW : 0) != 0) {
-      // A file may go while it is listed. A link to nothing is data that cannot be read.
+      // Skip a file that was deleted during the listing. A dangling link is an error unless it is hidden,
+      // because it stands for data that cannot be read.
       if (errno == ENOENT && (entry->d_type != DT_LNK || IsHiddenName(name))) continue;
       FailWithErrno("read", path);
     }
+
     if ((S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) && path > request.start_after) {
       page.files.push_back(Describe(std::move(path), status));
     } else if (S_ISDIR(status.st_mode) && !request.recursive && path > request.start_after) {
@@ -128,6 +132,7 @@ class LocalOutput final : public StagedOutput {
     return Keep();
   }
 
+  // As Finish(), but without syncing the file.
   StagedFile Keep() {
     finished_ = true;
     return staged_;
@@ -181,7 +186,8 @@ class LocalStorage final : public Storage {
 
   void Write(const std::string& path, std::string_view bytes) override {
     if (bytes.empty()) {
-      CreateFile(path, O_TRUNC).Touch();  // It is whole at once, so a crash leaves no temporary file.
+      // An empty file is complete at once, so it needs no temporary file that a crash could leave behind.
+      CreateFile(path, O_TRUNC).Touch();
     } else {
       Replace(WriteBeside(path, bytes), path);
     }
@@ -192,10 +198,14 @@ class LocalStorage final : public Storage {
     LocalOutput output(path, TemporaryBeside(path));
     output.Write(bytes);
     const std::string temporary = output.Keep().handle;
-    // Renaming over a file makes ext4 send the new one to the disk, which an exchange does not.
+    // Renaming over a file makes ext4 flush the new file to disk. Exchanging the two names avoids that cost.
     const bool exchanged =
         Stat(path) && renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0;
-    exchanged ? Unlink(temporary) : Replace(temporary, path);
+    if (exchanged) {
+      Unlink(temporary);
+    } else {
+      Replace(temporary, path);
+    }
   }
 
   void WriteNew(const std::string& path, std::string_view bytes) override {
@@ -210,7 +220,7 @@ class LocalStorage final : public Storage {
     if (Stat(path)) return false;  // The loser of a race need not sync a file first.
     const std::string temporary = WriteBeside(path, bytes);
     if (!MoveWithoutReplacing(temporary, path)) {
-      if (errno != EEXIST) GiveUp(temporary, path);
+      if (errno != EEXIST) UnlinkAndFail(temporary, path);
       Unlink(temporary);
       return false;
     }
@@ -230,6 +240,7 @@ class LocalStorage final : public Storage {
     MakeDirectories(directory);
     if (!MoveWithoutReplacing(file.handle, file.path)) {
       if (errno != ENOENT) FailWithErrno("publish", file.path);
+      // The staged file is gone. That is fine if an earlier call published it.
       const std::optional<FileInfo> published = Stat(file.path);
       if (!published || published->size != file.size) {
         Fail(ErrorCode::kNotFound, "Cannot publish {}: its staged file {} is gone.", file.path, file.handle);
@@ -272,9 +283,10 @@ class LocalStorage final : public Storage {
   }
 
   static void Replace(const std::string& temporary, const std::string& path) {
-    // On NFS, a rename that was sent twice finds its file gone, because it has moved it.
+    // NFS may send a rename twice, and the second fails with ENOENT because the first moved the file. So
+    // ENOENT counts as success if the target exists.
     if (rename(temporary.c_str(), path.c_str()) != 0 && (errno != ENOENT || access(path.c_str(), F_OK) != 0))
-      GiveUp(temporary, path);
+      UnlinkAndFail(temporary, path);
   }
 
   static std::string WriteBeside(const std::string& path, std::string_view bytes) {
@@ -283,7 +295,7 @@ class LocalStorage final : public Storage {
     return output.Finish().handle;
   }
 
-  [[noreturn]] static void GiveUp(const std::string& temporary, const std::string& path) {
+  [[noreturn]] static void UnlinkAndFail(const std::string& temporary, const std::string& path) {
     const int cause = errno;
     unlink(temporary.c_str());
     errno = cause;
@@ -293,7 +305,7 @@ class LocalStorage final : public Storage {
 
 }  // namespace
 
-// The name has no format suffix, so that a glob for *.parquet misses it too.
+// The name ends in `.staged`, so that even a glob for *.parquet that enters hidden directories misses it.
 std::string StagedPath(std::string_view path, std::string_view hidden_directory) {
   return JoinPath(hidden_directory, FileNameOf(path)).append(kStagedSuffix);
 }

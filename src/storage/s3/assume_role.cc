@@ -22,7 +22,9 @@ namespace {
 
 using nlohmann::json;
 
-// No condition can narrow the listing of open uploads, which recovery needs. It shows names, and no data.
+// A session policy that allows access to `directory` alone. The exception is a writer's listing of open
+// uploads, which recovery needs and no condition can limit to a prefix. That listing shows names, but no
+// data.
 std::string PolicyFor(const std::string& role, const std::string& directory, Rights rights) {
   const std::string_view partition = role.starts_with("arn:aws") ? Split(role, ':')[1] : "aws";
   const std::string bucket = Format("arn:{}:s3:::{}", partition, BucketOf(directory));
@@ -50,7 +52,8 @@ std::shared_ptr<Aws::Auth::AWSCredentialsProvider> OwnKeys(const S3Settings& set
                                                                    settings.session_token);
 }
 
-// With the SDK set to keep the slashes of object keys, its own STS client signs the path `/` as `//`.
+// Replaces the SDK's STS client, which signs the path `/` as `//` once StartSdk() has told the SDK to
+// preserve the slashes in object keys.
 class StsClient final : public Aws::Client::AWSXMLClient {
  public:
   StsClient(const S3Settings& settings, const Aws::Client::ClientConfiguration& config,
@@ -116,20 +119,27 @@ KeyIssuer MakeKeyIssuer(const Options& options, std::string role, const std::str
     request.SetRoleSessionName(rights == Rights::kWrite ? "lochan-write" : "lochan-read");
     request.SetDurationSeconds(seconds);
     request.SetPolicy(PolicyFor(role, directory, rights));
+
     const Aws::Client::XmlOutcome outcome = client->Send(request);
     const Aws::STS::Model::Credentials given =
         outcome.IsSuccess() ? Aws::STS::Model::AssumeRoleResult(outcome.GetResult()).GetCredentials()
                             : Aws::STS::Model::Credentials();
-    // STS's own sentence could quote a key.
+    // The error leaves out STS's own message, which could quote a key.
     if (given.GetSessionToken().empty()) {
       const int status = FailureStatus(outcome);
+      std::string cause;
+      if (outcome.IsSuccess()) {
+        cause = "the answer of STS has none";
+      } else if (status <= 0) {
+        cause = "STS did not answer";
+      } else {
+        cause = Format("STS answered {} {}", status, outcome.GetError().GetExceptionName());
+      }
       Fail(ErrorCode::kIo,
            "Cannot get credentials for {}: {}. Check the server's --vend-role, --sts-endpoint and own keys.",
-           directory,
-           outcome.IsSuccess() ? "the answer of STS has none"
-           : status <= 0       ? "STS did not answer"
-                               : Format("STS answered {} {}", status, outcome.GetError().GetExceptionName()));
+           directory, cause);
     }
+
     TemporaryKeys keys{address, given.GetExpiration().Millis()};
     keys.options.insert({{"s3.access-key", given.GetAccessKeyId()},
                          {"s3.secret-key", given.GetSecretAccessKey()},

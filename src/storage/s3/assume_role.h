@@ -5,7 +5,7 @@
 
 #include "options/options.h"
 
-/// Only the server's module has these.
+/// Temporary credentials from STS. This code is linked only into the server's module.
 namespace lochan {
 
 struct TemporaryKeys {
@@ -18,7 +18,8 @@ enum class Rights : std::uint8_t { kRead, kWrite };
 /// Gets keys from STS that reach one directory and nothing else. Thread-safe.
 using KeyIssuer = std::function<TemporaryKeys(const std::string& directory, Rights rights)>;
 
-/// `options` has the keys that assume `role`. Without `endpoint`, STS is at the store's, or is Amazon's.
+/// `options` holds the credentials with which to assume `role`. If `endpoint` is empty, STS is reached at the
+/// store's endpoint, or at Amazon's if the store has none.
 KeyIssuer MakeKeyIssuer(const Options& options, std::string role, const std::string& endpoint, int seconds);
 
 /// Refuses a directory that a policy cannot name.

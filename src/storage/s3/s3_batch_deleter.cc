@@ -33,12 +33,12 @@ class DeleteObjectsWithMd5 final : public model::DeleteObjectsRequest {
 struct Remainder {
   std::vector<std::string> paths;
   std::string problem;
-  bool may_pass = true;
+  bool retryable = true;
   ErrorCode code = ErrorCode::kIo;
 };
 
-// Only a reply that accounts for every key, and that only throttles some, spares the others from being sent
-// again.
+// Returns nothing if the reply confirms every key. If it accounts for every key and its only errors are
+// throttling, just the throttled keys remain. After any other problem the whole batch remains.
 std::optional<Remainder> RemainderAfter(const std::vector<std::string>& paths,
                                         const model::DeleteObjectsResult& reply) {
   const std::vector<model::Error>& errors = reply.GetErrors();
@@ -48,11 +48,12 @@ std::optional<Remainder> RemainderAfter(const std::vector<std::string>& paths,
   };
   std::multiset<std::string> answered;
   for (const model::Error& error : errors) {
-    if (!S3Connection::MayPass(error.GetCode()))
+    if (!S3Connection::IsRetryable(error.GetCode()))
       return Remainder{paths, refusal(error), false,
                        error.GetCode() == "AccessDenied" ? ErrorCode::kPermissionDenied : ErrorCode::kIo};
     answered.insert(error.GetKey());
   }
+
   for (const model::DeletedObject& object : reply.GetDeleted()) answered.insert(object.GetKey());
   for (const std::string& path : paths) {
     const auto found = answered.find(KeyOf(path));
@@ -81,7 +82,7 @@ bool XmlCanCarry(std::string_view key) {
 
 }  // namespace
 
-bool S3BatchDeleter::Takes(const std::string& path) {
+bool S3BatchDeleter::CanDelete(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   return !without_batches_.contains(StoreOf(path)) && XmlCanCarry(path);
 }
@@ -95,9 +96,9 @@ void S3BatchDeleter::Delete(std::span<const std::string> batch) {
   for (bool resent = false;; resent = true) {
     const DeleteObjectsWithMd5 request(paths);
     auto outcome = connection_.Try(paths[0], backoff, [&](auto& client) {
-      // S3 counts each key against its write rate, so batches that were turned away are resent one at a time.
-      std::unique_lock turn(resending_, std::defer_lock);
-      if (resent || backoff.attempts() > 1) turn.lock();
+      // S3 counts each key against its write rate limit, so only one retried batch is in flight at a time.
+      std::unique_lock resend_lock(resending_, std::defer_lock);
+      if (resent || backoff.attempts() > 1) resend_lock.lock();
       return client.DeleteObjects(request);
     });
     if (FailureStatus(outcome) == 501 || FailureStatus(outcome) == 405 ||
@@ -106,14 +107,15 @@ void S3BatchDeleter::Delete(std::span<const std::string> batch) {
       without_batches_.emplace(StoreOf(paths[0]));
       Fail(ErrorCode::kUnsupported, "Cannot delete {}: the store has no batch deletes.", what);
     }
+
     std::optional<Remainder> rest =
         RemainderAfter(paths, connection_.Require(std::move(outcome), "delete", what));
     if (!rest) return;
     if (rest->paths.size() < paths.size()) backoff.Reset();  // Progress never uses up the attempts.
-    if (!rest->may_pass || !backoff.Again()) {
+    if (!rest->retryable || !backoff.Again()) {
       const Error error(
           rest->code, Format("Cannot delete {}: {}. Others of the batch may be gone.", what, rest->problem));
-      throw rest->may_pass ? Transient(error) : error;
+      throw rest->retryable ? Transient(error) : error;
     }
     paths = std::move(rest->paths);
   }

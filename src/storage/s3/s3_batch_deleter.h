@@ -3,7 +3,6 @@
 #include <mutex>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "storage/s3/s3_connection.h"
 #include "storage/storage.h"
@@ -15,8 +14,9 @@ class S3BatchDeleter final : public BatchDeleter {
  public:
   explicit S3BatchDeleter(S3Connection& connection) : connection_(connection) {}
 
-  /// False for a key that XML cannot carry, and for a bucket that has turned out to lack the request.
-  bool Takes(const std::string& path);
+  /// Whether a batch can delete `path`. False for a key that XML cannot carry, and for a bucket that has
+  /// turned out not to support DeleteObjects.
+  bool CanDelete(const std::string& path);
 
   std::size_t max_batch() const override { return 1000; }
   void Delete(std::span<const std::string> paths) override;

@@ -80,7 +80,8 @@ bool IsAboutTrust(const Aws::S3::S3Error& error) {
 
 }  // namespace
 
-// The SDK asks it for each request, so an upload that is open goes on with new keys.
+// Credentials from a KeySource. The SDK asks for them on each request, so an open upload carries on after
+// they are renewed.
 class S3Connection::Keys final : public Aws::Auth::AWSCredentialsProvider {
  public:
   Aws::Auth::AWSCredentials GetAWSCredentials() override {
@@ -126,12 +127,12 @@ Aws::S3::S3Client& S3Connection::ClientFor(std::string_view path) {
   return *client;
 }
 
-// A wrong region gets 301, or 400 if the request's signature is what gives it away.
-bool S3Connection::LearnsRegion(std::string_view path, const Aws::S3::S3Error& error) {
+// A request to the wrong region gets 301, or 400 if the store notices the region in the signature.
+bool S3Connection::LearnRegion(std::string_view path, const Aws::S3::S3Error& error) {
   const int status = static_cast<int>(error.GetResponseCode());
   const auto header = error.GetResponseHeaders().find("x-amz-bucket-region");
   if ((status != 301 && status != 400) || header == error.GetResponseHeaders().end()) return false;
-  // It becomes part of Amazon's host name.
+  // The region becomes part of a host name, so accept only letters, digits and dashes.
   const std::string& region = header->second;
   if (region.empty() ||
       !std::ranges::all_of(region, [](char c) { return IsLetter(c) || IsDigit(c) || c == '-'; }))
@@ -175,7 +176,7 @@ std::unique_ptr<Aws::S3::S3Client> S3Connection::NewClient(const std::string& re
   config.maxConnections = 256;
   config.connectTimeoutMs = std::min<std::int64_t>(settings_.timeout_millis, 10'000);
   config.requestTimeoutMs = settings_.timeout_millis;
-  config.lowSpeedLimit = 1024;  // In bytes a second. A reply that only drips is as bad as none.
+  config.lowSpeedLimit = 1024;  // In bytes a second. A slower reply counts as a timeout.
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
   config.allowSystemProxy = true;
   config.disableExpectHeader = true;  // It costs a round trip.
@@ -204,25 +205,26 @@ bool S3Connection::IsThrottling(std::string_view error_code) {
   return std::ranges::contains(kCodes, error_code);
 }
 
-bool S3Connection::MayPass(std::string_view error_code) {
+bool S3Connection::IsRetryable(std::string_view error_code) {
   constexpr auto kCodes = std::to_array<std::string_view>(
       {"InternalError", "ServiceUnavailable", "RequestTimeout", "RequestTimeoutException", "OperationAborted",
        "ConditionalRequestConflict", "BadDigest", "IncompleteBody", "RequestTimeTooSkewed"});
   return IsThrottling(error_code) || std::ranges::contains(kCodes, error_code);
 }
 
-bool S3Connection::MayPass(const Aws::S3::S3Error& error) {
+bool S3Connection::IsRetryable(const Aws::S3::S3Error& error) {
   const int status = static_cast<int>(error.GetResponseCode());
   if (IsAboutTrust(error)) return false;
   // An error inside a 200 reply comes without a status.
   return error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION ||
          error.GetErrorType() == Aws::S3::S3Errors::INTERNAL_FAILURE || status == 408 || status == 429 ||
-         (status >= 500 && status != 501) || MayPass(error.GetExceptionName());
+         (status >= 500 && status != 501) || IsRetryable(error.GetExceptionName());
 }
 
-bool S3Connection::TriesAgain(const Aws::S3::S3Error& error, Backoff& backoff) const {
-  if (!MayPass(error)) return false;
-  // Giving up can take minutes, which should not pass without a word. A few quick failures are routine.
+bool S3Connection::WaitToRetry(const Aws::S3::S3Error& error, Backoff& backoff) const {
+  if (!IsRetryable(error)) return false;
+  // Retrying can take minutes, so warn the user at the fourth failure and at each timeout. A few quick
+  // failures are routine.
   if (backoff.has_attempts_left() && !context_.cancelled() &&
       (backoff.attempts() == 4 || Is(error, CurlCode::kTimedOut))) {
     context_.Warn(Format("Trying again, up to {} times in all: {}.", settings_.max_attempts, CauseOf(error)));
@@ -230,7 +232,7 @@ bool S3Connection::TriesAgain(const Aws::S3::S3Error& error, Backoff& backoff) c
   return backoff.Again();
 }
 
-// The store's own sentence is left out where it could quote a key or a token.
+// Describes a failure. The store's own message is left out where it could quote a key or a token.
 std::string S3Connection::CauseOf(const Aws::S3::S3Error& error) const {
   const int status = static_cast<int>(error.GetResponseCode());
   const std::string& name = error.GetExceptionName();
@@ -272,18 +274,23 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
                     region != error.GetResponseHeaders().end() ? region->second : "REGION");
   } else if (status == 401 || status == 403 || name.contains("Token")) {
     code = ErrorCode::kPermissionDenied;
-    remedy = !anonymous_ ? "Check the credentials and what they may do in this bucket."
-             : oss       ? "No credentials were found: set fs.oss.accessKeyId and fs.oss.accessKeySecret."
-                         : "No credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
+    if (!anonymous_) {
+      remedy = "Check the credentials and what they may do in this bucket.";
+    } else if (oss) {
+      remedy = "No credentials were found: set fs.oss.accessKeyId and fs.oss.accessKeySecret.";
+    } else {
+      remedy = "No credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
+    }
   } else if (name == "NoSuchBucket") {
     remedy = "Create the bucket, or correct its name.";
-  } else if (MayPass(error)) {
+  } else if (IsRetryable(error)) {
     remedy = Format("It went on failing: try again later, or raise {}.", option::kMaxAttempts.key);
   } else {
     remedy = error.GetMessage();
   }
+
   const Error failure(code, Format("Cannot {} {}: {}. {}", action, path, CauseOf(error), remedy));
-  throw MayPass(error) ? Transient(failure) : failure;
+  throw IsRetryable(error) ? Transient(failure) : failure;
 }
 
 std::string BucketOf(std::string_view path) { return std::string(FileNameOf(StoreOf(path))); }

@@ -13,7 +13,8 @@
 
 namespace lochan {
 
-/// The user metadata that holds a random mark, by which a writer can tell its own object after a lost reply.
+/// The key of the user metadata that holds a random mark. After a lost reply, a writer reads the mark to
+/// learn whether an object is its own.
 inline constexpr const char* kMarkKey = "lochan-mark";
 
 /// An SDK client, made at the first request, and the rules for retrying and reporting its failures.
@@ -31,18 +32,23 @@ class S3Connection {
   /// Calls `attempt` with the client for `path` until it succeeds, fails for good, or `backoff` gives up.
   template <typename Attempt>
   auto Try(std::string_view path, Backoff& backoff, const Attempt& attempt) {
-    for (bool refused = false, redirected = false;;) {
+    bool tried_renewal = false;
+    bool redirected = false;
+    while (true) {
       const std::shared_ptr<const Options> keys = RenewKeys(nullptr);
       auto outcome = Throttled(ClientFor(path), attempt);
       if (outcome.IsSuccess()) return outcome;
-      if (!redirected && LearnsRegion(path, outcome.GetError())) {
+      if (!redirected && LearnRegion(path, outcome.GetError())) {
         redirected = true;
         continue;
       }
-      // A reply to HEAD does not say why it refuses, so any refusal gets one more try.
-      const bool renewed = keys && MayHaveExpired(outcome.GetError()) && !std::exchange(refused, true) &&
-                           RenewKeys(keys.get()) != keys;
-      if (!renewed && !TriesAgain(outcome.GetError(), backoff)) return outcome;
+      // The credentials may have expired: renew them once, and retry at once if they changed. A reply to HEAD
+      // gives no reason, so any refusal of a HEAD counts as a possible expiry.
+      if (keys && !tried_renewal && MayHaveExpired(outcome.GetError())) {
+        tried_renewal = true;
+        if (RenewKeys(keys.get()) != keys) continue;
+      }
+      if (!WaitToRetry(outcome.GetError(), backoff)) return outcome;
     }
   }
 
@@ -59,22 +65,23 @@ class S3Connection {
     return outcome.GetResultWithOwnership();
   }
 
+  /// Whether the object exists and has `mark` under kMarkKey.
   bool HasMark(const std::string& path, const std::string& mark);
 
-  /// Whether a failure is of a kind that a later attempt may not meet.
-  static bool MayPass(const Aws::S3::S3Error& error);
-  static bool MayPass(std::string_view error_code);
+  /// Whether a retry may succeed.
+  static bool IsRetryable(const Aws::S3::S3Error& error);
+  static bool IsRetryable(std::string_view error_code);
   static bool IsThrottling(std::string_view error_code);
 
  private:
   template <typename Attempt>
   auto Throttled(Aws::S3::S3Client& client, const Attempt& attempt) {
-    Throttle::Turn turn(throttle_);
+    Throttle::Permit permit(throttle_);
     auto outcome = attempt(client);
     if (outcome.IsSuccess()) return outcome;
     const auto status = static_cast<int>(outcome.GetError().GetResponseCode());
     if (status == 429 || status == 503 || IsThrottling(outcome.GetError().GetExceptionName()))
-      turn.TurnedAway();
+      permit.MarkThrottled();
     return outcome;
   }
 
@@ -83,12 +90,13 @@ class S3Connection {
   /// Reads the settings and finds the credentials, the first time.
   void Connect();
   std::unique_ptr<Aws::S3::S3Client> NewClient(const std::string& region) const;
-  /// Whether the store has answered with the bucket's region, for which later requests are then signed.
-  bool LearnsRegion(std::string_view path, const Aws::S3::S3Error& error);
-  /// Returns what the source gave, or null if there is none.
+  /// If the error names the bucket's region, records the region for signing later requests and returns true.
+  bool LearnRegion(std::string_view path, const Aws::S3::S3Error& error);
+  /// Asks the KeySource for the current credentials and returns them. Null if no KeySource supplies them.
   std::shared_ptr<const Options> RenewKeys(const Options* refused);
   static bool MayHaveExpired(const Aws::S3::S3Error& error);
-  bool TriesAgain(const Aws::S3::S3Error& error, Backoff& backoff) const;
+  /// Sleeps and returns true if the error is transient and `backoff` allows another attempt.
+  bool WaitToRetry(const Aws::S3::S3Error& error, Backoff& backoff) const;
   std::string CauseOf(const Aws::S3::S3Error& error) const;
   [[noreturn]] void Throw(const Aws::S3::S3Error& error, std::string_view action,
                           std::string_view path) const;
@@ -104,7 +112,7 @@ class S3Connection {
   bool anonymous_ = false;
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
   std::map<std::string, std::unique_ptr<Aws::S3::S3Client>> clients_;  // By region.
-  std::map<std::string, std::string, std::less<>> regions_;  // Of the buckets that have named theirs.
+  std::map<std::string, std::string, std::less<>> regions_;  // By bucket, where the store has named one.
 };
 
 /// Call before any use of the AWS SDK.

@@ -47,6 +47,7 @@ S3Settings S3Settings::From(StoreKind kind, const Options& options) {
     Fail(ErrorCode::kInvalidArgument,
          "oss:// paths need an endpoint. Set it with -o {}=oss-REGION.aliyuncs.com.", kOssEndpoint.key);
   }
+
   for (const char* variable : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
     const char* value = std::getenv(variable);
     if (settings.endpoint.empty() && value != nullptr) settings.endpoint = value;

@@ -11,7 +11,6 @@
 #include <aws/core/http/HttpResponse.h>
 #include <algorithm>
 #include <map>
-#include <set>
 #include <sstream>
 
 #include "base/arrow_status.h"
@@ -51,6 +50,7 @@ class S3Storage final : public Storage {
       Fail(ErrorCode::kIo, "Cannot list {}: the reply is not a whole S3 listing. Check the endpoint.",
            wanted.prefix);
     }
+
     const std::string root = std::string(StoreOf(wanted.prefix)) + "/";
     const auto path_of = [&](const std::string& key) {
       return root + (reply.GetEncodingType() == model::EncodingType::url
@@ -66,6 +66,7 @@ class S3Storage final : public Storage {
       page.directories.push_back(path_of(prefix.GetPrefix()));
       page.directories.back().pop_back();
     }
+
     if (wanted.recursive && !std::ranges::is_sorted(page.files, {}, &FileInfo::path)) {
       Fail(ErrorCode::kUnsupported,
            "Cannot list {}: the store does not list keys in order, which lochan relies on.", wanted.prefix);
@@ -78,7 +79,7 @@ class S3Storage final : public Storage {
     auto request = RequestFor<model::HeadObjectRequest>(path);
     request.SetHeadersReceivedEventHandler(
         [&](const Aws::Http::HttpRequest*, const Aws::Http::HttpResponse* reply) {
-          NoteClock(path, *reply);
+          RecordClockOffset(path, *reply);
         });
     auto outcome = connection_.Try(path, [&](auto& client) { return client.HeadObject(request); });
     if (FailureStatus(outcome) == 404) return std::nullopt;
@@ -103,14 +104,17 @@ class S3Storage final : public Storage {
     });
     request.SetRange(Format("bytes={}-{}", offset, offset + length - 1));
     if (!file.etag.empty()) request.SetIfMatch(file.etag);
+
     auto outcome = connection_.Try(file.path, [&](auto& client) { return client.GetObject(request); });
-    // The range that was sent ends with the object's size: `bytes 0-9/10`.
+    // A replaced object shows in Content-Range, which ends with the object's size (`bytes 0-9/10`), or in a
+    // 416 if the range is now past its end.
     const bool resized = outcome.IsSuccess() ? HasOtherSize(outcome.GetResult().GetContentRange(), file.size)
                                              : FailureStatus(outcome) == 416;
     if (FailedWith(outcome, "NoSuchKey") || FailureStatus(outcome) == 412 || resized) {
       Fail(ErrorCode::kNotFound, "{} was deleted or replaced after it was listed. Run the statement again.",
            file.path);
     }
+
     auto reply = connection_.Require(std::move(outcome), "read", file.path);
     std::string bytes = std::move(dynamic_cast<std::stringstream&>(reply.GetBody())).str();
     if (std::ssize(bytes) != length) {
@@ -137,6 +141,7 @@ class S3Storage final : public Storage {
   bool Create(const std::string& path, std::string_view bytes) override {
     Backoff backoff = connection_.NewBackoff();
     auto outcome = CreateOnly(path, bytes, backoff);
+    // A 403 proves that nothing was written only if there was no earlier attempt, which might have landed.
     const bool refused_at_once = FailureStatus(outcome) == 403 && backoff.attempts() == 1;
     try {
       return connection_.Require(std::move(outcome), "write", path);
@@ -150,10 +155,11 @@ class S3Storage final : public Storage {
     if (const std::optional<bool> known = KnownToHonour(table)) return *known;
     const std::string probe = JoinPath(table, "_lochan/create-only");
     bool honours = false;
-    // The first time, the file has yet to be made.
+    // The store honours create-only if it refuses to create the probe file again. If the probe file does not
+    // exist yet, the first attempt creates it and the second decides.
     for (int attempt = 0; attempt < 2 && !honours; ++attempt) {
       Backoff backoff = connection_.NewBackoff();
-      auto outcome = CreateOnly(probe, "", backoff, Whose::kNoMatter);
+      auto outcome = CreateOnly(probe, "", backoff, OwnerCheck::kSkip);
       if (FailureStatus(outcome) == 501) break;
       honours = !connection_.Require(std::move(outcome), "write", probe);
     }
@@ -168,7 +174,7 @@ class S3Storage final : public Storage {
   }
 
   BatchDeleter* batch_deleter(const std::string& path) override {
-    return deleter_.Takes(path) ? &deleter_ : nullptr;
+    return deleter_.CanDelete(path) ? &deleter_ : nullptr;
   }
 
   std::unique_ptr<StagedOutput> Stage(const std::string& path,
@@ -188,7 +194,8 @@ class S3Storage final : public Storage {
   void RemoveDirectory(const std::string& /*path*/, Removal /*removal*/) override {}
 
  private:
-  enum class Whose : std::uint8_t { kFindOut, kNoMatter };
+  // Whether CreateOnly(), on finding the key taken, checks if the object is its own.
+  enum class OwnerCheck : std::uint8_t { kReadMark, kSkip };
 
   std::optional<bool> KnownToHonour(const std::string& path) {
     const std::scoped_lock lock(mutex_);
@@ -196,8 +203,10 @@ class S3Storage final : public Storage {
     return found != honours_create_only_.end() ? std::optional(found->second) : std::nullopt;
   }
 
+  // A conditional PUT. The result is true if this call created the object, and false if the key was taken.
   Aws::Utils::Outcome<bool, Aws::S3::S3Error> CreateOnly(const std::string& path, std::string_view bytes,
-                                                         Backoff& backoff, Whose whose = Whose::kFindOut) {
+                                                         Backoff& backoff,
+                                                         OwnerCheck check = OwnerCheck::kReadMark) {
     auto request = RequestFor<model::PutObjectRequest>(path);
     if (connection_.kind() == StoreKind::kOss) {
       request.SetAdditionalCustomHeaderValue("x-oss-forbid-overwrite", "true");
@@ -209,17 +218,19 @@ class S3Storage final : public Storage {
     const auto outcome = Put(path, backoff, std::move(request), bytes);
     if (outcome.IsSuccess()) return true;
     if (FailureStatus(outcome) != 412 && !FailedWith(outcome, "FileAlreadyExists")) return outcome.GetError();
-    // What is in the way may be an earlier attempt of ours whose reply was lost. libcurl makes such attempts
-    // by itself, when a connection that it has used before is closed.
-    return whose == Whose::kFindOut && connection_.HasMark(path, mark);
+    // The existing object may come from this call's own earlier attempt, whose reply was lost; its mark
+    // tells. That can happen even without a retry here, because libcurl resends a request when a reused
+    // connection closes.
+    return check == OwnerCheck::kReadMark && connection_.HasMark(path, mark);
   }
 
   static bool HasOtherSize(std::string_view content_range, std::int64_t size) {
     return ParseNumber<std::int64_t>(FileNameOf(content_range)).value_or(size) != size;
   }
 
-  // The header has whole seconds, so the store's time errs towards the past, which keeps jobs alive.
-  void NoteClock(const std::string& path, const Aws::Http::HttpResponse& reply) {
+  // Records how far the store's clock is from this machine's. The Date header has whole seconds, so the
+  // estimate errs towards the past. That is the safe side: a job's heartbeat never looks older than it is.
+  void RecordClockOffset(const std::string& path, const Aws::Http::HttpResponse& reply) {
     if (!reply.HasHeader("date")) return;
     const Aws::Utils::DateTime date(reply.GetHeader("date"), Aws::Utils::DateFormat::RFC822);
     const std::scoped_lock lock(mutex_);

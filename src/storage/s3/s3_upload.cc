@@ -67,15 +67,15 @@ class Upload final : public StagedOutput {
     auto outcome = connection_.Try(staged_.path, backoff,
                                    [&](auto& client) { return client.CreateMultipartUpload(request); });
     if (outcome.IsSuccess()) staged_.handle = outcome.GetResult().GetUploadId();
-    if (backoff.attempts() > 1) AbortTwins();
+    if (backoff.attempts() > 1) AbortDuplicateUploads();
     connection_.Require(std::move(outcome), "write", staged_.path);
     if (staged_.handle.empty())
       Fail(ErrorCode::kIo, "Cannot write {}: the store's reply had no upload id.", staged_.path);
   }
 
-  // An attempt whose reply was lost may have opened an upload. The key is unique, so all of its uploads are
-  // ours.
-  void AbortTwins() {
+  // Aborts the uploads that earlier attempts may have opened before their replies were lost. No other writer
+  // uses this key, so all its uploads belong to this object. Failures are ignored.
+  void AbortDuplicateUploads() {
     model::ListMultipartUploadsRequest request;
     request.SetBucket(BucketOf(staged_.path));
     request.SetPrefix(KeyOf(staged_.path));
@@ -130,8 +130,10 @@ void CompleteUpload(S3Connection& connection, const StagedFile& file) {
   request.SetMultipartUpload(std::move(parts));
   auto outcome =
       connection.Try(file.path, [&](auto& client) { return client.CompleteMultipartUpload(request); });
-  // An earlier completion, whose reply may have been lost, uses up the upload. A 200 whose body was cut
-  // short says nothing yet either.
+
+  // Two replies leave the outcome unknown: NoSuchUpload, since an earlier completion whose reply was lost may
+  // have consumed the upload, and a 200 whose body was cut short. Then the object's mark tells whether the
+  // file was published.
   const bool in_doubt =
       outcome.IsSuccess() ? outcome.GetResult().GetETag().empty() : FailedWith(outcome, "NoSuchUpload");
   if (FailedWith(outcome, "InvalidPart") || FailedWith(outcome, "EntityTooSmall")) {
@@ -165,7 +167,8 @@ bool IsUploadOpen(S3Connection& connection, const StagedFile& file) {
   return true;
 }
 
-// MinIO finds nothing under a directory's prefix, but does under none. A policy may forbid asking for that.
+// MinIO finds no uploads under a directory's prefix, but does without a prefix. So an empty result is
+// followed by a listing of the whole bucket. A policy may forbid that listing, and its 403 is ignored.
 std::vector<StagedFile> ListUploads(S3Connection& connection, const std::string& directory) {
   std::vector<StagedFile> uploads;
   for (const std::string& prefix : {KeyOf(directory + "/"), std::string()}) {
