@@ -51,7 +51,7 @@ class ArrowFile final : public arrow::io::RandomAccessFile {
   std::int64_t position_ = 0;
 };
 
-// Formats write many small pieces, which are gathered here.
+// Buffers the many small writes that a format makes.
 class ArrowStream final : public arrow::io::OutputStream {
  public:
   explicit ArrowStream(StagedOutput& output) : output_(output) {}

@@ -6,7 +6,7 @@
 
 #include "storage/input_file.h"
 
-/// lochan's files as Arrow's.
+/// Adapts lochan's input and output files to Arrow's I/O interfaces.
 namespace lochan {
 
 std::shared_ptr<arrow::io::RandomAccessFile> AsArrowFile(InputFile file);

@@ -22,8 +22,12 @@ void AppendJsonString(std::string_view text, std::string& out) {
   for (const char c : text) {
     if (c == '"' || c == '\\') {
       out += {'\\', c};
-    } else if (c == '\n' || c == '\r' || c == '\t') {
-      out += {'\\', c == '\n' ? 'n' : c == '\r' ? 'r' : 't'};
+    } else if (c == '\n') {
+      out += "\\n";
+    } else if (c == '\r') {
+      out += "\\r";
+    } else if (c == '\t') {
+      out += "\\t";
     } else if (static_cast<unsigned char>(c) < 0x20) {
       out += Format("\\u{:04x}", static_cast<int>(c));
     } else {

@@ -17,20 +17,21 @@ void AppendJsonString(std::string_view text, std::string& out);
 /// Writes the values of one column as text.
 class CellText {
  public:
-  /// `declared`, if given, has the precision that times are written with, which Arrow's type rounds up.
+  /// `declared`, if given, supplies the precision to write times with. Arrow's type has it only rounded up.
   CellText(const arrow::Field& field, Spelling spelling, const DataType* declared = nullptr);
 
-  /// Has JSON give decimals, at any depth, as numbers.
+  /// Makes AppendJson() write decimals, at any depth, as numbers instead of strings.
   void WriteDecimalsAsNumbers();
 
   bool is_number() const {
     return type_.is_integer() || type_.is_floating() || type_.kind == TypeKind::kDecimal;
   }
 
-  /// A value that is not null. Bytes are in base64, and nested values in JSON.
+  /// The text of a value, which must not be null. Bytes are in base64, and nested values in JSON.
   std::string Text(const arrow::Array& values, std::int64_t row) const;
 
-  /// Integers, finite floats and booleans are JSON's own. Every other scalar is a string.
+  /// Writes integers, finite floats and booleans as JSON's own types, and by default any other scalar as a
+  /// string.
   void AppendJson(const arrow::Array& values, std::int64_t row, std::string& out) const;
 
  private:
@@ -39,7 +40,7 @@ class CellText {
   std::string name_;
   DataType type_;
   Spelling spelling_;
-  bool is_json_number_;  ///< Though it is a decimal.
+  bool is_json_number_;  ///< Whether a decimal is written to JSON as a number.
   std::vector<CellText> children_;
 };
 

@@ -13,8 +13,9 @@ struct Codec {
   arrow::Compression::type type = arrow::Compression::UNCOMPRESSED;
   int zstd_level = 1;
 
-  /// The first that is set of `own` (the format's option, or null) and `file.compression`; else `otherwise`.
-  /// Refuses a codec that is not among `allowed`, whose names are separated by spaces.
+  /// The codec named by `own` (the format's own option, or null) if that is set, else by `file.compression`
+  /// if that is set, else by `otherwise`. Refuses a codec that is not among the space-separated names in
+  /// `allowed`.
   static Codec From(const Options& options, const OptionInfo* own, std::string_view otherwise,
                     std::string_view allowed);
 

@@ -19,12 +19,15 @@ using Array = std::shared_ptr<arrow::Array>;
 
 Array As(const Array& values, const DataType& type);
 
-// Arrow cuts towards 1970, which would move an earlier time forwards, perhaps into the next year.
+// Arrow truncates towards 1970, which would move an earlier timestamp forwards, perhaps into the next year.
+// This shifts negative timestamps back by just under one unit of `target`, so that Arrow's cast rounds them
+// down.
 std::shared_ptr<arrow::ArrayData> Floored(const arrow::ArrayData& values, const arrow::DataType& target) {
   std::shared_ptr<arrow::ArrayData> result = values.Copy();
   for (int i = 0; i < std::min(values.type->num_fields(), target.num_fields()); ++i)
     result->child_data[i] = Floored(*values.child_data[i], *target.field(i)->type());
   if (values.type->id() != arrow::Type::TIMESTAMP || target.id() != arrow::Type::TIMESTAMP) return result;
+
   const auto unit = [](const arrow::DataType& type) {
     return static_cast<int>(static_cast<const arrow::TimestampType&>(type).unit());
   };
@@ -48,7 +51,7 @@ bool HasZone(const arrow::DataType& type) {
          !static_cast<const arrow::TimestampType&>(type).timezone().empty();
 }
 
-// Arrow lets these casts change a value.
+// Casts, and refuses the changes of value that Arrow's checked cast lets through.
 Array CastWithoutLoss(const arrow::Array& values, const std::shared_ptr<arrow::DataType>& target) {
   const arrow::Type::type from = values.type_id();
   if (arrow::is_temporal(from) && arrow::is_temporal(target->id())) {
@@ -72,7 +75,7 @@ Array CastWithoutLoss(const arrow::Array& values, const std::shared_ptr<arrow::D
   return result;
 }
 
-// Arrow has no such cast.
+// Arrow has no cast from text to a time of day.
 Array TimesFromText(const arrow::Array& values, const DataType& type) {
   const auto texts = std::static_pointer_cast<arrow::StringArray>(Cast(values, arrow::utf8()));
   arrow::Int64Builder times;
@@ -86,7 +89,8 @@ Array TimesFromText(const arrow::Array& values, const DataType& type) {
                     ->View(target));
 }
 
-// Arrow would take a number for a count of any unit, and spell a timestamp with all its zeros.
+// Refuses most casts between temporal and other types: Arrow would take a number for a count of whatever unit
+// the target has, and would write a timestamp as text with all its trailing zeros.
 Array ScalarsAs(const Array& values, const DataType& type) {
   const arrow::Type::type from = values->type_id();
   const std::shared_ptr<arrow::DataType> target = type.ToArrow();
@@ -101,7 +105,8 @@ Array ScalarsAs(const Array& values, const DataType& type) {
     Fail(ErrorCode::kInvalidArgument, "they are of another kind");
   if (from_text && type.kind == TypeKind::kTime) return TimesFromText(*values, type);
   if (from == arrow::Type::STRING_VIEW && !type.is_text()) return Cast(*Cast(*values, arrow::utf8()), target);
-  // Arrow refuses integers for any decimal that some other integer would overflow.
+  // Arrow refuses a cast to a decimal that cannot hold every value of the integer type. Going through
+  // DECIMAL(20, 0) makes it check the actual values instead.
   if (arrow::is_integer(from) && type.kind == TypeKind::kDecimal)
     return Cast(*Cast(*values, arrow::decimal128(20, 0)), target);
   return CastWithoutLoss(*values, target);
@@ -167,6 +172,7 @@ Array As(const Array& values, const DataType& type) {
     default:
       break;
   }
+
   if (!type.is_nested() && !arrow::is_nested(source.id())) return ScalarsAs(values, type);
   if (type.kind == TypeKind::kRow && source.id() == arrow::Type::STRUCT) return RowsAs(*values, type);
   if (type.kind == TypeKind::kMap && (source.id() == arrow::Type::MAP || source.id() == arrow::Type::LIST))
@@ -240,7 +246,7 @@ Array Coerce(const Array& values, const Field& column) {
   CheckTimesAreStored(*values->data(), column);
   const arrow::DataType& source = *values->type();
   try {
-    // A slice would be converted with all that it was cut from.
+    // Converting a slice would convert the whole array that it was cut from, so copy the slice out first.
     const bool compacts =
         !source.Equals(*column.type.ToArrow()) &&
         (arrow::is_nested(source.id()) || (arrow::is_large_binary_like(source.id()) && values->offset() > 0));

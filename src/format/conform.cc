@@ -46,13 +46,17 @@ std::shared_ptr<arrow::Array> ConformScalars(const arrow::Array& values, const D
   if (from == Family::kOther || (from != to && from != Family::kBytes && !type.is_text() && !orc_time)) {
     Refuse(source, type, "cannot be read as");
   }
-  // Arrow refuses integers for any decimal that some other integer would overflow.
+
+  // Arrow refuses a cast to a decimal that cannot hold every value of the integer type. Going through
+  // DECIMAL(20, 0) makes it check the actual values instead.
   const bool via_decimal = arrow::is_integer(source.id()) && type.kind == TypeKind::kDecimal;
   auto result = via_decimal ? arrow::compute::Cast(
                                   *Unwrap(arrow::compute::Cast(values, arrow::decimal128(20, 0))), target)
                             : arrow::compute::Cast(values, target);
+
   bool exact = result.ok();
-  // Arrow checks the other casts itself.
+  // Casts that involve floats or give dates can lose digits silently, so cast back and compare. Arrow checks
+  // the other casts itself.
   if (exact && from == to &&
       (arrow::is_floating(source.id()) || type.is_floating() || type.kind == TypeKind::kDate)) {
     const auto back = arrow::compute::Cast(**result, values.type(), arrow::compute::CastOptions::Unsafe());
@@ -62,7 +66,7 @@ std::shared_ptr<arrow::Array> ConformScalars(const arrow::Array& values, const D
   return *result;
 }
 
-// Without a unit of its own, a column has the numbers that are stored.
+// Durations as integers in the column's unit. A column without a unit gets the stored numbers unchanged.
 std::shared_ptr<arrow::Array> CountsOf(const arrow::Array& durations, const DataType& type) {
   if (type.flavor != DataType::Flavor::kDuration) return Unwrap(durations.View(arrow::int64()));
   const auto unit = arrow::duration(static_cast<arrow::TimeUnit::type>(type.precision / 3));
@@ -128,8 +132,9 @@ std::shared_ptr<arrow::Array> WithChildren(const arrow::Array& parent, std::shar
 std::shared_ptr<arrow::Array> Conform(const std::shared_ptr<arrow::Array>& values, const DataType& type,
                                       const FieldFinder& finder) {
   const arrow::DataType& source = *values->type();
-  // Fields of the same names can still have other ids.
+  // When matching by id, equal nested types are not enough: fields of the same names can have other ids.
   if (!(type.is_nested() && finder.by_id()) && source.Equals(*type.ToArrow())) return values;
+
   const auto again = [&](const std::shared_ptr<arrow::DataType>& plainer) {
     return Conform(Unwrap(arrow::compute::Cast(*values, plainer)), type, finder);
   };
@@ -156,6 +161,7 @@ std::shared_ptr<arrow::Array> Conform(const std::shared_ptr<arrow::Array>& value
     default:
       break;
   }
+
   if (type.flavor == DataType::Flavor::kUuid && !arrow::is_string(source.id())) return UuidsAsText(*values);
   if (!type.is_nested()) return ConformScalars(*values, type);
   if (type.kind == TypeKind::kRow && source.id() == arrow::Type::STRUCT)
@@ -209,11 +215,12 @@ ColumnMatch::ColumnMatch(std::shared_ptr<const ReadRequest> request,
   if (request_->on_undeclared) {
     const std::set<int> declared(column_of_field_.begin(), column_of_field_.end());
     for (int column = 0; column < std::ssize(names); ++column) {
-      // pandas adds the row numbers of a filtered frame.
+      // Skip the column in which pandas stores the row numbers of a filtered frame.
       if (!declared.contains(column) && !names[column].starts_with("__index_level_"))
         request_->on_undeclared(names[column]);
     }
   }
+
   if (!finder_.by_id() && std::ranges::all_of(column_of_field_, [](int column) { return column < 0; })) {
     Fail(ErrorCode::kCorrupt, "it has none of the table's columns, only {}", JoinSome(names));
   }
@@ -222,6 +229,7 @@ ColumnMatch::ColumnMatch(std::shared_ptr<const ReadRequest> request,
     Fail(ErrorCode::kUnsupported,
          "its columns have no field ids. Give the table the property schema.name-mapping.default.");
   }
+
   std::vector<Field> projected;
   for (const int field : request_->projection) {
     projected.push_back(request_->fields[field]);
@@ -265,9 +273,10 @@ std::shared_ptr<arrow::RecordBatch> ColumnMatch::Assemble(const arrow::ArrayVect
         const std::string path = FindUndeclaredField(*needed_columns[position]->type(), TypeOf(field));
         if (!path.empty()) request_->on_undeclared(request_->fields[field].name + path);
       }
-      columns.push_back(!ready.empty() && ready[position] ? needed_columns[position]
-                                                          : Conform(needed_columns[position], TypeOf(field),
-                                                                    finder_.Inside(request_->fields[field])));
+      std::shared_ptr<arrow::Array> values = needed_columns[position];
+      if (ready.empty() || !ready[position])
+        values = Conform(values, TypeOf(field), finder_.Inside(request_->fields[field]));
+      columns.push_back(std::move(values));
       if (!HoldsOnlyUtf8(*columns.back()))
         Fail(ErrorCode::kCorrupt, "it holds text that is not UTF-8, which can be read only as BYTES");
     } catch (const Error& error) {

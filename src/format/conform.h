@@ -8,23 +8,23 @@
 /// Brings what a file holds to the table's types.
 namespace lochan {
 
-/// `values` as `type`. `finder` matches the fields of rows, and fills those that are missing.
-/// Throws rather than change a value.
+/// Converts `values` to `type`, and throws if a value would change. `finder` matches the fields of rows, and
+/// fills those that are missing.
 std::shared_ptr<arrow::Array> Conform(const std::shared_ptr<arrow::Array>& values, const DataType& type,
                                       const FieldFinder& finder = {});
 
-/// The same offsets and nulls around other children.
+/// A nested array with the offsets and nulls of `parent`, but with another type and other children.
 std::shared_ptr<arrow::Array> WithChildren(const arrow::Array& parent, std::shared_ptr<arrow::DataType> type,
                                            arrow::ArrayDataVector children);
 
-/// A file's smallest or largest value as one of `type`, or null if it would not be a true bound.
+/// Converts a file's minimum or maximum to `type`. Null if the result would not be a true bound.
 Value ConformBound(const std::shared_ptr<arrow::Array>& bound, const DataType& type);
 
 /// Matches the columns of one self-describing file to the table's.
 class ColumnMatch {
  public:
-  /// Refuses a file whose columns cannot be told at all: it has none of the table's names, or no ids and no
-  /// mapping.
+  /// Refuses a file whose columns cannot be matched at all: by name, if it has none of the table's names; by
+  /// id, if it has no ids and the table has no name mapping.
   ColumnMatch(std::shared_ptr<const ReadRequest> request, const std::vector<FileColumn>& file_columns);
 
   /// Refuses a file that has another number of rows than its table says.
@@ -37,15 +37,15 @@ class ColumnMatch {
   const DataType& TypeOf(int field) const { return request_->fields[field].type; }
   /// What is known of a field that the file lacks.
   Bounds BoundsOfMissing(int field) const;
-  /// The table's type for one of needed().
+  /// The table's type for one of the file's columns in needed().
   const DataType& TypeOfColumn(int column) const;
-  /// The same, or null if several fields are read from it.
+  /// As TypeOfColumn(), but null if several of the table's fields are read from that column.
   const DataType* OnlyTypeOfColumn(int column) const;
 
   /// The file's columns that must be read, in the file's order.
   const std::vector<int>& needed() const { return needed_; }
 
-  /// Makes the requested batch from those columns. Those that are `ready` are taken as they are.
+  /// Builds the requested batch from the columns of needed(). A column marked in `ready` is not converted.
   std::shared_ptr<arrow::RecordBatch> Assemble(const arrow::ArrayVector& needed_columns, std::int64_t rows,
                                                const std::vector<bool>& ready = {}) const;
 
@@ -60,16 +60,17 @@ class ColumnMatch {
 /// The most rows in a batch that a reader returns.
 inline constexpr std::int64_t kBatchRows = 16384;
 
-/// Fewer for many columns, so that a batch stays small.
+/// The rows in a batch: kBatchRows, or fewer if there are many columns, so that the batch stays small.
 inline std::int64_t BatchRowsFor(std::size_t columns) {
   return std::clamp<std::int64_t>((1 << 20) / std::max<std::int64_t>(1, static_cast<std::int64_t>(columns)),
                                   256, kBatchRows);
 }
 
-/// The path of a field at any depth of `stored`, as `.a.b`, that `declared` lacks; else empty.
+/// The path, as `.a.b`, of a field at any depth that `stored` has and `declared` lacks. Empty if there is
+/// none.
 std::string FindUndeclaredField(const arrow::DataType& stored, const DataType& declared);
 
-/// `values` are bytes, sixteen each.
+/// Formats 16-byte binary values as UUID text.
 std::shared_ptr<arrow::Array> UuidsAsText(const arrow::Array& values);
 
 }  // namespace lochan

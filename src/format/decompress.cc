@@ -20,7 +20,8 @@ namespace {
   Fail(ErrorCode::kCorrupt, "it unpacks to more than {}", FormatBytes(static_cast<std::int64_t>(limit)));
 }
 
-// `step` unpacks into the room it is given, and returns how much it used and whether that was the end.
+// Calls `step` with a growing buffer until the stream ends. `step` decompresses into the room that it is
+// given, and returns the number of bytes it wrote and whether the stream has ended.
 template <typename Step>
 std::string Drain(std::size_t packed_size, std::size_t limit, const Step& step) {
   std::string out;

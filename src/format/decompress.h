@@ -8,7 +8,8 @@ namespace lochan {
 
 enum class Packing : std::uint8_t { kRawDeflate, kGzip, kZstd, kSnappy };
 
-/// Unpacks bytes that may be hostile. Memory grows with what they really hold, and never past `limit`.
+/// Decompresses untrusted bytes. Memory grows with the actual output, not with a claimed size, and never past
+/// `limit`.
 std::string Decompress(Packing packing, std::string_view packed, std::size_t limit);
 
 /// The size that a Snappy block says it decompresses to. Throws kCorrupt if a block so short cannot hold

@@ -47,8 +47,10 @@ Dialect Dialect::From(const Options& options) try {
         dialect.leaves[Lower(path)].name = name;
     } else if (key == "arrow") {
       dialect.arrow_fields = DecodeArrowSchema(value);
-    } else if (key == "spark" || key == "notes") {
-      (key == "spark" ? dialect.spark_fields : dialect.notes) = value.get<json::object_t>();
+    } else if (key == "spark") {
+      dialect.spark_fields = value.get<json::object_t>();
+    } else if (key == "notes") {
+      dialect.notes = value.get<json::object_t>();
     } else {
       Fail(ErrorCode::kCorrupt, "it has the unknown key {}", Excerpt(key));
     }

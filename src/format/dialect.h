@@ -3,10 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <map>
-#include <memory>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "base/encoding/json.h"
 #include "options/options.h"
@@ -27,38 +24,40 @@ struct Dialect {
     /// Arrow's name of a type, such as `uint8` or `duration[ms]`, or a format's own word, such as `int96`.
     /// Empty for the way that lochan stores the declared type.
     std::string name;
-    /// Where files differ, the one that holds most has the highest rank. A leaf without a type has -1.
+    /// Where files disagree, the spelling with the highest rank wins: the one that holds the most values. A
+    /// leaf that has only the null type has rank -1.
     int rank = 0;
     bool varies = false;  ///< Some files have it in another way.
   };
 
-  /// The one in `format-table.dialect`. Refuses text that is none.
+  /// Parses the option `format-table.dialect`. Refuses text that is not a dialect.
   static Dialect From(const Options& options);
   std::string ToText() const;
 
-  /// Takes over from another file's what this one lacks.
+  /// Merges in another file's dialect: fills in what this one lacks, and keeps each leaf's higher-ranked
+  /// spelling.
   void Add(const Dialect& other);
 
-  /// The name of how the leaf at that path is stored; or nothing.
+  /// The Stored::name of the leaf at `path`; empty if the dialect does not have that leaf.
   std::string_view StoredAs(const std::string& path) const;
 
-  /// Whether the files have instants where the column has timestamps without a zone, which are then in UTC.
+  /// Whether the files store instants for a timestamp without a zone in `column`. Such a timestamp is in UTC.
   bool HasUtcClockIn(const Field& column) const;
 
-  std::string writer;                    ///< One of those above, or empty.
-  std::string zone;                      ///< The writer's, where its files depend on that.
-  bool is_julian = false;                ///< Its INT96 timestamps are, whatever a footer says.
+  std::string writer;                    ///< kSpark, kHive, kPaimon, kPolars, or empty.
+  std::string zone;                      ///< The writer's time zone, if its files depend on it.
+  bool is_julian = false;                ///< INT96 timestamps are Julian, whatever a footer says.
   bool has_keys = false;                 ///< The files hold the partition keys too.
   std::map<std::string, Stored> leaves;  ///< By path.
-  /// The columns of which the files' Arrow schema says more than Parquet's types do.
+  /// The columns for which the files' Arrow schema says more than Parquet's types do.
   arrow::FieldVector arrow_fields;
-  /// The same for their Spark schema, by path.
+  /// The columns for which the files' Spark schema says more than Parquet's types do, by path.
   nlohmann::json spark_fields = nlohmann::json::object();
   /// The footer's notes for pandas and GeoPandas, by their keys.
   nlohmann::json notes = nlohmann::json::object();
 };
 
-/// An Arrow schema as the text that Parquet footers have it in, and back.
+/// Converts an Arrow schema to and from the base64 text that Parquet footers store.
 std::string EncodeArrowSchema(const arrow::Schema& schema);
 arrow::FieldVector DecodeArrowSchema(const std::string& text);
 

@@ -7,8 +7,8 @@
 
 namespace lochan {
 
-/// Gives ids to the columns of files that were written without them. Its own children are the top-level
-/// columns.
+/// Gives ids, by name, to the columns of files that were written without ids. The children of the root are
+/// the top-level columns.
 struct NameMapping {
   std::vector<std::string> names;
   std::int32_t id = -1;
@@ -18,14 +18,14 @@ struct NameMapping {
   const NameMapping* Find(std::int32_t child_id) const;
 };
 
-/// How the columns of one file are found by field id, at every depth. For an id that the file lacks, the
-/// first of these holds: the partition's value, the name mapping, the default, null.
+/// Rules for finding a file's columns by field id, at every depth. For an id that the file lacks, the first
+/// of these that applies is used: the partition's value, the name mapping, the default, null.
 struct FieldIdRules {
   std::map<std::int32_t, Value> partition_values;
   std::shared_ptr<const NameMapping> name_mapping;
-  /// For a row, any value that is not null stands for a row of its fields' defaults.
+  /// Default values by field id. For a row, any non-null value means a row made of its fields' defaults.
   std::shared_ptr<const std::map<std::int32_t, Value>> defaults;
-  /// A field that the file lacks is an error instead.
+  /// If set, a field that the file lacks is an error, and is not filled in.
   bool all_required = false;
 };
 

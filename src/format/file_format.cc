@@ -7,7 +7,6 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "format/avro/avro_format.h"
-#include "format/conform.h"
 #include "format/dialect.h"
 #include "format/orc/orc_format.h"
 #include "format/parquet/parquet_format.h"
@@ -57,14 +56,17 @@ std::string FileFormat::FindUndeclaredColumn(const InputFile& file, const std::v
     const auto is_it = [&](const std::string& other) { return EqualsIgnoreCase(other, column); };
     if (found.empty() && std::ranges::none_of(other_names, is_it)) found = column;
   };
+  // Undeclared nested fields show only when their column is read.
   for (int i = 0; i < std::ssize(fields); ++i) {
     if (fields[i].type.is_nested()) request->projection.push_back(i);
   }
+
   try {
     const std::unique_ptr<FileReader> reader = OpenReader(file, request, {});
     const bool has_footer = name() == "parquet" || name() == "orc";
     if (!found.empty() || reader->PieceSizes().empty() || (has_footer && request->projection.empty()))
       return found;
+    // One batch shows all the columns, except in JSON, where any row may bring a new key.
     const std::unique_ptr<RowSource> rows = reader->Load(0);
     while (rows->Next() && found.empty() && name() == "json") {
     }

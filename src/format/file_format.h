@@ -23,17 +23,19 @@ struct ReadRequest {
   std::vector<Field> fields;
   /// Positions in `fields`. Batches have these columns, in this order and with the table's types.
   std::vector<int> projection;
-  /// Optional. Hears of rows that a lenient table let pass, and of guesses about a text file.
+  /// Optional. Receives warnings about malformed rows that a lenient table tolerated, and about guesses made
+  /// in reading a text file.
   std::function<void(const std::string&)> warn;
-  /// Optional. Hears of each column, or field of one, that the file has and `fields` lack; perhaps more than
-  /// once. JSON tells as its rows are read, and the other formats when the file is opened or a piece is read.
+  /// Optional. Called, perhaps more than once, for each column or nested field that the file has and `fields`
+  /// lacks. JSON reports them as its rows are read; other formats, when the file is opened or a piece is
+  /// read.
   std::function<void(const std::string& name)> on_undeclared;
   /// If set, columns are found by field id instead of by name.
   std::optional<FieldIdRules> field_ids;
-  /// If set, a file whose footer counts other rows is refused.
+  /// If set, a file whose footer has a different row count is refused.
   std::optional<std::int64_t> rows;
-  /// Whether a footer's word on its writer's calendar, zone and padding counts. The specifications of Paimon
-  /// and Iceberg say themselves what a file's numbers mean.
+  /// Whether to apply what a footer says about its writer's calendar, time zone and CHAR padding. Off for
+  /// Paimon and Iceberg tables, whose specifications define what a file's numbers mean.
   bool heeds_writer = false;
   /// The table's `orc.timestamp-ltz.legacy.type`.
   bool shifted_orc_instants = false;
@@ -49,16 +51,16 @@ class RowSource {
   /// Null at the end.
   virtual std::shared_ptr<arrow::RecordBatch> Next() = 0;
 
-  /// Before the first Next(): lets batches hold text as a dictionary and decimals in 64 bits, where that is
-  /// how they are stored. A source that looks at values must not pass it on.
+  /// Lets batches hold text as a dictionary and decimals in 64 bits, where the file stores them so. Call it
+  /// before the first Next(). A wrapper that inspects values must not forward this call to its source.
   virtual void AllowCompact() {}
 };
 
-/// A batch of `schema`, but for the types of columns that are compact.
+/// A batch with `schema`, except that compact columns (see AllowCompact()) keep their own types.
 std::shared_ptr<arrow::RecordBatch> BatchOf(std::shared_ptr<arrow::Schema> schema, std::int64_t rows,
                                             arrow::ArrayVector columns);
 
-/// Those columns of `rows`, in that order.
+/// The given columns of `rows`, in the given order.
 std::unique_ptr<RowSource> SelectColumns(std::unique_ptr<RowSource> rows, std::vector<int> columns);
 
 /// An opened file, as pieces (row groups, stripes) that can be read side by side.
@@ -111,10 +113,12 @@ class FileFormat {
   virtual std::unique_ptr<FileReader> OpenReader(InputFile file, std::shared_ptr<const ReadRequest> request,
                                                  const BoundsTest& may_match) const = 0;
 
-  /// From the footer, in one request if that is small. Nothing for a format without one.
+  /// The row count from the footer, in one request if the footer is small. Nothing for a format without
+  /// footers.
   virtual std::optional<std::int64_t> CountRows(const InputFile& /*file*/) const { return std::nullopt; }
 
-  /// Nothing for a format without a footer. What has only the type of null is a row without fields.
+  /// The file's columns; nothing for a format without footers. A column or field of the null type is given as
+  /// a row without fields.
   virtual std::optional<std::vector<Field>> ReadColumns(const InputFile& /*file*/) const {
     return std::nullopt;
   }
@@ -123,8 +127,8 @@ class FileFormat {
   virtual Dialect ReadDialect(const InputFile& file, const std::vector<Field>& fields,
                               const std::vector<Field>& keys) const;
 
-  /// A column, or field of one, that the file has and that is in neither list; else empty. It reads a footer,
-  /// a header, or all of a JSON file.
+  /// The name of a column or nested field that the file has, but that is in neither `fields` nor
+  /// `other_names`. Empty if there is none. It reads a footer, a header, or all of a JSON file.
   std::string FindUndeclaredColumn(const InputFile& file, const std::vector<Field>& fields,
                                    const std::vector<std::string>& other_names) const;
 
@@ -133,7 +137,7 @@ class FileFormat {
                                                 const std::vector<Field>& fields) const = 0;
 };
 
-/// The error being handled, told so that it names the file. Call it inside a catch block.
+/// The exception being handled, reworded to name the file. Call it inside a catch block.
 Error ReadError(std::string_view path,
                 std::string_view remedy =
                     "Replace the file, or correct the table's definition if it does not describe it.");

@@ -14,11 +14,11 @@
 namespace lochan {
 
 std::string PathOfColumn(std::string_view name);
-/// `name` is that of the child, which counts only in a row.
+/// `name` is the child's name, which is used only if the parent is a row.
 std::string PathOfChild(const std::string& path, TypeKind parent, std::size_t position,
                         std::string_view name);
 
-/// In the order of a file's leaves.
+/// Visits the leaves in the order in which a file stores them.
 void ForEachLeaf(std::vector<Field>& columns,
                  const std::function<void(const std::string& path, DataType&)>& visit);
 /// The leaves of the columns, each named by its path.
@@ -36,7 +36,7 @@ std::shared_ptr<arrow::Array> MapLeaves(const std::shared_ptr<arrow::Array>& val
 std::shared_ptr<arrow::Array> MoveTimes(const arrow::Array& times,
                                         const std::function<std::int64_t(std::int64_t)>& move);
 
-/// Text without the spaces with which Spark and Hive pad a CHAR; and with them, up to `length` characters.
+/// Removes the trailing spaces with which Spark and Hive pad a CHAR; or adds them, up to `length` characters.
 std::shared_ptr<arrow::Array> WithoutPadding(const arrow::Array& text);
 std::shared_ptr<arrow::Array> WithPadding(const arrow::Array& text, std::size_t length);
 

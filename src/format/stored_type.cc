@@ -39,6 +39,7 @@ std::optional<Dialect::Stored> SpellingOf(const arrow::DataType& stored, const D
     return Dialect::Stored{stored.ToString(), kAsDeclared + 1 + UnitOf<arrow::DurationType>(stored)};
   if (arrow::is_time(id) && declared.kind == TypeKind::kTime)
     return Dialect::Stored{stored.ToString(), UnitOf<arrow::TimeType>(stored)};
+
   const DataType plain = FromArrow(stored);
   const bool is_alike =
       (plain.is_integer() && declared.is_integer()) || (plain.is_floating() && declared.is_floating()) ||
@@ -65,6 +66,7 @@ std::shared_ptr<arrow::DataType> StoredTypeNamed(std::string_view name) {
   for (const std::shared_ptr<arrow::DataType>& type : kTypes) {
     if (type->ToString() == name) return type;
   }
+
   const std::size_t open = name.find_first_of("([");
   if (open == std::string_view::npos || open + 1 == name.size()) return nullptr;
   const std::vector<std::int32_t> numbers = NumbersIn(name.substr(open + 1));
@@ -84,7 +86,8 @@ std::shared_ptr<arrow::Array> StoreAs(const std::shared_ptr<arrow::Array>& value
   }
   const auto stored = arrow::compute::Cast(*values, type);
   bool is_exact = stored.ok();
-  // Arrow checks the other casts itself.
+  // A cast to a float can lose digits silently, so cast back and compare. Arrow checks the other casts
+  // itself.
   if (is_exact && arrow::is_floating(type->id())) {
     is_exact = Unwrap(arrow::compute::Cast(**stored, values->type()))
                    ->Equals(*values, arrow::EqualOptions().nans_equal(true));

@@ -11,14 +11,14 @@
 /// Leaves that a Dialect has stored as another Arrow type than their own.
 namespace lochan {
 
-/// How a file that has `stored` where the table has `declared` spells that leaf. Nothing if the two are of
-/// different kinds, as text and numbers are, so that the table's type is a choice of the user's.
+/// How a file that has `stored` where the table has `declared` spells that leaf. Nothing if the two types are
+/// unrelated, such as text and numbers: the table's type is then the user's own choice.
 std::optional<Dialect::Stored> SpellingOf(const arrow::DataType& stored, const DataType& declared);
 
-/// The type that SpellingOf() names so, or null.
+/// The Arrow type for a name that SpellingOf() gave, or null.
 std::shared_ptr<arrow::DataType> StoredTypeNamed(std::string_view name);
 
-/// Refuses rather than change a value.
+/// Casts `values` to the stored `type`. Refuses a value that would change.
 std::shared_ptr<arrow::Array> StoreAs(const std::shared_ptr<arrow::Array>& values,
                                       const std::shared_ptr<arrow::DataType>& type, const std::string& path);
 

@@ -8,8 +8,8 @@
 namespace lochan {
 namespace {
 
-// If the values are valid as one text, each is unless it starts inside a character. A null's bytes may be
-// any.
+// Fast path: if the concatenated values are valid UTF-8 and none starts inside a character, each is valid. A
+// null may cover arbitrary bytes, so if that test fails, the non-null values are checked one by one.
 bool AreUtf8(const arrow::StringArray& strings) {
   const std::int64_t size = strings.total_values_length();
   if (size == 0) return true;

@@ -4,12 +4,12 @@
 
 namespace lochan {
 
-/// How the JVM that wrote a file got from a date and time to the number that it stored. All are in seconds
-/// since 1970.
+/// The zone and calendar with which a JVM writer turned a date and time into the number that it stored. The
+/// methods undo that conversion. All times are seconds since 1970.
 struct WriterClock {
   TimeZone zone;
   TimeZone::Rules rules = TimeZone::Rules::kHistoric;
-  bool is_julian = false;  ///< Before 1582.
+  bool is_julian = false;  ///< Whether days before 1582-10-15 are in the Julian calendar.
 
   /// The date and time that the writer was given.
   std::int64_t WallClockOf(std::int64_t stored) const {
@@ -21,7 +21,7 @@ struct WriterClock {
     return stored >= TimeZone::kRulesAgreeFrom ? stored : zone.InstantOf(WallClockOf(stored));
   }
 
-  /// For a number that no zone has touched.
+  /// Corrects only the calendar, for a number that the writer did not shift by a zone.
   std::int64_t Gregorian(std::int64_t time) const {
     const std::int64_t day = time / kSecondsPerDay - (time % kSecondsPerDay < 0 ? 1 : 0);
     return is_julian ? time + (FromJulianDay(day) - day) * kSecondsPerDay : time;

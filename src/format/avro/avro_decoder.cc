@@ -42,8 +42,8 @@ std::optional<std::string_view> Decoder::Bytes(const Type& type) {
   return std::nullopt;
 }
 
-// A negative count is followed by the block's size. Items that take no bytes are held to the same bound as
-// others.
+// A negative count is followed by the block's size in bytes, which is skipped. A count may not exceed the
+// remaining bytes, even for items that take no bytes, so that a damaged count cannot cause a huge loop.
 std::uint64_t Decoder::BlockCount() {
   const std::int64_t signed_count = Long();
   if (signed_count < 0) Long();

@@ -76,7 +76,7 @@ class Decoder {
   [[noreturn]] static void Damaged();
 
  private:
-  /// The branch, which must be of `kind` or null.
+  /// As Branch(), but refuses a branch that is neither of `kind` nor null.
   const Type& Expect(const Type& type, Kind kind);
 
   std::string_view rest_;

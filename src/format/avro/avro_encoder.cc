@@ -93,6 +93,7 @@ std::string SchemaOf(const std::vector<Field>& fields) {
 
 Encoder::Encoder(std::string_view schema, Compression compression)
     : compression_(compression), sync_(Format("{:016x}", RandomBits())) {
+  // The header: the magic bytes, a map with two entries of metadata, and the sync marker.
   Raw("Obj\x01");
   Long(2);
   Bytes("avro.schema");
@@ -124,6 +125,7 @@ void Encoder::EndBlock() {
   if (records_ == 0) return;
   const std::string stored = compression_ == Compression::kZstd ? Zstd(block_) : block_;
   block_.clear();
+  // A block is its record count, its bytes and the sync marker. `block_` is reused to encode the first two.
   Long(std::exchange(records_, 0));
   Bytes(stored);
   file_.append(block_).append(sync_);

@@ -46,7 +46,7 @@ class Encoder {
 
   void EndRecord();
 
-  /// The bytes that Take() would give, but for the open block.
+  /// The number of bytes that Take() would return, not counting the unfinished block.
   std::size_t size() const { return file_.size(); }
   /// The file's bytes since the last call, up to the last record.
   std::string Take();

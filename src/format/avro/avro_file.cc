@@ -53,7 +53,8 @@ std::string_view File::metadata(std::string_view key) const {
 }
 
 void File::ForEachRecord(const std::function<void(Decoder&)>& read) const {
-  for (std::size_t offset = 0; ReadBlock(offset, read);) {
+  std::size_t offset = 0;
+  while (ReadBlock(offset, read)) {
   }
 }
 
@@ -66,6 +67,7 @@ bool File::ReadBlock(std::size_t& offset, const std::function<void(Decoder&)>& r
   const std::string_view stored = file.Take(file.Long());
   if (file.Take(kSyncSize) != sync_) Decoder::Damaged();
   offset = blocks_.size() - file.remaining();
+
   const std::string unpacked = plain ? "" : Unpack(codec, stored);
   Decoder block(plain ? stored : unpacked);
   if (count > block.remaining()) Decoder::Damaged();

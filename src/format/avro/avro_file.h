@@ -32,9 +32,11 @@ class File {
   /// Empty if the header lacks the key.
   std::string_view metadata(std::string_view key) const;
 
-  /// `read` must take exactly one record. What it takes as a view lasts only until it returns.
+  /// Calls `read` for each record. It must consume exactly one, and the views that it takes are valid only
+  /// until it returns.
   void ForEachRecord(const std::function<void(Decoder&)>& read) const;
-  /// The same for the one block at `offset`, which starts at 0 and is moved on. False at the end.
+  /// As ForEachRecord(), for the one block at `offset`. Start with 0; each call advances `offset`. Returns
+  /// false at the end of the file.
   bool ReadBlock(std::size_t& offset, const std::function<void(Decoder&)>& read) const;
 
  private:

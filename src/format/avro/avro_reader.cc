@@ -1,7 +1,5 @@
 #include <arrow/api.h>
 
-#include <algorithm>
-
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "format/avro/avro_file.h"
@@ -27,7 +25,7 @@ void DecodeRow(Decoder& in, const avro::Type& record, const DataType& type, arro
   }
 }
 
-// Avro's maps have text keys, so any other is an array of pairs.
+// Avro's maps have only text keys, so a map with other keys is stored as an array of pairs.
 void DecodeMap(Decoder& in, const avro::Type& written, const DataType& type, arrow::MapBuilder& out) {
   static const avro::Type kText{avro::Kind::kString};
   const auto entry = [&](const avro::Type& key, const avro::Type& value) {
@@ -88,16 +86,22 @@ class AvroSource final : public RowSource {
       types[column] = &match_.TypeOfColumn(column);
       builders[column] = Unwrap(arrow::MakeBuilder(types[column]->ToArrow()));
     }
+
     std::int64_t rows = 0;
     const auto read = [&](Decoder& in) {
       for (std::size_t i = 0; i < members.size(); ++i) {
-        builders[i] ? Decode(in, *members[i].type, *types[i], *builders[i]) : in.Skip(*members[i].type);
+        if (builders[i]) {
+          Decode(in, *members[i].type, *types[i], *builders[i]);
+        } else {
+          in.Skip(*members[i].type);
+        }
       }
       ++rows;
     };
     while (rows < kBatchRows / 2 && file_.ReadBlock(offset_, read)) {
     }
     if (rows == 0) return nullptr;
+
     arrow::ArrayVector columns;
     for (const int column : match_.needed()) columns.push_back(Unwrap(builders[column]->Finish()));
     return match_.Assemble(columns, rows);

@@ -29,6 +29,7 @@ class SchemaParser {
       for (const json& branch : node) type->members.push_back({Parse(branch, space)});
       return Finish(type);
     }
+
     const json& inner = node.at("type");
     const auto* const kind =
         inner.is_string() ? std::ranges::find(kKindNames, inner.get<std::string>()) : kKindNames.end();
@@ -38,6 +39,8 @@ class SchemaParser {
       type->members.push_back({Parse(node.at(type->kind == Kind::kArray ? "items" : "values"), space)});
       return Finish(type);
     }
+
+    // The rest are the named types: fixed, enum and record.
     const std::string name =
         FullName(node.at("name"), node.contains("namespace") && node["namespace"].is_string()
                                       ? node["namespace"].get<std::string>()
@@ -49,7 +52,7 @@ class SchemaParser {
         type->members.push_back(
             {Parse(field.at("type"), own_space), field.at("name"), field.value("field-id", -1)});
     }
-    // A name is known only once its type is complete, so a recursive type finds none.
+    // A name is registered only once its type is complete, so a type that refers to itself is refused.
     return named_[name] = Finish(type);
   }
 

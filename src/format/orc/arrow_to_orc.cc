@@ -53,7 +53,7 @@ void FillTimestamps(const arrow::TimestampArray& values, const DataType& type, c
     batch.data[i] = FloorDivide(values.Value(row), per_second);
     batch.nanoseconds[i] =
         (values.Value(row) % per_second + per_second) % per_second * (1'000'000'000 / per_second);
-    // ORC stores the fractions of this one second as those of the next.
+    // ORC would store a fractional time in the last second of 1969 as one in the first second of 1970.
     if (batch.data[i] == -1 && batch.nanoseconds[i] > 999'999) {
       Fail(ErrorCode::kUnsupported,
            "ORC cannot store a timestamp inside the last second of 1969. Round it to a whole second, or use "

@@ -17,9 +17,9 @@ std::string SparkTypeOf(const orc::Type& type) {
 }
 
 TypeKind KindOfNested(const orc::Type& type) {
-  return type.getKind() == orc::LIST  ? TypeKind::kArray
-         : type.getKind() == orc::MAP ? TypeKind::kMap
-                                      : TypeKind::kRow;
+  if (type.getKind() == orc::LIST) return TypeKind::kArray;
+  if (type.getKind() == orc::MAP) return TypeKind::kMap;
+  return TypeKind::kRow;
 }
 
 bool IsNested(const orc::Type& type) {
@@ -44,7 +44,8 @@ DataType TypeOf(const orc::Type& stored, bool by_spark) {
   return row;
 }
 
-// A leaf is spelled by Spark's name for it where that is not ORC's.
+// Records in `dialect` how each leaf is stored. Where Spark's name for a type differs from ORC's, Spark's is
+// used.
 void AddSpellings(const orc::Type& stored, const DataType& declared, const std::string& path,
                   Dialect& dialect) {
   constexpr int kNamed = 2000;

@@ -17,7 +17,7 @@ namespace {
 using Array = std::shared_ptr<arrow::Array>;
 constexpr std::string_view kInstant = "timestamp with local time zone";
 
-// The number that a JVM in `zone` stores for what its clocks show.
+// The number that a JVM in `zone` stores for a local time. Refuses a time that a clock change skipped.
 std::int64_t StoredFor(std::int64_t wall_clock, const TimeZone& zone, const std::string& path) {
   const std::int64_t stored = zone.InstantOf(wall_clock, TimeZone::Rules::kLegacyJava);
   if (stored + zone.OffsetAt(stored, TimeZone::Rules::kLegacyJava) == wall_clock) return stored;
@@ -51,7 +51,8 @@ OrcSpelling::OrcSpelling(const Dialect& dialect, std::vector<Field> fields, bool
   if (jvm_zone_ && jvm_zone_->is_utc() && !shifts_instants_) jvm_zone_.reset();
 }
 
-// Spark fails on ORC's own type for instants.
+// The leaf's recorded spelling, or a default for a timestamp. Spark fails on ORC's own type for instants, so
+// Spark's dialect stores them as `timestamp`.
 std::string OrcSpelling::SpellingAt(const std::string& path, const DataType& type) const {
   const std::string_view recorded = dialect_.StoredAs(path);
   if (!recorded.empty() || !type.is_timestamp()) return std::string(recorded);
@@ -88,7 +89,7 @@ void OrcSpelling::Annotate(const orc::Type& stored, const DataType& type, const 
   for (std::size_t i = 0; i < type.children.size(); ++i)
     Annotate(*stored.getSubtype(i), type.children[i].type,
              PathOfChild(path, type.kind, i, type.children[i].name));
-  // The library gives no other way to a type's children.
+  // The ORC library gives only const access to a type's children.
   if (!type.is_nested() && IsSparksName(SpellingAt(path, type)))
     const_cast<orc::Type&>(stored).setAttribute(kSparkTypeKey, SpellingAt(path, type));
 }

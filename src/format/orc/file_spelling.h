@@ -14,19 +14,20 @@ namespace lochan {
 /// How a new ORC file stores a table's columns in a Dialect.
 class OrcSpelling {
  public:
-  /// With `shifts_instants`, they are stored as Java Paimon does in this process's zone.
+  /// With `shifts_instants`, instants are stored shifted by this process's zone, as Java Paimon stores them.
   OrcSpelling(const Dialect& dialect, std::vector<Field> fields, bool shifts_instants);
 
-  /// The rows that Store() gives.
+  /// The type of the rows that Store() returns.
   const DataType& stored_row() const { return stored_; }
-  /// Their type, with what Spark must be told of it.
+  /// stored_row() as an ORC type, with the attributes that Spark needs.
   std::unique_ptr<orc::Type> OrcType() const;
-  /// The zone of the JVM whose files these are to be like, if that matters to any column.
+  /// The zone of the JVM whose files this writer imitates. Nothing if no column depends on it.
   const std::optional<TimeZone>& jvm_zone() const { return jvm_zone_; }
-  /// The zone that the stripes name. The library has no file for one such as GMT+05:30.
+  /// The writer's zone to record in the stripes. It is UTC for a fixed offset such as GMT+05:30, for which
+  /// the ORC library has no zone file.
   TimeZone stripe_zone() const;
 
-  /// Refuses a value that would change.
+  /// Converts rows to stored_row(). Refuses a value that would change.
   std::shared_ptr<arrow::StructArray> Store(const arrow::RecordBatch& rows) const;
 
  private:

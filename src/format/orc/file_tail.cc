@@ -35,10 +35,12 @@ std::string EncodeNumber(std::uint64_t number) {
   return bytes + static_cast<char>(number);
 }
 
-// Gives the bytes of each value of that field.
+// Calls `visit` with the bytes of each value of `field` in a Protocol Buffers message.
 void ForEachValue(std::string_view message, std::uint64_t field,
                   const std::function<void(std::string_view)>& visit) {
   while (!message.empty()) {
+    // The tag's low three bits are the wire type: 0 is a varint, 1 is eight bytes, 2 has a length prefix, and
+    // 5 is four bytes.
     const std::uint64_t tag = TakeNumber(message);
     std::size_t length = tag % 8 == 1 ? 8 : 4;
     if (tag % 8 == 2) length = TakeNumber(message);
@@ -76,10 +78,12 @@ std::string WithTimestampsAsInstants(std::string tail) {
 }
 
 std::string WithGregorianCalendar(std::string_view end, bool is_compressed) {
+  // A file ends with its footer, its postscript, and one byte that gives the postscript's length. Append the
+  // calendar field to the footer, and correct the footer's length in the postscript.
   const std::size_t length = static_cast<unsigned char>(end.back());
   const std::string_view postscript = end.substr(end.size() - 1 - length, length);
   std::string added = {kCalendarOfFooter * 8, kProlepticGregorian};
-  // A compressed footer is a run of chunks. This header starts one that is stored as it is.
+  // A compressed footer is a run of chunks. This header starts a chunk that is not compressed.
   if (is_compressed) added.insert(0, {static_cast<char>(added.size() * 2 + 1), 0, 0});
   std::string changed(postscript);
   ForEachValue(postscript, kFooterLengthOfPostscript, [&](std::string_view value) {

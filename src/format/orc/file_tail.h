@@ -8,15 +8,17 @@
 /// The parts of an ORC file's tail for which the library has no calls. They are Protocol Buffers.
 namespace lochan {
 
-/// For what orc::Reader::getSerializedFileTail() gives. Nothing if the footer names no calendar.
+/// Whether the footer names the Julian-Gregorian calendar; nothing if it names no calendar. `tail` comes from
+/// orc::Reader::getSerializedFileTail().
 std::optional<bool> NamesJulianCalendar(std::string_view tail);
 
-/// The same tail, but with each `timestamp` column as an instant, which the library reads without a look at
-/// the writer's zone. It does not know Java's names for zones, nor its rules before 1900.
+/// The tail with each `timestamp` column retyped as an instant, so that the ORC library reads it without
+/// applying the writer's zone. The library knows neither Java's zone names nor Java's rules before 1900, so
+/// OrcMarks applies the zone instead.
 std::string WithTimestampsAsInstants(std::string tail);
 
-/// The last bytes of a file, which hold all of its postscript, changed so that its footer names the proleptic
-/// Gregorian calendar. Java's readers take any other file for a Julian one.
+/// Rewrites the last bytes of a file so that its footer names the proleptic Gregorian calendar. `end` must
+/// hold the whole postscript. Java's readers assume the Julian calendar in any other file.
 std::string WithGregorianCalendar(std::string_view end, bool is_compressed);
 
 }  // namespace lochan

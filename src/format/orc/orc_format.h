@@ -8,7 +8,7 @@ namespace lochan {
 
 class OrcFormat final : public FileFormat {
  public:
-  /// Java Paimon reads the files of its own tables in its own way.
+  /// Who will read the new files. Java Paimon has its own conventions for the files of its tables.
   enum class Reader : std::uint8_t { kAny, kPaimon };
 
   explicit OrcFormat(const Options& options, Reader reader = Reader::kAny);

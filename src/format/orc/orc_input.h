@@ -11,7 +11,7 @@
 
 namespace lochan {
 
-/// lochan's file as the ORC library's.
+/// Adapts an InputFile to the ORC library's input stream.
 class OrcInput final : public orc::InputStream {
  public:
   explicit OrcInput(InputFile file) : file_(std::move(file)) {}

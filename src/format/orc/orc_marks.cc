@@ -16,17 +16,19 @@ OrcMarks::OrcMarks(const orc::Reader& reader, std::string_view tail, const ReadR
   const orc::Type& root = reader.getType();
   const bool by_java = reader.getWriterId() == orc::ORC_JAVA_WRITER;
   const bool by_paimon = root.getSubtypeCount() > 0 && root.getSubtype(0)->hasAttributeKey(kPaimonIdKey);
-  // Java Paimon stores Gregorian days under the library's default mark, which is the Julian one.
+  // Java Paimon stores Gregorian days, but leaves the footer's calendar at the library's default, Julian. So
+  // the footers of its files are not believed.
   heeds_writer_ = request.heeds_writer && !by_paimon;
   pads_text_ = heeds_writer_ && reader.hasMetadataValue(kSparkOrcVersionKey);
   clock_.is_julian = heeds_writer_ && NamesJulianCalendar(tail).value_or(by_java);
   if (reader.hasMetadataValue(kJvmZoneKey)) jvm_zone_ = TimeZone::Named(reader.getMetadataValue(kJvmZoneKey));
   if (by_java || jvm_zone_) clock_.rules = TimeZone::Rules::kLegacyJava;
+
   FindColumns(root, orc::TIMESTAMP, unzoned_);
   std::set<std::uint64_t> instants;
   FindColumns(root, orc::TIMESTAMP_INSTANT, instants);
   if (instants.empty()) return;
-  // Java's files do not name the zone, so it takes the reader's.
+  // Java Paimon does not record the zone that it shifted instants by, so assume this process's zone.
   shift_ = jvm_zone_;
   if (request.shifted_orc_instants && by_java && !heeds_writer_) shift_ = TimeZone::Local();
 }
@@ -55,7 +57,9 @@ std::int64_t OrcMarks::Restore(const orc::Type& type, std::int64_t seconds, std:
   if (!unzoned_.contains(type.getColumnId()))
     return shift_ ? seconds + shift_->OffsetAt(seconds, TimeZone::Rules::kLegacyJava)
                   : clock_.Gregorian(seconds);
-  // Before 1970, a time with milliseconds is stored a second late. The library has judged that by UTC's 1970.
+
+  // Before 1970, a time with milliseconds is stored one second late. The ORC library corrected for that as if
+  // the writer were in UTC. Undo its correction, apply the writer's offset, and correct again.
   const bool has_milliseconds = nanoseconds > 999'999;
   if (has_milliseconds && seconds < 0) ++seconds;
   seconds += epoch_offset_;

@@ -11,20 +11,20 @@
 
 namespace lochan {
 
-/// The attribute of a type in which Spark names its own: `timestamp`, `timestamp_ntz`, `char(5)`.
+/// The type attribute in which Spark records its own type: `timestamp`, `timestamp_ntz`, `char(5)`.
 inline constexpr const char* kSparkTypeKey = "spark.sql.catalyst.type";
 inline constexpr const char* kSparkOrcVersionKey = "org.apache.spark.version";
 /// The attribute that only Java Paimon's types have.
 inline constexpr const char* kPaimonIdKey = "paimon.id";
-/// The entry of a footer in which lochan names the zone that it has stored the file's instants in, as a JVM
-/// there would have.
+/// The footer entry in which lochan records a zone, if it stored the file's instants as a JVM in that zone
+/// would.
 inline constexpr const char* kJvmZoneKey = "lochan.jvm-time-zone";
 
 /// What an ORC file says about the calendar and the zone that its values are in. Times are seconds since
 /// 1970, as the library reads them from a tail of WithTimestampsAsInstants().
 class OrcMarks {
  public:
-  /// `reader` has the file's own tail.
+  /// `reader` must use the file's original tail, not the result of WithTimestampsAsInstants().
   OrcMarks(const orc::Reader& reader, std::string_view tail, const ReadRequest& request);
 
   /// For the values of a stripe that names this zone.
@@ -34,9 +34,10 @@ class OrcMarks {
   bool pads_text() const { return pads_text_; }
   bool is_ntz(const orc::Type& type) const;
 
-  /// Whether Restore() gives the times of that column as they are.
+  /// Whether Restore() would leave the times of that column unchanged.
   bool IsAsStored(const orc::Type& type) const;
-  /// The instant if `as_instant`, and else the time on the writer's clock.
+  /// The time that the writer meant by a stored value: the instant if `as_instant`, and otherwise the
+  /// writer's local time.
   std::int64_t Restore(const orc::Type& type, std::int64_t seconds, std::int64_t nanoseconds,
                        bool as_instant) const;
 

@@ -28,7 +28,8 @@ std::shared_ptr<arrow::Array> Pair(const std::shared_ptr<arrow::DataType>& type,
   return Unwrap(builder.Finish());
 }
 
-// The smallest and largest value. Timestamps' are left out: ORC rounds them, and old files' have no zone.
+// The minimum and maximum as an array of two, or null if they are unknown. Timestamp statistics are not used:
+// ORC rounds them, and in old files they have no zone.
 std::shared_ptr<arrow::Array> MinAndMax(const orc::ColumnStatistics& statistics, orc::TypeKind kind) {
   const auto known = [](const auto* s) { return s != nullptr && s->hasMinimum() && s->hasMaximum(); };
   if (const auto* s = dynamic_cast<const orc::IntegerColumnStatistics*>(&statistics); known(s)) {
@@ -111,15 +112,17 @@ class OrcReader final : public FileReader {
       names.push_back({root.getFieldName(i), FieldIdOf(*root.getSubtype(i))});
     NameByPosition(*request, names);
     match_ = std::make_shared<ColumnMatch>(std::move(request), names);
+
     tail_ = reader->getSerializedFileTail();
     marks_.emplace(*reader, tail_, match_->request());
     tail_ = WithTimestampsAsInstants(std::move(tail_));
+
     const bool prune = may_match && reader->hasCorrectStatistics() &&
                        reader->getNumberOfStripeStatistics() == reader->getNumberOfStripes();
     std::uint64_t rows = 0;
     for (std::uint64_t stripe = 0; stripe < reader->getNumberOfStripes(); ++stripe) {
-      const std::uint64_t first_row =
-          std::exchange(rows, rows + reader->getStripe(stripe)->getNumberOfRows());
+      const std::uint64_t first_row = rows;
+      rows += reader->getStripe(stripe)->getNumberOfRows();
       if (prune) {
         const auto statistics = reader->getStripeStatistics(stripe, false);
         if (!may_match([&](int field) { return BoundsOf(root, *statistics, field); })) continue;
@@ -130,6 +133,7 @@ class OrcReader final : public FileReader {
           static_cast<std::int64_t>(reader->getStripe(stripe)->getLength() * match_->needed().size() /
                                     std::max<std::size_t>(1, names.size())));
     }
+
     match_->CheckRowCount(static_cast<std::int64_t>(rows));
     if (rows != reader->getNumberOfRows())
       Fail(ErrorCode::kCorrupt, "its stripes have {} rows, but its footer says {}", rows,
@@ -148,6 +152,8 @@ class OrcReader final : public FileReader {
     std::unique_ptr<orc::Reader> reader = orc::createReader(std::move(input), options);
     const std::unique_ptr<orc::StripeInformation> stripe = reader->getStripe(stripes_[piece]);
     if (!match_->needed().empty()) {
+      // Fetch the stripe's footer first, since it locates the streams. Then fetch the needed columns'
+      // streams.
       const std::uint64_t data_start = stripe->getOffset() + stripe->getIndexLength();
       file.Preload({Range(data_start + stripe->getDataLength(), stripe->getFooterLength())});
       std::vector<ByteRange> ranges;

@@ -76,7 +76,8 @@ std::shared_ptr<arrow::Array> Timestamps(const orc::ColumnVectorBatch& column, c
   const auto& times = dynamic_cast<const orc::TimestampVectorBatch&>(column);
   const bool is_as_stored = marks.IsAsStored(stored);
   return Build<arrow::TimestampBuilder>(column, type.ToArrow(), [&](std::uint64_t row) {
-    // No timestamp's type reaches that far, and a zone's offset could overflow there.
+    // Clamp, so that adding a zone's offset cannot overflow. No timestamp type reaches that far, so a clamped
+    // value is still refused below.
     constexpr std::int64_t kFar = std::int64_t{1} << 60;
     std::int64_t seconds = std::clamp(times.data[row], -kFar, kFar);
     if (!is_as_stored)
@@ -101,7 +102,8 @@ std::shared_ptr<arrow::Buffer> Offsets(const orc::DataBuffer<std::int64_t>& offs
                 : std::vector<std::int32_t>(offsets.data(), offsets.data() + rows + 1));
 }
 
-// ORC leaves a child as it was when a batch has no entries for it.
+// Converts a child of a list or map. If the batch has no entries, ORC leaves the previous batch's values in
+// the child, so it is cleared first.
 std::shared_ptr<arrow::Array> Entries(orc::ColumnVectorBatch& child,
                                       const orc::DataBuffer<std::int64_t>& offsets, std::uint64_t rows,
                                       const orc::Type& type, const DataType* parent, std::size_t position,

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::int64_t kRowsPerBatch = 1024;
 
-// It holds back the last bytes, so that the file's tail can be changed.
+// An output stream that holds back the last bytes written, so that the file's tail can be changed at the end.
 class OrcOutput final : public orc::OutputStream {
  public:
   explicit OrcOutput(StagedOutput& output) : stream_(AsArrowStream(output)) {}
@@ -56,12 +56,12 @@ class OrcWriter final : public FileWriter {
         spelling_(std::move(spelling)),
         type_(spelling_.OrcType()),
         is_compressed_(options.getCompression() != orc::CompressionKind_NONE),
-        // Under that mark, Java Paimon would turn the days into Julian ones and show those.
+        // If the footer named the Gregorian calendar, Java Paimon would convert the days to Julian ones.
         names_calendar_(dialect.writer != Dialect::kPaimon) {
     if (!spelling_.stripe_zone().is_utc()) options.setTimezoneName(spelling_.stripe_zone().name());
     writer_ = orc::createWriter(*type_, &output_, options);
     if (spelling_.jvm_zone()) writer_->addUserMetadata(kJvmZoneKey, spelling_.jvm_zone()->name());
-    // A later adoption tells Spark's dialect by it.
+    // When a table is adopted later, this key identifies the file as one in Spark's dialect.
     if (dialect.writer == Dialect::kSpark) writer_->addUserMetadata(kSparkOrcVersionKey, "3.1.0");
   }
 
@@ -97,8 +97,8 @@ std::int64_t CountColumns(const std::vector<Field>& fields) {
   return count;
 }
 
-// Each column has several streams, and each stream has buffers and a compressor's tables that grow with this.
-// So wide tables get smaller blocks, as they do from ORC's Java writer.
+// The compression block size. Each column has several streams, whose buffers and compressor tables grow with
+// the block size. So wide tables get smaller blocks, as they do from ORC's Java writer.
 std::int64_t CompressionBlockFor(const std::vector<Field>& fields) {
   const auto share =
       static_cast<std::uint64_t>(2 * option::kMiB / std::max<std::int64_t>(1, CountColumns(fields)));
@@ -122,8 +122,8 @@ orc::CompressionKind ToOrcCodec(arrow::Compression::type codec) {
 
 }  // namespace
 
-// An open stripe is held in memory and is not yet part of the file's size, so stripes are kept small beside
-// both the write buffer and the target size.
+// An open stripe is held in memory and does not yet count in the file's size. So stripes are kept small
+// compared with both the write buffer and the target file size.
 OrcFormat::OrcFormat(const Options& options, Reader reader)
     : dialect_(reader == Reader::kPaimon ? Dialect{std::string(Dialect::kPaimon)} : Dialect::From(options)),
       shifts_instants_(dialect_.writer == Dialect::kPaimon && options.Flag(option::kShiftedOrcInstants)),
@@ -143,7 +143,7 @@ std::unique_ptr<FileWriter> OrcFormat::NewWriter(StagedOutput& output,
   options.setCompression(ToOrcCodec(codec_.type))
       .setStripeSize(stripe_size_)
       .setDictionaryKeySizeThreshold(0.8);
-  // Set for speed, ORC's LZ4 does not compress at all.
+  // With the default strategy, which favours speed, ORC's LZ4 does not compress at all.
   if (codec_.type == arrow::Compression::LZ4)
     options.setCompressionStrategy(orc::CompressionStrategy_COMPRESSION);
   const std::int64_t block = CompressionBlockFor(fields);

@@ -10,7 +10,6 @@
 #include "base/arrow_status.h"
 #include "base/format.h"
 #include "base/text.h"
-#include "format/field_ids.h"
 #include "format/leaves.h"
 #include "format/parquet/writer_marks.h"
 #include "format/stored_type.h"
@@ -25,7 +24,7 @@ const arrow::FieldVector& ChildrenOf(const arrow::DataType& type) {
   return type.id() == arrow::Type::MAP ? type.field(0)->type()->fields() : type.fields();
 }
 
-// What stands in `recorded` for a child of `parent`; or null.
+// The child of `recorded` that corresponds to child number `position` of `parent`, or null.
 std::shared_ptr<arrow::Field> RecordedChild(const arrow::DataType& parent, std::size_t position,
                                             const arrow::DataType& recorded) {
   const arrow::FieldVector& children = ChildrenOf(recorded);
@@ -47,11 +46,12 @@ Type LeafAsRecorded(const Type& stored, const arrow::Field& recorded) {
   if (type->id() == arrow::Type::EXTENSION)
     return static_cast<const arrow::ExtensionType&>(*type).storage_type()->Equals(*stored) ? type : stored;
   if (type->id() != arrow::Type::DICTIONARY || stored->id() != arrow::Type::STRING) return stored;
-  // pandas' codes are only as wide as its categories were many. Polars describes its own in the metadata.
+  // pandas picks an index type just wide enough for one file's categories, so use int32 instead. Polars
+  // describes its dictionary in the field's metadata, so its type is kept.
   return recorded.HasMetadata() ? type : arrow::dictionary(arrow::int32(), stored);
 }
 
-// Polars lists an Enum's values each after its length and a semicolon.
+// The values of a Polars Enum, if the field is one. The metadata has each as `<length>;<value>`.
 std::optional<std::set<std::string, std::less<>>> EnumValues(const arrow::Field& field) {
   for (std::int64_t i = 0; field.HasMetadata() && i < field.metadata()->size(); ++i) {
     if (!field.metadata()->key(i).starts_with("_PL_ENUM_VALUES")) continue;
@@ -114,6 +114,7 @@ json SparkTypeOf(const DataType& type, const arrow::DataType& stored, const std:
                         {"metadata", json::object()}});
     return {{"type", "struct"}, {"fields", fields}};
   }
+
   using enum TypeKind;
   static const std::map<TypeKind, std::string_view> kNames = {
       {kBoolean, "boolean"},       {kTinyInt, "byte"}, {kSmallInt, "short"}, {kInt, "integer"},
@@ -185,7 +186,8 @@ void UsePlainLists(const parquet::FileMetaData& footer) {
     return;
   arrow::FieldVector fields = DecodeArrowSchema(*text);
   std::ranges::transform(fields, fields.begin(), WithPlainLists);
-  // Arrow has no other way in. The entries are this footer's own.
+  // Arrow has no API to override the stored schema. The const cast is safe: only this footer uses the
+  // entries.
   Check(std::const_pointer_cast<arrow::KeyValueMetadata>(footer.key_value_metadata())
             ->Set(kArrowSchemaKey, EncodeArrowSchema(arrow::Schema(fields))));
 }

@@ -11,8 +11,8 @@
 /// The schemas that Arrow and Spark keep in a footer, and trust over Parquet's own.
 namespace lochan {
 
-/// `stored`, with what another file's Arrow schema said beyond Parquet's types: zones, categories, lengths
-/// and metadata. `recorded` may be null.
+/// `stored`, plus what `recorded`, a field of an earlier file's Arrow schema, says beyond Parquet's types:
+/// zones, categories, lengths and metadata. `recorded` may be null.
 std::shared_ptr<arrow::Field> AsRecorded(const std::shared_ptr<arrow::Field>& stored,
                                          const std::shared_ptr<arrow::Field>& recorded);
 
@@ -20,11 +20,11 @@ std::shared_ptr<arrow::Field> AsRecorded(const std::shared_ptr<arrow::Field>& st
 void CheckFitsArrowField(const arrow::Array& values, const arrow::Field& recorded, const std::string& path,
                          const Dialect& dialect);
 
-/// Has Arrow's reader take every kind of list in the file as a plain one. It fails on a null in a list of a
-/// fixed size.
+/// Rewrites the footer's Arrow schema so that every kind of list is read as a plain list. Arrow's reader
+/// fails on a null in a fixed-size list.
 void UsePlainLists(const parquet::FileMetaData& footer);
 
-/// For columns that are stored as `stored`.
+/// The JSON schema that Spark keeps in a footer, for `fields` that are stored as `stored`.
 std::string SparkSchemaOf(const std::vector<Field>& fields, const arrow::FieldVector& stored,
                           const Dialect& dialect);
 

@@ -13,7 +13,6 @@
 #include "format/parquet/parquet_format.h"
 #include "format/parquet/writer_marks.h"
 #include "format/stored_type.h"
-#include "schema/widen.h"
 
 namespace lochan {
 namespace {
@@ -24,9 +23,9 @@ using parquet::arrow::SchemaField;
 constexpr const char* kSparkCharKey = "__CHAR_VARCHAR_TYPE_STRING";
 
 TypeKind KindOfNested(const arrow::DataType& type) {
-  return type.id() == arrow::Type::STRUCT ? TypeKind::kRow
-         : type.id() == arrow::Type::MAP  ? TypeKind::kMap
-                                          : TypeKind::kArray;
+  if (type.id() == arrow::Type::STRUCT) return TypeKind::kRow;
+  if (type.id() == arrow::Type::MAP) return TypeKind::kMap;
+  return TypeKind::kArray;
 }
 
 const arrow::DataType* WithoutExtension(const arrow::DataType* type) {
@@ -51,8 +50,8 @@ bool SaysMoreThanParquet(const std::shared_ptr<arrow::Field>& field) {
          std::ranges::any_of(type.fields(), SaysMoreThanParquet);
 }
 
-// Of pandas' note, what is not the same for any frame: its index, and types such as `Int64` and `category`.
-// Null if that is nothing.
+// Reduces pandas' footer note to what pandas cannot infer: the index, and types such as `Int64` and
+// `category`. Null if nothing is left.
 json PandasNote(json note, const std::vector<Field>& fields) {
   const auto is_column = [&](const json& name) {
     return name.is_string() && FindField(fields, name.get<std::string>()) >= 0;
@@ -73,7 +72,7 @@ json PandasNote(json note, const std::vector<Field>& fields) {
   return note;
 }
 
-// Without what is true of one file's rows alone.
+// GeoPandas' footer note without the bounding box and geometry types, which describe only one file's rows.
 json GeoNote(json note) {
   for (json& column : note.at("columns")) {
     column.erase("bbox");
@@ -121,6 +120,7 @@ class FileSchema {
       dialect.zone = marks_.hive_zone();
       dialect.is_julian = marks_.has_julian_int96();
     }
+
     fields.insert(fields.end(), keys.begin(), keys.end());
     for (const SchemaField& column : manifest_.schema_fields) {
       const int found = FindField(fields, column.field->name());
@@ -132,10 +132,12 @@ class FileSchema {
         dialect.spark_fields[path] = spark_fields_.at(path);
       if (FindField(keys, column.field->name()) < 0) continue;
       dialect.has_keys = true;
-      // The directory's name has less than the file, as a day has less than a timestamp.
+      // The file stores the key as a timestamp, which holds more than the directory's name does, such as a
+      // day.
       if (column.field->type()->id() == arrow::Type::TIMESTAMP && !fields[found].type.is_timestamp())
         dialect.leaves[path] = {"a timestamp of its own", INT32_MAX};
     }
+
     std::ranges::copy_if(arrow_fields_, std::back_inserter(dialect.arrow_fields), [&](const auto& field) {
       return FindField(fields, field->name()) >= 0 && SaysMoreThanParquet(field);
     });
@@ -188,7 +190,8 @@ class FileSchema {
            (spark_fields_.contains(path) && spark_fields_.at(path).at("type") == "variant");
   }
 
-  // Parquet has no durations, and its INT96 has neither a unit nor a zone. Spark's are always instants.
+  // The Arrow type that the writer meant. Parquet has no durations, and INT96 has neither a unit nor a zone,
+  // so those come from the footer's Arrow schema. Spark's INT96 values are always instants.
   std::shared_ptr<arrow::DataType> MeaningOf(const SchemaField& leaf, const std::string& path) const {
     const auto found = arrow_leaves_.find(path);
     const arrow::Type::type meant = found != arrow_leaves_.end() ? found->second->id() : arrow::Type::NA;
@@ -204,10 +207,9 @@ class FileSchema {
       DataType type{KindOfNested(*node.field->type())};
       for (const SchemaField& child : ChildrenOf(node)) {
         const std::size_t i = type.children.size();
-        const std::string name = type.kind == TypeKind::kRow     ? child.field->name()
-                                 : type.kind == TypeKind::kArray ? "element"
-                                 : i == 0                        ? "key"
-                                                                 : "value";
+        std::string name = child.field->name();
+        if (type.kind == TypeKind::kArray) name = "element";
+        if (type.kind == TypeKind::kMap) name = i == 0 ? "key" : "value";
         type.children.push_back({name, TypeOf(child, PathOfChild(path, type.kind, i, name))});
       }
       return type;
@@ -249,7 +251,7 @@ class FileSchema {
     }
     const std::shared_ptr<arrow::DataType> meant = MeaningOf(node, path);
     if (meant->id() == arrow::Type::DECIMAL256) return Dialect::Stored{meant->ToString(), kAnnotated};
-    // Any file that has a type for it outranks this.
+    // The null type ranks lowest, so that any file with a real type for the leaf wins.
     if (meant->id() == arrow::Type::NA) return Dialect::Stored{meant->ToString(), -1};
     std::optional<Dialect::Stored> stored = SpellingOf(*meant, declared);
     if (stored && logical.is_time() &&
@@ -276,7 +278,8 @@ class FileSchema {
     }
   }
 
-  // Spark gets the rest from Parquet's types. It must still describe what the table declares.
+  // Whether new files should repeat this field of Spark's schema. Spark derives all but metadata, intervals
+  // and user-defined types from Parquet's types. The field must also still match the table's declared type.
   bool IsWorthKeeping(const json& field, const SchemaField& column, const DataType& declared) const {
     const std::string type = field.at("type").dump();
     if (IsVariant(column) || (field.value("metadata", json::object()).empty() &&

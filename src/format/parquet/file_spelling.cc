@@ -68,6 +68,7 @@ FileSpelling::Leaf FileSpelling::Choose(const std::string& path, const DataType&
                                     dialect_.zone));
     return {"int96", type.ToArrow()};
   }
+
   const bool is_string = type.is_text() || type.is_bytes();
   if (spelling.empty() || (is_string && (spelling == "enum" || spelling == "json" || spelling == "bson")))
     return {spelling, type.ToArrow()};
@@ -93,25 +94,22 @@ Array FileSpelling::Store(int column, const Array& values) const {
   if (const std::shared_ptr<arrow::Field> recorded = RecordedField(column))
     CheckFitsArrowField(*values, *recorded, column_path, dialect_);
   std::size_t next = first_leaves_[column];
-  return MapLeaves(values, &fields_[column].type, column_path,
-                   [&](const Array& given, const DataType* type, const std::string& path) {
-                     const Leaf& leaf = leaves_[next++];
-                     if (leaf.spelling == "uuid" && type->is_text())
-                       return UuidsFromText(static_cast<const arrow::StringArray&>(*given), path);
-                     if (leaf.spelling == "json" && type->is_text())
-                       CheckIsJson(static_cast<const arrow::StringArray&>(*given), path);
-                     if (type->kind == TypeKind::kChar && dialect_.writer == Dialect::kSpark)
-                       return WithPadding(*given, type->precision);
-                     if (leaf.spelling != "int96" || !dialect_.is_julian)
-                       return StoreAs(given, leaf.type, path);
-                     return MoveTimes(*given, [&](std::int64_t time) {
-                       if (time < kFirstGregorianDay * kSecondsPerDay)
-                         RefuseForDialect(
-                             path,
-                             "has a time before 1582-10-15, which Hive would read in the Julian calendar");
-                       return time;
-                     });
-                   });
+  const auto store = [&](const Array& given, const DataType* type, const std::string& path) {
+    const Leaf& leaf = leaves_[next++];
+    if (leaf.spelling == "uuid" && type->is_text())
+      return UuidsFromText(static_cast<const arrow::StringArray&>(*given), path);
+    if (leaf.spelling == "json" && type->is_text())
+      CheckIsJson(static_cast<const arrow::StringArray&>(*given), path);
+    if (type->kind == TypeKind::kChar && dialect_.writer == Dialect::kSpark)
+      return WithPadding(*given, type->precision);
+    if (leaf.spelling != "int96" || !dialect_.is_julian) return StoreAs(given, leaf.type, path);
+    return MoveTimes(*given, [&](std::int64_t time) {
+      if (time < kFirstGregorianDay * kSecondsPerDay)
+        RefuseForDialect(path, "has a time before 1582-10-15, which Hive would read in the Julian calendar");
+      return time;
+    });
+  };
+  return MapLeaves(values, &fields_[column].type, column_path, store);
 }
 
 NodePtr FileSpelling::Annotate(const NodePtr& root) const {
@@ -127,6 +125,7 @@ NodePtr FileSpelling::AnnotateFrom(const NodePtr& node, std::size_t& leaf) const
     const auto annotation = node->logical_type()->is_none() ? nullptr : node->logical_type();
     return GroupNode::Make(node->name(), node->repetition(), children, annotation, node->field_id());
   }
+
   const auto& given = static_cast<const parquet::schema::PrimitiveNode&>(*node);
   const auto as = [&](const std::shared_ptr<const LogicalType>& logical, parquet::Type::type physical) {
     return parquet::schema::PrimitiveNode::Make(node->name(), node->repetition(), logical, physical,
@@ -145,14 +144,15 @@ NodePtr FileSpelling::AnnotateFrom(const NodePtr& node, std::size_t& leaf) const
 
 std::shared_ptr<const arrow::KeyValueMetadata> FileSpelling::FooterEntries() const {
   const auto entries = std::make_shared<arrow::KeyValueMetadata>();
-  // Without these, Spark 3 fails on an old date and Hive 4 takes it for a Julian one. From 3.1 on, Spark's
-  // version means the Gregorian calendar.
+  // Without these entries, Spark 3 fails on an old date and Hive 4 reads it in the Julian calendar. A Spark
+  // version of 3.1 or later implies the Gregorian calendar.
   if (dialect_.writer == Dialect::kSpark) entries->Append(kSparkVersionKey, "3.1.0");
   if (dialect_.writer == Dialect::kHive) entries->Append(kHiveCalendarKey, "true");
   if (!dialect_.spark_fields.empty())
     entries->Append(kSparkSchemaKey, SparkSchemaOf(fields_, stored_, dialect_));
   for (const auto& [key, note] : dialect_.notes.items()) entries->Append(key, note.dump());
-  // INT96 does not say that it has nanoseconds.
+
+  // INT96 has no unit, so an Arrow schema must tell readers that the values have nanoseconds.
   const auto has_fine_int96 = [](const Leaf& leaf) {
     return leaf.spelling == "int96" &&
            static_cast<const arrow::TimestampType&>(*leaf.type).unit() == arrow::TimeUnit::NANO;
@@ -160,7 +160,8 @@ std::shared_ptr<const arrow::KeyValueMetadata> FileSpelling::FooterEntries() con
   if (!dialect_.arrow_fields.empty() || std::ranges::any_of(leaves_, has_fine_int96)) {
     arrow::FieldVector fields;
     for (int i = 0; i < std::ssize(stored_); ++i) fields.push_back(AsRecorded(stored_[i], RecordedField(i)));
-    // Where there is such a schema, pyarrow takes the other entries from it alone.
+    // If a footer has an Arrow schema, pyarrow takes the other entries only from that schema, so repeat them
+    // there.
     entries->Append(kArrowSchemaKey, EncodeArrowSchema(arrow::Schema(fields, entries)));
   }
   return entries->size() > 0 ? entries : nullptr;

@@ -16,14 +16,14 @@ class FileSpelling {
   /// With `all_int96`, timestamps of which the dialect says nothing are INT96. Refuses what it cannot store.
   FileSpelling(const Dialect& dialect, std::vector<Field> fields, bool all_int96);
 
-  /// Of what Store() gives.
+  /// The fields of the arrays that Store() returns.
   const arrow::FieldVector& stored_fields() const { return stored_; }
-  /// A column's values as they go into the file. Refuses one that would change.
+  /// Converts a column's values to the form in which the file stores them. Refuses a value that would change.
   std::shared_ptr<arrow::Array> Store(int column, const std::shared_ptr<arrow::Array>& values) const;
 
   /// Arrow's Parquet schema for stored_fields(), with the annotations that Arrow's types cannot ask for.
   parquet::schema::NodePtr Annotate(const parquet::schema::NodePtr& root) const;
-  /// Null if there is nothing to say.
+  /// The key-value entries for the footer, or null if there are none.
   std::shared_ptr<const arrow::KeyValueMetadata> FooterEntries() const;
 
  private:

@@ -14,7 +14,8 @@
 namespace lochan {
 namespace {
 
-// `read` is given room for some rows' levels and values. It gives back how many rows and values it took.
+// Decodes `rows` rows. `read(most, levels, values)` reads up to `most` rows into the two buffers, and returns
+// how many rows and how many non-null values it read.
 template <typename T, typename Read>
 std::shared_ptr<arrow::ArrayData> Decode(std::shared_ptr<arrow::DataType> type, std::int64_t rows,
                                          std::vector<std::int16_t>& levels, const Read& read) {
@@ -30,6 +31,8 @@ std::shared_ptr<arrow::ArrayData> Decode(std::shared_ptr<arrow::DataType> type, 
   }
   if (present == rows) return arrow::ArrayData::Make(std::move(type), rows, {nullptr, buffer}, 0);
 
+  // The non-null values are packed at the front. Move each to its row, last first, so that none is
+  // overwritten.
   if (std::ranges::count(levels, 1) != present) Fail(ErrorCode::kCorrupt, "a page has too few values");
   const std::shared_ptr<arrow::Buffer> valid = Unwrap(arrow::AllocateEmptyBitmap(rows));
   std::uint8_t* bits = valid->mutable_data();
@@ -69,9 +72,9 @@ class Numbers final : public FlatColumn {
   std::vector<std::int16_t> levels_;
 };
 
-class Words final : public FlatColumn {
+class DictionaryColumn final : public FlatColumn {
  public:
-  explicit Words(const std::shared_ptr<parquet::ColumnReader>& reader)
+  explicit DictionaryColumn(const std::shared_ptr<parquet::ColumnReader>& reader)
       : reader_(std::static_pointer_cast<parquet::ByteArrayReader>(reader)) {}
 
   std::shared_ptr<arrow::Array> Next(std::int64_t rows) override {
@@ -81,7 +84,7 @@ class Words final : public FlatColumn {
       std::int32_t count = 0;
       const std::int64_t taken =
           reader_->ReadBatchWithDictionary(most, levels, nullptr, numbers, &present, &words, &count);
-      if (!words_ && taken > 0) Keep(std::span(words, count));
+      if (!dictionary_ && taken > 0) Keep(std::span(words, count));
       std::uint32_t highest = 0;
       for (const std::int32_t number : std::span(numbers, present))
         highest = std::max(highest, static_cast<std::uint32_t>(number));
@@ -91,21 +94,21 @@ class Words final : public FlatColumn {
     };
     const auto data =
         Decode<std::int32_t>(arrow::dictionary(arrow::int32(), arrow::utf8()), rows, levels_, read);
-    data->dictionary = words_;
+    data->dictionary = dictionary_;
     return arrow::MakeArray(data);
   }
 
  private:
-  // A null's number is 0, so there must be a word even if all are null.
+  // A null row has the index 0, so the dictionary needs an entry even if all rows are null.
   void Keep(std::span<const parquet::ByteArray> words) {
     arrow::StringBuilder builder;
     for (const parquet::ByteArray& word : words) Check(builder.Append(std::string_view(word)));
     if (words.empty()) Check(builder.Append(""));
-    words_ = Unwrap(builder.Finish())->data();
+    dictionary_ = Unwrap(builder.Finish())->data();
   }
 
   std::shared_ptr<parquet::ByteArrayReader> reader_;
-  std::shared_ptr<arrow::ArrayData> words_;
+  std::shared_ptr<arrow::ArrayData> dictionary_;
   std::vector<std::int16_t> levels_;
 };
 
@@ -132,8 +135,9 @@ bool StoresNumbersOf(const parquet::ColumnDescriptor& column, const DataType& ty
   }
 }
 
-// Each batch carries the whole dictionary, so a large one would cost more than it saves.
-std::unique_ptr<FlatColumn> OpenWords(parquet::RowGroupReader& group, int leaf) {
+// Opens a text column as a dictionary, or returns null. Each batch carries the whole dictionary, so a large
+// dictionary would cost more than it saves.
+std::unique_ptr<FlatColumn> OpenDictionaryColumn(parquet::RowGroupReader& group, int leaf) {
   constexpr std::int64_t kMostBytes = 16 << 10;
   const std::unique_ptr<parquet::ColumnChunkMetaData> chunk = group.metadata()->ColumnChunk(leaf);
   if (!chunk->has_dictionary_page() ||
@@ -141,7 +145,7 @@ std::unique_ptr<FlatColumn> OpenWords(parquet::RowGroupReader& group, int leaf) 
     return nullptr;
   const auto reader = group.ColumnWithExposeEncoding(leaf, parquet::ExposedEncoding::DICTIONARY);
   if (reader->GetExposedEncoding() != parquet::ExposedEncoding::DICTIONARY) return nullptr;
-  return std::make_unique<Words>(reader);
+  return std::make_unique<DictionaryColumn>(reader);
 }
 
 }  // namespace
@@ -153,7 +157,7 @@ std::unique_ptr<FlatColumn> FlatColumn::Open(parquet::RowGroupReader& group, int
   if (schema.GetColumnRoot(leaf)->is_group() || column.max_repetition_level() > 0) return nullptr;
   if (compact && type.is_text() && type.flavor != DataType::Flavor::kUuid &&
       column.logical_type()->is_string())
-    return OpenWords(group, leaf);
+    return OpenDictionaryColumn(group, leaf);
   if (!StoresNumbersOf(column, type)) return nullptr;
   switch (column.physical_type()) {
     case parquet::Type::INT32:

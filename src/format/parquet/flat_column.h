@@ -16,8 +16,9 @@ namespace lochan {
 /// reader.
 class FlatColumn {
  public:
-  /// Null unless the leaf is a column of its own that stores `type` as it is. `group` must outlive the
-  /// result. With `compact`, arrays may be as RowSource::AllowCompact() says.
+  /// Null unless the leaf is a top-level column whose stored values need no conversion to `type`. `group`
+  /// must outlive the result. With `compact`, arrays may have the types that RowSource::AllowCompact()
+  /// describes.
   static std::unique_ptr<FlatColumn> Open(parquet::RowGroupReader& group, int leaf, const DataType& type,
                                           bool compact);
   virtual ~FlatColumn() = default;

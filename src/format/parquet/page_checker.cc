@@ -14,7 +14,8 @@
 
 namespace lochan {
 
-// A reader starts with the file's tail, which mostly holds the whole footer.
+// Finds the column chunks in the footer. A reader first fetches the file's tail, which usually holds the
+// whole footer; if `tail` does not, the footer is fetched here.
 void PageChecker::FindChunks(std::string_view tail) {
   constexpr std::size_t kTrailer = 8;
   std::uint32_t length = UINT32_MAX;
@@ -24,6 +25,7 @@ void PageChecker::FindChunks(std::string_view tail) {
       length + kTrailer <= tail.size() ? parquet::ReadMetaData(std::make_shared<arrow::io::BufferReader>(
                                              std::make_shared<arrow::Buffer>(tail)))
                                        : ReadFooter(file);
+
   std::map<std::int64_t, Chunk> chunks;
   for (int index = 0; index < footer->num_row_groups(); ++index) {
     const std::unique_ptr<parquet::RowGroupMetaData> group = footer->RowGroup(index);
@@ -44,25 +46,31 @@ void PageChecker::Saw(std::int64_t offset, std::string_view bytes) try {
   if (!unchecked_) FindChunks(end == file_.size() ? bytes : "");
   const std::map<std::int64_t, Chunk> due(unchecked_->lower_bound(offset), unchecked_->lower_bound(end));
   lock.unlock();
+
   parquet::ReaderProperties checks;
   checks.set_page_checksum_verification(true);
   // A checksum is of the compressed bytes, so neither the codec nor the column's type matters.
   const parquet::ColumnDescriptor any_column(parquet::schema::ByteArray("", parquet::Repetition::OPTIONAL), 1,
                                              0);
   for (const auto& [start, chunk] : due) {
-    const std::shared_ptr<arrow::io::InputStream> stream =
-        start + chunk.length <= end
-            ? std::shared_ptr<arrow::io::InputStream>(std::make_shared<arrow::io::BufferReader>(
-                  std::make_shared<arrow::Buffer>(bytes.substr(start - offset, chunk.length))))
-            : Unwrap(arrow::io::BufferedInputStream::Create(
-                  std::min<std::int64_t>(chunk.length + 1, 4 << 20), arrow::default_memory_pool(),
-                  Unwrap(arrow::io::RandomAccessFile::GetStream(AsArrowFile(file_), start, chunk.length)),
-                  chunk.length));
+    std::shared_ptr<arrow::io::InputStream> stream;
+    if (start + chunk.length <= end) {
+      stream = std::make_shared<arrow::io::BufferReader>(
+          std::make_shared<arrow::Buffer>(bytes.substr(start - offset, chunk.length)));
+    } else {
+      // The chunk extends past `bytes`, so read it from the file.
+      stream = Unwrap(arrow::io::BufferedInputStream::Create(
+          std::min<std::int64_t>(chunk.length + 1, 4 << 20), arrow::default_memory_pool(),
+          Unwrap(arrow::io::RandomAccessFile::GetStream(AsArrowFile(file_), start, chunk.length)),
+          chunk.length));
+    }
     const auto pages =
         parquet::PageReader::Open(stream, chunk.values, arrow::Compression::UNCOMPRESSED, checks, any_column);
+    // Reading a page verifies its checksum.
     while (pages->NextPage()) {
     }
   }
+
   lock.lock();
   for (const auto& [start, chunk] : due) unchecked_->erase(start);
 } catch (const std::exception&) {

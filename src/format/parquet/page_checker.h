@@ -10,7 +10,8 @@
 
 namespace lochan {
 
-/// Checks the checksums of a Parquet file's pages for a reader that does not, as that reader comes to them.
+/// Verifies the page checksums of a Parquet file on behalf of a reader that ignores them, as that reader
+/// fetches the pages.
 class PageChecker {
  public:
   explicit PageChecker(InputFile file) : file_(std::move(file)) {}

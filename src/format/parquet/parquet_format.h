@@ -6,7 +6,7 @@
 
 namespace lochan {
 
-/// In a Dialect, it follows the name of a time that is marked as adjusted to UTC.
+/// In a Dialect, the suffix on the name of a time type that is marked as adjusted to UTC.
 inline constexpr std::string_view kAdjustedTime = " adjusted";
 
 class ParquetFormat final : public FileFormat {
@@ -29,7 +29,7 @@ class ParquetFormat final : public FileFormat {
   std::optional<std::vector<Field>> ReadColumns(const InputFile& file) const override;
   Dialect ReadDialect(const InputFile& file, const std::vector<Field>& fields,
                       const std::vector<Field>& keys) const override;
-  /// With the count of its rows.
+  /// As ReadColumns() above, and also sets `rows` to the file's row count.
   static std::vector<Field> ReadColumns(const InputFile& file, std::int64_t& rows);
   /// The program that the footer names: `DuckDB version v1.4.3 (build ...)`.
   static std::string CreatorOf(InputFile file);

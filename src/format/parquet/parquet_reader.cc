@@ -72,9 +72,12 @@ class Decoder {
   std::unique_ptr<arrow::RecordBatchReader> batches_;
 };
 
+// Reads one row group. Simple columns go through FlatColumn, and the others through Arrow's reader.
+//
 // Spark's and Hive's INT96 timestamps often hold the year 9999, which Arrow silently wraps around when it
-// reads nanoseconds. So they are read as microseconds; a column that needs nanoseconds is read a second time,
-// once its values are known to fit. Arrow also cuts off finer digits, so there must be none.
+// reads nanoseconds. So INT96 is read as microseconds, and a column that needs nanoseconds is read a second
+// time once its values are known to fit. Arrow also drops finer digits silently, so a column that is read as
+// microseconds is checked to have none.
 class RowGroupSource final : public RowSource {
  public:
   RowGroupSource(std::shared_ptr<const ColumnMatch> match, InputFile file,
@@ -108,7 +111,7 @@ class RowGroupSource final : public RowSource {
   }
 
  private:
-  // Fewer if they are long.
+  // The rows in a batch: fewer if the rows are large, so that a batch takes about kBatchBytes.
   std::int64_t RowsOfBatch() const {
     constexpr std::int64_t kBatchBytes = 2 << 20;
     const std::unique_ptr<parquet::RowGroupMetaData> group = footer_->RowGroup(row_group_);
@@ -120,7 +123,8 @@ class RowGroupSource final : public RowSource {
         std::clamp(fitting, 16.0, static_cast<double>(BatchRowsFor(leaves_.size()))));
   }
 
-  // Leaves in `leaves_` those that Arrow must decode.
+  // Opens a FlatColumn for each column that allows one, and Arrow's decoder for the rest. Afterwards
+  // `leaves_` holds only the leaves that Arrow decodes.
   void Start() {
     pages_ = OpenPages(file_, footer_);
     group_ = pages_->RowGroup(row_group_);
@@ -144,6 +148,7 @@ class RowGroupSource final : public RowSource {
         if (!flat_.back()) other_leaves.push_back(*leaf);
       }
     }
+
     leaves_ = std::move(other_leaves);
     if (leaves_.empty()) return;
     decoder_.emplace(file_, footer_, row_group_, leaves_, batch_rows_, arrow::TimeUnit::MICRO);
@@ -158,6 +163,7 @@ class RowGroupSource final : public RowSource {
 
   bool NeedsNanoseconds(int column) const { return HasNanoseconds(match_->TypeOfColumn(column)); }
 
+  // Undoes the writer's calendar, zone and padding, as WriterMarks describes them.
   void RestoreMeaning(arrow::ArrayVector& columns) const {
     if (!match_->request().heeds_writer) return;
     auto leaf = leaves_.begin();
@@ -170,6 +176,7 @@ class RowGroupSource final : public RowSource {
       columns[i] = MapLeaves(columns[i], &match_->TypeOfColumn(other_columns_[i]), "", restore);
   }
 
+  // Replaces each column that needs nanoseconds with its second reading.
   void RefineNanoseconds(arrow::ArrayVector& columns) {
     if (!fine_decoder_) return;
     const std::shared_ptr<arrow::RecordBatch> fine = fine_decoder_->Next();
@@ -178,8 +185,8 @@ class RowGroupSource final : public RowSource {
     }
   }
 
-  // By the stored days, since Arrow's microseconds are wrong for what Paimon stores before 1970: a negative
-  // time of day.
+  // Refuses an INT96 value that the chosen unit cannot hold. It checks the stored day and time of day,
+  // because Arrow's microseconds are wrong for the negative time of day that Paimon stores before 1970.
   void CheckInt96(int leaf, bool as_nanoseconds) const {
     constexpr std::int64_t kJulianDayOf1970 = 2440588;
     constexpr std::int64_t kNanosPerDay = 86'400'000'000'000;
@@ -192,7 +199,8 @@ class RowGroupSource final : public RowSource {
       for (const auto& [words] : std::span(values).first(count)) {
         const auto of_day = static_cast<std::int64_t>(std::uint64_t{words[1]} << 32 | words[0]);
         const Int128 time = Int128{words[2] - kJulianDayOf1970} * kNanosPerDay + of_day;
-        if (as_nanoseconds ? time >= INT64_MIN && time <= INT64_MAX : of_day % 1000 == 0) continue;
+        const bool fits = as_nanoseconds ? time >= INT64_MIN && time <= INT64_MAX : of_day % 1000 == 0;
+        if (fits) continue;
         Fail(ErrorCode::kCorrupt, "column '{}' has a value that would change if read {}",
              footer_->schema()->GetColumnRoot(leaf)->name(),
              as_nanoseconds ? "as TIMESTAMP(9), which holds the years 1677 to 2262"
@@ -233,16 +241,19 @@ class ParquetReader final : public FileReader {
         if (schema.GetColumnRoot(leaf) == schema.group_node()->field(column).get()) leaves_.push_back(leaf);
       }
     }
+
     std::int64_t rows = 0;
     for (int index = 0; index < footer_->num_row_groups(); ++index) {
       const std::unique_ptr<parquet::RowGroupMetaData> group = footer_->RowGroup(index);
-      const std::int64_t first_row = std::exchange(rows, rows + group->num_rows());
+      const std::int64_t first_row = rows;
+      rows += group->num_rows();
       if (group->num_rows() == 0 ||
           (may_match && !may_match([&](int field) { return BoundsOf(*group, field); })))
         continue;
       Piece& piece = pieces_.emplace_back(index, first_row);
       for (const int leaf : leaves_) piece.ranges.push_back(RangeOf(*group->ColumnChunk(leaf)));
     }
+
     match_->CheckRowCount(rows);
     if (rows != footer_->num_rows())
       Fail(ErrorCode::kCorrupt, "its row groups have {} rows, but its footer says {}", rows,
@@ -286,6 +297,7 @@ class ParquetReader final : public FileReader {
       bounds.may_have_nulls = statistics->null_count() > 0;
       bounds.may_have_values = statistics->null_count() < group.num_rows();
     }
+
     std::shared_ptr<arrow::Scalar> min;
     std::shared_ptr<arrow::Scalar> max;
     if (statistics->HasMinMax() && IsAsStored(*statistics->descr(), type, marks_) &&

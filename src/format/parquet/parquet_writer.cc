@@ -8,7 +8,6 @@
 #include <bit>
 #include <cmath>
 #include <random>
-#include <utility>
 
 #include "base/arrow_status.h"
 #include "format/arrow_io.h"
@@ -21,16 +20,22 @@ namespace {
 
 using parquet::schema::GroupNode;
 
-// Only the fields of rows have ids, and a map's key is never null.
+// Arrow fields with ids and NOT NULL. Only the fields of rows have ids, and a map's key is never null.
 arrow::FieldVector ExactFields(const std::vector<Field>& fields) {
   arrow::FieldVector result;
   for (const Field& field : fields) {
     const DataType& type = field.type;
     const arrow::FieldVector children = ExactFields(type.children);
-    const auto exact = type.kind == TypeKind::kRow     ? arrow::struct_(children)
-                       : type.kind == TypeKind::kArray ? arrow::list(children[0])
-                       : type.kind == TypeKind::kMap   ? arrow::map(children[0]->type(), children[1])
-                                                       : type.ToArrow();
+    std::shared_ptr<arrow::DataType> exact;
+    if (type.kind == TypeKind::kRow) {
+      exact = arrow::struct_(children);
+    } else if (type.kind == TypeKind::kArray) {
+      exact = arrow::list(children[0]);
+    } else if (type.kind == TypeKind::kMap) {
+      exact = arrow::map(children[0]->type(), children[1]);
+    } else {
+      exact = type.ToArrow();
+    }
     result.push_back(arrow::field(
         field.name, exact, type.nullable,
         field.id >= 0 ? arrow::key_value_metadata({kFieldIdKey}, {std::to_string(field.id)}) : nullptr));
@@ -38,7 +43,7 @@ arrow::FieldVector ExactFields(const std::vector<Field>& fields) {
   return result;
 }
 
-// The types differ only in what their fields say of ids and nulls.
+// Relabels `values` with `type`, which may differ from their own type only in field ids and nullability.
 std::shared_ptr<arrow::ArrayData> Retyped(const arrow::ArrayData& values,
                                           const std::shared_ptr<arrow::DataType>& type) {
   std::shared_ptr<arrow::ArrayData> result = values.Copy();
@@ -48,14 +53,16 @@ std::shared_ptr<arrow::ArrayData> Retyped(const arrow::ArrayData& values,
   return result;
 }
 
-// Arrow gives up on a dictionary only once it is large, which in a small file is never. One pays if a value
-// is there twice or more on average, and then some of a few rows picked at random are equal.
+// Whether dictionary encoding would be wasted on the column. Arrow abandons a dictionary only once it is
+// large, which never happens in a small file. A dictionary pays if each value occurs at least twice on
+// average, and then a small random sample has repeats. So this samples the rows and counts the repeats.
 bool IsMostlyDistinct(const arrow::Array& values) {
   const int width = values.type()->byte_width();
   if (values.null_count() > 0 || (width <= 0 && !arrow::is_binary_like(values.type_id()))) return false;
-  constexpr int kPairs = 8;  // So many of the picks are expected to be equal if each value is there twice.
+  constexpr int kPairs = 8;  // The repeats to expect in the sample if each value occurs twice.
   const std::int64_t picks =
       std::min(values.length(), std::int64_t{4} * std::lround(std::sqrt(values.length())));
+
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): equal rows should make equal files.
   std::vector<bool> picked(values.length());
   std::vector<std::size_t> hashes(std::bit_ceil(2 * static_cast<std::size_t>(picks)));  // 0 is a free slot.
@@ -72,7 +79,8 @@ bool IsMostlyDistinct(const arrow::Array& values) {
             : static_cast<const arrow::BinaryArray&>(values).GetView(row));
     std::size_t slot = hash % hashes.size();
     while (hashes[slot] != 0 && hashes[slot] != hash) slot = (slot + 1) % hashes.size();
-    if (std::exchange(hashes[slot], hash) != 0) ++repeats;
+    if (hashes[slot] != 0) ++repeats;
+    hashes[slot] = hash;
   }
   return repeats < std::min(kPairs, (rows + 1) / 2);
 }
@@ -107,7 +115,8 @@ class ParquetWriter final : public FileWriter {
   }
 
  private:
-  // The first row group stands for all.
+  // Opens the writer. `columns` is the first row group, which decides the dictionary encoding for the whole
+  // file.
   void Open(const arrow::ArrayVector& columns) {
     parquet::WriterProperties::Builder builder;
     builder.compression(codec_.type)->max_row_group_length(INT64_MAX)->enable_page_checksum();
@@ -119,6 +128,7 @@ class ParquetWriter final : public FileWriter {
     const auto properties = builder.build();
     const auto arrow_properties =
         parquet::ArrowWriterProperties::Builder().set_time_adjusted_to_utc(true)->build();
+
     std::shared_ptr<parquet::SchemaDescriptor> descriptor;
     Check(parquet::arrow::ToParquetSchema(schema_.get(), *properties, *arrow_properties, &descriptor));
     const auto root = std::static_pointer_cast<GroupNode>(spelling_.Annotate(descriptor->schema_root()));

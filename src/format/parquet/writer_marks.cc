@@ -33,6 +33,7 @@ WriterMarks::WriterMarks(const parquet::FileMetaData& footer) {
     rules_ = TimeZone::Rules::kLegacyJava;
     return;
   }
+
   hive_zone_ = FindInFooter(footer, kHiveZoneKey).value_or("");
   julian_dates_ = FindInFooter(footer, kHiveCalendarKey) == "false";
   // Hive 3.1 has Gregorian INT96. Hive 4, which writes this key, has Julian ones.
@@ -59,6 +60,7 @@ std::shared_ptr<arrow::Array> WriterMarks::Restore(const std::shared_ptr<arrow::
   if (values->type_id() == arrow::Type::DATE32)
     return MoveTimes(*values, std::bind_front(&WriterClock::Gregorian, WriterClock{.is_julian = true}));
   if (values->type_id() != arrow::Type::TIMESTAMP) return values;
+
   const bool is_instant = is_spark_ || type.kind == TypeKind::kTimestampLtz;
   std::optional<WriterClock> clock;
   return MoveTimes(*values, [&](std::int64_t time) {

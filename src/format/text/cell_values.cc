@@ -61,6 +61,7 @@ std::optional<std::int64_t> TakeDate(std::string_view& text, Order order, bool o
                        number(parts[0].substr(6)));
     }
   }
+
   const auto month = [&](std::string_view part) { return std::max(MonthNamed(part), number(part)); };
   if (parts[0].size() == 4 && IsDigit(parts[0][0]))
     return DayNumber(number(parts[0]), month(parts[1]), number(parts[2]));
@@ -72,7 +73,8 @@ std::optional<std::int64_t> TakeDate(std::string_view& text, Order order, bool o
   return DayNumber(number(parts[2]), month(parts[month_first ? 0 : 1]), number(parts[month_first ? 1 : 0]));
 }
 
-// 1:05 PM as 13:05. Anything else stays as it is.
+// Turns 1:05 PM into 13:05. Text without AM or PM is unchanged; an impossible hour gives text that never
+// parses.
 std::string On24HourClock(std::string_view time) {
   const std::string half = Lower(time.substr(time.size() - std::min<std::size_t>(2, time.size())));
   if (half != "am" && half != "pm") return std::string(time);
@@ -100,9 +102,11 @@ std::optional<Value> DecodeBase64(std::string_view text) {
   return bytes.MoveValueUnsafe();
 }
 
+// The value that two readings of a cell give. Nothing if both fail, or if they disagree.
 template <typename T>
 std::optional<T> OneMeaning(std::optional<T> a, std::optional<T> b) {
-  return a && b && a != b ? std::nullopt : a ? std::move(a) : std::move(b);
+  if (a && b && a != b) return std::nullopt;
+  return a ? std::move(a) : std::move(b);
 }
 
 bool IsNumber(const DataType& type) {
@@ -113,11 +117,12 @@ bool IsNumber(const DataType& type) {
 
 Conventions Conventions::From(const Options& options) {
   const std::string order = options.Text(option::kDateOrder);
-  return {options.Text(option::kDecimalSeparator)[0],
-          order.empty()    ? Order::kUnknown
-          : order == "dmy" ? Order::kDayFirst
-                           : Order::kMonthFirst,
-          !order.empty()};
+  Conventions conventions{.decimal_mark = options.Text(option::kDecimalSeparator)[0]};
+  if (!order.empty()) {
+    conventions.date_order = order == "dmy" ? Order::kDayFirst : Order::kMonthFirst;
+    conventions.order_is_given = true;
+  }
+  return conventions;
 }
 
 std::optional<std::string> PlainNumber(std::string_view text, char decimal_mark) {
@@ -127,6 +132,8 @@ std::optional<std::string> PlainNumber(std::string_view text, char decimal_mark)
   negative = negative || Skip(text, {"-", "\u2212"});
   SkipCurrency(text);
   if (!negative && !Skip(text, {"+"})) negative = Skip(text, {"-"});
+
+  // The whole part, whose groups of three digits may be separated.
   std::string digits(TakeWhile(text, IsDigit));
   const bool may_group = !digits.empty() && digits.size() <= 3 && digits[0] != '0';
   for (std::string_view rest = text;
@@ -136,6 +143,8 @@ std::optional<std::string> PlainNumber(std::string_view text, char decimal_mark)
     digits += group;
     text = rest;
   }
+
+  // The fraction and the exponent.
   if (Skip(text, {{&decimal_mark, 1}})) digits.append(".").append(TakeWhile(text, IsDigit));
   if (digits.empty() || digits == ".") return std::nullopt;
   if (Skip(text, {"e", "E"})) {
@@ -154,6 +163,7 @@ std::optional<Value> ParseCell(const DataType& type, std::string_view text, Conv
   text = Trim(text);
   if (type.is_bytes()) return DecodeBase64(text);
   const char mark = conventions.decimal_mark;
+  // Try the plain spelling first, unless a point in a number would be a thousands separator.
   if (!IsNumber(type) || mark != ',' || !text.contains('.')) {
     if (std::optional<Value> plain = ParseValue(type, text)) return plain;
   }
@@ -184,6 +194,7 @@ std::string ExplainCell(const DataType& type, std::string_view text, Conventions
                                                             : "has day and month in the other order",
                   option::kDateOrder.key);
   }
+
   std::string_view hint;
   if (type.kind == TypeKind::kDate || type.is_timestamp())
     hint = ", such as 2026-05-01 with a year of four digits";

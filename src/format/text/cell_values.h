@@ -9,7 +9,7 @@
 /// Values as people and spreadsheets write them.
 namespace lochan {
 
-/// What a single value cannot tell about itself.
+/// The conventions of a file that a single value may not reveal.
 struct Conventions {
   enum class DateOrder : std::uint8_t { kUnknown, kDayFirst, kMonthFirst };
 

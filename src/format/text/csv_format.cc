@@ -88,7 +88,8 @@ class CsvFormat final : public LineFormat {
   }
 
  private:
-  // Also quoted: what would read back as null, as an empty line, or as a mark at the start of the file.
+  // Quotes text that holds a special character. It also quotes text that would otherwise read back as null,
+  // as an empty line, as Excel's `sep=` line or as a byte order mark.
   void AppendField(std::string_view text, std::string& out) const {
     if (settings_.dialect.quote == '\0') return AppendUnquoted(text, out);
     if (text.find_first_of(special_) == std::string_view::npos && text != settings_.null_literal &&

@@ -21,15 +21,18 @@ bool CsvRecords::Next() {
   input_.Consume(std::exchange(length_, 0));
   if (input_.text().empty() && !input_.More()) return false;
   line_ = next_line_;
+
   const bool escapes = dialect_.escape != dialect_.quote && !escape_ruled_out_;
   Parse(escapes);
-  // Java's escapes always come before a quote or another escape, and leave the record whole.
-  if (escapes && dialect_.guess_escape && saw_escape_ && (saw_stray_escape_ || !is_sound())) {
+  // Real escapes always precede a quote or another escape, and leave the record well formed. If this record
+  // breaks either rule, parse it without escapes; if that works, the file has none.
+  if (escapes && dialect_.guess_escape && saw_escape_ && (saw_stray_escape_ || !is_well_formed())) {
     Parse(false);
-    escape_ruled_out_ = is_sound();
+    escape_ruled_out_ = is_well_formed();
     if (!escape_ruled_out_) Parse(true);
   }
   escape_applied_ = escape_applied_ || saw_escape_;
+
   const std::string_view record = raw();
   next_line_ += std::max<std::int64_t>(1, std::ranges::count(record, '\n'));
   if (line_ == 1 && dialect_.quote != '\0' && record.starts_with("sep=") &&
@@ -52,7 +55,8 @@ std::size_t CsvRecords::LineEndAt(std::string_view text, std::size_t at) const {
   const std::string_view rest = text.substr(at);
   if (!dialect_.line_delimiter.empty())
     return rest.starts_with(dialect_.line_delimiter) ? dialect_.line_delimiter.size() : 0;
-  return rest.starts_with("\r\n") ? 2 : rest.starts_with('\n') || rest.starts_with('\r') ? 1 : 0;
+  if (rest.starts_with("\r\n")) return 2;
+  return rest.starts_with('\n') || rest.starts_with('\r') ? 1 : 0;
 }
 
 // Adds the field that opens at `at`, and gives the position after its closing quote, or kNone.
@@ -92,10 +96,12 @@ CsvRecords::Outcome CsvRecords::TryParse(bool escapes) {
     }
     return i;
   };
+
   fields_.clear();
   unescaped_.clear();
   problem_.clear();
   saw_escape_ = saw_stray_escape_ = false;
+  // Each round takes one field and the delimiter or line end after it.
   for (std::size_t at = 0;; ++at) {
     std::size_t first = at;
     while (first < text.size() && text[first] == ' ' && dialect_.delimiter != ' ') ++first;
@@ -111,6 +117,7 @@ CsvRecords::Outcome CsvRecords::TryParse(bool escapes) {
     } else if (!Trim(text.substr(start, at - start)).empty()) {
       problem_ = Format("{} follows a closing quote", Excerpt(text.substr(start, at - start)));
     }
+
     const std::size_t line_end = at < text.size() ? LineEndAt(text, at) : 0;
     if (at < text.size() && line_end == 0) continue;
     // A CR at the end of what has been read may be half of a CRLF.

@@ -10,10 +10,11 @@ namespace lochan {
 struct CsvDialect {
   char delimiter = ',';
   char quote = '"';
-  /// Inside quotes, this character makes the next quote or escape plain. A doubled quote always is one.
+  /// Inside quotes, this character makes a following quote or escape character literal. A doubled quote
+  /// always stands for one literal quote.
   char escape = '\\';
-  /// Whether the file, not an option, should decide if `escape` escapes: Java's files and Windows paths
-  /// differ.
+  /// Whether to infer from the file if `escape` is an escape character at all. A backslash is one in files
+  /// from Java, but not in Windows paths.
   bool guess_escape = true;
   /// Empty for any of LF, CRLF and CR.
   std::string line_delimiter;
@@ -29,7 +30,8 @@ class CsvRecords {
  public:
   CsvRecords(TextInput input, CsvDialect dialect) : input_(std::move(input)), dialect_(std::move(dialect)) {}
 
-  /// False at the end. What the accessors gave for the last record is then invalid.
+  /// Moves to the next record, or returns false at the end. Either way, views of the previous record become
+  /// invalid.
   bool Next();
 
   const std::vector<CsvField>& fields() const { return fields_; }
@@ -45,7 +47,7 @@ class CsvRecords {
   /// Whether a backslash was taken as an escape before the file showed that it has none.
   bool guessed_both_ways() const { return escape_applied_ && escape_ruled_out_; }
 
-  /// Helps to tell whether a backslash escapes.
+  /// Sets how many fields a record should have, which helps to infer whether a backslash escapes.
   void Expect(std::size_t field_count) { expected_fields_ = field_count; }
 
  private:
@@ -55,7 +57,7 @@ class CsvRecords {
   Outcome TryParse(bool escapes);
   std::size_t ParseQuoted(std::string_view text, std::size_t at, bool escapes);
   std::size_t LineEndAt(std::string_view text, std::size_t at) const;
-  bool is_sound() const {
+  bool is_well_formed() const {
     return problem_.empty() && (expected_fields_ == 0 || fields_.size() == expected_fields_);
   }
 

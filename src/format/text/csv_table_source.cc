@@ -32,7 +32,10 @@ class CsvSource final : public RecordSource {
 
  private:
   bool ReadRecord() override {
-    if (!std::exchange(started_, true) && settings_.has_header) ReadHeader();
+    if (!started_) {
+      started_ = true;
+      if (settings_.has_header) ReadHeader();
+    }
     if (!records_.Next()) {
       if (records_.guessed_both_ways()) {
         Warn(Format("{} has backslashes that were read as escapes, and later ones that cannot be. Set '{}'.",
@@ -42,23 +45,30 @@ class CsvSource final : public RecordSource {
     }
     // In a table of one column, an empty line is how null is written.
     if (records_.is_blank() && (width_ > 0 ? width_ : Required()) > 1) return true;
+
     if (width_ == 0) MeasureFirstRow();
-    // That is how a row of nulls is written, but also how a spreadsheet saves an empty row.
+    // A line of only delimiters is a row of nulls, but a spreadsheet also saves an empty row that way, so
+    // warn.
     if (settings_.has_header && width_ > 1 && Trim(records_.raw()).size() + 1 == width_ &&
-        !std::exchange(said_empty_row_, true)) {
+        !warned_of_empty_row_) {
+      warned_of_empty_row_ = true;
       Warn(Format("{} has rows of delimiters alone, the first at line {}. They are read as rows of nulls.",
                   file_.path(), records_.line()));
     }
-    const bool whole = CheckShape();
-    if (!ParseValues() || !whole) {
-      if (leniency() == Leniency::kDropBadRows) return true;
-    }
+
+    const bool shape_is_valid = CheckShape();
+    const bool values_are_valid = ParseValues();
+    if (!(shape_is_valid && values_are_valid) && leniency() == Leniency::kDropBadRows) return true;
+
     for (std::size_t i = 0; i < request().projection.size(); ++i) {
       const int field = request().projection[i];
       const CsvField* cell = request().fields[field].type.is_text() ? CellOf(field) : nullptr;
-      cell != nullptr ? Check(static_cast<arrow::StringBuilder&>(builder(i))
-                                  .Append(padded_ && !cell->quoted ? Trim(cell->text) : cell->text))
-                      : AppendValue(builder(i), values_[field]);
+      if (cell != nullptr) {
+        const std::string_view text = padded_ && !cell->quoted ? Trim(cell->text) : cell->text;
+        Check(static_cast<arrow::StringBuilder&>(builder(i)).Append(text));
+      } else {
+        AppendValue(builder(i), values_[field]);
+      }
     }
     EndRow(records_.raw().size());
     return true;
@@ -68,7 +78,7 @@ class CsvSource final : public RecordSource {
     return settings_.required_columns > 0 ? settings_.required_columns : names_.size();
   }
 
-  // For each of the table's columns, where the current record names it; or -1.
+  // For each of the table's columns, the position of its name in the current record, or -1.
   std::vector<int> FindNames() const {
     std::vector<std::string> found;
     for (const CsvField& cell : records_.fields()) found.push_back(LooseName(cell.text));
@@ -76,7 +86,7 @@ class CsvSource final : public RecordSource {
     for (const std::string& name : names_) {
       const auto match = std::ranges::find(found, name);
       columns.push_back(match != found.end() ? static_cast<int>(match - found.begin()) : -1);
-      if (match != found.end()) *match = "\n";  // Taken.
+      if (match != found.end()) *match = "\n";  // So that it cannot match a second column.
     }
     return columns;
   }
@@ -86,7 +96,8 @@ class CsvSource final : public RecordSource {
                                [](int column) { return column >= 0; });
   }
 
-  // A header with the table's names decides the order of the columns, and may stand below a title.
+  // Looks for a header with the table's column names, which may stand below some title rows. If there is one,
+  // it decides the order of the columns.
   bool FindHeader(char delimiter) {
     Restart(delimiter);
     for (int row = 0; row < kMostTitleRows && records_.Next(); ++row) {
@@ -117,7 +128,8 @@ class CsvSource final : public RecordSource {
     records_ = CsvRecords({file_, settings_.encoding}, dialect);
   }
 
-  // Any other first line is skipped, and the columns go by position.
+  // Reads past the header. If no header has the table's names, the first line that is not blank is skipped,
+  // and the columns are matched by position.
   void ReadHeader() {
     // Hive's text files go by position, whatever their first line says.
     if (settings_.dialect.quote == '\0') {
@@ -151,12 +163,15 @@ class CsvSource final : public RecordSource {
     records_.Expect(width);
   }
 
+  // Whether the record is well formed and has the right number of fields. If not, reports it with likely
+  // causes.
   bool CheckShape() {
     const std::vector<CsvField>& cells = records_.fields();
     // Some tools end each row with a delimiter.
     const bool fits = cells.size() == width_ ||
                       (cells.size() == width_ + 1 && width_ >= names_.size() && cells.back().text.empty());
     if (fits && records_.problem().empty()) return true;
+
     std::string problem = records_.problem();
     if (problem.empty() && cells.size() > std::max(width_, names_.size()) && request().on_undeclared)
       request().on_undeclared(Format("number {}", cells.size()));
@@ -170,15 +185,14 @@ class CsvSource final : public RecordSource {
         continue;
       problem += Format("; it seems to need '{}' = {}", option::kCsvDelimiter.key, Excerpt({&other, 1}));
     }
-    Malformed(records_.line(),
-              cells.size() < width_ && width_ <= names_.size() && cells.size() > 1
-                  ? static_cast<int>(cells.size())
-                  : -1,
-              problem);
+    // If the row is too short, blame the first column that it lacks.
+    const bool is_short = cells.size() < width_ && width_ <= names_.size() && cells.size() > 1;
+    Malformed(records_.line(), is_short ? static_cast<int>(cells.size()) : -1, problem);
     return false;
   }
 
-  // Null for a null. Quotes make text of the null literal, but only in a column of text or bytes.
+  // The field's cell in the current record, or null if its value is null. In a column of text or bytes, a
+  // quoted null literal is ordinary text.
   const CsvField* CellOf(int field) const {
     const int column = column_of_field_[field];
     if (column < 0 || std::cmp_greater_equal(column, std::min(width_, records_.fields().size())))
@@ -210,19 +224,20 @@ class CsvSource final : public RecordSource {
     return sound;
   }
 
-  // 1.234 is taken as it stands, which a decimal comma elsewhere in the file proves wrong.
+  // Infers the decimal mark if no option sets it. An ambiguous number such as 1.234 is read with a decimal
+  // point. If a later number has a decimal comma, that reading may have been wrong, so the file is refused.
   void NoteDecimalMark(std::string_view text) {
     if (settings_.conventions.decimal_mark != 0) return;
     const std::size_t point = text.rfind('.');
     if (!text.contains(',')) {
-      if (point != std::string_view::npos && text.size() - point == 4 && doubtful_line_ == 0 &&
+      if (point != std::string_view::npos && text.size() - point == 4 && ambiguous_line_ == 0 &&
           PlainNumber(text, ','))
-        doubtful_line_ = records_.line();
+        ambiguous_line_ = records_.line();
     } else if (PlainNumber(text, ',') && !PlainNumber(text, '.')) {
-      if (doubtful_line_ > 0) {
+      if (ambiguous_line_ > 0) {
         Fail(ErrorCode::kCorrupt,
              "line {} has a decimal comma, so the point in line {} may separate thousands; set '{}'",
-             records_.line(), doubtful_line_, option::kDecimalSeparator.key);
+             records_.line(), ambiguous_line_, option::kDecimalSeparator.key);
       }
       settings_.conventions.decimal_mark = ',';
     }
@@ -239,10 +254,10 @@ class CsvSource final : public RecordSource {
   std::vector<int> column_of_field_;
   std::vector<Value> values_;
   std::size_t width_ = 0;
-  std::int64_t doubtful_line_ = 0;
+  std::int64_t ambiguous_line_ = 0;
   bool started_ = false;
   bool padded_ = false;  // As in `a, b, c`.
-  bool said_empty_row_ = false;
+  bool warned_of_empty_row_ = false;
 };
 
 }  // namespace

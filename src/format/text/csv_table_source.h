@@ -13,7 +13,8 @@ struct CsvSettings {
   std::string null_literal;
   Leniency leniency = Leniency::kFail;
   Conventions conventions;
-  /// A file may have only this many columns, if it is older than the others. 0 if it must have all.
+  /// The fewest columns that a file may have, for files written before columns were added. 0 if it must have
+  /// all.
   std::size_t required_columns = 0;
   /// No option names the delimiter, so a file's header may show another.
   bool guess_delimiter = false;

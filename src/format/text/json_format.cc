@@ -10,7 +10,8 @@
 namespace lochan {
 namespace {
 
-// A key in `node`, at any depth, that has a value and for which `type` has no field; else empty.
+// The path of a key in `node`, at any depth, that has a non-null value but no field in `fields`. Empty if
+// there is none. `fields` are the children of a type of `kind`.
 std::string FindUndeclaredKey(const JsonNode& node, const std::vector<Field>& fields, TypeKind kind) {
   for (const JsonNode& child : node.children) {
     if (child.kind == JsonNode::Kind::kNull || fields.empty()) continue;

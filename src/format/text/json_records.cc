@@ -34,9 +34,9 @@ void Read(json::value value, int depth, JsonNode& node) {
     node.text = value.get_string();
   } else {
     // Python writes NaN and Infinity bare, and they are taken as numbers.
-    node.kind = token == "null"                       ? Kind::kNull
-                : token == "true" || token == "false" ? Kind::kBoolean
-                                                      : Kind::kNumber;
+    node.kind = Kind::kNumber;
+    if (token == "null") node.kind = Kind::kNull;
+    if (token == "true" || token == "false") node.kind = Kind::kBoolean;
     node.text = token;
     if (node.kind == Kind::kNumber && !ParseNumber<double>(token))
       throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
@@ -99,8 +99,9 @@ JsonRecords::JsonRecords(TextInput input, std::string line_delimiter)
 JsonRecords::JsonRecords(JsonRecords&&) noexcept = default;
 JsonRecords::~JsonRecords() = default;
 
-// Lines are the norm, and let reading go on after a bad one. A first line that is only a bracket, or whose
-// next is indented, shows a file that was printed for people.
+// Decides how records are separated. One record per line is the default, and lets reading resume after a bad
+// record. The file is taken as pretty-printed if its first line is an unfinished value and the next line
+// starts with white space or a quote.
 void JsonRecords::DetectFraming() {
   input_.More();
   const std::string_view text = Trim(input_.text());
@@ -109,10 +110,13 @@ void JsonRecords::DetectFraming() {
   const bool spread = ValueLength(text.substr(0, end)) == kNoPosition && next != kNoPosition &&
                       (IsSpace(text[next]) || text[next] == '"');
   const bool old_mac = text.contains('\r') && !text.contains('\n');
-  framing_ = !line_delimiter_.empty() ? Framing::kLines
-             : text.starts_with('[')  ? Framing::kArray
-             : spread || old_mac      ? Framing::kValues
-                                      : Framing::kLines;
+  framing_ = Framing::kLines;
+  if (!line_delimiter_.empty()) return;
+  if (text.starts_with('[')) {
+    framing_ = Framing::kArray;
+  } else if (spread || old_mac) {
+    framing_ = Framing::kValues;
+  }
 }
 
 std::optional<std::string_view> JsonRecords::TakeLine() {
@@ -124,6 +128,7 @@ std::optional<std::string_view> JsonRecords::TakeLine() {
 }
 
 std::optional<std::string_view> JsonRecords::TakeValue() {
+  // Skip white space, and the brackets and commas of the enclosing array.
   for (;; input_.Consume(1)) {
     if (input_.text().empty() && !input_.More()) {
       if (array_open_)
@@ -163,6 +168,7 @@ bool JsonRecords::Next() {
     problem_ = Format("{} is not a JSON object", Excerpt(text));
     return true;
   }
+
   parser_->padded.assign(text).append(simdjson::SIMDJSON_PADDING, ' ');
   try {
     json::document document =

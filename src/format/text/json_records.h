@@ -15,7 +15,7 @@ struct JsonNode {
   std::vector<JsonNode> children;
 
   bool is_nested() const { return kind == Kind::kArray || kind == Kind::kObject; }
-  /// The member with this key, in any letter case if none has it exactly; or null.
+  /// The member with this key, or null. An exact match wins over one in another letter case.
   const JsonNode* Find(std::string_view name) const;
   std::string ToJson() const;
 };
@@ -28,7 +28,8 @@ class JsonRecords {
   JsonRecords(JsonRecords&&) noexcept;
   ~JsonRecords();
 
-  /// False at the end. The last record's text is then invalid.
+  /// Moves to the next record, or returns false at the end. Either way, views of the previous record become
+  /// invalid.
   bool Next();
 
   const JsonNode& record() const { return record_; }

@@ -79,7 +79,7 @@ void AppendJson(const JsonNode* node, const DataType& type, Conventions conventi
 
 }  // namespace
 
-// A nested value is checked first, since half of one cannot be taken back.
+// A nested value is checked before it is appended, since a builder cannot take back half of a value.
 std::string TryAppendJson(const JsonNode* node, const DataType& type, Conventions conventions,
                           arrow::ArrayBuilder& builder) {
   if (!IsAbsent(node, type) && type.is_text() && !node->is_nested()) {

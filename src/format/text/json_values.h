@@ -5,8 +5,9 @@
 
 namespace lochan {
 
-/// Appends `node` as a value of `type`; or appends null, and says why it is not one. A scalar may be written
-/// as a string, as Java Paimon does. A null `node` is a missing key.
+/// Appends `node` as a value of `type` and returns an empty string. If `node` is not such a value, appends
+/// null and returns the reason. A scalar may be written as a string, as Java Paimon does. A null `node` is a
+/// missing key.
 std::string TryAppendJson(const JsonNode* node, const DataType& type, Conventions conventions,
                           arrow::ArrayBuilder& builder);
 

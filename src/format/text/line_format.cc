@@ -32,6 +32,7 @@ class LineWriter final : public FileWriter {
                           is_iso ? Spelling::kIso : Spelling::kPaimon, &field.type);
       if (dialect.writer == Dialect::kSpark) texts_.back().WriteDecimalsAsNumbers();
     }
+
     if (codec.type != arrow::Compression::UNCOMPRESSED) {
       // Arrow's default for gzip is the slowest level; 6 is gzip's own.
       const int level = codec.type == arrow::Compression::ZSTD ? codec.zstd_level : 6;
@@ -120,7 +121,8 @@ Dialect LineFormat::ReadDialect(const InputFile& file, const std::vector<Field>&
                                 const std::vector<Field>& /*keys*/) const {
   Dialect dialect;
   if (IsNamedBySpark(file.path())) dialect.writer = Dialect::kSpark;
-  // The timestamps are read as the text that they are.
+
+  // Read the columns that have timestamps as text, to see their spelling.
   const auto request = std::make_shared<ReadRequest>(fields);
   std::set<std::string> paths;
   for (int i = 0; i < std::ssize(fields); ++i) {
@@ -132,6 +134,7 @@ Dialect LineFormat::ReadDialect(const InputFile& file, const std::vector<Field>&
     type = {TypeKind::kVarChar};
   });
   if (paths.empty()) return dialect;
+
   const std::unique_ptr<FileReader> reader = OpenReader(file, request, {});
   const std::shared_ptr<arrow::RecordBatch> rows = reader->Load(0)->Next();
   const auto look = [&](const std::shared_ptr<arrow::Array>& leaf, const DataType* /*declared*/,

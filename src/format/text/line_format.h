@@ -17,7 +17,7 @@ class LineFormat : public FileFormat {
   std::int64_t block_size() const final { return std::int64_t{8} << 20; }
   std::unique_ptr<FileWriter> NewWriter(StagedOutput& output, const std::vector<Field>& fields) const final;
 
-  /// The first rows tell how timestamps are spelled, and the file's name whether it is Spark's.
+  /// Infers the spelling of timestamps from the first rows, and from the file's name whether Spark wrote it.
   Dialect ReadDialect(const InputFile& file, const std::vector<Field>& fields,
                       const std::vector<Field>& keys) const final;
   const Dialect& dialect() const { return dialect_; }
@@ -28,7 +28,7 @@ class LineFormat : public FileFormat {
     const arrow::Array& values;
   };
 
-  /// Neither adds the line's end.
+  /// Neither Header() nor AppendRow() adds the line delimiter.
   virtual std::optional<std::string> Header(const std::vector<Field>& /*fields*/) const {
     return std::nullopt;
   }
@@ -38,7 +38,7 @@ class LineFormat : public FileFormat {
 
  protected:
   const TextEncoding& encoding() const { return encoding_; }
-  /// For readers, which take any usual line end unless the table names an unusual one.
+  /// The delimiter to give to readers. Empty for LF and CRLF, which makes a reader accept any usual line end.
   std::string CustomLineDelimiter() const {
     return line_delimiter_ == "\n" || line_delimiter_ == "\r\n" ? "" : line_delimiter_;
   }

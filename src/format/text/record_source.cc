@@ -53,7 +53,7 @@ RecordSource::RecordSource(std::shared_ptr<const ReadRequest> request, std::stri
   }
 }
 
-// Here, so that a query that stops early reports what it met too.
+// The warning comes from the destructor, so that a query that stops early also reports its malformed rows.
 RecordSource::~RecordSource() {
   if (malformed_rows_ == 0) return;
   Warn(Format("{} has {}, {}. The first is at {}.", path_, Counted(malformed_rows_, "malformed row"),

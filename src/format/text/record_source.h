@@ -28,10 +28,12 @@ class RecordSource : public RowSource {
   /// `bytes` is about the record's size.
   void EndRow(std::size_t bytes);
 
-  /// The fields whose values must be checked: which rows are dropped cannot depend on the query's columns.
+  /// The fields whose values must be parsed: the projected ones, or all of them under kDropBadRows, because
+  /// which rows are dropped must not depend on the query's columns.
   const std::vector<int>& checked_fields() const { return checked_fields_; }
 
-  /// Throws, or counts the record. `field` is -1 if the whole record is at fault.
+  /// Reports a malformed record: throws under kFail, and otherwise counts it. `field` is -1 if the whole
+  /// record is at fault.
   void Malformed(std::int64_t line, int field, std::string_view problem);
   void Warn(const std::string& message) const;
 

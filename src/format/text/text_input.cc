@@ -21,7 +21,7 @@ constexpr std::int64_t kChunk = 1 << 20;
 constexpr std::int64_t kRemoteChunk = 8 << 20;
 
 std::shared_ptr<std::remove_pointer_t<iconv_t>> OpenConverter(const TextEncoding& encoding) {
-  // After a slash come iconv's switches, such as that for dropping bad bytes.
+  // Refuse a name with a slash, which would pass switches to iconv, such as //IGNORE for dropping bad bytes.
   iconv_t converter = iconv_open("UTF-8", encoding.name.contains('/') ? "?" : encoding.name.c_str());
   if (reinterpret_cast<std::intptr_t>(converter) == -1) {
     Fail(ErrorCode::kInvalidArgument, "Option '{}' cannot be {}. It takes a name that `iconv -l` lists.",
@@ -42,7 +42,8 @@ arrow::Compression::type CodecOfName(std::string_view path) {
   return arrow::Compression::UNCOMPRESSED;
 }
 
-// A browser may unpack a download and leave its name.
+// Detects compression by its magic bytes. A name can mislead: a browser may unpack a download and keep the
+// suffix.
 arrow::Compression::type CodecOfBytes(std::string_view start) {
   if (start.starts_with("\x1F\x8B")) return arrow::Compression::GZIP;
   if (start.starts_with("\x28\xB5\x2F\xFD")) return arrow::Compression::ZSTD;
@@ -106,13 +107,16 @@ bool TextInput::More() {
   buffer_.erase(0, std::exchange(start_, 0));
   const std::size_t before = buffer_.size();
   while (!ended_ && buffer_.size() == before) {
-    // Doubling keeps the retries on one long record linear.
+    // Read at least as much as is buffered, so that re-parsing one long record takes linear time in all.
     const std::int64_t wanted =
         std::max<std::int64_t>(std::min(kChunk, 8 * file_.size() + 64), std::ssize(buffer_));
     const std::shared_ptr<arrow::Buffer> bytes = Unwrap(stream_->Read(wanted));
     ended_ = bytes->size() == 0;
     undecoded_ += std::string_view(*bytes);
-    if (!std::exchange(started_, true)) ReadByteOrderMark();
+    if (!started_) {
+      started_ = true;
+      ReadByteOrderMark();
+    }
     Decode();
   }
   return buffer_.size() > before;
@@ -126,7 +130,8 @@ void TextInput::ReadByteOrderMark() {
                                    {"\xFF\xFE"sv, "UTF-16LE"},
                                    {"\xFE\xFF"sv, "UTF-16BE"}}) {
     if (!undecoded_.starts_with(mark)) continue;
-    // `utf-16` leaves the byte order to the mark.
+    // A table's option overrides the mark, unless it names a UTF encoding: `utf-16` leaves the byte order
+    // open.
     if (encoding_.is_of_table() && !encoding_.name.empty() && !Upper(encoding_.name).starts_with("UTF"))
       break;
     encoding_.name = name;
@@ -142,7 +147,8 @@ void TextInput::ReadByteOrderMark() {
   if (!encoding_.is_utf8()) converter_ = OpenConverter(encoding_);
 }
 
-// A character that the chunk's end has cut stays for the next call.
+// Moves `undecoded_` into `buffer_` as UTF-8. A character that the chunk's end has cut waits for the next
+// call.
 void TextInput::Decode() {
   std::size_t used = ended_ ? undecoded_.size() : WholeCharacters(undecoded_);
   std::string_view rest;  // What stands between the decoded text and the bad line's start.
@@ -166,6 +172,7 @@ void TextInput::Decode() {
     rest = bytes.substr(0, std::ranges::find_if_not(lines, IsUtf8)->begin() - bytes.begin());
     valid = false;
   }
+
   if (!valid) {
     RefuseOtherKindsOfFile(first_bytes_);
     if (CodecOfBytes(first_bytes_) != arrow::Compression::UNCOMPRESSED)

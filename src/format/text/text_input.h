@@ -20,16 +20,17 @@ struct TextEncoding {
   /// Refuses a name that iconv does not know.
   static TextEncoding From(const Options& options, const OptionInfo& option);
   bool is_utf8() const;
-  /// False for a file that a query names, whose first bytes say more than a table's may.
+  /// True for a table's file, and false for a file that a query names. Only for the latter do the first bytes
+  /// decide the compression and override the encoding option.
   bool is_of_table() const;
 
   std::string name;             ///< Empty for UTF-8.
   std::string_view option_key;  ///< The option that names it.
 };
 
-/// A file as a stream of UTF-8. It is decompressed if it is gzip, bzip2 or zstd: in a table by its suffix,
-/// and else by its first bytes. A byte order mark is dropped, and names the encoding unless a table's option
-/// does.
+/// A file as a stream of UTF-8. It decompresses gzip, bzip2 and zstd, which it recognizes by the suffix for a
+/// table's file and by the first bytes for any other. A byte order mark is dropped, and decides the encoding
+/// unless a table's option names a non-Unicode encoding.
 class TextInput {
  public:
   /// The longest record that any text format takes.
