@@ -22,9 +22,10 @@ class ArbitratedStorage final : public ForwardingStorage {
         storage_->HonoursCreateOnly(table_) ? nullptr : grants_(Digest(path));
     if (!grant) return storage_->Create(path, bytes);
     if (storage_->Stat(path)) return false;
+
     const std::string own = RandomUuid();
     storage_->Write(ProposalPath(own), bytes);
-    const bool created = Settle(*grant, path, own) == bytes;
+    const bool created = ResolveGrant(*grant, path, own) == bytes;
     storage_->Delete(ProposalPath(own));
     return created;
   }
@@ -36,20 +37,23 @@ class ArbitratedStorage final : public ForwardingStorage {
     return JoinPath(table_, "_lochan/proposals/" + id);
   }
 
-  // Stores the proposal that has the grant, since its own writer may have died, and returns the file's
-  // content. A grant is removed once its file exists, so the file is looked for after the grant has been
-  // read.
-  std::string Settle(LeaseStore& grant, const std::string& path, const std::string& own) const {
+  // Competes for the grant with the proposal `own`, and returns the content that `path` ends up with. Any
+  // writer copies the granted proposal to `path`, since the winner may have died. A grant is removed once its
+  // file exists, so a new grant may be for a name that is already taken: the file must be read after the
+  // grant.
+  std::string ResolveGrant(LeaseStore& grant, const std::string& path, const std::string& own) const {
     while (true) {
       grant.Insert(own, std::chrono::days(1));
       const std::optional<Lease> granted = grant.Read();
       if (!granted) continue;
+
       const std::optional<std::string> proposed = storage_->ReadAll(ProposalPath(granted->owner));
       std::optional<std::string> content = storage_->ReadAll(path);
       if (!content && proposed) {
         storage_->Write(path, *proposed);
         content = proposed;
       }
+
       grant.RemoveOwned(granted->owner);
       if (content) return std::move(*content);
       if (granted->owner == own)

@@ -9,12 +9,12 @@
 
 namespace lochan {
 
-/// Gives the place in a catalog for the grant with this key, or null if the catalog has none.
+/// Returns the store in which the catalog keeps the grant with this key, or null if it cannot keep grants.
 using GrantSource = std::function<std::shared_ptr<LeaseStore>(const std::string& key)>;
 
-/// A table's storage whose Create() has one winner even on a store that ignores create-only. There the
-/// catalog grants each name to one of the contents proposed for it. Only that content is ever written under
-/// the name, so a request that comes late changes nothing.
+/// Wraps a table's storage so that Create() has one winner even on a store that ignores create-only. On such
+/// a store each writer saves its content as a proposal, and the catalog grants the name to one proposal. Only
+/// the granted content is ever written under the name, so a late request changes nothing.
 std::shared_ptr<Storage> WithArbiter(std::shared_ptr<Storage> storage, std::string table, GrantSource grants);
 
 }  // namespace lochan

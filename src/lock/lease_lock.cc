@@ -31,7 +31,8 @@ class LeaseLock final : public Lock {
  private:
   void Take() override {
     context_.ThrowIfCancelled();
-    // A lease that could not be released would make this writer wait for itself.
+    // If an earlier release failed, this writer's old lease is still stored, and the writer would wait for
+    // itself. Remove that lease first.
     if (may_be_stored_) RemoveLease();
     owner_ = NewLeaseOwner();
     try {
@@ -50,7 +51,7 @@ class LeaseLock final : public Lock {
 
   void Check() override {
     const Stopwatch since_sent;
-    // A reply that took a whole lease to arrive says nothing about the present.
+    // If the reply took longer than the lease lasts, the renewed lease may already have expired.
     if (store_->Renew(owner_) && since_sent.elapsed() < times_.length) return;
     Fail(ErrorCode::kLockUnavailable,
          "The lock of {} was lost: its lease of {} s ran out, or it was broken. If this writer pauses that "
@@ -73,7 +74,8 @@ class LeaseLock final : public Lock {
     may_be_stored_ = false;
   }
 
-  // Only reads while the lock is held, so that waiters do not slow the holder down.
+  // Polls until this writer has the lease, or throws at the timeout. While another writer holds the lease it
+  // only reads, so that waiters do not slow the holder down.
   void Wait() {
     const Stopwatch since_start;
     Stopwatch since_change = since_start;
@@ -81,7 +83,10 @@ class LeaseLock final : public Lock {
     int races_lost = 0;
     while (true) {
       const std::optional<Lease> lease = store_->Read();
+      // An Insert() whose reply was lost may have succeeded.
       if (lease && lease->owner == owner_ && !lease->expired) return;
+
+      // The lock is free: race the other waiters for it.
       if (!lease || lease->expired) {
         if (lease) store_->RemoveExpired();
         if (Insert()) return;
@@ -92,17 +97,24 @@ class LeaseLock final : public Lock {
         context_.ThrowIfCancelled();
         continue;
       }
+
+      // A holder on this machine that has exited need not be waited for.
       if (HasLeaseOwnerEnded(lease->owner)) {
-        // It may also have let go and ended since the lease was read.
+        // The holder may have released the lease before it exited, so warn only if a lease was removed.
         if (store_->RemoveSilent(lease->owner, 0s)) {
           context_.Warn(Format("Took over the lock of {} from {}, which is gone.", table_,
                                DescribeLeaseOwner(lease->owner)));
         }
         continue;
       }
+
+      // A live writer holds the lease: give up at the timeout, or sleep and look again.
       may_be_stored_ = false;
       races_lost = 0;
-      if (std::exchange(holder, lease->owner) != lease->owner) since_change = Stopwatch();
+      if (holder != lease->owner) {
+        holder = lease->owner;
+        since_change = Stopwatch();
+      }
       const milliseconds waited = since_start.elapsed();
       if (waited >= times_.timeout) {
         Fail(ErrorCode::kLockUnavailable,
@@ -110,7 +122,9 @@ class LeaseLock final : public Lock {
              DescribeLeaseOwner(holder), static_cast<double>(times_.timeout.count()) / 1000,
              option::kLockTimeout.key);
       }
-      if (waited >= 1s && !std::exchange(warned_, true)) {
+
+      if (waited >= 1s && !warned_) {
+        warned_ = true;
         context_.Warn(
             Format("Waiting for the lock of {}, which is held by {}. If that writer has died, the lock is "
                    "free in about {} s.",
@@ -124,7 +138,7 @@ class LeaseLock final : public Lock {
 
   static std::chrono::seconds Remaining(const Lease& lease) { return lease.length - lease.age + 1s; }
 
-  // Short while the lock changes hands, and longer the longer one holder keeps it.
+  // The pause between polls. It is short while the lock changes hands, and grows while one holder keeps it.
   milliseconds Pause(milliseconds waited, milliseconds unchanged) const {
     return BackoffPolicy{std::clamp(waited / 4, 2ms, 25ms), times_.max_sleep}.AfterWaiting(unchanged);
   }
@@ -148,7 +162,7 @@ class LeaseLock final : public Lock {
   Context context_;
   std::string owner_;
   std::shared_ptr<const RenewalWorkers::Renewal> renewal_;
-  bool may_be_stored_ = false;
+  bool may_be_stored_ = false;  // Whether the store may hold a lease of `owner_`.
   bool warned_ = false;
 };
 

@@ -21,14 +21,14 @@ class LeaseStore {
   virtual ~LeaseStore() = default;
 
   virtual std::optional<Lease> Read() = 0;
-  /// Does nothing if there is a lease, even an expired one. False may also mean that the reply was lost and
-  /// the call was repeated; Read() tells.
+  /// Takes the lease. Returns false and changes nothing if a lease exists, even an expired one. That lease
+  /// may be the caller's own, if a reply was lost and the call was retried; Read() shows the owner.
   virtual bool Insert(const std::string& owner, std::chrono::seconds length) = 0;
   /// False if the lease has expired or is not this owner's.
   virtual bool Renew(const std::string& owner) = 0;
   virtual void RemoveOwned(const std::string& owner) = 0;
   virtual void RemoveExpired() = 0;
-  /// Removes this owner's lease if it is at least that old.
+  /// Removes this owner's lease if it was last taken or renewed at least `age` ago. Returns whether it did.
   virtual bool RemoveSilent(const std::string& owner, std::chrono::seconds age) = 0;
 };
 
@@ -38,8 +38,8 @@ struct LeaseTimes {
   std::chrono::milliseconds timeout;
 };
 
-/// A lock that frees itself when its holder dies. While held it is renewed every third of its length, and at
-/// each check. `table` is for messages. `workers` must outlive it.
+/// A lock that expires when its holder dies. While held, its lease is renewed every third of the lease's
+/// length, and at each validity check. `table` is for messages. `workers` must outlive the lock.
 std::unique_ptr<Lock> MakeLeaseLock(std::shared_ptr<LeaseStore> store, std::string table,
                                     const LeaseTimes& times, RenewalWorkers& workers, const Context& context);
 

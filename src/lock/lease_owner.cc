@@ -15,7 +15,8 @@ namespace {
 
 bool IsHostCharacter(char c) { return IsLetter(c) || IsDigit(c) || c == '-' || c == '_' || c == '~'; }
 
-// The first label of its name. A long one loses its middle, as the machines of a fleet differ at the end.
+// The first label of the host name, in at most `most` characters. A long label loses its middle, because the
+// names in a fleet differ at the end.
 std::string ShortHostName(std::size_t most) {
   std::string host(HostName().begin(), std::ranges::find_if_not(HostName(), IsHostCharacter));
   if (host.size() > most) host.replace(most / 2, host.size() - most + 1, "~");

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <optional>
 #include <thread>
-#include <utility>
 
 #include "base/errors.h"
 
@@ -17,6 +16,7 @@ class EmptyLock final : public Lock {
   void Release() override {}
 };
 
+// Rethrows the current exception with the code kLockUnavailable, unless it is a cancellation.
 [[noreturn]] void ThrowUnavailable() {
   const Error error = CurrentError();
   throw Reworded(error, error.code() == ErrorCode::kCancelled ? error.code() : ErrorCode::kLockUnavailable,
@@ -33,6 +33,8 @@ struct Lock::State {
 
   bool held_here() const { return holder == std::this_thread::get_id(); }
 
+  // Ends one level of a re-entrant hold, and releases the lock at the outermost. A failed release is reported
+  // as a warning and returned, not thrown.
   std::optional<Error> Leave(Lock& lock) {
     if (--depth > 0) return std::nullopt;
     std::optional<Error> failure;
@@ -74,6 +76,7 @@ Lock::Scope Lock::Acquire() {
       ThrowUnavailable();
     }
     state_->holder = std::this_thread::get_id();
+    // The mutex stays locked until Leave().
     static_cast<void>(turn.release());
   }
   ++state_->depth;
@@ -96,6 +99,7 @@ void Lock::Run(const std::function<void()>& body) {
   try {
     body();
   } catch (Error& error) {
+    // Release here instead of in the scope's destructor, to attach a failed release to the body's error.
     scope.lock_ = nullptr;
     if (const std::optional<Error> failure = state_->Leave(*this)) error.Attach(*failure);
     throw;

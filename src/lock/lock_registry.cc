@@ -14,7 +14,7 @@ struct Registry {
   std::map<std::string, LockFactory> factories;
 };
 
-// Programs may register a lock while their own globals are being made.
+// A function-local static, because programs may register a lock during static initialization.
 Registry& TheRegistry() {
   static Registry registry;
   return registry;

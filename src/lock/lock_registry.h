@@ -6,8 +6,8 @@
 
 namespace lochan {
 
-/// What RegisterLock() was given for this name. If nothing was, it throws, with the names there are and
-/// `own_type`, which is that of the catalog's own lock.
+/// The factory that RegisterLock() was given for `name`. If there is none, throws an error that lists the
+/// registered names and `own_type`, the type of the catalog's own lock.
 LockFactory RegisteredLock(const std::string& name, std::string_view own_type);
 
 }  // namespace lochan

@@ -24,11 +24,13 @@ void RenewalWorkers::Stop(const Renewal* renewal) {
 void RenewalWorkers::Work(Worker& worker, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (worker.changed.wait(lock, stop, [&] { return worker.renewal != nullptr; })) {
+    // Sleep for one period. Start over if the worker's renewal was stopped or replaced meanwhile.
     const std::shared_ptr<const Renewal> mine = worker.renewal;
     const bool replaced =
         worker.changed.wait_for(lock, stop, mine->period, [&] { return worker.renewal != mine; });
     if (stop.stop_requested()) return;
     if (replaced) continue;
+
     worker.calling = true;
     lock.unlock();
     const bool go_on = mine->renew();

@@ -16,7 +16,7 @@ class RenewalWorkers {
  public:
   struct Renewal {
     std::chrono::milliseconds period;
-    /// Returns whether to go on. It must not throw.
+    /// Renews the lease once, and returns whether to keep renewing. Must not throw.
     std::function<bool()> renew;
   };
 

@@ -15,8 +15,8 @@ struct LockHolder {
   std::chrono::seconds silence{};  ///< Since it took or last renewed the lock.
 };
 
-/// The locks that a catalog keeps for a table and its branches. This class itself has none. Neither it nor
-/// what it makes may outlive the catalog.
+/// The locks that a catalog keeps for a table and its branches. The base class does no locking. Neither this
+/// object nor the locks and stores that it returns may outlive the catalog.
 class TableLocks {
  public:
   virtual ~TableLocks() = default;
@@ -30,7 +30,8 @@ class TableLocks {
   /// Nothing if the lock is free, or is not one that the catalog keeps.
   virtual std::optional<LockHolder> FindHolder(const LockTarget& target);
 
-  /// Frees the lock if its holder has been silent that long, counted in whole seconds, and says whose it was.
+  /// Frees the lock if its holder has not renewed it for `silence`, rounded up to whole seconds. Returns the
+  /// former holder, or nothing if no lock was freed.
   virtual std::optional<LockHolder> Break(const LockTarget& target, std::chrono::milliseconds silence);
 };
 
