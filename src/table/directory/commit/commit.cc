@@ -24,11 +24,12 @@ namespace {
 using enum DirectoryChange::Data;
 using enum LogEntry::Decision;
 
-// A revocation is kept for a week.
+// A job that was silent for longer may not commit: it may have been revoked, and revocations are pruned after
+// a week.
 constexpr std::chrono::hours kLongestSilence(24);
 
-// Repeats a step of a decided commit for as long as it fails in a way that may pass.
-void Persevere(const DirectoryTable& table, const std::function<void()>& step) {
+// Runs a step of a decided commit, and retries it with backoff for as long as its failure is transient.
+void RetryWhileTransient(const DirectoryTable& table, const std::function<void()>& step) {
   const Options& options = table.options();
   const Context context = table.context().IgnoringFirstCancel();
   std::optional<Stopwatch> failing;
@@ -51,6 +52,7 @@ void Persevere(const DirectoryTable& table, const std::function<void()>& step) {
   }
 }
 
+// The writer's side of the protocol. RunLocked() has the outline.
 class DirectoryCommit {
  public:
   DirectoryCommit(const DirectoryTable& table, Job& job, WriteSummary& summary, Recovery request)
@@ -77,35 +79,37 @@ class DirectoryCommit {
   void RunLocked(const PlanCommit& plan) {
     job_.WaitUntilKnown();
     CheckWritersCanBeKeptApart(*table_.storage(), table_.location());
-    // The heartbeat keeps the table from being dropped from now on, but the log may be another table's
-    // already.
+    // From now on the heartbeat keeps the table from being dropped. But it may have been dropped already, and
+    // the log may belong to a new table in the same directory.
     table_.CheckDefinition();
     lock_->Run([&] {
       do {
         if (!Record(plan)) return;
       } while (!Decide());  // The point of no return.
       try {
-        if (!Complete()) AwaitSuccessor();
+        if (!Complete()) AwaitNewOwner();
       } catch (const std::exception&) {
         throw Unfinished(CurrentError());
       }
     });
   }
 
-  // The number is chosen before the listing, so a record that gets it was planned on what its predecessor
-  // left.
+  // Plans the commit and adds its record to the log. Returns false if there is nothing to do. The number is
+  // chosen before the files are listed, so a record that wins number N was planned on what commit N - 1 left.
   bool Record(const PlanCommit& plan) {
     for (bool added = false; !added;) {
       Timed(summary_.phases, "log", [&] { state_ = Settle(log_, job_, *lock_, request_); });
       if (state_.revoked.contains(job_.id()) || job_.longest_silence() > kLongestSilence) throw Revoked();
       log_.RefuseAbortedCreation(state_);
       ownership_ = {state_.newest() + 1};
+
       Timed(summary_.phases, "list", [&] { record_ = plan(log_, state_); });
       if (!record_) return false;
       record_->job = job_.id();
       if (record_->staged_by.empty()) record_->staged_by = job_.id();
       resumes_ = !record_->covers.empty();
       if (!resumes_ && state_.revoked.contains(record_->staged_by)) throw Revoked();
+
       CoverStuckCommits();
       PrepareLocalDisk();
       table_.context().ThrowIfCancelled();
@@ -114,7 +118,8 @@ class DirectoryCommit {
     return true;
   }
 
-  // What a stuck commit holds can only be replaced.
+  // A stuck commit's partitions may be incomplete. This commit takes over those that it replaces or drops,
+  // and fails if it would change one in any other way.
   void CoverStuckCommits() {
     std::map<Partition, DirectoryChange::Data, PartitionLess> own;
     std::map<std::string, DirectoryChange*> by_path;
@@ -127,8 +132,11 @@ class DirectoryCommit {
       std::vector<DirectoryChange> in_the_way;
       for (const DirectoryChange& held : log_.Remainder(*stuck).changes) {
         const auto found = own.find(held.values);
-        if (found != own.end() && found->second < kReplaced) in_the_way.push_back(held);
-        if (found == own.end() || found->second < kReplaced) continue;
+        if (found == own.end()) continue;
+        if (found->second < kReplaced) {
+          in_the_way.push_back(held);
+          continue;
+        }
         record_->covers[stuck->number].push_back(held.name);
         if (by_path.contains(held.path)) DeleteIfPublishedLate(held, *by_path[held.path]);
       }
@@ -136,6 +144,8 @@ class DirectoryCommit {
     }
   }
 
+  // The stuck commit's writer may wake and publish its files after the listing, so they count as old files
+  // too. They get no time, which marks them as files that may not exist.
   static void DeleteIfPublishedLate(const DirectoryChange& held, DirectoryChange& change) {
     if (change.data == kDropped && change.custom_location) return;
     std::set<std::string> listed;
@@ -145,8 +155,8 @@ class DirectoryCommit {
     }
   }
 
-  // A directory that cannot be changed should be found out while the old files are still there. And the
-  // record must not outlive a power cut that its staged files do not.
+  // Checks that each local directory can be changed, while the old files are still there. Also syncs the
+  // staging directories, so that a power cut cannot keep the record and lose the files that it names.
   void PrepareLocalDisk() const {
     std::set<std::string_view> changed;
     std::set<std::string_view> staging;
@@ -165,8 +175,9 @@ class DirectoryCommit {
     for (const std::string_view directory : staging) table_.storage()->SyncDirectory(std::string(directory));
   }
 
-  // A lifecycle rule takes uploads that are a day old at the least, so in a young job the first stands for
-  // all. A commit that resumes a stuck one has inspected its files.
+  // Fails if a staged file is gone. A lifecycle rule removes only uploads that are at least a day old, so a
+  // young job checks just its first upload. A commit that resumes a stuck one has inspected its files
+  // already.
   void CheckStagedFiles() const {
     if (resumes_) return;
     std::vector<const StagedFile*> files;
@@ -176,7 +187,11 @@ class DirectoryCommit {
     if (files.empty()) return;
     if (!AbilitiesOf(files[0]->path).stages_in_files) {
       const bool young = record_->staged_by == job_.id() && job_.age() < std::chrono::hours(1);
-      young ? files.resize(1) : LeaveOutListed(files);
+      if (young) {
+        files.resize(1);
+      } else {
+        LeaveOutListed(files);
+      }
     }
     ForEach(table_.context(), table_.Width(option::kPublishThreads), files.size(), [&](std::size_t i) {
       if (table_.storage()->IsStaged(*files[i])) return;
@@ -187,7 +202,8 @@ class DirectoryCommit {
     });
   }
 
-  // A listing vouches for 1,000 uploads at once. It can lack some, or be forbidden.
+  // Removes the files that a listing of uploads shows, since one request covers 1,000 of them. The listing
+  // can be incomplete or forbidden, so the caller checks the remaining files one by one.
   void LeaveOutListed(std::vector<const StagedFile*>& files) const {
     std::set<std::string> listed;
     try {
@@ -199,7 +215,8 @@ class DirectoryCommit {
     std::erase_if(files, [&](const StagedFile* file) { return listed.contains(file->handle); });
   }
 
-  // Deletes a file that is not there, to find a store that lacks batch deletes, or a missing right to delete.
+  // Deletes a file that does not exist, to find out before the decision if the store lacks batch deletes or
+  // the user lacks the right to delete.
   void TryDeleting() const {
     const auto deletes_objects = [](const DirectoryChange& change) {
       return !change.old_files.empty() && AbilitiesOf(change.path).is_remote && !change.custom_location;
@@ -209,7 +226,8 @@ class DirectoryCommit {
                   1);
   }
 
-  // A reader that went by that list of the files would miss the new ones, or fail on the old.
+  // The table's `_metadata` file, if this commit outdates it. That file lists the Parquet files, so a reader
+  // that trusted it would miss the new files, or fail on the deleted ones.
   std::optional<FileInfo> FindSummary() const {
     const auto changes_files = [](const DirectoryChange& change) { return change.data != kUntouched; };
     if (!table_.definition().external || table_.format()->name() != "parquet" ||
@@ -218,8 +236,9 @@ class DirectoryCommit {
     return table_.storage()->Stat(JoinPath(table_.location(), kSummaryName));
   }
 
-  // Returns false if the number was free only because it had been pruned. ALTER TABLE changes the definition
-  // and then looks for an open commit, so either it waits for this one, or its change is seen here.
+  // The last checks before the decision, run in parallel. Returns false if the commit's number was free only
+  // because it had been pruned. ALTER TABLE changes the definition and then looks for an open commit, so
+  // either it waits for this commit, or its change is seen here.
   bool Confirm() {
     std::future<void> checking = std::async(std::launch::async, [this] { CheckStagedFiles(); });
     std::future<void> deleting = std::async(std::launch::async, [this] { TryDeleting(); });
@@ -238,7 +257,7 @@ class DirectoryCommit {
     return true;
   }
 
-  // A marker is deleted whether or not the listing showed it, since one may have come since.
+  // Deletes the outdated markers, even those that the listing did not show: one may have been written since.
   void Unmark() {
     std::vector<std::string> paths;
     for (const DirectoryChange& change : record_->changes) {
@@ -256,9 +275,10 @@ class DirectoryCommit {
     });
   }
 
-  // Returns false if the commit needs another number.
+  // Confirms the commit, deletes its markers and decides "go". Returns false if the commit needs another
+  // number. After a failure it aborts the commit and throws.
   bool Decide() {
-    bool asked = false;
+    bool sent_go = false;
     try {
       bool confirmed = false;
       Timed(summary_.phases, "log", [&] { confirmed = Confirm(); });
@@ -269,7 +289,7 @@ class DirectoryCommit {
       if (table_.services().create && !record_->creates.empty()) {
         table_.services().create();
       } else {
-        asked = true;
+        sent_go = true;
         Timed(summary_.phases, "log", [&] { decision_ = log_.Decide(ownership_.number, kGo); });
         if (decision_ != kGo) throw Aborted();
       }
@@ -277,21 +297,22 @@ class DirectoryCommit {
       const Error cause = CurrentError();
       // If the table may be in the catalog, an abort could leave it there without its rows.
       if (!record_->creates.empty() && cause.code() == ErrorCode::kCommitUnknown) throw Unfinished(cause);
-      Abort(cause, asked && decision_ != kAbort);
+      Abort(cause, sent_go && decision_ != kAbort);
     }
     return true;
   }
 
-  // Returns only if a go whose reply was lost turns out to stand. One that is still on its way loses to the
-  // abort.
+  // Aborts the commit and throws `cause`. `may_be_go` says that a "go" was sent and its reply lost. If that
+  // "go" turns out to be stored, this returns instead, and the commit goes on. A "go" that is still in flight
+  // loses to the abort.
   void Abort(Error cause, bool may_be_go) {
     try {
       decision_ = log_.Decide(ownership_.number, kAbort);
       if (decision_ == kGo && may_be_go) return;
-      // This is the go of a job that has the same number, which was free again because it had been pruned.
+      // This job sent no "go", so it is that of another job with the same number, which pruning had freed.
       if (decision_ == kGo) throw Aborted();
       state_ = log_.List();
-      // An abort stands for nothing if the real decision has been pruned.
+      // If the commit has been pruned, the abort proves nothing: a "go" may have been pruned with it.
       may_be_go = may_be_go && (decision_ == kNone || !state_.Holds(ownership_.number));
       Completion completion(log_, *record_, ownership_, job_, *lock_);
       unmarked_late_ = unmarked_ && !ownership_.IsCurrent(state_);
@@ -304,6 +325,7 @@ class DirectoryCommit {
             {cause.code(),
              Format("Markers may be missing until `lochan recover {}` or the next write.", table_.name())});
     }
+
     if (!may_be_go)
       throw Reworded(cause, cause.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : cause.code(),
                      cause.what());
@@ -316,24 +338,28 @@ class DirectoryCommit {
 
   // Returns false if the commit has passed to another job.
   bool Complete() {
-    // The catalog's entry has decided a creation, which the log is yet to show.
-    if (decision_ != kGo) Persevere(table_, [&] { decision_ = log_.Decide(ownership_.number, kGo); });
+    // A commit that creates its table was decided by the catalog's entry. The log has yet to show that.
+    if (decision_ != kGo)
+      RetryWhileTransient(table_, [&] { decision_ = log_.Decide(ownership_.number, kGo); });
     if (decision_ != kGo) throw Aborted();
     Completion completion(log_, *record_, ownership_, job_, *lock_);
     bool applied = false;
-    Persevere(table_, [&] { applied = Apply(completion); });
+    RetryWhileTransient(table_, [&] { applied = Apply(completion); });
     if (!applied) return false;
 
-    // From here on the write is published. To report it as failed would have a scheduler append it again.
+    // From here on the rows are published. A failure is only a warning, or a scheduler would append them
+    // again.
     try {
       std::optional<std::int64_t> marked = 0;
       if (std::ranges::any_of(record_->changes, &DirectoryChange::marks))
-        Timed(summary_.phases, "mark", [&] { Persevere(table_, [&] { marked = completion.Mark(); }); });
+        Timed(summary_.phases, "mark",
+              [&] { RetryWhileTransient(table_, [&] { marked = completion.Mark(); }); });
       unmarked_late_ = !marked;
       summary_.marked_partitions = marked.value_or(0);
       if (marked)
-        Timed(summary_.phases, "log",
-              [&] { Persevere(table_, [&] { completion.Close(state_, CommitLog::Outcome::kPublished); }); });
+        Timed(summary_.phases, "log", [&] {
+          RetryWhileTransient(table_, [&] { completion.Close(state_, CommitLog::Outcome::kPublished); });
+        });
     } catch (const Error& error) {
       LeaveOpen(error);
     }
@@ -346,12 +372,15 @@ class DirectoryCommit {
     try {
       return ownership_.IsCurrent(state_) && completion.Apply(summary_.phases);
     } catch (const Error& error) {
-      // The job that took over has published these files, and a later one may have replaced them.
+      // A missing file is no error if another job has taken over: that job has published these files, and a
+      // later commit may have replaced them.
       if (error.code() == ErrorCode::kNotFound && !ownership_.IsCurrent(log_.List())) return false;
       throw;
     }
   }
 
+  // Warns that marking or closing failed after the rows were published. A commit that only writes markers has
+  // achieved nothing, so it fails instead.
   void LeaveOpen(const Error& cause) const {
     if (std::ranges::all_of(record_->changes,
                             [](const DirectoryChange& change) { return change.data == kUntouched; }))
@@ -368,13 +397,15 @@ class DirectoryCommit {
                cause.what(), waiting, table_.name()));
   }
 
-  void AwaitSuccessor() const {
+  // Waits for the job that took this commit over. Throws unless that job published it.
+  void AwaitNewOwner() const {
     Settle(log_, job_, *lock_, request_);
     const std::optional<CommitLog::Outcome> outcome = log_.OutcomeOf(ownership_.number, job_.id());
     if (outcome == CommitLog::Outcome::kPublished) {
-      return table_.context().Warn("This job stalled, and another finished its commit.");
+      table_.context().Warn("This job stalled, and another finished its commit.");
+      return;
     }
-    // Its go may stand only because the real decision has been pruned.
+    // This job's "go" may have been stored only because an earlier abort had been pruned.
     if (outcome == CommitLog::Outcome::kAborted) throw Aborted();
     Fail(ErrorCode::kIo, "This job stalled, and its commit passed to another that has not finished it.");
   }
@@ -390,6 +421,7 @@ class DirectoryCommit {
             "This job stalled, and another took it for dead and aborted its commit. Run it again."};
   }
 
+  // The error for a failure after the decision. The staged files are kept for recovery.
   Error Unfinished(const Error& cause) const {
     if (cause.code() == ErrorCode::kConflict) return cause;
     job_.LeaveTraces();
@@ -401,10 +433,9 @@ class DirectoryCommit {
   }
 
   std::string_view Advice() const {
-    return !record_->commit_id.empty() ? "It is safe to run again with the same --commit-id."
-           : record_->only_adds()
-               ? "Do not append the rows again before that."
-               : "Running the statement again is safe too, unless it reads what it replaces.";
+    if (!record_->commit_id.empty()) return "It is safe to run again with the same --commit-id.";
+    if (record_->only_adds()) return "Do not append the rows again before that.";
+    return "Running the statement again is safe too, unless it reads what it replaces.";
   }
 
   const DirectoryTable& table_;
@@ -417,9 +448,9 @@ class DirectoryCommit {
   CommitOwnership ownership_;
   std::optional<CommitRecord> record_;
   std::optional<FileInfo> stale_summary_;
-  bool resumes_ = false;  // It takes up a stuck commit.
-  bool unmarked_ = false;
-  bool unmarked_late_ = false;  // It may have deleted markers that another job wrote.
+  bool resumes_ = false;        // This commit resumes a stuck one.
+  bool unmarked_ = false;       // The deletion of markers has begun.
+  bool unmarked_late_ = false;  // This job stalled, and may have deleted markers that another job wrote.
   LogEntry::Decision decision_ = kNone;
 };
 
@@ -439,7 +470,8 @@ bool HasReceipt(const DirectoryTable& table) {
   return receipt.has_value();
 }
 
-// A job that is revoked before a commit cannot take any later number without seeing that.
+// The empty commit is a fence. A writer lists the log before it takes a number, so a revoked job cannot take
+// any later number without seeing its revocation.
 void RevokeJobs(const CommitLog& log, Job& own, const std::vector<std::string>& jobs,
                 const Recovery* request) {
   for (const std::string& job : jobs) log.Revoke(job);

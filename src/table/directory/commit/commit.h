@@ -5,24 +5,28 @@
 
 namespace lochan {
 
-/// Says what a commit is to do, given a log with no open commit. It is called under the lock, and again if
-/// another writer takes the number first. Nothing means that there is nothing to do.
+/// Makes a commit's record, given a log with no open commit, or returns nothing if there is nothing to do. It
+/// is called under the lock, and again if another writer takes the commit's number first.
 using PlanCommit = std::function<std::optional<CommitRecord>(const CommitLog& log, const LogState& state)>;
 
 /// Commits to a directory table, so that a crash at any point leaves the old rows or, after recovery, the
 /// new:
 ///
-///   lock, and wait for or finish the last commit; its number plus one is this commit's
-///   plan, and write the record
-///   confirm that it is the newest, that its files are still staged, and that they fit the table's definition
-///   delete markers
-///   decide: go is the point of no return
-///   clean up, publish, register and mark; close the record. These outlast any trouble that may pass.
+///   1. Take the lock, and wait for or finish the last commit. Its number plus one is this commit's.
+///   2. Call `plan`, and add the record to the log.
+///   3. Confirm that the record is the newest, that its files are still staged, and that they fit the table's
+///      definition.
+///   4. Delete the markers that the commit outdates.
+///   5. Write the decision "go". This is the point of no return.
+///   6. Delete the old files, publish the new ones, register and mark the partitions, and close the commit.
+///      These steps are retried after a transient failure.
+///
+/// docs/directory-commit.md explains why this is safe.
 ///
 /// Returns the record, or nothing if `plan` gave none. It adds to the summary's phases and marked partitions.
 /// Throws Error with code
 ///   kCommitUnknown  the decision is, or may be, go. The staged files must be kept, for recovery.
-///   any other       the table is as it was, and they may be discarded.
+///   any other       the table is as it was, and the staged files may be discarded.
 std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const PlanCommit& plan,
                                    WriteSummary& summary, const Recovery* request = nullptr);
 
@@ -30,7 +34,8 @@ std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const 
 /// CheckIsSameWrite().
 bool HasReceipt(const DirectoryTable& table);
 
-/// Afterwards those jobs cannot start a commit, and any that they had started is closed or stuck.
+/// Revokes `jobs` with an empty commit by `own`. Afterwards they cannot start a commit, and any commit that
+/// they had started is closed or stuck.
 void RevokeJobs(const CommitLog& log, Job& own, const std::vector<std::string>& jobs,
                 const Recovery* request = nullptr);
 

@@ -15,20 +15,22 @@ namespace {
 
 using enum LogEntry::Decision;
 
-// A listing tells these apart by their sizes.
+// The two decisions differ in length, so a listing tells them apart without reading the file.
 constexpr std::string_view kGoText = "go";
 constexpr std::string_view kAbortText = "abort";
 constexpr std::string_view kRevoked = "revoked-";
 constexpr std::string_view kNewerVersion = "version-";
 constexpr auto kOutcomes = std::to_array<std::string_view>({"published", "aborted", "given-up"});
 
-// Readers look back over the last few commits, and `lochan wait` over those since one that went wrong.
+// How many commits the log keeps. Readers look back over the last few, and `lochan wait` over all since one
+// that was aborted or taken over.
 constexpr std::int64_t kKept = 8;
 constexpr std::int64_t kKeptAfterTrouble = 100;
 constexpr std::int64_t kWeekMillis = std::int64_t{7} * 86'400'000;
 
 std::string DirectoryOf(const DirectoryTable& table) { return table.location() + "/_lochan/log/"; }
 
+// Adds one of a commit's files to its entry. `part` is what follows the dot in the file's name.
 void Note(LogEntry& entry, std::string_view part, const FileInfo& file) {
   constexpr std::string_view kOwner = "owner-";
   entry.files.push_back(file.path);
@@ -59,8 +61,8 @@ bool LogState::Holds(std::int64_t number) const {
 
 const LogEntry* LogState::open() const {
   const auto found = entries.find(newest());
-  return found == entries.end() || found->second.closed_millis || found->second.stuck ? nullptr
-                                                                                      : &found->second;
+  if (found == entries.end() || found->second.closed_millis || found->second.stuck) return nullptr;
+  return &found->second;
 }
 
 std::vector<const LogEntry*> LogState::stuck() const {
@@ -86,6 +88,8 @@ std::string CommitLog::Path(std::int64_t number, std::string_view part) const {
   return Format("{}{:012}.{}", DirectoryOf(table_), number, part);
 }
 
+// A stalled creator can enter its table in the catalog after another job has aborted its commit. The log then
+// has that abort, and no "go".
 bool CommitLog::HasAbortedCreation(const LogState& state) const {
   const auto entries = std::views::values(state.entries);
   if (table_.services().create || table_.definition().id.empty() ||
@@ -124,14 +128,16 @@ LogState CommitLog::List() const {
            "The log of {} has format {}, and this lochan reads up to {}. Upgrade lochan.", table_.name(),
            name, CommitRecord::kVersion);
     } else if (name.ends_with(".tmp")) {
-      state.litter.push_back(std::move(file));
+      state.temporary_files.push_back(std::move(file));
     }
   }
-  // Pruning never reaches the last commit. A listing of a directory can miss a file that is added meanwhile.
-  if (LogEntry* last = state.entries.empty() ? nullptr : &state.entries.rbegin()->second;
-      last != nullptr && !last->has_record && last->decision == kGo) {
-    last->has_record = true;
-    if (!table_.storage()->Stat(Path(last->number, "commit"))) lost_record_ = last->number;
+  if (state.entries.empty()) return state;
+
+  // The last commit is never pruned, so if it has a "go" it must have a record. The listing may only have
+  // missed the record, since a listing of a directory can miss a file that is added meanwhile.
+  if (LogEntry& last = state.entries.rbegin()->second; !last.has_record && last.decision == kGo) {
+    last.has_record = true;
+    if (!table_.storage()->Stat(Path(last.number, "commit"))) lost_record_ = last.number;
   }
   return state;
 }
@@ -157,16 +163,16 @@ std::shared_ptr<const CommitRecord> CommitLog::Read(std::int64_t number) const {
   return records_[number];
 }
 
-CommitRecord CommitLog::Remainder(const LogEntry& stuck) const {
-  const std::shared_ptr<const CommitRecord> whole = Read(stuck.number);
+CommitRecord CommitLog::Remainder(const LogEntry& entry) const {
+  const std::shared_ptr<const CommitRecord> whole = Read(entry.number);
   CommitRecord rest = whole ? *whole : CommitRecord();
-  for (const std::string& path : stuck.covers) {
+  for (const std::string& path : entry.covers) {
     const std::string text = table_.storage()->ReadAll(path).value_or("");
     const std::vector<std::string_view> lines = Split(text, '\n');
     const std::set<std::string_view> names(lines.begin(), lines.end() - 1);
     std::erase_if(rest.changes, [&](const DirectoryChange& change) { return names.contains(change.name); });
   }
-  Check(stuck.number, [&] { CheckLocations(rest, table_); });
+  Check(entry.number, [&] { CheckLocations(rest, table_); });
   return rest;
 }
 
@@ -195,12 +201,13 @@ LogEntry::Decision CommitLog::Decide(std::int64_t number, LogEntry::Decision wan
   const std::string path = Path(number, "decision");
   if (table_.storage()->Create(path, wanted == kGo ? kGoText : kAbortText)) return wanted;
   const std::optional<std::string> text = table_.storage()->ReadAll(path);
-  if (text && text != kGoText && text != kAbortText) {
+  if (!text) return kNone;
+  if (text != kGoText && text != kAbortText) {
     Fail(ErrorCode::kCorrupt,
          "{} is damaged, so nothing was deleted. Give the commit up with `lochan recover {} --abandon`.",
          path, table_.name());
   }
-  return !text ? kNone : text == kGoText ? kGo : kAbort;
+  return text == kGoText ? kGo : kAbort;
 }
 
 void CommitLog::MarkPublished(std::int64_t number) const {
@@ -236,18 +243,20 @@ std::vector<std::string> CommitLog::Prunable(const LogState& state, std::int64_t
   std::vector<std::string> paths;
   for (const auto& [number, entry] : state.entries) {
     if (number > newest - kKept || (entry.is_troubled() && number > newest - kKeptAfterTrouble)) break;
-    // A stuck commit stays until it is closed, and the file that says so goes last.
+    // A stuck commit stays until it is closed. Its `.closed` file is left for a later pruning, or a partial
+    // deletion could make the commit look stuck again.
     const bool was_stuck = entry.stuck && entry.has_record;
     if (was_stuck && !entry.closed_millis) continue;
     for (const std::string& path : entry.files) {
       if (!was_stuck || !path.ends_with(".closed")) paths.push_back(path);
     }
   }
+
   const auto add_if_old = [&](const FileInfo& file) {
     if (file.modified_millis < NowMillis() - kWeekMillis) paths.push_back(file.path);
   };
   std::ranges::for_each(state.revoked | std::views::values, add_if_old);
-  std::ranges::for_each(state.litter, add_if_old);
+  std::ranges::for_each(state.temporary_files, add_if_old);
   return paths;
 }
 

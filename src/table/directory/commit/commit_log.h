@@ -6,21 +6,21 @@
 
 namespace lochan {
 
-/// What the names and sizes of one commit's files in the log say of it.
+/// One commit's state, as far as the names and sizes of its files in the log show it.
 struct LogEntry {
   enum class Decision : std::uint8_t { kNone, kGo, kAbort };
 
   std::int64_t number = 0;
   bool has_record = false;
   Decision decision = Decision::kNone;
-  int takeovers = 0;       ///< How many jobs have taken it over, one from the other.
-  bool published = false;  ///< All is done but its markers.
-  bool stuck = false;      ///< It cannot be finished.
+  int takeovers = 0;       ///< How many times the commit has been taken over.
+  bool published = false;  ///< Only writing the markers and closing remain.
+  bool stuck = false;      ///< The commit cannot be finished.
   std::optional<std::int64_t> closed_millis;
-  std::vector<std::string> covers;  ///< The files that say which of its partitions later commits took.
+  std::vector<std::string> covers;  ///< Files that name the directories which later commits took over.
   std::vector<std::string> files;
 
-  /// Something went wrong with it, so its markers may need a closer look.
+  /// The commit was aborted or taken over, so its markers may have been written late or restored.
   bool is_troubled() const { return takeovers > 0 || decision == Decision::kAbort; }
 };
 
@@ -28,7 +28,7 @@ struct LogEntry {
 struct LogState {
   std::map<std::int64_t, LogEntry> entries;
   std::map<std::string, FileInfo> revoked;  ///< By job.
-  std::vector<FileInfo> litter;             ///< Temporary files.
+  std::vector<FileInfo> temporary_files;
 
   /// The highest number with a record, or 0.
   std::int64_t newest() const;
@@ -38,17 +38,18 @@ struct LogState {
   /// The newest commit, unless it is closed or stuck. Only the newest can be open.
   const LogEntry* open() const;
   std::vector<const LogEntry*> stuck() const;
-  /// Both kinds.
+  /// The stuck commits, and the open one.
   std::vector<const LogEntry*> Unfinished() const;
 };
 
-/// A commit, as the job that wrote it or took it over holds it.
+/// A job's right to act on a commit. `takeovers` is 0 for the commit's writer, and N for the job that created
+/// `owner-N`.
 struct CommitOwnership {
   std::int64_t number = 0;
   int takeovers = 0;
 
-  /// False once another job has taken it over or closed it, and for a number that was free only because it
-  /// had been pruned.
+  /// False once another job has taken the commit over, or it is closed or stuck. Also false if the number was
+  /// free only because an old commit of that number had been pruned.
   bool IsCurrent(const LogState& state) const;
 };
 
@@ -59,27 +60,30 @@ class CommitLog {
 
   const DirectoryTable& table() const { return table_; }
 
-  /// One request. Unlike the rest, it is thread-safe.
+  /// Lists the log, normally in one request. Unlike the other methods, this is thread-safe.
   LogState List() const;
 
-  /// Null if it has been pruned.
+  /// A commit's record, which is cached. Null if the record has been pruned.
   std::shared_ptr<const CommitRecord> Read(std::int64_t number) const;
-  /// The part of an open or stuck commit that no later one has covered. Unlike Read(), it checks the
-  /// locations against the catalog, so what it gives may be acted on.
-  CommitRecord Remainder(const LogEntry& stuck) const;
-  /// The job that is to finish an open commit. Nothing if it has been pruned.
+  /// The record of an open or stuck commit, without the directories that later commits have taken over.
+  /// Unlike Read(), this checks the locations against the catalog, so the result is safe to act on.
+  CommitRecord Remainder(const LogEntry& entry) const;
+  /// The job that is to finish an open commit. Nothing if the commit has been pruned.
   std::optional<std::string> OwnerOf(const LogEntry& open) const;
   std::string WhyStuck(std::int64_t number) const;
 
   /// These two return false if another job was first.
   bool Add(std::int64_t number, const CommitRecord& record) const;
   bool TakeOver(const CommitOwnership& ownership, const std::string& job) const;
-  /// Returns the decision that stands.
+  /// Tries to store `wanted`. Returns the decision that stands, which is another job's if that came first, or
+  /// kNone if that job's decision has been pruned since.
   LogEntry::Decision Decide(std::int64_t number, LogEntry::Decision wanted) const;
 
   void MarkPublished(std::int64_t number) const;
   void MarkStuck(std::int64_t number, std::string_view why) const;
+  /// Notes that commit `by` has taken over these directories from the stuck commit.
   void Cover(std::int64_t stuck, std::int64_t by, const std::vector<std::string>& names) const;
+  /// Forbids the job to start a commit. RevokeJobs() makes sure that the job sees this.
   void Revoke(const std::string& job) const;
 
   enum class Outcome : std::uint8_t { kPublished, kAborted, kGivenUp };
@@ -100,14 +104,14 @@ class CommitLog {
 
  private:
   std::string Path(std::int64_t number, std::string_view part) const;
-  /// Runs a check of that commit's record, and says what to do if it fails.
+  /// Runs a check of a commit's record. If the record is bad, adds its path and the remedy to the error.
   void Check(std::int64_t number, const std::function<void()>& check) const;
 
   const DirectoryTable& table_;
   mutable std::map<std::int64_t, std::shared_ptr<const CommitRecord>> records_;
   mutable std::vector<std::int64_t> finished_;
-  mutable std::atomic<std::int64_t> lost_record_ =
-      0;  // The number of a decided commit whose record is missing.
+  // The number of a decided commit whose record is missing.
+  mutable std::atomic<std::int64_t> lost_record_ = 0;
 };
 
 }  // namespace lochan

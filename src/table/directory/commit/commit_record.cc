@@ -18,17 +18,22 @@ using nlohmann::json;
 
 constexpr auto kDataNames = std::to_array<std::string_view>({"untouched", "added", "replaced", "dropped"});
 
-// JSON holds only UTF-8, and a file's name need not be that. So `%` and the bytes beyond ASCII of such a name
-// are escaped.
-std::string Spell(std::string_view name) {
+// JSON holds only UTF-8, but a file's name can be any bytes. So `%` is always percent-encoded, and so are the
+// non-ASCII bytes of a name that is not UTF-8.
+std::string EscapeName(std::string_view name) {
   const bool is_text = IsUtf8(name);
   std::string text;
-  for (const unsigned char byte : name)
-    byte == '%' || (byte >= 0x80 && !is_text) ? void(text += Format("%{:02X}", byte)) : text.push_back(byte);
+  for (const unsigned char byte : name) {
+    if (byte == '%' || (byte >= 0x80 && !is_text)) {
+      text += Format("%{:02X}", byte);
+    } else {
+      text.push_back(static_cast<char>(byte));
+    }
+  }
   return text;
 }
 
-std::string Unspell(const json& node) {
+std::string UnescapeName(const json& node) {
   const auto& text = node.get_ref<const std::string&>();
   std::string name;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -50,10 +55,10 @@ std::optional<std::int64_t> OptionalNumber(const json& node) {
 // Paths are relative to the partition's directory, so a table can be moved with an open commit.
 json ToJson(const DirectoryChange& change) {
   const auto relative = [&](std::string_view path) {
-    return Spell(path.substr(std::min(path.size(), change.path.size() + 1)));
+    return EscapeName(path.substr(std::min(path.size(), change.path.size() + 1)));
   };
-  json node = {{"name", Spell(change.name)}, {"data", kDataNames[static_cast<int>(change.data)]}};
-  if (change.custom_location) node["location"] = Spell(change.path);
+  json node = {{"name", EscapeName(change.name)}, {"data", kDataNames[static_cast<int>(change.data)]}};
+  if (change.custom_location) node["location"] = EscapeName(change.path);
   for (const FileInfo& file : change.old_files)
     node["old"].push_back({relative(file.path), file.size, file.modified_millis, file.etag});
   for (const StagedFile& file : change.new_files)
@@ -72,9 +77,11 @@ json ToJson(const DirectoryChange& change) {
   return node;
 }
 
-// Only a drop deletes anything but data files, and the directory itself if that is a link or a placeholder.
+// The full path of a file that a record names. A damaged record must not touch other files, so this refuses
+// all but the partition's data files. Only a drop may name others, or the directory itself if that is a link
+// or a placeholder.
 std::string FileIn(const DirectoryChange& change, const json& spelled, const DirectoryTable& table) {
-  const std::string relative = Unspell(spelled);
+  const std::string relative = UnescapeName(spelled);
   const bool drops = change.data == DirectoryChange::Data::kDropped;
   if (relative.contains('\0') || relative.starts_with('/') ||
       std::ranges::contains(Split(relative, '/'), "..") || change.data == DirectoryChange::Data::kUntouched ||
@@ -86,7 +93,7 @@ std::string FileIn(const DirectoryChange& change, const json& spelled, const Dir
 }
 
 DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const DirectoryTable& table) {
-  DirectoryChange change{.name = Unspell(node.at("name")), .custom_location = node.contains("location")};
+  DirectoryChange change{.name = UnescapeName(node.at("name")), .custom_location = node.contains("location")};
   if (table.has_definition()) change.values = table.names().ParseName(change.name);
   const auto* const data = std::ranges::find(kDataNames, node.at("data").get<std::string>());
   change.data = static_cast<DirectoryChange::Data>(data - kDataNames.begin());
@@ -96,8 +103,9 @@ DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const
     Fail(ErrorCode::kCorrupt, "its change to {} makes no sense", Excerpt(change.name));
   change.path =
       change.custom_location
-          ? Unspell(node["location"])
+          ? UnescapeName(node["location"])
           : JoinPath(table.location(), change.name.empty() ? "" : table.names().PathOfName(change.name));
+
   for (const json& file : node.value("old", json::array())) {
     if (change.data == DirectoryChange::Data::kAdded)
       Fail(ErrorCode::kCorrupt, "it is an append that deletes files");
@@ -112,6 +120,7 @@ DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const
       staged.handle =
           StagedPath(staged.path, StagingDirectory(table, change.path, change.custom_location, staged_by));
   }
+
   change.creates = node.value("create", false);
   change.unmarks = node.value("unmark", false);
   change.marks = node.value("mark", false);
@@ -134,15 +143,15 @@ bool CommitRecord::only_adds() const {
          });
 }
 
-// One change a line, so that no more than one is held as JSON at a time.
+// A header line, then one line for each change, so that only one change is held as JSON at a time.
 std::string CommitRecord::Serialize() const {
   json head = {{"version", kVersion},       {"job", job},
-               {"staged_by", staged_by},    {"commit_id", Spell(commit_id)},
+               {"staged_by", staged_by},    {"commit_id", EscapeName(commit_id)},
                {"changes", changes.size()}, {"covers", json::object()}};
   if (!fingerprint.empty()) head["fingerprint"] = fingerprint;
   if (!creates.empty()) head["creates"] = creates;
   for (const auto& [number, names] : covers) {
-    for (const std::string& name : names) head["covers"][std::to_string(number)].push_back(Spell(name));
+    for (const std::string& name : names) head["covers"][std::to_string(number)].push_back(EscapeName(name));
   }
   std::string text = head.dump() + "\n";
   for (const DirectoryChange& change : changes) text += ToJson(change).dump() + "\n";
@@ -157,20 +166,21 @@ CommitRecord CommitRecord::Parse(std::string_view text, const DirectoryTable& ta
       Fail(ErrorCode::kUnsupported,
            "it has format version {}, and this lochan reads up to {}. Upgrade lochan.", version, kVersion);
     }
-    CommitRecord record{head.at("job"), head.at("staged_by"), Unspell(head.at("commit_id")),
+    CommitRecord record{head.at("job"), head.at("staged_by"), UnescapeName(head.at("commit_id")),
                         head.value("fingerprint", ""), head.value("creates", "")};
     if (!IsJobId(record.job) || !IsJobId(record.staged_by)) Fail(ErrorCode::kCorrupt, "it names no job");
     if (head.at("changes") != lines.size() - 2 || !lines.back().empty())
       Fail(ErrorCode::kCorrupt, "it is cut short");
     for (const auto& [number, names] : head.at("covers").items()) {
       for (const json& name : names)
-        record.covers[ParseNumber<std::int64_t>(number).value_or(0)].push_back(Unspell(name));
+        record.covers[ParseNumber<std::int64_t>(number).value_or(0)].push_back(UnescapeName(name));
     }
     try {
       for (const std::string_view line : std::span(lines).subspan(1, lines.size() - 2))
         record.changes.push_back(ChangeFrom(ParseJson(line), record.staged_by, table));
     } catch (const Error&) {
-      // A creation that came to nothing can leave its record in the directory of a table with other keys.
+      // A failed CREATE TABLE can leave its record in a directory that a table with other partition keys now
+      // uses. Its changes then do not parse, and are ignored.
       if (record.creates.empty() || record.creates == table.definition().id) throw;
       record.changes.clear();
     }
@@ -184,7 +194,7 @@ void CheckLocations(const CommitRecord& record, const DirectoryTable& table) {
   if (!table.has_definition()) return;
   std::optional<std::set<std::pair<std::string, std::string>>> registered;
   for (const DirectoryChange& change : record.changes) {
-    // Of a dropped partition that lives elsewhere, nothing is touched but the catalog.
+    // Dropping a partition at a custom location changes only the catalog, so there is nothing to check.
     if (!change.custom_location || (change.data == DirectoryChange::Data::kDropped && !change.unmarks &&
                                     !change.marks && !change.creates && !change.old_marker_millis))
       continue;

@@ -4,13 +4,13 @@
 
 namespace lochan {
 
-/// What a commit does to one partition's directory. Each part can be done twice without harm.
+/// What a commit does to one partition's directory. Every step is idempotent.
 struct DirectoryChange {
   enum class Data : std::uint8_t {
     kUntouched,
     kAdded,
-    kReplaced,  ///< Any data file but the new ones is in `old_files`.
-    kDropped,   ///< So is every other file, and the catalog forgets the partition.
+    kReplaced,  ///< `old_files` has every data file but the new ones.
+    kDropped,   ///< `old_files` also has what goes with the data, and the partition is unregistered.
   };
 
   /// A change that does nothing yet.
@@ -24,8 +24,8 @@ struct DirectoryChange {
   std::vector<FileInfo> old_files;
   std::vector<StagedFile> new_files;  ///< In the order written.
   bool creates = false;               ///< The directory exists afterwards, even without files.
-  bool unmarks = false;               ///< Its marker goes before the decision.
-  /// When the marker that it had was written. An abort puts it back.
+  bool unmarks = false;               ///< The marker is deleted before the decision.
+  /// The time of the marker that the directory had, if any. An abort puts that marker back.
   std::optional<std::int64_t> old_marker_millis;
   bool marks = false;
   std::optional<PartitionStatistics> statistics;  ///< To register, as absolute values.
@@ -36,17 +36,19 @@ struct CommitRecord {
   static constexpr int kVersion = 1;
 
   std::string job;  ///< The writer's.
-  /// The job that staged the new files. If it is another, they are also an earlier commit's.
+  /// The job that staged the new files. It differs from `job` in a shared write, and in a commit that resumes
+  /// a stuck one. Aborting such a commit must keep the files, which another attempt may need.
   std::string staged_by;
   std::string commit_id;
   std::string fingerprint;  ///< Of the write, or empty.
-  /// The id of the table, if this commit creates it. That the catalog has the table then decides the commit.
+  /// The table's id, if this commit creates the table. The commit is then decided by the table's entry in the
+  /// catalog.
   std::string creates;
   std::vector<DirectoryChange> changes;
-  /// By the number of a stuck commit, the directories that this one takes off it.
+  /// The directories that this commit takes over from stuck commits, by the stuck commit's number.
   std::map<std::int64_t, std::vector<std::string>> covers;
 
-  /// Whether a reader may go on without it, and see the table as it was before.
+  /// Whether the commit only adds files, so that a reader can skip them and see the table as it was before.
   bool only_adds() const;
 
   std::string Serialize() const;

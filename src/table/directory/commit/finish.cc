@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
@@ -41,7 +40,8 @@ struct Registrations {
   std::vector<RegisteredPartition> registered;
 };
 
-// The location is for a partition that a late drop has taken out.
+// Each entry has its custom location, in case a late drop has unregistered the partition and it must be added
+// again.
 Registrations RegistrationsOf(const CommitRecord& record) {
   Registrations result;
   for (const DirectoryChange& change : record.changes) {
@@ -53,8 +53,8 @@ Registrations RegistrationsOf(const CommitRecord& record) {
   return result;
 }
 
-void TellWatchers(const DirectoryTable& table, const CommitRecord& record,
-                  const std::vector<std::string>& dropped) {
+void NotifyWatchers(const DirectoryTable& table, const CommitRecord& record,
+                    const std::vector<std::string>& dropped) {
   if (table.watchers().empty()) return;
   std::vector<RegisteredPartition> written;
   for (const DirectoryChange& change : record.changes) {
@@ -68,14 +68,18 @@ void TellWatchers(const DirectoryTable& table, const CommitRecord& record,
 
 }  // namespace
 
-// What it repeats can be overtaken in turn, so it goes on until it finds nothing new.
+// This job can stall here too, and overwrite still later commits. So it repeats until the log shows no newer
+// commit.
 void RepeatLaterRegistrations(const CommitLog& log, std::int64_t since) {
   PartitionRegistry& registry = *log.table().registry();
-  for (bool repeated = !registry.has_transactions(); std::exchange(repeated, false);) {
+  if (registry.has_transactions()) return;
+  bool repeated = false;
+  do {
+    repeated = false;
     const LogState state = log.List();
     for (const auto& [number, entry] : state.entries) {
-      const auto record =
-          number > since && entry.decision == LogEntry::Decision::kGo ? log.Read(number) : nullptr;
+      if (number <= since || entry.decision != LogEntry::Decision::kGo) continue;
+      const std::shared_ptr<const CommitRecord> record = log.Read(number);
       if (!record) continue;
       if (number > since + 1 && !state.entries.contains(since + 1)) {
         log.table().context().Warn(
@@ -89,7 +93,7 @@ void RepeatLaterRegistrations(const CommitLog& log, std::int64_t since) {
       since = number;
       repeated = true;
     }
-  }
+  } while (repeated);
 }
 
 void DiscardStaged(const DirectoryTable& table, const std::vector<const StagedFile*>& files) {
@@ -129,18 +133,20 @@ Completion::Completion(const CommitLog& log, const CommitRecord& record, CommitO
       lock_(lock),
       context_(table_.context().IgnoringFirstCancel()) {}
 
-// Old files go before new ones come, so that no engine ever sees both. Each step has ended, on every thread,
-// before the next begins.
+// Old files are deleted before new ones are published, so that no engine ever sees both. Each step ends, on
+// every thread, before the next begins.
 bool Completion::Apply(std::vector<WriteSummary::Phase>& phases) {
   const auto any = [this](const auto& test) { return std::ranges::any_of(record_.changes, test); };
   TakeOverStuckFiles();
   const auto [dropped, registered] = RegistrationsOf(record_);
   if (!dropped.empty() && !Fenced([&](PartitionRegistry& registry) { registry.Unregister(dropped); }))
     return false;
+
   if (!cleaned_up_ &&
       any([](const DirectoryChange& change) { return !change.old_files.empty() || change.data == kDropped; }))
     Timed(phases, "clean up", [this] { CleanUp(); });
   cleaned_up_ = true;
+
   if (any([](const DirectoryChange& change) { return !change.new_files.empty() || change.creates; }))
     Timed(phases, "publish", [this] { Publish(); });
   bool current = true;
@@ -151,13 +157,17 @@ bool Completion::Apply(std::vector<WriteSummary::Phase>& phases) {
       });
     });
   }
-  if (current) TellWatchers(table_, record_, dropped);
-  if (current && !record_.commit_id.empty())
+  if (!current) return false;
+
+  NotifyWatchers(table_, record_, dropped);
+  if (!record_.commit_id.empty())
     table_.storage()->Write(ReceiptPath(table_.location(), record_.commit_id), record_.fingerprint);
-  return current;
+  return true;
 }
 
-// Once its staged files are gone, the stuck commit's writer can publish nothing more, should it wake.
+// Discards what stuck commits staged for the directories that this commit takes over, so that their writers
+// can publish nothing there if they wake. Files that this commit itself publishes are kept. A stuck commit
+// with no directory left is closed.
 void Completion::TakeOverStuckFiles() const {
   if (record_.covers.empty()) return;
   std::set<std::string> inherited;
@@ -179,8 +189,11 @@ void Completion::TakeOverStuckFiles() const {
       }
     }
     DiscardStaged(table_, files);
-    taken.size() == rest.changes.size() ? log_.Close(stuck->number, rest.job, CommitLog::Outcome::kGivenUp)
-                                        : log_.Cover(stuck->number, ownership_.number, covered->second);
+    if (taken.size() == rest.changes.size()) {
+      log_.Close(stuck->number, rest.job, CommitLog::Outcome::kGivenUp);
+    } else {
+      log_.Cover(stuck->number, ownership_.number, covered->second);
+    }
   }
 }
 
@@ -194,8 +207,10 @@ void Completion::CleanUp() {
       if (AbilitiesOf(file.path).has_directories) local.insert(ParentOf(file.path));
     }
   }
+
   const std::size_t width = table_.Width(option::kCleanupThreads);
-  // While this job was stalled, the commit may have been abandoned in favour of the old files.
+  // If this job stalls, its commit may be abandoned in favour of the old files. So while deleting, it checks
+  // that it still owns the commit whenever the last check is a second old.
   std::mutex mutex;
   DeleteFiles(storage, paths, context_, width, [&] {
     const std::scoped_lock lock(mutex);
@@ -207,6 +222,8 @@ void Completion::CleanUp() {
   });
   const std::vector<std::string> directories(local.begin(), local.end());
   ForEach(context_, width, directories.size(), [&](std::size_t i) { storage.SyncDirectory(directories[i]); });
+
+  // Remove the directories of dropped partitions, and the parents that this leaves empty.
   std::set<std::string> parents;
   for (const DirectoryChange& change : record_.changes) {
     if (change.data != kDropped || change.custom_location) continue;
@@ -230,6 +247,7 @@ void Completion::Publish() {
     }
   }
   published_.resize(files.size());
+
   std::atomic<std::int64_t> published = 0;
   std::function<void(std::size_t)> add;
   TaskWindow window(context_, table_.Width(option::kPublishThreads));
@@ -248,17 +266,17 @@ void Completion::Publish() {
   RemoveStagingDirectories(table_, files);
 }
 
-// A later commit registers in a later transaction, so what passes this check cannot land over what it stored.
+// A later commit registers in a later transaction, so a change that passes the check cannot overwrite that
+// commit's registrations.
 bool Completion::Fenced(const std::function<void(PartitionRegistry&)>& change) const {
   PartitionRegistry* registry = table_.registry();
+  if (registry == nullptr) return true;
   bool current = true;
-  if (registry != nullptr) {
-    registry->Atomically([&] {
-      current = ownership_.IsCurrent(log_.List());
-      if (current) change(*registry);
-    });
-    if (current) RepeatLaterRegistrations(log_, ownership_.number);
-  }
+  registry->Atomically([&] {
+    current = ownership_.IsCurrent(log_.List());
+    if (current) change(*registry);
+  });
+  if (current) RepeatLaterRegistrations(log_, ownership_.number);
   return current;
 }
 
@@ -276,7 +294,9 @@ void Completion::RestoreMarkers() {
       record_, [](const DirectoryChange& change) { return change.old_marker_millis.has_value(); }));
 }
 
-// A marker is a plain write, which nothing fences. So the leases are checked before, and the log afterwards.
+// Returns false if this job no longer owns the commit. A marker is a plain write, so the store cannot refuse
+// a late one. Hence two checks of the log: before writing, if the heartbeat or the lock may have lapsed, and
+// always afterwards, even after a failure.
 bool Completion::WriteMarkers(const std::vector<const DirectoryChange*>& changes) {
   if (changes.empty()) return true;
   bool lapsed = job_.longest_silence() >= job_.lease() / 2;
@@ -286,6 +306,7 @@ bool Completion::WriteMarkers(const std::vector<const DirectoryChange*>& changes
     lapsed = true;
   }
   if (lapsed && !ownership_.IsCurrent(log_.List())) return false;
+
   std::optional<Error> failure;
   try {
     ForEach(
@@ -304,7 +325,9 @@ bool Completion::WriteMarkers(const std::vector<const DirectoryChange*>& changes
   return true;
 }
 
-// A marker may stay only if the last later commit to deal with its directory has put one there too.
+// Deletes the markers that this job wrote too late. A marker stays if no later commit marks or unmarks its
+// directory, or if the last that does is closed and has marked it too. A pruned commit may have unmarked any
+// directory.
 void Completion::WithdrawOvertakenMarkers(const std::vector<const DirectoryChange*>& changes,
                                           const LogState& state) const {
   std::map<std::string, bool> stays;

@@ -6,32 +6,34 @@
 
 namespace lochan {
 
-/// The steps after a commit's decision, for its writer or for a job that took it over. Any of them may be
-/// repeated, and may come late: they name exact files, and publishing uses a staged file up.
+/// The steps after a commit's decision, for its writer or for a job that took it over. Any step may be
+/// repeated or arrive late without harm: deletes name exact files, and a staged file can be published only
+/// once.
 class Completion {
  public:
-  /// All must outlive it. `record` may leave out the files that are dealt with already. Make it before the
-  /// listing of the log that shows the commit to be this job's.
+  /// The arguments must outlive this object. `record` may leave out files that are already deleted or
+  /// published. Construct it before the listing of the log that shows that this job owns the commit, since
+  /// the age of that listing is counted from here.
   Completion(const CommitLog& log, const CommitRecord& record, CommitOwnership ownership, const Job& job,
              Lock& lock);
 
-  /// Deletes, publishes and registers. Returns false, and stops, on finding that the commit is no longer its
-  /// own. Called again after a failure, it goes on where it stopped.
+  /// Deletes the old files, publishes the new ones and registers the partitions. Stops and returns false on
+  /// finding that this job no longer owns the commit. After a failure, another call resumes the work.
   bool Apply(std::vector<WriteSummary::Phase>& phases);
-  /// Returns how many partitions it marked, or nothing as above.
+  /// Writes the markers. Returns how many, or nothing if this job no longer owns the commit.
   std::optional<std::int64_t> Mark();
   /// After an abort: puts back the markers that there were.
   void RestoreMarkers();
 
-  /// `state` is a listing since the record was added; what it shows to be old is pruned.
+  /// Closes the commit, and prunes the old commits in `state`, a listing made after the record was added.
   void Close(const LogState& state, CommitLog::Outcome outcome) const;
 
  private:
   void TakeOverStuckFiles() const;
   void CleanUp();
   void Publish();
-  /// Runs `change` in the catalog's transaction, after making sure inside it that the commit is still its
-  /// own.
+  /// Runs `change` in a catalog transaction that first checks that this job still owns the commit. Returns
+  /// false if it does not.
   bool Fenced(const std::function<void(PartitionRegistry&)>& change) const;
   bool WriteMarkers(const std::vector<const DirectoryChange*>& changes);
   void WithdrawOvertakenMarkers(const std::vector<const DirectoryChange*>& changes,
@@ -49,8 +51,8 @@ class Completion {
   std::vector<char> published_;  // For each new file, in the record's order.
 };
 
-/// Call after changing a registry that has no transactions. The change may have landed over those of the
-/// commits after number `since`, so theirs are made again.
+/// Call after changing the registry. Without transactions, a stalled writer's change may have overwritten the
+/// registrations of the commits after number `since`, so this applies those again.
 void RepeatLaterRegistrations(const CommitLog& log, std::int64_t since);
 
 /// Discards the files, and removes the directories that they were staged in.

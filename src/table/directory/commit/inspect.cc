@@ -15,13 +15,15 @@ namespace {
 
 using enum DirectoryChange::Data;
 
-// A file with no time is one that a stuck commit may yet have published.
+// A recorded file without a time was never listed: it is a stuck commit's, which may be published late.
 bool IsSameFile(const FileInfo& recorded, const FileInfo& found) {
   if (recorded.size != found.size) return false;
   if (!recorded.etag.empty()) return recorded.etag == found.etag;
   return recorded.modified_millis == 0 || recorded.modified_millis == found.modified_millis;
 }
 
+// Removes from `change` the work that `listed` shows to be done, and notes data files that the commit does
+// not know.
 void Compare(const DirectoryTable& table, const std::vector<FileInfo>& listed, DirectoryChange& change,
              Inspection::Finding& finding) {
   std::map<std::string_view, const FileInfo*> unknown;
@@ -35,8 +37,9 @@ void Compare(const DirectoryTable& table, const std::vector<FileInfo>& listed, D
     const auto found = unknown.find(file.path);
     const bool there = found != unknown.end() && IsSameFile(file, *found->second);
     if (there) unknown.erase(found);
-    finding.begun = finding.begun || (!there && file.modified_millis != 0);
-    return !there && file.modified_millis != 0;
+    const bool deleted = !there && file.modified_millis != 0;
+    finding.begun = finding.begun || deleted;
+    return deleted;
   });
   for (const auto& [path, file] : unknown) {
     const std::string_view relative = path.substr(std::min(path.size(), change.path.size() + 1));
@@ -45,7 +48,7 @@ void Compare(const DirectoryTable& table, const std::vector<FileInfo>& listed, D
   }
 }
 
-// What a listing alone tells. It finds no lost files.
+// The part of Inspect() that needs only a listing. It does not look for lost files.
 Inspection InspectListing(const DirectoryTable& table, const CommitRecord& record) {
   Inspection result{record, std::vector<Inspection::Finding>(record.changes.size())};
   std::vector<DirectoryChange>& changes = result.rest.changes;
@@ -75,7 +78,8 @@ std::vector<std::vector<FileInfo>> ListEverything(const DirectoryTable& table,
   const std::size_t width = table.Width(option::kListParallelism);
   std::vector<std::vector<FileInfo>> trees(directories.size());
   if (!AbilitiesOf(table.location()).stages_in_files) {
-    trees = ListTrees(*table.storage(), directories, table.context(), width);  // It leaves nothing out there.
+    // On an object store, ListTrees() includes hidden files.
+    trees = ListTrees(*table.storage(), directories, table.context(), width);
   } else {
     ForEach(table.context(), width, directories.size(), [&](std::size_t i) {
       trees[i] = ListAll(*table.storage(),
@@ -99,16 +103,16 @@ Inspection Inspect(const DirectoryTable& table, const CommitRecord& record) {
     for (StagedFile& file : changes[i].new_files) waiting.emplace_back(i, &file);
   }
   std::vector<char> lost(waiting.size());
-  // Its writer may only have stalled, and have published the file since the listing.
+  // A file that is no longer staged is not lost if its writer had only stalled, and has published it since
+  // the listing.
   ForEach(
       table.context(), table.Width(option::kListParallelism), waiting.size(),
       [&](std::size_t i) {
-        lost[i] =
-            !table.storage()->IsStaged(*waiting[i].second) && !table.storage()->Stat(waiting[i].second->path)
-                ? 1
-                : 0;
+        const StagedFile& file = *waiting[i].second;
+        if (!table.storage()->IsStaged(file) && !table.storage()->Stat(file.path)) lost[i] = 1;
       },
       "checking staged files");
+
   for (std::size_t i = 0; i < waiting.size(); ++i) {
     if (lost[i] != 0)
       result.findings[waiting[i].first].lost.push_back(std::exchange(waiting[i].second->path, ""));

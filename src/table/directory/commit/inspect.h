@@ -16,17 +16,17 @@ struct Inspection {
   CommitRecord rest;
   std::vector<Finding> findings;  ///< One for each change.
 
-  /// Why it cannot be finished; empty if it can.
+  /// Why the commit cannot be finished; empty if it can.
   std::string Obstacle() const;
 };
 
 Inspection Inspect(const DirectoryTable& table, const CommitRecord& record);
 
-/// Whether the files show that a commit got past its decision, whatever the log says: it has deleted or
-/// published some, and no other tool has written there.
+/// Whether the files prove that a commit was decided, whatever the log says: it has deleted or published
+/// some, and no other tool has written in its directories.
 bool ShowsDecision(const DirectoryTable& table, const CommitRecord& record);
 
-/// Every file below the directories, hidden or not, and links as links.
+/// Every file below each directory, including hidden files. Links are listed, not followed.
 std::vector<std::vector<FileInfo>> ListEverything(const DirectoryTable& table,
                                                   const std::vector<std::string>& directories);
 

@@ -11,7 +11,8 @@
 namespace lochan {
 namespace {
 
-// The directories of `record` that the commits from `first` on have left marked, each with its marker's time.
+// Replays the commits from `first` on, and returns the directories of `record` that should have a marker,
+// each with the marker's time in `old_marker_millis`. A pruned commit may have unmarked any of them.
 std::vector<DirectoryChange> MarkedSince(const CommitLog& log, const LogState& state, std::int64_t first,
                                          const CommitRecord& record) {
   std::map<std::string, DirectoryChange> by_path;
@@ -48,8 +49,9 @@ void KeepMissing(const DirectoryTable& table, std::vector<DirectoryChange>& chan
   std::erase_if(changes, [](const DirectoryChange& change) { return !change.old_marker_millis; });
 }
 
-// It is a commit that is aborted at once. So no other comes between, a crash is recovered from, and
-// `lochan wait --newer-than` knows that the markers are older than they look.
+// Restores the markers by adding a commit and aborting it at once, since an abort puts markers back. That way
+// no other commit can come between, a crash here is recovered like any other, and `lochan wait --newer-than`
+// knows that the markers are older than they look.
 void Restore(const DirectoryTable& table, std::int64_t number, const CommitRecord& record, const Job& job,
              Lock& lock) {
   const CommitLog log(table);
@@ -62,6 +64,7 @@ void Restore(const DirectoryTable& table, std::int64_t number, const CommitRecor
     KeepMissing(table, restoring.changes);
     if (restoring.changes.empty()) return;
   } while (!log.Add(ownership.number, restoring));
+
   log.Decide(ownership.number, LogEntry::Decision::kAbort);
   if (!ownership.IsCurrent(log.List())) return;
   Completion completion(log, restoring, ownership, job, lock);

@@ -4,8 +4,8 @@
 
 namespace lochan {
 
-/// For a job that stalled, and deleted markers when commit `number`, with `record`, was no longer its own.
-/// Puts back those that the log says should be there. It takes the table's lock, and a failure is a warning.
+/// For a job that stalled, and deleted markers after it had lost commit `number`, whose record is `record`.
+/// Puts back the markers that the log says should exist. Takes the table's lock. A failure is only a warning.
 void RestoreLostMarkers(const DirectoryTable& table, std::int64_t number, const CommitRecord& record);
 
 }  // namespace lochan

@@ -16,8 +16,8 @@ namespace {
 using enum LogEntry::Decision;
 using Partitions = std::set<Partition, PartitionLess>;
 
-// If the catalog manages the partitions, those that it lacks are skipped. Otherwise one that does not exist
-// yet is marked as an empty partition.
+// A partition that does not exist is skipped if the catalog manages the partitions. Otherwise it is marked,
+// as an empty partition.
 std::vector<PartitionDirectory> DirectoriesToMark(const DirectoryTable& table,
                                                   const std::vector<Partition>& partitions) {
   std::vector<PartitionDirectory> directories = FindPartitions(table, PartitionSelector::Under(partitions));
@@ -51,8 +51,9 @@ std::vector<DirectoryChange> Unfinished(const CommitLog& log, const LogState& st
   return changes;
 }
 
-// Nobody will mark the partitions of a commit that is stuck, or whose writer is gone, until it is recovered.
-void RefuseToWaitInVain(const CommitLog& log, const LogState& state, const Partitions& wanted) {
+// Fails if a wanted partition is in a commit that is stuck or whose writer is gone, since nobody will mark it
+// until that commit is recovered.
+void FailIfRecoveryIsNeeded(const CommitLog& log, const LogState& state, const Partitions& wanted) {
   const DirectoryTable& table = log.table();
   for (const LogEntry* entry : state.Unfinished()) {
     std::vector<DirectoryChange> changes = log.Remainder(*entry).changes;
@@ -70,11 +71,11 @@ void RefuseToWaitInVain(const CommitLog& log, const LogState& state, const Parti
   }
 }
 
-// What the commits since one that went wrong say of a partition's marker.
-struct Doubt {
-  bool may_come_late = false;  // A job that was taken for dead had one to write.
-  bool unmarked = false;       // A later commit has left the partition without.
-  // An abort put it back, no later than `restored_by`, so it is older than its time says.
+// What the log says of a partition's marker, from the first aborted or taken-over commit on.
+struct MarkerHistory {
+  bool may_come_late = false;  // A job that was taken for dead may still write a marker.
+  bool unmarked = false;       // A later commit has unmarked the partition, so a marker is that late one.
+  // The marker's original time, if an abort wrote it again, no later than `restored_by`.
   std::optional<std::int64_t> true_millis;
   std::int64_t restored_by = 0;
 
@@ -91,8 +92,10 @@ struct Doubt {
   }
 };
 
-void DiscountDoubtfulMarkers(const CommitLog& log, const LogState& state, DoneMarkers::DoneTimes& done) {
-  std::map<Partition, Doubt, PartitionLess> doubts;
+// Corrects `done`: gives restored markers their original times, and removes markers that a stalled job may
+// have written late.
+void CorrectMarkersByLog(const CommitLog& log, const LogState& state, DoneMarkers::DoneTimes& done) {
+  std::map<Partition, MarkerHistory, PartitionLess> histories;
   bool troubled = false;
   for (const auto& [number, entry] : state.entries) {
     troubled = troubled || entry.is_troubled();
@@ -102,13 +105,14 @@ void DiscountDoubtfulMarkers(const CommitLog& log, const LogState& state, DoneMa
     // Where a partition has several directories, the one that is marked counts.
     for (const bool marks : {false, true}) {
       for (const DirectoryChange& change : record->changes) {
-        if (change.marks == marks && done.contains(change.values)) doubts[change.values].Add(entry, change);
+        if (change.marks == marks && done.contains(change.values))
+          histories[change.values].Add(entry, change);
       }
     }
   }
-  for (const auto& [partition, doubt] : doubts) {
-    if (doubt.true_millis && done[partition] <= doubt.restored_by) done[partition] = *doubt.true_millis;
-    if (doubt.unmarked) done.erase(partition);
+  for (const auto& [partition, history] : histories) {
+    if (history.true_millis && done[partition] <= history.restored_by) done[partition] = *history.true_millis;
+    if (history.unmarked) done.erase(partition);
   }
 }
 
@@ -124,7 +128,7 @@ void SkipCustomLocations(const DirectoryTable& table, std::vector<PartitionDirec
     table.context().Warn(Format("Not marked done, being at a custom location: {}", JoinSome(skipped)));
 }
 
-// Marking is a commit of its own, so that no other can start between the check and the markers.
+// Marking is a commit of its own, so that no other commit can start between the check and the markers.
 std::int64_t DirectoryTable::MarkDone(const std::vector<Partition>& partitions, bool dry_run) const {
   const CommitLog log(*this);
   const std::set<Partition, PartitionLess> wanted(partitions.begin(), partitions.end());
@@ -137,11 +141,14 @@ std::int64_t DirectoryTable::MarkDone(const std::vector<Partition>& partitions, 
          DescribeChanges(*this, in_the_way), name());
   }
   if (dry_run) return std::ssize(DirectoriesToMark(*this, partitions));
+
   const auto plan = [&](const CommitLog& /*log*/, const LogState& /*state*/) {
     CommitRecord record;
-    for (const PartitionDirectory& directory : DirectoriesToMark(*this, partitions))
-      record.changes.emplace_back(DirectoryChange::Of(directory, DirectoryChange::Data::kUntouched)).marks =
-          true;
+    for (const PartitionDirectory& directory : DirectoriesToMark(*this, partitions)) {
+      DirectoryChange change = DirectoryChange::Of(directory, DirectoryChange::Data::kUntouched);
+      change.marks = true;
+      record.changes.push_back(std::move(change));
+    }
     return record.changes.empty() ? std::nullopt : std::optional(std::move(record));
   };
   Job job(*this);
@@ -150,8 +157,8 @@ std::int64_t DirectoryTable::MarkDone(const std::vector<Partition>& partitions, 
   return summary.marked_partitions;
 }
 
-// The log is read after the markers, so a commit that was open when one was seen is still open, or has
-// finished.
+// The log is read after the markers. So a commit that was open when a marker was seen either shows as open,
+// or has finished.
 DoneMarkers::DoneTimes DirectoryTable::FindDone(const std::vector<Partition>& partitions) const {
   const PartitionSelector selector = PartitionSelector::Under(partitions);
   const std::vector<PartitionDirectory> directories =
@@ -172,10 +179,10 @@ DoneMarkers::DoneTimes DirectoryTable::FindDone(const std::vector<Partition>& pa
   }
   const CommitLog log(*this);
   const LogState state = log.List();
-  RefuseToWaitInVain(log, state, {partitions.begin(), partitions.end()});
+  FailIfRecoveryIsNeeded(log, state, {partitions.begin(), partitions.end()});
   if (done.empty()) return done;
   for (const DirectoryChange& change : Unfinished(log, state)) done.erase(change.values);
-  DiscountDoubtfulMarkers(log, state, done);
+  CorrectMarkersByLog(log, state, done);
   return done;
 }
 

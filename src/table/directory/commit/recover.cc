@@ -13,9 +13,9 @@ namespace {
 
 using enum DirectoryChange::Data;
 
-// Gives up what cannot be finished, and destroys no rows that have no other copy. If nothing has begun, the
-// old rows stay. Otherwise each partition is finished if it can be, and else left unmarked with what there
-// is.
+// Rewrites the record of a commit that is being abandoned, so that no row is destroyed that has no other
+// copy. If the commit has changed no file yet, the old rows stay. Otherwise each partition is finished if it
+// can be, and else left unmarked with the files that it has. `losses` describes those partitions.
 void Salvage(const DirectoryTable& table, const std::vector<Inspection::Finding>& findings,
              CommitRecord& record, std::vector<std::string>& losses) {
   const bool begun = std::ranges::any_of(findings, &Inspection::Finding::begun);
@@ -28,6 +28,7 @@ void Salvage(const DirectoryTable& table, const std::vector<Inspection::Finding>
     // Even a partition that was only to be emptied may hold the last copy of rows that were lost.
     const bool has_new_rows = change.new_files.size() > lost.size();
     if (begun && lost.empty() && foreign.empty() && (has_new_rows || !any_lost)) continue;
+
     const std::string name = table.Describe(change.values);
     change.marks = false;
     if (own_begun && foreign.empty() && has_new_rows) {
@@ -37,17 +38,22 @@ void Salvage(const DirectoryTable& table, const std::vector<Inspection::Finding>
                     [&](const StagedFile& file) { return std::ranges::contains(lost, file.path); });
       continue;
     }
-    losses.push_back(Format("{} {}, without the {} that the commit wrote for it", name,
-                            !foreign.empty() ? "is left as the other tool changed it"
-                            : own_begun      ? "has lost old rows, and keeps any that were not yet deleted"
-                                             : "keeps its old rows",
+    std::string_view outcome = "keeps its old rows";
+    if (!foreign.empty()) {
+      outcome = "is left as the other tool changed it";
+    } else if (own_begun) {
+      outcome = "has lost old rows, and keeps any that were not yet deleted";
+    }
+    losses.push_back(Format("{} {}, without the {} that the commit wrote for it", name, outcome,
                             Counted(std::ssize(change.new_files), "file")));
-    const bool unknown = own_begun && change.statistics;
+    const bool statistics_unknown = own_begun && change.statistics;
     change = {change.values, change.name, change.path, change.custom_location, kAdded};
-    if (unknown) change.statistics.emplace();
+    if (statistics_unknown) change.statistics.emplace();
   }
 }
 
+// `lochan recover`: settles the open commit, resumes or abandons the stuck ones, and sweeps up after dead
+// jobs.
 class DirectoryRecovery {
  public:
   DirectoryRecovery(const DirectoryTable& table, const Recovery& request)
@@ -61,6 +67,7 @@ class DirectoryRecovery {
     } else {
       SettleOpenCommit();
     }
+
     std::optional<Error> failure;
     const LogState settled = log_.List();
     for (const LogEntry* stuck : settled.stuck()) {
@@ -77,11 +84,13 @@ class DirectoryRecovery {
         }
       }
     }
+
     SweepDeadJobs();
     if (failure) throw Error(*failure);
   }
 
  private:
+  // Closes the unfinished commits whose record or decision is damaged, without touching their files.
   void AbandonUnreadable(const LogState& state) {
     for (const LogEntry* entry : state.Unfinished()) {
       try {
@@ -90,7 +99,7 @@ class DirectoryRecovery {
           log_.Decide(entry->number, entry->decision);
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kCorrupt) throw;
-        // The record does not say whose it is, so any job may be its writer.
+        // A damaged record does not name its writer, so any live job may be that writer.
         if (const auto who = JobLiveness(table_, job_ ? &*job_ : nullptr, request_.older_than).FindLiveJob())
           FailAlive(table_, entry->number, *who);
         if (!request_.dry_run) {
@@ -107,8 +116,8 @@ class DirectoryRecovery {
     }
   }
 
-  // The last way out, for when the commit that took up a stuck one has failed too. It publishes what it can
-  // where no old file is left, and deletes nothing.
+  // The last resort, for when the commit that resumed a stuck one has failed too. Publishes what it can in
+  // directories that have no old file left, deletes nothing, and closes both commits.
   void CloseAsItIs(const Error& cause) {
     const LogState state = log_.List();
     const LogEntry* own = state.open();
@@ -117,13 +126,15 @@ class DirectoryRecovery {
     std::vector<std::string> losses;
     for (const DirectoryChange& change : rest.changes) {
       std::int64_t unpublished = 0;
-      for (const StagedFile& file : change.new_files)
-        unpublished += change.old_files.empty() && TryToPublish(file) ? 0 : 1;
+      for (const StagedFile& file : change.new_files) {
+        if (!change.old_files.empty() || !TryToPublish(file)) ++unpublished;
+      }
       if (unpublished == 0 && change.old_files.empty()) continue;
       losses.push_back(Format("{} is incomplete: it keeps {}, and lacks {}", table_.Describe(change.values),
                               Counted(std::ssize(change.old_files), "old file"),
                               Counted(unpublished, "new file")));
     }
+
     log_.MarkStuck(own->number, cause.what());
     for (const auto& [number, names] : rest.covers)
       log_.Close(number, rest.job, CommitLog::Outcome::kGivenUp);
@@ -145,7 +156,8 @@ class DirectoryRecovery {
     }
   }
 
-  // A table in good order is not written to, so it may be read-only.
+  // The job starts on first use, so that a table which needs no recovery is not written to, and may be
+  // read-only.
   Job& job() { return job_ ? *job_ : job_.emplace(table_); }
 
   void SettleOpenCommit() {
@@ -172,7 +184,8 @@ class DirectoryRecovery {
     Resolve(*open);
   }
 
-  // A writer that was only stalled would go on to delete the old files that abandoning its commit keeps.
+  // A writer that has only stalled would go on to delete the old files that abandoning its commit keeps. So
+  // this refuses if the writer may be alive, and otherwise revokes it.
   void Revoke(std::int64_t number, const std::string& writer) {
     const JobLiveness::Status status =
         JobLiveness(table_, job_ ? &*job_ : nullptr, request_.older_than).Check(writer);
@@ -180,7 +193,8 @@ class DirectoryRecovery {
     if (!request_.dry_run) log_.Revoke(writer);
   }
 
-  // As a commit of its own, so that it cannot race with an overwrite of the same partitions.
+  // Finishes or abandons a stuck commit. That is done by a new commit, so that it cannot race with an
+  // overwrite of the same partitions.
   void Resolve(const LogEntry& stuck) {
     if (std::ranges::contains(unreadable_, stuck.number)) return;
     std::vector<std::string> losses;
@@ -193,12 +207,14 @@ class DirectoryRecovery {
       const bool gives_up = !found.Obstacle().empty() || (request_.abandon && !begun);
       if (gives_up && !request_.abandon)
         FailStuck(table_, entry.number, found.Obstacle(), found.rest.changes);
+
       losses.clear();
       CommitRecord record = log_.Remainder(entry);
       if (gives_up) {
         Revoke(entry.number, record.job);
         Salvage(table_, found.findings, record, losses);
       }
+
       record.creates.clear();
       record.covers = {{entry.number, {}}};
       for (std::size_t i = 0; i < record.changes.size(); ++i) {

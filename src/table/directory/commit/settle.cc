@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -13,6 +12,7 @@ namespace {
 
 using enum LogEntry::Decision;
 
+// Ends a dead job's commit, which this job has just taken over.
 class Takeover {
  public:
   Takeover(const CommitLog& log, const CommitRecord& record, CommitOwnership ownership, const Job& job,
@@ -25,18 +25,20 @@ class Takeover {
         lock_(lock),
         request_(request) {}
 
-  // Only a commit's own writer says go, unless the commit creates the table and the catalog shows that it
-  // has.
+  // Only a commit's own writer may decide "go", so an undecided commit is aborted. The exception is a commit
+  // that creates its table, if the catalog has that table.
   void Run(const LogEntry& open, const std::string& who) {
     what_ = Format("commit {} to {}, which {} left open", ownership_.number,
                    DescribeChanges(table_, record_.changes), who);
     const bool has_created = !record_.creates.empty() && record_.creates == table_.definition().id;
-    // A stalled writer may have woken and decided since the listing, so the log is asked again.
+    // Changed files without a decision mean that the decision was lost, and an abort would leave half a
+    // commit. But a stalled writer may have woken and decided since the listing, so the log is listed again.
     if (open.decision == kNone && !has_created && record_.covers.empty() && ShowsDecision(table_, record_)) {
       const LogState state = log_.List();
       if (ownership_.IsCurrent(state) && state.open()->decision == kNone)
         return GiveUp("It has begun to change files, but its decision is missing from the log.");
     }
+
     const LogEntry::Decision decision = log_.Decide(ownership_.number, has_created ? kGo : kAbort);
     const LogState state = log_.List();
     if (!ownership_.IsCurrent(state)) return;
@@ -67,27 +69,30 @@ class Takeover {
     Completion completion(log_, found.rest, ownership_, job_, lock_);
     try {
       std::vector<WriteSummary::Phase> phases;
-      if (!published) SyncWhatWasDone();
-      if (!published && !completion.Apply(phases)) return;
+      if (!published) {
+        SyncWhatWasDone();
+        if (!completion.Apply(phases)) return;
+      }
     } catch (const Error& error) {
-      if (!Lasts(error)) throw;
+      if (!IsPermanent(error)) throw;
       return GiveUp(error.what());
     }
     try {
       if (!completion.Mark()) return;
     } catch (const Error& error) {
-      if (!Lasts(error)) throw;
+      if (!IsPermanent(error)) throw;
       table_.context().Warn(
           Format("{} Mark those partitions with CALL sys.mark_partition_done.", error.what()));
     }
+
     completion.Close(state, CommitLog::Outcome::kPublished);
     log_.NoteFinished(ownership_.number);
     request_.report("finish", what_ + "; its rows are published");
   }
 
-  // What does not pass by itself must not hold up the writers of other partitions. A failure of the disk or
-  // the store may be of either sort, and the user says which by abandoning the commit.
-  bool Lasts(const Error& error) const {
+  // A permanent failure makes the commit stuck, so that it does not block the writers of other partitions. An
+  // I/O error may or may not be permanent; the user says that it is by passing --abandon.
+  bool IsPermanent(const Error& error) const {
     using enum ErrorCode;
     if (error.code() == kIo) return request_.abandon && !IsTransient(error);
     return std::ranges::contains(
@@ -106,7 +111,8 @@ class Takeover {
       table_.storage()->SyncDirectory(std::string(directory));
   }
 
-  // What looks like another tool's doing may be that of a later commit.
+  // Marks the commit as stuck, but only if this job still owns it. Otherwise, what looked like another tool's
+  // files may be those of a later commit.
   void GiveUp(const std::string& why) const {
     if (!ownership_.IsCurrent(log_.List())) return;
     log_.MarkStuck(ownership_.number, why);
@@ -136,19 +142,21 @@ LogState Settle(const CommitLog& log, const Job& job, Lock& lock, const Recovery
     const std::shared_ptr<const CommitRecord> record = log.Read(open->number);
     const JobLiveness::Status status =
         owner ? liveness.Check(*owner) : JobLiveness::Status{false, "another job"};
-    if (record && !status.dead && owner != job.id() && request.abandon)
-      FailAlive(log.table(), open->number, status.who);
-    if (!record || (!status.dead && owner != job.id())) {
+    const bool has_live_owner = !status.dead && owner != job.id();
+    if (record && has_live_owner && request.abandon) FailAlive(log.table(), open->number, status.who);
+    if (!record || has_live_owner) {
       waiter.Pause(status.who);
       continue;
     }
-    // A job that has closed its commit and gone looks dead too.
+
+    // A job that has closed its commit and exited looks dead too, so check that the commit is still open.
     if (!CommitOwnership{open->number, open->takeovers}.IsCurrent(log.List())) continue;
     const CommitOwnership ownership{open->number, open->takeovers + 1};
     const CommitRecord checked = log.Remainder(*open);
     // Another job's creation may be aborted only if its table is not in the catalog.
     if (!checked.creates.empty()) log.table().CheckDefinition();
     job.WaitUntilKnown();
+
     if (!log.TakeOver(ownership, job.id())) continue;
     try {
       Takeover(log, checked, ownership, job, lock, request).Run(*open, status.who);
@@ -167,7 +175,7 @@ Recovery WarnOfRecovery(const DirectoryTable& table) {
   }};
 }
 
-void SettleOnTheWay(const DirectoryTable& table) {
+void SettleWithOwnJob(const DirectoryTable& table) {
   const Job job(table);
   const std::unique_ptr<Lock> lock = table.NewLock(job.id());
   lock->Run([&] { Settle(CommitLog(table), job, *lock, WarnOfRecovery(table)); });
@@ -179,11 +187,12 @@ void DirectoryTable::AwaitCommit() const {
   JobLiveness liveness(*this, nullptr);
   const LogState first = log.List();
   if (first.open() == nullptr) return;
-  for (CommitWaiter waiter(*this);;) {
+  CommitWaiter waiter(*this);
+  while (true) {
     const LogState state = log.List();
     if (state.open() == nullptr || state.newest() != first.newest()) return;
     const JobLiveness::Status status = liveness.Check(log.OwnerOf(*state.open()).value_or("unknown"));
-    if (status.dead) return SettleOnTheWay(*this);
+    if (status.dead) return SettleWithOwnJob(*this);
     waiter.Pause(status.who);
   }
 }

@@ -4,17 +4,17 @@
 
 namespace lochan {
 
-/// Waits until no commit is open, and returns the listing that showed it. A commit whose job is dead is taken
-/// over: aborted if it was undecided, and else finished or, if it cannot be, marked as stuck. The caller
-/// holds `lock`.
+/// Waits until no commit is open, and returns the listing that showed that. A dead job's commit is taken
+/// over: an undecided one is aborted, and a decided one is finished or, failing that, marked as stuck. The
+/// caller holds `lock`.
 LogState Settle(const CommitLog& log, const Job& job, Lock& lock, const Recovery& request);
 
-/// For a writer, which tells what it recovered as warnings.
+/// A recovery request that reports each action as a warning, for a writer that recovers as a side effect.
 Recovery WarnOfRecovery(const DirectoryTable& table);
 /// The same as Settle(), with a job and a lock of its own.
-void SettleOnTheWay(const DirectoryTable& table);
+void SettleWithOwnJob(const DirectoryTable& table);
 
-/// Refuses to abandon a commit, since the job that `who` has may go on with it.
+/// Refuses to abandon a commit, since the job described by `who` may be alive and go on with it.
 [[noreturn]] void FailAlive(const DirectoryTable& table, std::int64_t number, std::string_view who);
 
 /// Says that a stuck commit is in the way, why, and what to do.
