@@ -12,8 +12,8 @@
 namespace lochan {
 namespace {
 
-// These say where the files are and what they hold, so the files that exist would be misread under another
-// value.
+// Refuses to change the options that say where the files are and what they hold, since existing files would
+// be misread.
 void CheckLayoutIsKept(const TableDefinition& table, const Options& changed) {
   for (const OptionInfo* option :
        {&option::kType, &option::kFileFormat, &option::kValueOnlyPaths, &option::kDefaultPartitionName}) {
@@ -29,8 +29,9 @@ void CheckLayoutIsKept(const TableDefinition& table, const Options& changed) {
   }
 }
 
-// Which rows a table has must not change unnoticed when the catalog takes over its partitions, or gives them
-// up.
+// For a change that makes the catalog start or stop managing the partitions. The table's rows must not change
+// unnoticed: starting registers the directories that exist, and stopping refuses custom locations and warns
+// of unregistered directories.
 void HandOverPartitions(const TableHost& host, const TableDefinition& before, const TableDefinition& after) {
   const std::shared_ptr<const DirectoryTable> old_table = OpenDirectory(host, before);
   const std::shared_ptr<const DirectoryTable> new_table = OpenDirectory(host, after);
@@ -58,7 +59,8 @@ void HandOverPartitions(const TableHost& host, const TableDefinition& before, co
   new_table->registry()->Register(found, PartitionRegistry::Statistics::kReplace);
 }
 
-// These can be corrected for other tools' files. lochan's own were written as they say.
+// The text-format options may be corrected to fit other tools' files. Once lochan has written files with
+// them, a change is refused.
 void CheckOwnFilesStayReadable(const DirectoryTable& table, const Options& changed) {
   const auto is_own = [](const FileInfo& file) { return !FindJobMark(FileNameOf(file.path)).empty(); };
   for (const OptionInfo* option : {&option::kCsvHeader, &option::kCsvDelimiter, &option::kCsvQuote,
@@ -85,13 +87,15 @@ Result Alter(const TableHost& host, const DirectoryTable& table, const SchemaCha
   CheckLayoutIsKept(before, after.schema.options);
   DirectoryTable::Validate(after.schema, host.context);
   CheckOwnFilesStayReadable(table, after.schema.options);
-  // A commit checks the definition once it has its place in the log. So it sees this change, or is waited for
-  // here.
+
+  // A commit checks the definition after it has added its record to the log. So either it sees this change,
+  // or it is waited for here.
 
   const bool gets_registry = table.registry() == nullptr && OpenDirectory(host, after)->registry() != nullptr;
   if (!host.dry_run) table.AwaitCommit();
   const std::int64_t newest = gets_registry ? CommitLog(table).List().newest() : 0;
   const bool was_open = gets_registry && CommitLog(table).List().open() != nullptr;
+
   bool handed_over = true;
   try {
     HandOverPartitions(host, before, after);
@@ -109,6 +113,9 @@ Result Alter(const TableHost& host, const DirectoryTable& table, const SchemaCha
     throw;
   }
   if (host.dry_run) return DryRunResult("alter " + before.name.ToString());
+
+  // A commit under the old definition registers nothing, so register any partitions that one has made
+  // meanwhile.
   const std::shared_ptr<const DirectoryTable> altered = OpenDirectory(host, after);
   altered->AwaitCommit();
   if (gets_registry && (was_open || CommitLog(table).List().newest() != newest))

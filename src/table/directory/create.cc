@@ -18,8 +18,9 @@ std::int64_t CountFiles(const std::vector<PartitionDirectory>& directories) {
   return count;
 }
 
-// Refuses a table whose files another would take for its own, or the other way round. A table of one of
-// another's partitions is only a second name for those rows.
+// Refuses a table whose directory is inside another table's, or contains one, since the outer table would
+// read the inner one's files. A table over one partition of another is allowed: it is only a second name for
+// those rows.
 void CheckIsNotNested(const TableHost& host, const TableDefinition& table) {
   const auto check = [](const TableDefinition& outer, const TableDefinition& inner) {
     if (inner.location == outer.location || !IsWithin(inner.location, outer.location)) return;
@@ -42,7 +43,7 @@ class DirectoryCreation {
   DirectoryCreation(const TableHost& host, const NewTable& request)
       : host_(host), request_(request), table_(request.definition) {}
 
-  // It takes over the files in its LOCATION, if it has one.
+  // CREATE TABLE without AS. The table adopts the files in its LOCATION, if it has one.
   Result WithoutQuery(Options options) {
     std::vector<Field> columns = ColumnsOfFiles(options);
     const std::size_t inferred = columns.size();
@@ -76,7 +77,7 @@ class DirectoryCreation {
     return {.note = Format("{} starts empty: {} does not exist, or holds no data.", name, table_.location)};
   }
 
-  // The catalog's entry is the decision of the table's first commit.
+  // CREATE TABLE ... AS. The table's first commit is decided by entering the table in the catalog.
   Result FromQuery(Options options) {
     const QueryRows query = request_.start_query();
     if (CountFiles(Define(query.columns, std::move(options))) > 0) {
@@ -109,7 +110,7 @@ class DirectoryCreation {
     return found;
   }
 
-  // For a LOCATION, if the statement declares no columns but its keys.
+  // The columns that the files in LOCATION have, if the statement declares none but its partition keys.
   std::vector<Field> ColumnsOfFiles(const Options& options) const {
     const std::vector<std::string>& keys = request_.partition_keys;
     const auto is_key = [&](const Field& field) { return std::ranges::contains(keys, field.name); };
@@ -129,7 +130,7 @@ class DirectoryCreation {
   TableDefinition table_;
 };
 
-// They are stored, so that the table means the same to an engine with other defaults.
+// These defaults are stored, so that the table means the same to an engine with other defaults.
 Options WithDefaults(Options options) {
   options.Set(option::kFileFormat.key, options.Text(option::kFileFormat));
   if (!options.Has(option::kLegacyPartitionNames)) options.Set(option::kLegacyPartitionNames.key, "false");

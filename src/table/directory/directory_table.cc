@@ -114,7 +114,8 @@ void DirectoryTable::Validate(const TableSchema& schema, const Context& context)
         "Hive's text files have no quoting, and \\N for null. To read such files, set 'csv.quote-character' "
         "= '\\u0000' and 'csv.null-literal' = '\\N'.");
   }
-  // Another engine may share the table and have the action, so only lochan's own marking is refused.
+  // Another engine that shares the table may support the action. So this only warns, and lochan refuses when
+  // it comes to mark a partition.
   try {
     CheckMarkDoneAction(schema.options);
   } catch (const Error& error) {
@@ -125,7 +126,8 @@ void DirectoryTable::Validate(const TableSchema& schema, const Context& context)
 const Dialect& DirectoryTable::dialect() const {
   const std::scoped_lock lock(dialect_mutex_);
   if (dialect_) return *dialect_;
-  // The second option is set for every table of a Hive metastore, unless it is given.
+  // OpenDirectory() sets kLegacyParquet for every table that Hive reads, so that option is a sign of other
+  // tools too.
   const bool is_shared = definition().external || options().Has(option::kLegacyParquet);
   if (!is_shared || services().create || options().Has(option::kDialect))
     return dialect_.emplace(Dialect::From(options()));
@@ -133,7 +135,7 @@ const Dialect& DirectoryTable::dialect() const {
   if (const std::string zone = FindPartitionTimeZone(*this, files); !zone.empty())
     RefuseUnknownPartitionTimeZone(*this, zone);
   Dialect found = FindDialect(*this, files).value_or(Dialect());
-  // Without the option, reads give each file's own counts.
+  // Without a stored dialect, a read gives each file's durations in that file's own unit.
   for (const auto& [path, stored] : found.leaves) {
     if (!stored.varies || !stored.name.starts_with("duration")) continue;
     Fail(ErrorCode::kUnsupported,

@@ -16,7 +16,8 @@ class DirectoryTable final : public WritableTable,
  public:
   using Watchers = std::vector<std::shared_ptr<CommitWatcher>>;
 
-  /// `registry` is null unless the catalog manages the partitions. OpenDirectory() finds the last two.
+  /// `registry` is null unless the catalog manages the partitions. OpenDirectory() supplies it and
+  /// `watchers`.
   DirectoryTable(TableDefinition definition, TableServices services,
                  std::shared_ptr<PartitionRegistry> registry = nullptr, Watchers watchers = {});
 
@@ -71,8 +72,8 @@ class DirectoryTable final : public WritableTable,
   bool HasAbortedCreation() const;
 
   const std::shared_ptr<const FileFormat>& format() const { return format_; }
-  /// That of new files. Unless the definition has one, the first call looks at the files of a table that
-  /// other tools may have written.
+  /// The dialect in which new files are written. If the definition has none, and other tools may have written
+  /// the table, the first call samples its files.
   const Dialect& dialect() const;
   PartitionRegistry* registry() const { return registry_.get(); }
   const Watchers& watchers() const { return watchers_; }

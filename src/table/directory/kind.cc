@@ -22,7 +22,7 @@ FileFate FateInDirectoryTable(const TableDefinition& table, std::string_view rel
             ? !IsHiddenName(parts[level]) || parts[level] == options.Text(option::kDefaultPartitionName)
             : parts[level].contains('=') && UnescapePathName(Split(parts[level], '=')[0]) == keys[level];
     if (!has_key) return FileFate::kKept;
-    // Named as a partition, it is a link to one.
+    // A file that is named like a partition's directory is a link to one.
     if (level + 1 == parts.size()) return parts[level].contains('=') ? FileFate::kReusable : FileFate::kKept;
   }
   const std::string format = options.Text(option::kFileFormat);

@@ -124,7 +124,7 @@ Result DirectoryTable::Repair(bool add, bool drop) const {
   const auto added = [&] { return Counted(std::ssize(appeared), "partition"); };
   if (services().dry_run)
     return DryRunResult(Format("register {} of {} and unregister {}", added(), name(), vanished.size()));
-  // A commit looks after the partitions that it touches.
+  // Skip the partitions that a commit has touched since the listing: the commit registers those itself.
   ChangeRegistry(*this, listing, [&](const Touched& touched) {
     for (auto* directories : {&appeared, &vanished})
       std::erase_if(*directories, [&](const PartitionDirectory& d) { return touched.contains(d.values); });

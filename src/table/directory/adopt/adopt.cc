@@ -98,7 +98,8 @@ std::optional<std::set<std::string>> NamesIn(const DirectoryTable& table, const 
   }
 }
 
-// Files are read until each column has been seen, which the first mostly does.
+// Refuses a declared column that no file has. Files are read until each column has been seen, which usually
+// takes only one.
 void CheckColumnsExist(const DirectoryTable& table, const std::vector<const FileInfo*>& files) {
   std::vector<Field> unseen = table.DataFields();
   std::set<std::string> others;
@@ -125,10 +126,10 @@ void CheckSameColumns(const DirectoryTable& table, const FileInfo& file) {
   const std::optional<std::vector<Field>> stored = table.format()->ReadColumns({table.storage(), file});
   const auto family = [](const DataType& type) {
     using enum TypeKind;
-    return type.is_text()        ? kVarChar
-           : type.is_bytes()     ? kVarBinary
-           : type.is_timestamp() ? kTimestamp
-                                 : type.kind;
+    if (type.is_text()) return kVarChar;
+    if (type.is_bytes()) return kVarBinary;
+    if (type.is_timestamp()) return kTimestamp;
+    return type.kind;
   };
   for (const Field& column : stored.value_or(std::vector<Field>())) {
     const int own = FindField(table.schema().fields, column.name);
@@ -208,8 +209,10 @@ void CheckDatasetLayout(const DirectoryTable& table, bool replaces_all) {
       };
       if (is_data(table.format()->name()) ? level < wanted.size() : is_data("parquet") || is_data("orc"))
         refuse(file.path);
-      if (is_data(table.format()->name()) && !std::exchange(has_compared, true))
+      if (is_data(table.format()->name()) && !has_compared) {
+        has_compared = true;
         CheckSameColumns(table, file);
+      }
     }
     return next;
   });

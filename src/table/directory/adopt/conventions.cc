@@ -44,7 +44,7 @@ std::string NameOfNull(const DirectoryTable& table, const std::vector<PartitionD
   return std::string(is_used(kDuckDbNull) && !is_used(kHiveNull) && !has_text_key ? kDuckDbNull : kHiveNull);
 }
 
-// What a file's first records show. Each is the first line with that sign, or 0.
+// The signs of how a file's first records escape quotes. Each is the first line with that sign, or 0.
 struct Escapes {
   std::int64_t backslash = 0;  // Before a quote, where RFC 4180 makes no sense of the record.
   std::int64_t rfc_4180 = 0;   // A doubled quote.
@@ -57,7 +57,7 @@ CsvRecords RecordsOf(const DirectoryTable& table, const FileInfo& file, char del
           {delimiter, quote, quote, false}};
 }
 
-// The one that divides a file's header into the table's columns; or 0.
+// The delimiter that splits a file's header into the table's columns; or 0.
 char DelimiterOfHeader(const DirectoryTable& table, const FileInfo& file) try {
   const auto is_column = [&](const CsvField& name) {
     return FindField(table.schema().fields, Trim(name.text)) >= 0;
@@ -72,7 +72,7 @@ char DelimiterOfHeader(const DirectoryTable& table, const FileInfo& file) try {
   return 0;
 }
 
-// New files take the delimiter that all the others have.
+// If all the sampled files have the same delimiter, new files get it too.
 void ChooseDelimiter(const DirectoryTable& table, const std::vector<FileInfo>& files, Options& options) {
   if (files.empty() || options.Has(option::kCsvDelimiter) || !options.Flag(option::kCsvHeader)) return;
   const std::vector<FileInfo> sample = SpreadOver(files, kSample);

@@ -7,8 +7,8 @@
 
 namespace lochan {
 
-/// What a new table stores, unless it is told otherwise, for how its null partition is named, its CSV is
-/// quoted and its types are spelled: what the files that it takes over have, or else what most tools expect.
+/// Sets the options, unless the user has, for how a new table names its null partition, quotes its CSV and
+/// spells its types. They follow the files that the table adopts, or else what most tools expect.
 void ChooseConventions(const DirectoryTable& table, const std::vector<PartitionDirectory>& found,
                        Options& options);
 

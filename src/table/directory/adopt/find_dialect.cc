@@ -15,7 +15,7 @@ namespace {
 
 bool IsOfOtherTool(const FileInfo& file) { return FindJobMark(FileNameOf(file.path)).empty(); }
 
-// Whether lochan would write so only after another tool's example.
+// Whether the dialect has features that lochan writes only when it copies them from another tool's files.
 bool IsLearnt(const Dialect& dialect) {
   const auto is_learnt = [](const auto& leaf) {
     constexpr auto kStarts = std::to_array<std::string_view>(

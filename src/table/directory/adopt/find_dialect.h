@@ -21,7 +21,7 @@ std::vector<FileInfo> ListSomeFiles(const DirectoryTable& table);
 /// empty if it needs none. Refuses directories that name an instant without a zone.
 std::string FindPartitionTimeZone(const DirectoryTable& table, const std::vector<FileInfo>& files);
 
-/// `known` is what that option must be, or empty.
+/// `known` is the value that `format-table.partition-time-zone` must have, or empty if that is unknown.
 [[noreturn]] void RefuseUnknownPartitionTimeZone(const DirectoryTable& table, std::string_view known);
 
 }  // namespace lochan

@@ -5,7 +5,8 @@
 namespace lochan {
 namespace {
 
-// Without the table's definition it is unknown whether its directories are named by their values alone.
+// The path that a partition would have if directories were named by their values alone. Without the table's
+// definition it is unknown whether they are, so Glob() tests both paths.
 std::string ValueOnlyPath(const std::string& location, std::string_view name) {
   std::string path = location;
   for (const std::string_view part : Split(name, '/')) path = JoinPath(path, part.substr(part.find('=') + 1));
@@ -19,7 +20,7 @@ std::vector<FileInfo> DirectoryTable::Glob(const std::string& pattern,
   const auto selects = [&](const DirectoryChange& change) {
     return Reaches(pattern, change.path) || Reaches(pattern, ValueOnlyPath(location(), change.name));
   };
-  // lochan's own records are no rows, and change with every commit.
+  // The files in `_lochan/` hold no rows, and change with every commit.
   const auto list_data = [list, own = location() + "/_lochan"] {
     std::vector<FileInfo> files = list();
     std::erase_if(files, [&](const FileInfo& file) { return IsWithin(file.path, own); });

@@ -18,9 +18,9 @@
 namespace lochan {
 namespace {
 
-// Beyond this many directories, reading every key below them takes fewer requests than asking each.
+// With more directories than this, one recursive listing takes fewer requests than listing each.
 constexpr std::size_t kMostToDescend = 256;
-// Below this many, descending gives the listing of their files something to run in parallel.
+// With fewer directories than this, descend another level, so that their files can be listed in parallel.
 constexpr std::size_t kFewestToListFlat = 8;
 constexpr std::size_t kMostProbes = 8;
 constexpr std::size_t kMostNames = 100'000;
@@ -54,7 +54,11 @@ class FileSorter {
     const bool is_data =
         role == FileRole::kData && table_.registry() == nullptr &&
         IsNamedAsData(FileNameOf(file.path), format, table_.options().Text(option::kDataSuffixes));
-    (is_data ? misplaced_ : stray_).push_back(file.path);
+    if (is_data) {
+      misplaced_.push_back(file.path);
+    } else {
+      stray_.push_back(file.path);
+    }
   }
 
   void AddStrayDirectory(std::string_view parent, const std::string& path) {
@@ -155,7 +159,8 @@ class Discovery {
     ListPage page;
   };
 
-  // Adds a child of `node` if `name` is a selected partition's. Returns false if it is no partition's at all.
+  // Sets `child` if `name` is the directory of a selected partition. Returns false if `name` is not a
+  // partition's directory at all.
   bool Enter(const Node& node, std::string_view name, std::optional<Node>& child) const {
     std::optional<Value> value;
     try {
@@ -170,7 +175,8 @@ class Discovery {
     return true;
   }
 
-  // Where the next key's values are known, only the names that can spell them are looked for.
+  // Returns the name prefixes to list below `node`; "" lists everything. Where the next key's values are
+  // known, only their spellings are looked for, and exact names go straight into `children`.
   std::set<std::string> PlanProbes(const Node& node, std::map<std::string, Node>& children) const {
     const std::optional<std::vector<Value>> candidates =
         lists_by_prefix_ ? selector_.candidates(node.values) : std::nullopt;
@@ -263,7 +269,8 @@ class Discovery {
   bool sorts_files_ = true;
 };
 
-// How the selected partitions can be named. Nothing if listing them all is as good.
+// The exact names and name prefixes that the selected partitions can have. Nothing if listing them all is as
+// cheap.
 std::optional<PartitionNames::Spellings> NamesToFind(const PartitionNames& names,
                                                      const PartitionSelector& selector) {
   std::vector<std::pair<Partition, std::string>> nodes;  // Each with its path, and a slash.

@@ -42,7 +42,7 @@ std::vector<PartitionDirectory> LocatePartitions(const DirectoryTable& table,
 std::vector<PartitionDirectory> RegisteredPartitions(const DirectoryTable& table,
                                                      const PartitionSelector& selector);
 
-/// Those that the catalog holds if it manages them, or else the discovered ones.
+/// The registered directories if the catalog manages the partitions, or else the discovered ones.
 std::vector<PartitionDirectory> FindPartitions(const DirectoryTable& table,
                                                const PartitionSelector& selector);
 

@@ -60,8 +60,8 @@ PartitionSelector PartitionSelector::With(const PartitionPattern& pattern) {
   return selector;
 }
 
-// Patterns that give a leading run of the keys are looked up, so that many cost no more for a partition than
-// one.
+// Patterns that give a leading run of the keys go into one sorted set, so that testing a partition against
+// many costs about as much as against one.
 PartitionSelector PartitionSelector::WithAny(const std::vector<PartitionPattern>& patterns) {
   std::vector<Partition> prefixes;
   std::vector<PartitionSelector> parts;

@@ -13,6 +13,8 @@ namespace {
 
 using enum LogEntry::Decision;
 
+// Lists the log, the files, and the log again, and repeats until no commit in between can have spoiled the
+// listing of the files.
 class ViewFinder {
  public:
   ViewFinder(const DirectoryTable& table, ChangeTest selects, Purpose purpose)
@@ -25,13 +27,14 @@ class ViewFinder {
 
   // With `pinned`, the listing is as of that commit.
   SettledListing Run(const Lister& list, std::optional<std::int64_t> pinned = {}) && {
-    for (LogState before = log_.List();;) {
-      while (IsInTheWay(before)) before = log_.List();
+    LogState before = log_.List();
+    while (true) {
+      while (WaitIfBlocked(before)) before = log_.List();
       const std::vector<DirectoryChange> held = HeldByStuckCommits(before);
       log_.RefuseAbortedCreation(before);
       const LogEntry* open = before.open();
-      SettledListing listing{
-          list(), pinned.value_or(before.newest() - (open != nullptr && !open->published ? 1 : 0))};
+      const std::int64_t last_settled = before.newest() - (open != nullptr && !open->published ? 1 : 0);
+      SettledListing listing{list(), pinned.value_or(last_settled)};
       LogState after = log_.List();
       if (LeaveOutLaterCommits(after, listing)) {
         for (const DirectoryChange& change : held)
@@ -68,34 +71,42 @@ class ViewFinder {
     }
   }
 
-  bool IsInTheWay(const LogState& state) {
+  // Whether the open commit may be changing the selected partitions, so that the log must be listed again. If
+  // so, this has first waited a little for a live writer, or recovered a dead writer's commit.
+  bool WaitIfBlocked(const LogState& state) {
     const LogEntry* open = state.open();
     if (open == nullptr || open->decision == kAbort || open->published) return false;
     const std::shared_ptr<const CommitRecord> record = ReadOpen(*open);
     const std::optional<std::string> owner = record ? log_.OwnerOf(*open) : std::nullopt;
-    if (!owner) return false;  // Pruned, which the second look notices.
+    if (!owner) return false;  // Pruned; the second listing of the log notices that.
     const std::vector<DirectoryChange> changes = Selected(*record);
     if (changes.empty()) return false;
+
     const bool left_out = purpose_ == Purpose::kRows && record->only_adds();
     const JobLiveness::Status status = liveness_.Check(*owner);
-    // The catalog's entry decides a creation. And if a decision was lost, the files still show it.
+    // A commit that creates the table is decided by the catalog's entry. And if a decision was lost from the
+    // log, the files still show it.
     const bool decided =
         open->decision == kGo || (!record->creates.empty() && record->creates == table_.definition().id) ||
         (status.dead && table_.has_definition() && record->covers.empty() && ShowsDecision(table_, *record));
     if (!decided) return false;
-    if (!status.dead && !left_out) waiter_.Pause(status.who);
-    if (!status.dead) return !left_out;
-    // A job that has closed its commit and gone looks dead too.
-    if (!CommitOwnership{open->number, open->takeovers}.IsCurrent(log_.List())) return true;
-    if (table_.is_writer() && table_.has_definition()) {
-      SettleOnTheWay(table_);
+    if (!status.dead) {
+      if (left_out) return false;
+      waiter_.Pause(status.who);
       return true;
     }
-    const std::string news =
+
+    // A job that has closed its commit and exited looks dead too, so check that the commit is still open.
+    if (!CommitOwnership{open->number, open->takeovers}.IsCurrent(log_.List())) return true;
+    if (table_.is_writer() && table_.has_definition()) {
+      SettleWithOwnJob(table_);
+      return true;
+    }
+    const std::string message =
         Format("{} has an unfinished commit to {}, and its writer, {}, is gone. Nothing is lost: run {}.",
                table_.name(), DescribeChanges(table_, changes), status.who, table_.RecoverCommand());
-    if (!left_out || open->decision != kGo) throw Error(ErrorCode::kLockUnavailable, news);
-    table_.context().Warn(news + " Until then its rows are left out.");
+    if (!left_out || open->decision != kGo) throw Error(ErrorCode::kLockUnavailable, message);
+    table_.context().Warn(message + " Until then its rows are left out.");
     return false;
   }
 
@@ -110,13 +121,14 @@ class ViewFinder {
     return held;
   }
 
-  // Returns false if one of them may have changed the listing in a way that cannot be taken out of it.
+  // Takes the files that later appends added out of the listing. Returns false if a later commit may have
+  // changed the listing in a way that cannot be undone.
   bool LeaveOutLaterCommits(const LogState& after, SettledListing& listing) const {
     if (after.newest() < listing.as_of) return false;
     std::set<std::string, std::less<>> added;  // No name is used twice.
     for (std::int64_t number = listing.as_of + 1; number <= after.newest(); ++number) {
       if (!after.Holds(number)) return false;
-      // Only the newest can be undecided. Any other is being pruned.
+      // Only the newest commit can be undecided. An older one without a decision is being pruned.
       const LogEntry::Decision decision = after.entries.at(number).decision;
       if (decision == kAbort || (decision == kNone && number == after.newest())) continue;
       const std::shared_ptr<const CommitRecord> record = log_.Read(number);
@@ -194,10 +206,9 @@ std::vector<PartitionDirectory> ListSettledPartitions(const DirectoryTable& tabl
 std::vector<Partition> DirectoryTable::Partitions(const std::vector<PartitionPattern>& patterns) const {
   const PartitionSelector selector = PartitionSelector::WithAny(patterns);
   std::set<Partition, PartitionLess> distinct;
-  for (const PartitionDirectory& directory : ListSettled(*this, selector, Purpose::kPartitions, [&] {
-                                               return FindPartitions(*this, selector);
-                                             }).directories)
-    distinct.insert(directory.values);
+  const SettledListing listing =
+      ListSettled(*this, selector, Purpose::kPartitions, [&] { return FindPartitions(*this, selector); });
+  for (const PartitionDirectory& directory : listing.directories) distinct.insert(directory.values);
   return {distinct.begin(), distinct.end()};
 }
 

@@ -18,13 +18,13 @@ enum class Purpose : std::uint8_t {
 
 struct SettledListing {
   std::vector<PartitionDirectory> directories;
-  std::int64_t as_of = 0;  ///< No commit up to this number was changing them.
+  std::int64_t as_of = 0;  ///< The listing shows the table as this commit left it.
 };
 
-/// Runs `list`, which covers the selected partitions, so that it shows all of each commit or none. That takes
-/// a listing of the log before and one after, and writes nothing. It waits for an open commit that touches
-/// those partitions; if its job is dead, it says to run `lochan recover`, unless the table was opened for
-/// writing.
+/// Runs `list`, which covers the selected partitions, so that its result shows all of each commit or none.
+/// That takes one listing of the log before and one after, and writes nothing. It waits for an open commit
+/// that touches those partitions. If that commit's job is dead, a table opened for writing recovers it, and
+/// any other says to run `lochan recover`.
 SettledListing ListSettled(const DirectoryTable& table, const PartitionSelector& selector, Purpose purpose,
                            const Lister& list);
 
@@ -33,8 +33,9 @@ std::vector<PartitionDirectory> ListSettledPartitions(const DirectoryTable& tabl
                                                       const PartitionSelector& selector, Purpose purpose,
                                                       std::size_t width = 0);
 
-/// As ListSettled(), for a query: all of a statement's scans of the table see the same commits. Throws
-/// kStaleRead if a later one has replaced what this one selects. `selects` says which changes concern it.
+/// As ListSettled(), for a query: all of a statement's scans of the table see the same commits. `selects`
+/// says which changes concern this scan. Throws kStaleRead if a commit since the first scan has replaced
+/// files that this scan selects.
 using ChangeTest = std::function<bool(const DirectoryChange&)>;
 std::vector<PartitionDirectory> ListPinned(const DirectoryTable& table, const ChangeTest& selects,
                                            Purpose purpose, const Lister& list);
@@ -46,8 +47,9 @@ void NoteRead(const DirectoryTable& table, const std::vector<PartitionDirectory>
 /// once it has chosen its number.
 void CheckReadsAreCurrent(const DirectoryTable& table);
 
-/// Runs `change` in the catalog's transaction, with the partitions that commits have touched since a listing.
-/// What it stores for the others can then be neither half a commit's nor older than a commit's.
+/// Runs `change` in a catalog transaction, and passes it the partitions that commits have touched since
+/// `listing`. `change` must skip those, or it could store the statistics of half a commit, or overwrite newer
+/// ones.
 using Touched = std::set<Partition, PartitionLess>;
 void ChangeRegistry(const DirectoryTable& table, const SettledListing& listing,
                     const std::function<void(const Touched&)>& change);

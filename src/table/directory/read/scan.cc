@@ -13,8 +13,8 @@
 namespace lochan {
 namespace {
 
-// Other tools' files come first, by path. Each write of lochan's follows in the order of their times, with
-// its files by their numbers.
+// Other tools' files come first, by path. lochan's writes follow, oldest first, each with its files in the
+// order of their numbers.
 void SortAsWritten(std::vector<FileInfo>& files) {
   if (files.size() < 2) return;
   std::map<std::string, std::int64_t, std::less<>> started;  // By the mark of the job.
@@ -32,8 +32,8 @@ void SortAsWritten(std::vector<FileInfo>& files) {
   });
 }
 
-// A listing cannot tell that a file is gone, but the catalog's counts can. They no longer hold once another
-// tool has written there.
+// Whether the catalog counts files that the listing lacks. The counts prove nothing once another tool has
+// written to the directory.
 bool LacksCountedFiles(const PartitionDirectory& directory) {
   const std::optional<PartitionStatistics>& counted = directory.registered;
   if (!counted) return false;
@@ -76,7 +76,8 @@ class DirectoryPlan final : public ScanPlan {
   std::optional<std::int64_t> estimated_rows() const override {
     PartitionStatistics total{0};
     for (const PartitionDirectory& directory : directories_) {
-      // The listing can prove a stored count wrong where either says that there is nothing.
+      // A stored count is not used if the listing is empty or the catalog counts no files: the listing then
+      // knows better.
       const bool usable =
           directory.registered && !directory.files.empty() && directory.registered->file_count != 0;
       total.Add(usable ? *directory.registered : directory.Measure());
@@ -111,7 +112,8 @@ class DirectoryPlan final : public ScanPlan {
     const FileInfo* file;
   };
 
-  // A statement that writes the table must know which of the files that it read have more than it saw.
+  // A statement that writes the table notes which files have undeclared columns, so that it can refuse to
+  // delete them.
   std::shared_ptr<const ReadRequest> RequestFor(const FileInfo& file,
                                                 std::shared_ptr<const ReadRequest> shared) const {
     if (!table_.is_writer()) return shared;
@@ -134,7 +136,8 @@ class DirectoryPlan final : public ScanPlan {
 
 std::unique_ptr<ScanPlan> DirectoryTable::Plan(const ScanFilter& filter) const {
   const PartitionSelector selector = PartitionSelector::Matching(filter, key_columns());
-  // Judged before later appends are left out of the listing, since the catalog may count theirs already.
+  // Missing files are looked for before later appends are taken out of the listing, since the catalog may
+  // already count those appends' files.
   std::vector<PartitionDirectory> missing;
   std::vector<PartitionDirectory> directories = ListPinned(
       *this, [&](const DirectoryChange& change) { return selector.may_contain(change.values); },

@@ -11,8 +11,8 @@
 
 namespace lochan {
 
-// The data files go, and what only goes with them; each by its exact name, so that a late repeat spares what
-// is written later. The directory goes too if that leaves it empty.
+// Deletes the data files, and the files that mean nothing without them. Each is deleted by its exact name, so
+// that a late delete cannot remove a newer file. The directory is removed too if that leaves it empty.
 void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
   using enum DirectoryChange::Data;
   const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
@@ -21,14 +21,17 @@ void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& pattern
     const PartitionSelector selector = PartitionSelector::WithAny(patterns);
     for (const PartitionDirectory& directory : FindPartitions(*this, selector))
       by_name.emplace(directory.name, DirectoryChange::Of(directory, kDropped));
-    for (const DirectoryChange& held : HeldIn(log, state, selector))
+    for (const DirectoryChange& held : DirectoriesOfStuckCommits(log, state, selector))
       by_name.emplace(held.name, held).first->second.data = kDropped;
+
     CommitRecord record{.commit_id = commit_id(), .fingerprint = Fingerprint()};
     std::vector<std::string> paths;
     for (auto& [name, change] : by_name) {
       change.unmarks = !change.custom_location;
-      if (record.changes.emplace_back(std::move(change)).unmarks) paths.push_back(record.changes.back().path);
+      if (!change.custom_location) paths.push_back(change.path);
+      record.changes.push_back(std::move(change));
     }
+
     std::vector<std::vector<FileInfo>> trees = ListEverything(*this, paths);
     auto tree = trees.begin();
     for (DirectoryChange& change : record.changes) {
@@ -47,6 +50,7 @@ void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& pattern
     CheckCanDelete(*this, record.changes);
     return record;
   };
+
   Job job(*this);
   WriteSummary summary;
   try {

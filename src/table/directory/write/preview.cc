@@ -25,7 +25,7 @@ std::vector<PartitionChange> DirectoryTable::Preview(const WriteMode& mode, RowS
   PlacePartitions(*this, splitter.partitions());  // It refuses values that no directory can be named for.
 
   std::map<Partition, PartitionChange, PartitionLess> changes;
-  if (const std::optional<Partition> named = StaticPartition(*this, mode)) changes[*named];
+  if (const std::optional<Partition> named = StaticPartition(*this, mode)) changes.try_emplace(*named);
   for (std::size_t i = 0; i < counts.size(); ++i) changes[splitter.partitions()[i]].rows_added = counts[i];
   const SettledListing listing = ListSettled(
       *this, {}, Purpose::kPartitions, [&] { return ListReplaced(*this, mode, splitter.partitions()); });
@@ -34,6 +34,7 @@ std::vector<PartitionChange> DirectoryTable::Preview(const WriteMode& mode, RowS
     replaced.emplace_back(DirectoryChange::Of(directory, DirectoryChange::Data::kReplaced)).old_files =
         directory.files;
   CheckCanDelete(*this, replaced);
+
   const std::vector<std::optional<std::int64_t>> old_rows = CountRowsInFooters(*this, listing.directories);
   auto next_count = old_rows.begin();
   for (const PartitionDirectory& directory : listing.directories) {

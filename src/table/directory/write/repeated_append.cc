@@ -11,7 +11,7 @@
 namespace lochan {
 namespace {
 
-// An upload's parts are known by digests of their bytes.
+// Uploads are compared by the digests of their parts, and local files byte by byte.
 bool HasSameBytes(Storage& storage, const StagedFile& published, const StagedFile& staged) {
   if (published.size != staged.size || published.parts != staged.parts) return false;
   return !AbilitiesOf(staged.path).stages_in_files ||

@@ -6,8 +6,9 @@
 
 namespace lochan {
 
-/// For an append without a commit id: whether a dead writer's commit that this job has just finished added
-/// the same files, so that this is its rerun. Throws as FailAsRepeat() if only the statement was the same.
+/// For an append without a commit id: whether it is a rerun of a dead writer's commit that this job has just
+/// finished, as shown by files with the same bytes. Throws as FailAsRepeat() if the statement was the same
+/// but the files differ.
 bool RepeatsFinishedCommit(const CommitLog& log, const StagedWrite& write);
 
 }  // namespace lochan

@@ -38,7 +38,8 @@ std::string FindLink(const std::string& top, std::string_view directory) {
   return link;
 }
 
-// What is behind a link is another place's too. New files may go there, unless that is in the table itself.
+// Files behind a link also belong to another directory, so deleting them is refused. New files may be written
+// through a link, unless it points into the table itself.
 void CheckCrossesNoLink(const DirectoryTable& table, const DirectoryChange& change) {
   const std::string& top = change.custom_location ? change.path : table.location();
   if (!AbilitiesOf(top).has_directories) return;
@@ -57,7 +58,8 @@ void CheckCrossesNoLink(const DirectoryTable& table, const DirectoryChange& chan
   }
 }
 
-// A table that was adopted by an earlier version may take such a directory for the null partition's.
+// Newer DuckDB writes `key=NULL` for the text 'NULL'. A table whose stored name for the null partition is
+// NULL takes such a directory for null, and must not delete its files.
 void CheckIsNoTextNull(const DirectoryTable& table, const FileInfo& file) {
   if (table.options().Text(option::kDefaultPartitionName) != kDuckDbNull ||
       table.format()->name() != "parquet" || !file.path.contains("=NULL/") ||
@@ -98,7 +100,8 @@ std::string UndeclaredLevel(const DirectoryTable& table, std::string_view direct
   return "";
 }
 
-// Of a table in a directory of its own, the files were written for its definition, so no footer is read.
+// Footers are read only for other tools' files, in an external table or at a custom location. All other files
+// were written for the table's definition.
 void CheckCanDelete(const DirectoryTable& table, const std::vector<DirectoryChange>& changes) {
   const std::string_view format = table.format()->name();
   const std::string suffixes = table.options().Text(option::kDataSuffixes);

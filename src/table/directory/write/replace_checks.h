@@ -4,7 +4,7 @@
 
 #include "table/directory/commit/commit_record.h"
 
-/// lochan destroys only what it understands.
+/// The checks before a write deletes files, so that lochan destroys only what it understands.
 namespace lochan {
 
 /// Starts to check that the table's directory has not become, and is not part of, a table of another format.

@@ -23,7 +23,7 @@ std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const 
 
   std::map<std::string_view, const PartitionDirectory*> unmatched;
   for (const PartitionDirectory& directory : registered) unmatched.emplace(directory.name, &directory);
-  // What stands where a relocated partition would be by default is not that partition's.
+  // If a partition has a custom location, the files at its default location are not its own.
   std::erase_if(replaced, [&](const PartitionDirectory& directory) {
     const auto found = unmatched.find(directory.name);
     return found != unmatched.end() && found->second->custom_location;
@@ -33,15 +33,20 @@ std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const 
       directory.registered = match.mapped()->registered;
   }
   std::vector<PartitionDirectory> relocated;
-  for (const auto& [name, directory] : unmatched)
-    (directory->custom_location ? relocated : replaced).push_back(*directory);
+  for (const auto& [name, directory] : unmatched) {
+    if (directory->custom_location) {
+      relocated.push_back(*directory);
+    } else {
+      replaced.push_back(*directory);
+    }
+  }
   ListFiles(table, relocated);
   std::ranges::move(relocated, std::back_inserter(replaced));
   return replaced;
 }
 
-std::vector<DirectoryChange> HeldIn(const CommitLog& log, const LogState& state,
-                                    const PartitionSelector& selector) {
+std::vector<DirectoryChange> DirectoriesOfStuckCommits(const CommitLog& log, const LogState& state,
+                                                       const PartitionSelector& selector) {
   std::vector<DirectoryChange> held;
   for (const LogEntry* stuck : state.stuck()) {
     for (const DirectoryChange& change : log.Remainder(*stuck).changes) {

@@ -9,8 +9,8 @@ namespace lochan {
 std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const WriteMode& mode,
                                              const std::vector<Partition>& written);
 
-/// What stuck commits hold in the selected partitions. It may have no files, and so be in no listing.
-std::vector<DirectoryChange> HeldIn(const CommitLog& log, const LogState& state,
-                                    const PartitionSelector& selector);
+/// The selected directories that stuck commits hold. They may have no files, so a listing can miss them.
+std::vector<DirectoryChange> DirectoriesOfStuckCommits(const CommitLog& log, const LogState& state,
+                                                       const PartitionSelector& selector);
 
 }  // namespace lochan

@@ -12,7 +12,7 @@ struct StagedPartition {
   std::vector<WrittenFile> files;  ///< In the order written.
 };
 
-/// Files that nobody can see yet. Whoever holds this must commit or discard it.
+/// Staged files, which no reader can see yet. The holder must commit or discard them.
 struct StagedWrite {
   std::unique_ptr<Job> job;
   std::string staged_by;  ///< The id of that job, or of the shared write that it works for.

@@ -39,7 +39,11 @@ class WritePlanner {
   CommitRecord Plan(const CommitLog& log, const LogState& state) && {
     for (PartitionDirectory& directory : RegisteredPartitions(table_, PartitionSelector::Under(written_)))
       registered_.emplace(directory.name, directory);
-    appends_ ? ListAppendedTo() : ListReplacedFiles(log, state);
+    if (appends_) {
+      ListAppendedTo();
+    } else {
+      ListReplacedFiles(log, state);
+    }
     for (const StagedPartition& partition : write_.partitions) AddNewFiles(partition);
     CommitRecord record{
         .staged_by = write_.staged_by, .commit_id = table_.commit_id(), .fingerprint = table_.Fingerprint()};
@@ -73,12 +77,13 @@ class WritePlanner {
       DirectoryChange& change = ChangeTo(directory);
       if (directory.registered) change.statistics = empty_;
       change.old_files = std::move(directory.files);
-      // The commit itself deletes the one at the table's top.
+      // Commit() itself deletes the `_metadata` file in the table's top directory.
       if (directory.summary && directory.path != table_.location())
         change.old_files.push_back(*directory.summary);
     }
     if (mode_.kind == WriteMode::Kind::kDynamicOverwrite) return;
-    for (const DirectoryChange& held : HeldIn(log, state, PartitionSelector::With(mode_.values))) {
+    for (const DirectoryChange& held :
+         DirectoriesOfStuckCommits(log, state, PartitionSelector::With(mode_.values))) {
       if (changes_.contains(held.path)) continue;
       std::vector<PartitionDirectory> directory = {{held.values, held.name, held.path, held.custom_location}};
       ListFiles(table_, directory);
@@ -86,8 +91,8 @@ class WritePlanner {
     }
   }
 
-  // An append must know of a marker under another spelling, and of the files that come with a directory it
-  // registers.
+  // An append lists its partitions for two reasons: to find markers in directories that spell the same values
+  // differently, and to find the existing files of a directory that it is about to register.
   void ListAppendedTo() {
     ChangeToWritten();
     if (!markers_ && table_.registry() == nullptr) return;
@@ -102,7 +107,8 @@ class WritePlanner {
     }
   }
 
-  // They come first, so files are published in the order written. What staging saw of their markers is stale.
+  // Adds the written directories first, so that files are published in the order written. The markers that
+  // staging saw in them are stale, so markers count only once `listed_` is set.
   void ChangeToWritten() {
     for (const StagedPartition& partition : write_.partitions) ChangeTo(partition.directory);
     listed_ = true;
@@ -111,7 +117,9 @@ class WritePlanner {
   void AddNewFiles(const StagedPartition& partition) {
     const PartitionDirectory& directory = partition.directory;
     const auto now = registered_.find(directory.name);
-    if (now != registered_.end() ? now->second.path != directory.path : directory.custom_location) {
+    const bool is_registered = now != registered_.end();
+    const bool has_moved = is_registered ? now->second.path != directory.path : directory.custom_location;
+    if (has_moved) {
       Fail(ErrorCode::kConflict, "Another job moved or dropped {} meanwhile. Run the statement again.",
            table_.Describe(directory.values));
     }
@@ -123,8 +131,9 @@ class WritePlanner {
       change.new_files.push_back(file.staged);
       total.Add({file.rows, file.staged.size, 1});
     }
-    if (appends_ && now != registered_.end()) total.Add(*now->second.registered);
-    if (appends_ && now == registered_.end() && had_files_.contains(directory.name)) total.Add({});
+    if (appends_ && is_registered) total.Add(*now->second.registered);
+    // Nobody has counted the files of an unregistered directory, so its totals become unknown.
+    if (appends_ && !is_registered && had_files_.contains(directory.name)) total.Add({});
     if (table_.registry() != nullptr) change.statistics = total;
   }
 
@@ -143,9 +152,9 @@ class WritePlanner {
   std::vector<std::string> order_;
 };
 
-// A shared write's commit can be tried again, but not once a try has been decided: this one would take the
-// files which that published for old ones.
-void RefuseSecondGo(const CommitLog& log, const LogState& state, const CommitRecord& record) {
+// A shared write's commit can be retried, but not once an attempt has been decided: the retry would take the
+// files that the earlier attempt published for old files, and delete them.
+void RefuseIfAlreadyDecided(const CommitLog& log, const LogState& state, const CommitRecord& record) {
   const auto is_own = [&](const FileInfo& file) { return file.path.contains(MarkOfJob(record.staged_by)); };
   const auto has_own = [&](const DirectoryChange& change) {
     return std::ranges::any_of(change.old_files, is_own);
@@ -201,6 +210,7 @@ WriteSummary CommitWithoutDiscarding(const DirectoryTable& table, const WriteMod
   if (write.partitions.empty() && !table.services().create &&
       (mode.kind == WriteMode::Kind::kAppend || mode.kind == WriteMode::Kind::kDynamicOverwrite))
     return summary;
+
   const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
     if (HasReceipt(table)) return std::nullopt;
     if (mode.kind == WriteMode::Kind::kAppend && table.commit_id().empty() &&
@@ -211,7 +221,8 @@ WriteSummary CommitWithoutDiscarding(const DirectoryTable& table, const WriteMod
         named && write.partitions.empty())
       write.partitions.push_back({PlacePartitions(table, {*named})[0]});
     CommitRecord record = WritePlanner(table, mode, write).Plan(log, state);
-    if (!write.staged_by.empty() && write.staged_by != write.job->id()) RefuseSecondGo(log, state, record);
+    if (!write.staged_by.empty() && write.staged_by != write.job->id())
+      RefuseIfAlreadyDecided(log, state, record);
     CheckReplacement(table, mode, record);
     return record;
   };
@@ -231,6 +242,7 @@ WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const
   CheckWrite({});
   std::future<void> checking =
       mode.kind != WriteMode::Kind::kAppend ? StartCheckForOtherFormats(table) : std::future<void>();
+
   StagedWrite write = rows != nullptr ? Stage(table, *rows) : StagedWrite{std::make_unique<Job>(table)};
   WriteSummary summary;
   try {
@@ -242,10 +254,12 @@ WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const
     if (const std::optional<Error> failure = Discard(table, write)) error.Attach(*failure);
     throw Error(error);
   }
+
   if (mode.kind != WriteMode::Kind::kTruncate)
     summary.phases.insert(summary.phases.begin(), {"stage", write.seconds});
-  if (const std::optional<Error> failure = summary.landed_before ? Discard(table, write) : std::nullopt)
-    table.context().Warn(failure->what());
+  if (summary.landed_before) {
+    if (const std::optional<Error> failure = Discard(table, write)) table.context().Warn(failure->what());
+  }
   return summary;
 }
 
@@ -255,10 +269,10 @@ void DirectoryTable::LeaveReceipt() const {
 
 bool DirectoryTable::HasLanded() const {
   if (commit_id().empty()) return false;
-  if (is_writer() && CommitLog(*this).List().open() != nullptr) SettleOnTheWay(*this);
+  if (is_writer() && CommitLog(*this).List().open() != nullptr) SettleWithOwnJob(*this);
   if (!HasReceipt(*this)) return false;
-  // The earlier try may have stalled, registered late, and died before it could repeat what others had
-  // registered.
+  // The earlier attempt may have stalled, overwritten the registrations of later commits, and died before it
+  // could apply those again.
   if (const CommitLog log(*this); is_writer() && registry() != nullptr && !registry()->has_transactions()) {
     const LogState state = log.List();
     if (!state.entries.empty()) RepeatLaterRegistrations(log, state.entries.begin()->first - 1);
