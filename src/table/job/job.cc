@@ -24,7 +24,7 @@ using std::chrono::milliseconds;
 constexpr int kVersion = 1;
 constexpr std::string_view kFourthGroup = "-a10c-";
 
-// A job of many processes has the number 0.
+// `process` is 0 for a job that many processes share.
 std::string HeartbeatText(pid_t process, milliseconds lease, bool ended) {
   return json{{"version", kVersion},
               {"host", HostName()},
@@ -54,7 +54,11 @@ Job::~Job() {
     known_.get();
     known = true;
     const std::string path = HeartbeatPath(table_, id_);
-    leaves_traces_ ? table_.storage()->WriteHint(path, Text(true)) : table_.storage()->Delete(path);
+    if (leaves_traces_) {
+      table_.storage()->WriteHint(path, Text(true));
+    } else {
+      table_.storage()->Delete(path);
+    }
   } catch (const std::exception& problem) {
     if (known) table_.context().Warn(Format("{} `lochan recover` removes that file.", problem.what()));
   }
@@ -65,14 +69,15 @@ std::string Job::Text(bool ended) const { return HeartbeatText(getpid(), lease_,
 void Job::Beat(const std::stop_token& stop, std::promise<void> known) {
   const std::string path = HeartbeatPath(table_, id_);
   try {
-    // The answer is kept, for every create-only write of the job.
+    // Probe the store now, in the background. The answer is cached for the job's create-only writes.
     table_.storage()->HonoursCreateOnly(table_.location());
-    // After a power cut the job is dead, whether or not its heartbeat is still there.
+    // The heartbeat need not be durable: after a power cut the job is dead, whether or not the file survives.
     table_.storage()->WriteHint(path, Text(false));
     known.set_value();
   } catch (const std::exception&) {
     return known.set_exception(std::current_exception());
   }
+
   std::mutex mutex;
   std::condition_variable_any never;
   std::unique_lock lock(mutex);
@@ -91,7 +96,8 @@ milliseconds Job::longest_silence() const {
   return milliseconds(std::max(longest_gap_millis_.load(), NowMillis() - last_beat_millis_));
 }
 
-// The beat is a little old by the time it is looked at, so the result errs towards keeping jobs alive.
+// The heartbeat is a little old by the time it is read, so the result is early, and errs towards taking jobs
+// for alive.
 std::int64_t Job::StoreTime() const {
   if (!clock_offset_) {
     WaitUntilKnown();
@@ -156,11 +162,13 @@ JobLiveness::Status JobLiveness::Check(const std::string& job) {
   const std::int64_t before = by_own_beat ? own_->StoreTime() : 0;
   const Stopwatch asked;
   const std::optional<FileInfo> beat = table_.storage()->Stat(path);
-  // The time from before the look, so that a pause of this process does not count as the other's silence.
+  // Use the time from before the request, so that a pause of this process does not count as the other job's
+  // silence.
   const std::int64_t now = by_own_beat ? before : table_.storage()->Now(path) - asked.elapsed().count();
   const std::optional<std::string> text = beat ? table_.storage()->ReadAll(path) : std::nullopt;
   Status status{!text, "job " + job};
   if (!text) return status;
+
   std::int64_t lease = table_.options().Number(option::kHeartbeatLease);
   try {
     const json said = ParseJson(*text);
@@ -177,9 +185,10 @@ JobLiveness::Status JobLiveness::Check(const std::string& job) {
   } catch (const std::exception&) {
     status.dead = false;  // A power cut can empty the file. Its time still counts.
   }
+
   const auto watched = static_cast<std::int64_t>(watched_[{job, beat->modified_millis}].seconds() * 1000);
   const std::int64_t silence = std::max(now - beat->modified_millis, watched);
-  status.dead = status.dead || silence >= patience_.value_or(milliseconds(lease)).count();
+  status.dead = status.dead || silence >= lease_override_.value_or(milliseconds(lease)).count();
   return status;
 }
 
@@ -198,11 +207,13 @@ void CommitWaiter::Pause(std::string_view who) {
          "{} has been in a commit for {:.0f} s, now by {}. Try again later, or raise '{}'.", table_.name(),
          stopwatch_.seconds(), who, option::kCommitWaitTimeout.key);
   }
-  if (stopwatch_.seconds() >= 1 && !std::exchange(told_, true))
+  if (stopwatch_.seconds() >= 1 && !warned_) {
+    warned_ = true;
     table_.context().Warn(Format("Waiting for {} to finish its commit to {}.", who, table_.name()));
+  }
   const BackoffPolicy backoff{milliseconds(2),
                               milliseconds(AbilitiesOf(table_.location()).is_remote ? 1500 : 75)};
-  table_.context().Sleep(backoff.AfterAttempt(++looks_));
+  table_.context().Sleep(backoff.AfterAttempt(++polls_));
   table_.context().ThrowIfCancelled();
 }
 

@@ -9,9 +9,9 @@
 
 namespace lochan {
 
-/// A process at work on a table. While it lives it keeps a heartbeat, the file `_lochan/jobs/<id>`, by which
-/// others tell whether to wait for it or to clean up after it. No guarantee rests on their judging that
-/// rightly.
+/// A process at work on a table. While it lives it keeps a heartbeat, the file `_lochan/jobs/<id>`, from
+/// which other jobs tell whether to wait for it or to clean up after it. No guarantee depends on their being
+/// right.
 class Job {
  public:
   /// The first beat is written in the background. `table` must outlive the job.
@@ -27,7 +27,7 @@ class Job {
   static std::string NewId();
   const std::string& id() const { return id_; }
 
-  /// Returns once the heartbeat is stored, or throws why it is not. Thread-safe.
+  /// Returns once the first heartbeat is stored, or throws the error that prevented that. Thread-safe.
   void WaitUntilKnown() const { known_.get(); }
 
   std::chrono::milliseconds age() const { return std::chrono::milliseconds(NowMillis() - begun_millis_); }
@@ -58,10 +58,11 @@ class Job {
   std::jthread beating_;
 };
 
-/// Starts a job that has no one process. Its one beat lasts for `lease`.
+/// Starts a job that many processes share. Its heartbeat is written once, and is valid for `lease`.
 void StartSharedJob(const TableHandle& table, const std::string& id, std::chrono::milliseconds lease);
 
-/// What to search for the files that jobs stage for `root`, and a job's directory in that on local disk.
+/// The first gives the directory to search for the files that jobs stage for `root`. The second gives one
+/// job's staging directory in that place, on local disk.
 std::string StagingPlaceOf(const std::string& root);
 std::string StagingDirectoryIn(const std::string& place, std::string_view job);
 
@@ -83,18 +84,19 @@ std::string HeartbeatPath(const TableHandle& table, std::string_view job);
 /// While this file is there, no job with that job's mark commits to the snapshot table in `location`.
 std::string RevocationPath(std::string_view location, std::string_view job);
 
-/// Where the jobs that are making or dropping the table in `location` say so, each in a file named by its id.
+/// The directory of the claims on `location`: one file, named by its id, for each job that is creating or
+/// dropping the table there. See DirectoryClaim.
 inline std::string ClaimsPrefix(std::string_view location) { return JoinPath(location, "_lochan/claims/"); }
 
 /// Tells dead jobs from live ones. A job is dead if it has ended, if its process was on this machine and is
 /// gone, or if it has been silent for its lease.
 class JobLiveness {
  public:
-  /// Silence is measured by the store's clock. Only with `own` is that so on a network file system too.
-  /// `patience` overrides the jobs' leases.
+  /// Silence is measured by the store's clock. On a network file system that needs `own`, whose heartbeat
+  /// shows the server's time. `lease_override` replaces the lease that each job has declared.
   JobLiveness(const TableHandle& table, const Job* own,
-              std::optional<std::chrono::milliseconds> patience = {})
-      : table_(table), own_(own), patience_(patience) {}
+              std::optional<std::chrono::milliseconds> lease_override = {})
+      : table_(table), own_(own), lease_override_(lease_override) {}
 
   struct Status {
     bool dead = false;
@@ -103,30 +105,31 @@ class JobLiveness {
 
   Status Check(const std::string& job);
 
-  /// Who has one of the table's other jobs that may be alive, if any is.
+  /// Describes, as Status::who, one of the table's other jobs that may be alive. Nothing if there is none.
   std::optional<std::string> FindLiveJob();
 
  private:
   const TableHandle& table_;
   const Job* own_;
-  std::optional<std::chrono::milliseconds> patience_;
-  /// How long each heartbeat has been seen unchanged, which holds whatever the clocks say.
+  std::optional<std::chrono::milliseconds> lease_override_;
+  /// How long each heartbeat has been seen unchanged. This measure does not depend on clocks agreeing.
   std::map<std::pair<std::string, std::int64_t>, Stopwatch> watched_;
 };
 
-/// Paces the looks at what another job is doing to a table.
+/// The backoff between polls, for a job that waits for another job's work on a table.
 class CommitWaiter {
  public:
   explicit CommitWaiter(const TableHandle& table) : table_(table) {}
 
-  /// Sleeps a little longer each time, and soon says who is waited for. Throws at `commit-wait-timeout`.
+  /// Sleeps a little longer each time. After a second it warns, once, that it waits for `who`. Throws at
+  /// `commit-wait-timeout`.
   void Pause(std::string_view who);
 
  private:
   const TableHandle& table_;
   Stopwatch stopwatch_;
-  std::int64_t looks_ = 0;
-  bool told_ = false;
+  std::int64_t polls_ = 0;
+  bool warned_ = false;
 };
 
 }  // namespace lochan

@@ -12,7 +12,7 @@ struct Recovery {
   bool dry_run = false;
   bool abandon = false;
   std::optional<std::chrono::milliseconds> older_than;
-  /// Hears a verb, and what it is done to.
+  /// Called for each action, with a verb such as "abort" and a description of its object.
   std::function<void(std::string_view action, const std::string& what)> report =
       [](std::string_view /*action*/, const std::string& /*what*/) {};
 };

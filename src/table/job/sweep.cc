@@ -10,8 +10,8 @@
 
 namespace lochan {
 
-// A job has its heartbeat before it stages anything. So files that are listed first, and whose job then has
-// none, are not a live job's.
+// A job writes its heartbeat before it stages anything. So the files are listed first and the heartbeats
+// second: a listed file whose job has no heartbeat cannot belong to a live job.
 Sweep::Sweep(const TableHandle& table, std::vector<std::string> directories,
              const std::function<const Job*()>& own, const Recovery& request)
     : table_(table), directories_(std::move(directories)), request_(request) {
@@ -22,12 +22,13 @@ Sweep::Sweep(const TableHandle& table, std::vector<std::string> directories,
     }
   }
   const std::vector<std::string> jobs = ListJobs(table);
-  // Elsewhere they may be those of another table's job.
+  // Outside the table's directory, files whose job has no heartbeat here may belong to another table's job.
   std::erase_if(files_, [&](const auto& of_job) {
     return !IsWithin(of_job.second[0].path, table.location()) &&
            !std::ranges::contains(jobs, of_job.first, MarkOfJob);
   });
   if (jobs.empty()) return;
+
   const Job* self = own();
   JobLiveness liveness(table, self, request.older_than);
   std::set<std::string_view> alive;  // The workers of one write share its mark, and any one keeps it alive.
@@ -35,7 +36,8 @@ Sweep::Sweep(const TableHandle& table, std::vector<std::string> directories,
     if ((self != nullptr && job == self->id()) || alive.contains(MarkOfJob(job))) continue;
     const JobLiveness::Status status = liveness.Check(job);
     if (status.dead) {
-      files_[std::string(MarkOfJob(dead_.emplace_back(job)))];
+      dead_.push_back(job);
+      files_.try_emplace(std::string(MarkOfJob(job)));  // A job without files is reported too.
     } else {
       alive.insert(MarkOfJob(job));
       Spare(job);
@@ -60,7 +62,9 @@ void Sweep::Run() const {
     const std::string what = files.empty() ? "the heartbeat" : Counted(std::ssize(files), "staged file");
     request_.report("sweep", Format("{} of the dead job {}", what, mark));
   }
-  for (const std::string& directory : request_.dry_run ? std::vector<std::string>() : directories_) {
+  if (request_.dry_run) return;
+
+  for (const std::string& directory : directories_) {
     if (!AbilitiesOf(directory).stages_in_files) continue;
     const std::string place = directory == table_.location() ? StagingPlaceOf(directory) : directory;
     for (const std::string& path : storage.List({.prefix = StagingDirectoryIn(place, "")}).directories) {
@@ -68,8 +72,7 @@ void Sweep::Run() const {
         storage.RemoveDirectory(path, Storage::Removal::kIfEmpty);
     }
   }
-  for (const std::string& job : request_.dry_run ? std::vector<std::string>() : dead_)
-    storage.Delete(HeartbeatPath(table_, job));
+  for (const std::string& job : dead_) storage.Delete(HeartbeatPath(table_, job));
 }
 
 }  // namespace lochan

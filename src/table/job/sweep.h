@@ -12,10 +12,10 @@ class Sweep {
   Sweep(const TableHandle& table, std::vector<std::string> directories,
         const std::function<const Job*()>& own, const Recovery& request);
 
-  /// Those that still have a heartbeat.
+  /// The dead jobs whose heartbeat files still exist.
   const std::vector<std::string>& dead_jobs() const { return dead_; }
 
-  /// Leaves a job's files alone after all.
+  /// Takes a job out of the sweep, so that its files and heartbeat stay.
   void Spare(std::string_view job);
 
   /// Discards the files, and then the heartbeats. In a dry run it only reports.

@@ -21,7 +21,7 @@ struct Poll {
   bool saw_old_marker = false;
 };
 
-Poll Look(const WritableTable& table, Partitions pending, const WaitOptions& options) {
+Poll PollMarkers(const WritableTable& table, Partitions pending, const WaitOptions& options) {
   Poll poll{std::move(pending)};
   for (const auto& [partition, time] :
        DoneMarkersOf(table).FindDone({poll.pending.begin(), poll.pending.end()})) {
@@ -46,31 +46,34 @@ void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& pa
   Poll poll{all};
   const BackoffPolicy backoff{milliseconds(75),
                               milliseconds(AbilitiesOf(table.location()).is_remote ? 5000 : 1000)};
-  for (std::int64_t look = 1;; ++look) {
-    const bool looks_at_all = poll.pending.size() == all.size();
-    poll = Look(table, std::move(poll.pending), options);
-    // A marker seen earlier may have gone since, for a rerun.
-    if (poll.pending.empty() && !looks_at_all) poll = Look(table, all, options);
+  for (std::int64_t attempt = 1;; ++attempt) {
+    const bool polls_all = poll.pending.size() == all.size();
+    poll = PollMarkers(table, std::move(poll.pending), options);
+    // A rerun may have deleted a marker that an earlier poll saw, so check all the partitions once more.
+    if (poll.pending.empty() && !polls_all) poll = PollMarkers(table, all, options);
     if (poll.pending.empty()) return;
     context.Progress("partitions done", std::ssize(all) - std::ssize(poll.pending), std::ssize(all));
     const milliseconds left = options.timeout.value_or(milliseconds::max()) -
                               milliseconds(static_cast<std::int64_t>(stopwatch.seconds() * 1000));
     if (left <= milliseconds(0)) break;
-    context.Sleep(std::min(backoff.AfterAttempt(look), left));
+    context.Sleep(std::min(backoff.AfterAttempt(attempt), left));
     context.ThrowIfCancelled();
   }
+
   std::vector<std::string> names;
   for (const Partition& values : poll.pending) names.push_back(table.Describe(values));
   const double waited = stopwatch.seconds();
-  Fail(ErrorCode::kTimedOut, "{}Not done in {}: {}.{}",
-       options.timeout == milliseconds(0) ? ""
-                                          : Format("Timed out after {:.{}f} s. ", waited, waited < 1 ? 1 : 0),
-       table.name(), JoinSome(names),
-       poll.saw_old_marker ? " A marker is there, but is not new enough."
-       : table.schema().options.Flag(option::kEndInputToDone)
-           ? ""
-           : Format(" The table does not set '{}', so its writes mark no new partition.",
-                    option::kEndInputToDone.key));
+  const std::string timed_out = options.timeout == milliseconds(0)
+                                    ? ""
+                                    : Format("Timed out after {:.{}f} s. ", waited, waited < 1 ? 1 : 0);
+  std::string hint;
+  if (poll.saw_old_marker) {
+    hint = " A marker is there, but is not new enough.";
+  } else if (!table.schema().options.Flag(option::kEndInputToDone)) {
+    hint = Format(" The table does not set '{}', so its writes mark no new partition.",
+                  option::kEndInputToDone.key);
+  }
+  Fail(ErrorCode::kTimedOut, "{}Not done in {}: {}.{}", timed_out, table.name(), JoinSome(names), hint);
 }
 
 }  // namespace lochan
