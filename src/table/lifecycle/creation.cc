@@ -56,6 +56,7 @@ void CreateUnfinished(const TableHost& host, TableDefinition table, Lacking lack
     step(table);
   } catch (Error& error) {
     try {
+      // Drop the half-made table, unless it has or may have rows.
       if (error.code() != ErrorCode::kCommitUnknown &&
           (lacking == Lacking::kPartitions ||
            OpenWritable(table, host.services_for(table))->Plan({})->file_count() == 0))
@@ -74,8 +75,8 @@ void SettleCreation(const TableHost& host, const TableDefinition& table) {
   if (table.schema.options.Is(option::kUnfinishedCreation, "rows")) {
     const std::shared_ptr<const WritableTable> opened = OpenWritable(table, host.services_for(table));
     JobLiveness liveness(*opened, nullptr);
-    for (CommitWaiter waiter(*opened); const std::optional<std::string> who = liveness.FindLiveJob();)
-      waiter.Pause(*who);
+    CommitWaiter waiter(*opened);
+    while (const std::optional<std::string> who = liveness.FindLiveJob()) waiter.Pause(*who);
     opened->AwaitCommit();
     is_filled = opened->Plan({})->file_count() > 0;
   }

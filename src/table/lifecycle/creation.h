@@ -10,8 +10,8 @@ namespace lochan {
 
 [[noreturn]] void FailNameTaken(const TableDefinition& table);
 
-/// Runs the step that makes the table visible, which returns false if the name is taken. If it fails in a way
-/// that leaves that open, this throws kCommitUnknown.
+/// Runs the step that makes the table visible, which returns false if the name is taken. Throws
+/// kCommitUnknown if the step fails and may have taken effect all the same.
 void DecideCreation(const TableDefinition& table, const std::function<bool()>& step);
 
 /// For a table that needs nothing more.
@@ -26,14 +26,15 @@ enum class Lacking : std::uint8_t { kRows, kPartitions };
 void CreateUnfinished(const TableHost& host, TableDefinition table, Lacking lacking,
                       const std::function<void(const TableDefinition& entered)>& step);
 
-/// The last step of CREATE TABLE for a table that has its schema: makes it, with the rows of `query` if that
-/// is set. `store` is the kind's way, for when that is left to neither a dry run nor the catalog.
+/// The last step of CREATE TABLE: creates a table whose schema is set, with the rows of `query` if there is
+/// one. `store` is how the table's kind does that. It is not called in a dry run, or if the catalog keeps the
+/// files.
 using StoreNewTable = std::function<std::optional<WriteSummary>(RowSource* rows)>;
 Result CreateWithFiles(const TableHost& host, const TableDefinition& table,
                        const std::optional<QueryRows>& query, const StoreNewTable& store);
 
-/// For a table that its catalog has, but as unfinished. Waits for its creator, or else finishes it or drops
-/// it.
+/// For a table that the catalog marks as unfinished. If it lacked rows, waits for its creator and finishes it
+/// if the rows have landed. Otherwise drops it.
 void SettleCreation(const TableHost& host, const TableDefinition& table);
 
 /// Whether a directory holds files that might be the data of a table, of `format` or of a common one.

@@ -19,7 +19,7 @@ using Purpose = DirectoryClaim::Purpose;
 constexpr int kClaimVersion = 1;
 constexpr auto kPurposes = std::to_array<std::string_view>({"create", "drop", "clear"});
 
-// Without its schema, so that a table can be dropped whatever is wrong with that.
+// The table without its schema, so that even a table with a broken schema can be dropped.
 TableDefinition PlaceOf(const TableDefinition& table) {
   return {.name = table.name, .location = table.location};
 }
@@ -66,7 +66,7 @@ DirectoryClaim::~DirectoryClaim() {
   }
 }
 
-// Of two that write their claims at once, both may see the other's, and then both try again.
+// Two jobs that write their claims at once may each see the other's. Then both withdraw, and try again.
 void DirectoryClaim::Take(Purpose purpose) {
   Storage& storage = *directory_.storage();
   const json claim = {{"version", kClaimVersion},
@@ -81,7 +81,8 @@ void DirectoryClaim::Take(Purpose purpose) {
     }
     return std::nullopt;
   };
-  for (CommitWaiter waiter(directory_);;) {
+  CommitWaiter waiter(directory_);
+  while (true) {
     job_.emplace(directory_).WaitUntilKnown();
     storage.Write(ClaimsPrefix(table_.location) + job(), claim.dump());
     std::optional<std::string> holder = find_holder();
@@ -92,6 +93,7 @@ void DirectoryClaim::Take(Purpose purpose) {
   }
 }
 
+// Finishes a dead job's drop, or undoes its creation. A claim of another catalog or version is left alone.
 void DirectoryClaim::ClearAfter(const std::string& dead_job) {
   Storage& storage = *directory_.storage();
   const std::string path = ClaimsPrefix(table_.location) + dead_job;
@@ -107,14 +109,15 @@ void DirectoryClaim::ClearAfter(const std::string& dead_job) {
   } catch (const std::exception&) {
     throw ReadError(path, "Delete it.");
   }
+
   const auto has_files_here = [&](const TableDefinition& other) {
     return IsWithin(other.location, table_.location);
   };
   const auto is_absent = [&] { return std::ranges::none_of(host_.catalog.AllTables(), has_files_here); };
   if (purpose == "drop" && table.location == table_.location && is_absent()) DeleteDropped(table);
   if (purpose == "create" && table.location == table_.location && is_absent()) {
-    // A creator looks for this after it has made its entry, so either it sees this, or its entry is seen
-    // here.
+    // The creator may only have stalled. It looks for this revocation after entering its table in the
+    // catalog, so either it sees the revocation, or its entry is seen here.
     storage.Write(RevocationPath(table_.location, dead_job), "");
     if (is_absent()) DeleteCreated(table, dead_job);
   }
@@ -125,7 +128,8 @@ void DirectoryClaim::ClearAfter(const std::string& dead_job) {
 void DirectoryClaim::RefuseWriters() const {
   constexpr double kGraceSeconds = 0.5;
   JobLiveness liveness(directory_, &*job_);
-  for (const Stopwatch stopwatch; const std::optional<std::string> who = liveness.FindLiveJob();) {
+  const Stopwatch stopwatch;
+  while (const std::optional<std::string> who = liveness.FindLiveJob()) {
     if (stopwatch.seconds() > kGraceSeconds) {
       Fail(ErrorCode::kConflict,
            "Dropping {0} would delete the files of {1}, which may be alive. Wait for that job; or, if it is "
@@ -161,7 +165,8 @@ std::vector<std::string> DirectoryClaim::DeleteDropped(const TableDefinition& ta
   Storage& storage = *directory_.storage();
   // A job that began just before the drop is about to find its table gone, or to end its commit.
   JobLiveness liveness(directory_, &*job_);
-  for (CommitWaiter waiter(directory_); const auto who = liveness.FindLiveJob();) waiter.Pause(*who);
+  CommitWaiter waiter(directory_);
+  while (const std::optional<std::string> who = liveness.FindLiveJob()) waiter.Pause(*who);
   SweepStaged(table);
   const std::vector<FileInfo> files = ListFilesOf(storage, table);
   SortedFiles sorted = SortFiles(table, files);
@@ -171,7 +176,8 @@ std::vector<std::string> DirectoryClaim::DeleteDropped(const TableDefinition& ta
         !file.path.starts_with(own + "jobs/"))
       sorted.reusable.push_back(file.path);
   }
-  // If the directory is a link, that goes in its place.
+  // If the table's directory is a link, the link is deleted instead of the files behind it. This job's own
+  // files must go first, while they can be reached.
   if (std::ranges::contains(sorted.reusable, table.location)) {
     storage.Delete(ClaimsPrefix(table.location) + job());
     storage.Delete(HeartbeatPath(directory_, job()));

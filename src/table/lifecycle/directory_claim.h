@@ -7,12 +7,13 @@
 
 namespace lochan {
 
-/// The sole right to a directory, while a table's files are there and the table is not in its catalog: before
-/// a snapshot table's creation has ended, and once a drop has begun. So the catalog has a table whole or not
-/// at all.
+/// Exclusive use of a directory while it holds the files of a table that is not in its catalog: until a
+/// snapshot table's creation has ended, and once a drop has begun. So the catalog has a table whole or not at
+/// all.
 ///
-/// The holder writes `_lochan/claims/<job>`, and then finds no other live job's. If it dies, the next holder
-/// deletes the files of the table that the claim describes, unless the catalog has that table.
+/// A job writes `_lochan/claims/<job>`, and holds the claim if it then finds no other live job's. If it dies,
+/// the next holder deletes the files of the table that the claim describes, unless the catalog has that
+/// table.
 class DirectoryClaim {
  public:
   enum class Purpose : std::uint8_t { kCreate, kDrop, kClear };
@@ -36,8 +37,8 @@ class DirectoryClaim {
   void Hold() { is_held_ = true; }
   void Release() { is_held_ = false; }
 
-  /// For a table that the catalog does not have. Returns the files that it kept, since they are not the
-  /// table's.
+  /// Deletes the files of the table, which the catalog must not have. Returns the files that it kept because
+  /// they are not the table's.
   std::vector<std::string> DeleteFiles();
 
  private:
