@@ -13,9 +13,9 @@ namespace lochan {
 /// One commit to a snapshot table, over all its attempts. A kind supplies the steps at the end. `Version` is
 /// what it publishes: something with an `id` that is one more than that of the version before.
 ///
-/// Each attempt takes the lock, reads the head, prepares the next version and publishes it. A lost race and a
-/// lock that cannot be had are tried again, after a pause outside the lock. So is a publication that fails.
-/// That one may have landed, or may yet land, so each later attempt first looks for it.
+/// Each attempt takes the lock, reads the head, prepares the next version and publishes it. After a lost
+/// race, an unavailable lock or a failed publication, the loop backs off outside the lock and retries. A
+/// failed publication may have landed, or may yet land, so each later attempt first looks for it.
 template <typename Version>
 class CommitLoop {
  public:
@@ -31,7 +31,7 @@ class CommitLoop {
   Head Run() {
     try {
       Start();
-      while (!Attempt()) limit_.PauseOrGiveUp(attempts_, *setback_);
+      while (!Attempt()) limit_.PauseOrGiveUp(attempts_, *last_failure_);
     } catch (const std::exception&) {
       const Error cause = CurrentError();
       if (!LandedAfterAll(cause)) {
@@ -57,10 +57,11 @@ class CommitLoop {
   virtual Head Find(std::int64_t id) = 0;
   /// Checks the change against the head, and writes its metadata. Nothing if there is nothing to publish.
   virtual Head Prepare(const Head& head) = 0;
-  /// The step that makes it visible. False if its id is taken. After kLockUnavailable or a Refusal it is not
-  /// published; after any other failure it may be.
+  /// The step that makes the version visible. False if its id is taken. After kLockUnavailable or a Refusal
+  /// the version is not published; after any other failure it may be.
   virtual bool Publish(const Version& next) = 0;
-  /// Whether the version that has the id of `tried` is that one, and stands. See WithdrawIfIdExpired().
+  /// Whether `found`, which has the id of `tried`, is that very version and remains valid. See
+  /// WithdrawIfIdExpired().
   virtual bool HasLanded(const Version& tried, const Version& found) = 0;
   /// Whether a publication can still land after its call has failed.
   virtual bool may_land_late() const = 0;
@@ -78,7 +79,7 @@ class CommitLoop {
       RunWithLock([&] { is_over = AttemptWithLock(); });
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kLockUnavailable) throw;
-      setback_ = error;
+      last_failure_ = error;
     }
     return is_over;
   }
@@ -94,7 +95,7 @@ class CommitLoop {
         published_ = std::move(next);
         return true;
       }
-      setback_ = Error(ErrorCode::kConflict, "Other writers kept getting in first.");
+      last_failure_ = Error(ErrorCode::kConflict, "Other writers kept getting in first.");
     } catch (const Refusal&) {
       throw;
     } catch (const Error& error) {
@@ -102,13 +103,13 @@ class CommitLoop {
       in_doubt_.push_back(std::move(*next));
       is_untraceable_ = error.code() == ErrorCode::kCommitUnknown;
       if (is_untraceable_ || error.code() == ErrorCode::kPermissionDenied) throw;
-      setback_ = error;
+      last_failure_ = error;
     }
     return false;
   }
 
-  // The guard against a lost reply. A publication that failed stays in doubt until another version is seen in
-  // its place, unless the store cannot land one late.
+  // Whether an earlier attempt has landed though its call failed. Such an attempt stays in doubt until
+  // another version is seen with its id, unless the store cannot land a publication late.
   bool FindEarlierAttempt(const Head& head) {
     for (auto tried = in_doubt_.begin(); tried != in_doubt_.end();) {
       Head found;
@@ -148,9 +149,9 @@ class CommitLoop {
   Job& job_;
   const RetryLimit limit_;
   std::int64_t attempts_ = 0;
-  std::optional<Error> setback_;  // Why the last attempt failed.
+  std::optional<Error> last_failure_;  // Why the last attempt failed.
   std::vector<Version> in_doubt_;
-  bool is_untraceable_ = false;  // No further look can tell whether one of those has landed.
+  bool is_untraceable_ = false;  // It can no longer be found out whether one of `in_doubt_` has landed.
   Head published_;
 };
 

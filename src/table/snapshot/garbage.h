@@ -12,7 +12,7 @@ namespace lochan {
 /// those that any remaining snapshot, tag or branch reaches.
 class Garbage {
  public:
-  /// What names a file is in a higher tier than that file.
+  /// The order of deletion: a file is in a lower tier than any file that refers to it.
   enum class Tier : std::uint8_t { kManifest, kList };
 
   explicit Garbage(const TableHandle& table) : table_(table) {}
@@ -25,10 +25,10 @@ class Garbage {
   void KeepData(const std::string& key) { data_.erase(key); }
   void KeepMetadata(Tier tier, const std::string& path) { PathsIn(tier).erase(path); }
 
-  /// Without any, there is no need to read the manifests of what is kept.
+  /// If false, there is no need to read the manifests of the snapshots that are kept.
   bool has_data() const { return !data_.empty(); }
 
-  /// Each file goes before any that names it, so the next expiry finds what a failure leaves.
+  /// Deletes each file before any file that refers to it, so the next expiry can find what a failure leaves.
   void Delete() const;
 
  private:

@@ -6,8 +6,8 @@ namespace lochan {
 
 bool WithdrawIfIdExpired(const NumberedFiles& files, std::int64_t id, std::string_view identity,
                          std::string_view table) {
-  // Versions expire in order, so while the one before exists, this id has never been used. But that one may
-  // be a stalled writer's too, and then both are older than the oldest that is kept.
+  // Versions expire in order, so if version `id - 1` exists, `id` has not been used before. The exception is
+  // when a stalled writer made `id - 1` too; then both are older than the oldest version that is kept.
   const bool has_predecessor = id == 1 || files.storage().Stat(files.PathOfVersion(id - 1));
   if (has_predecessor && files.OldestKept().value_or(0) <= id) return false;
   if (files.NewestListed() == id) return false;

@@ -21,7 +21,7 @@ class NumberedFiles {
   /// By a listing, which no hint can mislead. 0 if there is none.
   virtual std::int64_t NewestListed() const = 0;
 
-  /// The oldest that is kept, as expiry notes it before it deletes any.
+  /// The id of the oldest version that is kept. Expiry stores this id before it deletes any version.
   virtual std::optional<std::int64_t> OldestKept() const = 0;
 
  protected:

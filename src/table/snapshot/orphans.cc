@@ -8,7 +8,8 @@
 namespace lochan {
 namespace {
 
-// A job that was silent for longer than the second gives up, since its revocation may be gone by then.
+// A job that was silent for longer than kLongestSilence gives up, since its revocation may have been deleted
+// by then.
 constexpr std::chrono::milliseconds kRevocationLife = std::chrono::days(7);
 constexpr std::chrono::hours kLongestSilence(24);
 
@@ -39,7 +40,8 @@ void DeleteOldRevocations(const TableHandle& table) {
 
 }  // namespace
 
-// A snapshot that is on its way names manifests, so a job without orphans has none on its way.
+// A snapshot in flight refers to new manifests, which look like orphans. So if there are no orphans, no
+// snapshot is in flight and no fence is needed.
 void DeleteOrphans(const TableHandle& table, const SnapshotFiles& files, const std::vector<std::string>& jobs,
                    const Recovery& request) {
   if (jobs.empty()) return;

@@ -13,8 +13,7 @@ struct SnapshotFiles {
   std::function<bool(std::string_view path)> is_job_output;
   /// The names of all that a snapshot, a tag or a branch reaches.
   std::function<std::unordered_set<std::string>()> names_in_use;
-  /// Commits a snapshot that changes nothing to every branch, so that no publication on its way can still
-  /// land.
+  /// Commits an empty snapshot to every branch, so that no publication in flight can still land.
   std::function<void()> fence;
 };
 

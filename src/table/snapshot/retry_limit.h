@@ -18,9 +18,9 @@ class RetryLimit {
 
   RetryLimit(const TableHandle& table, const Keys& keys) : table_(table), keys_(keys) {}
 
-  /// Pauses before the next attempt. If there is to be none, it throws `setback`, and names the option to
-  /// raise.
-  void PauseOrGiveUp(std::int64_t attempts, const Error& setback) const;
+  /// Backs off before the next attempt. If the limit is reached, throws `last_failure` and names the option
+  /// to raise.
+  void PauseOrGiveUp(std::int64_t attempts, const Error& last_failure) const;
 
  private:
   const TableHandle& table_;
