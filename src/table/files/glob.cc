@@ -41,9 +41,9 @@ bool Reaches(std::string_view pattern, std::string_view directory) {
 std::vector<FileInfo> ListMatches(Storage& storage, const std::string& pattern,
                                   const std::function<std::vector<FileInfo>()>& list,
                                   const Context& context) {
-  std::vector<std::string> telling;
+  std::vector<std::string> metadata_files;
   std::vector<FileInfo> files = list ? list() : Glob(storage, pattern, [&](const FileInfo& file) {
-    if (FindOtherFormat(file.path)) telling.push_back(file.path);
+    if (FindOtherFormat(file.path)) metadata_files.push_back(file.path);
   });
   const std::size_t wildcard = pattern.find_first_of("*?[");
   if (wildcard == std::string::npos || (files.size() == 1 && files[0].path == pattern)) return files;
@@ -64,7 +64,7 @@ std::vector<FileInfo> ListMatches(Storage& storage, const std::string& pattern,
   }
   for (const FileInfo& file : hidden) RefuseUnderscoreKey(top, relative(file), {keys.begin(), keys.end()});
   files.erase(hidden.begin(), hidden.end());
-  RefuseOtherFormatsAmong(storage, pattern, files, telling, context);
+  RefuseOtherFormatsAmong(storage, pattern, files, metadata_files, context);
   return files;
 }
 
@@ -84,8 +84,8 @@ std::optional<std::string> FindTableAround(Storage& storage, const std::string& 
     try {
       has_log[i] = storage.List({.prefix = directories[i] + "/_lochan/log/"}).files.empty() ? 0 : 1;
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::kPermissionDenied)
-        throw;  // The user's rights may end above the pattern.
+      // The user may lack the right to list the directories above the pattern.
+      if (error.code() != ErrorCode::kPermissionDenied) throw;
     }
   });
   const auto found = std::ranges::find(has_log, 1);

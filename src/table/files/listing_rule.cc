@@ -31,7 +31,7 @@ bool Lists(std::string_view words, std::string_view word) {
   return std::ranges::contains(Split(words, ' '), word);
 }
 
-// In lower case, and without that of a codec. Empty if it has none.
+// The name's suffix in lower case, after removing a compression suffix. Empty if there is none.
 std::string SuffixOf(std::string_view name) {
   const std::string lower = Lower(name);
   std::vector<std::string_view> parts = Split(lower, '.');
@@ -58,7 +58,8 @@ FileRole RoleOf(std::string_view relative, std::int64_t size, std::string_view f
   if (IsPlaceholder(relative) || std::ranges::any_of(Split(relative, '/'), IsHiddenName))
     return FileRole::kHidden;
   const std::string_view name = FileNameOf(relative);
-  // lochan writes no empty file, so one of its own has been cut short.
+  // lochan writes no empty file. So an empty file with a job's mark was truncated, and counts as data so that
+  // reading it fails.
   return (size == 0 && FindJobMark(name).empty()) || BelongsElsewhere(name, format) ? FileRole::kForeign
                                                                                     : FileRole::kData;
 }

@@ -25,8 +25,9 @@ bool IsNamedAsData(std::string_view name, std::string_view format, std::string_v
 /// In this file, pyarrow, Dask and old versions of Spark list a directory's Parquet files with their footers.
 inline constexpr std::string_view kSummaryName = "_metadata";
 
-/// Refuses a file, given by its path below `directory`, that only a directory such as `_year=2026` hides; but
-/// not if that is one of the `keys` with something put before it.
+/// Refuses a file that is hidden only by a directory such as `_year=2026`, which Spark would read. `relative`
+/// is its path below `directory`. A directory whose key ends in one of `keys`, such as `_old_dt=1`, is taken
+/// to be hidden on purpose.
 void RefuseUnderscoreKey(std::string_view directory, std::string_view relative,
                          const std::vector<std::string>& keys);
 

@@ -25,7 +25,7 @@ Writer WriterOf(const std::shared_ptr<Storage>& storage, const FileInfo& file) {
     return Writer::kNotParquet;
   }
   if (!creator.starts_with("DuckDB")) return Writer::kOther;
-  // The oldest name no version.
+  // The oldest releases of DuckDB give no version.
   const std::vector<std::string_view> version =
       Split(std::string_view(creator).substr(creator.rfind(" v") + 2), '.');
   const bool is_new =
@@ -51,10 +51,9 @@ bool StandForNull(const std::shared_ptr<Storage>& storage, const std::vector<Fil
   std::vector<char> is_null(sample.size());
   ForEach(context, kSample, sample.size(), [&](std::size_t i) {
     const Writer writer = WriterOf(storage, sample[i]);
-    is_null[i] = writer == Writer::kOldDuckDb ||
-                         (writer == Writer::kNotParquet && !has_hive_null && IsNamedByDuckDb(sample[i]))
-                     ? 1
-                     : 0;
+    const bool name_shows_null =
+        writer == Writer::kNotParquet && !has_hive_null && IsNamedByDuckDb(sample[i]);
+    if (writer == Writer::kOldDuckDb || name_shows_null) is_null[i] = 1;
   });
   const auto null = std::ranges::find(is_null, 1);
   const auto text = std::ranges::find(is_null, 0);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <set>
 
 #include "base/errors.h"
@@ -66,7 +65,7 @@ const OtherFormat* FormatOf(std::string_view path) {
        IsWithin(location, root) ? format.remedy : "Move that table elsewhere.");
 }
 
-// Rather than a part of such a table's metadata, which a query may look into.
+// False for the metadata files of such a table, which a query is allowed to read.
 bool MayBeData(std::string_view path) {
   constexpr auto kMetadata =
       std::to_array<std::string_view>({"metadata", "snapshot", "schema", "manifest", "tag", "consumer"});
@@ -124,8 +123,8 @@ void RefuseOtherFormatsAmong(Storage& storage, const std::string& pattern,
     if (FormatOf(path) != &kHiveAcid && around.contains(ParentOf(ParentOf(path))))
       refuse(ParentOf(ParentOf(path)), *FormatOf(path));
   }
-  // A store's listing has shown all below the first wildcard. Of a catalog's paths, only a table's can be
-  // listed.
+  // Probe only the directories that need it. An object store's listing has already shown everything below the
+  // first wildcard, and of a catalog's paths only those within a table can be listed.
   const std::size_t shortest =
       pattern.starts_with(PvfsPath::kScheme) ? pattern.size() - PvfsPath(pattern).rest.size() : 0;
   std::erase_if(around, [&](std::string_view root) {
@@ -140,8 +139,8 @@ void RefuseOtherFormatsAmong(Storage& storage, const std::string& pattern,
               if (Holds(storage, root, kFormats[i % kFormats.size()]))
                 refuse(root, kFormats[i % kFormats.size()]);
             } catch (const Error& error) {
-              if (error.code() != ErrorCode::kPermissionDenied)
-                throw;  // The user's rights may end above the pattern.
+              // The user may lack the right to list the directories above the pattern.
+              if (error.code() != ErrorCode::kPermissionDenied) throw;
             }
           });
 }
