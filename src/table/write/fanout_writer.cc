@@ -98,10 +98,13 @@ void FanoutWriter::PlaceNewPartitions() {
   }
 }
 
+// Empties the buffer in the background. A partition with enough rows streams into an open file if it can get
+// one, and the others spill.
 void FanoutWriter::Drain() {
   AwaitRun();
   tasks_->Wait();
-  // A file whose rows have stopped coming, as in sorted input, gives way to one that needs its place.
+  // Open files are limited. One whose rows have stopped coming, as in sorted input, is finished when another
+  // partition needs a file.
   std::vector<std::size_t> idle;
   std::size_t open_files = 0;
   for (std::size_t partition = 0; partition < outputs_.size(); ++partition) {
@@ -109,6 +112,7 @@ void FanoutWriter::Drain() {
     ++open_files;
     if (outputs_[partition].buffered.empty()) idle.push_back(partition);
   }
+
   std::vector<std::pair<Output*, std::vector<Slice>>> spills;
   std::int64_t spill_bytes = 0;
   const auto start_spills = [&](std::size_t order) {
@@ -135,7 +139,7 @@ void FanoutWriter::Drain() {
       Start(partition, Action::kStream);
       continue;
     }
-    // Starting a task takes longer than spilling a few rows.
+    // Starting a task takes longer than spilling a few rows, so one task spills many partitions.
     spill_bytes += std::exchange(output.buffered_bytes, 0);
     spills.emplace_back(&output, std::exchange(output.buffered, {}));
     if (spill_bytes >= buffer_limit_ / 8) start_spills(partition);
@@ -153,6 +157,8 @@ void FanoutWriter::Start(std::size_t partition, Action action) {
   });
 }
 
+// Runs in a task. Spills the slices, or else writes the partition's spilled rows and then the slices to its
+// file.
 void FanoutWriter::Flush(Output& output, std::vector<Slice> slices, Action action) {
   const bool spill = action == Action::kSpill;
   std::int64_t bytes = spill ? 0 : std::exchange(output.spilled_bytes, 0);
@@ -180,6 +186,7 @@ void FanoutWriter::Flush(Output& output, std::vector<Slice> slices, Action actio
   for (Slice& slice : slices) groups.Add(std::exchange(slice.rows, {}), slice.bytes);
   groups.Flush();
   if (action != Action::kFinish) return;
+
   output.writer->Seal();
   if (encoder_bytes_ > 2 * kOpenFileBytes) ReturnFreedMemory();
   pass.ShrinkTo(upload_bytes);

@@ -26,7 +26,8 @@ class FanoutWriter {
     std::size_t width = 1;  ///< How many files are staged at once.
   };
 
-  /// Told of partitions before their first file, many at a time. Says for each how to stage its files.
+  /// Called with new partitions, many at a time, before their first file is opened. Returns for each how to
+  /// stage its files.
   using Placer = std::function<std::vector<RollingWriter::NewFile>(const std::vector<Partition>&)>;
 
   FanoutWriter(Settings settings, Placer place, const Context& context);
@@ -90,7 +91,7 @@ class FanoutWriter {
   // One thread fills all runs, because the allocator reuses freed memory only within a thread's arena.
   Executor run_filler_{1};
   std::future<void> run_filled_;
-  // Last, so that their tasks end before what they use.
+  // Declared last, so that their tasks end before the members that the tasks use are destroyed.
   FileStager stager_;
   std::optional<TaskWindow> tasks_;
 };

@@ -37,7 +37,7 @@ void FileStager::Start(std::int64_t bytes_held, Executor::Task step) {
   Executor::Inner().Submit([this, bytes_held, step = std::move(step)] mutable {
     std::exception_ptr failure;
     try {
-      std::exchange(step, nullptr)();  // What it holds goes before its room does.
+      std::exchange(step, nullptr)();  // Frees the step's memory before Leave() gives it to another.
     } catch (...) {
       failure = std::current_exception();
     }

@@ -13,13 +13,15 @@ namespace lochan {
 /// partition's next file is encoded while the earlier ones are on their way. Thread-safe.
 class FileStager {
  public:
-  /// At most `width` steps run at once. Those in the background hold at most `memory` bytes, or are only one.
+  /// At most `width` steps run at once. Background steps hold at most `memory` bytes together, but a single
+  /// step may hold more.
   FileStager(std::size_t width, std::int64_t memory) : width_(width), memory_(memory) {}
   FileStager(const FileStager&) = delete;
   FileStager& operator=(const FileStager&) = delete;
   ~FileStager() { Drain(); }
 
-  /// Both wait for room, and throw the failure of an earlier step in the background.
+  /// Run() runs the step on this thread, and Start() in the background. Both first wait until the limits
+  /// allow it, and throw the failure of an earlier background step.
   void Run(Executor::Task step);
   void Start(std::int64_t bytes_held, Executor::Task step);
 

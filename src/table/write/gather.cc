@@ -96,7 +96,11 @@ std::int64_t CountRows(std::span<const RowRange> ranges) {
 void GatherFlatColumn(std::span<const RowRange> ranges, int column, const Room& room) {
   GatherValidity(ranges, column, room);
   const int width = ranges[0].view->schema->field(column)->type()->byte_width();
-  width > 0 ? GatherFixedWidth(ranges, column, width, room) : GatherStrings(ranges, column, room);
+  if (width > 0) {
+    GatherFixedWidth(ranges, column, width, room);
+  } else {
+    GatherStrings(ranges, column, room);
+  }
 }
 
 std::shared_ptr<arrow::ArrayData> GatherColumn(std::span<const RowRange> ranges, int column) {

@@ -16,7 +16,8 @@ bool IsFlat(const arrow::DataType& type);
 /// Where some rows' values are. Unlike Arrow's batch, it needs no allocation for a flat column.
 struct RowsView {
   struct Column {
-    /// A flat column's buffers, in Arrow's order and layout. The first is null if no value is.
+    /// A flat column's buffers, in Arrow's order and layout. The validity bitmap is null if there are no
+    /// nulls.
     std::array<const std::uint8_t*, 3> buffers{};
     std::int64_t offset = 0;
     std::shared_ptr<arrow::ArrayData> array;  ///< Of any other column.
@@ -39,7 +40,7 @@ std::int64_t CountRows(std::span<const RowRange> ranges);
 /// Gives the memory for one of an array's buffers. It is filled before the next call.
 using Room = std::function<std::uint8_t*(int buffer, std::int64_t size)>;
 
-/// These copy at least one range, all of one schema, so that each array starts at the start of its buffers.
+/// These concatenate one or more ranges of the same schema into new arrays with offset 0.
 std::shared_ptr<arrow::RecordBatch> Gather(std::span<const RowRange> ranges);
 std::shared_ptr<arrow::ArrayData> GatherColumn(std::span<const RowRange> ranges, int column);
 void GatherFlatColumn(std::span<const RowRange> ranges, int column, const Room& room);

@@ -15,16 +15,16 @@ bool WritesKeepMarkers(const TableHandle& table);
 
 /// The rule for the marker of one partition that a commit touches.
 ///
-/// A marker vouches for the rows that are there. So it goes before they are replaced, and comes back once the
-/// new rows are complete, even in a table that keeps no markers itself.
+/// A marker vouches for the rows that are there. So it is deleted before they are replaced, and written again
+/// once the new rows are complete, even in a table that keeps no markers itself.
 struct MarkerRule {
   bool table_keeps_markers = false;  ///< As WritesKeepMarkers().
   bool is_atomic = false;            ///< Every engine sees all of the commit at once.
   bool replaces_rows = false;
   bool was_marked = false;
 
-  /// Whether the marker is deleted before the rows change. Where they change file by file, that holds for an
-  /// append too, and for a marker that may have come since it was looked for.
+  /// Whether the marker is deleted before the rows change. If the table keeps markers and its commits are not
+  /// atomic, an append deletes it too, and even if none was seen: one may have been written since.
   bool unmarks() const { return (replaces_rows && was_marked) || (table_keeps_markers && !is_atomic); }
 
   /// Whether a partition that the commit has filled gets a marker afterwards. One that it only emptied never

@@ -27,7 +27,7 @@ class PartitionSplitter {
   std::uint32_t NumberOf(const arrow::ArrayVector& keys, std::int64_t row);
 
   std::vector<int> key_columns_;
-  /// The quick way, by the keys' bytes. Several of these can lead to one partition.
+  /// A cache by the keys' bytes. Several entries can lead to one partition.
   std::unique_ptr<Seen> by_bytes_;
   std::map<Partition, std::uint32_t, PartitionLess> by_value_;
   std::vector<Partition> partitions_;

@@ -87,11 +87,21 @@ void RollingWriter::Roll() {
   // An upload holds the part that is on its way, and the next.
   constexpr std::int64_t kMostHeld = 16 << 20;
   const std::int64_t held = std::min(writer_->size(), kMostHeld);
-  stager_ != nullptr ? stager_->Start(held, TakeOpenFile()) : Finish();
+  if (stager_ != nullptr) {
+    stager_->Start(held, TakeOpenFile());
+  } else {
+    Finish();
+  }
 }
 
 void RollingWriter::Finish() {
-  if (output_) stager_ != nullptr ? stager_->Run(TakeOpenFile()) : TakeOpenFile()();
+  if (!output_) return;
+  Executor::Task stage = TakeOpenFile();
+  if (stager_ != nullptr) {
+    stager_->Run(std::move(stage));
+  } else {
+    stage();
+  }
 }
 
 std::vector<WrittenFile> RollingWriter::files() const {

@@ -74,7 +74,7 @@ class RollingWriter {
   void Finish();
   void DiscardOpenFile();
 
-  /// Those that are staged.
+  /// The files whose staging has finished.
   std::vector<WrittenFile> files() const;
 
  private:

@@ -49,7 +49,8 @@ arrow::BufferVector Strings(const arrow::ArrayVector& parts, Places places) {
   return {nullptr, arrow::Buffer::FromVector(std::move(ends)), bytes};
 }
 
-// The usual kinds of column take one copy. Nothing for the others, which take Arrow two.
+// Scatters the common kinds of column with one copy. Returns no buffers for the others, which Arrow scatters
+// with two.
 arrow::BufferVector InOneCopy(const arrow::ArrayVector& parts, Places places) {
   if (std::ranges::any_of(parts, &arrow::Array::null_count)) return {};
   if (arrow::is_binary_like(parts[0]->type_id())) return Strings(parts, places);

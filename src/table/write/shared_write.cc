@@ -14,25 +14,26 @@
 namespace lochan {
 namespace {
 
-// A revocation is kept for a week.
+// An older write may not commit: it may have been revoked, and revocations are deleted after a week.
 constexpr std::chrono::milliseconds kLongestWrite = std::chrono::days(6);
 
 bool IsOpen(const WritableTable& table, const std::string& job) {
   return table.storage()->Stat(HeartbeatPath(table, job)).has_value();
 }
 
-// A write that had nothing to change leaves no commit to be known by.
-std::string IdleReceipt(const WritableTable& table, const std::string& job) {
+// A write that changed nothing makes no commit, so this receipt shows that it has landed.
+std::string EmptyWriteReceipt(const WritableTable& table, const std::string& job) {
   return ReceiptPath(table.location(), job);
 }
 
 bool HasLanded(const WritableTable& table, const std::string& job) {
   std::future<bool> idle = std::async(
-      std::launch::async, [&] { return table.storage()->Stat(IdleReceipt(table, job)).has_value(); });
+      std::launch::async, [&] { return table.storage()->Stat(EmptyWriteReceipt(table, job)).has_value(); });
   return table.HasLanded() || idle.get();
 }
 
-// For a committer, which cannot tell whether it is the first.
+// As HasLanded(), for a committer. An earlier attempt may have published the write, so a failure to find out
+// is kCommitUnknown.
 bool HasLandedBefore(const WritableTable& table, const std::string& job) {
   try {
     return HasLanded(table, job);
@@ -111,7 +112,8 @@ SharedWrite::Part SharedWrite::Stage(const WritableTable& table, std::int32_t ta
   if (IsOpen(table, job)) {
     part.files = SharedWritesOf(table).StagePart(job, mode, task, rows);
     if (IsOpen(table, job)) return part;
-    // A straggler. Whoever ended the write may have looked for its files before they were there.
+    // The write ended while this task ran. Its clean-up may have missed the files just staged, so clean up
+    // again.
     part.files.reset();
     DiscardAll(table, job);
   }
@@ -131,14 +133,19 @@ WriteSummary SharedWrite::Commit(const WritableTable& table, std::vector<Part> p
       summary = SharedWritesOf(table).CommitParts(job, mode, FilesOf(table, job, parts));
     }
   } catch (const Error& error) {
-    // A second committer, which its engine took for dead, may have been first.
+    // Another committer, which its engine took for dead, may have published the write first.
     if (error.code() == ErrorCode::kCommitUnknown) throw;
     if (error.code() == ErrorCode::kCancelled || !HasLandedBefore(table, job))
       throw NotPublished(table, error);
   }
   try {
-    if (!summary.landed_before && summary.files == 0) table.storage()->Write(IdleReceipt(table, job), "");
-    summary.landed_before ? Abort(table) : DiscardAll(table, job);
+    if (!summary.landed_before && summary.files == 0)
+      table.storage()->Write(EmptyWriteReceipt(table, job), "");
+    if (summary.landed_before) {
+      Abort(table);
+    } else {
+      DiscardAll(table, job);
+    }
   } catch (const Error& error) {
     table.context().Warn(
         Format("{}\nThe rows are published. `lochan recover {}` removes what failed tasks staged.",

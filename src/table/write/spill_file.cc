@@ -105,8 +105,11 @@ ByteRange SpillFile::Put(std::span<const RowRange> rows, std::int64_t about) {
   bytes.reserve(about + about / 8 + 8 * kAlignment * schema_->num_fields());
   Append(bytes, {CountRows(rows)});
   for (int column = 0; column < schema_->num_fields(); ++column) {
-    IsFlat(*schema_->field(column)->type()) ? AppendFlat(bytes, rows, column)
-                                            : Append(bytes, *GatherColumn(rows, column));
+    if (IsFlat(*schema_->field(column)->type())) {
+      AppendFlat(bytes, rows, column);
+    } else {
+      Append(bytes, *GatherColumn(rows, column));
+    }
   }
   const ByteRange range{size_.fetch_add(std::ssize(bytes)), std::ssize(bytes)};
   file().WriteAt(range.offset, bytes);

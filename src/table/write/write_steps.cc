@@ -14,7 +14,7 @@ namespace lochan {
 
 namespace {
 
-// Paimon gives blank text the null partition's directory, and Hive its name.
+// Refuses blank text in a partition key, since both Paimon and Hive would file it under the null partition.
 void RefuseBlankKeys(const WritableTable& table, const arrow::RecordBatch& rows, std::int64_t first_row) {
   for (const int column : table.key_columns()) {
     const Field& key = table.schema().fields[column];
@@ -98,16 +98,19 @@ void ForEachCheckedBatch(const WritableTable& table, WriteMode::Kind kind, RowSo
 std::vector<PartitionChange> InOrder(const WritableTable& table,
                                      const std::map<Partition, PartitionChange, PartitionLess>& changes) {
   std::vector<PartitionChange> result;
-  for (const auto& [values, change] : changes)
-    result.emplace_back(change).partition = table.names().Display(values);
+  for (const auto& [values, change] : changes) {
+    result.push_back(change);
+    result.back().partition = table.names().Display(values);
+  }
   return result;
 }
 
 void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std::function<void()>& step) {
   const Stopwatch stopwatch;
   step();
-  const auto found = std::ranges::find(phases, name, &WriteSummary::Phase::name);
-  (found != phases.end() ? *found : phases.emplace_back(std::move(name))).seconds += stopwatch.seconds();
+  auto phase = std::ranges::find(phases, name, &WriteSummary::Phase::name);
+  if (phase == phases.end()) phase = phases.emplace(phases.end(), std::move(name));
+  phase->seconds += stopwatch.seconds();
 }
 
 Error NotPublished(const WritableTable& table, const Error& cause) {

@@ -8,7 +8,8 @@ namespace lochan {
 /// Refuses to write in `directory` if neither its store nor the catalog can keep two commits apart.
 void CheckWritersCanBeKeptApart(Storage& storage, const std::string& directory);
 
-/// Throws kAlreadyExists unless `landed` is the fingerprint of the table's write, or one of the two has none.
+/// `landed` is the fingerprint of the write that landed under the table's commit id. Throws kAlreadyExists if
+/// this write's fingerprint differs, unless either is empty.
 void CheckIsSameWrite(const WritableTable& table, const std::string& landed);
 
 /// For an append that finds that an interrupted run of the same statement has landed, but with other rows.
@@ -37,7 +38,7 @@ std::vector<PartitionChange> InOrder(const WritableTable& table,
 /// Runs a step, and adds how long it took to the phase of that name.
 void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std::function<void()>& step);
 
-/// `cause`, with the news that the table is as it was.
+/// Adds to `cause` that nothing was written.
 Error NotPublished(const WritableTable& table, const Error& cause);
 
 }  // namespace lochan
