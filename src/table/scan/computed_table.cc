@@ -33,8 +33,8 @@ class ComputedPlan final : public ScanPlan {
   std::optional<std::size_t> partition_count() const override { return std::nullopt; }
   std::optional<std::int64_t> estimated_rows() const override { return std::nullopt; }
 
-  // The rows are made here, not when the file is opened: that is a task of the executor, which they need
-  // themselves.
+  // The rows are made here, not when the file is opened. Opening runs as a task of the executor, and making
+  // the rows needs that executor too.
   Opener Project(std::vector<int> columns) const override {
     const Rows rows = make_rows_(
         [&](std::string_view name) { return std::ranges::contains(columns, FindField(fields_, name)); });

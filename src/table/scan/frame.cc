@@ -58,9 +58,10 @@ class FrameRows final : public RowSource {
 
   std::shared_ptr<arrow::RecordBatch> Next() override {
     constexpr std::int64_t kMostRows = 65536;
-    for (; !batch_ || taken_ == batch_->num_rows(); taken_ = 0) {
+    while (!batch_ || taken_ == batch_->num_rows()) {
       Check(batches_->ReadNext(&batch_));
       if (!batch_) return nullptr;
+      taken_ = 0;
     }
     const std::int64_t count = std::min(kMostRows, batch_->num_rows() - taken_);
     arrow::ArrayVector columns;

@@ -22,18 +22,19 @@ class Frame {
   const std::vector<std::string>& names() const { return names_; }
   /// The columns of a table that could hold it.
   std::vector<Field> Fields() const;
-  /// Whether that one of the columns has times in a finer unit than milliseconds.
+  /// Whether the column has times in a finer unit than milliseconds.
   bool HasFineTimes(std::size_t column) const;
   /// Refuses a column for which Fields() can only guess.
   void RequireTypes() const;
 
-  /// Refuses types that no values of which would fit `fields`, which has one for each of names().
+  /// Refuses a column whose type cannot be converted to its field's. `fields` has one entry for each of
+  /// names().
   void CheckTypes(const std::vector<Field>& fields) const;
   /// In batches of bounded length. A column that has its field's type is not copied.
   std::unique_ptr<RowSource> RowsAs(std::vector<Field> fields) const;
 
-  /// Whether it is a stream that has been read from before, or that has no batch at all. It may read one
-  /// ahead.
+  /// Whether the frame is a stream that has been read from before, or that has no batch at all. This may read
+  /// one batch ahead.
   bool IsSpent() const;
 
  private:

@@ -4,8 +4,8 @@
 
 namespace lochan {
 
-/// A file with the pieces of another, whose rows are changed or thinned out as they are read. Positions are
-/// the other file's to tell.
+/// Wraps another file, and changes or filters the rows of each piece as they are read. It gives no row
+/// positions; ask the wrapped file for those.
 class MappedFile final : public FileReader {
  public:
   /// Loads a piece of the other file, and wraps its rows. It must be thread-safe, and its result may outlive

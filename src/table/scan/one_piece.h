@@ -4,7 +4,7 @@
 
 namespace lochan {
 
-/// Rows that cannot be split, as a file with one piece; or with no `sizes`, with none.
+/// Rows that cannot be split, as a file with one piece. If `sizes` is empty, the file has no piece.
 class OnePiece final : public FileReader {
  public:
   OnePiece(std::vector<std::int64_t> sizes, std::function<std::unique_ptr<RowSource>()> read)

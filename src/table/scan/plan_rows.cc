@@ -20,20 +20,23 @@ class PlanRows final : public RowSource {
   PlanRows& operator=(const PlanRows&) = delete;
 
   ~PlanRows() override {
-    for (const std::future<Stretch>& stretch : decoding_) stretch.wait();
+    for (const std::future<Chunk>& chunk : decoding_) chunk.wait();
   }
 
   std::shared_ptr<arrow::RecordBatch> Next() override {
     context_.ThrowIfCancelled();
     while (ready_.empty()) {
-      for (std::optional<Scanner::Piece> piece; decoding_.size() < width_ && (piece = scanner_.Next());)
+      while (decoding_.size() < width_) {
+        std::optional<Scanner::Piece> piece = scanner_.Next();
+        if (!piece) break;
         decoding_.push_back(Decode(std::move(piece->rows)));
+      }
       if (decoding_.empty()) return nullptr;
-      std::future<Stretch> first = std::move(decoding_.front());
+      std::future<Chunk> first = std::move(decoding_.front());
       decoding_.pop_front();
-      Stretch stretch = first.get();
-      if (stretch.rest) decoding_.push_front(Decode(std::move(stretch.rest)));
-      ready_ = std::move(stretch.batches);
+      Chunk chunk = first.get();
+      if (chunk.rest) decoding_.push_front(Decode(std::move(chunk.rest)));
+      ready_ = std::move(chunk.batches);
     }
     std::shared_ptr<arrow::RecordBatch> batch = std::move(ready_.front());
     ready_.pop_front();
@@ -41,25 +44,25 @@ class PlanRows final : public RowSource {
   }
 
  private:
-  struct Stretch {
+  struct Chunk {
     std::deque<std::shared_ptr<arrow::RecordBatch>> batches;
     std::unique_ptr<RowSource> rest;  // Null at the end of the piece.
   };
 
-  std::future<Stretch> Decode(std::unique_ptr<RowSource> rows) const {
+  std::future<Chunk> Decode(std::unique_ptr<RowSource> rows) const {
     constexpr std::int64_t kMostBytes = 32 << 20;
-    std::packaged_task<Stretch()> task([rows = std::move(rows)] mutable {
-      Stretch stretch{.rest = std::move(rows)};
-      for (std::int64_t bytes = 0; stretch.rest && bytes < kMostBytes;) {
-        std::shared_ptr<arrow::RecordBatch> batch = stretch.rest->Next();
-        if (!batch) stretch.rest.reset();
+    std::packaged_task<Chunk()> task([rows = std::move(rows)] mutable {
+      Chunk chunk{.rest = std::move(rows)};
+      for (std::int64_t bytes = 0; chunk.rest && bytes < kMostBytes;) {
+        std::shared_ptr<arrow::RecordBatch> batch = chunk.rest->Next();
+        if (!batch) chunk.rest.reset();
         if (!batch || batch->num_rows() == 0) continue;
         bytes += arrow::util::TotalBufferSize(*batch) + batch->num_rows();
-        stretch.batches.push_back(std::move(batch));
+        chunk.batches.push_back(std::move(batch));
       }
-      return stretch;
+      return chunk;
     });
-    std::future<Stretch> result = task.get_future();
+    std::future<Chunk> result = task.get_future();
     context_.executor->Submit(std::move(task));
     return result;
   }
@@ -69,7 +72,7 @@ class PlanRows final : public RowSource {
   const Context context_;
   const std::size_t width_ = std::min(2 * CoreCount(), 16);
   Scanner scanner_;
-  std::deque<std::future<Stretch>> decoding_;
+  std::deque<std::future<Chunk>> decoding_;
   std::deque<std::shared_ptr<arrow::RecordBatch>> ready_;
 };
 
