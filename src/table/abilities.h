@@ -42,8 +42,8 @@ class DoneMarkers {
   /// Returns how many it marked, or with `dry_run` would mark.
   virtual std::int64_t MarkDone(const std::vector<Partition>& partitions, bool dry_run) const = 0;
 
-  /// Those of `partitions` that are marked done, with when, by the store's clock. Throws kLockUnavailable if
-  /// one is in a commit whose writer is gone.
+  /// The partitions that are marked done, each with its marker's time by the store's clock. Throws
+  /// kLockUnavailable if one of `partitions` is in a commit whose writer is gone.
   using DoneTimes = std::map<Partition, std::int64_t, PartitionLess>;
   virtual DoneTimes FindDone(const std::vector<Partition>& partitions) const = 0;
 
@@ -60,8 +60,8 @@ class Recoverable {
   ~Recoverable() = default;
 };
 
-/// Upkeep of partitions that are plain directories, which other tools may add or fill. The first three change
-/// what the catalog holds, and refuse a table whose partitions it does not manage.
+/// Upkeep of partitions that are plain directories, which other tools may add or fill. AddPartitions(),
+/// Repair() and Analyze() change the catalog, and refuse a table whose partitions it does not manage.
 class PartitionDirectories {
  public:
   /// `check_location` refuses a place that no partition may have, or else gives it as a path.

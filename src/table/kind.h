@@ -20,9 +20,9 @@ struct ProcedureCall {
 
 /// What deleting a table does to one of the files in its directory.
 enum class FileFate : std::uint8_t {
-  kReusable,  ///< It goes first, since a new table there would use its name again.
-  kData,      ///< It goes next.
-  kKept,      ///< It is not known to be the table's.
+  kReusable,  ///< Deleted first, since a new table there would use the file's name again.
+  kData,      ///< Deleted second.
+  kKept,      ///< Kept, since the file is not known to be the table's.
 };
 
 /// Creates, opens, alters, drops and maintains the tables of one kind. It has no state. Each kind is a folder
@@ -37,7 +37,8 @@ class TableKind {
     /// Its own metadata says what its columns, files and partitions are. A catalog knows only where it is.
     bool has_snapshots = false;
     bool is_writable = false;
-    /// Other engines commit to it in a way that can replace a rival's commit on any store, unless all lock.
+    /// Other engines commit in a way that can overwrite a concurrent commit on any store, unless all writers
+    /// take a lock.
     bool needs_lock_on_any_store = false;
     /// Its files may not say which version is current, so it takes TableVersion::guess.
     bool may_lack_current_version = false;
@@ -63,8 +64,8 @@ class TableKind {
   /// What follows USING in the statement that makes such a table.
   virtual std::string FormatOf(const TableDefinition& /*table*/) const { return std::string(traits_.name); }
 
-  /// Whether the commit that was to give the table its first rows was aborted, and its entry in the catalog
-  /// came all the same. Such a table is neither read nor written.
+  /// Whether the commit that was to give the table its first rows was aborted, but a stalled creator still
+  /// entered the table in the catalog. Such a table is neither read nor written.
   virtual bool HasAbortedCreation(const TableHost& /*host*/, const TableDefinition& /*table*/) const {
     return false;
   }
@@ -106,8 +107,8 @@ class TableKind {
     return false;
   }
 
-  /// For a creation under a DirectoryClaim that the job `creator` did not finish: gives the fate of a file by
-  /// its path. Empty if every file must stay.
+  /// For a creation under a DirectoryClaim that the job `creator` did not finish: returns a function that
+  /// gives each file's fate by its path, or null if every file must stay.
   using FateByPath = std::function<FileFate(const std::string& path)>;
   virtual FateByPath FatesAfterFailedCreation(const TableHandle& /*directory*/,
                                               const TableDefinition& /*table*/,

@@ -75,7 +75,8 @@ BoundSpec::BoundSpec(const WritableTable& table, const PartitionSpec& spec) : va
     has_bare_key = has_bare_key || !term.has_value;
     if (term.has_value) values[level] = term.value ? table.names().ParseText(level, *term.value) : Value();
   }
-  // A partition that has such a name must be within reach, if only to drop it.
+  // An existing partition whose value looks like an unfilled variable is accepted, so that it can at least be
+  // dropped.
   for (const PartitionTerm& term : spec) {
     if (term.value && HasUnfilledVariable(*term.value) && table.Partitions({values}).empty())
       RefuseUnfilledVariable(Format("The partition key '{}'", term.key), *term.value);
@@ -136,7 +137,8 @@ std::vector<Partition> ParsePartitions(const WritableTable& table, const std::ve
       Fail(ErrorCode::kInvalidArgument, "A value in {} cannot be blank. The null partition's is {}.",
            Excerpt(text), table.options().Text(option::kDefaultPartitionName));
     }
-    // What SHOW PARTITIONS prints is escaped. It is told by being exactly that.
+    // SHOW PARTITIONS prints escaped values. A value is taken as escaped only if escaping its plain form
+    // gives exactly that value.
     for (PartitionTerm& term : spec) {
       const std::string plain = UnescapePathName(*term.value);
       const int level = FindField(keys, term.key);

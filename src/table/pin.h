@@ -44,7 +44,7 @@ class Pins {
     return pin;
   }
 
-  /// Set when the statement fails for something that a second run would not meet.
+  /// Set when the statement fails because another job changed a table, so that a second run may succeed.
   std::atomic<bool> outdated = false;
 
  private:

@@ -56,10 +56,10 @@ Result PreviewResult(const std::string& table, const std::vector<PartitionChange
                               {"rows_added", count},
                               {"rows_deleted", count}},
                              rows);
-  const std::string deleted = total.files_deleted == 0
-                                  ? ""
-                                  : " with " + (total.rows_deleted ? Counted(*total.rows_deleted, "row")
-                                                                   : "an unknown number of rows");
+  std::string deleted;
+  if (total.files_deleted != 0)
+    deleted =
+        " with " + (total.rows_deleted ? Counted(*total.rows_deleted, "row") : "an unknown number of rows");
   result.note = DryRunResult(Format("delete {}{} from {} and add {}", Counted(total.files_deleted, "file"),
                                     deleted, table, Counted(total.rows_added, "row")))
                     .note;

@@ -34,15 +34,15 @@ struct TableServices {
   bool is_writer = false;
   /// If set, a write with this id lands at most once.
   std::string commit_id;
-  /// Optional. Tells the write from others: it is the same for a rerun, and empty if nothing can tell. It may
-  /// read the write's rows to their end.
+  /// Optional. Identifies the write: the result is the same for a rerun, and empty if the write cannot be
+  /// identified. The call may read the write's rows to their end.
   std::function<std::string()> fingerprint;
   /// Shared by all the tables that a statement opens.
   std::shared_ptr<Pins> pins = std::make_shared<Pins>();
   /// What the catalog now has under the table's name. Empty for a table that no catalog knows.
   std::function<std::optional<TableDefinition>()> look_up;
-  /// Set if the table is not there yet, and the write is to make it. It enters the table in its catalog, and
-  /// is called once the rows can no longer be lost.
+  /// Set if this write creates the table. It enters the table in its catalog, and is called once the rows can
+  /// no longer be lost.
   std::function<void()> create;
   /// If set, the write's jobs and files get the mark of this job.
   std::string job;

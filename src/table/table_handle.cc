@@ -10,8 +10,8 @@
 namespace lochan {
 namespace {
 
-// Columns may have been added, and options changed that neither say what files mean nor which markers are
-// due.
+// Whether files written for one schema are valid under the other. Columns may have been added. Options may
+// have changed, except those that say what the files mean or which markers are due.
 bool FilesFit(const TableSchema& written_as, const TableSchema& now) {
   const auto is_same_column = [](const Field& a, const Field& b) {
     return a.name == b.name && a.type.ToString() == b.type.ToString();
@@ -26,15 +26,16 @@ bool FilesFit(const TableSchema& written_as, const TableSchema& now) {
     });
     return values;
   };
-  return written_as.partition_keys == now.partition_keys &&
-         std::ranges::all_of(written_as.fields,
-                             [&, next = now.fields.begin()](const Field& field) mutable {
-                               next = std::find_if(next, now.fields.end(), [&](const Field& other) {
-                                 return is_same_column(field, other);
-                               });
-                               return next != now.fields.end();
-                             }) &&
-         binding_options(written_as.options) == binding_options(now.options);
+  if (written_as.partition_keys != now.partition_keys) return false;
+
+  // The old columns must all be there, in their order.
+  auto next = now.fields.begin();
+  for (const Field& field : written_as.fields) {
+    next = std::find_if(next, now.fields.end(),
+                        [&](const Field& other) { return is_same_column(field, other); });
+    if (next == now.fields.end()) return false;
+  }
+  return binding_options(written_as.options) == binding_options(now.options);
 }
 
 }  // namespace

@@ -45,13 +45,13 @@ class WritableTable : public Table, public TableHandle {
   /// kAlreadyExists if that was another write than this.
   virtual bool HasLanded() const = 0;
 
-  /// Has HasLanded() say yes from now on, for a write that made no commit.
+  /// Makes HasLanded() true from now on, for a write that made no commit.
   virtual void LeaveReceipt() const = 0;
 
-  /// Returns once the commit that is open, if any, has ended. It finishes that of a dead writer.
+  /// Returns once the open commit, if any, has ended. A dead writer's commit is recovered.
   virtual void AwaitCommit() const {}
 
-  /// Those that exist and fit one of the patterns, in order.
+  /// The partitions that exist and fit one of the patterns, in order.
   virtual std::vector<Partition> Partitions(const std::vector<PartitionPattern>& patterns) const = 0;
 
   /// The same, with those that a query would find elsewhere.
@@ -65,7 +65,7 @@ class WritableTable : public Table, public TableHandle {
   /// Removes the partitions that fit any of the patterns, with their markers. Throws as Write() does.
   virtual void DropPartitions(const std::vector<PartitionPattern>& patterns) const = 0;
 
-  /// The directories that dropping these would leave alone, being the user's.
+  /// The directories that dropping these partitions would keep, because they are the user's.
   virtual std::vector<std::string> LocationsKeptByDrop(const std::vector<Partition>& /*partitions*/) const {
     return {};
   }
