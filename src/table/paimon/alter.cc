@@ -52,7 +52,7 @@ Field& FindChangeable(TableSchema& schema, const std::string& name, std::string_
        table.name());
 }
 
-// The first snapshot is empty if recovery made it.
+// A first snapshot without rows does not count: recovery makes one when it fences a dead job.
 bool HasHadRows(const PaimonTable& table) {
   const std::optional<Snapshot> latest = table.history().Latest();
   return latest && (latest->id > 1 || latest->total_rows != 0);
@@ -78,8 +78,8 @@ void CheckLayoutIsKept(const PaimonTable& table, const TableSchema& before, cons
         "With 'ignore-delete', rows that were deleted since the last full compaction come back.");
 }
 
-// A first write has its heartbeat before it checks the schema. So either it sees the new one, or it is seen
-// here.
+// A layout option must not change under a table's first write. A write stores its heartbeat before it checks
+// the schema, so either the write sees the new schema, or this check sees the write.
 void CheckNoFirstWrite(const PaimonTable& table, const Job& job, std::string_view key) {
   if (const std::optional<std::string> who = JobLiveness(table, &job).FindLiveJob()) {
     Fail(ErrorCode::kConflict,
@@ -89,7 +89,8 @@ void CheckNoFirstWrite(const PaimonTable& table, const Job& job, std::string_vie
   if (HasHadRows(table)) RefuseChange(table, key);
 }
 
-// The change is made by then, and the table's own files say so.
+// Copies the new columns to the catalog. The table's own files already hold the change, so a failure is only
+// a warning.
 void CopyColumns(const TableHost& host, const PaimonTable& table) {
   try {
     for (int attempt = 0; attempt < 5; ++attempt) {
@@ -145,7 +146,7 @@ TableSchema Changed(const PaimonTable& table, const StoredSchema& before, const 
   const std::string fallback = after.options.Text(option::kFallbackBranch);
   if (!fallback.empty() && fallback != before.schema.options.Text(option::kFallbackBranch))
     table.OfBranch(fallback);  // It must exist.
-  // What counts is the result, so that an option which keeps lochan from writing can be unset.
+  // Only the new schema is checked, so that an option which keeps lochan from writing can be unset.
   CheckWritable({before.id, after, before.text}, table.name());
   Validate(after);
   return after;
@@ -169,6 +170,9 @@ void AddSchema(const PaimonTable& table, const SchemaChange& change) {
       const std::string_view key = FindLayoutChange(before, after);
       if (!key.empty()) CheckNoFirstWrite(table, job, key);
       commit->EnsureValid();
+
+      // A first write may start between the check and the new schema. So check again afterwards, and if that
+      // fails, add the old schema back.
       stored = history.CreateSchema(*newest + 1, after);
       try {
         if (stored && !key.empty()) CheckNoFirstWrite(table, job, key);
@@ -200,9 +204,9 @@ void DropColumn(TableSchema& schema, const std::string& name) {
   Options::Map options;
   for (const auto& [key, value] : schema.options.values()) {
     const OptionInfo* option = LookUpOption(key);
-    const std::string_view orders = option == &option::kSequenceField   ? std::string_view(value)
-                                    : option == &option::kSequenceGroup ? ColumnInKey(key)
-                                                                        : "";
+    std::string_view orders;  // The columns by which this option orders rows.
+    if (option == &option::kSequenceField) orders = value;
+    if (option == &option::kSequenceGroup) orders = ColumnInKey(key);
     if (Replacing(orders, dropped, "") != orders)
       Fail(ErrorCode::kUnsupported, "Column '{}' orders rows, by the option '{}', so it cannot be dropped.",
            dropped, key);

@@ -23,7 +23,8 @@ void CheckIsVacant(const TableHost& host, const TableDefinition& table) {
   lochan::CheckIsVacant(host, table, "parquet");
 }
 
-// The first schema comes after the first snapshot, since that file alone makes a table for some catalogs.
+// Creates the table, with `rows` if they are given. The first schema file is written after the first
+// snapshot, because for some catalogs that file alone makes the table exist.
 std::optional<WriteSummary> StoreNew(const TableHost& host, const TableDefinition& table, RowSource* rows) {
   DirectoryClaim claim(host, table, DirectoryClaim::Purpose::kCreate);
   if (host.catalog.FindTable(table.name)) FailNameTaken(table);
@@ -34,6 +35,8 @@ std::optional<WriteSummary> StoreNew(const TableHost& host, const TableDefinitio
   const auto is_revoked = [&] { return host.storage->Stat(RevocationPath(table.location, claim.job())); };
   TableServices services = host.services_for(table);
   services.job = claim.job();
+
+  // The step that makes the table visible. If this job was revoked meanwhile, the step is undone.
   services.create = [&] {
     const auto fail_revoked = [&] {
       Fail(ErrorCode::kConflict, "This job stalled, and another has cleared {}. Run it again.",
@@ -51,6 +54,7 @@ std::optional<WriteSummary> StoreNew(const TableHost& host, const TableDefinitio
     claim.Release();
     if (rows != nullptr) ReportFirstPartitions(*opened);
   };
+
   opened = PaimonTable::Unstored(table, services);
   claim.Hold();
   try {

@@ -4,7 +4,7 @@
 
 namespace lochan::paimon {
 
-/// These are TableKind's, for Paimon tables.
+/// These implement TableKind's methods for Paimon tables.
 TableSchema Define(const NewTable& request, std::vector<Field> columns, Options options);
 Result Create(const TableHost& host, const NewTable& request, Options options);
 void CreateAsDefined(const TableHost& host, TableDefinition table);

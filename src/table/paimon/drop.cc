@@ -17,7 +17,7 @@ bool StartsWithOneOf(std::string_view name, std::string_view starts) {
 
 }  // namespace
 
-// Writers keep what is not whole yet under a name that starts with a dot.
+// Names that start with a dot count as the table's too: writers use them for unfinished files.
 FileFate FateOf(std::string_view relative) {
   const std::vector<std::string_view> parts = Split(relative, '/');
   const std::string_view name = parts.back();
@@ -41,8 +41,8 @@ FileFate FateOf(std::string_view relative) {
              : FileFate::kKept;
 }
 
-// Other engines take no claim, so one may have made its own table here meanwhile. Only the creator's files
-// go.
+// Other engines do not claim the directory, so one may have made its own table here meanwhile. Only the files
+// of `creator` are deleted.
 TableKind::FateByPath FatesAfterFailedCreation(const TableHandle& directory, const TableDefinition& table,
                                                const std::string& creator) {
   const auto is_own = [creator](std::string_view name) { return FindJobMark(name) == MarkOfJob(creator); };

@@ -4,7 +4,7 @@
 
 namespace lochan::paimon {
 
-/// These are TableKind's, for Paimon tables.
+/// These implement TableKind's methods for Paimon tables.
 FileFate FateOf(std::string_view relative);
 TableKind::FateByPath FatesAfterFailedCreation(const TableHandle& directory, const TableDefinition& table,
                                                const std::string& creator);

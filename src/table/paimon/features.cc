@@ -15,7 +15,7 @@ namespace {
 
 struct Feature {
   std::string_view keys;  ///< A glob.
-  std::string_view off;   ///< The values that ask for nothing, separated by spaces.
+  std::string_view off;   ///< The values that turn the feature off, separated by spaces.
 };
 
 constexpr auto kUnreadable = std::to_array<Feature>({{"type", "table materialized-table"},
@@ -51,7 +51,7 @@ constexpr auto kUnwritable = std::to_array<Feature>({{"changelog-producer", "non
                                                      {"parquet.encryption*"},
                                                      {"orc.encrypt*"}});
 
-// They tune another engine's work, or describe the table, and ask nothing of its files.
+// Options that tune another engine's work or describe the table, and ask nothing of its files.
 constexpr std::string_view kHarmless =
     "path owner comment provider schema.* sink.* scan.* source.* read.* streaming-read-* continuous.* "
     "consumer* lookup* write-buffer-* write-max-* write.batch-* write-manifest-cache local-* sort-* spill-* "
@@ -76,7 +76,8 @@ bool IsOff(const Feature& feature, std::string_view value) {
 }
 
 bool IsWritable(const std::string& key, std::string_view value) {
-  if (Find(kUnreadable, key) != nullptr) return true;  // The table could be opened, so it is off.
+  // CheckReadable() refuses the table unless this feature is off.
+  if (Find(kUnreadable, key) != nullptr) return true;
   if (const Feature* feature = Find(kUnwritable, key)) return IsOff(*feature, value);
   return LookUpOption(key) != nullptr ||
          std::ranges::any_of(Split(kHarmless, ' '),
@@ -180,7 +181,7 @@ void CheckWritable(const StoredSchema& stored, std::string_view table) {
   };
   const TableSchema& schema = stored.schema;
   for (const auto& [key, value] : schema.options.values()) {
-    // The value of an option that lochan does not know may be a secret.
+    // The message leaves the value out, since an option that lochan does not know may hold a secret.
     if (!IsWritable(key, value)) refuse(Format("the option '{}' asks for what lochan lacks", key));
   }
   const std::int64_t buckets = schema.options.Number(option::kBucket);

@@ -8,7 +8,7 @@ namespace lochan::paimon {
 /// Refuses options under which other engines would give other rows than lochan.
 void CheckReadable(const TableSchema& schema, std::string_view table);
 
-/// Refuses every option but those that lochan honours and those that only tune another engine.
+/// Refuses every option except those that lochan honours and those that only tune another engine.
 void CheckWritable(const StoredSchema& stored, std::string_view table);
 
 /// Refuses a new or changed schema that contradicts itself, or that Paimon would refuse.

@@ -69,9 +69,9 @@ Options InJavaSpelling(const Options& options) {
       spelled.emplace(key, value);
       continue;
     }
-    // Java would look for a column without a name.
+    // Java would read an empty list as one column with an empty name, so the option is left out.
     if (option == &option::kSequenceField && Trim(value).empty()) continue;
-    // Java knows the codec's other keys only in a directory table.
+    // Java accepts the compression option's other keys only in a directory table.
     std::string own_key = option == &option::kCompression ? std::string(option->key) : key;
     if (!ColumnInKey(key).empty())
       own_key = Format("fields.{}{}", WithoutSpaces(ColumnInKey(key)), key.substr(key.rfind('.')));

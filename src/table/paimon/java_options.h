@@ -4,8 +4,8 @@
 
 namespace lochan::paimon {
 
-/// The options that a new or changed schema stores: those that lochan knows are spelled as Java Paimon reads
-/// them, which takes no spaces, fractions or other names of codecs.
+/// The options as a new or changed schema stores them. Those that lochan knows are respelled for Java Paimon,
+/// which accepts no extra spaces, no fractions and no alternative codec names.
 Options InJavaSpelling(const Options& options);
 
 }  // namespace lochan::paimon

@@ -23,7 +23,8 @@ std::shared_ptr<const PaimonTable> OpenPaimon(TableDefinition table, const Table
 
 class PaimonTables final : public TableKind {
  public:
-  // Java and pypaimon commit with a rename, which replaces another's snapshot.
+  // A lock is needed on any store: Java and pypaimon commit with a rename, which can replace another writer's
+  // snapshot.
   PaimonTables()
       : TableKind({.name = "paimon",
                    .type = "table",

@@ -30,7 +30,8 @@ bool Fits(const Partition& partition, const PartitionPattern& pattern) {
   return true;
 }
 
-// For each key that every pattern gives a value, that it has one of those.
+// A filter that every partition which fits a pattern meets. It tests only the keys for which every pattern
+// gives a value.
 Filter Covering(const std::vector<PartitionPattern>& patterns, const std::vector<int>& key_columns) {
   Filter filter;
   for (std::size_t i = 0; i < key_columns.size(); ++i) {
@@ -54,7 +55,7 @@ struct RowLess {
 
 std::optional<Snapshot> Choose(const History& history, const TableVersion& wanted) {
   TableVersion version = wanted;
-  version.branch = history.branch();  // So a name cannot choose another.
+  version.branch = history.branch();  // So that a name cannot select another branch.
   version = ResolveName(std::move(version), RefsOf(history), history.location());
   if (version.snapshot_id) return history.Require(*version.snapshot_id);
   if (version.tag) {
@@ -83,6 +84,7 @@ std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition,
              ? "Give a table's directory."
              : "Check --warehouse. If its creation was cut short, drop it and create it again.");
   }
+
   std::optional<Snapshot> chosen = Choose(*history, version);
   StoredSchema stored = history->Schema(chosen ? chosen->schema_id : *newest);
   definition.schema = stored.schema;
@@ -147,15 +149,17 @@ Entries PaimonTable::Files(const std::optional<Snapshot>& snapshot, const Filter
       return BoundsOf(manifest.partitions, level, layout_.partition_fields[level].type, std::nullopt);
     });
   });
-  std::map<std::string_view, bool> verdicts;
+
+  // Each partition is decoded and tested only once.
+  std::map<std::string_view, bool> is_wanted;
   std::erase_if(files, [&](const Entry* file) {
-    const auto [verdict, is_new] = verdicts.try_emplace(file->bucket.partition);
+    const auto [cached, is_new] = is_wanted.try_emplace(file->bucket.partition);
     if (is_new) {
       const Partition values = layout_.PartitionOf(file->bucket);
-      verdict->second = may_match([&](std::size_t level) { return Bounds::Exactly(values[level]); }) &&
-                        (!wanted || wanted(values));
+      cached->second = may_match([&](std::size_t level) { return Bounds::Exactly(values[level]); }) &&
+                       (!wanted || wanted(values));
     }
-    return !verdict->second;
+    return !cached->second;
   });
   return files;
 }
@@ -170,7 +174,11 @@ Entries PaimonTable::Files(const std::optional<Snapshot>& snapshot,
     for (const std::optional<Value>& value : pattern) {
       if (value) values.push_back(*value);
     }
-    values.size() == key_columns().size() ? void(whole.insert(values)) : partial.push_back(pattern);
+    if (values.size() == key_columns().size()) {
+      whole.insert(values);
+    } else {
+      partial.push_back(pattern);
+    }
   }
   return Files(snapshot, Covering(patterns, key_columns()), [&](const Partition& partition) {
     return whole.contains(partition) || std::ranges::any_of(partial, [&](const PartitionPattern& pattern) {

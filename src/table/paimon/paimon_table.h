@@ -12,12 +12,12 @@ namespace lochan::paimon {
 /// each statement. The folders beside this file read, write and maintain it.
 class PaimonTable final : public WritableTable, public SharedWrites, public DoneMarkers, public Recoverable {
  public:
-  /// Optional. It stands in for MakeCommit().
+  /// Optional. If given, it is used instead of MakeCommit().
   using NewCommitFunction =
       std::function<std::unique_ptr<SnapshotCommit>(const LockTarget&, std::shared_ptr<const History>)>;
 
-  /// Reads the schema, and finds the snapshot if `version` names one. `version.branch` may go with the
-  /// others.
+  /// Reads the schema, and finds the snapshot if `version` names one. `version.branch` may be combined with a
+  /// snapshot id, a tag or a time.
   static std::shared_ptr<const PaimonTable> Open(TableDefinition definition, const TableVersion& version,
                                                  TableServices services,
                                                  NewCommitFunction new_commit = nullptr);
@@ -34,17 +34,17 @@ class PaimonTable final : public WritableTable, public SharedWrites, public Done
   const History& history() const { return *history_; }
   const ManifestStore& manifests() const { return manifests_; }
 
-  /// The one that was chosen, or else the latest now.
+  /// The snapshot that time travel chose, or else the latest one now.
   std::optional<Snapshot> Current() const { return chosen_ ? chosen_ : history_->Latest(); }
-  /// The one that was chosen, or else the one that all of the statement's scans see.
+  /// The snapshot that time travel chose, or else the one that all of the statement's scans see.
   std::optional<Snapshot> Pinned() const { return chosen_ ? chosen_ : PinnedOf(*history_); }
-  /// The same for any branch.
+  /// The snapshot of `branch` that all of the statement's scans see.
   std::optional<Snapshot> PinnedOf(const History& branch) const;
   std::shared_ptr<Pin> PinOf(const History& branch) const;
   /// Another branch, with its newest schema.
   std::shared_ptr<const PaimonTable> OfBranch(const std::string& branch) const;
-  /// The branch of `scan.fallback-branch`, with its own keys and options, and at the same time as this one.
-  /// Null if there is none. Refuses one whose columns are not the table's.
+  /// The branch that `scan.fallback-branch` names, with its own keys and options, as of the same time as this
+  /// table. Null if there is none. Refuses a branch whose columns differ from the table's.
   std::shared_ptr<const PaimonTable> Fallback() const;
 
   /// The files of the fallback branch that a query reads: those of the partitions that this snapshot lacks.
@@ -52,16 +52,16 @@ class PaimonTable final : public WritableTable, public SharedWrites, public Done
 
   bool is_time_travel() const { return chosen_.has_value(); }
 
-  /// A snapshot's files in the partitions that `wanted` accepts. `within` must hold for all those partitions;
-  /// it rules manifests out, and its columns are the table's.
+  /// A snapshot's files in the partitions that `wanted` accepts. `within` is a filter on the table's columns
+  /// that must hold for all those partitions; it is used to skip manifests.
   Entries Files(const std::optional<Snapshot>& snapshot, const Filter& within = {},
                 const std::function<bool(const Partition&)>& wanted = {}) const;
-  /// Those in the partitions that fit one of the patterns.
+  /// A snapshot's files in the partitions that fit one of the patterns.
   Entries Files(const std::optional<Snapshot>& snapshot, const std::vector<PartitionPattern>& patterns) const;
 
   /// The partitions that the files are in.
   PartitionSet PartitionsOf(const Entries& files) const;
-  /// For one writer, which goes by `user` in snapshots.
+  /// The lock and publisher for one writer, whose commit user is `user`.
   std::unique_ptr<SnapshotCommit> NewCommit(const std::string& user) const;
 
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;

@@ -80,7 +80,8 @@ class Rewriter {
     Add(std::move(written), first, chosen.level);
   }
 
-  // A merge holds a piece of each run. If they are too many, neighbours in age are first merged into one.
+  // A merge holds a piece of each run in memory. If there are too many runs, groups of runs that are adjacent
+  // in age are first merged into temporary files.
   void MergeWithinMemory(Section section, MergeEngine::Use use, const Sink& sink) const {
     const auto engine =
         std::make_shared<const MergeEngine>(table_.schema(), table_.layout(), AllColumns(table_.schema()));
@@ -99,6 +100,7 @@ class Rewriter {
       section.runs = std::move(fewer);
     }
     if (!section.runs.empty()) sink(*ReadMerged(table_.storage(), section, projection, engine, use));
+
     std::vector<std::string> spent;
     for (const std::vector<Entry>& run : interim) {
       for (const Entry& file : run) spent.push_back(table_.layout().PathOf(file));
@@ -130,7 +132,7 @@ class Rewriter {
     for (Entry& file : files) {
       file.level = level;
       file.source = 1;
-      file.total_buckets = replaced.total_buckets;  // The table's may have changed since.
+      file.total_buckets = replaced.total_buckets;  // The table's bucket count may have changed since.
       adds.push_back(std::move(file));
     }
   }
@@ -163,7 +165,8 @@ std::vector<Entry> Rewrite(const PaimonTable& table, const Entries& files, Compa
     }
   }
   ForEach(table.context(), CoreCount(), tasks.size(), [&](std::size_t i) { tasks[i](); }, "compacting");
-  // Expiry spares a file only if its add comes after its delete.
+  // Deletes come first. A file that only changes level has both, and expiry spares it only if its add comes
+  // last.
   std::vector<Entry> changes;
   for (Rewriter& rewriter : rewriters) std::ranges::move(rewriter.deletes, std::back_inserter(changes));
   for (Rewriter& rewriter : rewriters) std::ranges::move(rewriter.adds, std::back_inserter(changes));
@@ -173,7 +176,7 @@ std::vector<Entry> Rewrite(const PaimonTable& table, const Entries& files, Compa
 Committed Compact(const PaimonTable& table, Committer& committer,
                   const std::vector<PartitionPattern>& partitions, Compaction how) {
   const std::optional<Snapshot> head = table.Current();
-  // Files of a newer schema may have columns that this one would drop.
+  // Files of a newer schema may have columns that a rewrite with this table's schema would drop.
   if (head && head->schema_id > table.stored_schema().id) table.FailOutdated("altered");
   DataFiles output(table, committer.job());
   try {

@@ -6,8 +6,7 @@
 namespace lochan::paimon {
 
 enum class Compaction : std::uint8_t {
-  kIfDue,  ///< The buckets with too many files, and of each no more than keeps its rows from being rewritten
-           ///< often.
+  kIfDue,  ///< Only buckets with too many files, and only so many files that rows are seldom rewritten.
   kFull,   ///< Each bucket into one sorted run, or without small files.
 };
 

@@ -27,6 +27,9 @@ std::vector<SortedRun> RunsOf(Entries files) {
   return runs;
 }
 
+// How many of the newest runs to merge: none below the trigger; all if the newer runs are too large beside
+// the oldest; otherwise enough to get back to the trigger, plus each next run that is not much larger than
+// those together.
 std::size_t CountDue(const std::vector<SortedRun>& runs, const Options& options) {
   const auto percent = [&](const OptionInfo& option) {
     return static_cast<double>(options.Number(option)) / 100;
@@ -41,9 +44,11 @@ std::size_t CountDue(const std::vector<SortedRun>& runs, const Options& options)
   if (size_of_newest(runs.size() - 1) > percent(option::kSizeAmplification) * runs.back().size)
     return runs.size();
   std::size_t count = runs.size() - trigger + 1;
-  for (double size = size_of_newest(count);
-       count < runs.size() && size * (1 + percent(option::kSizeRatio)) >= runs[count].size;)
-    size += runs[count++].size;
+  double size = size_of_newest(count);
+  while (count < runs.size() && size * (1 + percent(option::kSizeRatio)) >= runs[count].size) {
+    size += runs[count].size;
+    ++count;
+  }
   return count > 1 ? count : 0;
 }
 
@@ -58,12 +63,12 @@ ChosenRuns ChooseRuns(const Entries& files, const Options& options, Compaction h
   const auto has_deletes = [](const Entry* file) { return file->delete_rows != 0; };
   if (count == 0 || (runs.size() == 1 && runs[0].level == top && std::ranges::none_of(files, has_deletes)))
     return {};
-  // A delete and a later row merge into a row that no longer hides the older ones, so those must be merged
-  // too.
+  // Except under deduplicate, a delete and a later row merge into a row that no longer hides the key's older
+  // rows. So if there are deletes, all runs are merged.
   if (MergeEngine::KindOf(options) != MergeEngine::Kind::kDeduplicate &&
       MergeEngine::HonoursDeletes(options) && std::ranges::any_of(files, has_deletes))
     count = runs.size();
-  // The result needs a level above 0 that is below every run left.
+  // The result needs a level above 0, and lower than that of every run that is left out.
   while (count < runs.size() && runs[count].level <= 1) ++count;
   ChosenRuns chosen{.level = count == runs.size() ? top : runs[count].level - 1,
                     .is_whole = count == runs.size()};
@@ -87,7 +92,11 @@ std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, s
     // An old file waits until the newer ones outweigh it, so each row is rewritten only a few times.
     std::int64_t rest = 0;
     for (const Entry* file : group) rest += file->size;
-    while (group.size() > 2 && group[0]->size > (rest -= group[0]->size)) group.erase(group.begin());
+    while (group.size() > 2) {
+      rest -= group[0]->size;
+      if (group[0]->size <= rest) break;
+      group.erase(group.begin());
+    }
   }
   std::erase_if(groups, [](const Entries& group) { return group.size() < 2; });
   return groups;

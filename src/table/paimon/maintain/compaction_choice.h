@@ -8,7 +8,8 @@ namespace lochan::paimon {
 struct ChosenRuns {
   Entries files;  ///< Empty if there is nothing to do.
   std::int32_t level = 0;
-  bool is_whole = false;  ///< No older rows are left, so deletes have done their work.
+  /// All runs were chosen, so delete rows have nothing left to hide and can be dropped.
+  bool is_whole = false;
 };
 
 /// For a table with a key: some of the newest sorted runs, by universal compaction.

@@ -1,7 +1,6 @@
 #include "table/paimon/maintain/expire.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/clock.h"
 #include "base/errors.h"
@@ -16,7 +15,8 @@
 namespace lochan::paimon {
 namespace {
 
-// Walks Paimon's manifests, to add to the garbage what a snapshot reaches, or to keep it.
+// Walks a snapshot's manifests, either to add the files that it reaches to the garbage, or to keep them out
+// of it.
 class Reachability {
  public:
   explicit Reachability(const PaimonTable& table)
@@ -36,7 +36,7 @@ class Reachability {
     for (const Snapshot::List& list : ListsOf(snapshot)) IfStillThere([&] { VisitList(list, add); });
   }
 
-  // The files that a list's manifests delete, or else those they add.
+  // Adds the data files that the list's manifests delete; or, without `deleted`, those that they add.
   void AddDataIn(const Snapshot::List& list, bool deleted) {
     IfStillThere([&] {
       std::vector<Manifest> manifests = manifests_.List(list);
@@ -56,7 +56,8 @@ class Reachability {
     for (const Entry* file : manifests_.Live(snapshot)) garbage_.KeepData(file->name);
   }
 
-  // After a fast-forward, the main branch shares the files of any of that branch's snapshots.
+  // Keeps all that the other branches reach. After a fast-forward, the main branch may share files with any
+  // snapshot of such a branch.
   void KeepBranches() {
     for (const std::string& name : table_.history().Branches()) {
       const std::shared_ptr<const History> branch = table_.history().OfBranch(name);
@@ -81,7 +82,7 @@ class Reachability {
   using enum Garbage::Tier;
   using Visitor = std::function<void(Garbage::Tier, const std::string& path)>;
 
-  // What a snapshot has that the one before it may lack.
+  // Keeps the files that a snapshot has and its predecessor may lack.
   void KeepAdded(const Snapshot& snapshot) {
     const auto keep = std::bind_front(&Garbage::KeepMetadata, &garbage_);
     VisitIndex(snapshot, keep);
@@ -141,18 +142,24 @@ Expiry FindExpiry(const PaimonTable& table, const Snapshot& latest, const Retent
   return expiry;
 }
 
-// The hint moves before the tags are read, and a new tag is checked against the hint after it is written. So
-// either the tag is seen here, or its maker sees that it came too late.
+// Expiry can race with CreateTag(). Expiry moves the EARLIEST hint before it reads the tags, and CreateTag()
+// checks the hint after it writes the tag. So either expiry sees the tag, or CreateTag() sees that the
+// snapshot has expired.
 static void Expire(const PaimonTable& table, const Expiry& expiry) {
   const History& history = table.history();
   const std::optional<Snapshot> kept = expiry.count() > 0 ? history.Find(expiry.end) : std::nullopt;
   if (!kept || history.Earliest().value().id > expiry.end) return;  // Another writer got there first.
+
   for (const Snapshot& snapshot : history.Range(expiry.first, expiry.end - 1))
     WriteReceipt(history, snapshot);
   history.HintEarliest(expiry.end);
+
+  // Include the snapshots that an interrupted expiry left below the hint.
   std::int64_t first = expiry.first;
   while (first > 1 && history.storage().Stat(history.SnapshotPath(first - 1))) --first;
   const std::vector<Snapshot> expired = history.Range(first, expiry.end - 1);
+
+  // Read the manifest lists into the cache in parallel.
   ForEach(table.context(), RequestWidth(table.location()), expired.size(), [&](std::size_t i) {
     for (const Snapshot::List& list : Reachability::ListsOf(expired[i]))
       IfStillThere([&] { table.manifests().List(list); });
@@ -160,18 +167,19 @@ static void Expire(const PaimonTable& table, const Expiry& expiry) {
 
   Reachability garbage(table);
   for (const Snapshot& snapshot : expired) {
-    // What the oldest snapshot deletes went with the one before it.
+    // The files that the oldest snapshot deletes were removed when its predecessor expired.
     if (snapshot.id > first) garbage.AddDataIn(snapshot.delta, true);
     if (!snapshot.changelog_list.empty()) garbage.AddDataIn({snapshot.changelog_list}, false);
     garbage.AddMetadata(snapshot);
   }
   garbage.AddDataIn(kept->delta, true);
+
   garbage.Keep(*kept);
   garbage.Keep(history.Latest().value());  // A rollback may have brought files back.
   for (const auto& [name, tagged] : history.Tags()) garbage.Keep(tagged);
   garbage.KeepBranches();
   garbage.Delete();
-  // In order, since writers take a snapshot's existence to mean that none after it has expired.
+  // Oldest first, since writers assume that if a snapshot exists, no later one has expired.
   for (const Snapshot& snapshot : expired) history.storage().Delete(history.SnapshotPath(snapshot.id));
 }
 
@@ -180,9 +188,10 @@ std::int64_t ExpireSnapshots(const PaimonTable& table, const Snapshot& latest, c
   if (expiry.count() == 0) return 0;
   try {
     Expire(table, expiry);
-    DeleteSpentGuards(table);
+    DeleteObsoleteGuards(table);
   } catch (const Error& error) {
-    // Files vanish when another writer expires further at the same time, and it takes these along.
+    // If another writer is expiring further at the same time, files vanish under this one. That is no
+    // failure: the other writer deletes these snapshots too.
     if (error.code() != ErrorCode::kNotFound || table.history().Earliest().value().id <= expiry.end) throw;
   }
   return expiry.count();

@@ -11,12 +11,12 @@ struct Retention {
 
   std::int64_t min_count = 1;
   std::int64_t max_count = 1;
-  /// Between the two counts, a snapshot goes if the next was made before this.
+  /// Between the two counts, a snapshot expires if its successor was made before this time.
   std::int64_t older_than_millis = 0;
-  std::int64_t limit = 0;  ///< The most that go at once.
+  std::int64_t limit = 0;  ///< The most snapshots that expire at once.
 };
 
-/// The snapshots that are due are `first` up to, but without, `end`. No consumer needs them.
+/// The snapshots to expire: from `first` up to, but not including, `end`. No consumer needs them.
 struct Expiry {
   std::int64_t first = 0;
   std::int64_t end = 0;
@@ -26,8 +26,8 @@ struct Expiry {
 
 Expiry FindExpiry(const PaimonTable& table, const Snapshot& latest, const Retention& retention);
 
-/// Deletes the snapshots that are due, and the files that neither a later snapshot nor a tag nor a branch
-/// uses. What a failure leaves behind goes with the next expiry. Returns how many went.
+/// Deletes the snapshots that are due, and the files that no later snapshot, tag or branch uses. The next
+/// expiry deletes what a failure leaves behind. Returns how many snapshots expired.
 std::int64_t ExpireSnapshots(const PaimonTable& table, const Snapshot& latest, const Retention& retention);
 
 /// Deletes the files that only a tag used, once the tag itself is gone.

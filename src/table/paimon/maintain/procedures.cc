@@ -105,10 +105,13 @@ Result CallExpireSnapshots(const PaimonTable& table, const ProcedureCall& call) 
            "older_than cannot be {}. It takes a time such as '2026-05-01 10:00:00'.", Excerpt(*text));
     retention.older_than_millis = FloorDivide(std::get<std::int64_t>(*time), 1000);
   }
+
   const std::optional<Snapshot> latest = table.Current();
-  const std::int64_t count = !latest                    ? 0
-                             : table.services().dry_run ? FindExpiry(table, *latest, retention).count()
-                                                        : ExpireSnapshots(table, *latest, retention);
+  std::int64_t count = 0;
+  if (latest) {
+    count = table.services().dry_run ? FindExpiry(table, *latest, retention).count()
+                                     : ExpireSnapshots(table, *latest, retention);
+  }
   const std::string what = Format("{} of {}", Counted(count, "snapshot"), table.name());
   return table.services().dry_run ? DryRunResult("expire " + what)
                                   : Result{.note = Format("Expired {}.", what)};
@@ -138,7 +141,8 @@ bool HasProcedure(std::string_view name) {
 Result Call(const PaimonTable& table, const ProcedureCall& call) {
   const Procedure& procedure = *std::ranges::find(kProcedures, call.procedure, &Procedure::name);
   if (procedure.run != CallCreateTag) CheckWritable(table.stored_schema(), table.name());
-  // A heartbeat keeps the table from being dropped and made anew meanwhile. A commit has its own.
+  // A job's heartbeat keeps the table from being dropped and recreated meanwhile. A procedure that commits
+  // gets a job from its Committer.
   std::optional<Job> job;
   if (!table.services().dry_run && !procedure.commits) {
     job.emplace(table).WaitUntilKnown();

@@ -12,8 +12,8 @@
 #include "table/snapshot/orphans.h"
 #include "table/write/write_steps.h"
 
-// A commit is one write, so none is ever open. A dead job leaves files that no snapshot names, and may owe
-// markers.
+// A Paimon commit is a single write, so there is never an open commit to finish. A dead job leaves only files
+// that no snapshot names, and perhaps pending markers.
 
 namespace lochan::paimon {
 namespace {
@@ -29,7 +29,8 @@ std::vector<std::string> AllBranches(const PaimonTable& table) {
   return branches;
 }
 
-// A snapshot is tagged before it expires, so the tags are read last.
+// The names of the manifests and data files that any snapshot or tag of any branch uses. Tags are read after
+// snapshots, so that a snapshot which is tagged and then expires meanwhile is not missed.
 std::unordered_set<std::string> NamesInUse(const PaimonTable& table) {
   std::vector<Snapshot> snapshots;
   for (const std::string& branch : AllBranches(table)) {
@@ -66,7 +67,7 @@ void CleanUpAfter(const PaimonTable& table, const Jobs& jobs, const Recovery& re
                 jobs, request);
 }
 
-// Those that the jobs made among the newest.
+// The recent append snapshots that the jobs made.
 std::vector<Snapshot> FindAppends(const PaimonTable& table, const Jobs& jobs) {
   const std::optional<Snapshot> head = jobs.empty() ? std::nullopt : table.history().Latest();
   if (!head) return {};
@@ -78,7 +79,7 @@ std::vector<Snapshot> FindAppends(const PaimonTable& table, const Jobs& jobs) {
   return snapshots;
 }
 
-// A job that has finished has no heartbeat either.
+// A job that finished also counts as dead, but it has deleted its heartbeat file.
 bool HasDied(const PaimonTable& table, const std::string& job) {
   return JobLiveness(table, nullptr).Check(job).dead && table.storage()->Stat(HeartbeatPath(table, job));
 }
@@ -111,10 +112,11 @@ bool RepeatsInterruptedAppend(const PaimonTable& table, const Jobs& other_jobs,
     if (snapshot.fingerprint != table.Fingerprint()) continue;
     const Entries landed = table.manifests().Read(table.manifests().List(snapshot.delta));
     const bool is_alike = std::ranges::equal(landed, PointersTo(files), LooksAlike);
-    // Files with a key hold sequence numbers, so theirs are never the same bytes.
+    // With a primary key, files hold sequence numbers, so a repeat never has the same bytes.
     const bool is_same = is_alike && !table.layout().has_key() &&
                          std::ranges::equal(landed, PointersTo(files), has_same_bytes);
     if (!is_same && snapshot.fingerprint.empty() && (!is_alike || !table.layout().has_key())) continue;
+
     CleanUpAfter(table, {snapshot.commit_user});
     SettleMarkers(table, snapshot.commit_user);
     table.storage()->Delete(HeartbeatPath(table, snapshot.commit_user));
@@ -125,23 +127,24 @@ bool RepeatsInterruptedAppend(const PaimonTable& table, const Jobs& other_jobs,
 }
 
 void PaimonTable::Recover(const Recovery& request) const {
-  const Jobs debtors = ListMarkerDebtors(*this);
+  const Jobs marking_jobs = ListJobsWithPendingMarkers(*this);
   std::optional<Job> job;
   const Sweep sweep(
       *this, {location()}, [&] { return request.dry_run ? nullptr : &job.emplace(*this); }, request);
   Jobs dead = sweep.dead_jobs();
-  for (const std::string& debtor : debtors) {
-    if (!std::ranges::contains(dead, debtor) && !storage()->Stat(HeartbeatPath(*this, debtor)))
-      dead.push_back(debtor);
+  for (const std::string& marking_job : marking_jobs) {
+    if (!std::ranges::contains(dead, marking_job) && !storage()->Stat(HeartbeatPath(*this, marking_job)))
+      dead.push_back(marking_job);
   }
+
   CleanUpAfter(*this, dead, request);
   for (const Snapshot& snapshot : FindAppends(*this, dead))
     request.report("finish", Format("snapshot {}, whose job died; its rows are published", snapshot.id));
-  for (const std::string& debtor : debtors) {
-    if (!std::ranges::contains(dead, debtor)) continue;
+  for (const std::string& marking_job : marking_jobs) {
+    if (!std::ranges::contains(dead, marking_job)) continue;
     const std::string what =
-        request.dry_run ? "the markers" : Counted(SettleMarkers(*this, debtor), "marker");
-    request.report("finish", Format("{} that the dead job {} owed", what, MarkOfJob(debtor)));
+        request.dry_run ? "the markers" : Counted(SettleMarkers(*this, marking_job), "marker");
+    request.report("finish", Format("{} that the dead job {} owed", what, MarkOfJob(marking_job)));
   }
   sweep.Run();
 }

@@ -4,13 +4,13 @@
 
 namespace lochan::paimon {
 
-/// Whether one of those snapshots is an append by one of the jobs, which has died since.
+/// Whether a snapshot from `first` to `last` is an append by one of `jobs` that has since died.
 bool HasDeadJobAppended(const PaimonTable& table, const std::vector<std::string>& jobs, std::int64_t first,
                         std::int64_t last);
 
-/// Whether `files` repeat an append that landed, and whose job died before it could say so. That job is then
-/// cleaned up after, so that a further run appends. Throws kAlreadyExists if the statement is the same, but
-/// its rows may not be.
+/// Whether `files` repeat an append that landed, but whose job died before it could report success. If so,
+/// this cleans up after that job, so that one more run does append. Throws kAlreadyExists if the statement is
+/// the same but its rows may differ.
 bool RepeatsInterruptedAppend(const PaimonTable& table, const std::vector<std::string>& other_jobs,
                               const std::vector<Entry>& files);
 

@@ -1,7 +1,6 @@
 #include "table/paimon/maintain/tags.h"
 
 #include <algorithm>
-#include <deque>
 #include <set>
 #include <unordered_set>
 
@@ -19,14 +18,14 @@ namespace {
 
 constexpr std::string_view kGuard = "rollback-at-";
 
-// The snapshot of the rollback that a tag guards.
+// The id of the rollback's snapshot, if `tag` is a guard tag.
 std::optional<std::int64_t> GuardedBy(std::string_view tag) {
   if (!tag.starts_with(kGuard)) return std::nullopt;
   return ParseNumber<std::int64_t>(Split(tag.substr(kGuard.size()), '-')[0]);
 }
 
-// Java's expiry may spare only what the nearest tag has. So a file that a newer tag lacks comes back as a
-// copy.
+// Java's expiry may spare only the files of the nearest tag, which need not be the guard. So a restored file
+// that a tag newer than the target lacks is restored as a copy.
 class Copies {
  public:
   Copies(const PaimonTable& table, Job& job) : table_(table), files_(table, job) {}
@@ -48,8 +47,10 @@ class Copies {
         "copying files");
     used_.clear();
     for (const Entry*& file : restored) {
-      if (const auto copy = copies_.find(file->name); copy != copies_.end())
-        used_.push_back(*(file = &copy->second));
+      const auto copy = copies_.find(file->name);
+      if (copy == copies_.end()) continue;
+      file = &copy->second;
+      used_.push_back(*file);
     }
   }
 
@@ -70,7 +71,8 @@ void TidyAfterRollback(const PaimonTable& table, Committer& committer, const Com
     std::set<std::string_view> deleted;
     for (const Entry* file : rollback.replaced) deleted.insert(file->name);
     const auto moved_down = [&](const Entry* file) { return deleted.contains(file->name); };
-    // If another engine moved that file up again, it would take the rollback's delete to hide it.
+    // The rollback deleted a file at one level and restored it at a lower one. If another engine moved the
+    // file up again, it would let that delete hide the file. Merging the manifests drops the delete.
     if (std::ranges::any_of(table.Files(rollback.snapshot), moved_down)) committer.CompactManifests();
   } catch (const Error& error) {
     table.context().Warn(Format(
@@ -87,6 +89,8 @@ void CreateTag(const PaimonTable& table, const std::string& name, const Snapshot
   if (!history.storage().Create(history.TagPath(name), snapshot.text))
     Fail(ErrorCode::kAlreadyExists, "{} has the tag {} already. Delete it first.", table.name(),
          Excerpt(name));
+
+  // The snapshot may have expired meanwhile. Then its files are safe only if another tag already keeps them.
   if (snapshot.id >= history.Earliest().value().id) return;
   const auto holds = [&](const auto& tag) { return tag.first != name && tag.second.id == snapshot.id; };
   if (std::ranges::any_of(history.Tags(), holds)) return;
@@ -115,8 +119,11 @@ Committed RollBack(const PaimonTable& table, const Snapshot& target) {
   Copies copies(table, committer.job());
   MarkerChange markers(table, committer, table.PartitionsOf(table.Files(target)), false);
   committer.BeforePublishing([&](const Snapshot& next, const Entries& replaced) {
-    markers.TakeAway(next.id, table.PartitionsOf(replaced));
+    markers.RemoveOld(next.id, table.PartitionsOf(replaced));
   });
+
+  // Each attempt creates a guard tag for the snapshot id that it tries. Only the guard of the attempt that
+  // lands is kept.
   std::map<std::int64_t, std::string> guards;
   const auto delete_guards = [&] {
     for (const auto& [id, name] : guards) DeleteUnused(table, {table.history().TagPath(name)});
@@ -129,22 +136,27 @@ Committed RollBack(const PaimonTable& table, const Snapshot& target) {
       copies.PutInPlace(target, restored);
     });
     committer.BeforePublishing(nullptr);
+
     copies.DeleteUnused(committed.snapshot.has_value());
     if (committed.snapshot) guards.erase(committed.snapshot->id);
     delete_guards();
     guards.clear();
-    committed.snapshot ? TidyAfterRollback(table, committer, committed, markers) : markers.PutBack();
+    if (committed.snapshot) {
+      TidyAfterRollback(table, committer, committed, markers);
+    } else {
+      markers.RestoreOld();
+    }
     return committed;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCommitUnknown) throw;
-    markers.PutBack();
+    markers.RestoreOld();
     copies.DeleteUnused(false);
     delete_guards();
     throw;
   }
 }
 
-void DeleteSpentGuards(const PaimonTable& table) {
+void DeleteObsoleteGuards(const PaimonTable& table) {
   for (const std::string& name : table.history().TagNames(kGuard)) {
     const std::optional<std::int64_t> guarded = GuardedBy(name);
     if (guarded && guarded <= table.history().Earliest().value().id) DeleteTag(table, name);

@@ -10,11 +10,13 @@ void CreateTag(const PaimonTable& table, const std::string& name, const Snapshot
 /// Also deletes the files that only the tag used. Refuses a tag that still guards a rollback.
 void DeleteTag(const PaimonTable& table, const std::string& name);
 
-/// Makes an older snapshot's rows the current ones, and loses no snapshot. Expiry deletes the files that
-/// later snapshots dropped, so a tag guards those of `target` until all these snapshots have expired.
+/// Adds a snapshot with the rows of the older snapshot `target`; no snapshot is lost. Expiry would delete the
+/// restored files, because the snapshots after `target` dropped them. So a guard tag on `target` keeps those
+/// files until all of those snapshots have expired.
 Committed RollBack(const PaimonTable& table, const Snapshot& target);
 
-/// Deletes the guards of rollbacks that have become the oldest snapshot or older.
-void DeleteSpentGuards(const PaimonTable& table);
+/// Deletes the guard tags that are no longer needed, because every snapshot before their rollback has
+/// expired.
+void DeleteObsoleteGuards(const PaimonTable& table);
 
 }  // namespace lochan::paimon

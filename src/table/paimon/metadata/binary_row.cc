@@ -13,12 +13,14 @@ namespace {
 constexpr std::size_t kCountSize = 4;
 constexpr std::int64_t kNanosPerMilli = 1'000'000;
 
+// A row is a header, an 8-byte slot for each field, and a variable part. The header is one byte for the row
+// kind and a null bit for each field, padded to a multiple of 8 bytes.
 std::size_t HeaderSize(std::size_t fields) { return (fields + 71) / 64 * 8; }
 bool IsWideDecimal(const DataType& type) { return type.kind == TypeKind::kDecimal && type.precision > 18; }
 bool IsFineTimestamp(const DataType& type) { return type.is_timestamp() && type.precision > 3; }
 std::int64_t UnitsPerMilli(const DataType& type) { return type.stored_digits() == 6 ? 1000 : kNanosPerMilli; }
 
-// Of a type that is held as an integer.
+// The width in bytes of a type that is held as an integer.
 std::size_t WidthOf(const DataType& type) {
   using enum TypeKind;
   if (type.kind == kBoolean || type.kind == kTinyInt) return 1;
@@ -31,7 +33,8 @@ std::size_t WidthOf(const DataType& type) {
        "A manifest holds a partition, key or statistic that does not fit the table's schema.");
 }
 
-// Adds to the variable part, and returns a slot with its offset.
+// Appends `bytes` to the variable part, padded to hold `reserved` bytes. Returns a slot with their offset in
+// its high half.
 std::uint64_t AddVariable(std::string& row, std::string_view bytes, std::size_t reserved) {
   const std::uint64_t offset = row.size() - kCountSize;
   row.append(bytes).append((reserved + 7) / 8 * 8 - bytes.size(), '\0');
@@ -53,6 +56,8 @@ std::uint64_t SlotOf(const DataType& type, const Value& value, std::string& row)
   if (IsNull(value)) return 0;
   if (const auto* text = std::get_if<std::string>(&value)) {
     if (text->size() > 7) return AddVariable(row, *text, text->size()) | text->size();
+
+    // Up to 7 bytes fit in the slot itself. Its last byte then has a flag and the length.
     std::uint64_t slot = (0x80 | text->size()) << 56;
     std::memcpy(&slot, text->data(), text->size());
     return slot;

@@ -7,8 +7,8 @@
 /// Paimon's BinaryRow, in which manifests keep partitions, keys and statistics.
 namespace lochan::paimon {
 
-/// The row after its field count. Rows are compared and hashed as bytes, so these are exactly Java's.
-/// A value of a nested type must be null.
+/// The field count, and then the row. Rows are compared and hashed as bytes, so the bytes are exactly those
+/// that Java writes. A value of a nested type must be null.
 std::string EncodeRow(const std::vector<Field>& fields, std::span<const Value> values);
 
 /// Null for a nested type, and for a timestamp that no Value can hold. Throws kCorrupt.

@@ -32,7 +32,7 @@ TableSchema ParseSchema(std::string_view text) {
          version, kSchemaVersion);
   }
   TableSchema schema = TableSchema::FromJson(node);
-  // These were the defaults then.
+  // Older schema versions had other defaults.
   Options::Map options = schema.options.values();
   if (version <= 1) options.emplace("bucket", "1");
   if (version <= 2) options.emplace("file.format", "orc");
@@ -151,7 +151,7 @@ std::optional<std::int64_t> History::ReadHint(std::string_view name) const {
 
 bool History::IsBelowEarliest(std::int64_t id) const { return OldestKept() > id; }
 
-// What was listed may expire before it is read.
+// The newest or oldest snapshot in a listing. It may expire before it is read, so this retries.
 std::optional<Snapshot> History::FirstListed(bool newest) const {
   for (int attempt = 0; attempt < 100; ++attempt) {
     const std::vector<std::int64_t> ids = IdsIn("snapshot");
@@ -161,7 +161,8 @@ std::optional<Snapshot> History::FirstListed(bool newest) const {
   Fail(ErrorCode::kIo, "The snapshots of {} are listed, but cannot be read. Try again.", root_);
 }
 
-// Snapshots expire from the oldest on, so one that exists after its successor was seen not to is the latest.
+// Steps forward from the LATEST hint, and lists the directory if that fails. Snapshots expire oldest first,
+// so a snapshot that still exists after its successor was found missing is the latest.
 std::optional<Snapshot> History::LatestFile() const {
   constexpr int kMostSteps = 16;
   const std::optional<std::int64_t> hint = ReadHint("LATEST");
@@ -172,7 +173,9 @@ std::optional<Snapshot> History::LatestFile() const {
     break;
   }
   std::optional<Snapshot> listed = FirstListed(true);
-  // The hint is written after its snapshot. Another engine's rollback moves it back before it deletes any.
+  // A hint above the newest snapshot means that a snapshot is lost, since the hint is written after its
+  // snapshot. Another engine's rollback moves the hint back before it deletes snapshots, so the hint is read
+  // again to rule that out.
   if (const std::int64_t newest = listed ? listed->id : 0; hint > newest && ReadHint("LATEST") == hint) {
     Fail(ErrorCode::kCorrupt,
          "{} had a snapshot {}, which is missing. Restore it from a backup; or, to go on without it, delete "

@@ -16,13 +16,13 @@ namespace lochan::paimon {
 struct StoredSchema {
   std::int64_t id = 0;
   TableSchema schema;
-  std::string text;  ///< Of its file.
+  std::string text;  ///< The content of its file.
 };
 
 /// The small files of one branch of a table: schemas, snapshots, tags and consumers. Thread-safe.
 class History final : public NumberedFiles {
  public:
-  /// Gives the latest snapshot, where a catalog has the last word on that.
+  /// Gives the latest snapshot, for a catalog that decides which one that is.
   using HeadSource = std::function<std::optional<Snapshot>(const History&)>;
 
   /// `branch` is empty for the main one.
@@ -42,9 +42,9 @@ class History final : public NumberedFiles {
 
   /// Nothing if there is no table here.
   std::optional<std::int64_t> NewestSchemaId() const;
-  /// Valid while this is.
+  /// The result lives as long as this object.
   const StoredSchema& Schema(std::int64_t id) const;
-  /// For a table that is being created: has Schema() give this, which is not stored yet.
+  /// For a table that is being created: makes Schema() return `schema`, which is not stored yet.
   void Assume(const StoredSchema& schema);
   /// False if `id` is taken.
   bool CreateSchema(std::int64_t id, const TableSchema& schema) const;
@@ -54,11 +54,11 @@ class History final : public NumberedFiles {
   std::optional<Snapshot> Latest() const { return head_source_ ? head_source_(*this) : LatestFile(); }
   std::optional<Snapshot> LatestFile() const;
   std::optional<Snapshot> Earliest() const;
-  /// Those of the ids that exist, in order.
+  /// The snapshots from `first` to `last` that exist, in order.
   std::vector<Snapshot> Range(std::int64_t first, std::int64_t last) const;
-  /// Throws kNotFound, and says which there are, if it has expired or does not exist yet.
+  /// Throws kNotFound, naming the available snapshots, if the snapshot has expired or does not exist yet.
   Snapshot Require(std::int64_t id) const;
-  /// The one that was the latest then.
+  /// The snapshot that was the latest at that time.
   std::optional<Snapshot> AsOf(std::int64_t millis) const;
 
   /// Call after creating a snapshot's file. As lochan::WithdrawIfIdExpired().
@@ -96,7 +96,7 @@ class History final : public NumberedFiles {
   mutable std::map<std::int64_t, StoredSchema> schemas_;
 };
 
-/// The error being handled, told so that it names a table's file. Call it inside a catch block.
+/// The error being handled, reworded to name the table's file at `path`. Call it inside a catch block.
 Error MetadataError(std::string_view path);
 
 }  // namespace lochan::paimon

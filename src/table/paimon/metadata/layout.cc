@@ -13,7 +13,7 @@
 namespace lochan::paimon {
 namespace {
 
-// By Java's Character.isWhitespace, which has more than ASCII's but no space that forbids a line break.
+// Follows Java's Character.isWhitespace, which includes Unicode's spaces except the non-breaking ones.
 bool IsBlank(std::string_view text) {
   constexpr auto kWide = std::to_array<std::string_view>({"\u1680", "\u2000", "\u2001", "\u2002", "\u2003",
                                                           "\u2004", "\u2005", "\u2006", "\u2008", "\u2009",
@@ -30,7 +30,7 @@ std::string Spell(const DataType& type, const Value& value, bool legacy) {
   if (IsNull(value)) return "";
   std::string text = FormatValue(type, value, legacy ? Spelling::kLegacy : Spelling::kPaimon);
   if (legacy || type.kind != TypeKind::kTime) return text;
-  // Java keeps at most the type's digits of a time's fraction, and of its zeros at the end only the first.
+  // Java cuts a time's fraction to the type's precision, and drops trailing zeros but keeps one digit.
   constexpr std::size_t kWholeSeconds = 8;
   text.resize(std::min<std::size_t>(text.size(),
                                     type.precision > 0 ? kWholeSeconds + 1 + type.precision : kWholeSeconds));

@@ -14,7 +14,8 @@ inline constexpr std::int8_t kInsertRow = 0;
 inline constexpr std::int8_t kDeleteRow = 3;
 inline bool Retracts(std::int8_t row_kind) { return (row_kind & 1) != 0; }
 
-/// The positions of the columns in a list such as `a,b`, which `what` gives. Refuses an unknown one.
+/// The positions of the columns in a list such as `a,b`. Refuses an unknown column; `what` is the option to
+/// name in the message.
 std::vector<int> ColumnsNamed(const TableSchema& schema, std::string_view list, std::string_view what);
 std::vector<int> AllColumns(const TableSchema& schema);
 

@@ -53,8 +53,12 @@ struct Named {
 template <typename... T>
 void ReadRecord(Decoder& in, const avro::Type& type, Named<T>... fields) {
   in.Fields(type, [&](const avro::Member& member) {
-    if (!((member.name == fields.name && (Read(in, *member.type, fields.target), true)) || ...))
-      in.Skip(*member.type);
+    const auto read_if_named = [&](const auto& field) {
+      if (member.name != field.name) return false;
+      Read(in, *member.type, field.target);
+      return true;
+    };
+    if (!(read_if_named(fields) || ...)) in.Skip(*member.type);
   });
 }
 
@@ -86,7 +90,7 @@ void Read(Decoder& in, const avro::Type& type, FilePart& part) {
              Named{"_WRITE_COLS", out.written_columns});
 }
 
-// Files are deleted by these names, so none may lead out of its directory.
+// Expiry deletes files by these names, so a name must not lead out of its directory.
 void CheckName(std::string_view name) {
   if (name.empty() || name.contains('/') || name.contains('\0') || name == "..")
     Fail(ErrorCode::kCorrupt, "it names the file {}", Excerpt(name));

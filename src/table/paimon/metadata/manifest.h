@@ -38,7 +38,7 @@ struct Entry {
   std::int32_t level = 0;
   std::vector<std::string> extra_files;
   std::optional<std::int64_t> creation_millis;
-  /// How many of its rows delete or retract. Old writers did not say.
+  /// How many of its rows delete or retract. Old writers did not record that.
   std::optional<std::int64_t> delete_rows;
   std::optional<std::string> embedded_index;
   std::optional<std::int64_t> source;  ///< 0 for a write, 1 for a compaction.

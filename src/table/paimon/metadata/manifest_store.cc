@@ -14,7 +14,8 @@
 namespace lochan::paimon {
 namespace {
 
-// Old tables' ORC manifests have the same columns, so one decoder serves both.
+// Old tables' ORC manifests have the same columns as Avro manifests. They are converted, so that one decoder
+// serves both.
 std::string OrcAsAvro(InputFile file, const std::vector<Field>& fields) {
   const auto request = std::make_shared<ReadRequest>(fields, std::vector<int>(fields.size()));
   std::ranges::iota(request->projection, 0);
@@ -27,7 +28,7 @@ std::string OrcAsAvro(InputFile file, const std::vector<Field>& fields) {
   return out.Take();
 }
 
-// All tables share a few schemas, which take longer to parse than a small manifest does to decode.
+// All tables share a few Avro schemas, and parsing one takes longer than decoding a small manifest.
 avro::SchemaCache& Schemas() {
   static avro::SchemaCache schemas;
   return schemas;
@@ -100,7 +101,7 @@ Entries ManifestStore::Read(std::span<const Manifest> manifests) const {
   const auto read = [&](std::size_t i) -> const std::vector<Entry>& {
     return Cached(manifests_, {manifests[i].name}, EntryFields(), DecodeEntries);
   };
-  // A few small local files are read sooner than threads would wake.
+  // Reading a few small local files takes less time than waking threads.
   constexpr std::int64_t kWorthThreads = 256 << 10;
   std::int64_t bytes = 0;
   for (const Manifest& manifest : manifests)
@@ -143,7 +144,7 @@ Entries ManifestStore::Live(const Snapshot& snapshot,
   const bool is_whole = !wanted || std::erase_if(manifests, std::not_fn(wanted)) == 0;
   Entries entries = Net(manifests);
   std::erase_if(entries, [](const Entry* entry) { return entry->deletes; });
-  // Old snapshots do not give their lists' sizes.
+  // Old snapshots do not record their lists' sizes, so a truncated list can be noticed only if it is empty.
   if (is_whole && !snapshot.delta.size && List(snapshot.delta).empty() && snapshot.delta_rows > 0)
     Fail(ErrorCode::kCorrupt, "{} is empty, but its snapshot adds rows. Restore it from a backup.",
          PathOf(snapshot.delta.name));

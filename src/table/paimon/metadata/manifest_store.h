@@ -17,9 +17,9 @@ class ManifestStore {
 
   std::string PathOf(std::string_view name) const;
 
-  /// Refuses a list of another size than its snapshot says.
+  /// Refuses a list whose size differs from the size that its snapshot records.
   const std::vector<Manifest>& List(const Snapshot::List& list) const;
-  /// Its base, then its delta.
+  /// The manifests of the snapshot's base list, then those of its delta list.
   std::vector<Manifest> Of(const Snapshot& snapshot) const;
   std::vector<IndexFile> IndexFiles(const Snapshot& snapshot) const;
 

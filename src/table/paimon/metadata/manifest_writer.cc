@@ -23,7 +23,11 @@ Manifest Describe(std::span<const Entry* const> entries, const Layout& layout) {
   Manifest manifest;
   std::vector<ColumnStats> partitions(layout.partition_fields.size());
   for (const Entry* entry : entries) {
-    ++(entry->deletes ? manifest.deleted_files : manifest.added_files);
+    if (entry->deletes) {
+      ++manifest.deleted_files;
+    } else {
+      ++manifest.added_files;
+    }
     manifest.schema_id = std::max(manifest.schema_id, entry->schema_id);
     Widen(manifest.min_bucket, manifest.max_bucket, entry->bucket.number);
     Widen(manifest.min_level, manifest.max_level, entry->level);
@@ -75,7 +79,7 @@ std::string ManifestWriter::EncodeList(const std::vector<Manifest>& manifests, S
   return bytes;
 }
 
-// An object store takes both lists at once, so there it would only add a round trip.
+// On an object store both lists are written in parallel, so writing one early would only add a round trip.
 void ManifestWriter::PrepareDelta(const std::vector<Manifest>& manifests) {
   if (!AbilitiesOf(table_.location()).has_directories) return;
   const std::string bytes = EncodeList(manifests, prepared_.emplace());
@@ -94,7 +98,11 @@ void ManifestWriter::WriteLists(const std::vector<Manifest>& base, const std::ve
     const std::string delta_bytes = EncodeList(delta, snapshot.delta);
     const std::string delta_path = table_.manifests().PathOf(snapshot.delta.name);
     ForEach(table_.context(), 2, 2, [&](std::size_t i) {
-      i == 0 ? storage.WriteNew(base_path, base_bytes) : storage.WriteNew(delta_path, delta_bytes);
+      if (i == 0) {
+        storage.WriteNew(base_path, base_bytes);
+      } else {
+        storage.WriteNew(delta_path, delta_bytes);
+      }
     });
   }
   storage.SyncDirectory(std::string(ParentOf(base_path)));
@@ -119,7 +127,8 @@ std::vector<Manifest> ManifestWriter::Merge(std::vector<Manifest> manifests) {
   return manifests;
 }
 
-// Each run that reaches the target size becomes one manifest, and so does the rest if it is long.
+// Merges each run of consecutive manifests that together reach the target size. The manifests left at the end
+// are merged too, if there are enough of them.
 std::vector<Manifest> ManifestWriter::MergeRuns(const std::vector<Manifest>& manifests) {
   std::vector<Manifest> result;
   std::vector<Manifest> run;
@@ -137,7 +146,8 @@ std::vector<Manifest> ManifestWriter::MergeRuns(const std::vector<Manifest>& man
   return result;
 }
 
-// A large manifest stays as it is, if it and all before it lose no file.
+// Leading manifests are kept as they are, while they are large (or last), have no deletes, and all their
+// files are live. The other live files are rewritten.
 std::vector<Manifest> ManifestWriter::MergeAll(const std::vector<Manifest>& manifests) {
   Entries live = table_.manifests().Net(manifests);
   std::erase_if(live, [](const Entry* entry) { return entry->deletes; });

@@ -11,20 +11,22 @@ class ManifestWriter {
   /// Its files get the mark of `job`.
   ManifestWriter(const PaimonTable& table, Job& job);
 
-  /// As many manifests as the target size asks for.
+  /// Writes the entries, starting a new manifest whenever one reaches the target size.
   std::vector<Manifest> Write(const Entries& entries);
-  /// Writes a delta's list ahead of its use, for WriteLists() to take if it needs the same.
+  /// Writes a delta list early, outside the lock. WriteLists() reuses it if the delta has not changed.
   void PrepareDelta(const std::vector<Manifest>& manifests);
   /// Gives the snapshot its two lists, and makes all that was written durable.
   void WriteLists(const std::vector<Manifest>& base, const std::vector<Manifest>& delta, Snapshot& snapshot);
 
-  /// The same files in fewer manifests, if that is due. A later attempt gets the same merge again if its
-  /// inputs still start the list, and otherwise none, since a commit that loses races should be short.
+  /// The same files in fewer manifests, if a merge is due. Only the first call merges, since a commit that is
+  /// losing races should be quick. Later calls reuse that result if its inputs still start the list, and
+  /// otherwise return the list unchanged.
   std::vector<Manifest> Merge(std::vector<Manifest> manifests);
   /// The same files in manifests without deletes, of which at most one is small.
   std::vector<Manifest> MergeAll(const std::vector<Manifest>& manifests);
 
-  /// Deletes what it wrote, but for what `published` names. Null if nothing was published.
+  /// Deletes the files that this writer made, except those that `published` names. Pass null if nothing was
+  /// published.
   void DeleteAllBut(const Snapshot* published);
 
  private:

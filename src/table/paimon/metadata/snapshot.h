@@ -21,7 +21,7 @@ struct Snapshot {
   std::string uuid;  ///< Older writers give none.
   std::int64_t schema_id = 0;
   List base;   ///< The manifests of the state before.
-  List delta;  ///< Those of the change.
+  List delta;  ///< The manifests of the change.
   std::string changelog_list;
   std::string index_manifest;
   std::string statistics;
@@ -34,9 +34,9 @@ struct Snapshot {
   std::optional<std::int64_t> delta_rows;
   std::optional<std::int64_t> watermark;
   std::optional<std::int64_t> next_row_id;
-  /// Of the write that made it; see TableServices.
+  /// The fingerprint of the write that made it; see TableServices.
   std::string fingerprint;
-  /// The file that it was read from, which may have more keys than these.
+  /// The JSON that it was parsed from, which may have more keys than this struct.
   std::string text;
 
   /// Also reads a tag. Refuses a newer format version.

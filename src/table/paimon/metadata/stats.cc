@@ -44,7 +44,7 @@ void AddNumbers(const arrow::Array& values, ColumnStats& stats) {
   });
 }
 
-// The start of `text`, or nothing if it has no more than `length` characters.
+// The first `length` characters of `text`, or nothing if it has no more than that.
 std::optional<std::string> Cut(const std::string& text, std::size_t length) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     if ((text[i] & 0xC0) != 0x80 && length-- == 0) return text.substr(0, i);
@@ -52,7 +52,8 @@ std::optional<std::string> Cut(const std::string& text, std::size_t length) {
   return std::nullopt;
 }
 
-// Text that sorts after all that starts with `start`. Only a last byte that stays in its range is raised.
+// Text that sorts after every text that begins with `start`, or null if none is found. It increments the last
+// byte; where that would give invalid UTF-8, it drops the last character and tries the one before.
 Value Above(std::string start) {
   for (; !start.empty(); start.pop_back()) {
     const auto last = static_cast<unsigned char>(start.back());
@@ -72,11 +73,11 @@ StatsMode StatsMode::Parse(std::string_view text) {
   if (mode == "full") return {};
   if (mode == "none" || mode == "counts") return {mode == "counts", false};
   constexpr std::string_view kStart = "truncate(";
-  const std::optional<std::size_t> length = mode.starts_with(kStart) && mode.ends_with(')')
-                                                ? ParseNumber<std::size_t>(std::string_view(mode).substr(
-                                                      kStart.size(), mode.size() - kStart.size() - 1))
-                                                : std::nullopt;
-  if (length > 0U) return {.length = *length};
+  if (mode.starts_with(kStart) && mode.ends_with(')')) {
+    const std::string digits = mode.substr(kStart.size(), mode.size() - kStart.size() - 1);
+    const std::optional<std::size_t> length = ParseNumber<std::size_t>(digits);
+    if (length > 0U) return {.length = *length};
+  }
   Fail(ErrorCode::kInvalidArgument, "A stats-mode cannot be {}. It takes none, counts, full or truncate(16).",
        Excerpt(text));
 }

@@ -7,18 +7,18 @@
 
 namespace lochan::paimon {
 
-/// How much a manifest says of a column.
+/// Which statistics a manifest keeps for a column.
 struct StatsMode {
   /// Reads `none`, `counts`, `full` or `truncate(n)`.
   static StatsMode Parse(std::string_view text);
 
   bool counts = true;
   bool bounds = true;
-  std::size_t length = SIZE_MAX;  ///< Of text, in characters.
+  std::size_t length = SIZE_MAX;  ///< Text bounds are cut to this many characters.
 };
 
-/// The nulls and the smallest and largest value of a column. It has no bounds with NaN, bytes or nested
-/// types.
+/// A column's null count, and its smallest and largest value. A column of bytes, of a nested type, or with a
+/// NaN has no bounds.
 class ColumnStats {
  public:
   void Add(const arrow::Array& values);
@@ -38,7 +38,8 @@ class ColumnStats {
   bool unbounded_ = false;
 };
 
-/// What statistics say of one of their columns. `rows` is how many they cover, if that is known.
+/// The bounds of the column at `position` in `stats`. `rows` is how many rows the statistics cover, if that
+/// is known.
 Bounds BoundsOf(const Stats& stats, std::size_t position, const DataType& type,
                 std::optional<std::int64_t> rows);
 

@@ -32,7 +32,8 @@ Value CombineDecimals(Int128 a, Int128 b, bool product, bool inverse, const Data
     const arrow::Decimal256 dividend = Widen(a).IncreaseScaleBy(type.scale);
     const auto [quotient, remainder] = Unwrap(dividend.Divide(Widen(b)));
     const bool up = arrow::Decimal256::Abs(remainder) * Widen(2) >= arrow::Decimal256::Abs(Widen(b));
-    result = quotient + Widen(!up ? 0 : (a < 0) == (b < 0) ? 1 : -1);
+    const int sign = (a < 0) == (b < 0) ? 1 : -1;
+    result = quotient + Widen(up ? sign : 0);
   }
   if (!result.FitsInPrecision(!product && type.precision <= 18 ? 38 : type.precision)) return {};
   Int128 unscaled = 0;
@@ -42,7 +43,15 @@ Value CombineDecimals(Int128 a, Int128 b, bool product, bool inverse, const Data
 
 template <typename Number>
 Number Calculate(Number a, Number b, bool product, bool inverse) {
-  return product ? (inverse ? a / b : a * b) : (inverse ? a - b : a + b);
+  if (product) return inverse ? a / b : a * b;
+  return inverse ? a - b : a + b;
+}
+
+bool CanAggregate(std::string_view name, Aggregate::Function function, const DataType& type) {
+  if (name.starts_with("bool_")) return type.kind == TypeKind::kBoolean;
+  if (function == kList) return type.is_text();
+  if (function >= kSum) return type.is_integer() || type.is_floating() || type.kind == TypeKind::kDecimal;
+  return function < kMin || !type.is_nested();
 }
 
 Value ZeroOf(const DataType& type) {
@@ -72,12 +81,7 @@ Aggregate Aggregate::Named(std::string_view name, const Field& column, const Opt
   }
   const Function function = found->second;
   const DataType& type = column.type;
-  const bool suits = name.starts_with("bool_") ? type.kind == TypeKind::kBoolean
-                     : function == kList       ? type.is_text()
-                     : function >= kSum
-                         ? type.is_integer() || type.is_floating() || type.kind == TypeKind::kDecimal
-                         : function < kMin || !type.is_nested();
-  if (!suits) {
+  if (!CanAggregate(name, function, type)) {
     Fail(ErrorCode::kInvalidArgument, "The aggregate-function {} cannot take column '{}', which is {}.", name,
          column.name, type.ToString());
   }
@@ -128,7 +132,8 @@ void Accumulator::Add(std::uint32_t row) {
   }
   if (function != kLast && function != kFirst && values_->IsNull(row)) return;
   if (function == kFirst || function == kFirstNonNull) {
-    if (!std::exchange(started_, true)) row_ = row;
+    if (!started_) row_ = row;
+    started_ = true;
     return;
   }
   if (function >= kMin && row_ && values_->IsValid(*row_) &&
@@ -143,8 +148,9 @@ void Accumulator::AddOlder(std::uint32_t row) {
     value_ = Combine(ValueAt(*values_, row), value_, false);
   } else if (aggregate_.function >= kMin) {
     Add(row);
-  } else if (aggregate_.function == kLastNonNull ? !newer || values_->IsNull(*newer)
-                                                 : aggregate_.function != kLast && started_) {
+  } else if (aggregate_.function == kLastNonNull) {
+    if (!newer || values_->IsNull(*newer)) row_ = row;
+  } else if (aggregate_.function != kLast && started_) {
     row_ = row;
   }
 }

@@ -7,7 +7,7 @@
 
 namespace lochan::paimon {
 
-/// How the values that one key has in a column become one.
+/// How the values that one key's rows have in a column are combined into one.
 struct Aggregate {
   enum class Function : std::uint8_t {
     kLast,
@@ -21,7 +21,8 @@ struct Aggregate {
     kList,
   };
 
-  /// The function of that name, with the column's options. Refuses one that does not suit its type.
+  /// The function of that name, with the column's options. Refuses a function that does not suit the column's
+  /// type.
   static Aggregate Named(std::string_view name, const Field& column, const Options& options);
 
   /// Whether it makes new values, instead of choosing a row's.
@@ -43,7 +44,7 @@ class Accumulator {
   /// Adds a row as if it had come before the others.
   void AddOlder(std::uint32_t row);
   void Retract(std::uint32_t row);
-  /// Forgets the rows so far, and holds this one's value, or null.
+  /// Forgets the rows so far, and starts from the value of `row`, or from null.
   void Reset(std::optional<std::uint32_t> row);
 
   /// Puts the key's value in the result, and starts on the next.
@@ -58,7 +59,7 @@ class Accumulator {
   std::optional<std::uint32_t> row_;
   Value value_;
   bool started_ = false;
-  /// Of the values, or of the rows to take them from.
+  /// Builds the computed values, or else the numbers of the rows to take values from.
   std::unique_ptr<arrow::ArrayBuilder> result_;
 };
 

@@ -141,6 +141,8 @@ std::shared_ptr<arrow::Array> Evolve(const std::shared_ptr<arrow::Array>& values
     return Unwrap(builder->Finish());
   }
   if (from.kind != to.kind) Refuse(from, to);
+
+  // Convert each child. A field that was added later is null.
   const std::shared_ptr<arrow::Array> parent =
       to.kind == kMap ? arrow::MakeArray(values->data()->child_data[0]) : values;
   arrow::ArrayDataVector children;
@@ -148,11 +150,12 @@ std::shared_ptr<arrow::Array> Evolve(const std::shared_ptr<arrow::Array>& values
     const std::size_t position =
         to.kind == kRow ? std::ranges::find(from.children, field.id, &Field::id) - from.children.begin()
                         : children.size();
-    children.push_back((position < from.children.size()
-                            ? Evolve(arrow::MakeArray(parent->data()->child_data[position]),
-                                     from.children[position].type, field.type)
-                            : RepeatValue(field.type, {}, parent->offset() + parent->length()))
-                           ->data());
+    if (position < from.children.size()) {
+      const std::shared_ptr<arrow::Array> child = arrow::MakeArray(parent->data()->child_data[position]);
+      children.push_back(Evolve(child, from.children[position].type, field.type)->data());
+    } else {
+      children.push_back(RepeatValue(field.type, {}, parent->offset() + parent->length())->data());
+    }
   }
   const std::shared_ptr<arrow::DataType> type = to.ToArrow();
   if (to.kind == kMap)

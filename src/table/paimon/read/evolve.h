@@ -6,11 +6,11 @@
 
 namespace lochan::paimon {
 
-/// Whether values of one type are values of the other as they are. Nested types never are.
+/// Whether values of type `a` are valid values of type `b` without a cast. Always false for nested types.
 bool IsSameType(const DataType& a, const DataType& b);
 
-/// A column that was written as `from`, now that it is `to`. The fields of rows go by their ids, and values
-/// are cast as Paimon casts them, with instants in UTC.
+/// Converts a column that was written as `from` to its current type, `to`. The fields of a row type are
+/// matched by id. Values are cast as Paimon casts them, with instants in UTC.
 std::shared_ptr<arrow::Array> Evolve(const std::shared_ptr<arrow::Array>& values, const DataType& from,
                                      const DataType& to);
 

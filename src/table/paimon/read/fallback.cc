@@ -23,7 +23,8 @@ std::shared_ptr<const PaimonTable> PaimonTable::Fallback() const {
   if (chosen_ && !then) return nullptr;
   const StoredSchema& stored = branch->Schema(then ? then->schema_id : *newest);
 
-  // As in Java, columns go by position. Those that only the table has, at its end, are null.
+  // As in Java, columns are matched by position. Trailing columns that the fallback branch lacks are read as
+  // null.
   TableDefinition other = definition();
   other.schema = stored.schema;
   std::vector<Field>& fields = other.schema.fields;

@@ -39,7 +39,7 @@ void ValidateSequenceFields(const TableSchema& schema) {
     if (std::ranges::count(columns, column) > 1)
       Fail(ErrorCode::kInvalidArgument, "'{}' names '{}' twice. Name it once.", option::kSequenceField.key,
            name);
-    // Under partial-update, the default function counts for it too.
+    // Under partial-update, the default aggregate function applies to a sequence field too.
     const bool takes_default =
         MergeEngine::KindOf(schema.options) == MergeEngine::Kind::kPartialUpdate &&
         schema.options.Text(option::kDefaultAggregate) != option::kDefaultAggregate.default_value &&
@@ -57,7 +57,7 @@ void ValidateSequenceFields(const TableSchema& schema) {
 
 void ValidateSequenceGroups(const TableSchema& schema) {
   std::vector<int> members;
-  std::vector<int> ordering;  // Of the groups before.
+  std::vector<int> ordering;  // The columns that order the earlier groups.
   const auto refuse = [&](int column, std::string_view why) {
     Fail(ErrorCode::kInvalidArgument, "Column '{}' {}. Take it out of the sequence group.",
          schema.fields[column].name, why);
@@ -92,7 +92,8 @@ class MergeEngine::Merging {
       Fail(ErrorCode::kCorrupt, "it lacks the sequence numbers or row kinds of a table with a primary key");
   }
 
-  // `rows` have one key.
+  // Takes all the rows of one key: orders them from the oldest, and decides the result's row kind. Finish()
+  // combines their values.
   void Add(std::span<const SortKeys::Item> rows, bool keep_deletes) {
     const std::size_t first = order_.size();
     for (const SortKeys::Item& item : rows) {
@@ -136,7 +137,8 @@ class MergeEngine::Merging {
   }
 
  private:
-  // A row's place in a sequence group, beside the rows before it.
+  // How a row compares, in one sequence group, with the key's earlier rows. kNone if the group's ordering
+  // columns are all null.
   enum class Age : std::uint8_t { kNewest, kOlder, kNone };
 
   // Null comes first, whichever the direction.
@@ -167,9 +169,11 @@ class MergeEngine::Merging {
           ErrorCode::kUnsupported,
           "a row deletes or retracts, which the table's merge-engine cannot. Set 'ignore-delete' to 'true'.");
     }
-    // A row that only retracts neither makes a row nor brings one back.
+    // The newest row that inserts or removes decides. A row that only retracts neither creates the key nor
+    // brings it back.
     for (const std::uint32_t row : group | std::views::reverse) {
-      if (Removes(row) || !Retracts(kinds_[row])) return Removes(row) ? kDeleteRow : kInsertRow;
+      if (Removes(row)) return kDeleteRow;
+      if (!Retracts(kinds_[row])) return kInsertRow;
     }
     return kDeleteRow;
   }
@@ -193,27 +197,40 @@ class MergeEngine::Merging {
     Accumulator result(*column.aggregate, values);
     std::size_t first = 0;
     for (const std::size_t end : ends_) {
-      if (end - first == 1) result.Reset(order_[first]);
-      for (std::size_t at = first; end - first > 1 && at < end; ++at) Apply(column, at, at == first, result);
+      if (end - first == 1) {
+        result.Reset(order_[first]);
+      } else {
+        for (std::size_t at = first; at < end; ++at) Apply(column, at, at == first, result);
+      }
       result.Emit();
       first = end;
     }
     return result.Finish();
   }
 
+  // Feeds the row at `order_[at]` to one column's accumulator.
   void Apply(const Column& column, std::size_t at, bool is_first, Accumulator& result) const {
     const std::uint32_t row = order_[at];
     const bool partial = engine_.kind_ == Kind::kPartialUpdate;
     const Age age = column.group >= 0 ? ages_[column.group][at] : Age::kNewest;
     const bool counts = age == Age::kNewest || (age == Age::kOlder && column.has_function);
     if (!Retracts(kinds_[row])) {
-      if (counts) age == Age::kNewest ? result.Add(row) : result.AddOlder(row);
+      if (age == Age::kNewest) {
+        result.Add(row);
+      } else if (counts) {
+        result.AddOlder(row);
+      }
       return;
     }
-    // As in Java, the values of such a delete are what later rows start from.
+    // As in Java, later rows start from the values of a delete that removes the key, or under partial-update
+    // of a retraction that is the key's first row.
     if (Removes(row) || (partial && is_first)) result.Reset(row);
     if (Removes(row) || (partial && column.group < 0) || !counts) return;
-    column.orders_group ? result.Add(row) : result.Retract(row);
+    if (column.orders_group) {
+      result.Add(row);
+    } else {
+      result.Retract(row);
+    }
   }
 
   const MergeEngine& engine_;
@@ -223,7 +240,8 @@ class MergeEngine::Merging {
   const bool chooses_;  // Whether each result is simply one of the rows.
   std::vector<std::uint32_t> chosen_;
   std::vector<std::int8_t> result_kinds_;
-  // Unless it chooses: the rows of each result from the oldest on, and where each result's end.
+  // Unused if `chooses_`. The rows of each result, oldest first, and where each result's rows end in
+  // `order_`.
   std::vector<std::uint32_t> order_;
   std::vector<std::size_t> ends_;
   std::vector<std::vector<Age>> ages_;
@@ -255,6 +273,7 @@ MergeEngine::MergeEngine(const TableSchema& schema, const Layout& layout, const 
       fields_(FieldsAt(schema, wanted)) {
   for (const int column : layout.key_columns) keys_.push_back(Need(schema, column));
   for (const int column : SequenceColumns(schema)) sequence_.push_back(Need(schema, column));
+
   std::vector<int> group_of(schema.fields.size(), -1);
   for (const auto& [order, members] :
        kind_ == Kind::kPartialUpdate ? SequenceGroups(schema) : std::vector<SequenceGroup>()) {
@@ -325,6 +344,7 @@ void MergeEngine::Validate(const TableSchema& schema, const Layout& layout) {
   }
   if (partial && schema.options.Flag(option::kPartialUpdateRemoves) && engine.ignore_delete_)
     refuse("'ignore-delete' beside remove-record-on-delete");
+
   ValidateSequenceFields(schema);
   ValidateSequenceGroups(schema);
   std::vector<int> ordering = engine.sequence_;

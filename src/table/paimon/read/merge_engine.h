@@ -8,7 +8,7 @@
 
 namespace lochan::paimon {
 
-/// Makes one row of all those that a primary key has, as the table's `merge-engine` says. Thread-safe.
+/// Merges all the rows of each primary key into one, as the table's `merge-engine` says. Thread-safe.
 class MergeEngine {
  public:
   enum class Kind : std::uint8_t { kDeduplicate, kPartialUpdate, kAggregation, kFirstRow };
@@ -29,21 +29,23 @@ class MergeEngine {
   /// Refuses options that contradict each other.
   static void Validate(const TableSchema& schema, const Layout& layout);
 
-  /// What it must be given: the wanted columns, others that it needs, the sequence number and the row kind.
+  /// The columns that Merge() must be given: the wanted columns, others that merging needs, the sequence
+  /// number and the row kind.
   const std::vector<Field>& input_fields() const { return fields_; }
   /// Whether merging some of a key's rows, and then the result with the others, gives what merging all at
   /// once does.
   bool can_merge_in_steps() const { return kind_ == Kind::kDeduplicate || kind_ == Kind::kFirstRow; }
-  /// Whether Java compacts the table by lookup. It then writes a key's whole result to a level above 0 and
-  /// leaves the older results at the higher ones, so that of those only the lowest counts.
+  /// Whether Java compacts the table by lookup. Java then writes a key's fully merged row to a level above 0,
+  /// and leaves the key's older merged rows at higher levels. So above level 0, only the row at the lowest
+  /// level counts.
   bool has_whole_results() const { return has_whole_results_; }
 
-  /// Whether a row that deletes must have null there, since later rows would start from its value.
+  /// Whether a delete row must have null in that column, because later rows would start from its value.
   bool IsClearedByDelete(int column) const;
   arrow::ArrayVector KeysOf(const arrow::RecordBatch& rows) const;
 
-  /// `sorted` are some of the rows, ordered by key, with all the rows of each key. Of two with one sequence
-  /// number, the later in `sorted` counts as the newer.
+  /// `sorted` selects some of `rows`, ordered by key, and has all the rows of each of its keys. Of two rows
+  /// with the same sequence number, the later in `sorted` counts as the newer.
   std::shared_ptr<arrow::RecordBatch> Merge(const arrow::RecordBatch& rows, const SortKeys& keys,
                                             std::span<const SortKeys::Item> sorted, Use use) const;
 

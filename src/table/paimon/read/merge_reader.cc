@@ -26,7 +26,8 @@ Key KeyAt(const arrow::ArrayVector& keys, std::int64_t row) {
   return key;
 }
 
-// One run, whose next batch is fetched and decoded while the last is merged.
+// One sorted run. If it is remote or large, its next batch is fetched and decoded while the current batch is
+// merged.
 class Run {
  public:
   Run(std::shared_ptr<Storage> storage, std::vector<DataFile> files,
@@ -53,7 +54,7 @@ class Run {
 
   const std::int32_t level;
   std::deque<Batch> unmerged;
-  std::optional<Key> last_key;  // Of the last batch, unless the run has ended.
+  std::optional<Key> last_key;  // The last key read so far. Nothing once the run has ended.
 
  private:
   static constexpr std::int64_t kWorthAThread = 32768;
@@ -76,8 +77,9 @@ class Run {
   std::future<Batch> next_;
 };
 
-// Every run has been read up to the lowest of their last keys, so all the rows below that key are at hand.
-// Each step merges those, and then reads on in the run that set the limit.
+// Merges sorted runs in steps. Every run has been read at least as far as the lowest of the runs' last keys,
+// so all the rows below that key are in memory. Each step merges those rows, and then reads on in the run
+// that set the limit.
 class MergedRows final : public RowSource {
  public:
   MergedRows(const std::shared_ptr<Storage>& storage, const Section& section,
@@ -88,7 +90,10 @@ class MergedRows final : public RowSource {
   }
 
   Batch Next() override {
-    if (!std::exchange(started_, true)) std::ranges::for_each(runs_, [this](Run& run) { Advance(run); });
+    if (!started_) {
+      started_ = true;
+      for (Run& run : runs_) Advance(run);
+    }
     while (!ended_) {
       Run* lowest = nullptr;
       for (Run& run : runs_) {
@@ -103,9 +108,9 @@ class MergedRows final : public RowSource {
       }
       ended_ = lowest == nullptr;
       if (!ended_) Advance(*lowest);
-      if (const Batch merged = slices.empty() ? nullptr : Merge(slices, levels);
-          merged && merged->num_rows() > 0)
-        return merged;
+      if (slices.empty()) continue;
+      Batch merged = Merge(slices, levels);
+      if (merged && merged->num_rows() > 0) return merged;
     }
     return nullptr;
   }
@@ -119,17 +124,16 @@ class MergedRows final : public RowSource {
     }
   }
 
+  // Moves the run's unmerged rows with keys below `limit` to `slices`; all of them if `limit` is null.
   void TakeBelow(const Key* limit, Run& run, arrow::RecordBatchVector& slices) const {
     for (; !run.unmerged.empty(); run.unmerged.pop_front()) {
       Batch& batch = run.unmerged.front();
       const arrow::ArrayVector keys = engine_->KeysOf(*batch);
       const auto rows = std::views::iota(std::int64_t{0}, batch->num_rows());
-      const std::int64_t count =
-          std::ranges::partition_point(rows,
-                                       [&](std::int64_t row) {
-                                         return limit == nullptr || CompareRows(KeyAt(keys, row), *limit) < 0;
-                                       }) -
-          rows.begin();
+      const auto is_below = [&](std::int64_t row) {
+        return limit == nullptr || CompareRows(KeyAt(keys, row), *limit) < 0;
+      };
+      const std::int64_t count = std::ranges::partition_point(rows, is_below) - rows.begin();
       if (count > 0) slices.push_back(batch->Slice(0, count));
       if (count == batch->num_rows()) continue;
       if (count > 0) batch = batch->Slice(count);
@@ -149,7 +153,8 @@ class MergedRows final : public RowSource {
     }
   }
 
-  // A key's rows are in the order of their runs, so from the highest level down.
+  // See MergeEngine::has_whole_results(). A key's rows are in the order of their runs, from the highest level
+  // down, so a row is dropped if the key's next row is also above level 0.
   static void DropOlderResults(const SortKeys& keys, const arrow::RecordBatchVector& slices,
                                const std::vector<std::int32_t>& levels, std::vector<SortKeys::Item>& sorted) {
     std::vector<bool> is_result;
@@ -214,14 +219,15 @@ std::vector<Section> SplitIntoSections(std::vector<DataFile> files, const Layout
   }
   std::ranges::stable_sort(ranges,
                            [](const Range& a, const Range& b) { return CompareRows(a.min, b.min) < 0; });
+
   std::vector<Section> sections;
   for (auto first = ranges.begin(), end = first; first != ranges.end(); first = end) {
     const Key* max = &first->max;
     for (++end; end != ranges.end() && CompareRows(end->min, *max) <= 0; ++end) {
       if (CompareRows(end->max, *max) > 0) max = &end->max;
     }
-    // Writers at the same time can give a key one sequence number twice. The later run then wins, so the
-    // runs' order must not depend on which files a query reads.
+    // Concurrent writers can give two rows of a key the same sequence number. The later run then wins, so the
+    // order of the runs must not depend on which files a query reads.
     const auto rank = [](const Range& range) {
       const Entry& file = *range.file->entry;
       return std::tuple(-file.level, file.level == 0 ? file.creation_millis.value_or(INT64_MIN) : 0,

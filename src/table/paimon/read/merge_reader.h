@@ -6,7 +6,7 @@
 
 namespace lochan::paimon {
 
-/// Files of one bucket whose keys overlap, and that no other file's do.
+/// Files of one bucket whose key ranges overlap each other, and overlap no file outside the section.
 struct Section {
   /// Each run is in the order of the keys, and has no key twice.
   std::vector<std::vector<DataFile>> runs;

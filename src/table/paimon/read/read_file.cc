@@ -30,7 +30,8 @@ const FileFormat& ReaderOf(const Entry& file) {
        Excerpt(format));
 }
 
-// The recorded length leaves out the size and the checksum of a 32-bit vector, but not of a 64-bit one.
+// The recorded length of a 32-bit vector leaves out its size and checksum; that of a 64-bit vector includes
+// them. So up to 8 more bytes are read.
 Positions ReadVector(const std::shared_ptr<Storage>& storage, const DataFile::Vector& vector) {
   const InputFile file(storage, vector.index_file);
   try {
@@ -164,7 +165,8 @@ int DataFile::PositionOf(const Field& column) const {
 
 std::string FormatOf(const Entry& file) { return Lower(file.name.substr(file.name.rfind('.') + 1)); }
 
-// Inside a file, columns go by the names of the schema that it was written with: not every writer stores ids.
+// Inside a file, columns are found by their names in the schema that it was written with, since not every
+// writer stores field ids.
 std::unique_ptr<FileReader> OpenDataFile(const std::shared_ptr<Storage>& storage, const DataFile& file,
                                          const Projection& projection) {
   const auto request = std::make_shared<ReadRequest>(file.written_as->fields);

@@ -25,22 +25,23 @@ struct DataFile {
 
 /// What to read from data files.
 struct Projection {
-  /// Of the table as it is read, and perhaps SequenceNumberField() and RowKindField().
+  /// Columns of the table's schema as it is read, and perhaps SequenceNumberField() and RowKindField().
   std::vector<Field> columns;
   /// Skips row groups. Its columns are positions in `table`.
   Filter filter;
   std::vector<Field> table;
 };
 
-/// Follows the changes to the schema since the file was written, and leaves out the rows in its deletion
-/// vector. Errors name the file.
+/// Converts the rows to the projection's columns, whichever schema the file was written with, and leaves out
+/// the rows in its deletion vector. Errors name the file.
 std::unique_ptr<FileReader> OpenDataFile(const std::shared_ptr<Storage>& storage, const DataFile& file,
                                          const Projection& projection);
 
 /// `parquet`, `orc` or `avro`, by the file's suffix.
 std::string FormatOf(const Entry& file);
 
-/// The rows of files, one after the other. It opens the first at once, and each other when it is reached.
+/// The rows of the files, one file after the other. The first file is opened at once, and each later file
+/// when it is reached.
 std::unique_ptr<RowSource> ReadInTurn(std::shared_ptr<Storage> storage, std::vector<DataFile> files,
                                       std::shared_ptr<const Projection> projection);
 

@@ -17,7 +17,7 @@
 namespace lochan::paimon {
 namespace {
 
-// What the filter says of the columns in `kept`, and nothing of the others.
+// The filter, with each test of a column outside `kept` replaced by "always true".
 Filter Restricted(const Filter& filter, const std::vector<int>& kept) {
   if (filter.column >= 0) return std::ranges::contains(kept, filter.column) ? filter : Filter();
   Filter result{filter.op};
@@ -34,9 +34,11 @@ std::optional<std::vector<std::string>> BucketKeys(const Layout& layout, const F
     // Floats can be equal and still hash differently.
     if (!values || values->size() * rows.size() > kMostKeys || layout.bucket_fields[i].type.is_floating())
       return std::nullopt;
-    for (const std::vector<Value>& start : std::exchange(rows, {})) {
-      for (const Value& value : *values) rows.emplace_back(start).push_back(value);
+    std::vector<std::vector<Value>> longer;
+    for (const std::vector<Value>& start : rows) {
+      for (const Value& value : *values) longer.emplace_back(start).push_back(value);
     }
+    rows = std::move(longer);
   }
   if (layout.bucket_columns.empty()) return std::nullopt;
   std::vector<std::string> keys;
@@ -45,13 +47,13 @@ std::optional<std::vector<std::string>> BucketKeys(const Layout& layout, const F
 }
 
 using SavedFile = std::tuple<Entry, FileInfo, std::optional<DataFile::Vector>>;
-// Its runs, and whether they are merged.
+// A section's runs, and whether they must be merged.
 using SavedTask = std::pair<std::vector<std::vector<SavedFile>>, bool>;
 
 // The files of a section are read together, as the one piece of its first file.
 class PaimonPlan final : public ScanPlan {
  public:
-  // It leaves out the partitions in `taken`.
+  // Plans a scan that leaves out the partitions in `taken`.
   PaimonPlan(const PaimonTable& table, const ScanFilter& filter, const std::set<std::string_view>& taken = {})
       : table_(table),
         layout_(table.layout()),
@@ -67,6 +69,8 @@ class PaimonPlan final : public ScanPlan {
     merges_ = layout_.has_key() && !by_vectors;
     skips_level_0_ = layout_.has_key() && (by_vectors || engine == MergeEngine::Kind::kFirstRow);
 
+    // A statement that writes notes what it reads, so that its commit can check that those rows are
+    // unchanged.
     const std::optional<Snapshot> snapshot = table.Pinned();
     if (table.is_writer() && !table.is_time_travel()) {
       const std::shared_ptr<Pin> pin = table.PinOf(table.history());
@@ -95,7 +99,7 @@ class PaimonPlan final : public ScanPlan {
     ListTasks();
   }
 
-  // Those that the filter selects, even if none of their files were wanted.
+  // The partitions that the filter selects, even those whose files were all pruned.
   const std::set<std::string_view>& partitions() const { return partitions_; }
 
   std::size_t file_count() const override { return files_.size(); }
@@ -166,7 +170,7 @@ class PaimonPlan final : public ScanPlan {
 
   struct Listed {
     const DataFile* file;
-    const Task* task;  // Null unless it is its task's first.
+    const Task* task;  // Null unless `file` is the first file of its task.
     std::uint32_t index_file;
   };
 
@@ -190,10 +194,13 @@ class PaimonPlan final : public ScanPlan {
     std::unordered_map<std::string, DataFile::Vector> vectors;
     for (const IndexFile& index : table_.manifests().IndexFiles(snapshot)) {
       if (index.vectors.empty()) continue;
-      const std::string path = index.external_path ? NormalizeLocation(*index.external_path)
-                                                   : JoinPath(beside_data ? layout_.BucketPath(index.bucket)
-                                                                          : table_.location() + "/index",
-                                                              index.name);
+      std::string path;
+      if (index.external_path) {
+        path = NormalizeLocation(*index.external_path);
+      } else {
+        path = JoinPath(beside_data ? layout_.BucketPath(index.bucket) : table_.location() + "/index",
+                        index.name);
+      }
       for (const auto& [data_file, offset, length] : index.vectors)
         vectors[data_file] = {{path, index.size}, {offset, length}};
     }
@@ -206,7 +213,7 @@ class PaimonPlan final : public ScanPlan {
     std::map<std::pair<Partition, Bucket>, Entries> buckets;
     for (const Entry* entry : table_.Files(snapshot, filter_, filter.may_contain)) {
       partitions_.insert(entry->bucket.partition);
-      // Rows that wait for a bucket are not yet part of the table.
+      // A negative bucket number marks postponed rows, which are not yet part of the table.
       if (taken.contains(entry->bucket.partition) || entry->bucket.number < 0) continue;
       if ((entry->level > 0 || !skips_level_0_) && IsInWantedBucket(*entry))
         buckets[{SortOrder(*entry), entry->bucket}].push_back(entry);
@@ -228,7 +235,8 @@ class PaimonPlan final : public ScanPlan {
     }
   }
 
-  // Only so that partitions are read in the order of their values.
+  // The partition's values, used only to read partitions in order. Floats are left out, since NaN has no
+  // order.
   Partition SortOrder(const Entry& entry) const {
     Partition values = layout_.PartitionOf(entry.bucket);
     std::erase_if(values, [](const Value& value) { return std::holds_alternative<double>(value); });
@@ -246,7 +254,8 @@ class PaimonPlan final : public ScanPlan {
       return;
     }
     for (Section& section : SplitIntoSections(std::move(files), layout_)) {
-      // A newer row that fails the filter still hides an older one that meets it, so files go all or none.
+      // A newer row that fails the filter still hides an older row that meets it, so a section is skipped
+      // whole or not at all. If the engine combines rows, the result may match though no file does.
       const auto may_match = [this](const std::vector<DataFile>& run) {
         return std::ranges::any_of(run, [this](const DataFile& file) { return MayMatch(file, filter_); });
       };
@@ -259,8 +268,9 @@ class PaimonPlan final : public ScanPlan {
   bool IsInWantedBucket(const Entry& entry) {
     if (!bucket_keys_ || entry.total_buckets <= 0) return true;
     const auto [wanted, is_new] = wanted_buckets_.try_emplace(entry.total_buckets);
-    for (std::size_t i = 0; is_new && i < bucket_keys_->size(); ++i)
-      wanted->second.insert(BucketOf((*bucket_keys_)[i], entry.total_buckets));
+    if (is_new) {
+      for (const std::string& key : *bucket_keys_) wanted->second.insert(BucketOf(key, entry.total_buckets));
+    }
     return wanted->second.contains(entry.bucket.number);
   }
 
@@ -274,7 +284,8 @@ class PaimonPlan final : public ScanPlan {
     const int position = file.PositionOf(field);
     if (position < 0) return Bounds::Exactly({});
     const Field& written = file.written_as->fields[position];
-    // Paimon takes these from ORC's own, which depend on the writer's time zone.
+    // Bounds of another type are of no use. Nor are those of timestamps in ORC files: Paimon copies them from
+    // ORC's statistics, which depend on the writer's time zone.
     if (!IsSameType(written.type, field.type) || (field.type.is_timestamp() && FormatOf(entry) == "orc"))
       return {};
     if (const auto key = std::ranges::find(layout_.key_columns, column); key != layout_.key_columns.end())

@@ -10,7 +10,8 @@
 namespace lochan::paimon {
 namespace {
 
-// A column of fixed width, as unsigned numbers of that width in the same order. A decimal is two of them.
+// Maps a fixed-width column's values to unsigned numbers of the same width that sort in the same order. A
+// decimal becomes two numbers.
 class OrderedBits {
  public:
   explicit OrderedBits(const arrow::Array& values)
@@ -31,12 +32,8 @@ class OrderedBits {
       default:
         break;
     }
-    const std::uint64_t bits = width_ == 8   ? Load<std::uint64_t>(row)
-                               : width_ == 4 ? Load<std::uint32_t>(row)
-                               : width_ == 2 ? Load<std::uint16_t>(row)
-                               : width_ == 1 ? Load<std::uint8_t>(row)
-                                             : Load<std::uint64_t>(2 * row + 1);
-    return bits ^ (std::uint64_t{1} << (8 * std::min(width_, 8) - 1));
+    // Flipping the sign bit makes signed numbers order as unsigned ones.
+    return IntegerAt(row) ^ (std::uint64_t{1} << (8 * std::min(width_, 8) - 1));
   }
 
   void AppendTo(std::string& key, std::int64_t row) const {
@@ -54,6 +51,15 @@ class OrderedBits {
     return LittleEndian<T>({bytes_ + index * sizeof(T), sizeof(T)});
   }
 
+  // For a decimal, its high half.
+  std::uint64_t IntegerAt(std::int64_t row) const {
+    if (width_ == 8) return Load<std::uint64_t>(row);
+    if (width_ == 4) return Load<std::uint32_t>(row);
+    if (width_ == 2) return Load<std::uint16_t>(row);
+    if (width_ == 1) return Load<std::uint8_t>(row);
+    return Load<std::uint64_t>(2 * row + 1);
+  }
+
   template <typename Bits, typename Real>
   static Bits OfReal(Real value) {
     constexpr Bits kSign = Bits{1} << (8 * sizeof(Bits) - 1);
@@ -67,7 +73,8 @@ class OrderedBits {
   const char* bytes_;
 };
 
-// Text that another column follows ends with two zeros, and its own zeros are escaped to sort after those.
+// Text that is not the last column ends with two zero bytes, and its own zero bytes are escaped to sort after
+// that terminator.
 void AppendText(std::string& key, std::string_view text, bool last) {
   for (std::size_t zero = 0; !last && (zero = text.find('\0')) != std::string_view::npos;) {
     key.append(text.substr(0, zero + 1)).append(1, '\1');
@@ -87,6 +94,8 @@ SortKeys::SortKeys(const arrow::ArrayVector& columns) : items_(columns[0]->lengt
     width += fixed[i] ? fixed[i]->width() : 9;
   }
   for (std::uint32_t row = 0; row < items_.size(); ++row) items_[row].row = row;
+
+  // Short keys fit in their items. Text counts as 9 bytes above, so it never does.
   if (width <= 8) {
     for (const std::optional<OrderedBits>& column : fixed) {
       const int shift = 8 * column->width() % 64;
@@ -94,13 +103,17 @@ SortKeys::SortKeys(const arrow::ArrayVector& columns) : items_(columns[0]->lengt
     }
     return;
   }
+
   ends_.reserve(items_.size() + 1);
   ends_.push_back(0);
   for (Item& item : items_) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      fixed[i] ? fixed[i]->AppendTo(bytes_, item.row)
-               : AppendText(bytes_, static_cast<const arrow::BinaryArray&>(*columns[i]).GetView(item.row),
-                            i + 1 == columns.size());
+      if (fixed[i]) {
+        fixed[i]->AppendTo(bytes_, item.row);
+      } else {
+        const std::string_view text = static_cast<const arrow::BinaryArray&>(*columns[i]).GetView(item.row);
+        AppendText(bytes_, text, i + 1 == columns.size());
+      }
     }
     std::memcpy(&item.start, bytes_.data() + ends_.back(),
                 std::min<std::size_t>(8, bytes_.size() - ends_.back()));

@@ -8,7 +8,7 @@
 
 namespace lochan::paimon {
 
-/// The keys of some rows, in a form that is quick to order. They order as Compare() orders their values.
+/// The keys of some rows, in a form that is quick to sort. They sort as Compare() orders their values.
 class SortKeys {
  public:
   /// A row, with the first bytes of its key, which mostly settle a comparison.

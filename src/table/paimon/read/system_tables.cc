@@ -51,7 +51,7 @@ Rows PartitionRows(const PaimonTable& table, bool with_done) {
   }
   std::vector<Partition> partitions;
   for (const auto& [values, total] : totals) partitions.push_back(values);
-  const WritableTable::DoneTimes done = with_done ? table.FindDone(partitions) : WritableTable::DoneTimes();
+  const DoneMarkers::DoneTimes done = with_done ? table.FindDone(partitions) : DoneMarkers::DoneTimes();
   Rows rows;
   for (const auto& [values, total] : totals)
     rows.push_back(PartitionRow(table.names().Display(values), total, done.contains(values)));

@@ -49,7 +49,7 @@ Entries Without(Entries files, const Entries& others) {
   return files;
 }
 
-// A snapshot without its lists, and the manifests for those.
+// A snapshot whose manifest lists are not written yet, and the manifests that will go in them.
 struct Draft {
   Snapshot snapshot;
   std::vector<Manifest> base;
@@ -102,12 +102,24 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   ManifestWriter& writer() { return writer_; }
 
   // Writes the manifests of the part of the change that does not depend on the head.
-  void Fix(const std::vector<Entry>& entries) {
+  void WriteFixed(const std::vector<Entry>& entries) {
     fixed_rows_ = RowChange(PointersTo(entries));
     fixed_ = writer_.Write(PointersTo(entries));
   }
 
-  // `fixed` is that part. It is written once, outside the lock.
+  // Merges the draft's base manifests. Other engines let a file's delete entry hide even a later add of that
+  // file, and a rollback may have left such a delete for a file that `changes` move to that level again. Then
+  // all the manifests are merged, which drops their deletes.
+  void MergeBaseFor(const std::vector<Entry>& changes, Draft& draft) {
+    if (AddsWhatWasDeleted(table_, draft.base, changes)) {
+      draft.base = writer_.MergeAll(draft.base);
+    } else {
+      draft.base = writer_.Merge(std::move(draft.base));
+    }
+  }
+
+  // Makes attempts until one lands. `fixed` is the part of the change that does not depend on the head; its
+  // manifests are written once, outside the lock. `fill` adds the rest in each attempt.
   Committed Commit(const std::vector<Entry>& fixed, FillDraft fill) {
     fixed_entries_ = &fixed;
     fill_ = std::move(fill);
@@ -119,10 +131,11 @@ class Committer::Run final : private CommitLoop<Snapshot> {
 
  private:
   void Start() override {
-    Fix(*fixed_entries_);
+    WriteFixed(*fixed_entries_);
     if (kind_ == Snapshot::kAppend && !fixed_entries_->empty()) writer_.PrepareDelta(fixed_);
     committer_.job_.WaitUntilKnown();
-    // From here the heartbeat keeps the table from being dropped. Only an external one can lose its name.
+    // From here on, the heartbeat keeps the table from being dropped, so one check is enough. Only an
+    // external table can still lose its name; Prepare() checks such a table in each attempt.
     if (!table_.definition().external) table_.CheckDefinition();
   }
 
@@ -133,22 +146,26 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   void DiscardMetadata() override { writer_.DeleteAllBut(nullptr); }
 
   Head Prepare(const Head& head) override {
-    // Expiry writes a snapshot's receipt before it deletes it, so the receipt is looked for last.
+    // Has an earlier run with this commit id landed? Expiry writes a snapshot's receipt before it deletes the
+    // snapshot, so searching the snapshots first and the receipt last cannot miss both.
     result_.landed_before = kind_ != Snapshot::kCompact && !table_.commit_id().empty() && head &&
                             (FindCommit(table_, unsearched_, *head) || HasReceipt(table_));
     if (result_.landed_before) return std::nullopt;
     if (head) unsearched_ = head->id + 1;
 
+    // Check for conflicts, and start the draft.
     std::future<void> checking =
         std::async(LaunchFor(table_.location()), [this] { CheckNotRevoked(table_, committer_.job_); });
     if (table_.definition().external) table_.CheckDefinition();
-    Draft draft = Continuing(head);
+    Draft draft = NewDraft(head);
     checking.get();
     if (kind_ != Snapshot::kCompact) CheckReadsAreCurrent(table_, head);
+
     if (!fill_(head, draft)) return std::nullopt;
 
     draft.Add(fixed_, fixed_rows_);
     writer_.WriteLists(draft.base, draft.delta, draft.snapshot);
+
     result_.deleted_files = draft.deleted_files;
     result_.replaced = std::move(draft.replaced);
     if (committer_.last_step_) committer_.last_step_(draft.snapshot, result_.replaced);
@@ -161,7 +178,8 @@ class Committer::Run final : private CommitLoop<Snapshot> {
     try {
       if (!committer_.commit_->Commit(next, change_)) return false;
     } catch (const Error& error) {
-      // The snapshot may be published all the same, and a partition too many in the catalog does no harm.
+      // The snapshot may have been published despite the error, so its partitions are reported. If it was
+      // not, an extra partition in the catalog does no harm.
       if (error.code() != ErrorCode::kLockUnavailable) ReportWritten(table_, change_);
       throw;
     }
@@ -179,7 +197,7 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   }
 
   // A snapshot that follows the head, and so far changes nothing.
-  Draft Continuing(const Head& head) {
+  Draft NewDraft(const Head& head) {
     Draft draft{{.id = head ? head->id + 1 : 1,
                  .uuid = RandomUuid(),
                  .schema_id = NewestCompatibleSchema(table_),
@@ -209,7 +227,7 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   std::int64_t fixed_rows_ = 0;
   const std::vector<Entry>* fixed_entries_ = nullptr;
   FillDraft fill_;
-  SnapshotChange change_;        // That of the last draft.
+  SnapshotChange change_;        // What the last draft changes.
   std::int64_t unsearched_ = 1;  // The first snapshot that has not been checked for the commit id.
   Committed result_;
 };
@@ -225,7 +243,7 @@ Committed Committer::Append(const std::vector<Entry>& files, const std::function
   if (files.empty()) return {};
   Run run(*this, Snapshot::kAppend);
   return run.Commit(files, [&](const Head& head, Draft& draft) {
-    if (revise && revise(head)) run.Fix(files);
+    if (revise && revise(head)) run.WriteFixed(files);
     draft.base = run.writer().Merge(std::move(draft.base));
     return true;
   });
@@ -235,13 +253,12 @@ Committed Committer::AppendMerged(const std::function<std::vector<Entry>(const H
   Run run(*this, Snapshot::kAppend);
   return run.Commit({}, [&](const Head& head, Draft& draft) {
     const std::vector<Entry> changes = merge(head);
-    // Other engines take an append to delete no file.
+    // Other engines assume that an APPEND snapshot deletes no file.
     if (std::ranges::any_of(changes, &Entry::deletes)) {
       CheckHasNoIndex(table_, *head);
       draft.snapshot.commit_kind = Snapshot::kOverwrite;
     }
-    draft.base = AddsWhatWasDeleted(table_, draft.base, changes) ? run.writer().MergeAll(draft.base)
-                                                                 : run.writer().Merge(std::move(draft.base));
+    run.MergeBaseFor(changes, draft);
     draft.Add(run.writer().Write(PointersTo(changes)), RowChange(PointersTo(changes)));
     return true;
   });
@@ -270,9 +287,7 @@ Committed Committer::Compact(const std::vector<Entry>& changes) {
   Run run(*this, Snapshot::kCompact);
   return run.Commit(changes, [&](const Head& head, Draft& draft) {
     CheckCompaction(table_, head, changes);
-    // Other engines let a delete hide even a later add, and a rollback can have undone the same move before.
-    draft.base = AddsWhatWasDeleted(table_, draft.base, changes) ? run.writer().MergeAll(draft.base)
-                                                                 : run.writer().Merge(std::move(draft.base));
+    run.MergeBaseFor(changes, draft);
     return true;
   });
 }
@@ -297,12 +312,15 @@ Committed Committer::RollBackAsLatest(const Snapshot& target,
     Entries restored = Without(then, now);
     if (draft.replaced.empty() && restored.empty() && draft.snapshot.index_manifest == target.index_manifest)
       return false;
+
     keep(draft.snapshot.id, restored);
     const std::vector<Entry> deletes = Deleting(draft.replaced);
     Entries changes = PointersTo(deletes);
     std::ranges::copy(restored, std::back_inserter(changes));
-    draft.base = run.writer().MergeAll(draft.base);  // As in Compact(), no old delete may meet these adds.
+    // Merging drops the old deletes, which other engines would let hide the restored files.
+    draft.base = run.writer().MergeAll(draft.base);
     draft.Add(run.writer().Write(changes), RowChange(changes));
+
     draft.snapshot.index_manifest = target.index_manifest;
     draft.snapshot.watermark = target.watermark;
     draft.snapshot.statistics = target.schema_id == draft.snapshot.schema_id ? target.statistics : "";

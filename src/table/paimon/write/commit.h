@@ -7,10 +7,10 @@ namespace lochan::paimon {
 /// What a commit did.
 struct Committed {
   std::optional<Snapshot> snapshot;  ///< Nothing if there was nothing to change.
-  bool landed_before = false;        ///< Another run with the same commit id has made it.
+  bool landed_before = false;        ///< Another run with the same commit id has already committed.
   std::int64_t attempts = 0;
   std::int64_t deleted_files = 0;
-  Entries replaced;  ///< The files whose rows it took away.
+  Entries replaced;  ///< The files whose rows the commit removed.
 };
 
 /// Makes a table's snapshots, for one writer. Use it from one thread at a time.
@@ -19,42 +19,46 @@ struct Committed {
 ///
 /// Every call throws Error with code
 ///   kCommitUnknown  the snapshot may be visible, so every file that it names must be kept.
-///   any other       it is not, and never will be. kConflict says that another commit is in its way.
+///   any other       the snapshot is not visible, and never will be. kConflict: another commit is in the way.
 class Committer {
  public:
-  /// It has a job of its own, with the mark of `shared_job` if that is given. In snapshots it goes by the
-  /// table's commit id, or else by that job's id.
+  /// The committer starts its own job, whose id has the mark of `shared_job` if that is given. The commit
+  /// user in its snapshots is the table's commit id, or else the id of its job.
   explicit Committer(const PaimonTable& table, const std::string& shared_job = "");
 
   Job& job() { return job_; }
   const std::string& user() const { return user_; }
 
-  /// `step` runs in each attempt that would publish, with the lock held. It throws to stop the commit.
+  /// `step` runs in each attempt that is about to publish, with the lock held. It throws to stop the commit.
   using LastStep = std::function<void(const Snapshot& next, const Entries& replaced)>;
   void BeforePublishing(LastStep step) { last_step_ = std::move(step); }
 
-  /// `revise` may change `files` to suit the head, and says whether it has.
+  /// The latest snapshot. Nothing before the first commit.
   using Head = std::optional<Snapshot>;
+
+  /// Adds `files`. In each attempt, `revise` may change `files` to suit the head, and returns whether it did.
   Committed Append(const std::vector<Entry>& files, const std::function<bool(const Head&)>& revise = nullptr);
 
   /// Adds rows by merging them with the head's files. `merge` gives the files to delete, and then those to
   /// add.
   Committed AppendMerged(const std::function<std::vector<Entry>(const Head&)>& merge);
-  /// Replaces whatever the partitions hold by then.
+  /// Replaces all the files that the partitions hold at the time of the commit.
   Committed Overwrite(const std::vector<Entry>& files, const std::vector<PartitionPattern>& partitions);
   /// `changes` delete files, and then add others with the same rows.
   Committed Compact(const std::vector<Entry>& changes);
 
-  /// Puts other manifests in the place of those of `head`. Does nothing if that is no longer the head.
+  /// Replaces the manifests of `head` with `base` and `delta`. Does nothing if `head` is no longer the latest
+  /// snapshot.
   Committed ReplaceManifests(const Snapshot& head, const std::vector<Manifest>& base,
                              const std::vector<Manifest>& delta, std::int64_t total_rows);
-  /// Adds a snapshot with the files of an older one. `keep` gets the new snapshot's id and the files that
-  /// come back. It may put copies in their place, which must last as long as the call.
+  /// Adds a snapshot with the files of the older snapshot `target`. `keep` gets the new snapshot's id and the
+  /// files that are restored. It may replace those entries with copies, which must outlive this call.
   Committed RollBackAsLatest(const Snapshot& target, const std::function<void(std::int64_t, Entries&)>& keep);
 
-  /// Adds a snapshot that changes nothing, so that no publication that was on its way can still land.
+  /// Adds a snapshot that changes nothing. That uses up the next id, so a request to publish that is still in
+  /// flight can no longer land.
   void Fence();
-  /// Merges all manifests, if that changes any.
+  /// Merges all manifests. Commits nothing if the merge leaves them as they are.
   Committed CompactManifests();
 
  private:

@@ -21,7 +21,8 @@ namespace {
   Fail(ErrorCode::kConflict, "Another job {} {} meanwhile. Run the statement again.", what, table.name());
 }
 
-// The other columns of a row with a key say nothing: it replaces a row that may have had any values.
+// Whether a change to `file` may affect the rows that `read` selects. Only partition keys and primary keys
+// can rule that out: a new row replaces an old row whose other columns may have had any values.
 bool MayConcern(const PaimonTable& table, const ScanFilter& read, const Entry& file) {
   const Layout& layout = table.layout();
   const Partition partition = layout.PartitionOf(file.bucket);
@@ -43,15 +44,21 @@ void CheckReadsAreCurrent(const PaimonTable& table, const std::optional<Snapshot
   if (pin->filters.empty()) return;
   const auto fail = [&] { table.FailOutdated("changed what this statement read of"); };
   const std::int64_t pinned = pin->version.value();
-  if (!head) return pinned == 0 ? void() : fail();
+  if (!head) {
+    if (pinned != 0) fail();
+    return;
+  }
+
   const std::int64_t first = std::max<std::int64_t>(pinned, 1);
   const std::vector<Snapshot> since =
       head->id == first ? std::vector{*head} : table.history().Range(first, head->id);
-  // The pin may have expired, or been undone by another engine's rollback.
+  // The snapshot that the statement read may have expired, or been undone by another engine's rollback. Then
+  // the changes since cannot be traced, which counts as a conflict.
   if (since.empty() || std::ssize(since) != head->id - first + 1 ||
       (pinned > 0 && since[0].delta.name != Snapshot::Parse(pin->snapshot).delta.name))
     fail();
-  // Only there does a compaction bring rows to light.
+  // A compaction changes no rows, except in a first-row table: its readers skip level 0, so rows become
+  // visible when they move up.
   const bool hides_level_0 =
       table.layout().has_key() && MergeEngine::KindOf(table.options()) == MergeEngine::Kind::kFirstRow;
   for (const Snapshot& snapshot : since) {
@@ -75,16 +82,19 @@ std::int64_t NewestCompatibleSchema(const PaimonTable& table) {
       Fail(ErrorCode::kAlreadyExists, "Another job created {} while the query ran.", table.name());
     return 0;
   }
+
   const History& history = table.history();
   const StoredSchema& own = table.stored_schema();
   CheckIsSameTable(table);
   std::int64_t id = own.id;
   while (history.storage().Stat(history.SchemaPath(id + 1))) ++id;
   if (id == own.id) return id;
+
   const StoredSchema& newest = history.Schema(id);
   if (newest.schema.options.Number(option::kBucket) != table.layout().buckets)
     table.FailOutdated("changed the buckets of");
-  // Rows that were read under the old schema lack the new columns, which others may have filled.
+  // Rows that the statement read under the old schema lack the new columns, which other writers may have
+  // filled since.
   const std::shared_ptr<Pin> pin = table.PinOf(history);
   const std::scoped_lock lock(pin->mutex);
   if (!FindLayoutChange(own.schema, newest.schema).empty() ||
@@ -101,10 +111,12 @@ void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& he
   for (const Entry* file : table.Files(head, PatternsOf(table.layout(), changes)))
     live.emplace(file->Identity(), file);
   for (const Entry& change : changes) {
-    if (change.deletes ? live.erase(change.Identity()) == 0
-                       : !live.emplace(change.Identity(), &change).second)
-      Conflict(table, "compacted or replaced the same files of");
+    const bool applies =
+        change.deletes ? live.erase(change.Identity()) > 0 : live.emplace(change.Identity(), &change).second;
+    if (!applies) Conflict(table, "compacted or replaced the same files of");
   }
+
+  // Above level 0, no two files of one bucket and level may overlap.
   std::map<std::pair<Bucket, std::int32_t>, std::vector<DataFile>> levels;
   for (const auto& [identity, file] : live) {
     if (file->level > 0 && table.layout().has_key()) levels[{file->bucket, file->level}].push_back({file});

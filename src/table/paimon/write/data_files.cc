@@ -3,7 +3,6 @@
 #include <arrow/api.h>
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 #include <utility>
 
@@ -22,7 +21,8 @@ namespace {
 
 constexpr std::int32_t kKeyIdOffset = INT32_MAX / 2;
 
-// A small file takes one request. A larger one is staged, and published as soon as it is whole.
+// A small file is buffered and written in one request. A larger file is staged, and published as soon as it
+// is complete.
 class DirectOutput final : public StagedOutput {
  public:
   DirectOutput(Storage& storage, std::string path, const Job& job)
@@ -35,7 +35,11 @@ class DirectOutput final : public StagedOutput {
       staged_ = storage_.Stage(path_, std::string(ParentOf(path_)));
       staged_->Write(std::exchange(held_, {}));
     }
-    staged_ ? staged_->Write(bytes) : void(held_ += bytes);
+    if (staged_) {
+      staged_->Write(bytes);
+    } else {
+      held_ += bytes;
+    }
   }
 
   StagedFile Finish() override {
@@ -62,7 +66,7 @@ class DirectOutput final : public StagedOutput {
   std::unique_ptr<StagedOutput> staged_;
 };
 
-// Tells of the file once it is staged.
+// Passes the file to a callback once it is staged.
 class NotedOutput final : public StagedOutput {
  public:
   NotedOutput(std::unique_ptr<StagedOutput> output, std::function<void(const StagedFile&)> note)
@@ -80,7 +84,8 @@ class NotedOutput final : public StagedOutput {
   std::function<void(const StagedFile&)> note_;
 };
 
-// A key table's files start with the key, the sequence number and the row kind.
+// Gathers what a manifest entry says of one file. With a primary key, the file's columns start with the key,
+// the sequence number and the row kind.
 struct FileSummary final : FileObserver {
   explicit FileSummary(int key_count) : key_count(key_count) {}
 
@@ -232,10 +237,10 @@ std::vector<Entry> DataFiles::Describe(const Bucket& bucket, const std::vector<W
 void DataFiles::DeleteAllBut(const std::vector<Entry>& kept) {
   std::set<std::string_view> names;
   for (const Entry& entry : kept) names.insert(entry.name);
-  const std::vector<std::string> unused =
-      std::ranges::to<std::vector>(paths_ | std::views::filter([&](const std::string& path) {
-                                     return !names.contains(FileNameOf(path));
-                                   }));
+  std::vector<std::string> unused;
+  for (const std::string& path : paths_) {
+    if (!names.contains(FileNameOf(path))) unused.push_back(path);
+  }
   if (!DeleteUnused(table_, unused)) job_.LeaveTraces();
 }
 

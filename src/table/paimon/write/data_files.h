@@ -7,12 +7,12 @@
 
 namespace lochan::paimon {
 
-/// Makes the data files of one write or compaction. Each goes straight to its place, where it means nothing
-/// until a snapshot names it. Thread-safe.
+/// Makes the data files of one write or compaction. Each file is written straight to its final path, where
+/// readers ignore it until a snapshot names it. Thread-safe.
 class DataFiles {
  public:
-  /// The files get the mark of `job`. With `shared_job`, whose worker that is, they are only staged, and
-  /// staged() has them.
+  /// The files' names get the mark of `job`. If `job` is a worker of `shared_job`, the files are only staged,
+  /// and staged() lists them.
   DataFiles(const PaimonTable& table, Job& job, const std::string& shared_job = "");
 
   const std::vector<StagedFile>& staged() const { return staged_; }
@@ -24,20 +24,23 @@ class DataFiles {
   /// Files below this size are worth compacting.
   std::int64_t small_size() const { return rules_.target_size / 10 * 7; }
 
+  /// Opens new files in the bucket's directory.
   RollingWriter::NewFile In(const Bucket& bucket);
 
   /// Copies one of the table's files, and describes the copy.
   Entry Copy(const Entry& file);
 
-  /// For a table with a key: rows of its columns, a sequence number and a row kind, as its files hold them.
+  /// For a table with a primary key. `rows` have the table's columns, a sequence number and a row kind.
+  /// Returns them as a data file holds them: the key, the sequence number, the row kind, and then the table's
+  /// columns.
   std::shared_ptr<arrow::RecordBatch> WithKeys(const arrow::RecordBatch& rows) const;
 
   /// Entries for a bucket's files. An append table's rows are numbered from `first_sequence` on.
   std::vector<Entry> Describe(const Bucket& bucket, const std::vector<WrittenFile>& files,
                               std::int64_t first_sequence = 0) const;
 
-  /// Deletes the files that were made, even after a cancellation, but for those in `kept`. A failure is only
-  /// a warning.
+  /// Deletes every file that this object made, except those in `kept`, even after a cancellation. A failure
+  /// is only a warning.
   void DeleteAllBut(const std::vector<Entry>& kept = {});
 
  private:

@@ -17,11 +17,12 @@ namespace lochan::paimon {
 namespace {
 
 using nlohmann::json;
-using Debts = MarkerChange::Debts;
+using PendingMarkers = MarkerChange::PendingMarkers;
 using Names = std::vector<std::string>;
 
 constexpr int kVersion = 1;
-// A marker that was put back says when it was first written, and is thereby longer than any other.
+// A restored marker has this extra key, for the time at which the original was written. That makes it longer
+// than kUsualSize, so only such markers need to be read; for the others, the file's time is enough.
 constexpr const char* kMarkedAt = "lochanMarkedAt";
 constexpr std::int64_t kUsualSize = 80;
 
@@ -33,11 +34,11 @@ std::string MarkerPath(const PaimonTable& table, const std::string& name) {
   return JoinPath(DirectoryOf(table, name), kMarkerName);
 }
 
-std::string DebtsPath(const PaimonTable& table, std::string_view job) {
+std::string NotePath(const PaimonTable& table, std::string_view job) {
   return Format("{}/_lochan/markers/{}", table.location(), job);
 }
 
-// Another tool's marker may be empty.
+// A time from a marker's JSON, or `otherwise`: another tool's marker may be empty.
 std::int64_t TimeIn(const std::optional<std::string>& marker, const char* key, std::int64_t otherwise) {
   try {
     return marker ? ParseJson(*marker).at(key).get<std::int64_t>() : otherwise;
@@ -46,10 +47,12 @@ std::int64_t TimeIn(const std::optional<std::string>& marker, const char* key, s
   }
 }
 
-// When each partition was marked, if it is.
+// When each partition was marked. Nothing for a partition without a marker.
 std::vector<std::optional<std::int64_t>> FindMarkers(const PaimonTable& table, const Names& names) {
   Storage& storage = *table.storage();
   const std::size_t width = RequestWidth(table.location());
+
+  // On an object store, listing many partitions takes fewer requests than asking for each marker.
   std::vector<char> may_be_marked(names.size(), 1);
   if (!AbilitiesOf(table.location()).has_directories && names.size() > 4 * width) {
     Names directories;
@@ -59,6 +62,7 @@ std::vector<std::optional<std::int64_t>> FindMarkers(const PaimonTable& table, c
       may_be_marked[i] =
           std::ranges::contains(trees[i], MarkerPath(table, names[i]), &FileInfo::path) ? 1 : 0;
   }
+
   std::vector<std::optional<std::int64_t>> times(names.size());
   ForEach(table.context(), width, names.size(), [&](std::size_t i) {
     const std::optional<FileInfo> marker =
@@ -70,20 +74,24 @@ std::vector<std::optional<std::int64_t>> FindMarkers(const PaimonTable& table, c
   return times;
 }
 
-// With `as_before`, they are those that were taken away.
-void WriteMarkers(const PaimonTable& table, const Debts& debts, bool as_before) {
-  const std::vector<std::pair<std::string, MarkerChange::Debt>> all(debts.begin(), debts.end());
+// Writes new markers; or, with `restoring`, restores the deleted markers with their old times. Restoring
+// never replaces a marker that has appeared since.
+void WriteMarkers(const PaimonTable& table, const PendingMarkers& pending, bool restoring) {
+  const std::vector<std::pair<std::string, MarkerChange::PendingMarker>> all(pending.begin(), pending.end());
   const auto write = [&](std::size_t i) {
-    const auto& [name, debt] = all[i];
+    const auto& [name, change] = all[i];
     const std::string path = MarkerPath(table, name);
-    const std::int64_t time = as_before ? *debt.marked_millis : NowMillis();
+    const std::int64_t time = restoring ? *change.marked_millis : NowMillis();
     json marker = {
-        {"creationTime", debt.marked_millis ? debt.creation_millis
-                                            : TimeIn(table.storage()->ReadAll(path), "creationTime", time)},
+        {"creationTime", change.marked_millis ? change.creation_millis
+                                              : TimeIn(table.storage()->ReadAll(path), "creationTime", time)},
         {"modificationTime", time}};
-    if (as_before) marker[kMarkedAt] = time;
-    as_before ? void(table.storage()->Create(path, marker.dump(2)))
-              : table.storage()->Write(path, marker.dump(2));
+    if (restoring) {
+      marker[kMarkedAt] = time;
+      table.storage()->Create(path, marker.dump(2));
+    } else {
+      table.storage()->Write(path, marker.dump(2));
+    }
   };
   ForEach(table.context().IgnoringFirstCancel(), RequestWidth(table.location()), all.size(), write,
           "marking partitions");
@@ -104,8 +112,9 @@ PartitionSet ReplacedBy(const PaimonTable& table, const std::vector<Snapshot>& s
   return replaced;
 }
 
-// A marker cannot be fenced, so one may have come after a later commit emptied its partition.
-void WithdrawOvertaken(const PaimonTable& table, const Debts& marked, std::int64_t as_of) {
+// A marker is a plain write, so it can land after a later commit has emptied its partition. This deletes the
+// markers in `marked` whose partitions were emptied after snapshot `as_of`.
+void WithdrawOutdated(const PaimonTable& table, const PendingMarkers& marked, std::int64_t as_of) {
   const std::optional<Snapshot> head = marked.empty() ? std::nullopt : table.history().Latest();
   if (!head || head->id <= as_of) return;
   PartitionSet emptied = ReplacedBy(table, table.history().Range(as_of + 1, head->id));
@@ -119,38 +128,43 @@ void WithdrawOvertaken(const PaimonTable& table, const Debts& marked, std::int64
   DeleteMarkers(table, names);
 }
 
-std::int64_t Pay(const PaimonTable& table, Debts debts, bool published, std::int64_t as_of) {
-  std::erase_if(
-      debts, [&](const auto& debt) { return published ? !debt.second.marks : !debt.second.marked_millis; });
-  WriteMarkers(table, debts, !published);
-  WithdrawOvertaken(table, debts, as_of);
-  return std::ssize(debts);
+// Writes the new markers if the commit was published, and otherwise restores the old. Returns how many.
+std::int64_t WritePending(const PaimonTable& table, PendingMarkers pending, bool published,
+                          std::int64_t as_of) {
+  std::erase_if(pending, [&](const auto& change) {
+    return published ? !change.second.marks : !change.second.marked_millis;
+  });
+  WriteMarkers(table, pending, !published);
+  WithdrawOutdated(table, pending, as_of);
+  return std::ssize(pending);
 }
 
+// The content of `_lochan/markers/<job>`. The commit user and the first snapshot id that the job tried let
+// recovery find out whether the commit landed.
 struct Note {
   std::string user;
   std::int64_t first_attempt;
-  Debts debts;
+  PendingMarkers pending;
 };
 
 std::optional<Note> ReadNote(const PaimonTable& table, const std::string& job) {
-  const std::optional<std::string> text = table.storage()->ReadAll(DebtsPath(table, job));
+  const std::optional<std::string> text = table.storage()->ReadAll(NotePath(table, job));
   if (!text) return std::nullopt;
   try {
     const json stored = ParseJson(*text);
     if (stored.at("version") != kVersion)
       Fail(ErrorCode::kUnsupported, "a newer lochan wrote it. Upgrade lochan.");
     Note note{stored.at("user"), stored.at("first_attempt")};
-    for (const auto& [name, debt] : stored.at("partitions").items()) {
+    for (const auto& [name, change] : stored.at("partitions").items()) {
       if (std::ranges::contains(Split(name, '/'), ".."))
         Fail(ErrorCode::kCorrupt, "it names a place outside the table");
-      note.debts[name] = {
-          debt.contains("marked") ? std::optional<std::int64_t>(debt["marked"]) : std::nullopt,
-          debt.at("created"), debt.at("marks")};
+      note.pending[name] = {
+          change.contains("marked") ? std::optional<std::int64_t>(change["marked"]) : std::nullopt,
+          change.at("created"), change.at("marks")};
     }
     return note;
   } catch (const std::exception&) {
-    throw ReadError(DebtsPath(table, job),
+    throw ReadError(NotePath(table, job),
                     "Delete it, and mark its partitions with CALL sys.mark_partition_done.");
   }
 }
@@ -164,11 +178,11 @@ void WriteNote(const PaimonTable& table, const std::string& job, const Note& not
                  {"user", note.user},
                  {"first_attempt", note.first_attempt},
                  {"partitions", json::object()}};
-  for (const auto& [name, debt] : note.debts) {
-    json& entry = stored["partitions"][name] = {{"created", debt.creation_millis}, {"marks", debt.marks}};
-    if (debt.marked_millis) entry["marked"] = *debt.marked_millis;
+  for (const auto& [name, change] : note.pending) {
+    json& entry = stored["partitions"][name] = {{"created", change.creation_millis}, {"marks", change.marks}};
+    if (change.marked_millis) entry["marked"] = *change.marked_millis;
   }
-  table.storage()->Write(DebtsPath(table, job), stored.dump());
+  table.storage()->Write(NotePath(table, job), stored.dump());
 }
 
 }  // namespace
@@ -180,11 +194,11 @@ MarkerChange::MarkerChange(const PaimonTable& table, Committer& committer, Parti
       filled_(std::move(filled)),
       rule_{.table_keeps_markers = marks_all, .is_atomic = true} {
   if (!rule_.marks() || !table.history().branch().empty()) return;
-  for (const Partition& partition : filled_) debts_[table.layout().PartitionName(partition)].marks = true;
+  for (const Partition& partition : filled_) pending_[table.layout().PartitionName(partition)].marks = true;
 }
 
-void MarkerChange::TakeAway(std::int64_t next, const PartitionSet& replaced) {
-  // Branches share the partitions' directories, and the markers there speak of the main one's rows.
+void MarkerChange::RemoveOld(std::int64_t next, const PartitionSet& replaced) {
+  // Branches share the partitions' directories, and the markers there describe only the main branch.
   if (!table_.history().branch().empty()) return;
   Names names;
   std::vector<bool> is_filled;
@@ -194,41 +208,50 @@ void MarkerChange::TakeAway(std::int64_t next, const PartitionSet& replaced) {
     is_filled.push_back(filled_.contains(partition));
     if (!is_filled.back()) emptied_.push_back(names.back());
   }
-  if (std::exchange(first_attempt_, first_attempt_ == 0 ? next : first_attempt_) != 0 && names.empty())
-    return;
+  const bool is_retry = first_attempt_ != 0;
+  if (is_retry && names.empty()) return;
+  if (!is_retry) first_attempt_ = next;
+
   const std::vector<std::optional<std::int64_t>> times = FindMarkers(table_, names);
-  // An earlier try of this write may have taken a marker away, and died.
-  std::set<std::string> owed;
-  for (const std::string& job : names.empty() ? Names() : ListMarkerDebtors(table_)) {
-    for (const auto& [name, debt] : ReadNote(table_, job).value_or(Note()).debts) {
-      if (debt.marks) owed.insert(name);
+  // An earlier run of this write may have deleted a marker and then died. Its note shows that the partition
+  // should be marked again.
+  std::set<std::string> left_pending;
+  for (const std::string& job : names.empty() ? Names() : ListJobsWithPendingMarkers(table_)) {
+    for (const auto& [name, change] : ReadNote(table_, job).value_or(Note()).pending) {
+      if (change.marks) left_pending.insert(name);
     }
   }
+
   Names marked;
   for (std::size_t i = 0; i < names.size(); ++i) {
     MarkerRule rule = rule_;
     rule.replaces_rows = true;
     rule.was_marked = times[i].has_value();
-    if (rule.unmarks()) debts_[marked.emplace_back(names[i])].marked_millis = times[i];
-    if (is_filled[i] && (rule.marks() || owed.contains(names[i]))) debts_[names[i]].marks = true;
+    if (rule.unmarks()) {
+      marked.push_back(names[i]);
+      pending_[names[i]].marked_millis = times[i];
+    }
+    if (is_filled[i] && (rule.marks() || left_pending.contains(names[i]))) pending_[names[i]].marks = true;
   }
   ForEach(table_.context(), RequestWidth(table_.location()), marked.size(), [&](std::size_t i) {
-    Debt& debt = debts_.at(marked[i]);
-    debt.creation_millis =
-        TimeIn(table_.storage()->ReadAll(MarkerPath(table_, marked[i])), "creationTime", *debt.marked_millis);
+    PendingMarker& change = pending_.at(marked[i]);
+    change.creation_millis = TimeIn(table_.storage()->ReadAll(MarkerPath(table_, marked[i])), "creationTime",
+                                    *change.marked_millis);
   });
-  if (debts_.empty()) return;
+  if (pending_.empty()) return;
+
+  // The note is written before any marker is deleted, so that recovery can restore the markers after a crash.
   is_noted_ = true;
   committer_.job().WaitUntilKnown();
-  WriteNote(table_, committer_.job().id(), {committer_.user(), first_attempt_, debts_});
+  WriteNote(table_, committer_.job().id(), {committer_.user(), first_attempt_, pending_});
   DeleteMarkers(table_, marked);
   for (const std::string& name : marked) table_.storage()->SyncDirectory(DirectoryOf(table_, name));
 }
 
-void MarkerChange::PutBack() {
+void MarkerChange::RestoreOld() {
   try {
-    if (is_noted_) Pay(table_, debts_, false, first_attempt_ - 1);
-    Forget();
+    if (is_noted_) WritePending(table_, pending_, false, first_attempt_ - 1);
+    DeleteNote();
   } catch (const Error& error) {
     table_.context().Warn(
         Format("{} Markers may be missing until `lochan recover {}`.", error.what(), table_.name()));
@@ -236,20 +259,22 @@ void MarkerChange::PutBack() {
 }
 
 std::int64_t MarkerChange::Finish(std::int64_t published) {
-  // An earlier writer may have marked one since it was looked at.
+  // An earlier writer may have marked an emptied partition since RemoveOld() looked at it.
   DeleteMarkers(table_, emptied_);
-  const std::int64_t marked = Pay(table_, debts_, true, published);
-  Forget();
+  const std::int64_t marked = WritePending(table_, pending_, true, published);
+  DeleteNote();
   return marked;
 }
 
-void MarkerChange::Forget() {
-  if (std::exchange(is_noted_, false)) table_.storage()->Delete(DebtsPath(table_, committer_.job().id()));
+void MarkerChange::DeleteNote() {
+  if (!is_noted_) return;
+  is_noted_ = false;
+  table_.storage()->Delete(NotePath(table_, committer_.job().id()));
 }
 
-std::vector<std::string> ListMarkerDebtors(const PaimonTable& table) {
+std::vector<std::string> ListJobsWithPendingMarkers(const PaimonTable& table) {
   Names jobs;
-  for (const FileInfo& file : ListAll(*table.storage(), {.prefix = DebtsPath(table, "")}).files) {
+  for (const FileInfo& file : ListAll(*table.storage(), {.prefix = NotePath(table, "")}).files) {
     if (IsJobId(FileNameOf(file.path))) jobs.emplace_back(FileNameOf(file.path));
   }
   return jobs;
@@ -257,31 +282,36 @@ std::vector<std::string> ListMarkerDebtors(const PaimonTable& table) {
 
 bool HasPublished(const PaimonTable& table, const std::string& job) {
   const std::optional<Note> note = ReadNote(table, job);
-  return note && std::ranges::any_of(table.history().Range(note->first_attempt,
-                                                           table.history().Latest().value_or(Snapshot()).id),
-                                     [&](const Snapshot& snapshot) { return IsOf(*note, snapshot); });
+  if (!note) return false;
+  const std::int64_t head = table.history().Latest().value_or(Snapshot()).id;
+  return std::ranges::any_of(table.history().Range(note->first_attempt, head),
+                             [&](const Snapshot& snapshot) { return IsOf(*note, snapshot); });
 }
 
 std::int64_t SettleMarkers(const PaimonTable& table, const std::string& job) {
   std::optional<Note> note = ReadNote(table, job);
-  const std::optional<FileInfo> noted = table.storage()->Stat(DebtsPath(table, job));
+  const std::optional<FileInfo> noted = table.storage()->Stat(NotePath(table, job));
   if (!note || !noted) return 0;
   const std::int64_t head = table.history().Latest().value_or(Snapshot()).id;
   const std::vector<Snapshot> since = table.history().Range(note->first_attempt, head);
   const auto own =
       std::ranges::find_if(since, [&](const Snapshot& snapshot) { return IsOf(*note, snapshot); });
-  const Names names = std::ranges::to<Names>(std::views::keys(note->debts));
+
+  // Skip the partitions that have been marked since the note was written.
+  const Names names = std::ranges::to<Names>(std::views::keys(note->pending));
   const std::vector<std::optional<std::int64_t>> times = FindMarkers(table, names);
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (times[i] >= noted->modified_millis) note->debts.erase(names[i]);
+    if (times[i] >= noted->modified_millis) note->pending.erase(names[i]);
   }
-  // Once snapshots have expired, nothing tells what became of the partitions.
+  // Skip those that a later commit has replaced too. If some snapshots have expired, there is no telling
+  // which those are, so no marker is written.
   const bool is_traceable = std::ssize(since) >= head - note->first_attempt + 1;
   const bool published = own != since.end();
   for (const Partition& partition : ReplacedBy(table, {published ? own + 1 : since.begin(), since.end()}))
-    note->debts.erase(table.layout().PartitionName(partition));
-  const std::int64_t count =
-      is_traceable ? Pay(table, note->debts, published, published ? own->id : note->first_attempt - 1) : 0;
+    note->pending.erase(table.layout().PartitionName(partition));
+
+  const std::int64_t as_of = published ? own->id : note->first_attempt - 1;
+  const std::int64_t count = is_traceable ? WritePending(table, note->pending, published, as_of) : 0;
   table.storage()->Delete(noted->path);
   return count;
 }
@@ -292,19 +322,21 @@ std::int64_t PaimonTable::MarkDone(const std::vector<Partition>& partitions, boo
   job.WaitUntilKnown();
   CheckDefinition();
   CheckIsSameTable(*this);
-  Debts debts;
-  for (const Partition& partition : partitions) debts[layout_.PartitionName(partition)];
-  WriteMarkers(*this, debts, false);
+  PendingMarkers pending;
+  for (const Partition& partition : partitions) pending[layout_.PartitionName(partition)];
+  WriteMarkers(*this, pending, false);
   return std::ssize(partitions);
 }
 
 DoneMarkers::DoneTimes PaimonTable::FindDone(const std::vector<Partition>& partitions) const {
-  // The debts are read first, so that one of a job that has just finished is seen with its markers.
+  // The notes are read before the markers. In the other order, a job that finished in between would be seen
+  // with neither.
   std::map<std::string, std::string> abandoned;
-  for (const std::string& job : ListMarkerDebtors(*this)) {
+  for (const std::string& job : ListJobsWithPendingMarkers(*this)) {
     const JobLiveness::Status status = JobLiveness(*this, nullptr).Check(job);
     if (!status.dead) continue;
-    for (const auto& [name, debt] : ReadNote(*this, job).value_or(Note()).debts) abandoned[name] = status.who;
+    for (const auto& [name, change] : ReadNote(*this, job).value_or(Note()).pending)
+      abandoned[name] = status.who;
   }
   Names names;
   for (const Partition& partition : partitions) names.push_back(layout_.PartitionName(partition));

@@ -5,59 +5,63 @@
 
 namespace lochan::paimon {
 
-/// What one commit does to `_SUCCESS`, which in a Paimon table is JSON with `creationTime` and
+/// What one commit does to the `_SUCCESS` markers, which in a Paimon table are JSON with `creationTime` and
 /// `modificationTime`.
 ///
-/// The markers of the partitions that it replaces go just before it publishes, and new ones come afterwards.
-/// In between, the file `_lochan/markers/<job>` says what is owed, for `lochan wait` and for recovery.
+/// The markers of the replaced partitions are deleted just before the commit publishes, and new markers are
+/// written afterwards. In between, a note in `_lochan/markers/<job>` lists the pending markers, for
+/// `lochan wait` and for recovery.
 class MarkerChange {
  public:
-  /// `filled` are the partitions that the commit leaves complete. Without `marks_all`, only those that lost a
-  /// marker get one.
+  /// `filled` are the partitions that the commit leaves complete. With `marks_all` each of them gets a
+  /// marker; without, only those whose marker the commit deleted.
   MarkerChange(const PaimonTable& table, Committer& committer, PartitionSet filled, bool marks_all);
 
-  /// Call before each attempt to publish snapshot `next`.
-  void TakeAway(std::int64_t next, const PartitionSet& replaced);
+  /// Call before each attempt to publish snapshot `next`. Writes the note, and deletes the markers of
+  /// `replaced`.
+  void RemoveOld(std::int64_t next, const PartitionSet& replaced);
 
   /// Whether Finish() has anything to do.
-  bool has_work() const { return !debts_.empty() || !emptied_.empty(); }
+  bool has_work() const { return !pending_.empty() || !emptied_.empty(); }
 
-  /// Call if nothing was published. A failure is only a warning.
-  void PutBack();
+  /// Call if nothing was published. Restores the deleted markers. A failure is only a warning.
+  void RestoreOld();
 
-  /// Call once the commit is published, or has found nothing to change. Returns how many it marked.
+  /// Call once the commit is published, or has found nothing to change. `published` is the id of its
+  /// snapshot, or else of the head. Returns how many markers it wrote.
   std::int64_t Finish(std::int64_t published);
 
-  /// One partition's marker.
-  struct Debt {
-    std::optional<std::int64_t> marked_millis;  ///< Of the marker that was taken away.
+  /// What is still to be done about one partition's marker.
+  struct PendingMarker {
+    /// When the deleted marker was written, if there was one.
+    std::optional<std::int64_t> marked_millis;
     std::int64_t creation_millis = 0;
-    bool marks = false;
+    bool marks = false;  ///< Whether the partition gets a new marker once the commit is published.
   };
-  using Debts = std::map<std::string, Debt>;  ///< By the partition's name.
+  using PendingMarkers = std::map<std::string, PendingMarker>;  ///< By the partition's name.
 
  private:
-  void Forget();
+  void DeleteNote();
 
   const PaimonTable& table_;
   Committer& committer_;
   PartitionSet filled_;
-  MarkerRule rule_;  ///< For a partition whose rows stay.
-  Debts debts_;
+  MarkerRule rule_;  ///< The rule for a partition whose rows are not replaced.
+  PendingMarkers pending_;
   std::set<std::string> replaced_;
   std::vector<std::string> emptied_;
-  std::int64_t first_attempt_ = 0;  ///< The id of its snapshot.
+  std::int64_t first_attempt_ = 0;  ///< The snapshot id that the first attempt tried.
   bool is_noted_ = false;
 };
 
-/// The jobs that owe markers, alive or not.
-std::vector<std::string> ListMarkerDebtors(const PaimonTable& table);
+/// The jobs, alive or dead, that have a note of pending markers.
+std::vector<std::string> ListJobsWithPendingMarkers(const PaimonTable& table);
 
-/// Whether the commit of such a job has landed.
+/// Whether the job has a note of pending markers, and its commit has landed.
 bool HasPublished(const PaimonTable& table, const std::string& job);
 
-/// Finishes or undoes the MarkerChange of a job that can commit no more. Returns how many markers that
-/// writes.
+/// For a job that can no longer commit: finishes its MarkerChange if its commit landed, and otherwise undoes
+/// it. Returns how many markers it wrote.
 std::int64_t SettleMarkers(const PaimonTable& table, const std::string& job);
 
 }  // namespace lochan::paimon

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kWithId = "lochan:";
 
-// Branches share the table's directory.
+// Branches share the table's directory, so each keeps its receipts in its own branch folder.
 std::string ReceiptOf(const History& history, std::string_view commit_id) {
   const std::string root =
       JoinPath(history.location(), history.branch().empty() ? "" : "branch/branch-" + history.branch());

@@ -4,8 +4,8 @@
 
 namespace lochan::paimon {
 
-/// How a write with a commit id is known again: by its snapshot's user, and once that has expired, by a
-/// receipt.
+/// How a repeated write is recognized by its commit id: from the commit user of its snapshot, or from a
+/// receipt file, which outlives the snapshot.
 
 /// The user that stands for the table's commit id. Empty if it has none.
 std::string UserOfCommitId(const PaimonTable& table);
@@ -13,10 +13,10 @@ std::string UserOfCommitId(const PaimonTable& table);
 /// Does nothing for a snapshot that was made without a commit id.
 void WriteReceipt(const History& history, const Snapshot& snapshot);
 
-/// These two throw kAlreadyExists if another write has the table's commit id.
+/// These two throw kAlreadyExists if a different write has used the table's commit id.
 bool HasReceipt(const PaimonTable& table);
 
-/// The snapshot with that id, other than a compaction, from `first` up to `head`.
+/// The snapshot from `first` up to `head` that has the table's commit id, and is not a compaction.
 std::optional<Snapshot> FindCommit(const PaimonTable& table, std::int64_t first, const Snapshot& head);
 
 }  // namespace lochan::paimon

@@ -30,6 +30,7 @@ struct KeyRange {
   }
 };
 
+// Writes a copy of `file` with `shift` added to each sequence number.
 std::vector<Entry> Shifted(const PaimonTable& table, const Entry& file, std::int64_t shift,
                            DataFiles& output) {
   std::vector<Field> fields = table.schema().fields;
@@ -64,6 +65,8 @@ bool Renumber(const PaimonTable& table, const Entries& live, std::vector<Entry>&
     if (const auto found = earlier.find(file->bucket); found != earlier.end())
       found->second.emplace_back(*file, table.layout());
   }
+
+  // Find how far each file's numbers must rise to pass those of all the earlier files that it overlaps.
   std::vector<std::int64_t> shifts;
   for (const Entry& file : files) {
     KeyRange own(file, table.layout());
@@ -76,6 +79,7 @@ bool Renumber(const PaimonTable& table, const Entries& live, std::vector<Entry>&
     earlier[file.bucket].push_back(std::move(own));
   }
   if (std::ranges::all_of(shifts, [](std::int64_t shift) { return shift == 0; })) return false;
+
   std::vector<std::vector<Entry>> written(files.size());
   ForEach(table.context(), CoreCount(), files.size(), [&](std::size_t i) {
     written[i] = shifts[i] == 0 ? std::vector{files[i]} : Shifted(table, files[i], shifts[i], output);

@@ -4,9 +4,10 @@
 
 namespace lochan::paimon {
 
-/// Of two rows of one key, the one with the higher sequence number wins, and those numbers are inside the
-/// files. This rewrites each of a write's `files` whose numbers are not above those of the `live` files, and
-/// of the write's earlier files, that may have its keys. Returns whether there was one.
+/// Of two rows with one key, the higher sequence number wins, and those numbers are stored inside the data
+/// files. So a write's file must have higher numbers than every `live` file, and every earlier file of the
+/// write, whose keys overlap its own. This rewrites each of `files` that does not. Returns whether it rewrote
+/// any.
 bool Renumber(const PaimonTable& table, const Entries& live, std::vector<Entry>& files, DataFiles& output);
 
 }  // namespace lochan::paimon

@@ -18,7 +18,7 @@ class FileCommit final : public SnapshotCommit {
 
  private:
   bool Publish(const Snapshot& snapshot, const SnapshotChange& /*change*/) override {
-    // Another engine's snapshot may have keys that lochan does not know.
+    // A snapshot from another engine is stored as it came, since it may have keys that lochan does not know.
     const std::string text = snapshot.text.empty() ? snapshot.ToJson() : snapshot.text;
     try {
       if (!history_->storage().Create(history_->SnapshotPath(snapshot.id), text)) return false;

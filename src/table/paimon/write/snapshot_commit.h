@@ -17,9 +17,9 @@ class SnapshotCommit {
   void RunWithLock(const std::function<void()>& body);
   void EnsureValid() { lock_->EnsureValid(); }
 
-  /// Checks the lock, after taking it if this is not inside RunWithLock(), and publishes. Returns false if
-  /// the snapshot's id is taken. After kLockUnavailable or a Refusal it is not published; after any other
-  /// failure it may be.
+  /// Publishes the snapshot after checking that the lock is still held. Outside RunWithLock(), it takes the
+  /// lock first. Returns false if the snapshot's id is taken. After kLockUnavailable or a Refusal, the
+  /// snapshot is not published; after any other failure it may be.
   bool Commit(const Snapshot& snapshot, const SnapshotChange& change = {});
 
   /// Whether a publication can still land after its call has failed.
@@ -39,11 +39,12 @@ std::unique_ptr<SnapshotCommit> MakeFileCommit(std::unique_ptr<Lock> lock,
                                                std::shared_ptr<const History> history,
                                                const Context& context);
 
-/// With the catalog's lock, and through its publisher if it has one.
+/// Uses the catalog's lock. Publishes through the catalog if it has a publisher, and otherwise as
+/// MakeFileCommit() does.
 std::unique_ptr<SnapshotCommit> MakeCommit(const TableServices& services, const LockTarget& target,
                                            std::shared_ptr<const History> history);
 
-/// Empty without a publisher.
+/// Asks the publisher for the latest snapshot. Empty if there is no publisher.
 History::HeadSource HeadSourceOf(std::shared_ptr<SnapshotPublisher> publisher);
 
 }  // namespace lochan::paimon

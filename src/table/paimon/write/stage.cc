@@ -18,8 +18,8 @@
 namespace lochan::paimon {
 namespace {
 
-// The next sequence number of each bucket. It goes on from the rows that the bucket has, unless they are
-// replaced. Each task of a shared write starts above those before it, so that its rows win.
+// The next sequence number of each bucket. Numbering continues after the bucket's existing rows, unless the
+// write replaces them. Each task of a shared write starts above the tasks before it, so that its rows win.
 class Sequences {
  public:
   Sequences(const PaimonTable& table, WriteMode::Kind kind, std::optional<std::int32_t> task = {})
@@ -28,7 +28,7 @@ class Sequences {
         continues_(table.layout().buckets > 0 &&
                    (kind == WriteMode::Kind::kAppend || kind == WriteMode::Kind::kDelete)) {}
 
-  // `buckets` start with those of the last call.
+  // Finds the first number of each new bucket. `buckets` must start with the buckets of the previous call.
   void Cover(const std::vector<Bucket>& buckets) {
     std::vector<Entry> added;
     std::map<Bucket, std::size_t> numbers;
@@ -56,7 +56,8 @@ class Sequences {
   std::int64_t Take(std::size_t bucket) { return offset_ + next_[bucket]++; }
 
  private:
-  // Beyond these, the commit has to renumber files.
+  // With more tasks, or more rows of one task in a bucket, numbers collide and the commit has to renumber
+  // files.
   static constexpr std::int64_t kMostTasks = 1 << 17;
   static constexpr std::int64_t kNumbersOfTask = 1 << 24;
 
@@ -72,7 +73,8 @@ std::shared_ptr<arrow::Array> ToArray(std::vector<Number> numbers) {
   return std::make_shared<Array>(count, arrow::Buffer::FromVector(std::move(numbers)));
 }
 
-// To the fan-out writer, a bucket's number is the one partition key.
+// For a table without a primary key. The fan-out writer gets each row's bucket number as its only partition
+// key.
 std::vector<Entry> StageAppends(const PaimonTable& table, WriteMode::Kind kind, RowSource& rows,
                                 DataFiles& files) {
   BucketAssigner assigner(table);
@@ -81,8 +83,10 @@ std::vector<Entry> StageAppends(const PaimonTable& table, WriteMode::Kind kind, 
   std::vector<std::size_t> placed;
   const auto place = [&](const std::vector<Partition>& numbers) {
     std::vector<RollingWriter::NewFile> makers;
-    for (const Partition& number : numbers)
-      makers.push_back(files.In(assigner.buckets()[placed.emplace_back(std::get<std::int64_t>(number[0]))]));
+    for (const Partition& number : numbers) {
+      placed.push_back(std::get<std::int64_t>(number[0]));
+      makers.push_back(files.In(assigner.buckets()[placed.back()]));
+    }
     return makers;
   };
   FanoutWriter writer(
@@ -92,6 +96,7 @@ std::vector<Entry> StageAppends(const PaimonTable& table, WriteMode::Kind kind, 
     writer.Write(*Unwrap(batch->AddColumn(count, "", ToArray<arrow::Int32Array>(assigner.Assign(*batch)))));
   });
   writer.Finish();
+
   Sequences sequences(table, kind);
   sequences.Cover(assigner.buckets());
   std::vector<Entry> entries;
@@ -115,7 +120,7 @@ class SortingWriter {
         sequences_(table, kind, task),
         engine_(table.schema(), table.layout(), AllColumns(table.schema())),
         row_kind_(kind == WriteMode::Kind::kDelete ? kDeleteRow : kInsertRow),
-        // The rows are held twice while they are put together, and Arrow's offsets are 32 bits wide.
+        // The rows are held twice while they are concatenated, and Arrow's offsets are only 32 bits wide.
         limit_(std::min(table.WriteMemory() / 5 * 2, 1024 * option::kMiB)) {}
 
   void Write(const std::shared_ptr<arrow::RecordBatch>& rows) {
@@ -154,6 +159,7 @@ class SortingWriter {
     for (std::vector<Entry>& run : written) std::ranges::move(run, std::back_inserter(entries_));
   }
 
+  // The held rows as one batch, with a sequence number and a row kind added to each.
   std::shared_ptr<arrow::RecordBatch> TakeNumberedRows() {
     arrow::ArrayVector columns = Unwrap(arrow::ConcatenateRecordBatches(std::exchange(held_, {})))->columns();
     for (int i = 0; row_kind_ == kDeleteRow && i < std::ssize(columns); ++i) {
@@ -169,6 +175,7 @@ class SortingWriter {
                                     std::move(columns));
   }
 
+  // Sorts one bucket's rows, merges those with equal keys, and writes them. No key is split between batches.
   std::vector<Entry> WriteRun(const Bucket& bucket, const arrow::RecordBatch& rows, const SortKeys& keys,
                               std::span<SortKeys::Item> items, std::int64_t row_bytes) const {
     if (items.empty()) return {};
@@ -213,6 +220,7 @@ std::vector<std::int32_t> BucketAssigner::Assign(const arrow::RecordBatch& rows)
     return EncodeRow(fields, values);
   };
   const RowKeys partitions(Unwrap(rows.SelectColumns(table_.key_columns()))->columns());
+
   std::vector<std::int32_t> numbers;
   std::string key;
   std::string previous;

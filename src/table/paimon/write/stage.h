@@ -21,8 +21,8 @@ class BucketAssigner {
   std::vector<Bucket> buckets_;
 };
 
-/// Writes the rows as level-0 files, which no snapshot names yet. If it throws, `files` must be deleted.
-/// `task` is that of a shared write.
+/// Writes the rows as level-0 files, which no snapshot names yet. If it throws, the caller must delete what
+/// `files` has made. `task` is the worker's task number in a shared write.
 std::vector<Entry> Stage(const PaimonTable& table, WriteMode::Kind kind, RowSource& rows, DataFiles& files,
                          std::optional<std::int32_t> task = {});
 

@@ -51,6 +51,8 @@ std::vector<PartitionPattern> Replaced(const PaimonTable& table, const WriteMode
 
 using StagedPart = std::pair<std::vector<Entry>, std::vector<StagedFile>>;
 
+// One write: stages the rows, commits them, and then marks, compacts and expires. If it fails before the
+// commit, it deletes its files and restores the markers. If the outcome is unknown, it keeps the files.
 class PaimonWrite {
  public:
   PaimonWrite(const PaimonTable& table, const WriteMode& mode, std::string shared_job = "")
@@ -80,7 +82,8 @@ class PaimonWrite {
     return Conclude();
   }
 
-  // The workers' files are never deleted after a failure, since another try may be committing them.
+  // Commits the parts that a shared write's workers staged. Their files are never deleted after a failure,
+  // since another run may be committing them.
   WriteSummary RunShared(const std::vector<std::string>& parts) && {
     std::vector<StagedFile> staged;
     for (const std::string& part : parts) {
@@ -102,6 +105,8 @@ class PaimonWrite {
       if (CurrentError().code() != ErrorCode::kCommitUnknown) Undo();
       throw;
     }
+
+    // Delete the workers' files that were merged or renumbered into others.
     std::set<std::string_view> named;
     for (const Entry& file : published()) named.insert(file.name);
     std::vector<std::string> merged;
@@ -122,7 +127,7 @@ class PaimonWrite {
     Conclude();
   }
 
-  // For a write whose job died after it had published `snapshot`.
+  // Runs the steps after the commit, for a write whose job died after it had published `snapshot`.
   void Resume(const Snapshot& snapshot) && {
     latest_ = table_.Current();
     for (const Entry* entry : table_.manifests().Read(table_.manifests().List(snapshot.delta))) {
@@ -131,7 +136,7 @@ class PaimonWrite {
     markers_.emplace(table_, committer_,
                      table_.PartitionsOf(table_.Files(latest_, PatternsOf(table_.layout(), files_))),
                      marks_all_);
-    for (const std::string& job : ListMarkerDebtors(table_)) {
+    for (const std::string& job : ListJobsWithPendingMarkers(table_)) {
       if (JobLiveness(table_, nullptr).Check(job).dead && HasPublished(table_, job))
         SettleMarkers(table_, job);
     }
@@ -142,7 +147,8 @@ class PaimonWrite {
   MergeEngine::Kind engine() const { return MergeEngine::KindOf(table_.options()); }
   const std::vector<Entry>& published() const { return merged_ ? *merged_ : files_; }
 
-  // Only if this write, run twice, would give other rows than run once.
+  // Lists the other jobs in the background, since one may be an interrupted run of this same append. The
+  // future is invalid if no such check is needed, as when a second run would leave the same rows.
   std::future<std::vector<std::string>> FindOtherJobs() {
     using enum MergeEngine::Kind;
     if (mode_.kind != kAppend || !table_.commit_id().empty() || table_.services().create ||
@@ -155,7 +161,8 @@ class PaimonWrite {
     });
   }
 
-  // A killed run's snapshot may still be on its way, and land while this one makes its attempts.
+  // Commits, unless an interrupted run of this append has landed. That run's snapshot may still be in flight
+  // and land between this run's attempts; then the check is made again.
   void CommitUnlessRepeated() {
     while (true) {
       summary_.landed_before = RepeatsInterruptedAppend(table_, other_jobs_, files_);
@@ -163,15 +170,16 @@ class PaimonWrite {
       try {
         return Commit(Replaced(table_, mode_, files_));
       } catch (const Error& error) {
-        if (!std::exchange(overtaken_, false) || error.code() != ErrorCode::kConflict) throw;
-        markers_->PutBack();
+        if (!std::exchange(dead_append_landed_, false) || error.code() != ErrorCode::kConflict) throw;
+        markers_->RestoreOld();
       }
     }
   }
 
   void Undo() {
-    if (markers_) markers_->PutBack();
-    // A creation's snapshot may be there, and its claim deletes the files with it.
+    if (markers_) markers_->RestoreOld();
+    // A table that is being created may have its snapshot already. Then the creator's claim on the directory
+    // deletes the snapshot and the files together.
     if (!latest_ || !table_.services().create) output_.DeleteAllBut();
   }
 
@@ -182,30 +190,32 @@ class PaimonWrite {
     }
     if (rewrote_) output_.DeleteAllBut(published());
     Summarize();
-    FollowUp(std::optional(latest_));  // A copy, since compaction moves on.
+    FollowUp(std::optional(latest_));  // A copy, since compaction changes `latest_`.
     return std::move(summary_);
   }
 
-  // The receipt also tells a retry that the steps before it are done.
+  // The steps after the commit. The receipt is written only if marking and compaction did not fail, since it
+  // also tells a retry that they are done.
   void FollowUp(const std::optional<Snapshot>& own) {
     const bool maintains = latest_ && !table_.options().Flag(option::kWriteOnly) && !table_.services().create;
     if (markers_->has_work())
-      Afterwards("mark",
-                 [&] { summary_.marked_partitions = markers_->Finish(latest_ ? latest_->id : as_of_); });
-    if (maintains && !overwrites() && !merged_) Afterwards("compact", [&] { CompactIfDue(); });
-    if (!table_.commit_id().empty() && !fell_short_ && (own || table_.services().create)) {
+      RunAfterCommit("mark",
+                     [&] { summary_.marked_partitions = markers_->Finish(latest_ ? latest_->id : as_of_); });
+    if (maintains && !overwrites() && !merged_) RunAfterCommit("compact", [&] { CompactIfDue(); });
+    if (!table_.commit_id().empty() && !follow_up_failed_ && (own || table_.services().create)) {
       const Snapshot idle{.commit_user = committer_.user(), .fingerprint = table_.Fingerprint()};
-      Afterwards("receipt", [&] { WriteReceipt(table_.history(), own.value_or(idle)); });
+      RunAfterCommit("receipt", [&] { WriteReceipt(table_.history(), own.value_or(idle)); });
     }
     if (maintains && table_.history().branch().empty())
-      Afterwards("expire", [&] { ExpireSnapshots(table_, *latest_, Retention::Of(table_)); });
+      RunAfterCommit("expire", [&] { ExpireSnapshots(table_, *latest_, Retention::Of(table_)); });
   }
 
   bool overwrites() const { return mode_.kind != kAppend && mode_.kind != kDelete; }
 
-  // The write is published, and stays so. To report it as failed would have a scheduler append it again.
-  // Losing a race to compact or expire the same files is no news.
-  void Afterwards(const std::string& name, const std::function<void()>& step) {
+  // Runs a step after the commit, and turns its failure into a warning: the rows are published, and a
+  // scheduler that saw an error would append them again. Except when marking, a cancellation or a lost race
+  // (to compact or expire the same files) is not even worth a warning.
+  void RunAfterCommit(const std::string& name, const std::function<void()>& step) {
     Timed(summary_.phases, name, [&] {
       try {
         step();
@@ -213,7 +223,7 @@ class PaimonWrite {
         const Error error = CurrentError();
         if (name != "mark" && (error.code() == ErrorCode::kConflict || error.code() == ErrorCode::kCancelled))
           return;
-        fell_short_ = true;
+        follow_up_failed_ = true;
         table_.context().Warn(
             Format("{}\nThe rows are published, so do not write them again. Only the step '{}' failed.",
                    error.what(), name));
@@ -226,7 +236,8 @@ class PaimonWrite {
     CompactOverwrite();
   }
 
-  // These files will be all that their buckets hold, so they start out compacted.
+  // The files of an overwrite or of a new table will be all that their buckets hold, so they are compacted
+  // before the commit.
   void CompactOverwrite() {
     if ((!overwrites() && !table_.services().create) || !table_.layout().has_key()) return;
     Renumber(table_, {}, files_, output_);
@@ -237,8 +248,14 @@ class PaimonWrite {
   // The changes that put all the rows of this write, and of `live`, into one run for each bucket.
   std::vector<Entry> MergedWith(Entries live) {
     std::map<std::string, Entry> own;
-    for (const Entry& file : files_) own.emplace(live.emplace_back(&file)->Identity(), file);
+    for (const Entry& file : files_) {
+      live.push_back(&file);
+      own.emplace(file.Identity(), file);
+    }
     std::vector<Entry> changes = Rewrite(table_, live, Compaction::kFull, output_);
+
+    // This write's own files are in no snapshot yet: those that were merged need no delete, and the others
+    // need an add.
     std::erase_if(changes,
                   [&](const Entry& change) { return change.deletes && own.erase(change.Identity()) > 0; });
     for (auto& [identity, file] : own) changes.push_back(std::move(file));
@@ -246,7 +263,7 @@ class PaimonWrite {
   }
 
   // The head's files in the buckets that this write has rows for.
-  Entries FilesBeside(const std::optional<Snapshot>& head) const {
+  Entries LiveFilesInOwnBuckets(const std::optional<Snapshot>& head) const {
     std::set<Bucket> buckets;
     for (const Entry& file : files_) buckets.insert(file.bucket);
     Entries live = table_.Files(head, PatternsOf(table_.layout(), files_));
@@ -258,19 +275,22 @@ class PaimonWrite {
     if (!table_.layout().has_key() || files_.empty() || table_.services().create)
       return committer_.Append(files_);
     const auto renumber = [&](const Committer::Head& head) {
-      const bool changed = Renumber(table_, FilesBeside(head), files_, output_);
+      const bool changed = Renumber(table_, LiveFilesInOwnBuckets(head), files_, output_);
       rewrote_ = rewrote_ || changed;
       return changed;
     };
     if (engine() != MergeEngine::Kind::kFirstRow || table_.options().Flag(option::kWriteOnly))
       return committer_.Append(files_, renumber);
-    // Readers of a first-row table pass over level 0, so its new rows move up within their commit.
+    // Readers of a first-row table skip level 0, so new rows are merged into a higher level in the same
+    // commit.
     std::optional<Entries> merged_with;
     std::vector<Entry> changes;
     return committer_.AppendMerged([&](const Committer::Head& head) {
       if (head && head->schema_id > table_.stored_schema().id) table_.FailOutdated("altered");
-      if (renumber(head) || merged_with != FilesBeside(head))
-        changes = MergedWith(merged_with.emplace(FilesBeside(head)));
+      if (renumber(head) || merged_with != LiveFilesInOwnBuckets(head)) {
+        merged_with = LiveFilesInOwnBuckets(head);
+        changes = MergedWith(*merged_with);
+      }
       rewrote_ = true;
       merged_.emplace();
       std::ranges::copy_if(changes, std::back_inserter(*merged_), std::not_fn(&Entry::deletes));
@@ -282,7 +302,8 @@ class PaimonWrite {
     const PartitionSet with_rows = table_.PartitionsOf(PointersTo(files_));
     written_ = with_rows;
     if (const std::optional<Partition> named = StaticPartition(table_, mode_)) written_.insert(*named);
-    // A partition without files may have a marker too.
+    // A partition without files may have a marker too, so also unmark the partitions that the statement
+    // names.
     PartitionSet named = mode_.kind == kAppend ? PartitionSet() : written_;
     for (const PartitionPattern& pattern : patterns) {
       if (pattern.size() != table_.names().depth() || std::ranges::contains(pattern, std::optional<Value>()))
@@ -290,25 +311,30 @@ class PaimonWrite {
       named.insert(std::ranges::to<Partition>(
           pattern | std::views::transform([](const auto& value) { return *value; })));
     }
+
     markers_.emplace(table_, committer_, written_, marks_all_);
     std::int64_t first_attempt = 0;
     committer_.BeforePublishing([&](const Snapshot& next, const Entries& replaced) {
       if (first_attempt == 0) first_attempt = next.id;
-      overtaken_ =
+      dead_append_landed_ =
           next.id > first_attempt && HasDeadJobAppended(table_, other_jobs_, first_attempt, next.id - 1);
-      if (overtaken_) Fail(ErrorCode::kConflict, "A dead job's append has landed.");
+      if (dead_append_landed_) Fail(ErrorCode::kConflict, "A dead job's append has landed.");
       if (!shared_job_.empty()) RequireOpen(table_, shared_job_);
       PartitionSet partitions = table_.PartitionsOf(replaced);
       CheckCoverage(table_, mode_, partitions, with_rows);
       partitions.insert(named.begin(), named.end());
-      markers_->TakeAway(next.id, partitions);
+      markers_->RemoveOld(next.id, partitions);
     });
+
     const Committed committed = overwrites() ? committer_.Overwrite(files_, patterns) : Append();
     committer_.BeforePublishing(nullptr);
+
+    // With nothing to commit, the step above never ran, but the named partitions' markers must still change.
     if (!committed.snapshot && !committed.landed_before && !named.empty()) {
       as_of_ = table_.Current().value_or(Snapshot()).id;
-      markers_->TakeAway(as_of_ + 1, named);
+      markers_->RemoveOld(as_of_ + 1, named);
     }
+
     latest_ = committed.snapshot;
     if (table_.services().create) table_.services().create();
     summary_.landed_before = committed.landed_before;
@@ -330,7 +356,11 @@ class PaimonWrite {
       if (!partition.empty()) summary_.partitions.push_back(table_.names().Display(partition));
     }
     for (const Entry& file : files_) {
-      (mode_.kind == kDelete ? *summary_.deleted_rows : summary_.rows) += file.rows;
+      if (mode_.kind == kDelete) {
+        *summary_.deleted_rows += file.rows;
+      } else {
+        summary_.rows += file.rows;
+      }
       summary_.bytes += file.size;
       ++summary_.files;
     }
@@ -344,14 +374,15 @@ class PaimonWrite {
   const bool marks_all_;
   std::optional<MarkerChange> markers_;
   std::vector<Entry> files_;
-  std::optional<std::vector<Entry>> merged_;  // What was published in their place.
+  // The files that were published instead of `files_`, if those were merged.
+  std::optional<std::vector<Entry>> merged_;
   std::vector<std::string> other_jobs_;
-  bool overtaken_ = false;  // By one of them that is dead.
+  bool dead_append_landed_ = false;  // An append by a dead job of `other_jobs_` landed between two attempts.
   bool rewrote_ = false;
   PartitionSet written_;
   std::optional<Snapshot> latest_;
   std::int64_t as_of_ = 0;  // The head, if there was nothing to change.
-  bool fell_short_ = false;
+  bool follow_up_failed_ = false;
   WriteSummary summary_;
 };
 
