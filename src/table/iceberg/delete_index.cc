@@ -16,7 +16,8 @@ using Matches = std::vector<std::uint32_t>;
 
 constexpr std::uint32_t kNone = UINT32_MAX;
 
-// Numbers keys from 0, in an open-addressed table that allocates nothing for each. The keys must outlive it.
+// Numbers distinct keys from 0, in an open-addressed hash table that makes no allocation per key. The keys
+// must outlive the table.
 class KeyNumbers {
  public:
   explicit KeyNumbers(std::size_t most) : most_(most) {}
@@ -100,12 +101,12 @@ class Buckets {
   std::vector<std::uint32_t> starts_;
 };
 
-// One partition's position files that have path bounds, as an interval tree laid out in a sorted array. A
-// subtree is passed over if none of it reaches the path, or all of it is too old.
+// One partition's position delete files that have path bounds, as an interval tree laid out in a sorted
+// array. A search skips a subtree if all its ranges end before the path, or all its files are too old.
 class PathRanges {
  public:
   void Add(std::uint32_t index, const DeleteFile& file) {
-    // No path, being UTF-8, reaches 0xFF.
+    // Paths are UTF-8, so all of them sort below 0xFF.
     const std::string_view high = file.max_path ? std::string_view(*file.max_path) : "\xFF";
     const std::int64_t sequence = file.file.sequence_number;
     nodes_.push_back(
@@ -125,7 +126,7 @@ class PathRanges {
     std::string_view high;
     std::int64_t sequence;
     std::uint32_t file;
-    std::string_view highest;  // In its subtree.
+    std::string_view highest;  // This and `newest` are the maximums over the node's subtree.
     std::int64_t newest;
   };
 
@@ -186,8 +187,11 @@ struct DeleteIndex::Tables {
     if (file.kind == DeleteFile::Kind::kVector) {
       AddVector(index, path);
     } else if (file.kind == DeleteFile::Kind::kEquality) {
-      file.unpartitioned ? global.Add(0, index, sequence)
-                         : equality.Add(PartitionOf(file.file), index, sequence);
+      if (file.unpartitioned) {
+        global.Add(0, index, sequence);
+      } else {
+        equality.Add(PartitionOf(file.file), index, sequence);
+      }
     } else if (path != nullptr) {
       by_path.Add(paths.Add(*path), index, sequence);
     } else if (file.min_path || file.max_path) {
@@ -239,9 +243,11 @@ std::vector<std::uint32_t> DeleteIndex::Find(const File& data) const {
   const std::uint32_t path = tables.paths.Find(data.path);
   const std::uint32_t partition =
       tables.partitions.size() > 0 ? tables.partitions.Find(PartitionKey(data)) : kNone;
-  // A commit's position deletes reach its own rows, and its equality deletes do not.
+  // A commit's position deletes apply to the rows that the same commit adds; its equality deletes do not.
   const auto older = [&](std::int64_t sequence) { return sequence < data.sequence_number; };
   const auto not_newer = [&](std::int64_t sequence) { return sequence <= data.sequence_number; };
+
+  // A deletion vector supersedes the file's position deletes.
   Matches matches;
   if (path < tables.vectors.size() && tables.vectors[path] != kNone) {
     if (older(tables.deletes[tables.vectors[path]].file.sequence_number)) {

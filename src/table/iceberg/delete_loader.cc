@@ -61,7 +61,8 @@ DeleteLoader::DeleteLoader(std::shared_ptr<Storage> storage, const LocatedTable&
   }
 }
 
-// A task loads all that it claimed before it waits for what others claimed, so none waits in a circle.
+// The first task that needs a source claims and loads it. A task loads all its claims before it waits for
+// those of other tasks, so tasks cannot deadlock.
 Deletes DeleteLoader::Take(std::size_t task) {
   std::vector<Source*> needed;
   for (const std::uint32_t file : plan_.tasks[task].deletes)
@@ -76,7 +77,10 @@ Deletes DeleteLoader::Take(std::size_t task) {
   std::vector<std::shared_future<void>> loads;
   std::unique_lock lock(mutex_);
   for (Source* source : needed) {
-    if (!source->loaded.valid()) claimed.emplace_back(source)->loaded = ours;
+    if (!source->loaded.valid()) {
+      source->loaded = ours;
+      claimed.push_back(source);
+    }
     loads.push_back(source->loaded);
   }
   lock.unlock();

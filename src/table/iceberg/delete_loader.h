@@ -8,11 +8,12 @@
 
 namespace lochan::iceberg {
 
-/// The keys of all the equality files of one partition, or all the global ones, that delete by the same
-/// columns.
+/// The deleted keys of the equality delete files that have the same key columns and the same scope: one
+/// partition, or the whole table.
 struct EqualityKeys {
-  std::vector<Field> columns;  ///< Each a PathTo().
-  /// By RowKeys. A row is deleted if its key is here with a later sequence number than its file's.
+  std::vector<Field> columns;  ///< Each as PathTo() gives it.
+  /// The newest sequence number that deletes each key, as RowKeys encodes it. A row is deleted if that number
+  /// is later than its data file's.
   std::unordered_map<std::string, std::int64_t> newest;
 };
 
@@ -22,11 +23,11 @@ struct Deletes {
   std::vector<std::shared_ptr<const EqualityKeys>> keys;
 };
 
-/// Reads each delete file of a scan once, when the first data file needs it, and lets go of what it read as
-/// the data files take it.
+/// Reads each delete file of a scan once, when the first data file needs it. Frees what it read once every
+/// data file that needs it has taken it.
 class DeleteLoader {
  public:
-  /// All must outlive the loader.
+  /// `table` and `plan` must outlive the loader.
   DeleteLoader(std::shared_ptr<Storage> storage, const LocatedTable& table, const PlannedFiles& plan,
                const Context& context);
 

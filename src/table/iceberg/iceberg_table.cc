@@ -119,8 +119,10 @@ class IcebergPlan final : public ScanPlan {
     for (std::size_t i = begin; i < end; ++i) {
       for (std::uint32_t& number : part.tasks.emplace_back(files_.tasks[i]).deletes) {
         const auto [found, is_new] = numbers.emplace(number, numbers.size());
-        if (is_new) part.deletes.push_back(files_.deletes[number]);
-        if (is_new) part.delete_details.push_back(files_.delete_details[number]);
+        if (is_new) {
+          part.deletes.push_back(files_.deletes[number]);
+          part.delete_details.push_back(files_.delete_details[number]);
+        }
         number = found->second;
       }
     }
@@ -147,7 +149,8 @@ class IcebergPlan final : public ScanPlan {
     return rules;
   }
 
-  // Key columns are read even if the query does not need them, or the table no longer has them.
+  // The key columns of equality deletes are read even if the query does not need them, or the table no longer
+  // has them.
   std::unique_ptr<FileReader> Open(const Task& task, const std::vector<int>& columns, Deletes deletes) const {
     ReadRequest request{.fields = *opened_.state.columns,
                         .projection = columns,

@@ -8,7 +8,7 @@
 namespace lochan {
 namespace {
 
-// The one property that a registration takes.
+// Checks that the request only registers a table. Returns the value of the one property that it may have.
 bool GuessesVersion(const NewTable& request) {
   Options options;
   for (const auto& [key, value] : request.properties) options.Set(key, value);
@@ -52,7 +52,7 @@ class IcebergTables final : public TableKind {
   std::shared_ptr<const Table> Open(TableDefinition table, const TableVersion& version,
                                     TableServices services) const override {
     TableVersion wanted = version;
-    // Whoever registered a table has accepted the guess.
+    // A table in a catalog may always be guessed: whoever registered it accepted that.
     wanted.guess = version.guess || !table.id.empty() || services.session.Flag(option::kGuessVersion);
     return OpenIcebergTable(std::move(table), wanted, services.storage, services.context);
   }

@@ -39,13 +39,14 @@ Metadata ReadMetadata(Storage& storage, const std::string& path) {
   }
 }
 
-[[noreturn]] void Ambiguous(const std::string& location, const std::vector<std::string>& rivals) {
+[[noreturn]] void Ambiguous(const std::string& location, const std::vector<std::string>& candidates) {
   Fail(ErrorCode::kInvalidArgument,
        "The newest metadata file of {} is ambiguous: {}. Give the one that the table's catalog names.",
-       location, JoinSome(rivals, 3));
+       location, JoinSome(candidates, 3));
 }
 
-// A catalog that takes a table over leaves the hint behind, and numbers its own files from 00000.
+// Refuses a hint that a catalog has outdated. A catalog that takes a table over leaves the hint file behind,
+// and numbers its own metadata files from 00000.
 void CheckHintIsCurrent(Storage& storage, const std::string& location, const std::string& hinted) {
   const std::string_view stem = StemOf(FileNameOf(hinted)).value_or("");
   const bool numbered_by_hint = stem.starts_with('v');
@@ -66,7 +67,8 @@ std::optional<std::string> FindNamed(Storage& storage, const std::string& direct
   return std::nullopt;
 }
 
-// The hint is written after its commit, so later versions may exist.
+// The metadata file that the version hint leads to; nothing if there is no usable hint. The hint is written
+// after its commit, so this also looks for later versions.
 std::optional<std::string> FollowHint(Storage& storage, const std::string& directory) {
   const std::optional<std::string> text = storage.ReadAll(JoinPath(directory, "version-hint.text"));
   if (!text || Trim(*text).empty()) return std::nullopt;
@@ -81,7 +83,8 @@ std::optional<std::string> FollowHint(Storage& storage, const std::string& direc
   if (!path) path = FindNamed(storage, directory, hint);
   if (path || !number) return path;
   const std::int64_t hinted = ParseNumber<std::int32_t>(hint).value_or(0);
-  // An old version is deleted in time, so a hint may only have fallen behind.
+  // The hinted file is missing. Old versions get deleted, so if a newer file exists, the hint is merely
+  // stale.
   for (const FileInfo& file : ListAll(storage, {.prefix = directory + "/"}).files) {
     if (StemOf(FileNameOf(file.path)).and_then(NumberOf).value_or(-1) >= hinted) return std::nullopt;
   }
@@ -112,15 +115,16 @@ std::string FindNewest(Storage& storage, const std::string& location, const std:
          "file.",
          location, directory);
   }
-  std::vector<std::string> rivals = by_number.rbegin()->second;
-  // One table may have been made over another.
+  std::vector<std::string> candidates = by_number.rbegin()->second;
+  // A new table may have been created in an old table's directory. Then the highest number may be the old
+  // table's.
   for (const std::string& first : by_number.begin()->second) {
-    if (rivals.size() == 1 && first != rivals[0] &&
-        (styles.size() > 1 || AreOfTwoTables(storage, first, rivals[0])))
-      rivals.push_back(first);
+    if (candidates.size() == 1 && first != candidates[0] &&
+        (styles.size() > 1 || AreOfTwoTables(storage, first, candidates[0])))
+      candidates.push_back(first);
   }
-  if (rivals.size() > 1) Ambiguous(location, rivals);
-  return rivals[0];
+  if (candidates.size() > 1) Ambiguous(location, candidates);
+  return candidates[0];
 }
 
 // Writers spell one place in several ways: s3 and s3a, file:/ and file:///, with and without an HDFS host.
@@ -169,13 +173,15 @@ LocatedTable::LocatedTable(Storage& storage, const std::string& location, bool g
            location, path, option::kGuessVersion.key);
     }
   }
+
   metadata_ = ReadMetadata(storage, path);
   root_ = ParentOf(ParentOf(path));
   const auto same_place = [](std::string_view here, std::string_view recorded) {
     return PathPart(here) == PathPart(recorded) && BucketPart(here) == BucketPart(recorded) &&
            !recorded.starts_with("hdfs:");
   };
-  // A metadata file that is kept apart from its table does not show where that is.
+  // A metadata file that is stored outside its table's directory does not show where the table is, so the
+  // recorded location is trusted.
   if (FileNameOf(ParentOf(path)) != "metadata" || same_place(ParentOf(path), metadata_.metadata_directory)) {
     root_ = NormalizeLocation(metadata_.location);
   } else {

@@ -9,16 +9,16 @@ namespace lochan::iceberg {
 /// A table's metadata, and where its files are now.
 class LocatedTable {
  public:
-  /// `location` is a metadata file, or a table's directory: then its version hint decides, or else the
-  /// metadata file with the highest number. Refuses a directory where that is ambiguous; and, unless it may
-  /// `guess`, one where only a catalog knows whether that file's commit succeeded.
+  /// `location` is a metadata file or a table's directory. In a directory, the version hint chooses the
+  /// metadata file, or else the highest number does. Refuses a directory where that is ambiguous. Without
+  /// `guess`, it also refuses one where only a catalog knows whether the newest file's commit succeeded.
   LocatedTable(Storage& storage, const std::string& location, bool guess = false);
 
   const Metadata& metadata() const { return metadata_; }
   Metadata::State Select(const TableVersion& version) { return metadata_.Select(version); }
 
-  /// Where to open a path that the table recorded. A table that was copied is read from the copy, and the
-  /// place where it was written is never contacted. Deletes are matched by the recorded paths, not by these.
+  /// Where to open a path that the table recorded. A table that was copied is read from the copy, and its
+  /// original location is never contacted. Deletes are matched by recorded paths, not by resolved ones.
   std::string Resolve(std::string_view recorded) const;
 
  private:

@@ -61,11 +61,20 @@ void RefuseEncryption(Decoder& in, const Member& field) {
 }
 
 Value Decoded(const DataType& type, const std::optional<std::string>& bytes) {
-  // Java orders UUIDs as signed numbers and others as bytes, so their bounds say nothing.
+  // Java orders UUIDs as signed numbers, and other writers order them as bytes, so UUID bounds cannot be
+  // trusted.
   if (type.flavor == DataType::Flavor::kUuid) return {};
   Value value = bytes ? DecodeValue(type, *bytes) : Value();
   const auto* real = std::get_if<double>(&value);
   return real != nullptr && std::isnan(*real) ? Value() : value;
+}
+
+// Whether `value` holds the alternative that values of `type` use.
+bool IsHeldAs(const DataType& type, const Value& value) {
+  if (type.is_floating()) return std::holds_alternative<double>(value);
+  if (type.kind == TypeKind::kDecimal) return std::holds_alternative<Int128>(value);
+  if (type.is_text() || type.is_bytes()) return std::holds_alternative<std::string>(value);
+  return std::holds_alternative<std::int64_t>(value);
 }
 
 Manifest::Summary ReadSummary(Decoder& in, const avro::Type& type) {
@@ -191,7 +200,7 @@ class EntryReader {
     }
   }
 
-  // A map by column id, stored as an array of pairs.
+  // Reads one metric: a map by column id, stored as an array of pairs.
   template <typename T, typename ReadValue>
   void ReadMetric(Decoder& in, const Member& field, FileDetails& details, T Metrics::* metric,
                   const ReadValue& read) const {
@@ -211,7 +220,7 @@ class EntryReader {
     values.assign(spec_.fields.size(), {});
     std::size_t next = 0;
     in.Fields(type, [&](const Member& field) {
-      // Format version 1 let writers number the fields as they liked, so position is what is left.
+      // Fields are matched by id, or else by position: format version 1 let writers choose any ids.
       std::size_t position =
           std::ranges::find(spec_.fields, field.id, &PartitionField::id) - spec_.fields.begin();
       if (position == values.size()) position = next;
@@ -229,11 +238,7 @@ class EntryReader {
       } else {
         values[position] = in.Integer(branch).value();
       }
-      const Value fitting = wanted.is_floating()                    ? Value(0.0)
-                            : wanted.kind == TypeKind::kDecimal     ? Value(Int128{0})
-                            : wanted.is_text() || wanted.is_bytes() ? Value(std::string())
-                                                                    : Value(std::int64_t{0});
-      if (values[position].index() != fitting.index() &&
+      if (!IsHeldAs(wanted, values[position]) &&
           spec_.fields[position].transform.kind != Transform::Kind::kUnknown) {
         Fail(ErrorCode::kCorrupt, "its partition field {} is not of type {}", Excerpt(field.name),
              wanted.ToString());
@@ -241,6 +246,8 @@ class EntryReader {
     });
   }
 
+  // Completes a delete file's entry: finds its kind and path bounds, and drops the metrics that are not
+  // needed.
   void Classify(Entry& entry) const {
     DeleteIndex::DeleteFile& file = entry.indexed;
     FileDetails& details = entry.details;

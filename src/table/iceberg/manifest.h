@@ -26,7 +26,7 @@ struct Manifest {
   std::optional<std::int64_t> live_files;
   std::vector<Summary> partitions;
 
-  /// Of the partition field at `position`, over all the manifest's files.
+  /// The bounds of the partition field at `position`, over all the manifest's files.
   Bounds BoundsOf(const PartitionSpec& spec, int position) const;
 };
 
@@ -40,7 +40,7 @@ struct Metrics {
   std::optional<std::string> upper;
 };
 
-/// What an entry says of its file besides what the delete index takes.
+/// The parts of a manifest entry that the delete index does not need.
 struct FileDetails {
   std::string format;
   std::int64_t rows = 0;
@@ -54,7 +54,8 @@ struct FileDetails {
   Bounds BoundsOf(const Field& field) const;
 };
 
-/// A file that is part of the snapshot. For a data file, only `indexed.file` of `indexed` counts.
+/// A file that is part of the snapshot. For a data file, the only meaningful part of `indexed` is
+/// `indexed.file`.
 struct Entry {
   DeleteIndex::DeleteFile indexed;
   FileDetails details;

@@ -89,11 +89,19 @@ void ParseSnapshots(const json& root, Metadata& table) {
     snapshot.has_files = count("total-data-files") > 0;
     table.snapshots[snapshot.id] = snapshot;
   }
+
   if (const json& current = Optional(root, "current-snapshot-id"); !current.is_null() && current != -1) {
-    table.branches["main"] = *(table.current_snapshot_id = current);
+    table.current_snapshot_id = current;
+    table.branches["main"] = *table.current_snapshot_id;
   }
-  for (const auto& [name, ref] : Optional(root, "refs").items())
-    (ref.at("type") == "tag" ? table.tags : table.branches)[name] = ref.at("snapshot-id");
+  for (const auto& [name, ref] : Optional(root, "refs").items()) {
+    const std::int64_t id = ref.at("snapshot-id");
+    if (ref.at("type") == "tag") {
+      table.tags[name] = id;
+    } else {
+      table.branches[name] = id;
+    }
+  }
   if (table.branches.contains("main")) table.current_snapshot_id = table.branches["main"];
   for (const json& entry : Optional(root, "snapshot-log"))
     table.history.emplace_back(entry.at("timestamp-ms"), entry.at("snapshot-id"));
@@ -152,6 +160,7 @@ Metadata::State Metadata::Select(const TableVersion& wanted) {
   if (version.as_of_millis) id = FindAsOf(*this, *version.as_of_millis);
   if (version.branch) id = FindRef(branches, "branch", *version.branch);
   if (version.tag) id = FindRef(tags, "tag", *version.tag);
+
   if (id && !snapshots.contains(*id)) {
     std::vector<std::string> recent;
     for (const auto& [since, known] : std::views::reverse(history)) recent.push_back(std::to_string(known));
@@ -160,6 +169,7 @@ Metadata::State Metadata::Select(const TableVersion& wanted) {
          "give its file.",
          *id, JoinSome(recent));
   }
+
   const Snapshot* snapshot = id ? &snapshots.at(*id) : nullptr;
   const std::int32_t schema =
       is_branch || snapshot == nullptr ? current_schema_id : snapshot->schema_id.value_or(current_schema_id);
@@ -168,6 +178,7 @@ Metadata::State Metadata::Select(const TableVersion& wanted) {
          unsupported_schemas.at(schema));
   if (!schemas.contains(schema))
     Fail(ErrorCode::kCorrupt, "The table's metadata lacks its schema {}.", schema);
+
   selected_schema_id = schema;
   for (auto& [number, spec] : specs) {
     for (PartitionField& field : spec.fields) SetTypes(field, *this);

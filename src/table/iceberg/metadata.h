@@ -14,7 +14,8 @@ struct Snapshot {
   std::optional<std::int32_t> schema_id;
   std::string manifest_list;
   std::vector<std::string> manifests;  ///< Early tables have these instead of a list.
-  // As its summary says. Its totals are running sums, which writers can get too high.
+  // From the snapshot's summary. Its totals are running sums, which writers can get too high, so only whether
+  // there are any files is taken from them.
   std::int64_t added_files = 0;
   bool has_files = false;
 };
@@ -27,13 +28,15 @@ struct Metadata {
     const Snapshot* snapshot;  ///< Null if nothing was ever written.
     const std::vector<Field>* columns;
   };
-  /// A branch is read with the table's newest columns; a snapshot, a tag or a time with those it had.
-  /// Partitions and keys take their types from those columns from now on.
+  /// Chooses the snapshot and the columns to read. A branch is read with the table's current columns; a
+  /// snapshot id, a tag or a time with the columns of that snapshot. From this call on, partition fields and
+  /// delete keys take their types from those columns.
   State Select(const TableVersion& version);
 
   const PartitionSpec& Spec(std::int32_t id) const;
 
-  /// The way to a field, as PathTo() gives it: in the selected schema, or else in the newest that has it.
+  /// The path to a field, as PathTo() gives it: in the selected schema, or else in the newest schema that has
+  /// the field.
   std::optional<Field> FindInAnySchema(std::int32_t id) const;
 
   std::string uuid;

@@ -5,8 +5,8 @@
 
 namespace lochan::iceberg {
 
-/// Runs `open` on the file. Some writers record a wrong size, so if that fails and the store has another, it
-/// is run again.
+/// Runs `open` on the file. Some writers record a wrong size, so if `open` fails and the store reports a
+/// different size, it is run again with that size.
 template <typename Open>
 auto WithTrueSize(const std::shared_ptr<Storage>& storage, const FileInfo& recorded, const Open& open) {
   try {
@@ -28,7 +28,7 @@ std::unique_ptr<FileReader> OpenFile(const std::shared_ptr<Storage>& storage, co
                                      const std::string& format, ReadRequest request,
                                      const BoundsTest& may_match);
 
-/// The values at the end of a column that was read as a PathTo(). Under a null row they are null.
+/// The leaf values of a column that was read as PathTo() gives it. They are null where a parent row is null.
 std::shared_ptr<arrow::Array> LeafValues(std::shared_ptr<arrow::Array> column);
 
 }  // namespace lochan::iceberg

@@ -41,7 +41,12 @@ class Planner {
     std::vector<Manifest> data;
     std::vector<Manifest> deletes;
     for (Manifest& manifest : ManifestsOf(snapshot)) {
-      if (MayMatch(manifest)) (manifest.holds_deletes ? deletes : data).push_back(std::move(manifest));
+      if (!MayMatch(manifest)) continue;
+      if (manifest.holds_deletes) {
+        deletes.push_back(std::move(manifest));
+      } else {
+        data.push_back(std::move(manifest));
+      }
     }
     // Deletes come first: their key columns say which metrics of the data files are needed.
     if (!data.empty()) ReadDeletes(deletes);
@@ -84,7 +89,8 @@ class Planner {
     });
   }
 
-  // What `make` gives for each entry in a matching partition, in the manifests' order.
+  // Reads the manifests in parallel, and calls `make` for each entry in a matching partition. Returns what
+  // `make` appended, in the manifests' order.
   template <typename T, typename Make>
   std::vector<T> Gather(const std::vector<Manifest>& manifests, const std::vector<std::int32_t>& metric_ids,
                         const Make& make) {
@@ -105,6 +111,7 @@ class Planner {
           });
         },
         "reading manifests");
+
     std::size_t total = 0;
     for (const std::vector<T>& part : parts) total += part.size();
     std::vector<T> all;
@@ -194,7 +201,8 @@ class Planner {
   avro::SchemaCache schemas_;
   std::map<std::int32_t, Filter> partition_filters_;
   std::map<std::int32_t, Field> key_fields_;
-  std::vector<std::vector<Bounds>> key_bounds_;  // By delete file, then as its equality ids.
+  // By delete file, then in the order of its equality ids.
+  std::vector<std::vector<Bounds>> key_bounds_;
   PlannedFiles planned_;
 };
 

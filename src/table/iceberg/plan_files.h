@@ -16,9 +16,10 @@ struct Task {
 };
 
 struct PlannedFiles {
-  /// With one partition's files next to each other, so that its deletes need not be held for long.
+  /// Grouped by partition if there are deletes, so that a partition's deletes need not stay in memory for
+  /// long.
   std::vector<Task> tasks;
-  /// Both by the numbers in Task::deletes.
+  /// Both are indexed by the numbers in Task::deletes.
   std::vector<DeleteIndex::DeleteFile> deletes;
   std::vector<FileDetails> delete_details;
 };

@@ -64,20 +64,28 @@ Value Step(const Value& value, int by) {
   return number != nullptr && *number > INT64_MIN && *number < INT64_MAX ? Value(*number + by) : value;
 }
 
+// Turns a test of a source column into a test of the partition field that holds wherever the first does.
 Filter ProjectTest(const Filter& test, const PartitionField& field, int position) {
   const Transform::Kind kind = field.transform.kind;
   if (kind == Transform::Kind::kUnknown || kind == Transform::Kind::kVoid) return {};
   if (kind == Transform::Kind::kIdentity || test.op == Op::kIsNull || test.op == Op::kNotNull)
     return {test.op, position, test.values};
-  // A bucket keeps only equality. The others keep order too, but not strictly.
+  // A bucket transform preserves only equality. The other transforms preserve order too, but not strictly, so
+  // `x < v` is projected as `x <= v - 1`, and `x > v` as `x >= v + 1`.
   if (test.op == Op::kNotIn || (kind == Transform::Kind::kBucket && test.op != Op::kIn)) return {};
-  const Op op = test.op == Op::kLess ? Op::kLessEqual : test.op == Op::kGreater ? Op::kGreaterEqual : test.op;
+  Op op = test.op;
+  int step = 0;
+  if (op == Op::kLess) {
+    op = Op::kLessEqual;
+    step = -1;
+  } else if (op == Op::kGreater) {
+    op = Op::kGreaterEqual;
+    step = 1;
+  }
+
   std::vector<Value> values;
   for (const Value& value : test.values) {
-    const std::optional<Value> result =
-        field.transform.Apply(field.source_type, Step(value, test.op == Op::kLess      ? -1
-                                                             : test.op == Op::kGreater ? 1
-                                                                                       : 0));
+    const std::optional<Value> result = field.transform.Apply(field.source_type, Step(value, step));
     if (!result) return {};
     // Old writers rounded times before 1970 up, into the next partition.
     const bool may_be_late =

@@ -17,7 +17,7 @@ struct Transform {
     kHour
   };
 
-  /// One that lochan does not know is kUnknown: it prunes nothing, but still tells partitions apart.
+  /// A transform that lochan does not know is kUnknown: it prunes nothing, but still tells partitions apart.
   static Transform Parse(std::string_view name);
 
   DataType ResultType(const DataType& source) const;

@@ -13,15 +13,15 @@ std::vector<Field> ParseSchema(const nlohmann::json& schema, std::map<std::int32
 
 NameMapping ParseNameMapping(const nlohmann::json& fields);
 
-/// A bound or a partition value in the binary form. One from before a type promotion is narrower than its
-/// type. Null if the bytes are no such value.
+/// Decodes a bound or a partition value from Iceberg's binary form. A value that was written before a type
+/// promotion is narrower than `type`. Null if the bytes are not a valid value.
 Value DecodeValue(const DataType& type, std::string_view bytes);
 
-/// `column` cut down to the way to the field `id`, which must not be inside a list or a map; nothing if there
-/// is none.
+/// `column`, pruned to the chain of struct fields that leads to the field `id`. Nothing if that field is
+/// missing, is nested itself, or is inside a list or a map.
 std::optional<Field> PathTo(const Field& column, std::int32_t id);
 
-/// The end of such a way.
+/// The field at the end of a PathTo().
 const Field& LeafOf(const Field& path);
 
 }  // namespace lochan::iceberg
