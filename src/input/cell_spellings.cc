@@ -8,7 +8,8 @@
 namespace lochan {
 namespace {
 
-// These three say whether a cast to text spells such a value so. They may say no where it does.
+// These three say whether the text survives being read as the type and cast back. They may wrongly say no,
+// but never wrongly yes.
 bool IsPlainInteger(std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
   return text == "0" || (!digits.empty() && digits[0] != '0' && std::ranges::all_of(digits, IsDigit));
@@ -40,7 +41,11 @@ void CellSpellings::Add(const JsonNode& cell, bool is_text, bool is_json) {
   const bool is_number = is_text && !is_code &&
                          (is_json ? cell.kind == JsonNode::Kind::kNumber
                                   : PlainNumber(Trim(text), '.') || PlainNumber(Trim(text), ','));
-  (is_number ? has_numbers_ : has_other_than_numbers_) = true;
+  if (is_number) {
+    has_numbers_ = true;
+  } else {
+    has_other_than_numbers_ = true;
+  }
   has_fractions_ = has_fractions_ || text.find_first_of(".,eE") != std::string_view::npos;
 }
 

@@ -8,17 +8,17 @@
 
 namespace lochan {
 
-/// Gathers the TextFacts of a column for any type that it may get.
+/// Gathers a column's TextFacts before its type is known, for every type that it may get.
 class CellSpellings {
  public:
-  /// `is_text` says that the column is bound for text.
+  /// `is_text` says that the column will be inserted into a text column.
   void Add(const JsonNode& cell, bool is_text, bool is_json);
   void Add(const CellSpellings& more);
 
   TextFacts FactsFor(const DataType& type) const;
 
  private:
-  // Each is the first cell that is not spelled as a cast to text spells such a value.
+  // For each type, the first cell whose text would change if it were read as that type and cast back to text.
   std::optional<std::string> not_integer_;
   std::optional<std::string> not_double_;
   std::optional<std::string> not_date_;

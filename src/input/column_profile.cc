@@ -15,7 +15,7 @@ using Kind = JsonNode::Kind;
 using Order = Conventions::DateOrder;
 
 constexpr int kDoubleDigits = 15;
-// A guessed type is given up once so many cells more than a tenth have not fitted it.
+// A guessed type is given up once its misfits exceed a tenth of its fitting cells by this many.
 constexpr std::int64_t kSpareMisfits = 10;
 
 bool IsNumber(const DataType& type) {
@@ -24,7 +24,8 @@ bool IsNumber(const DataType& type) {
 
 }  // namespace
 
-// A target has one candidate, wide enough that the cast into the table does the narrowing.
+// Without a target, each guessable type is a candidate. With a target, the candidate is wide enough that the
+// cast into the table does the narrowing.
 ColumnProfile::ColumnProfile(std::optional<DataType> target, bool exactly, Conventions given, bool is_json)
     : target_(std::move(target)), is_json_(is_json), guessing_(!target_ || target_->is_text()) {
   if (!target_) {
@@ -79,7 +80,8 @@ bool ColumnProfile::IsPlausible(const Candidate& candidate, const JsonNode& cell
   }
 }
 
-// For a number, gives its plain spelling.
+// Parses a cell under one variant; nothing if it does not fit. For a number, returns its plain spelling, and
+// notes its digits in `variant`.
 std::optional<Value> ColumnProfile::Read(const Candidate& candidate, Variant& variant, const JsonNode& cell,
                                          std::int64_t line) const {
   const std::string_view text = Trim(cell.text);
@@ -88,6 +90,7 @@ std::optional<Value> ColumnProfile::Read(const Candidate& candidate, Variant& va
       PlainNumber(text, cell.kind == Kind::kNumber ? '.' : variant.conventions.decimal_mark);
   if (!plain && !IsDigit(text.back()) && ParseNumber<double>(text)) plain = text;  // NaN and infinity.
   if (!plain) return std::nullopt;
+
   const std::string_view digits = std::string_view(*plain).substr(plain->starts_with('-') ? 1 : 0);
   const std::size_t point = std::min(digits.find('.'), digits.size());
   const bool has_exponent = !std::ranges::all_of(digits, [](char c) { return IsDigit(c) || c == '.'; });
@@ -98,9 +101,10 @@ std::optional<Value> ColumnProfile::Read(const Candidate& candidate, Variant& va
     variant.scale = std::max(variant.scale, static_cast<int>(digits.size() - point) - 1);
   }
   variant.beyond_int64 = variant.beyond_int64 || (point > 18 && !ParseNumber<std::int64_t>(*plain));
-  variant.ornate = variant.ornate || (plain->size() != text.size() && !has_exponent && !text.contains(','));
+  variant.has_formatting =
+      variant.has_formatting || (plain->size() != text.size() && !has_exponent && !text.contains(','));
   if (target_ && !variant.beyond_target && target_->kind != kDecimal && !ParseValue(*target_, *plain)) {
-    variant.beyond_target = Sighting{std::string(text), line};
+    variant.beyond_target = ExampleCell{std::string(text), line};
   }
   return std::move(*plain);
 }
@@ -117,7 +121,7 @@ void ColumnProfile::Add(const JsonNode& cell, std::int64_t line) {
   ++values_;
   for (Candidate& candidate : candidates_) {
     std::optional<Value> other;
-    // Digits alone mean the same under every convention: the usual case needs one look.
+    // Fast path: digits alone mean the same under every convention, so they need no parsing.
     if (candidate.type.kind == kDouble && !target_ && !is_json_ && text.size() <= 18 &&
         !text.starts_with('0') && std::ranges::all_of(text, IsDigit)) {
       for (Variant& variant : candidate.variants) {
@@ -130,11 +134,11 @@ void ColumnProfile::Add(const JsonNode& cell, std::int64_t line) {
       if (variant.misfit && (target_ || variant.misfits > kSpareMisfits + variant.fitted / 10)) continue;
       std::optional<Value> value =
           IsPlausible(candidate, cell, text) ? Read(candidate, variant, cell, line) : std::nullopt;
-      const auto sighting = [&] {
-        return Sighting{cell.is_nested() ? cell.ToJson() : std::string(text), line};
+      const auto example = [&] {
+        return ExampleCell{cell.is_nested() ? cell.ToJson() : std::string(text), line};
       };
-      if (!value && !variant.misfit) variant.misfit = sighting();
-      if (value && other && value != other && !candidate.ambiguous) candidate.ambiguous = sighting();
+      if (!value && !variant.misfit) variant.misfit = example();
+      if (value && other && value != other && !candidate.ambiguous) candidate.ambiguous = example();
       variant.misfits += value ? 0 : 1;
       variant.fitted += value ? 1 : 0;
       other = std::move(value);
@@ -160,19 +164,17 @@ std::optional<DataType> ColumnProfile::NumberType(const Variant& variant) const 
     return digits <= 38 && !variant.has_exponent ? decimal : DataType{kDouble};
   if (target_ && !variant.beyond_target) return DataType{target_->kind};
   // Without a fraction, 555 123 456 and 192.168.100.200 are more likely not numbers.
-  if (!target_ && variant.ornate && !variant.has_fraction) return std::nullopt;
+  if (!target_ && variant.has_formatting && !variant.has_fraction) return std::nullopt;
   if (!variant.has_fraction && !variant.has_exponent)
     return variant.beyond_int64 ? std::nullopt : std::optional(DataType{kBigInt});
-  // A double is printed with up to 17 digits, so only many digits before the point show that a column is not
-  // one.
-  return variant.whole_digits + std::min(variant.scale, 2) > kDoubleDigits && digits <= 38 &&
-                 !variant.has_exponent
-             ? decimal
-             : DataType{kDouble};
+  // A double is printed with up to 17 digits, so a long fraction proves nothing. Only many digits before the
+  // point show that the column needs a decimal.
+  const bool exceeds_double = variant.whole_digits + std::min(variant.scale, 2) > kDoubleDigits;
+  return exceeds_double && digits <= 38 && !variant.has_exponent ? decimal : DataType{kDouble};
 }
 
-// The type that three in four cells have, if a cell that is no such value at all keeps the column from it.
-// Codes such as 007 among numbers are text on purpose.
+// The candidate that at least three in four cells fit, if its first misfit cannot be parsed as that type at
+// all. A misfit that can, such as the code 007 among numbers, makes the column text on purpose.
 const ColumnProfile::Candidate* ColumnProfile::FindNearMiss(const Variant*& variant) const {
   for (const Candidate& candidate : candidates_) {
     variant = &*std::ranges::max_element(candidate.variants, {}, &Variant::fitted);
@@ -184,7 +186,7 @@ const ColumnProfile::Candidate* ColumnProfile::FindNearMiss(const Variant*& vari
 }
 
 ColumnReading ColumnProfile::Decide(Conventions known, std::string_view name) const {
-  const auto problem = [&](const Sighting& cell, const std::string& why) {
+  const auto problem = [&](const ExampleCell& cell, const std::string& why) {
     return Format("line {}, column '{}': {}", cell.line, name, why);
   };
   if (target_ && target_->is_nested() && is_json_) return {*target_, known};
@@ -209,17 +211,19 @@ ColumnReading ColumnProfile::Decide(Conventions known, std::string_view name) co
     if (fitting.empty()) continue;
     const Variant& chosen = *fitting[0];
     const std::optional<DataType> type = candidate.type.kind == kDouble ? NumberType(chosen) : candidate.type;
-    const std::optional<Sighting>& beyond = chosen.beyond_target;
+    const std::optional<ExampleCell>& beyond = chosen.beyond_target;
     if (!type && !beyond) continue;
     return {type.value_or(DataType()), chosen.conventions,
             beyond ? problem(*beyond, ExplainCell(*target_, beyond->text, chosen.conventions)) : ""};
   }
+
+  // No candidate fits every cell, so the column is text. Name the cell at fault, if there is one.
   const Variant* near = nullptr;
   if (const Candidate* missed = target_ ? nullptr : FindNearMiss(near))
     return {.problem =
                 problem(*near->misfit, ExplainCell(missed->type, near->misfit->text, near->conventions))};
   if (guessing_ || candidates_.empty()) return {};
-  // The variant that came furthest met the cell that is really at fault.
+  // The variant that fitted the most cells stopped at the cell that is really at fault.
   const Variant& best = *std::ranges::max_element(candidates_.back().variants, {}, &Variant::fitted);
   return {.problem = problem(*best.misfit, ExplainCell(*target_, best.misfit->text, best.conventions))};
 }

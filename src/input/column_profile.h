@@ -10,16 +10,17 @@ namespace lochan {
 struct ColumnReading {
   DataType type;
   Conventions conventions;
-  /// If the column could not be read as what it is bound for, or as what it looks like: the first cell in the
-  /// way.
+  /// Describes the first cell that kept the column from being read as its target type, or as the type that it
+  /// seems to have. Empty if there is none.
   std::string problem;
 };
 
 /// Looks at every cell of a column to find the type and the conventions that fit them all.
 class ColumnProfile {
  public:
-  /// `target` is the type that the column is bound for, if that is known. With `exactly`, a text target means
-  /// text; without, it allows a type whose values turn back into the same text.
+  /// `target` is the type of the table column that the cells will be inserted into, if that is known. With
+  /// `exactly`, a text target is read as text; without, it may be read as a type whose values turn back into
+  /// the same text.
   ColumnProfile(std::optional<DataType> target, bool exactly, Conventions given, bool is_json);
 
   void Add(const JsonNode& cell, std::int64_t line);
@@ -30,16 +31,18 @@ class ColumnProfile {
   /// Whether it has arrays or objects, and no target to say what they are.
   bool has_unknown_nesting() const { return unknown_nesting_; }
 
-  /// Adds to `known` the conventions that this column can be read with in only one way.
+  /// If this column fits only one decimal mark or date order, sets that in `known`, unless it is set already.
   void AddEvidence(Conventions& known) const;
 
-  /// `known` settles what the column's own cells leave open. `name` is for the message.
+  /// Chooses the type and the conventions. `known` decides where the column's own cells are ambiguous. `name`
+  /// is for the message.
   ColumnReading Decide(Conventions known, std::string_view name) const;
 
   const CellSpellings& spellings() const { return spellings_; }
 
  private:
-  struct Sighting {
+  /// A cell to quote in a message.
+  struct ExampleCell {
     std::string text;
     std::int64_t line;
   };
@@ -47,24 +50,24 @@ class ColumnProfile {
   /// A type under one convention.
   struct Variant {
     Conventions conventions;
-    std::optional<Sighting> misfit;
+    std::optional<ExampleCell> misfit;
     std::int64_t fitted = 0;
     std::int64_t misfits = 0;
     // For numbers only.
-    std::optional<Sighting> beyond_target;
+    std::optional<ExampleCell> beyond_target;
     int whole_digits = 0;
     int scale = 0;
     bool has_fraction = false;
     bool has_exponent = false;
     bool beyond_int64 = false;
-    bool ornate = false;
+    bool has_formatting = false;
   };
 
   /// A type under each convention that it could have.
   struct Candidate {
     DataType type;
     std::vector<Variant> variants;
-    std::optional<Sighting> ambiguous;
+    std::optional<ExampleCell> ambiguous;
   };
 
   void AddCandidate(const DataType& type, Conventions given);

@@ -24,9 +24,10 @@ class CsvInput final : public InputRecords {
     while (records_.Next()) {
       if (records_.line() < layout_.first_data_line) continue;
       if (IsEmpty()) {
-        if (warn_ && records_.fields().size() > 1)
-          std::exchange(
-              warn_, {})(Format("{} has empty rows, the first at line {}. They are skipped.", path_, line()));
+        if (warn_ && records_.fields().size() > 1) {
+          const WarningSink warn_once = std::exchange(warn_, {});
+          warn_once(Format("{} has empty rows, the first at line {}. They are skipped.", path_, line()));
+        }
         continue;
       }
       // Files that were joined with cat repeat their header.
@@ -59,7 +60,8 @@ class CsvInput final : public InputRecords {
   void TakeCells() {
     const std::vector<CsvField>& fields = records_.fields();
     if (!records_.problem().empty()) Fail(ErrorCode::kCorrupt, "line {}: {}", line(), records_.problem());
-    // Only the header, or only the rows, may end with a delimiter.
+    // The header and a row may differ in width only by empty trailing fields, as when just one of them ends
+    // with a delimiter.
     const std::size_t shared = std::min(fields.size(), cells_.size());
     const auto rest = [&](const auto& items) { return items | std::views::drop(shared); };
     if (!std::ranges::all_of(rest(fields), IsBlank) ||
@@ -71,9 +73,11 @@ class CsvInput final : public InputRecords {
     }
     for (std::size_t i = 0; i < cells_.size(); ++i) {
       cells_[i].kind = JsonNode::Kind::kString;
-      cells_[i].text = i >= shared                           ? ""
-                       : layout_.padded && !fields[i].quoted ? Trim(fields[i].text)
-                                                             : fields[i].text;
+      if (i >= shared) {
+        cells_[i].text = "";
+      } else {
+        cells_[i].text = layout_.padded && !fields[i].quoted ? Trim(fields[i].text) : fields[i].text;
+      }
     }
   }
 

@@ -37,7 +37,7 @@ bool LooksLikeData(std::string_view text) {
          EqualsIgnoreCase(text, "true") || EqualsIgnoreCase(text, "false");
 }
 
-// The first records under one delimiter.
+// The file's first records, as split by one delimiter.
 struct Sample {
   Sample(const InputFile& file, const TextEncoding& encoding, char delimiter) {
     // Files are RFC 4180 unless they prove otherwise: a lone backslash in quotes is far more common than
@@ -57,6 +57,8 @@ struct Sample {
       }
       if (malformed == 0) break;
     }
+
+    // Find the most common width. A few one-cell rows may be a title, so they do not outvote wider rows.
     std::map<std::size_t, std::size_t> counts;
     for (const Row& row : rows) counts[row.cells.size()] += row.malformed ? 0 : 1;
     for (const auto& [cells, count] : counts) {
@@ -95,7 +97,8 @@ class Detector {
     const Row& first = sample.rows[start];
     const bool has_header =
         options_.Has(option::kInputHeader) ? options_.Flag(option::kInputHeader) : IsHeader(sample, start);
-    // Above a header stands a title. Above data, it could be data that is malformed.
+    // Lines above a header are a title, and are skipped. Lines above data may be malformed data, so they are
+    // kept.
     if (start > 0 && !has_header) return Unnamed(sample, sample.rows[0].cells.size());
     if (!has_header) return Unnamed(sample, first.cells.size());
     if (start > 0) Warn(Format("has its header at line {}. The lines above it are skipped.", first.line));
@@ -120,13 +123,14 @@ class Detector {
     });
   }
 
-  // The delimiter under which most rows agree on a number of fields. A comma may be a decimal comma, so it
-  // comes last.
+  // Samples the file with each delimiter, and keeps the one that finds the most known column names, and then
+  // the one under which most rows have the same number of fields. A comma may be a decimal comma, so a tab or
+  // a semicolon wins a tie.
   Sample BestSample() const {
     if (options_.Has(option::kInputDelimiter))
       return {file_, encoding_, CharacterOf(options_, option::kInputDelimiter)};
     std::optional<Sample> best;
-    const auto merit = [&](const Sample& sample) {
+    const auto score = [&](const Sample& sample) {
       std::size_t known = 0;
       for (const Row& row : sample.rows) known = std::max(known, CountKnownNames(row));
       return std::tuple(
@@ -138,13 +142,13 @@ class Detector {
       // With one name over rows that happen to hold a comma, the file has one column.
       const bool stray =
           sample.width > 1 && sample.rows[0].cells.size() == 1 && !IsHeader(sample, FindStart(sample), false);
-      if (!stray && (!best || merit(sample) > merit(*best))) best = std::move(sample);
+      if (!stray && (!best || score(sample) > score(*best))) best = std::move(sample);
     }
     return best ? std::move(*best) : Sample(file_, encoding_, ',');
   }
 
-  // The header, or the first row of data. A title fills few cells, though a spreadsheet pads it to the full
-  // width.
+  // The position of the header, or else of the first row of data. A title above it fills few cells, though a
+  // spreadsheet pads it to the full width.
   std::size_t FindStart(const Sample& sample) const {
     const std::size_t limit = std::min(sample.rows.size(), kMostTitleRows + 1);
     std::size_t named = 0;
@@ -157,7 +161,8 @@ class Detector {
       const bool unnamed_index = row.cells[0].empty() && row.filled() + 1 == row.cells.size();
       const bool full =
           row.filled() > 1 && 2 * row.filled() > sample.width && row.cells.size() + 1 >= sample.width;
-      // A title of several cells still leaves a gap, where the row below it has a name.
+      // A title may fill several cells too. It shows by filling fewer than the next row, which is all names
+      // and has data below it.
       const auto is_name = [](const std::string& cell) {
         return !Trim(cell).empty() && !LooksLikeData(cell);
       };
@@ -186,6 +191,8 @@ class Detector {
   bool IsHeader(const Sample& sample, std::size_t start, bool say_if_unsure = true) const {
     const Row& first = sample.rows[start];
     if (CountKnownNames(first) > 0 && 2 * CountKnownNames(first) >= first.filled()) return true;
+
+    // Otherwise, compare each cell of the row with the cells below it.
     bool name_over_data = false;
     bool has_data = false;
     bool empty_over_data = false;
@@ -195,18 +202,24 @@ class Detector {
       std::size_t text = 0;
       for (const Row& row : std::span(sample.rows).subspan(start + 1)) {
         const std::string_view below = column < row.cells.size() ? Trim(row.cells[column]) : "";
-        if (!below.empty() && !IsNullWord(below)) ++(LooksLikeData(below) ? data : text);
+        if (below.empty() || IsNullWord(below)) continue;
+        if (LooksLikeData(below)) {
+          ++data;
+        } else {
+          ++text;
+        }
       }
       empty_over_data = empty_over_data || (cell.empty() && column > 0 && data > 0);
       has_data = has_data || LooksLikeData(cell);
       name_over_data =
           name_over_data || (!cell.empty() && !IsNullWord(cell) && !LooksLikeData(cell) && data > 4 * text);
     }
-    // A row that only lacks its last number is no header.
+    // A row of text whose only numbers are missing (empty, or a word such as NA) is data, not a header.
     const auto is_missing = [](const std::string& cell) { return IsNullWord(Trim(cell)); };
     const bool is_header =
         name_over_data || (!has_data && std::ranges::none_of(first.cells, is_missing) && !empty_over_data);
     if (!is_header || !say_if_unsure) return is_header;
+
     if (!hints_.known_names.empty() && !NamesAColumn(first) && (!name_over_data || FitsTable(first))) {
       Fail(ErrorCode::kInvalidArgument,
            "Cannot load {}: line {} names none of the table's columns, and could be a header or a row. SET "

@@ -17,7 +17,7 @@ struct CsvLayout {
   bool padded = false;
   TextEncoding encoding;
 
-  /// Whatever it leaves out or only assumes, it warns of.
+  /// Warns of any lines that it skips, and of anything that it only assumes.
   static CsvLayout Detect(const InputFile& file, const Options& options, const InputHints& hints,
                           const WarningSink& warn);
 };

@@ -20,11 +20,12 @@ class FilesTable final : public Table {
 
   struct Column {
     Field field;
-    std::size_t files = 0;  ///< How many have it.
+    std::size_t files = 0;  ///< How many files have the column.
     TextFacts text;
   };
 
-  /// Of a column and a key of one name, the column counts if every file has it.
+  /// If a column and a directory key have the same name, the column wins if every file has it, and otherwise
+  /// the key does.
   FilesTable(const std::string& pattern, std::vector<FileInfo> files, std::vector<Column> columns,
              PathKeys keys, std::int64_t rows, Open open);
 
@@ -39,7 +40,7 @@ class FilesTable final : public Table {
 
   TableDefinition definition_;
   std::vector<FileInfo> files_;
-  std::vector<Partition> keys_;  ///< For each file; its path is the last.
+  std::vector<Partition> keys_;  ///< For each file: its key values, and then its path.
   std::vector<TextFacts> facts_;
   std::int64_t rows_;
   Open open_;

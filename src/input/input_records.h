@@ -6,8 +6,8 @@
 
 namespace lochan {
 
-/// The rows of a CSV or JSON file that nobody has described. Both come as JSON nodes; a CSV cell is a string,
-/// or null if it is empty.
+/// The rows of a CSV or JSON file that has no declared schema. Cells of both are JSON nodes; a CSV cell is a
+/// string, or null if it is empty.
 class InputRecords {
  public:
   virtual ~InputRecords() = default;

@@ -25,19 +25,19 @@ InputKind KindOf(std::string_view path) {
                                                                                     : InputKind::kOther;
 }
 
-// DuckDB would take such a file for a table that does not exist, or ask for an extension.
+// Refuses known formats that a query cannot read, with a remedy. DuckDB would report a missing table, or ask
+// for an extension.
 void RefuseUnreadable(std::string_view pattern) {
   const std::string name = Lower(FileNameOf(pattern));
   if (!name.contains('.')) return;
   const std::string_view suffix = Split(name, '.').back();
   const bool packed =
       suffix == "deflate" || ((suffix == "snappy" || suffix == "lz4") && !name.contains(".parquet"));
-  const std::string_view remedy = suffix == "orc"
-                                      ? "Adopt its directory with CREATE TABLE ... USING orc LOCATION."
-                                  : suffix == "xlsx" || suffix == "xls" ? "Save it as CSV."
-                                  : suffix == "avro" ? "Convert it to Parquet, CSV or JSON."
-                                  : packed           ? "Unpack it, or compress it with gzip, bzip2 or zstd."
-                                                     : "";
+  std::string_view remedy;
+  if (suffix == "orc") remedy = "Adopt its directory with CREATE TABLE ... USING orc LOCATION.";
+  if (suffix == "xlsx" || suffix == "xls") remedy = "Save it as CSV.";
+  if (suffix == "avro") remedy = "Convert it to Parquet, CSV or JSON.";
+  if (packed) remedy = "Unpack it, or compress it with gzip, bzip2 or zstd.";
   if (!remedy.empty())
     Fail(ErrorCode::kUnsupported, "A query cannot read {}, a .{} file. {}", Excerpt(pattern), suffix, remedy);
 }

@@ -20,7 +20,8 @@ namespace {
 constexpr std::string_view kRemedy =
     "Name the files of each type by themselves, or use read_parquet() with union_by_name = true.";
 
-// As a table does. lochan writes no empty file, so one of its own has been cut short.
+// Skips empty files, as a directory table does. An empty file with a job's mark is kept, so that reading it
+// fails: lochan writes no empty file, so it has been truncated.
 void SkipEmptyFiles(const std::string& pattern, std::vector<FileInfo>& files, const Context& context) {
   const auto empty = std::ranges::stable_partition(files, [](const FileInfo& file) {
     return file.size > 0 || !FindJobMark(FileNameOf(file.path)).empty();
@@ -40,8 +41,8 @@ class Footers {
     for (const FileInfo& file : files) opened_.emplace_back(storage, file);
   }
 
-  // Thread-safe for different files. What was fetched from a store is kept while there is room, so that the
-  // scan need not fetch it again; a small file is fetched whole.
+  // Reads one footer. Thread-safe for different files. Bytes fetched from a remote store (all of a small
+  // file) are kept while memory allows, so that the scan need not fetch them again.
   void Read(std::size_t index) {
     InputFile file = opened_[index];
     ReadListed([&] { file.PreloadTail(); });

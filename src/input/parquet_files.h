@@ -9,8 +9,8 @@
 
 namespace lochan {
 
-/// Reads all the footers, side by side, and gives the table that adoption would. Null, with a warning, if a
-/// file has a type that no table can have.
+/// Reads all the footers in parallel, and returns the table that adopting the files would give. Null, with a
+/// warning, if a file has a type that no table can have.
 std::shared_ptr<const FilesTable> OpenParquetFiles(const std::string& pattern, std::vector<FileInfo> files,
                                                    const std::shared_ptr<Storage>& storage,
                                                    const Options& options, const Context& context);

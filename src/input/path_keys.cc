@@ -16,7 +16,8 @@ namespace {
 
 using Terms = std::vector<std::pair<std::string, std::string>>;
 
-// The working directory is no part of what a relative pattern says.
+// The `key=value` pairs in a path's directories; of a repeated key, the innermost. Directories shared with
+// `working_directory` are skipped, since a relative pattern does not name them.
 Terms TermsOf(std::string_view path, const std::vector<std::string_view>& working_directory) {
   const std::vector<std::string_view> names = Split(ParentOf(path), '/');
   Terms terms;
@@ -38,7 +39,7 @@ bool IsSpelledAs(const DataType& type, const std::string& text) {
                              : FormatValue(type, *value) == text;
 }
 
-// `texts` has one for each file, and loses those that stand for null.
+// Chooses a key's type. `texts` has the key's value for each file; the values that stand for null are reset.
 DataType TypeOfKey(std::vector<std::optional<std::string>>& texts, const std::vector<FileInfo>& files,
                    const std::shared_ptr<Storage>& storage, const Context& context) {
   const bool has_hive_null = std::ranges::contains(texts, std::string(kHiveNull));
@@ -83,6 +84,7 @@ PathKeys PathKeys::Find(const std::string& pattern, const std::vector<FileInfo>&
       context.Warn(Format("Only some files of {} are in a directory of the key {}, so it is no column.",
                           pattern, Excerpt(key)));
   }
+
   PathKeys keys{.values = std::vector<Partition>(files.size())};
   for (const auto& [key, first_text] : terms.at(0)) {
     if (counts[key] < files.size()) continue;

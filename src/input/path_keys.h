@@ -12,8 +12,8 @@ namespace lochan {
 
 /// The partition keys that `key=value` directories give some files.
 struct PathKeys {
-  /// Those that every file has, in the order of the directories. A key is a number, a date or a timestamp if
-  /// all its values are spelled as such, and else text. `pattern` is as the query has it.
+  /// The keys that every file has, in the order of the directories. A key is a number, a date or a timestamp
+  /// if all its values are spelled as such, and otherwise text. `pattern` is as the query has it.
   static PathKeys Find(const std::string& pattern, const std::vector<FileInfo>& files,
                        const std::shared_ptr<Storage>& storage, const Context& context);
 

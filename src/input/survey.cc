@@ -9,7 +9,8 @@
 namespace lochan {
 namespace {
 
-// `*` fills the table by position, unless a whole file has the table's names in another order.
+// The table column that the file's column at `position` will fill, if known. `*` fills the table by position,
+// unless the whole file is inserted and all its names are the table's.
 std::optional<Field> TargetOf(const InputHints& hints, const std::vector<std::string>& names,
                               std::size_t position) {
   const auto named = [&](const std::string& name) {
@@ -51,9 +52,8 @@ void AddColumns(const InputRecords& records, const InputHints& hints, Convention
   for (std::size_t position = columns.size(); position < names.size(); ++position) {
     const std::optional<Field> target = TargetOf(hints, names, position);
     const bool respell = hints.whole_file && target && LooseName(target->name) == LooseName(names[position]);
-    const std::string base = respell                   ? target->name
-                             : names[position].empty() ? Format("column{}", position)
-                                                       : names[position];
+    std::string base = names[position].empty() ? Format("column{}", position) : names[position];
+    if (respell) base = target->name;
     std::string name = base;
     for (int repeat = 1; !taken.insert(Lower(name)).second; ++repeat) name = Format("{}_{}", base, repeat);
     // Between commas, a quoted 1,2 is more likely a list than a number, unless a number is wanted.
@@ -83,7 +83,8 @@ std::optional<std::vector<SurveyedColumn>> Survey(InputRecords& records, const s
     context.Progress("examining rows", rows, 0);
   }
 
-  // Where commas part the fields, numbers have a point. Elsewhere some column must show it.
+  // Settle the conventions for the file. Unless a column shows otherwise, the decimal mark is a point; but
+  // between semicolons or tabs it stays unknown.
   Conventions known = given;
   for (const Column& column : columns) column.profile.AddEvidence(known);
   if (known.decimal_mark == 0 && records.delimiter() != ';' && records.delimiter() != '\t')

@@ -14,8 +14,8 @@ struct SurveyedColumn {
   CellSpellings spellings;
 };
 
-/// Reads one file to its end, adding to `rows`, and says how each column is to be read. Nothing if it has
-/// nested values that no hint describes.
+/// Reads one file to its end, adds its row count to `rows`, and says how to read each column. Nothing if the
+/// file has nested values that no hint describes.
 std::optional<std::vector<SurveyedColumn>> Survey(InputRecords& records, const std::string& path,
                                                   const InputHints& hints, Conventions given,
                                                   const Context& context, std::int64_t& rows);

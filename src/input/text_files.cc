@@ -86,7 +86,7 @@ DataType Widen(const DataType& a, const DataType& b) {
   return are(kDate, kTimestamp) ? DataType{kTimestamp, 6} : DataType();
 }
 
-// What the files so far have in a column.
+// What the files examined so far have in one column.
 struct Gathered {
   FilesTable::Column column;
   bool has_values = false;
@@ -99,7 +99,7 @@ void Merge(const std::vector<SurveyedColumn>& columns, std::vector<Gathered>& ga
   for (const SurveyedColumn& column : columns) {
     auto own = std::ranges::find_if(
         gathered, [&](const Gathered& one) { return EqualsIgnoreCase(one.column.field.name, column.name); });
-    if (own == gathered.end()) own = gathered.insert(own, {{{column.name, column.reading.type}}});
+    if (own == gathered.end()) own = gathered.insert(own, Gathered{{{column.name, column.reading.type}}});
     DataType& type = own->column.field.type;
     if (column.has_values) type = own->has_values ? Widen(type, column.reading.type) : column.reading.type;
     own->has_values = own->has_values || column.has_values;
@@ -153,7 +153,8 @@ std::shared_ptr<const FilesTable> OpenTextFiles(const std::string& pattern, bool
   for (const auto& [of_pattern, name] : hints.as_text) {
     if (of_pattern == pattern) hints.by_name[name] = {name};
   }
-  // One file has no keys, as a person who names it would expect.
+  // A file that is named exactly, not by a pattern, gets no keys from its directories, as its user would
+  // expect.
   PathKeys keys = files[0].path == NormalizeLocation(pattern)
                       ? PathKeys()
                       : PathKeys::Find(pattern, files, storage, context);

@@ -11,8 +11,8 @@
 
 namespace lochan {
 
-/// CSV or JSON files as a table. They are read twice: whole, to find each column's type and how it spells
-/// dates and numbers; then for the rows. So a late row can never prove the types wrong.
+/// CSV or JSON files as a table. They are read twice: first in full, to find each column's type and how it
+/// spells dates and numbers, and then for the rows. So a late row can never prove the types wrong.
 ///
 /// Null for JSON whose nesting no hint describes.
 std::shared_ptr<const FilesTable> OpenTextFiles(const std::string& pattern, bool is_json,
