@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,7 +15,7 @@ inline constexpr std::string_view kDefaultDatabase = "default";
 struct Database {
   std::string name;
   std::string comment;
-  /// Where its tables go. Empty if that is where Paimon puts them in the warehouse.
+  /// The directory for its tables. Empty for Paimon's default location in the warehouse.
   std::string location;
 };
 
@@ -24,7 +23,7 @@ struct Database {
 /// time. The database `default` always exists. Names have passed CheckName(). Lists are sorted.
 ///
 /// A name that another engine stored with capitals is listed and found in lower case, unless that would make
-/// two names one. What is found carries the stored spelling.
+/// two names one. A database or table that is returned has its name as it is stored.
 class Catalog : public TableEntries {
  public:
   virtual std::vector<std::string> ListDatabases() = 0;
@@ -35,11 +34,11 @@ class Catalog : public TableEntries {
   virtual void DropDatabase(const std::string& name) = 0;
 
   virtual std::vector<std::string> ListTables(const std::string& database) = 0;
-  /// By default, it finds each in turn.
+  /// The default implementation looks the tables up one by one.
   std::vector<TableDefinition> AllTables() override;
 
-  /// All that the catalog supplies to a table, which need not have been created yet. It reads nothing of the
-  /// table.
+  /// The services that the catalog provides for a table, such as locks and a partition registry. The table
+  /// need not have been created yet, and nothing of it is read.
   virtual CatalogServices ServicesFor(const TableDefinition& /*table*/) { return {}; }
 };
 

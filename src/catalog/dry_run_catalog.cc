@@ -8,7 +8,7 @@
 namespace lochan {
 namespace {
 
-// By name in lower case; nothing stands for one that was dropped.
+// The dry run's changes, by lower-case name. An empty value means that the object was dropped.
 template <typename T>
 using Changes = std::map<std::string, std::optional<T>>;
 
@@ -30,7 +30,7 @@ class NoPartitions final : public PartitionRegistry {
   void Unregister(const std::vector<std::string>& /*names*/) override {}
 };
 
-// Takes and breaks no lock, but says which it would break.
+// Never takes or breaks a lock, but reports the holder whose lock it would break.
 class DryRunLocks final : public TableLocks {
  public:
   explicit DryRunLocks(std::shared_ptr<TableLocks> real) : real_(std::move(real)) {}
@@ -105,14 +105,15 @@ class DryRunCatalog final : public Catalog {
     return tables;
   }
 
-  // What it remembers of a snapshot table is all there is of it, and no copy.
+  // A dry run writes no schema file, so the columns that it keeps in memory for a snapshot table are the only
+  // ones, and must not be treated as a copy.
   Traits traits() const override {
     Traits traits = real_->traits();
     traits.copies_columns = false;
     return traits;
   }
 
-  // Statements change neither files nor a registry in a dry run.
+  // The real storage and registry can be handed out, since statements change neither in a dry run.
   CatalogServices ServicesFor(const TableDefinition& table) override {
     CatalogServices services = real_->ServicesFor(table);
     services.locks = std::make_shared<DryRunLocks>(services.locks);
@@ -120,7 +121,8 @@ class DryRunCatalog final : public Catalog {
     if (IsReal(table)) return services;
     services.storage = nullptr;
     services.publisher = nullptr;
-    // A registry with transactions goes by the table's id. The others would find another table of its name.
+    // A transactional registry identifies the table by id. Other registries go by name, and could find the
+    // partitions of a real table with the same name.
     if (services.registry && !services.registry->has_transactions())
       services.registry = std::make_shared<NoPartitions>();
     return services;

@@ -7,20 +7,23 @@
 
 namespace lochan {
 
-/// After a table's name and before a key, it names a grant; see WithArbiter().
+/// The lease that grants the creation of a file is named by its table, this infix and a key; see
+/// WithArbiter().
 inline constexpr std::string_view kGrantInfix = "$create_";
 
 /// What the lock options say, for a catalog that has a lock of its own.
 class LockPolicy {
  public:
-  /// `own_type` is the `lock.type` of that lock. Refuses an unknown one.
+  /// `own_type` is the `lock.type` of the catalog's own lock. Throws if the option names neither that lock
+  /// nor a registered one.
   LockPolicy(std::string_view own_type, const Options& options, const Context& context);
 
   /// `lock.enabled`, if it is set.
   std::optional<bool> enabled() const { return enabled_; }
   const LeaseTimes& times() const { return times_; }
 
-  /// No lock, a registered one, or the one that `make_own` makes.
+  /// Create() returns an empty lock if locking is off, the registered lock that `lock.type` names, or else
+  /// the catalog's own lock from `make_own`.
   using MakeOwn = std::function<std::unique_ptr<Lock>(const std::string& name, const Context&)>;
   std::unique_ptr<Lock> Create(const LockTarget& target, bool enabled_by_default,
                                const MakeOwn& make_own) const;

@@ -20,7 +20,7 @@ SqlConnector ConnectorFor(std::string_view address, const std::string& warehouse
     return PostgresqlConnector(address, context);
   if (address.starts_with("mysql://")) return MysqlConnector(address, context);
   if (!address.empty() && !address.starts_with(kSqlite)) {
-    // Only the scheme is repeated: the rest may hold a password.
+    // The message shows only the scheme, since the rest may hold a password.
     Fail(ErrorCode::kUnsupported,
          "lochan has no catalog of the kind {}. Use sqlite:FILE, postgresql://USER@HOST/DATABASE, "
          "mysql://USER@HOST/DATABASE, thrift://HOST:PORT, http(s)://HOST:PORT or filesystem.",
@@ -53,7 +53,7 @@ std::string IdentityOf(std::string address, const std::string& warehouse, const 
 
 }  // namespace
 
-// A new catalog is a folder beside this file, and a branch here.
+// To add a kind of catalog, add a folder beside this file and a branch here.
 OpenedCatalog OpenCatalog(std::string_view address, const std::string& warehouse, const Options& options,
                           const std::shared_ptr<Storage>& storage, const Context& context) {
   OpenedCatalog opened;
@@ -68,7 +68,7 @@ OpenedCatalog OpenCatalog(std::string_view address, const std::string& warehouse
                          ? MakeFilesystemCatalog(opened.warehouse, options, storage, context)
                          : MakeSqlCatalog(ConnectorFor(address, opened.warehouse, context), opened.warehouse,
                                           options, context);
-    // After the address, whose mistake may be why there is none.
+    // Checked after the address, since a mistyped address may be why a warehouse seems to be needed.
     if (warehouse.empty()) FailWithoutWarehouse();
   }
   opened.identity = IdentityOf(std::string(address), opened.warehouse, options);

@@ -10,9 +10,9 @@ struct OpenedCatalog {
   std::unique_ptr<Catalog> catalog;
   /// The directory of new tables. Empty if none was given, or if the catalog chooses their places.
   std::string warehouse;
-  /// The name under which a server knows the catalog, if it was asked for by one.
+  /// The name under which a REST server knows the catalog, if the user gave one.
   std::string name;
-  /// Tells it from other catalogs that share the warehouse. It holds no secret.
+  /// Distinguishes this catalog from others that share the warehouse. It holds no secret.
   std::string identity;
 };
 

@@ -19,11 +19,13 @@ bool IsPlainPaimonTable(std::string_view warehouse, const TableDefinition& table
 /// Whether it is a Paimon table in the directory of its own name, even if it is external.
 bool IsPaimonInUsualPlace(std::string_view warehouse, const TableDefinition& table);
 
-/// Whether a table that has a stored definition also goes in Paimon's list of names, so that Java's tables
-/// and lochan's cannot take the same one. A Paimon table does not: Java would look for it in its usual place.
+/// Whether a table with a stored definition is also entered in Java Paimon's list of table names, which keeps
+/// Java from using the same name. A Paimon table is not entered, since Java would then look for it in its
+/// usual place.
 bool IsNamedToJava(const TableDefinition& defined);
 
-/// Whether the files of such a table are there, and are neither being created nor being dropped.
+/// Whether the warehouse holds the files of a PlainPaimonTable() of this name, and are neither being created
+/// nor being dropped.
 bool HoldsPlainPaimonTable(Storage& storage, std::string_view warehouse, const TableName& name);
 
 }  // namespace lochan

@@ -7,7 +7,7 @@
 /// lochan folds names to lower case, and other engines store them as they were written.
 namespace lochan {
 
-/// Sorted and without repeats. Names stay as they are only where folding would make two of them one.
+/// The names in lower case, sorted and distinct. Names that differ only in case keep their spelling.
 std::vector<std::string> FoldNames(const std::vector<std::string>& stored);
 
 /// `name` if it is stored, or else the one that differs from it only in case. Throws if several do.

@@ -21,9 +21,10 @@ using nlohmann::json;
 
 constexpr std::string_view kFirstSuffix = ".json";
 constexpr std::string_view kLaterSuffix = ".versions";
-// Files are named by this less their number, so that a listing starts with the newest.
+// A version's file is named by this value minus its number, so that a listing starts with the newest.
 constexpr std::int64_t kCountdown = 9'999'999'999;
-// It takes the place of number 0 once there are later files, which an older lochan would not read.
+// Replaces the text of version 0 once later versions exist. Older releases read only version 0, and would
+// otherwise use an outdated definition.
 constexpr std::string_view kSuperseded = R"({"version": 2})";
 constexpr const char* kRenaming = "renaming_to";
 
@@ -45,7 +46,7 @@ std::string DefinitionFiles::PathOf(const TableName& name, std::int64_t number) 
                      : Format("{}{}/{}{}", StemOf(name), kLaterSuffix, kCountdown - number, kFirstSuffix);
 }
 
-// A commit looks its table up again, and mostly finds the same file.
+// Caches the last file read, because a commit looks its table up again and usually finds the same file.
 std::string DefinitionFiles::TextOf(const FileInfo& version) {
   std::unique_lock lock(mutex_);
   if (!version.etag.empty() && last_read_.first.etag == version.etag && last_read_.first.path == version.path)
@@ -57,12 +58,16 @@ std::string DefinitionFiles::TextOf(const FileInfo& version) {
   return text;
 }
 
+// The state of a name whose newest version has `number` and `text`.
 DefinitionFiles::State DefinitionFiles::Interpret(const TableName& name, std::int64_t number,
                                                   const std::string& text) const {
   State state{number + 1};
   if (number > 0 && text.empty()) return state;
   const TableName stored{Lower(name.database), name.table};
   state.table = ParseTable(text, stored, warehouse_);
+
+  // This version may announce a rename. The rename is pending until its target file exists, and has happened
+  // if that file holds the same table.
   const json target = ParseJson(text).value(kRenaming, json());
   if (target.is_null()) return state;
   state.pending = PathOf({target.at("database"), target.at("table")}, target.at("number"));
@@ -85,12 +90,16 @@ DefinitionFiles::State DefinitionFiles::Read(const TableName& name) {
     } while (!request.page.empty());
     return std::nullopt;
   };
+
+  // Version 0 is read while the later versions are listed. If it proves superseded, a version was added after
+  // the listing, so list again.
   auto listing = std::async(LaunchFor(warehouse_), find_newest);
   const std::optional<std::string> first = storage_->ReadAll(PathOf(name, 0));
   std::optional<FileInfo> newest = listing.get();
   if (!newest && first == kSuperseded) newest = find_newest();
   if (newest) return Interpret(name, NumberOf(*newest).value(), TextOf(*newest));
-  return !first ? State() : first == kSuperseded ? State{1} : Interpret(name, 0, *first);
+  if (!first) return {};
+  return *first == kSuperseded ? State{1} : Interpret(name, 0, *first);
 }
 
 std::vector<std::string> DefinitionFiles::Names(const std::string& database) {
@@ -106,6 +115,8 @@ std::vector<std::string> DefinitionFiles::Names(const std::string& database) {
     if (const auto [entry, is_new] = newest.emplace(name, file); !is_new && !NumberOf(entry->second))
       entry->second = file;
   }
+
+  // Leave out the names whose newest version says that the table was dropped or renamed.
   const std::vector<std::pair<std::string, FileInfo>> all(newest.begin(), newest.end());
   std::vector<char> exists(all.size());
   ForEach(context_, 64, all.size(), [&](std::size_t i) {
@@ -116,6 +127,7 @@ std::vector<std::string> DefinitionFiles::Names(const std::string& database) {
         !is_first && !is_free && TextOf(file).contains(kRenaming) && !Find({database, name});
     exists[i] = is_free || is_renamed ? 0 : 1;
   });
+
   std::vector<std::string> names;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (exists[i] != 0) names.push_back(all[i].first);
@@ -125,7 +137,8 @@ std::vector<std::string> DefinitionFiles::Names(const std::string& database) {
 
 bool DefinitionFiles::Append(const TableName& name, const State& state, const std::string& text) {
   CheckWritersCanBeKeptApart(*storage_, warehouse_);
-  // An unfinished rename is stopped by taking its file.
+  // Abort a pending rename by creating its target file, empty. If the file exists by now, `state` is
+  // outdated.
   if (!state.pending.empty() && !storage_->Create(state.pending, "")) return false;
   if (!storage_->Create(PathOf(name, state.next), text)) return false;
   try {
@@ -151,7 +164,8 @@ bool DefinitionFiles::Replace(const TableDefinition& before, const TableDefiniti
                                    : Rename(state, after);
 }
 
-// The new name's file is never number 0, which does not keep its text.
+// The renamed table is never stored as version 0 of the new name, because version 0 is overwritten once it is
+// superseded.
 bool DefinitionFiles::Rename(const State& from, const TableDefinition& after) {
   const TableName& old_name = from.table->name;
   State to = Read(after.name);
@@ -160,6 +174,8 @@ bool DefinitionFiles::Rename(const State& from, const TableDefinition& after) {
     to = Read(after.name);
   }
   if (to.table) return false;
+
+  // Announce the rename under the old name, then create the target file, which makes the rename visible.
   json intent = ParseJson(SerializeTable(*from.table, warehouse_));
   intent[kRenaming] = {{"database", after.name.database}, {"table", after.name.table}, {"number", to.next}};
   if (!Append(old_name, from, intent.dump(1)) ||

@@ -11,12 +11,12 @@
 
 namespace lochan {
 
-/// The filesystem catalog's table definitions. Each change to a name creates the next of its numbered files,
-/// so of two changes at once only one succeeds, and a request that comes late changes nothing.
+/// The filesystem catalog's table definitions. Each change to a name creates its next numbered version file,
+/// so only one of two concurrent changes succeeds, and a delayed request changes nothing.
 ///
-/// Number 0 is `_lochan/tables/<database>/<table>.json`, and the others are in `<table>.versions/` beside it.
-/// An empty one says that the name is free. A rename first says under the old name which file it will create
-/// under the new one, and has happened once that file has the table.
+/// Version 0 is `_lochan/tables/<database>/<table>.json`, and later versions are in `<table>.versions/`
+/// beside it. An empty version means that the name is free. A rename first records, under the old name, which
+/// file it will create under the new name. It takes effect once that file holds the table.
 class DefinitionFiles {
  public:
   DefinitionFiles(std::string warehouse, std::shared_ptr<Storage> storage, const Context& context)
@@ -26,7 +26,7 @@ class DefinitionFiles {
   std::vector<std::string> Names(const std::string& database);
   std::optional<TableDefinition> Find(const TableName& name) { return Read(name).table; }
 
-  /// These return false as the Catalog's methods do.
+  /// These return false in the same cases as CreateTable(), ReplaceTable() and DropTable() of a Catalog.
   bool Create(const TableDefinition& table);
   bool Replace(const TableDefinition& before, const TableDefinition& after);
   bool Drop(const TableDefinition& table);

@@ -128,7 +128,8 @@ class FilesystemCatalog final : public Catalog {
     return names;
   }
 
-  // Without `suffix`. Names that could not be a database's or a table's are left out.
+  // The subdirectories of `parent` that end with `suffix`, without that suffix. Names that are not valid for
+  // a database or table are left out.
   std::vector<std::string> DirectoriesIn(const std::string& parent, std::string_view suffix) const {
     std::vector<std::string> names;
     for (std::string_view path :
@@ -151,7 +152,8 @@ class FilesystemCatalog final : public Catalog {
          storage_->Stat(directory + "/schema")))
       return false;
     const std::vector<std::uint64_t> ids = SchemaIds(directory);
-    // A drop claims the directory, and deletes the first schema first.
+    // A drop claims the directory and deletes schema-0 first. So without schema-0, the table exists only if
+    // the directory has no claim.
     return std::ranges::contains(ids, 0) ||
            (!ids.empty() && storage_->List({.prefix = ClaimsPrefix(directory)}).files.empty());
   }

@@ -15,10 +15,11 @@ using nlohmann::json;
 
 constexpr int kVersion = 1;
 constexpr std::string_view kPart = "lochan.schema.";
-// What the metastore's database has room for.
+// The longest parameter value and column comment that the metastore's database can store.
 constexpr std::size_t kMaxParameter = 4000;
 constexpr std::size_t kMaxComment = 255;
 
+// Truncates a comment to kMaxComment bytes without splitting a UTF-8 character.
 std::string_view Shortened(std::string_view comment) {
   std::size_t size = std::min(comment.size(), kMaxComment);
   while (size > 0 && size < comment.size() && (comment[size] & 0xC0) == 0x80) --size;
@@ -47,6 +48,8 @@ TableSchema StoredSchema(const TextMap& parameters) {
   }
 }
 
+// Starts from lochan's stored field, which is more precise. Takes Hive's type or comment only where it no
+// longer matches the stored one.
 Field FieldOf(const Thrift& column, const TableSchema& stored, std::string_view time) {
   const std::string& name = column[column_field::kName].text();
   const std::string& type = column[column_field::kType].text();
@@ -76,7 +79,7 @@ Thrift KeyColumns(const TableSchema& schema) {
 
 void StoreSchema(const TableSchema& schema, TextMap& parameters) {
   std::erase_if(parameters, [](const auto& entry) { return entry.first.starts_with(kPart); });
-  // In ASCII, since the metastore's database may keep nothing else.
+  // The JSON is escaped to ASCII, since the metastore's database may not store other characters.
   const std::string text = json{{"version", kVersion}, {"schema", schema.ToJson()}}.dump(-1, ' ', true);
   for (std::size_t part = 0; part * kMaxParameter < text.size(); ++part)
     parameters[Format("{}{}", kPart, part)] = text.substr(part * kMaxParameter, kMaxParameter);
@@ -88,7 +91,8 @@ TableSchema SchemaOf(const Thrift& table, std::string_view time) {
   for (const Thrift& column : table[table_field::kStorage][storage_field::kColumns].items())
     schema.fields.push_back(FieldOf(column, stored, time));
   if (schema.fields.empty()) Fail(ErrorCode::kUnsupported, "no columns");
-  // Hive puts the keys last. Each goes back to where it was declared, which leaves the files' order alone.
+  // Hive lists partition keys last. Move each back to its declared position; the data columns keep the order
+  // that they have in the files.
   std::multimap<std::size_t, Field> keys;
   for (const Thrift& column : table[table_field::kPartitionKeys].items()) {
     Field key = FieldOf(column, stored, "string");

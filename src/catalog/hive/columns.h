@@ -3,18 +3,20 @@
 #include "catalog/hive/thrift.h"
 #include "schema/table_schema.h"
 
-/// A table's columns as Hive has them, and the parameters in which lochan keeps what those cannot say.
+/// Converts between a table's schema and Hive's columns. What those columns cannot express is kept in the
+/// table parameters `lochan.schema.N`.
 namespace lochan::hive {
 
-/// For each of the fields that is not one of `keys`, or for each of `keys`. `time` is as for HiveTypeOf().
+/// Hive's columns for the fields that are not in `keys`, and for the partition keys. `time` is as for
+/// HiveTypeOf().
 Thrift DataColumns(const TableSchema& schema, const std::vector<std::string>& keys, std::string_view time);
 Thrift KeyColumns(const TableSchema& schema);
 
-/// Replaces those parameters.
+/// Replaces the parameters `lochan.schema.N` with `schema`.
 void StoreSchema(const TableSchema& schema, TextMap& parameters);
 
-/// The columns and partition keys that Hive has. One that Hive has not changed is as it was stored, and so
-/// are the options. Throws kUnsupported, with a message that is a clause.
+/// The schema of a metastore table. The options, and any column that Hive has not changed, come from the
+/// stored schema. Throws kUnsupported, with a message that completes "it has ...".
 TableSchema SchemaOf(const Thrift& table, std::string_view time);
 
 }  // namespace lochan::hive

@@ -21,15 +21,16 @@ constexpr Classes kOrcClasses = {"org.apache.hadoop.hive.ql.io.orc.OrcInputForma
 constexpr Classes kJsonClasses = {kTextClasses.input, kTextClasses.output,
                                   "org.apache.hive.hcatalog.data.JsonSerDe"};
 
-// Java Paimon refuses the quote as the escape. With one that no text has, it reads RFC 4180 rightly.
+// Java Paimon refuses an escape character that equals the quote. With an escape character that never occurs
+// in text, it reads RFC 4180 correctly.
 constexpr const char* kNoEscape = "\x10";
 constexpr const char* kDelimiter = "field.delim";
 constexpr const char* kOlderDelimiter = "serialization.format";
 constexpr const char* kNullText = "serialization.null.format";
 constexpr const char* kHeaderLines = "skip.header.line.count";
 
-// Parameters that lochan cannot honour, each with the one value that asks for nothing.
-constexpr auto kLacking = std::to_array<std::pair<const char*, std::string_view>>(
+// Parameters that lochan cannot honour, each with the only value that is safe to ignore.
+constexpr auto kUnsupportedParameters = std::to_array<std::pair<const char*, std::string_view>>(
     {{"skip.footer.line.count", "0"},
      {"escape.delim", ""},
      {"line.delim", "\n"},
@@ -42,14 +43,14 @@ constexpr auto kLacking = std::to_array<std::pair<const char*, std::string_view>
      {"parquet.column.index.access", "false"},
      {"orc.force.positional.evolution", "false"}});
 
-// A serde sees the table's parameters over its own.
+// The table's and the serde's parameters together. As in Hive, the table's take precedence.
 TextMap AllParameters(const Thrift& table) {
   TextMap all = table[table_field::kParameters].map();
   all.merge(table[table_field::kStorage][storage_field::kSerde][serde_field::kParameters].map());
   return all;
 }
 
-// Hive takes a number for a character's code.
+// Hive reads a numeric delimiter as a character code.
 char DelimiterOf(const TextMap& parameters) {
   auto found = parameters.find(kDelimiter);
   if (found == parameters.end()) found = parameters.find(kOlderDelimiter);
@@ -58,18 +59,19 @@ char DelimiterOf(const TextMap& parameters) {
 }
 
 std::string Spelled(char c) {
-  return c >= ' ' && c <= '~' ? std::string(1, c)
-         : c == '\t'          ? "\\t"
-                              : Format("\\u{:04x}", static_cast<unsigned char>(c));
+  if (c >= ' ' && c <= '~') return std::string(1, c);
+  if (c == '\t') return "\\t";
+  return Format("\\u{:04x}", static_cast<unsigned char>(c));
 }
 
-// How Hive differs from the options' defaults. A table that lochan or Paimon made has those.
+// The options whose default in Hive differs from lochan's. Empty for a table that lochan or Paimon made.
 std::vector<std::pair<const OptionInfo*, std::string_view>> HiveDefaults(const Thrift& table,
                                                                          std::string_view format) {
   if (table[table_field::kParameters].map()["type"] == "format-table") return {};
   std::vector<std::pair<const OptionInfo*, std::string_view>> defaults;
   if (!table[table_field::kPartitionKeys].items().empty()) {
-    // Spark goes by the directories of its own tables, unless they say otherwise.
+    // Spark finds the partitions of its own tables by listing directories, unless the table names the catalog
+    // as its partition provider.
     TextMap parameters = table[table_field::kParameters].map();
     const std::string provider = Lower(parameters["spark.sql.sources.provider"]);
     const bool listed =
@@ -86,7 +88,8 @@ std::vector<std::pair<const OptionInfo*, std::string_view>> HiveDefaults(const T
   return defaults;
 }
 
-// Short aliases, such as `mode`, are too likely to be another tool's.
+// Whether a table parameter is one of lochan's options for this format. In a table that Hive made, a short
+// alias such as `mode` does not count, since it probably belongs to another tool.
 bool IsOption(const std::string& key, std::string_view value, std::string_view format, bool from_hive) {
   const OptionInfo* option = LookUpOption(key);
   if (option == nullptr || IsPaimonOption(*option) || (from_hive && option->key != key) ||
@@ -95,11 +98,12 @@ bool IsOption(const std::string& key, std::string_view value, std::string_view f
     return false;
   const std::string_view owner = option->key.substr(0, option->key.find('.'));
   if (owner != format && std::ranges::contains(Split(option::kFileFormat.choices, ' '), owner)) return false;
-  // New files can do without a codec that lochan lacks.
+  // A codec that lochan lacks is ignored, since new files need not use it.
   return (option != &option::kParquetCompression && option != &option::kOrcCompression) ||
          std::ranges::contains(Split(option->choices, ' '), Lower(value));
 }
 
+// Where Hive's delimiter, null text or header setting differs from the CSV options, Hive's wins.
 void FollowTextParameters(const TextMap& all, Options& options) {
   const char delimiter = DelimiterOf(all);
   if ((all.contains(kDelimiter) || all.contains(kOlderDelimiter)) &&
@@ -111,12 +115,13 @@ void FollowTextParameters(const TextMap& all, Options& options) {
     options.Set(option::kCsvHeader.key, all.at(kHeaderLines) == "1" ? "true" : "false");
 }
 
+// Refuses parameters with which Hive would read the files differently from lochan.
 void CheckParameters(const TextMap& all, std::string_view format) {
   const auto refuse = [&](std::string_view key) {
     Fail(ErrorCode::kUnsupported, "'{}' = {}", key, Excerpt(all.find(key)->second));
   };
   const bool is_text = ClassesOf(format).input == kTextClasses.input;
-  for (const auto& [key, harmless] : kLacking) {
+  for (const auto& [key, harmless] : kUnsupportedParameters) {
     const bool is_for_text =
         !std::string_view(key).starts_with("parquet.") && !std::string_view(key).starts_with("orc.");
     if (is_text == is_for_text && all.contains(key) && Lower(all.at(key)) != harmless) refuse(key);
@@ -138,7 +143,9 @@ void SetClasses(const Classes& classes, Thrift& storage) {
 
 const Classes& ClassesOf(std::string_view format) {
   if (format == "parquet") return kParquetClasses;
-  return format == "orc" ? kOrcClasses : format == "json" ? kJsonClasses : kTextClasses;
+  if (format == "orc") return kOrcClasses;
+  if (format == "json") return kJsonClasses;
+  return kTextClasses;
 }
 
 std::string FormatOf(const Thrift& table) {
@@ -193,6 +200,7 @@ void StoreOptions(const Options& before, const Options& after, Thrift& table) {
   for (const auto& [key, value] : after.values()) {
     if (!before.values().contains(key) || before.values().at(key) != value) parameters[key] = value;
   }
+
   if (after.Text(option::kCsvEscape) == after.Text(option::kCsvQuote))
     parameters[std::string(option::kCsvEscape.key)] = kNoEscape;
   // Java Paimon refuses a directory table with this parameter, so only the stored schema has it.
@@ -201,13 +209,20 @@ void StoreOptions(const Options& before, const Options& after, Thrift& table) {
     parameters["type"] = "format-table";
   table.Set(table_field::kParameters, Thrift::Map(parameters));
   for (const auto& [option, value] : HiveDefaults(table, format)) {
+    // Store lochan's default, or OptionsOf() would apply Hive's.
     if (!after.Has(*option)) parameters[std::string(option->key)] = option->default_value;
   }
   if (format == "text") parameters["table_type"] = "TEXT";
+
+  // Express the CSV options in Hive's own parameters too.
   Thrift& serde = table.Edit(table_field::kStorage).Edit(storage_field::kSerde);
   TextMap own = serde[serde_field::kParameters].map();
   const auto set = [&](const char* key, const std::string& value) {
-    (parameters.contains(key) ? parameters : own)[key] = value;
+    if (parameters.contains(key)) {
+      parameters[key] = value;
+    } else {
+      own[key] = value;
+    }
   };
   if (format == "csv") {
     const char delimiter = CharacterOf(after, option::kCsvDelimiter);

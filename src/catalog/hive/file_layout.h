@@ -3,7 +3,7 @@
 #include "catalog/hive/thrift.h"
 #include "options/options.h"
 
-/// Between a directory table's options and the classes and parameters by which Hive reads its files.
+/// Converts between a directory table's options and the classes and parameters by which Hive reads its files.
 namespace lochan::hive {
 
 inline constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
@@ -21,18 +21,18 @@ inline constexpr Classes kTextClasses = {"org.apache.hadoop.mapred.TextInputForm
 void SetClasses(const Classes& classes, Thrift& storage);
 const Classes& ClassesOf(std::string_view format);
 
-/// A value of `file.format`. Throws kUnsupported, with a message that is a clause, if lochan would misread
-/// the files.
+/// The table's `file.format`. If lochan would misread the files, throws kUnsupported with a message that
+/// completes "it has ...".
 std::string FormatOf(const Thrift& table);
 
-/// The parameters that are options of lochan's, and what Hive's own parameters come to. `stored` has the keys
-/// that a lochan has set, even if this one does not know them.
+/// The table's options: the parameters that are lochan options, and the equivalents of Hive's own parameters.
+/// A key in `stored` was set by some release of lochan, and is kept even if this release does not know it.
 Options OptionsOf(const Thrift& table, const std::string& format, const Options& stored);
 
 /// Changes the parameters of the table and its serde, so that OptionsOf() gives `after`.
 void StoreOptions(const Options& before, const Options& after, Thrift& table);
 
-/// Whether the files of a partition's storage descriptor are read as those of its table's are.
+/// Whether two storage descriptors, a partition's and its table's, have the same file format and delimiter.
 bool IsReadAlike(const Thrift& partition, const Thrift& table);
 
 }  // namespace lochan::hive

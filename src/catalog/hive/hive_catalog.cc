@@ -21,7 +21,7 @@ namespace {
 
 using enum Call::Repeat;
 
-// The position of the exception that says so, in the methods that it is used with.
+// The positions of these exceptions in the Thrift methods that they are used with; see Rejection::position().
 constexpr int kNoSuchObject = 1;
 constexpr int kAlreadyExists = 1;
 
@@ -82,14 +82,14 @@ class HiveCatalog final : public Catalog {
     if (!warehouse_.empty()) {
       entry.Set(database_field::kLocation,
                 Thrift::Text(LocationOf(DatabaseLocation(warehouse_, name),
-                                        SpellingIn(std::string(kDefaultDatabase)))));
+                                        StoredLocationOf(std::string(kDefaultDatabase)))));
     }
     return metastore_
         ->SendUnless(kAlreadyExists, {"create the database " + name, "create_database", {entry}, kUnsafe})
         .has_value();
   }
 
-  // Neither its data nor its tables go with it.
+  // Asks the metastore neither to delete data nor to cascade to tables.
   void DropDatabase(const std::string& name) override {
     metastore_->SendUnless(kNoSuchObject,
                            {"drop the database " + name,
@@ -129,9 +129,9 @@ class HiveCatalog final : public Catalog {
   }
 
   bool CreateTable(const TableDefinition& table) override {
-    const Thrift entry = NewEntry(table, SpellingIn(table.name.database));
-    // A metastore that has made the directory deletes it again if the call fails, perhaps with a rival's
-    // files.
+    const Thrift entry = NewEntry(table, StoredLocationOf(table.name.database));
+    // Make the directory first. If the metastore made it and the call then failed, the metastore would delete
+    // it, perhaps with a concurrent writer's files.
     if (!table.external) storage_->MakeDirectory(table.location);
     try {
       metastore_->Send({"create " + table.name.ToString(),
@@ -139,7 +139,7 @@ class HiveCatalog final : public Catalog {
                         {entry, WithoutMeasuring()}});
       return true;
     } catch (const Rejection&) {
-      // It may be this call's own, if that was repeated.
+      // If the request was retried, the existing table may be the one that its first attempt created.
       const std::optional<Thrift> found = metastore_->FindTable(table.name);
       if (!found) throw;
       return IdOf(*found) == table.id;
@@ -149,7 +149,8 @@ class HiveCatalog final : public Catalog {
   bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) override {
     const std::optional<Thrift> stored = metastore_->FindTable(before.name);
     if (!stored || IdOf(*stored) != before.id) return false;
-    // The entry of such a table only has a copy of its columns.
+    // A Paimon table's entry has only a copy of its columns, so that copy is not checked for concurrent
+    // changes.
     const bool has_copy = HasCopyOfColumns(before);
     if (!has_copy && DefinitionOf(*stored).schema.ToJson() != before.schema.ToJson()) return false;
     if (IsIceberg(*stored)) {
@@ -192,12 +193,13 @@ class HiveCatalog final : public Catalog {
         kNoSuchObject, {"look up the database " + name, "get_database", {Thrift::Text(Lower(name))}});
   }
 
-  // A location that shows which scheme the metastore knows S3 by.
-  std::string SpellingIn(const std::string& database) {
+  // The database's location, which shows the scheme that this metastore uses for S3.
+  std::string StoredLocationOf(const std::string& database) {
     return StoredDatabase(database).value_or(Thrift())[database_field::kLocation].text();
   }
 
-  // False if the entry is no longer `stored`.
+  // A compare-and-swap on the entry's revision. Returns false if the entry is no longer `stored`. After a
+  // failed call, the current revision tells whether the change was applied.
   bool Swap(const TableName& name, const Thrift& stored, const Thrift& changed) {
     const TextMap parameters = stored[table_field::kParameters].map();
     const auto revision = parameters.find(kRevision);
@@ -217,7 +219,8 @@ class HiveCatalog final : public Catalog {
     return entry[table_field::kParameters].map()[kRevision];
   }
 
-  // The metastore compares types by position, so it would take a dropped column for a change of type.
+  // The metastore compares column types by position, so it would take a dropped column for a change of type.
+  // To avoid that, the list is first truncated at the first column whose type differs.
   bool ReplaceColumns(const TableName& name, const Thrift& stored, const Thrift& changed) {
     const auto columns = [](const Thrift& entry) -> const std::vector<Thrift>& {
       return entry[table_field::kStorage][storage_field::kColumns].items();
@@ -233,14 +236,15 @@ class HiveCatalog final : public Catalog {
     return Swap(name, stored, changed);
   }
 
-  // The metastore moves the files of a managed table that it renames, so the table is external meanwhile.
+  // The metastore moves the files of a managed table that it renames, so the table is made external for the
+  // rename, and restored afterwards.
   bool Rename(const TableName& from, const TableName& to, const Thrift& stored, Thrift changed) {
-    if (metastore_->FindTable(to) || !Swap(from, stored, Pinned(changed))) return false;
+    if (metastore_->FindTable(to) || !Swap(from, stored, AsExternal(changed))) return false;
     const Thrift unmoved = changed;
     changed.Set(table_field::kDatabase, Thrift::Text(Lower(to.database)))
         .Set(table_field::kName, Thrift::Text(Lower(to.table)));
     try {
-      metastore_->AlterTable(from, Pinned(changed));
+      metastore_->AlterTable(from, AsExternal(changed));
     } catch (const Error&) {
       const std::optional<Thrift> found = metastore_->FindTable(to);
       if (!found || IdOf(*found) != IdOf(changed)) {
@@ -257,7 +261,7 @@ class HiveCatalog final : public Catalog {
   const std::string warehouse_;
   const std::shared_ptr<Storage> storage_;
   const LockPolicy policy_;
-  Locks locks_;  // Its threads use the metastore, so it ends first.
+  Locks locks_;  // Declared last: its threads use the metastore, so it must be destroyed first.
 };
 
 }  // namespace

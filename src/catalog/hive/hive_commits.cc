@@ -24,13 +24,15 @@ class Watcher final : public CommitWatcher {
     if (!entry) return;  // CREATE TABLE ... AS stages its rows first.
     const Thrift& storage = (*entry)[table_field::kStorage];
     TextMap parameters = (*entry)[table_field::kParameters].map();
-    const std::string_view kind = !storage[storage_field::kBucketColumns].items().empty() ||
-                                          parameters.contains("spark.sql.sources.schema.numBuckets")
-                                      ? "bucketed"
-                                  : storage[storage_field::kHasSubdirectories].number() != 0
-                                      ? "skewed into directories"
-                                  : EqualsIgnoreCase(parameters["transactional"], "true") ? "transactional"
-                                                                                          : "";
+    std::string_view kind;
+    if (!storage[storage_field::kBucketColumns].items().empty() ||
+        parameters.contains("spark.sql.sources.schema.numBuckets")) {
+      kind = "bucketed";
+    } else if (storage[storage_field::kHasSubdirectories].number() != 0) {
+      kind = "skewed into directories";
+    } else if (EqualsIgnoreCase(parameters["transactional"], "true")) {
+      kind = "transactional";
+    }
     if (kind.empty()) return;
     Fail(ErrorCode::kUnsupported,
          "{} is {} in the Hive metastore, so other engines would misread lochan's files. Write it with the "
@@ -43,7 +45,7 @@ class Watcher final : public CommitWatcher {
     const bool partitioned = !table.schema.partition_keys.empty();
     std::optional<Thrift> entry = metastore_->FindTable(table.name);
     if (!entry || !HasSameKeys(table, *entry)) {
-      // The commit is decided, and trying again would not help.
+      // The commit is decided, and retrying would not help, so only warn.
       if (role_ == Role::kCopy) metastore_->context().Warn(NoCounterpart(table).what());
       return;
     }
@@ -56,13 +58,14 @@ class Watcher final : public CommitWatcher {
       registry->Unregister(dropped);
       Register(*registry, written, has_snapshots ? Statistics::kKeep : Statistics::kReplace);
     }
-    if (!has_snapshots) WithdrawStatistics(table.name, std::move(*entry));
+    if (!has_snapshots) RemoveStatistics(table.name, std::move(*entry));
   }
 
  private:
   using Statistics = PartitionRegistry::Statistics;
 
-  // A partition that the metastore cannot hold must neither keep the commit open nor keep out the others.
+  // A partition that the metastore cannot hold must not keep the commit open or block the other partitions.
+  // So a refused batch is halved until that partition is alone, and it is skipped with a warning.
   void Register(PartitionRegistry& registry, const std::vector<RegisteredPartition>& partitions,
                 Statistics existing) const {
     try {
@@ -89,11 +92,12 @@ class Watcher final : public CommitWatcher {
                    option::kHiveSyncUrl.key, table.name.ToString(), Join(table.schema.partition_keys, ", "))};
   }
 
-  // Hive would otherwise answer count(*) from them.
-  void WithdrawStatistics(const TableName& name, Thrift entry) const {
+  // Removes the table's statistics, which the write has made stale. Hive would otherwise answer count(*) from
+  // them.
+  void RemoveStatistics(const TableName& name, Thrift entry) const {
     TextMap parameters = entry[table_field::kParameters].map();
     const std::size_t before = parameters.size();
-    WithdrawClaims(parameters);
+    RemoveAccuracyParameters(parameters);
     for (const char* key : {"numRows", "numFiles", "totalSize"}) parameters.erase(key);
     if (parameters.size() == before) return;
     metastore_->AlterTable(name, entry.Set(table_field::kParameters, Thrift::Map(parameters)));

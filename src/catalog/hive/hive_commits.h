@@ -10,8 +10,8 @@ namespace lochan::hive {
 /// write makes stale, and registers the partitions of a table that has no registry.
 std::shared_ptr<CommitWatcher> MakeWatcher(std::shared_ptr<Metastore> metastore);
 
-/// The same for a table that another catalog defines. The metastore must have one of its name and partition
-/// keys.
+/// The same for a table that another catalog defines. The metastore must have a table with the same name and
+/// partition keys.
 std::shared_ptr<CommitWatcher> MakeSyncWatcher(std::string_view address, const Options& connection,
                                                const Context& context);
 

@@ -25,10 +25,10 @@ constexpr int kWaiting = 2;
 constexpr int kExclusive = 3;
 constexpr std::string_view kAgentStart = "lochan ";
 
-// The metastore folds the names of tables, but not those of locks.
+// The metastore lower-cases table names but not lock names, so that is done here.
 TableName LockName(const LockTarget& target) { return {Lower(target.database), Lower(ObjectNameOf(target))}; }
 
-// Oldest first.
+// The table's locks, both held and waiting, oldest first.
 std::vector<Thrift> Queue(Metastore& metastore, const TableName& name) {
   const Thrift request = Thrift::Struct({Thrift::Text(name.database), Thrift::Text(name.table)});
   std::vector<Thrift> locks =
@@ -50,7 +50,8 @@ Thrift RequestLock(Metastore& metastore, const TableName& name, const std::strin
   return metastore.Send({"lock " + name.ToString(), "lock", {request}, Call::Repeat::kUnsafe});
 }
 
-// By the metastore's clock. It is the present if one of the locks has just been asked for or about.
+// The newest heartbeat of `locks`, by the metastore's clock. It serves as the current time if one of the
+// locks has just been requested or checked.
 std::int64_t LastHeartbeat(const std::vector<Thrift>& locks) {
   std::int64_t last = 0;
   for (const Thrift& lock : locks) last = std::max(last, lock[shown_lock_field::kLastHeartbeat].number());
@@ -86,7 +87,7 @@ void Unlock(Metastore& metastore, const TableName& name, std::int64_t id) {
       1, {"release the lock of " + name.ToString(), "unlock", {Thrift::Struct({Thrift::I64(id)})}});
 }
 
-// The metastore does not tell its time, but it stamps a new lock with it.
+// The metastore has no call that returns its time, so take a dummy lock and read its timestamp.
 std::int64_t MetastoreTime(Metastore& metastore, const TableName& beside) {
   const TableName name{beside.database, "$clock"};
   const std::int64_t id = RequestLock(metastore, name, NewLeaseOwner())[1].number();
@@ -109,7 +110,7 @@ class Locks::TableLock final : public Lock {
  private:
   void Take() override {
     context_.ThrowIfCancelled();
-    // A lock that could not be released would make this writer wait for itself.
+    // Remove an earlier lock whose release failed, or this writer would wait for itself.
     Withdraw();
     const milliseconds lifetime = locks_.Lifetime();
     try {
@@ -150,7 +151,7 @@ class Locks::TableLock final : public Lock {
     return reply[2].number();
   }
 
-  // Asking counts as a heartbeat. 0 if there is no such lock.
+  // The state of this lock in the metastore, or 0 if it is gone. The call also counts as a heartbeat.
   std::int64_t State() {
     const std::optional<Thrift> reply = metastore_.SendUnless(
         3, {"check the lock of " + name_.ToString(), "check_lock", {Thrift::Struct({Thrift::I64(id_)})}});
@@ -166,7 +167,7 @@ class Locks::TableLock final : public Lock {
       if (waited >= times.timeout) {
         Fail(ErrorCode::kLockUnavailable,
              "The lock of {} is held by {}, and did not come free in {} s. Try again, or raise '{}'.",
-             name_.ToString(), Ahead(), static_cast<double>(times.timeout.count()) / 1000,
+             name_.ToString(), DescribeBlocker(), static_cast<double>(times.timeout.count()) / 1000,
              option::kLockTimeout.key);
       }
       if (waited >= next_look) {
@@ -177,7 +178,7 @@ class Locks::TableLock final : public Lock {
         context_.Warn(
             Format("Waiting for the lock of {}, which is held by {}. If that writer has died, the lock is "
                    "free in at most {} s.",
-                   name_.ToString(), Ahead(), lifetime.count() / 1000));
+                   name_.ToString(), DescribeBlocker(), lifetime.count() / 1000));
       }
       const BackoffPolicy backoff{10ms, std::min(times.max_sleep, lifetime / 3)};
       context_.Sleep(std::min(backoff.AfterWaiting(waited), times.timeout - waited));
@@ -190,7 +191,8 @@ class Locks::TableLock final : public Lock {
     }
   }
 
-  // The metastore's own reaper does this too, but Hive 2 runs it only together with the compactor.
+  // Releases the locks ahead of this one whose owners have died or timed out. The metastore's reaper also
+  // removes timed-out locks, but Hive 2 runs it only together with the compactor.
   void BreakDeadLocks(milliseconds lifetime) {
     try {
       const std::vector<Thrift> queue = Queue(metastore_, name_);
@@ -210,7 +212,7 @@ class Locks::TableLock final : public Lock {
     }
   }
 
-  std::string Ahead() {
+  std::string DescribeBlocker() {
     try {
       for (const Thrift& lock : Queue(metastore_, name_)) {
         if (lock[shown_lock_field::kId].number() != id_) return HolderOf(lock, 0).description;
@@ -233,7 +235,8 @@ class Locks::TableLock final : public Lock {
     locks_.workers_.Start(renewal_);
   }
 
-  // A request whose reply was lost is found by its agent.
+  // Releases the lock, or cancels the request for it. If the reply to the request was lost its id is unknown,
+  // so it is found by its agent text.
   void Withdraw() {
     if (agent_.empty()) return;
     if (id_ != 0) {
@@ -252,7 +255,7 @@ class Locks::TableLock final : public Lock {
   Metastore& metastore_;
   const TableName name_;
   const Context context_;
-  std::string agent_;  // Empty unless the metastore may have a request of this lock's.
+  std::string agent_;  // Set while the metastore may hold a request from this object.
   std::int64_t id_ = 0;
   std::shared_ptr<const RenewalWorkers::Renewal> renewal_;
   bool warned_ = false;

@@ -5,8 +5,8 @@
 
 namespace lochan::hive {
 
-/// The metastore's exclusive locks on tables, which Paimon's Hive catalog takes too. It must outlive those
-/// that it makes.
+/// The metastore's exclusive locks on tables, which Paimon's Hive catalog takes too. This object must outlive
+/// the locks that it makes.
 class Locks {
  public:
   Locks(Metastore& metastore, const Options& options, const LeaseTimes& times);
@@ -14,8 +14,8 @@ class Locks {
   std::unique_ptr<Lock> Make(const LockTarget& target, const Context& context);
 
   std::optional<LockHolder> FindHolder(const LockTarget& target);
-  /// Also takes out of the queue those who have waited in silence that long. Leaves Hive's transactions and
-  /// readers alone.
+  /// Releases the writers' locks, held or waiting, that have had no heartbeat for `silence`. Leaves Hive's
+  /// transactions and readers alone.
   std::optional<LockHolder> Break(const LockTarget& target, std::chrono::milliseconds silence);
 
  private:

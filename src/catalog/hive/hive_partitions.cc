@@ -33,10 +33,11 @@ PartitionStatistics StatisticsOf(const Thrift& partition) {
   return statistics;
 }
 
-// Unknown is -1, as Hive has it. If it were left out, the metastore would list the files.
+// An unknown count is stored as -1, as Hive does. If it were left out, the metastore would list the files to
+// compute it.
 void StoreStatistics(const PartitionStatistics& statistics, Thrift& partition) {
   TextMap parameters = partition[partition_field::kParameters].map();
-  WithdrawClaims(parameters);
+  RemoveAccuracyParameters(parameters);
   for (const auto& [key, count] : kCounts) parameters[key] = std::to_string((statistics.*count).value_or(-1));
   partition.Set(partition_field::kParameters, Thrift::Map(parameters));
 }
@@ -55,6 +56,8 @@ class Registry final : public PartitionRegistry {
   // The metastore selects names by whole values only, so the rest of a prefix is matched here.
   Partitions Find(const PartitionNames::Spellings& wanted) override {
     std::set<std::string> names = PossibleNames(wanted.exact);
+
+    // Split each prefix into its whole leading values and the start of the next value.
     std::map<PartitionSpelling::Values, std::vector<std::string>> starts;
     for (const std::string_view prefix : wanted.prefixes) {
       const std::size_t slash = prefix.rfind('/');
@@ -67,6 +70,7 @@ class Registry final : public PartitionRegistry {
       for (const auto& values : spelling_.PossibleValuesOf(prefix.substr(0, slash)))
         starts[values].push_back(start);
     }
+
     for (const auto& [values, choices] : starts) {
       for (const std::string& name : Names(values)) {
         const std::vector<std::string_view> segments = Split(name, '/');
@@ -99,9 +103,9 @@ class Registry final : public PartitionRegistry {
           dropped.push_back(spelling_.HiveName(partition[partition_field::kValues].texts()));
       }
       if (dropped.empty()) continue;
-      // The data is not deleted, a missing one is passed over, and no result is wanted.
+      // The request's flags: keep the data, skip missing partitions, and return no result.
       Thrift request = Thrift::Struct(
-          About({Thrift::Struct({Thrift::Texts(dropped)}), Thrift::Bool(false), Thrift::Bool(true)}));
+          WithTableName({Thrift::Struct({Thrift::Texts(dropped)}), Thrift::Bool(false), Thrift::Bool(true)}));
       metastore_.Send({What("drop"), "drop_partitions_req", {request.Set(8, Thrift::Bool(false))}});
     }
   }
@@ -113,7 +117,7 @@ class Registry final : public PartitionRegistry {
     return Format("{} partitions of {}", verb, name_.ToString());
   }
 
-  std::vector<Thrift> About(std::vector<Thrift> rest) const {
+  std::vector<Thrift> WithTableName(std::vector<Thrift> rest) const {
     rest.insert(rest.begin(), {Thrift::Text(Lower(name_.database)), Thrift::Text(Lower(name_.table))});
     return rest;
   }
@@ -125,10 +129,12 @@ class Registry final : public PartitionRegistry {
   }
 
   std::vector<std::string> Names(const PartitionSpelling::Values& leading) {
-    TableStorage();  // A table that is gone would seem to have none.
+    TableStorage();  // Throws if the table is gone, which would otherwise look like an empty list.
     const Thrift all = Thrift::I16(-1);
-    if (leading.empty()) return metastore_.Send({What("list"), "get_partition_names", About({all})}).texts();
-    return metastore_.Send({What("list"), "get_partition_names_ps", About({Thrift::Texts(leading), all})})
+    if (leading.empty())
+      return metastore_.Send({What("list"), "get_partition_names", WithTableName({all})}).texts();
+    return metastore_
+        .Send({What("list"), "get_partition_names_ps", WithTableName({Thrift::Texts(leading), all})})
         .texts();
   }
 
@@ -143,12 +149,13 @@ class Registry final : public PartitionRegistry {
   void Fetch(const std::vector<std::string>& names, const std::function<void(const Thrift&)>& take) {
     for (const auto batch : names | std::views::chunk(kBatch)) {
       const Thrift found =
-          metastore_.Send({What("find"), "get_partitions_by_names", About({Thrift::Texts(batch)})});
+          metastore_.Send({What("find"), "get_partitions_by_names", WithTableName({Thrift::Texts(batch)})});
       for (const Thrift& partition : found.items()) take(partition);
     }
   }
 
-  // By their directories' names, which may be others than those asked for.
+  // The stored partitions that `names` may refer to, keyed by directory name. A key can differ from the name
+  // that was asked for, since several directory names can have the same values in Hive.
   std::map<std::string, Thrift> Stored(std::span<const std::string> names) {
     const std::set<std::string> possible = PossibleNames(names);
     std::map<std::string, Thrift> stored;
@@ -208,6 +215,7 @@ class Registry final : public PartitionRegistry {
     std::map<std::string, Thrift> stored = Stored(names);
     std::map<PartitionSpelling::Values, std::string> taken;
     for (const auto& [name, entry] : stored) taken.emplace(entry[partition_field::kValues].texts(), name);
+
     std::vector<Thrift> added;
     std::vector<Thrift> changed;
     for (RegisteredPartition partition : partitions) {
@@ -222,20 +230,21 @@ class Registry final : public PartitionRegistry {
         Thrift& entry = changed.emplace_back(found->second);
         if (existing == Statistics::kAdd) partition.statistics.Add(StatisticsOf(entry));
         StoreStatistics(partition.statistics, entry);
-        // Hive reads a partition by its own columns, and new files may have more.
+        // Hive reads a partition with the partition's own column list, and new files may have more columns.
         entry.Edit(partition_field::kStorage)
             .Set(storage_field::kColumns, TableStorage()[storage_field::kColumns]);
       }
     }
+
     if (!added.empty()) {
-      // One that exists is passed over, and no result is wanted.
-      const Thrift request =
-          Thrift::Struct(About({Thrift::Structs(std::move(added)), Thrift::Bool(true), Thrift::Bool(false)}));
+      // The request's flags: skip partitions that exist, and return no result.
+      const Thrift request = Thrift::Struct(
+          WithTableName({Thrift::Structs(std::move(added)), Thrift::Bool(true), Thrift::Bool(false)}));
       metastore_.Send({What("register"), "add_partitions_req", {request}});
     }
     if (changed.empty()) return;
     metastore_.Send({What("update"), "alter_partitions_with_environment_context",
-                     About({Thrift::Structs(std::move(changed)), WithoutMeasuring()})});
+                     WithTableName({Thrift::Structs(std::move(changed)), WithoutMeasuring()})});
   }
 
   Metastore& metastore_;
@@ -250,7 +259,7 @@ std::shared_ptr<PartitionRegistry> MakeRegistry(Metastore& metastore, const Tabl
   return std::make_shared<Registry>(metastore, table);
 }
 
-void WithdrawClaims(TextMap& parameters) {
+void RemoveAccuracyParameters(TextMap& parameters) {
   std::erase_if(parameters, [](const auto& entry) {
     return entry.first == "COLUMN_STATS_ACCURATE" || entry.first == "rawDataSize" ||
            entry.first.starts_with("spark.sql.statistics.");

@@ -5,12 +5,12 @@
 
 namespace lochan::hive {
 
-/// The partitions of the metastore's table of that name. It has no transactions, and no file is ever deleted.
-/// `metastore` must outlive it.
+/// The registry of the metastore's table with the name of `table`. It has no transactions, and never deletes
+/// a file. `metastore` must outlive it.
 std::shared_ptr<PartitionRegistry> MakeRegistry(Metastore& metastore, const TableDefinition& table);
 
-/// Takes out of a table's or a partition's parameters what lets an engine answer a query from statistics
-/// alone.
-void WithdrawClaims(TextMap& parameters);
+/// Removes, from a table's or a partition's parameters, those that let an engine answer a query from
+/// statistics alone.
+void RemoveAccuracyParameters(TextMap& parameters);
 
 }  // namespace lochan::hive

@@ -10,7 +10,8 @@ namespace {
 
 using enum TypeKind;
 
-// Hive takes no other name, in quotes or not. Spark takes it in backticks.
+// Hive accepts only letters, digits and `_` in a field's name, even in quotes. Spark accepts other names in
+// backticks.
 std::string FieldName(const std::string& name) {
   if (std::ranges::all_of(name, [](char c) { return IsLetter(c) || IsDigit(c) || c == '_'; })) return name;
   std::string quoted = "`";
@@ -18,7 +19,8 @@ std::string FieldName(const std::string& name) {
   return quoted + "`";
 }
 
-// A field's name may hold spaces and dots without quotes, so SQL's tokens do not serve.
+// Parses Hive's type names. The SQL tokenizer cannot be used, because a field's name may hold spaces and dots
+// without quotes.
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text), rest_(text) {}
@@ -108,11 +110,10 @@ std::string HiveTypeOf(const DataType& type, std::string_view time) {
   std::vector<std::string> children;
   for (const Field& child : type.children)
     children.push_back((type.kind == kRow ? FieldName(child.name) + ":" : "") + HiveTypeOf(child.type, time));
-  return Format("{}<{}>",
-                type.kind == kArray ? "array"
-                : type.kind == kMap ? "map"
-                                    : "struct",
-                Join(children, ","));
+  const std::string inner = Join(children, ",");
+  if (type.kind == kArray) return Format("array<{}>", inner);
+  if (type.kind == kMap) return Format("map<{}>", inner);
+  return Format("struct<{}>", inner);
 }
 
 DataType ParseHiveType(std::string_view text) { return Parser(text).Whole(); }

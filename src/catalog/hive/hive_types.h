@@ -7,7 +7,7 @@ namespace lochan::hive {
 /// The nearest of Hive's types. Hive has no time of day: `time` is the type that stands for it.
 std::string HiveTypeOf(const DataType& type, std::string_view time);
 
-/// Throws kUnsupported, with a message that is a clause, for a type that lochan lacks.
+/// For a type that lochan lacks, throws kUnsupported with a message that completes "it has ...".
 DataType ParseHiveType(std::string_view text);
 
 }  // namespace lochan::hive

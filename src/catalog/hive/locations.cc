@@ -7,7 +7,7 @@
 
 namespace lochan::hive {
 
-// One without a scheme is on the metastore's default file system, which may be any.
+// A location without a scheme is on the metastore's default file system, which lochan does not know.
 std::optional<std::string> PathOf(std::string_view location) {
   if (!location.starts_with("file:/") && SchemeOf(location).empty()) return std::nullopt;
   try {

@@ -14,7 +14,7 @@
 namespace lochan::hive {
 namespace {
 
-// Without the stack trace that may follow, or anything that a terminal would obey.
+// The metastore's message without its stack trace, and without control characters that a terminal would obey.
 std::string FirstLine(std::string_view message) {
   std::string line(Trim(message.substr(0, std::min<std::size_t>(message.find('\n'), 500))));
   std::ranges::replace_if(line, [](char c) { return static_cast<unsigned char>(c) < ' '; }, ' ');
@@ -31,6 +31,7 @@ Metastore::Metastore(std::string_view address, const Options& options, const Con
       retries_(options.Number(option::kHiveRetries)),
       context_(context) {}
 
+// An idle connection that is still good, or else a new one to the first endpoint that accepts it.
 std::unique_ptr<Connection> Metastore::Borrow() {
   std::unique_lock lock(mutex_);
   while (!idle_.empty()) {
@@ -50,6 +51,8 @@ std::unique_ptr<Connection> Metastore::Borrow() {
   }
 }
 
+// Sends a call. After a failure to connect, or a lost reply to a call that is safe to repeat, it backs off
+// and retries, starting at the next endpoint.
 Reply Metastore::Exchange(Call& call) {
   const Thrift arguments = Thrift::Struct(std::move(call.arguments));
   for (std::int64_t attempt = 0;; ++attempt) {
@@ -64,14 +67,14 @@ Reply Metastore::Exchange(Call& call) {
       if (error.code() == ErrorCode::kCancelled) throw;
       const bool in_doubt = connection && call.repeat == Call::Repeat::kUnsafe;
       if (in_doubt || attempt == retries_ || error.code() == ErrorCode::kCorrupt || context_.cancelled()) {
-        const Error failure(
-            ErrorCode::kIo,
-            Format(
-                "Cannot {} in the Hive metastore {}: {}. {}", call.what, address_, error.what(),
-                in_doubt ? "It may have been done all the same, so look before you try again."
-                : connection
-                    ? "Check the address, and that it needs no Kerberos, TLS or framing, which lochan lacks."
-                    : "Check the address, and that it is running."));
+        std::string_view remedy = "Check the address, and that it is running.";
+        if (in_doubt) {
+          remedy = "It may have been done all the same, so look before you try again.";
+        } else if (connection) {
+          remedy = "Check the address, and that it needs no Kerberos, TLS or framing, which lochan lacks.";
+        }
+        const Error failure(ErrorCode::kIo, Format("Cannot {} in the Hive metastore {}: {}. {}", call.what,
+                                                   address_, error.what(), remedy));
         throw error.code() == ErrorCode::kCorrupt ? failure : Transient(failure);
       }
     }

@@ -9,7 +9,7 @@
 
 namespace lochan::hive {
 
-/// How many tables or partitions one call carries: what Hive's own client takes.
+/// How many tables or partitions one call carries: the same as in Hive's own client.
 inline constexpr std::size_t kBatch = 300;
 
 struct Call {
@@ -27,14 +27,14 @@ class Rejection : public Error {
  public:
   Rejection(const Error& error, int position) : Error(error), position_(position) {}
 
-  /// Its number among those that the method declares; 0 for any other.
+  /// The exception's field number among those that the Thrift method declares; 0 for an undeclared one.
   int position() const { return position_; }
 
  private:
   int position_;
 };
 
-/// A client of a Hive metastore. Making one does no I/O. Thread-safe: calls at the same time each have a
+/// A client of a Hive metastore. Making one does no I/O. Thread-safe: each concurrent call has its own
 /// connection.
 class Metastore {
  public:
@@ -42,13 +42,14 @@ class Metastore {
 
   const Context& context() const { return context_; }
 
-  /// What the method returns. Throws a Rejection, or kIo if there was no answer.
+  /// Returns the method's result. Throws a Rejection, or kIo if there was no answer.
   Thrift Send(Call call);
-  /// Nothing if it is rejected with the exception at that position.
+  /// As Send(), but returns nothing if the call is rejected with the exception at `position`.
   std::optional<Thrift> SendUnless(int position, Call call);
 
   std::optional<Thrift> FindTable(const TableName& name);
-  /// With `guard`, a metastore that can refuses unless that parameter still has that value.
+  /// `guard` is a table parameter with its expected value. A metastore that supports the check refuses the
+  /// change if the value differs; others ignore the guard.
   void AlterTable(const TableName& name, Thrift table, const std::optional<TextMap::value_type>& guard = {});
 
  private:
@@ -68,7 +69,8 @@ class Metastore {
 /// The environment context that stops the metastore from listing files to measure them.
 Thrift WithoutMeasuring(TextMap more = {});
 
-/// What a client must claim in order to be shown every table, if only to refuse it.
+/// The client capabilities without which the metastore hides some tables. lochan must see those tables, if
+/// only to refuse them.
 Thrift Capabilities();
 
 /// The name of this process's user.

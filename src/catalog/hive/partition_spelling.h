@@ -8,17 +8,17 @@
 
 namespace lochan::hive {
 
-/// Between the name of a partition's directory and the values by which Hive knows the partition.
+/// Converts between the name of a partition's directory and the values by which Hive knows the partition.
 class PartitionSpelling {
  public:
   using Values = std::vector<std::string>;
 
   explicit PartitionSpelling(const TableDefinition& table);
 
-  /// What Hive makes sense of: its own word for null, and dates as `2026-05-01`. `name` may lack its last
-  /// levels.
+  /// The values as Hive expects them: with its own word for null, and dates as `2026-05-01`. `name` may lack
+  /// its last levels.
   Values ValuesOf(std::string_view name) const;
-  /// Those, and what MSCK in Hive would have registered.
+  /// Both ValuesOf(name) and the unconverted values, which Hive's MSCK would have registered.
   std::set<Values> PossibleValuesOf(std::string_view name) const;
   std::string HiveName(const Values& values) const;
 

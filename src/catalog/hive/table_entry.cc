@@ -24,7 +24,7 @@ constexpr Classes kUnreadableClasses = {"org.apache.hadoop.mapred.FileInputForma
                                         "org.apache.hadoop.mapred.FileOutputFormat", kTextClasses.serde};
 
 constexpr const char* kId = "lochan.id";
-// Of an Iceberg table that another catalog, or none, is in charge of.
+// The parameter with the location of an Iceberg table whose commits do not go through this metastore.
 constexpr const char* kIcebergLocation = "lochan.iceberg-location";
 constexpr const char* kPurge = "external.table.purge";
 
@@ -83,13 +83,13 @@ TableDefinition Read(const Thrift& table) {
   definition.schema.comment = Parameter(table, "comment");
   const std::string location = IsIceberg(table) ? Parameter(table, "metadata_location") : DirectoryOf(table);
   const std::optional<std::string> path = PathOf(location);
-  // Only the scheme is repeated: the rest may hold keys.
+  // The message shows only the scheme, since the rest may hold credentials.
   if (!path) {
-    Fail(ErrorCode::kUnsupported, "{}",
-         location.contains(":/")
-             ? Format("its files at {}:// or a malformed address", location.substr(0, location.find(':')))
-         : IsIceberg(table) ? "no 'metadata_location'"
-                            : "no full location");
+    if (location.contains(":/")) {
+      Fail(ErrorCode::kUnsupported, "its files at {}:// or a malformed address",
+           location.substr(0, location.find(':')));
+    }
+    Fail(ErrorCode::kUnsupported, "{}", IsIceberg(table) ? "no 'metadata_location'" : "no full location");
   }
   definition.location = *path;
   return definition;
@@ -140,7 +140,8 @@ TableDefinition DefinitionOf(const Thrift& table) {
   }
 }
 
-// A table that is refused still owns its files. It is given as the kind that lochan never changes.
+// A table that lochan cannot read still owns its files. It is reported as an Iceberg table, the kind that
+// lochan never changes.
 std::optional<TableDefinition> OutlineOf(const Thrift& table) {
   const std::optional<std::string> path = PathOf(DirectoryOf(table));
   if (!path) return std::nullopt;
@@ -166,6 +167,7 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like) {
       .Set(storage_field::kParameters, Thrift::Map({}))
       .Edit(storage_field::kSerde)
       .Set(serde_field::kParameters, Thrift::Map({}));
+
   bool has_keys = true;
   if (&table.kind() == &IcebergKind()) {
     SetClasses(kUnreadableClasses, storage);
@@ -180,6 +182,7 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like) {
     SetClasses(ClassesOf(table.schema.options.Text(option::kFileFormat)), storage);
   }
   storage.Set(storage_field::kLocation, Thrift::Text(LocationOf(directory, like)));
+
   Thrift entry;
   entry.Set(table_field::kName, Thrift::Text(Lower(table.name.table)))
       .Set(table_field::kDatabase, Thrift::Text(Lower(table.name.database)))
@@ -204,7 +207,7 @@ void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Th
            "Spark keeps its own list of the columns of {}, and would miss a new one. Add it there.",
            after.name.ToString());
     }
-    // A directory table only gains columns, and those that it has stay as Hive spells them.
+    // A directory table only gains columns, and the existing columns keep Hive's spelling.
     std::vector<Thrift> columns =
         DataColumns(schema, schema.partition_keys, TimeType(schema.options.Text(option::kFileFormat)))
             .items();
@@ -220,7 +223,7 @@ void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Th
   table.Set(table_field::kParameters, Thrift::Map(parameters));
 }
 
-Thrift Pinned(Thrift table) {
+Thrift AsExternal(Thrift table) {
   TextMap parameters = table[table_field::kParameters].map();
   if (!Named(table).external) parameters[kPurge] = "TRUE";
   parameters["EXTERNAL"] = "TRUE";

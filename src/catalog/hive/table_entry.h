@@ -5,7 +5,7 @@
 #include "catalog/hive/thrift.h"
 #include "table/table.h"
 
-/// Between a table's definition and the metastore's entry for it.
+/// Converts between a table's definition and the metastore's entry for it.
 namespace lochan::hive {
 
 /// A parameter that lochan changes whenever it changes the entry.
@@ -13,17 +13,17 @@ inline constexpr const char* kRevision = "lochan.revision";
 
 std::string IdOf(const Thrift& table);
 bool IsPaimon(const Thrift& table);
-/// Whether the metastore says which of an Iceberg table's metadata files is current.
+/// Whether it is an Iceberg table whose current metadata file is recorded in the metastore.
 bool IsIceberg(const Thrift& table);
 
-/// Whether the entry only shows other engines the columns that the table keeps in its own files.
+/// Whether the table keeps its columns in its own files, so that the entry has only a copy for other engines.
 bool HasCopyOfColumns(const TableDefinition& table);
 
-/// Whether a partition's values are those in its directory's name as they are, and not as Hive would spell
-/// them.
+/// Whether partitions are registered with the values in their directory names unchanged, instead of in Hive's
+/// spelling.
 bool RegistersDirectoryNames(const TableDefinition& table);
 
-/// Refuses, by name, a table that lochan cannot read as Hive would.
+/// Throws kUnsupported, naming the table, if lochan cannot read it as Hive would.
 TableDefinition DefinitionOf(const Thrift& table);
 
 /// For Catalog::AllTables(). Nothing if it has no files that lochan could reach.
@@ -35,8 +35,8 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like);
 /// Changes the entry's columns, options and comment, and leaves the rest as it is.
 void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Thrift& table);
 
-/// The same table as one that the metastore takes for external, and so never moves. lochan still deletes its
-/// files when it is dropped.
-Thrift Pinned(Thrift table);
+/// The entry marked as external, so that the metastore never moves its files. If the table was managed,
+/// lochan still deletes the files when it is dropped.
+Thrift AsExternal(Thrift table);
 
 }  // namespace lochan::hive

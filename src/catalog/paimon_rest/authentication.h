@@ -7,17 +7,18 @@
 
 namespace lochan::rest {
 
-/// Values by name, neither encoded.
+/// A URL's query parameters. Neither names nor values are encoded.
 using Query = std::map<std::string, std::string>;
 
 /// Adds the headers that authenticate a request. `path` is encoded, and without the address's own path.
 /// Thread-safe.
 using Authenticate = std::function<void(HttpRequest& request, const std::string& path, const Query& query)>;
 
-/// The option, or else the variable. Empty if there is none.
+/// The option `token`, or else the variable LOCHAN_TOKEN. Empty if neither is set.
 std::string BearerToken(const Options& options);
 
-/// By `token.provider`. `host` is the catalog's. Refuses options that do not go together.
+/// Chooses the authentication by `token.provider`. `host` is the catalog's host. Refuses options that do not
+/// go together.
 Authenticate AuthenticationFor(const Options& options, const std::string& host);
 
 }  // namespace lochan::rest

@@ -13,13 +13,13 @@ using nlohmann::json;
 /// How many items a page or a request holds at most.
 inline constexpr std::size_t kBatch = 1000;
 
-/// A server that has the lock's routes gives `1` for this among its `defaults`.
+/// A server that has lochan's lock routes sets this key to `1` in the `defaults` of its configuration.
 inline constexpr std::string_view kLockExtension = "lochan.lock-version";
 
-/// It gives `true` for this to a client that may not write.
+/// A server sets this key to `true` for a client that may not write.
 inline constexpr std::string_view kReadOnly = "lochan.read-only";
 
-/// A member, which the protocol lets be absent or null.
+/// A member of a JSON object, or `otherwise` if it is absent or null, as the protocol allows.
 template <typename T>
 T Member(const json& node, const char* key, T otherwise = {}) {
   const auto found = node.find(key);
@@ -37,7 +37,7 @@ TableSchema SchemaFromJson(json node);
 /// The registry's name for a partition's `spec`, in which null stands for the default partition.
 std::string NameOfSpec(const json& spec, const TableSchema& schema);
 
-/// With `spec`. Unknown is negative.
+/// The JSON includes the partition's `spec`. A negative number stands for an unknown one.
 json StatisticsToJson(const std::string& name, const PartitionStatistics& statistics);
 PartitionStatistics StatisticsFromJson(const json& node);
 

@@ -19,7 +19,8 @@ using enum HttpReply::Outcome;
 
 constexpr std::string_view kHeaderStart = "header.";
 
-// Returns it without a trailing slash. The error does not repeat it, because it may hold a secret.
+// Checks the address, and returns it without a trailing slash. The error does not quote the address, because
+// it may hold a secret.
 std::string Checked(std::string_view address) {
   // An '@' that is parsed as part of the path may still be the end of a password.
   if (!ParseUrl(address) || address.find_first_of("@?# ") != std::string_view::npos) {
@@ -35,7 +36,7 @@ bool IsPlainHttpBeyondLoopback(const std::string& address) {
   return url.scheme == "http" && !IsLoopback(url.host);
 }
 
-// Null unless it is an object.
+// Parses a reply's body. Returns null unless it is a JSON object; an empty body counts as one.
 json ObjectIn(const std::string& body) {
   try {
     json node = ParseJson(Trim(body).empty() ? "{}" : body);
@@ -45,7 +46,7 @@ json ObjectIn(const std::string& body) {
   }
 }
 
-// What a catalog says goes to a terminal, and may quote the request.
+// Makes a catalog's error text safe to print: it may quote the request's secrets, or hold control characters.
 std::string RedactAndTruncate(std::string text, const HttpRequest& request, const Options& options) {
   std::vector<std::string> secrets = {BearerToken(options)};
   for (const auto& [name, value] : request.headers) {
@@ -63,7 +64,18 @@ std::string RedactAndTruncate(std::string text, const HttpRequest& request, cons
   return text.empty() || text.ends_with('.') || text.ends_with('?') ? text : text + ".";
 }
 
-bool MayPass(const Call& call, const HttpReply& reply, int status) {
+// `is_own` says that the reply came from the catalog itself, and not from a proxy.
+ErrorCode CodeOfStatus(int status, bool is_own) {
+  if (status == 401 || status == 403) return ErrorCode::kPermissionDenied;
+  if (status == 501) return ErrorCode::kUnsupported;
+  if (!is_own) return ErrorCode::kIo;
+  if (status == 400) return ErrorCode::kInvalidArgument;
+  if (status == 404) return ErrorCode::kNotFound;
+  if (status == 409) return ErrorCode::kAlreadyExists;
+  return ErrorCode::kIo;
+}
+
+bool IsRetryable(const Call& call, const HttpReply& reply, int status) {
   if (reply.outcome == kNotSent || status == 429) return true;
   return call.repeat == Call::Repeat::kSafe &&
          (reply.outcome == kLost || status == 502 || status == 503 || status == 504);
@@ -102,6 +114,9 @@ const Options& Api::options() {
   if (exposed &&
       (!BearerToken(own_options_).empty() || std::ranges::any_of(own_options_.values(), is_sent_secret)))
     refuse_to_expose("Your token");
+
+  // Fetch the server's configuration. Its overrides win over the session's options, and those over its
+  // defaults.
   const Query query = warehouse_.empty() ? Query() : Query{{"warehouse", warehouse_}};
   const json config =
       Exchange(Call::Get("read the catalog's configuration", "", query), "/v1/config", own_options_);
@@ -123,7 +138,7 @@ json Api::Send(const Call& call) {
 }
 
 std::optional<json> Api::Find(const Call& call) {
-  options();  // Its "not found" is not this call's.
+  options();  // Fetched first, so that a 404 for the configuration is not taken for this call's.
   try {
     return Send(call);
   } catch (const Rejection& rejection) {
@@ -132,7 +147,7 @@ std::optional<json> Api::Find(const Call& call) {
   }
 }
 
-// An empty page may have a token, so only the lack of one ends the list.
+// An empty page may still have a next-page token, so only a missing token ends the list.
 void Api::ForEachItem(Call call, const char* key, const std::function<void(const json&)>& take) {
   call.query["maxResults"] = std::to_string(kBatch);
   std::set<std::string> tokens;
@@ -154,8 +169,11 @@ void Api::ForEachItem(Call call, const char* key, const std::function<void(const
 
 json Api::Exchange(const Call& call, const std::string& path, const Options& options) {
   HttpRequest plain{call.method, address_ + path};
-  for (char separator = '?'; const auto& [name, value] : call.query)
-    plain.url += Format("{}{}={}", std::exchange(separator, '&'), name, FormEncode(value));
+  char separator = '?';
+  for (const auto& [name, value] : call.query) {
+    plain.url += Format("{}{}={}", separator, name, FormEncode(value));
+    separator = '&';
+  }
   for (const auto& [key, value] : options.values()) {
     if (key.starts_with(kHeaderStart)) plain.headers[Lower(key.substr(kHeaderStart.size()))] = value;
   }
@@ -168,6 +186,7 @@ json Api::Exchange(const Call& call, const std::string& path, const Options& opt
     }
     plain.headers["content-type"] = "application/json";
   }
+
   const Stopwatch waited;
   bool warned = false;
   for (Backoff backoff(context_, static_cast<int>(own_options_.Number(option::kRestAttempts)));;) {
@@ -176,11 +195,11 @@ json Api::Exchange(const Call& call, const std::string& path, const Options& opt
     HttpReply reply = http_.Send(request);
     json body = reply.outcome == kAnswered ? ObjectIn(reply.body) : json();
     if (reply.status / 100 == 2 && body.is_object() && (!body.empty() || call.method != "GET")) return body;
-    // The code in the body counts for more than the status.
+    // An error code in the body takes precedence over the HTTP status.
     const bool has_code = body.contains("code") && body["code"].is_number_integer() && body["code"] >= 400;
     const int status = has_code ? body["code"].get<int>() : reply.status;
-    if (!MayPass(call, reply, status)) Throw(call, request, reply, body, status);
-    // A few quick failures are routine.
+    if (!IsRetryable(call, reply, status)) Throw(call, request, reply, body, status);
+    // A few quick failures are routine, so warn only after several, or after some seconds.
     if (backoff.has_attempts_left() && (backoff.attempts() >= 4 || waited.seconds() > 5) &&
         !std::exchange(warned, true)) {
       context_.Warn(Format(
@@ -204,10 +223,9 @@ void Api::Throw(const Call& call, const HttpRequest& request, const HttpReply& r
   const std::string_view doubt =
       in_doubt ? " It may have been done all the same: look before you try again." : "";
   if (reply.outcome != kAnswered) {
-    Fail(in_doubt               ? ErrorCode::kCommitUnknown
-         : context_.cancelled() ? ErrorCode::kCancelled
-                                : ErrorCode::kIo,
-         "Cannot {}: no answer from {} ({}). {}{}", call.what, address_, reply.body,
+    const ErrorCode cause = context_.cancelled() ? ErrorCode::kCancelled : ErrorCode::kIo;
+    Fail(in_doubt ? ErrorCode::kCommitUnknown : cause, "Cannot {}: no answer from {} ({}). {}{}", call.what,
+         address_, reply.body,
          reply.outcome == kUnusable
              ? "Check the address; for a private certificate authority, set 'rest.ca-file'."
              : "Check the address, its http or https, and that the catalog is running.",
@@ -216,22 +234,15 @@ void Api::Throw(const Call& call, const HttpRequest& request, const HttpReply& r
   const auto text = [&](const char* key) {
     return body.contains(key) && body[key].is_string() ? body[key].get<std::string>() : "";
   };
-  // A proxy's "not found" says nothing about a table.
+  // Only an error in the protocol's form is the catalog's own. A proxy's 404 says nothing about a table.
   const bool is_own = body.contains("code") || body.contains("resourceType");
-  const bool denied = status == 401 || status == 403;
-  using enum ErrorCode;
-  const ErrorCode code = in_doubt        ? kCommitUnknown
-                         : denied        ? kPermissionDenied
-                         : status == 501 ? kUnsupported
-                         : !is_own       ? kIo
-                         : status == 400 ? kInvalidArgument
-                         : status == 404 ? kNotFound
-                         : status == 409 ? kAlreadyExists
-                                         : kIo;
-  const std::string_view remedy =
-      status == 401 ? " Set LOCHAN_TOKEN to a token that it accepts, or check DLF's keys."
-      : !is_own && !denied && status < 500 ? " Check that this is a Paimon REST catalog's address."
-                                           : "";
+  const ErrorCode code = in_doubt ? ErrorCode::kCommitUnknown : CodeOfStatus(status, is_own);
+  std::string_view remedy;
+  if (status == 401) {
+    remedy = " Set LOCHAN_TOKEN to a token that it accepts, or check DLF's keys.";
+  } else if (!is_own && status != 403 && status < 500) {
+    remedy = " Check that this is a Paimon REST catalog's address.";
+  }
   const auto id = reply.headers.find("x-request-id");
   const std::string said = RedactAndTruncate(text("message"), request, own_options_);
   const Error error(
@@ -242,7 +253,7 @@ void Api::Throw(const Call& call, const HttpRequest& request, const HttpReply& r
   throw Error(error);
 }
 
-// The library's message could quote a credential.
+// Gives only the error's id, since the JSON library's message could quote a credential.
 void Api::FailMalformed(const json::exception& problem) const {
   Fail(ErrorCode::kIo,
        "A reply of the catalog {} does not follow Paimon's protocol (JSON error {}). Check the address.",

@@ -45,7 +45,7 @@ class Api {
 
   const Context& context() const { return context_; }
   const Options& own_options() const { return own_options_; }
-  /// The catalog's defaults, then the session's options, then the catalog's overrides.
+  /// The catalog's defaults, overridden by the session's options, and those by the catalog's overrides.
   const Options& options();
 
   /// Tries again while that is safe and may help. Throws a Rejection; kCommitUnknown if a call that is not
@@ -56,7 +56,7 @@ class Api {
   /// Passes on each item of the list `key`, over all pages.
   void ForEachItem(Call call, const char* key, const std::function<void(const json&)>& take);
 
-  /// Runs `read`, which takes a reply apart, and says so if that has not the protocol's form.
+  /// Runs `read`, which takes a reply apart, and throws kIo if the reply does not follow the protocol.
   template <typename Read>
   auto Reading(const Read& read) const {
     try {

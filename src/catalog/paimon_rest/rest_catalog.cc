@@ -1,7 +1,6 @@
 #include "catalog/paimon_rest/rest_catalog.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/format.h"
@@ -51,7 +50,7 @@ class RestCatalog final : public Catalog {
   void DropDatabase(const std::string& name) override {
     const std::optional<Database> stored = FindDatabase(name);
     if (!stored) return;
-    // The catalog would drop them too.
+    // The server would drop the database's tables along with it.
     if (!StoredTables(stored->name).empty())
       Fail(ErrorCode::kAlreadyExists,
            "Database {} got a table while it was being dropped. Run the statement again.", name);
@@ -72,7 +71,7 @@ class RestCatalog final : public Catalog {
     });
   }
 
-  // Those of a type or on a store that lochan lacks are left out.
+  // Tables of a type or on a store that lochan lacks are left out.
   std::vector<TableDefinition> AllTables() override {
     std::vector<TableDefinition> tables;
     for (const std::string& database : StoredDatabases()) {
@@ -128,17 +127,19 @@ class RestCatalog final : public Catalog {
   Traits traits() const override { return {.keeps_files = true}; }
 
   CatalogServices ServicesFor(const TableDefinition& table) override {
-    CatalogServices services{.storage = Reaching(table),
+    CatalogServices services{.storage = StorageFor(table),
                              .locks = std::make_shared<Locks>(
                                  *this, table.external && table.kind().traits().needs_lock_on_any_store),
                              .registry = MakeRegistry(api_, table)};
-    // The catalog would refuse a commit only after its files had changed, if it were asked at all.
+    // With a read-only token, refuse writes at the storage. A commit changes files before it calls the
+    // catalog, and may not call it at all.
     if (api_.options().Is({kReadOnly}, "true")) {
       services.storage = ReadOnly(
           services.storage, Format("Cannot change {}: the token is read-only. Use one that is read-write.",
                                    table.name.ToString()));
     }
-    // Java commits to an external table behind the catalog's back, so only its files can be trusted.
+    // Java commits to an external table without telling the catalog, so only the table's files can be
+    // trusted.
     if (!table.external) services.publisher = MakePublisher(api_, table);
     return services;
   }
@@ -173,7 +174,9 @@ class RestCatalog final : public Catalog {
     RestCatalog& catalog_;
     const bool is_needed_;
   };
-  std::shared_ptr<Storage> Reaching(const TableDefinition& table) {
+
+  // The storage for a table's files: with the catalog's credentials if it vends them, and else the session's.
+  std::shared_ptr<Storage> StorageFor(const TableDefinition& table) {
     if (table.external || !AbilitiesOf(table.location).is_remote ||
         !api_.options().Is(option::kDataToken, "true"))
       return storage_;
@@ -222,7 +225,8 @@ class RestCatalog final : public Catalog {
     return UnlessTaken("create the database " + database.name, "/databases", body);
   }
 
-  // Files in the way are a conflict too, but not about the name.
+  // Sends a request that takes a name, and returns false if the name is taken. A 409 about anything else,
+  // such as files in the way, is thrown.
   bool UnlessTaken(const std::string& what, const std::string& path, const json& body) {
     try {
       api_.Send(Call::Post(what, path, body, kUnsafe));
@@ -240,7 +244,7 @@ class RestCatalog final : public Catalog {
   const LockPolicy policy_;
   std::map<std::pair<TableName, std::string>, std::shared_ptr<Storage>> storages_;  // By name and location.
   bool warned_ = false;
-  RenewalWorkers workers_;  // They use the API, so they end first.
+  RenewalWorkers workers_;  // Declared last: the workers use the API, so they must stop first.
 };
 
 }  // namespace

@@ -29,7 +29,8 @@ class RestPublisher final : public SnapshotPublisher {
     }
   }
 
-  // It is never sent twice: the second would be told that it lost a race. The committer looks instead.
+  // The request is never retried, since a retry of a commit that succeeded would be told that it lost a race.
+  // Instead, the committer checks whether its snapshot is there.
   void Publish(const std::string& branch, const std::string& snapshot,
                const SnapshotChange& change) override {
     const TableName name = NameOf({table_.database, table_.table, branch});
@@ -51,7 +52,8 @@ class RestPublisher final : public SnapshotPublisher {
         throw Reworded(error, ErrorCode::kIo, error.what());
       throw Refusal(error);
     }
-    // Even this is left in doubt: a proxy may have sent it twice.
+    // This is not a Refusal: a proxy may have sent the request twice, so the snapshot may be published all
+    // the same.
     Fail(ErrorCode::kConflict, "Other writers kept getting in first.");
   }
 

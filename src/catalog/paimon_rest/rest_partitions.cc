@@ -25,7 +25,8 @@ json SpecsOf(std::span<const std::string> names) {
   return specs;
 }
 
-bool KeepsACount(const PartitionStatistics& stored, const PartitionStatistics& sent) {
+// Whether a stored count will go stale: the server keeps the old value when it is sent an unknown one.
+bool LeavesStaleCount(const PartitionStatistics& stored, const PartitionStatistics& sent) {
   return (stored.record_count && !sent.record_count) || (stored.file_count && !sent.file_count);
 }
 
@@ -105,7 +106,8 @@ class Registry final : public PartitionRegistry {
     return partition;
   }
 
-  // A pattern cannot escape `%`.
+  // A name pattern cannot escape `%`, so the prefix is cut at its first `%`, and more partitions may be
+  // found.
   void ListInto(Partitions& found, const std::string& prefix) {
     const std::string start = prefix.substr(0, prefix.find('%'));
     api_.ForEachItem(Call::Get(What("list"), path_,
@@ -133,11 +135,13 @@ class Registry final : public PartitionRegistry {
     std::vector<std::string> stale;
     for (RegisteredPartition partition : partitions) {
       const auto found = stored.find(partition.name);
-      if (found == stored.end() ? absent == Absent::kSkip : existing == Statistics::kKeep) continue;
-      if (found != stored.end()) {
+      if (found == stored.end()) {
+        if (absent == Absent::kSkip) continue;
+      } else {
+        if (existing == Statistics::kKeep) continue;
         partition.location.clear();
         if (existing == Statistics::kAdd) partition.statistics.Add(found->second.statistics);
-        if (KeepsACount(found->second.statistics, partition.statistics)) stale.push_back(partition.name);
+        if (LeavesStaleCount(found->second.statistics, partition.statistics)) stale.push_back(partition.name);
       }
       changed.push_back(std::move(partition));
     }
@@ -166,7 +170,8 @@ class Registry final : public PartitionRegistry {
     }
   }
 
-  // An older catalog passes over what it does not know.
+  // An older server silently ignores a partition's location. Read the partitions back, and unregister those
+  // that lost theirs.
   void CheckLocationsWereKept(Partitions added) {
     std::erase_if(added, [](const RegisteredPartition& partition) { return partition.location.empty(); });
     std::vector<std::string> misplaced;

@@ -4,7 +4,7 @@
 
 namespace lochan::rest {
 
-/// It has no transactions: each batch stands by itself. `api` must outlive it.
+/// The registry has no transactions: each batch is applied separately. `api` must outlive it.
 std::shared_ptr<PartitionRegistry> MakeRegistry(Api& api, const TableDefinition& table);
 
 }  // namespace lochan::rest

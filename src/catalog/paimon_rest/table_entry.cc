@@ -11,7 +11,8 @@ namespace {
 
 bool IsPaimonTable(const TableDefinition& table) { return &table.kind() == &PaimonKind(); }
 
-// The catalog's `table-default.*`. Those for Paimon tables are not for the other kinds.
+// Adds the catalog's `table-default.*` options. Other kinds of table than Paimon's get only the options that
+// lochan knows and that are not specific to Paimon.
 void AddDefaults(const TableDefinition& table, const Options& catalog_options, json& options) {
   constexpr std::string_view kStart = "table-default.";
   for (const auto& [prefixed, value] : catalog_options.values()) {
@@ -24,7 +25,7 @@ void AddDefaults(const TableDefinition& table, const Options& catalog_options, j
 
 }  // namespace
 
-// Columns are told by their ids. They come first, since the catalog may change options along with them.
+// Columns are matched by id. Their changes come first, since the catalog may change options along with them.
 json ChangesBetween(const TableSchema& before, const TableSchema& after) {
   json changes = json::array();
   for (const Field& old : before.fields) {

@@ -4,7 +4,7 @@
 #include "catalog/paimon_rest/protocol.h"
 #include "table/table.h"
 
-/// Between a table's definition and the protocol's JSON for it.
+/// Converts between a table's definition and the protocol's JSON for it.
 namespace lochan::rest {
 
 /// Whether the option `type` names a kind that lochan has.
@@ -13,11 +13,11 @@ bool IsOfKnownType(const Options& options);
 /// With the options, but without columns.
 TableDefinition OutlineOf(const json& node, TableName name);
 
-/// Refuses, by name, a table that lochan cannot read as the catalog means it.
+/// Throws kUnsupported, naming the table, if lochan cannot read it as the catalog intends.
 TableDefinition DefinitionOf(const json& node, TableName name);
 
 struct NewTableRequest {
-  std::string path;  ///< Below that of the database.
+  std::string path;  ///< Relative to the database's path.
   json body;
 };
 

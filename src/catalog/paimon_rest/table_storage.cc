@@ -14,6 +14,8 @@ class Tokens {
  public:
   Tokens(Api& api, TableName table) : api_(api), table_(std::move(table)) {}
 
+  // Storage options with a valid token. `refused`, if not null, are options that the store has rejected. If
+  // an early renewal fails, the old token stays in use and the renewal is retried later.
   std::shared_ptr<const Options> Current(const Options* refused) {
     const std::scoped_lock lock(mutex_);
     const bool unusable = !options_ || options_.get() == refused;
@@ -28,7 +30,8 @@ class Tokens {
   }
 
  private:
-  // At half its life, or an hour before its end if that is later. The floor is for a clock that is far ahead.
+  // Fetches a token, to be renewed at half its lifetime, or an hour before it expires if that is later. The
+  // lifetime is at least a second, in case the local clock is far ahead.
   void Renew() {
     const json reply =
         api_.Send(Call::Get("get credentials for " + table_.ToString(), TablePath(table_) + "/token"));

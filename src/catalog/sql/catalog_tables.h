@@ -6,8 +6,8 @@
 
 namespace lochan {
 
-/// A SQL catalog's tables: Paimon's for the names, and lochan's beside them. Those that are missing are made
-/// at the first write, and until then a query of them finds nothing. Tables of a newer version are refused.
+/// A SQL catalog's tables: Paimon's for the names, and lochan's beside them. Missing tables are created at
+/// the first write, and until then a query of them returns no rows. Tables of a newer version are refused.
 /// Thread-safe, as a query can scan several system tables at once.
 class CatalogTables {
  public:

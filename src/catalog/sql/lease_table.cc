@@ -35,7 +35,7 @@ std::optional<Lease> Select(SqlDatabase& database, std::string_view owner_column
 
 }  // namespace
 
-// A connection that failed is closed.
+// Runs `body` on a pooled connection. If it throws, the connection is closed instead of being returned.
 template <typename Body>
 auto LeaseTable::WithConnection(const Body& body) {
   std::unique_ptr<SqlDatabase> database;
@@ -70,7 +70,7 @@ class LeaseTable::Store final : public LeaseStore {
           "UPDATE {} SET acquired_at = {}(acquired_at, {}) WHERE lock_id = ? AND lock_owner = ? AND NOT ({})",
           kTable, database.dialect().greatest, database.dialect().now, Expired(database));
       if (database.Execute(sql, {id_, owner}) > 0) return true;
-      // For MySQL, a second renewal in the same second changes no row.
+      // For MySQL, a second renewal in the same second changes no row, so read the lease to tell.
       const std::optional<Lease> lease = Select(database, "lock_owner", id_);
       return lease && lease->owner == owner && !lease->expired;
     });
@@ -78,7 +78,8 @@ class LeaseTable::Store final : public LeaseStore {
 
   void RemoveOwned(const std::string& owner) override {
     table_.WithConnection([&](SqlDatabase& database) {
-      // A server may be asked to release what it granted before a restart.
+      // `lochan serve` may be asked to release a lease from before its restart, when Prepare() has not run
+      // yet.
       return (table_.prepared_ || HasOwners(database.ColumnsOf(kTable))) &&
              database.Execute(kDelete + "lock_owner = ?", {id_, owner}) > 0;
     });
@@ -92,7 +93,7 @@ class LeaseTable::Store final : public LeaseStore {
   bool RemoveSilent(const std::string& owner, std::chrono::seconds age) override {
     return table_.WithConnection([&](SqlDatabase& database) {
       table_.Prepare(database);
-      // A lease from the future, by a clock that was set back, counts as new.
+      // If the clock was set back, a lease's age is negative. That counts as an age of 0.
       const SqlDialect& dialect = database.dialect();
       return database.Execute(Format("{}COALESCE(lock_owner, '') = ? AND {}({}, 0) >= ?", kDelete,
                                      dialect.greatest, dialect.lease_age),

@@ -15,13 +15,13 @@ class LeaseTable {
  public:
   LeaseTable(SqlConnector connect, SqlUse use) : connect_(std::move(connect)), use_(use) {}
 
-  /// It must not outlive this.
+  /// The store must not outlive this object.
   std::shared_ptr<LeaseStore> StoreOf(std::string id);
 
  private:
   class Store;
 
-  /// Changes nothing, not even an old table.
+  /// Never writes: it neither creates the table nor adds `lock_owner` to it.
   std::optional<Lease> Read(const std::string& id);
   template <typename Body>
   auto WithConnection(const Body& body);

@@ -67,7 +67,8 @@ const Libmariadb& LoadedLibmariadb() {
   return client;
 }
 
-// The callback is not told which connection it is for, and runs on the thread that connects.
+// The connection that AcceptCertificate() is called for. The library does not pass it to the callback, but
+// runs the callback on the thread that connects.
 thread_local MYSQL* connecting = nullptr;
 
 int AcceptCertificate(void* /*session*/, unsigned /*checks*/) {
@@ -110,7 +111,7 @@ class MysqlConnection final : public ServerConnection {
           std::string_view(my_.mysql_error(connection_.get())).contains("server does not support");
       if (!optional_tls || !lacks_tls || !Connect(address, false)) FailOnConnection();
     }
-    // Strict, so that a value that is too long is refused and not cut; and a zone without summer time.
+    // Strict mode refuses a value that is too long instead of truncating it. UTC avoids daylight saving time.
     Command("SET autocommit = 1, sql_mode = 'STRICT_ALL_TABLES', time_zone = '+00:00'");
   }
 
@@ -120,7 +121,8 @@ class MysqlConnection final : public ServerConnection {
     for (const SqlValue& value : parameters) bindings.push_back(Binding(value));
     if (!bindings.empty()) Check(statement, my_.mysql_stmt_bind_param(statement, bindings.data()));
     int result = my_.mysql_stmt_execute(statement);
-    // Writers that insert a key at the moment it is deleted deadlock each other, and all but one are undone.
+    // Writers that insert a key at the moment it is deleted deadlock each other, and all but one are rolled
+    // back. Outside a transaction, the statement can just be retried.
     for (int tries = 0;
          tries < 20 && result != 0 && !began_ && my_.mysql_stmt_errno(statement) == ER_LOCK_DEADLOCK; ++tries)
       result = my_.mysql_stmt_execute(statement);
@@ -129,7 +131,7 @@ class MysqlConnection final : public ServerConnection {
     return {.changed = static_cast<std::int64_t>(my_.mysql_stmt_affected_rows(statement))};
   }
 
-  // The lock is the session's, so it outlasts the commit that each CREATE TABLE implies.
+  // The named lock belongs to the session, so it outlasts the commit that each CREATE TABLE implies.
   bool TryBegin() override {
     if (Run(Format("SELECT GET_LOCK({}, 0)", kLockName), {}).rows[0][0].number() != 1) return false;
     Command(Format("SET wait_timeout = {}", kIdleTransactionSeconds));
@@ -166,14 +168,16 @@ class MysqlConnection final : public ServerConnection {
       if (tls && address.parameters.contains(parameter))
         my_.mysql_options(connection_.get(), option, address.parameters.at(parameter).c_str());
     };
+
     set_number(MYSQL_OPT_PROTOCOL, MYSQL_PROTOCOL_TCP);
     set_number(MYSQL_OPT_CONNECT_TIMEOUT, address.connect_timeout.count());
     set_number(MYSQL_OPT_READ_TIMEOUT, address.socket_timeout.count());
     set_number(MYSQL_OPT_WRITE_TIMEOUT, address.socket_timeout.count());
     set_number(MYSQL_OPT_LOCAL_INFILE, 0);
     set_flag(MYSQL_OPT_SSL_ENFORCE, tls);
-    // Without verification, the library sends a server that has no TLS the password in the clear. So it is
-    // always on, and a certificate that need not be checked passes through a callback.
+    // Without verification, the library sends a server that has no TLS the password in the clear. So
+    // verification is always on with TLS, and where the certificate need not be checked, a callback accepts
+    // it.
     set_flag(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, tls);
     if (address.sslmode != "verify-full" && !address.parameters.contains("sslrootcert")) {
       connecting = connection_.get();
@@ -184,7 +188,8 @@ class MysqlConnection final : public ServerConnection {
     set_file(MYSQL_OPT_SSL_CERT, "sslcert");
     set_file(MYSQL_OPT_SSL_KEY, "sslkey");
     my_.mysql_options(connection_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
-    // Otherwise a server could ask for the password in the clear.
+    // Unless the server is verified, allow only authentication methods that do not send the password in the
+    // clear.
     my_.mysql_options(
         connection_.get(), MARIADB_OPT_RESTRICTED_AUTH,
         address.sslmode == "verify-full"

@@ -84,13 +84,14 @@ std::string NumberParameters(std::string_view sql) {
 }
 
 ServerFailure KindOf(std::string_view state) {
-  // The classes for connections, deadlocks and shutdowns, and idling in a transaction.
+  // The SQLSTATEs for connection failures, deadlocks, shutdowns, and idling too long in a transaction.
   if (state.starts_with("08") || state.starts_with("40") || state.starts_with("57P") || state == "25P03")
     return ServerFailure::kInterrupted;
   return state == "42501" || state == "25006" ? ServerFailure::kDenied : ServerFailure::kOther;
 }
 
-// libpq would look only for a file in the home directory.
+// Whether no certificate authority is configured. libpq would then look only for a file in the home
+// directory, and not in the system's store.
 bool NamesNoAuthority(const ServerAddress& address) {
   const char* home = std::getenv("HOME");
   std::error_code ignored;
@@ -98,8 +99,8 @@ bool NamesNoAuthority(const ServerAddress& address) {
          (home == nullptr || !std::filesystem::exists(std::string(home) + "/.postgresql/root.crt", ignored));
 }
 
-// It leaves no setting on its session, which a pooler such as PgBouncer hands to other programs. Each
-// transaction gets them anew, in the same round trip as its first statement.
+// Changes no session setting, because a pooler such as PgBouncer hands the session to other programs. Each
+// transaction sets its own settings, in the same round trip as its first statement.
 class PostgresqlConnection final : public ServerConnection {
  public:
   PostgresqlConnection(const ServerAddress& address, SqlUse use, const Context& context)
@@ -107,7 +108,7 @@ class PostgresqlConnection final : public ServerConnection {
         timeout_(address.socket_timeout),
         context_(context.IgnoringFirstCancel()),
         for_leases_(use != SqlUse::kCatalog) {
-    // libpq passes over empty values.
+    // libpq ignores settings with empty values.
     std::map<std::string, std::string> settings = address.parameters;
     const auto zone = settings.extract("timezone");
     settings.insert({{"host", address.host},
@@ -169,7 +170,8 @@ class PostgresqlConnection final : public ServerConnection {
          settings_);
   }
 
-  // In another zone than Java's, live leases would look expired, or dead ones live.
+  // Refuses a lock table whose timestamps have no zone. If this session's zone differed from the Java
+  // writers', live leases would look expired, or expired leases live.
   void RequireZonedLeases() {
     const SqlReply unzoned = Run(
         "SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass('paimon_distributed_locks') AND attname = "
@@ -229,7 +231,8 @@ class PostgresqlConnection final : public ServerConnection {
       FailAsLost();
   }
 
-  // Ends the statements that were sent together. Gives the first failure, or else the last result.
+  // Ends the pipeline of statements sent so far, and waits for their results. Returns the first failure, or
+  // else the last result.
   Result Receive() {
     const Stopwatch waited;
     if (pq_.PQpipelineSync(connection_.get()) == 0) FailAsLost();

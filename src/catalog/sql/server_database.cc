@@ -56,7 +56,9 @@ class ServerDatabase final : public SqlDatabase {
     return reply;
   }
 
-  // A server that has never answered is not asked twice: the address is probably wrong.
+  // Runs `step` on a connection. After an Interruption it reconnects and retries, for up to
+  // kReconnectSeconds. It does not retry if the server has never answered, since the address is then probably
+  // wrong.
   void Connected(const std::function<void()>& step) {
     std::optional<Stopwatch> failing;
     for (int attempt = 0;; ++attempt) {
@@ -109,7 +111,7 @@ class ServerDatabase final : public SqlDatabase {
     }
   }
 
-  // Closing the session ends its transaction too.
+  // If ending the transaction fails, closes the connection, which ends the transaction too.
   void End() {
     in_transaction_ = false;
     try {

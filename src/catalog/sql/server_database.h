@@ -5,8 +5,7 @@
 
 namespace lochan {
 
-/// A failure that a new connection may not have. The server rolls back the transaction, unless its commit was
-/// sent.
+/// A failure that reconnecting may cure. The server rolls back the transaction, unless its commit was sent.
 class Interruption : public Error {
  public:
   explicit Interruption(std::string message) : Error(ErrorCode::kIo, std::move(message)) {}

@@ -186,7 +186,8 @@ class SqlCatalog final : public Catalog {
     return names;
   }
 
-  // The database, name and definition of tables. A name can come twice, once without its definition.
+  // Rows of database, table name and definition, from both lochan's and Paimon's lists. A table that is in
+  // both comes twice, once with an empty definition.
   std::vector<SqlRow> SelectTables(std::string_view definition, const std::string& where, const SqlRow& key) {
     const std::string names = "SELECT database_name, table_name, '' FROM paimon_tables" + where;
     return tables_.Query(Format("SELECT database_name, table_name, {} FROM lochan_tables{} UNION ALL {}",
@@ -210,7 +211,7 @@ class SqlCatalog final : public Catalog {
       named = true;
     }
     if (!named) return std::nullopt;
-    // The name becomes a path, whose files a statement may delete.
+    // The name becomes a path whose files a statement may delete, so ignore names that lead elsewhere.
     for (const std::string& part : {name.database, name.table}) {
       if (part.empty() || part == "." || part == ".." || part.contains('/')) return std::nullopt;
     }
@@ -229,7 +230,8 @@ class SqlCatalog final : public Catalog {
     return true;
   }
 
-  // A new table's name, with its database as that is stored.
+  // A new table's name, with its database spelled as it is stored. Stores the database `default` if that is
+  // missing.
   TableName Spelled(SqlDatabase& database, const TableName& name) {
     if (const std::optional<std::string> stored = FindSpelling(name.database, StoredDatabases()))
       return {*stored, name.table};
@@ -247,7 +249,7 @@ class SqlCatalog final : public Catalog {
   CatalogTables tables_;
   LockPolicy policy_;
   LeaseTable leases_;
-  RenewalWorkers workers_;  ///< They use the leases, so they end first.
+  RenewalWorkers workers_;  ///< The workers use `leases_`, so they must be destroyed first.
   std::string key_;
   std::string warehouse_;
 };

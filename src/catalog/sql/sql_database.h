@@ -28,16 +28,16 @@ struct SqlValue : std::variant<std::monostate, std::int64_t, std::string> {
 
 using SqlRow = std::vector<SqlValue>;
 
-/// The SQL in which the databases differ.
+/// The pieces of SQL that differ between databases.
 struct SqlDialect {
   /// Follows the columns in CREATE TABLE.
   std::string_view table_options;
   std::string_view long_text;
-  /// Types that keep and compare bytes: one for a key of up to 600, and one for a value.
+  /// Types that store and compare exact bytes: one for a key of up to 600 bytes, and one for a value.
   std::string_view exact_key;
   std::string_view exact_text;
   bool transactional_ddl = true;
-  /// Takes a table's name, and gives those of its columns.
+  /// A query that takes a table's name, and returns the names of its columns.
   std::string_view select_columns;
   /// Makes an INSERT change no row if its key is taken. `{0}` stands for any column.
   std::string_view unless_present;
@@ -46,7 +46,7 @@ struct SqlDialect {
   std::string_view now;
   /// The seconds since `acquired_at`, as Java's lock counts them.
   std::string_view lease_age;
-  /// Makes a number whole: the name of a function, or nothing.
+  /// The function that rounds `lease_age` down to an integer. Empty if none is needed.
   std::string_view whole;
   std::string_view greatest;
 };
@@ -98,8 +98,8 @@ SqlConnector MysqlConnector(std::string_view url, const Context& context);
 bool InsertUnlessPresent(SqlDatabase& database, std::string_view table, std::string_view columns,
                          std::string_view values, const SqlRow& parameters);
 
-/// Runs a statement that creates something. A failure is passed over if `exists` then says that another
-/// program, which takes no turns with lochan, has created it.
+/// Runs a statement that creates something, unless `exists` says that it is there. Other programs do not take
+/// lochan's lock, so a failure is ignored if `exists` then says that one of them has created it.
 void CreateUnlessRaced(SqlDatabase& database, const std::string& sql, const std::function<bool()>& exists);
 
 }  // namespace lochan

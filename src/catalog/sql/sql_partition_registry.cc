@@ -23,7 +23,8 @@ constexpr std::size_t kKeyBytes = 256;
 constexpr std::string_view kColumns =
     "partition_name, location, record_count, file_size_in_bytes, file_count, last_update_millis, done";
 
-// A name may be too long for a database's index, so its key is its start, and a digest if there is more.
+// A name may be too long for a database's index. So its key is its first kKeyBytes in hex, followed by a
+// digest of the whole name if it is longer.
 std::string KeyOf(std::string_view name) {
   if (name.size() <= kKeyBytes) return EncodeHex(name);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -37,7 +38,8 @@ Entry EntryOf(const SqlRow& row) {
       row[6].number() == 1};
 }
 
-// ANALYZE changes no file, though it finds their own times, which are earlier than their commit's.
+// An earlier time does not count as a change: ANALYZE finds the files' own times, which are earlier than that
+// of their commit.
 bool HaveSameFiles(const PartitionStatistics& before, const PartitionStatistics& after) {
   return before.file_count == after.file_count && before.file_size_in_bytes == after.file_size_in_bytes &&
          before.last_update_millis >= after.last_update_millis;
@@ -67,6 +69,8 @@ class SqlPartitionRegistry final : public PagedRegistry {
   }
 
   Page ListPage(const std::string& prefix, const std::string& after, std::int64_t limit) override {
+    // Keys are hex, so `start + "g"` is above all keys with that start, and `after + "0"` is the lowest key
+    // above `after`.
     const std::string start = EncodeHex(prefix.substr(0, kKeyBytes));
     const std::vector<SqlRow> rows =
         tables_.Query(Format("SELECT {} FROM lochan_partitions WHERE table_id = ? AND partition_key >= ? AND "

@@ -6,7 +6,8 @@
 
 namespace lochan {
 
-/// A SQL catalog's registry, with what a server needs beside. Each look-up goes by an index.
+/// A SQL catalog's partition registry, with the paging and look-ups that `lochan serve` needs. Each look-up
+/// uses an index.
 class PagedRegistry : public PartitionRegistry {
  public:
   struct Entry : RegisteredPartition {
@@ -19,7 +20,7 @@ class PagedRegistry : public PartitionRegistry {
     std::string next;  ///< Empty on the last page. An earlier page may hold nothing.
   };
 
-  /// At most `limit` of those whose names start with `prefix`. `after` is the `next` of the page before.
+  /// At most `limit` partitions whose names start with `prefix`. `after` is the `next` of the page before.
   virtual Page ListPage(const std::string& prefix, const std::string& after, std::int64_t limit) = 0;
   virtual std::vector<Entry> Named(const std::vector<std::string>& names) = 0;
 };

@@ -99,8 +99,9 @@ class SqliteDatabase final : public SqlDatabase {
     return database.context_.Sleep(kBackoff.AfterWaiting(database.busy_.elapsed())) ? 1 : 0;
   }
 
-  // Only with a write-ahead log can a write skip the disk without putting the whole file at risk. SQLite does
-  // not call the busy handler for every step of the change.
+  // Lease writes need not wait for the disk, but only a write-ahead log lets them skip the sync without
+  // risking the whole file. SQLite does not call the busy handler for every step of switching to that log, so
+  // this function retries by itself.
   void TuneForLeases() {
     sqlite3_stmt* statement =
         Prepare(use_ == SqlUse::kFastLeases ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode");
