@@ -12,7 +12,7 @@ namespace lochan {
 struct ColumnFlow {
   /// A column that a scan gives.
   struct Origin {
-    /// Null for one of DuckDB's readers.
+    /// Null if one of DuckDB's own readers scans the file.
     const Table* table = nullptr;
     int column = 0;
     std::string name;
@@ -27,13 +27,13 @@ struct ColumnFlow {
   };
   using Origins = std::set<Origin>;
 
-  /// For each of the query's columns, those whose values it has as they are.
+  /// For each output column, the scanned columns whose values reach it unchanged.
   std::vector<Origins> outputs;
-  /// Those that the query itself casts to text.
+  /// The scanned columns that the query itself casts to text.
   Origins cast_to_text;
-  /// Those whose order decides which rows or values it gives.
+  /// The scanned columns whose sort order decides which rows or values the query returns.
   Origins ordered;
-  /// Those that are text, and that the binder casts to a type which drops decimals, as for `price = 0`.
+  /// The scanned text columns that the binder casts to a type which drops decimals, as for `price = 0`.
   Origins rounded;
 };
 

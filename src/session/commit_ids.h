@@ -7,8 +7,8 @@
 
 namespace lochan {
 
-/// Gives each write of a run an id that the same write gets again in a rerun: the run's key, and which of its
-/// table's writes it is. A table goes by its location.
+/// Gives each write of a run an id that the same write gets again in a rerun: the run's key, and the write's
+/// number among the writes to its table. Tables are identified by location.
 class CommitIds {
  public:
   /// Numbers the writes from here on under another key; empty for none.
@@ -16,7 +16,8 @@ class CommitIds {
 
   /// Says that the running statement changes the table's data.
   void StartWriting(const std::string& table);
-  /// The same for CREATE TABLE ... AS, whose id is apart from the others, since a rerun may skip it.
+  /// The same for CREATE TABLE ... AS. It always has the number 0, so that a rerun which skips it does not
+  /// renumber the other writes.
   void StartCreating(const std::string& table);
   void EndStatement(bool succeeded);
 

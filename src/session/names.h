@@ -11,7 +11,7 @@ struct QueryText {
   std::string_view script;
   std::size_t begin = 0;
   std::size_t end = 0;
-  /// Optional. Where a name stands that means a table, even if a view has it too.
+  /// The offset of a name that must resolve to a table, even if a view has the same name.
   std::optional<std::size_t> table_at;
 };
 

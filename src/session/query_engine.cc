@@ -15,8 +15,9 @@ bool MallocIsReplaced() {
   return libc == nullptr || dlsym(libc, "malloc") != dlsym(RTLD_DEFAULT, "malloc");
 }
 
-// Binding DuckDB's symbols takes a third of the program's start-up, so it is a module beside this library.
-// Deep binding finds them in DuckDB at once, without a search of all the libraries that are loaded already.
+// Binding DuckDB's symbols takes a third of the program's start-up, so the engine is a separate module beside
+// this library, loaded on first use. Deep binding finds the symbols in DuckDB at once, without a search of
+// all the libraries that are loaded already.
 QueryEngine::Starter* LoadModule() {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&LoadModule), &self);

@@ -16,7 +16,7 @@ class RunningQuery {
   /// False for a statement such as CREATE TEMPORARY VIEW.
   virtual bool has_rows() const = 0;
 
-  /// Of Rows(). A DECIMAL(38, 0) that stands for a wide integer is marked by MarkAsInteger().
+  /// The schema of Rows(). A DECIMAL(38, 0) that stands for a wide integer is marked by MarkAsInteger().
   virtual std::shared_ptr<arrow::Schema> schema() const = 0;
   virtual std::unique_ptr<RowSource> Rows() = 0;
 
@@ -38,8 +38,8 @@ class QueryEngine {
   /// Opens a table that a query names. Throws kNotFound if there is none.
   using Resolver = std::function<std::shared_ptr<const Table>(const TableSource&)>;
 
-  /// What `list`, if it is set, finds for a pattern; but only data files, and with all or none of each commit
-  /// to a directory table there.
+  /// A Globber lists the files that match a pattern, using `list` if that is set. It returns only data files.
+  /// Within a directory table, it returns all or none of each commit's files.
   using FileLister = std::function<std::vector<FileInfo>()>;
   using Globber = std::function<std::vector<FileInfo>(const std::string& pattern, const FileLister& list)>;
 
@@ -49,7 +49,7 @@ class QueryEngine {
   using Starter = decltype(Start);
   virtual ~QueryEngine() = default;
 
-  /// Takes over the session's options that concern queries.
+  /// Applies the session's options that concern queries.
   virtual void Configure(const Options& settings) = 0;
 
   /// Opens a file that a query names; null leaves it to DuckDB's readers.
@@ -69,7 +69,8 @@ class QueryEngine {
   /// Valid until the next query.
   virtual const ColumnFlow& last_flow() const = 0;
 
-  /// `text` is the query. The view's tables stay those that its names mean now.
+  /// `text` is the query. Its table names keep the meaning that they have now, even if the current database
+  /// changes.
   virtual void CreateView(const QueryText& before_as, const QueryText& text, Scope scope) = 0;
 
   /// Whether a query has opened a pipe since the last call.
@@ -82,12 +83,12 @@ class QueryEngine {
   /// Whether the last query read one table at most, and asked for neither the time nor a random number.
   virtual bool was_repeatable() const = 0;
 
-  /// Those columns of its rows that meet the condition, with the table's types.
+  /// Reads the columns `fields` of the table's rows that meet the condition, with the table's types.
   virtual std::unique_ptr<RowSource> ReadWhere(std::shared_ptr<const Table> table,
                                                const std::vector<Field>& fields,
                                                std::string_view condition) = 0;
 
-  /// For DuckDB's own settings. No value resets one.
+  /// Changes one of DuckDB's own settings, or resets it if there is no `value`.
   virtual void Set(const std::string& key, const std::optional<std::string>& value) = 0;
 };
 

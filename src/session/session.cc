@@ -149,7 +149,8 @@ TableReference Session::TableOf(const PvfsPath& path) const {
   return {path.database, path.table};
 }
 
-// A query's threads ask, while its statement leaves the catalog alone.
+// Resolves a pvfs:// path. A query's threads call this concurrently, so it locks; the statement itself does
+// not use the catalog meanwhile.
 TableFiles Session::FilesOf(const PvfsPath& path) {
   const std::scoped_lock lock(resolving_);
   const TableReference reference = TableOf(path);
@@ -273,7 +274,8 @@ std::shared_ptr<const Table> Session::OpenOnce(const TableDefinition& table,
   if (!statement_) return open();
   TableVersion state = version;
   state.guess = false;
-  // A kind that is only read keeps no Pin, so all names of one such table must lead to one object.
+  // A read-only kind of table keeps no Pin. To be seen at one version, such a table must be one object under
+  // all its names, so its id is left out of the key.
   const TableKind::Traits& kind = table.kind().traits();
   const std::string key =
       Pack(std::tuple(table.location, kind.name, kind.is_writable ? table.id : "", state));
@@ -327,7 +329,8 @@ std::shared_ptr<const Table> Session::OpenForQuery(const TableDefinition& table,
   return parts.system ? table.kind().OpenSystemTable(opened, *parts.system) : opened;
 }
 
-// DuckDB may ask for one file several times, and examining it means reading it all.
+// The scope caches the files that it opens: DuckDB may ask for a file several times, and examining a file
+// means reading all of it.
 QueryEngine::Scope Session::ScopeOfQuery(InputHints hints, std::shared_ptr<Listener> listener) {
   using Opened = std::map<std::string, std::shared_ptr<const Table>>;
   return {current_database_, [this, hints = std::move(hints), listener = std::move(listener),

@@ -22,7 +22,7 @@ class Session {
 
   bool has_warehouse() const { return !warehouse_.empty(); }
   bool has_catalog() const { return catalog_ != nullptr; }
-  /// Both throw if there is none. A REST or Hive catalog needs no warehouse.
+  /// These throw if the session has no warehouse, or no catalog. A REST or Hive catalog needs no warehouse.
   const std::string& warehouse() const;
   Catalog& catalog() const;
 
@@ -35,13 +35,13 @@ class Session {
   TableHost host();
 
   QueryEngine& engine();
-  /// What its files have to warn of goes to `listener`, if that is given.
+  /// Warnings about the query's input files go to `listener`, if that is given.
   QueryEngine::Scope ScopeOfQuery(InputHints hints = {}, std::shared_ptr<Listener> listener = nullptr);
   std::unique_ptr<RunningQuery> Query(const QueryText& text);
 
   /// What SET and `-o` have set, without connection options.
   const Options& settings() const { return settings_; }
-  /// No value resets the option.
+  /// Resets the option if there is no `value`.
   void Set(std::string_view key, const std::optional<std::string>& value);
 
   const std::string& current_database() const { return current_database_; }
@@ -71,13 +71,13 @@ class Session {
   void BeginStatement();
   /// Gives the running statement's writes their TableServices::fingerprint.
   void Identify(std::function<std::string()> fingerprint);
-  /// Whether it has failed for what another job did to a table, which a second run would not meet.
+  /// Whether the running statement failed because another job changed a table, so that a retry may succeed.
   bool is_outdated() const { return statement_ && statement_->pins->outdated; }
-  /// Says that it reads a stream.
+  /// Records that the running statement reads a stream, and so cannot be retried.
   void NoteStream();
   bool can_read_inputs_again();
 
-  /// Call when a statement has ended, well or not.
+  /// Call when a statement has ended, whether or not it succeeded.
   void EndStatement(bool succeeded);
 
   /// Tables that the running statement's queries find by name, before those of the catalog.
@@ -85,11 +85,11 @@ class Session {
   void SetInputs(Inputs inputs) { inputs_ = std::move(inputs); }
   const Inputs& inputs() const { return inputs_; }
 
-  /// Of each view's definition, by its name in lower case.
+  /// The fingerprint of each view's definition, by the view's name in lower case.
   std::map<std::string, std::string>& view_fingerprints() { return view_fingerprints_; }
 
-  /// For a write that found nothing to change. Its retry must not run again, since that might undo what came
-  /// after it.
+  /// Records the commit id of a write that found nothing to change. A rerun must skip that write too, since
+  /// it might undo later writes.
   void LeaveReceipt() const;
 
   /// Refuses a path of another catalog.
@@ -97,7 +97,7 @@ class Session {
 
   /// A table of any kind, system tables included.
   std::shared_ptr<const Table> OpenForQuery(const TableSource& source) const;
-  /// The same for one that has been looked up already.
+  /// The same for a table that has been looked up already.
   std::shared_ptr<const Table> OpenForQuery(const TableDefinition& table, const TableSource& source) const;
   std::shared_ptr<const WritableTable> OpenWritable(const TableDefinition& table,
                                                     const std::optional<std::string>& branch = {}) const;
@@ -111,7 +111,7 @@ class Session {
     bool reads_stream = false;
     std::shared_ptr<const WritableTable> written;
     std::map<TableName, TableDefinition> definitions;
-    /// By all that tells one from another. The pins refer to them.
+    /// The open tables, keyed by location, kind, id and version. The pins refer to them.
     std::map<std::string, std::shared_ptr<const Table>> tables;
   };
 
@@ -132,7 +132,7 @@ class Session {
   std::string warehouse_;
   std::shared_ptr<Storage> storage_;
   std::unique_ptr<Catalog> catalog_;
-  std::string catalog_name_;  ///< What a REST catalog was asked for by.
+  std::string catalog_name_;  ///< The name by which the user asked for a REST catalog.
   std::string catalog_identity_;
   std::unique_ptr<RunningStatement> statement_;  ///< Null between statements.
   std::mutex resolving_;

@@ -26,12 +26,14 @@ void CheckOutsideOwnedTables(const Session& session, const std::string& location
   }
 }
 
-// It is outside the table's directory, which those keys can change.
+// The file that records that credentials were vended for a table's directory. It is kept outside that
+// directory, where those credentials cannot change it.
 std::string VendedPath(const Session& session, const TableName& name) {
   return Format("{}/_lochan/vended/{}.db/{}", session.warehouse(), Lower(name.database), name.table);
 }
 
-// Those of the database's directories that start so.
+// Clears what unfinished creations and drops left in the directories `table` and `table.*` of a database, or
+// in all its directories if `table` is empty. Returns the directories that it cleared.
 std::vector<std::string> ClearRemainsAt(Session& session, const Database& database,
                                         const std::string& table) {
   if (session.catalog().traits().keeps_files || session.dry_run() || session.LocationOf(database).empty())

@@ -11,7 +11,8 @@ std::string ChooseLocation(Session& session, const TableName& name);
 bool ClearRemainsOf(Session& session, const TableName& name);
 std::vector<std::string> ClearRemainsIn(Session& session, const Database& database);
 
-/// Has a later table of the same name get another directory, since keys for this one's are about.
+/// Records that credentials were vended for the table's directory. They may still be valid after a drop, so a
+/// later table of the same name gets another directory.
 void NoteVendedKeys(const Session& session, const TableDefinition& table);
 
 /// Checks a LOCATION that a user gave. Refuses one where writing or dropping one table would delete
