@@ -16,7 +16,8 @@ namespace {
 
 using Origin = ColumnFlow::Origin;
 
-// Holds back what a try has to warn of, since a later one may read the files in another way.
+// Buffers the warnings of one attempt to bind the query, since a later attempt may read the files in another
+// way.
 class HeldWarnings final : public Listener {
  public:
   explicit HeldWarnings(const Context& context) : context_(context) {}
@@ -83,8 +84,9 @@ class Loader {
     return can;
   }
 
-  // The select list only suggests which columns are text. A query that computes with one of those, or that
-  // treats another as text, does not bind; DuckDB's message then names the type that was in the way.
+  // The select list only suggests which columns are text. If the query computes with such a column, or treats
+  // another as text, it fails to bind. DuckDB's message then names the offending type, so the hints are
+  // adjusted and the query is bound once more.
   void Bind() {
     try {
       return Try();
@@ -106,7 +108,7 @@ class Loader {
     Try();
   }
 
-  // A whole file goes by its names if they are the table's.
+  // If the query is just a file whose column names are the table's, its columns are matched by name.
   void MatchWholeFile() {
     const std::vector<std::string> given = query_->schema()->field_names();
     if (!hints_.whole_file ||
@@ -118,7 +120,7 @@ class Loader {
     }
   }
 
-  // The table's column that one of the query's fills, or null.
+  // The table's column that the query's column `output` fills, or null.
   const Field* TargetOf(std::size_t output) const {
     if (std::cmp_greater_equal(output, query_->schema()->num_fields())) return nullptr;
     if (!targets_of_file_.empty()) return targets_of_file_[output];
@@ -128,13 +130,15 @@ class Loader {
     return position >= 0 && position < std::ssize(targets_) ? &targets_[position] : nullptr;
   }
 
-  ColumnFlow::Origins FindBoundForText() const {
+  // The scanned columns whose values end up as text, unless the query converts them on purpose.
+  ColumnFlow::Origins FindStoredAsText() const {
     const ColumnFlow& flow = session_.engine().last_flow();
     ColumnFlow::Origins origins = flow.cast_to_text;
     for (std::size_t i = 0; i < flow.outputs.size(); ++i) {
       const Field* target = TargetOf(i);
       if (target != nullptr && std::ranges::any_of(LeavesOf({*target}), &DataType::is_text, &Field::type)) {
-        // A row of text and numbers from one of DuckDB's readers may well have each in its place.
+        // With one of DuckDB's readers, only a plain text target counts: in a nested value of text and
+        // numbers, each may well go to a field of its own type.
         std::ranges::copy_if(
             flow.outputs[i], std::inserter(origins, origins.end()),
             [&](const Origin& origin) { return origin.table != nullptr || target->type.is_text(); });
@@ -144,10 +148,11 @@ class Loader {
     return origins;
   }
 
-  // Runs the query again with those columns as text that would else be stored in another spelling.
+  // Finds the columns that are read as another type but stored as text, which would change their spelling,
+  // and binds the query again with those columns read as text.
   void KeepSpellings() {
     std::string problem;
-    for (const Origin& origin : FindBoundForText()) {
+    for (const Origin& origin : FindStoredAsText()) {
       if (!origin.lossy_guess.empty()) {
         Fail(ErrorCode::kInvalidArgument,
              "DuckDB's reader has guessed that column '{}' is {}, so as text its spelling would change, as "
@@ -174,7 +179,7 @@ class Loader {
                      Format("{}. Cast it where the query computes with it, as with ::DOUBLE.\n{}", problem,
                             error.what()));
     }
-    for (const Origin& origin : FindBoundForText()) {
+    for (const Origin& origin : FindStoredAsText()) {
       if (const TextFacts* facts = FactsOf(origin); facts != nullptr && facts->respelled) {
         Fail(ErrorCode::kInvalidArgument,
              "{} is stored both as text and as another type, so {} would change. Cast it to what is meant in "
@@ -203,7 +208,8 @@ class Loader {
     }
   }
 
-  // The names of a query's columns are those of its first branch, so they do not show this for a UNION.
+  // Refuses a file's column that `*` puts in the position of another of the table's columns. The query's
+  // column names cannot show this for a UNION, since they come from its first branch.
   void CheckPlaces() const {
     const std::vector<ColumnFlow::Origins>& outputs = session_.engine().last_flow().outputs;
     for (std::size_t i = 0; i < outputs.size() && !hints_.whole_file && outputs.size() == targets_.size();

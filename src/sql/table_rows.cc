@@ -62,7 +62,7 @@ std::vector<int> ColumnsNamed(const WritableTable& table, const std::vector<std:
     }
     columns.push_back(column);
   }
-  // Rows would land in the null partition, and an overwrite would replace it.
+  // Without a value for a key, rows would land in the null partition, and an overwrite would replace it.
   for (const int key : table.key_columns()) {
     if (!constants.contains(key) && !std::ranges::contains(columns, key)) {
       Fail(ErrorCode::kInvalidArgument,

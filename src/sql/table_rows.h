@@ -14,7 +14,8 @@ Constants ConstantsOf(const WritableTable& table, const PartitionPattern& values
 std::vector<int> ColumnsNamed(const WritableTable& table, const std::vector<std::string>& names,
                               const Constants& constants);
 
-/// `rows` fill the columns `targets`, and have their types. Columns that no constant fills either are null.
+/// Widens `rows` to all of the table's columns. `rows` fill the columns `targets`, whose types they must
+/// have, and `constants` fill theirs. Any other column is null.
 std::unique_ptr<RowSource> InTableShape(const WritableTable& table, std::unique_ptr<RowSource> rows,
                                         std::vector<int> targets, Constants constants);
 

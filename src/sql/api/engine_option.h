@@ -5,7 +5,8 @@
 
 namespace lochan {
 
-/// For a read or write that is split into tasks. Another tool may have made the table.
+/// Refuses a table that asks for the engine's own file source, as one made by another tool may. Call it
+/// before splitting a read or write into tasks.
 inline void RefuseEnginesOwnSource(const TableDefinition& table) {
   if (!table.schema.options.Is(option::kImplementation, "engine")) return;
   Fail(ErrorCode::kUnsupported,

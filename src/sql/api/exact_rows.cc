@@ -10,7 +10,7 @@
 namespace lochan {
 namespace {
 
-// Says whether there was one to drop.
+// Turns nanosecond instants into timestamps without a zone, at any depth. Returns whether it changed a type.
 bool DropZonesOfNanoseconds(DataType& type) {
   bool dropped = type.kind == TypeKind::kTimestampLtz && type.stored_digits() == 9;
   if (dropped) type.kind = TypeKind::kTimestamp;
@@ -18,7 +18,7 @@ bool DropZonesOfNanoseconds(DataType& type) {
   return dropped;
 }
 
-// Each column is that of the input at `sources`, with the same bits under another type.
+// Output column i is the input column `sources[i]`, with the same bits under the type in `schema`.
 struct Views {
   std::vector<int> sources;
   std::shared_ptr<arrow::Schema> schema;
@@ -43,7 +43,7 @@ class ViewedRows final : public RowSource {
   Views views_;
 };
 
-// A table with more columns, each of which repeats one of its own under another type.
+// A table with extra "twin" columns, each of which repeats one of the table's columns under another type.
 class WithTwins final : public Table {
  public:
   explicit WithTwins(std::shared_ptr<const Table> table)

@@ -31,7 +31,7 @@ class RowsWithin final : public RowSource {
   RowsWithin(const WritableTable& table, std::unique_ptr<RowSource> rows, Constants expected, bool digests)
       : table_(table), rows_(std::move(rows)), expected_(std::move(expected)), digests_(digests) {}
 
-  // It reads those that are left.
+  // The digest of all rows. Reads the remaining rows first.
   std::uint64_t Digest() {
     while (digests_ && !ended_) Next();
     return digest_;
@@ -70,6 +70,8 @@ class RowsWithin final : public RowSource {
   std::int64_t count_ = 0;
 };
 
+// How a frame's columns map to the table's. Of the partition values that were named, `filled` has those that
+// the frame lacks, and `expected` those that its rows must match.
 struct ColumnPlan {
   ColumnPlan(const WritableTable& table, const PartitionPattern& partition, const Frame& frame)
       : filled(ConstantsOf(table, partition)) {
@@ -106,7 +108,8 @@ std::string FingerprintOf(const WriteMode& mode, std::uint64_t row_digest) {
   return Digest(text);
 }
 
-// With a commit id, a write of rows is known by them. `open` comes after that is arranged.
+// With a commit id, the write's fingerprint is a digest of its rows. `open` is called only after the id and
+// the fingerprint are set, since opening the table captures both.
 WriteSummary WriteRows(Session& session, const std::function<std::shared_ptr<const WritableTable>()>& open,
                        const WriteRequest& request, const Frame& frame) {
   std::optional<RowsWithin> rows;
@@ -116,6 +119,7 @@ WriteSummary WriteRows(Session& session, const std::function<std::shared_ptr<con
     session.commit_ids().UseKey(request.commit_id);
     session.Identify(
         [&] { return rows && !request.commit_id.empty() ? FingerprintOf(mode, rows->Digest()) : ""; });
+
     const std::shared_ptr<const WritableTable> table = open();
     const BoundSpec spec(*table, request.partition);
     mode = ModeOf(*table, request, spec);
@@ -135,6 +139,7 @@ WriteSummary WriteRows(Session& session, const std::function<std::shared_ptr<con
   return RunStatement(session, work).write.value();
 }
 
+// What BeginWrite() hands to the workers and to the commit.
 struct Ticket {
   TableDefinition table;
   std::optional<std::string> branch;
@@ -198,6 +203,8 @@ WriteSummary WriteDataset(Session& session, const Dataset& dataset, const WriteR
   if (create.format.empty() || FindKind(create.format) != nullptr)
     Fail(ErrorCode::kUnsupported, "A dataset's format cannot be {}. It takes parquet, orc, csv or json.",
          Excerpt(create.format));
+
+  // Defaults that match other Hive-style writers. The caller's properties come after them.
   create.properties = {{std::string(option::kDefaultPartitionName.key), "__HIVE_DEFAULT_PARTITION__"}};
   const auto is_header = [](const auto& property) {
     return LookUpOption(property.first) == &option::kCsvHeader;
@@ -211,6 +218,7 @@ WriteSummary WriteDataset(Session& session, const Dataset& dataset, const WriteR
   if (create.format == "csv" && std::ranges::none_of(dataset.properties, is_quoting))
     create.properties.emplace_back(option::kCsvEscape.key, "\"");
   std::ranges::copy(dataset.properties, std::back_inserter(create.properties));
+
   const Options options = OptionsOf(create);
   const TableKind& kind = KindOf(options);
   if (kind.traits().has_snapshots || options.Flag(option::kManagedPartitions))

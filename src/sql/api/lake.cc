@@ -16,7 +16,8 @@
 namespace lochan {
 namespace {
 
-// Spaces, comments and the letter case of words do not count. The views and the frames that it may read do.
+// A digest that identifies a statement. It ignores spaces, comments and the letter case of words, and covers
+// the views and frames that the statement may read.
 std::string FingerprintOf(Session& session, const QueryText& text) {
   std::string words;
   for (SqlCursor cursor(text.script.substr(0, text.end), text.begin); !cursor.AtEnd();) {
@@ -33,7 +34,8 @@ std::string FingerprintOf(Session& session, const QueryText& text) {
 Result Run(Session& session, const QueryText& text) {
   return RunStatement(session, [&] {
     session.Identify([&session, text, known = std::string()] mutable {
-      return known.empty() ? known = FingerprintOf(session, text) : known;
+      if (known.empty()) known = FingerprintOf(session, text);
+      return known;
     });
     const Statement parsed = ParseStatement(text);
     Result result = std::visit([&](const auto& statement) { return Execute(session, statement); }, parsed);
@@ -64,7 +66,7 @@ Result RunStatement(Session& session, const std::function<Result()>& work) {
       const bool can_repeat = session.can_read_inputs_again();
       session.EndStatement(false);
       if (!is_worth_repeating || !can_repeat || attempt == kAttempts) throw CurrentError();
-      // Statements that keep outdating each other must fall out of step.
+      // Back off, so that statements that keep invalidating each other stop colliding.
       constexpr BackoffPolicy kBackoff{std::chrono::milliseconds(3), std::chrono::seconds(2)};
       session.context().Sleep(kBackoff.AfterAttempt(attempt));
     }

@@ -28,7 +28,8 @@ Result Summarize(const ScanPlan* plan) {
                     {{static_cast<std::int64_t>(files), std::int64_t{std::ranges::count(used, 1)}, pairs}});
 }
 
-// Batch by batch, since a file's name is repeated for each data file that it applies to.
+// Streams the list in batches. It can be large, since a delete file's path is repeated for each data file
+// that it applies to.
 class FileListReader final : public arrow::RecordBatchReader {
  public:
   FileListReader(std::shared_ptr<const Table> table, std::shared_ptr<const ScanPlan> plan)

@@ -43,6 +43,7 @@ void Recover(Session& session, std::string_view table, const RecoverOptions& opt
   }
   if (options.abandon)
     Fail(ErrorCode::kInvalidArgument, "Abandoning a commit can lose rows, so name its table.");
+
   std::vector<Error> failures;
   std::vector<std::string> names;
   const std::vector<TableDefinition> tables = session.catalog().AllTables();
@@ -55,6 +56,8 @@ void Recover(Session& session, std::string_view table, const RecoverOptions& opt
   }
   if (tables.empty() && !found_remains)
     session.context().Warn("The catalog has no tables. Check --warehouse and --catalog.");
+
+  // A failure in one table does not stop the recovery of the others.
   for (const TableDefinition& each : tables) {
     try {
       if (each.kind().traits().is_writable)

@@ -22,7 +22,7 @@ struct PackedTask {
   std::vector<int> columns;
   std::string where;
   std::string files;
-  // It takes this one of so many equal shares of each file's pieces.
+  // Each file's pieces are divided into `shares` equal parts, and the task reads the part numbered `share`.
   std::size_t share = 0;
   std::size_t shares = 1;
 };
@@ -74,7 +74,7 @@ class TaskTable final : public Table {
       : table_(std::move(table)), task_(std::move(task)) {}
 
   const TableDefinition& definition() const override { return table_->definition(); }
-  // The tasks that share a file must all count the same pieces.
+  // Tasks that share a file must all see the same pieces, so they do not prune by the filter.
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override {
     return std::make_unique<PlanShare>(
         table_->Restore(task_.files, task_.shares == 1 ? filter.filter : Filter()), task_);
@@ -135,7 +135,8 @@ Result Scan(Session& session, const ScanRequest& request) {
 }
 
 std::vector<ScanTask> SplitScan(Session& session, const ScanRequest& request, std::int64_t task_size) {
-  // Opening a file costs as much as reading some of it. No file has more row groups than the most shares.
+  // Opening a file has a cost, so each file counts as at least `least_size`. No file is expected to have more
+  // row groups than kMostShares.
   const std::int64_t least_size = task_size / 128;
   constexpr std::int64_t kMostShares = 1024;
   constexpr std::int64_t kLeastShare = 1 << 20;
@@ -145,8 +146,9 @@ std::vector<ScanTask> SplitScan(Session& session, const ScanRequest& request, st
                   request.source.version,     ShapeOf(table->definition().schema),
                   ColumnsOf(*table, request), request.where};
   const std::shared_ptr<const ScanPlan> plan = PlanOf(session, table, request.where);
-  // The tasks have their files, so it does not matter to them which state is current.
+  // A task carries its own list of files, so it may guess the table's current version.
   task.version.emplace(request.source.version.value_or(TableVersion())).guess = true;
+
   std::vector<ScanTask> tasks;
   for (std::size_t begin = 0, end = 0; plan && begin < plan->file_count(); begin = end) {
     ScanTask whole;
@@ -162,6 +164,8 @@ std::vector<ScanTask> SplitScan(Session& session, const ScanRequest& request, st
            table->definition().name.ToString());
     }
     task.files = std::move(*files);
+
+    // A large file that is alone in its task is split among several tasks.
     task.shares = whole.files.size() > 1 ? 1
                                          : std::clamp<std::int64_t>(
                                                whole.size / std::max(task_size, kLeastShare), 1, kMostShares);

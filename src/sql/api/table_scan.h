@@ -25,7 +25,7 @@ struct ScanTask {
   std::string packed;  ///< For ReadTask(). It holds no secret.
 };
 
-/// Small files are put together up to `task_size`, and a larger one is shared out by its row groups.
+/// Groups small files into tasks of up to `task_size` bytes, and splits a larger file by its row groups.
 std::vector<ScanTask> SplitScan(Session& session, const ScanRequest& request, std::int64_t task_size);
 
 /// It lists nothing, and asks the catalog only for credentials.

@@ -29,7 +29,7 @@ class Bridge {
   std::int64_t read_ahead = 0;
   bool cuts_nanoseconds = false;
   bool repeatable = true;
-  /// Of the last query, if `traces_columns`.
+  /// The column flow of the last query, if `traces_columns` is set.
   ColumnFlow flow;
   bool traces_columns = false;
   std::atomic<bool> has_read_pipe = false;
@@ -39,9 +39,9 @@ class Bridge {
 
   /// The tables that the query names. A scan refers to its table by position.
   std::vector<std::shared_ptr<const Table>> tables;
-  /// The last plan that was described for each.
+  /// For each table, the last scan plan that DuckDB asked to have described, as for EXPLAIN.
   std::map<const Table*, std::shared_ptr<const ScanPlan>> plans;
-  /// Why the last name was no lake table. DuckDB may still find a file of that name.
+  /// Why the last name that was looked up is not a lake table. DuckDB may still find a file of that name.
   std::optional<Error> missing_table;
 
   /// Runs a callback's body. DuckDB keeps only the text of an exception, so the Error is kept here.
@@ -60,8 +60,8 @@ class Bridge {
   void Remember(const FileInfo& file);
   std::optional<FileInfo> Recall(const std::string& path);
 
-  /// DuckDB's Parquet reader does not look at checksums, so each read of a file is shown to this. `describe`
-  /// is called once for a path.
+  /// DuckDB's Parquet reader does not look at checksums, so every read of a file is passed here to be
+  /// verified. `describe` is called once for each path.
   void CheckPages(const std::string& path, const std::function<FileInfo()>& describe, std::int64_t offset,
                   std::string_view bytes);
 
@@ -92,7 +92,7 @@ struct WithBridge final : Base {
   Bridge& bridge;
 };
 
-/// Lets queries name lake tables. The first must be called before the database opens, and the second after.
+/// Lets queries name lake tables. Call AddTableLookup() before the database opens, and AddTableScan() after.
 void AddTableLookup(duckdb::DBConfig& config, Bridge& bridge);
 void AddTableScan(duckdb::Connection& connection, Bridge& bridge);
 
@@ -104,16 +104,17 @@ ColumnFlow TraceColumns(duckdb::LogicalOperator& plan);
 /// Lets DuckDB's file readers reach `s3://` and `oss://`.
 duckdb::unique_ptr<duckdb::FileSystem> MakeObjectFileSystem(Bridge& bridge);
 
-/// DuckDB's own for local disk, with lochan's checks.
+/// DuckDB's local file system, with lochan's checks.
 duckdb::unique_ptr<duckdb::FileSystem> MakeLocalFileSystem(Bridge& bridge);
 
-/// In place of DuckDB's own, once it has loaded those.
+/// Replaces DuckDB's gzip and zstd readers. Call it after DuckDB has registered its own.
 void AddDecompressors(duckdb::FileSystem& files, Bridge& bridge);
 
 /// Refuses to cut the nanoseconds off a column's instants.
 [[noreturn]] void FailNanoseconds(std::string_view column);
 
-/// Adds to `filter` what can be made of a scan's conditions. DuckDB still applies them all itself.
+/// Translates as many of a scan's conditions as possible, and adds them to `filter`. DuckDB still applies
+/// them all itself.
 void PushDown(duckdb::ClientContext& context, const duckdb::LogicalGet& scan,
               const duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions,
               const TableSchema& schema, ScanFilter& filter);

@@ -26,8 +26,10 @@ bool IsAmong(std::string_view name, std::string_view names) {
   return std::ranges::contains(Split(names, ' '), name);
 }
 
-// The functions that give one of their plain arguments' values; those that choose by order; and those that
-// spell their arguments. One that takes or gives a nested value is told by its types.
+// kPassOn: functions that return the value of one of their arguments. kPassOnFirst: those that return their
+// first argument's, chosen by the order of the second. kOrder: those that depend on sort order. kSpell: those
+// that format their arguments as text. A function that takes or returns a nested value is judged by its
+// types.
 constexpr std::string_view kPassOn = "first last any_value arbitrary mode min max greatest least";
 constexpr std::string_view kPassOnFirst = "arg_min arg_max argmin argmax min_by max_by";
 constexpr std::string_view kOrder = "min max greatest least list_sort";
@@ -70,6 +72,8 @@ bool HasIsoDates(const duckdb::LogicalGet& csv) {
   return format.empty() || format == "%Y-%m-%d";
 }
 
+// The type that DuckDB's CSV or JSON reader guessed for a column, if casting it back to text may change the
+// file's spelling. Otherwise empty.
 std::string LossyGuess(const duckdb::LogicalGet& scan, std::size_t column) {
   const bool is_csv = scan.function.name.starts_with("read_csv");
   if ((!is_csv && !scan.function.name.contains("json")) || IsTypeGiven(scan, column)) return "";
@@ -81,7 +85,7 @@ std::string LossyGuess(const duckdb::LogicalGet& scan, std::size_t column) {
   return "";
 }
 
-// What the binder adds has no place in the query's text of its own.
+// A cast that the binder added has no position of its own in the query's text.
 bool IsImplicit(const duckdb::BoundCastExpression& cast) {
   return !cast.GetQueryLocation().IsValid() || cast.GetQueryLocation() == cast.child->GetQueryLocation();
 }
@@ -224,7 +228,8 @@ class Tracer {
     for (const duckdb::BoundOrderByNode& order : orders) flow_.ordered.merge(Follow(*order.expression));
   }
 
-  // Each is followed once, however many callers ask.
+  // The scanned columns whose values the expression passes on. The result is cached, so each expression is
+  // followed once.
   Origins Follow(const Expression& expression) {
     if (const auto known = followed_.find(&expression); known != followed_.end()) return known->second;
     return followed_[&expression] = FollowAnew(expression);
@@ -315,14 +320,21 @@ class Tracer {
       const duckdb::LogicalType& given = arguments[i]->return_type;
       const bool has_nested = given.IsNested() || result.IsNested();
       if (IsAmong(name, kOrder) || (passes_first && i == 1)) flow_.ordered.merge(Follow(*arguments[i]));
-      if (IsAmong(name, kSpell) ? name != "format" || !FormatsNumbers(arguments)
-                                : given.IsNested() && !HasType(given, Id::VARCHAR) && !result.IsJSONType() &&
-                                      HasType(result, Id::VARCHAR) && !SharesType(given, result))
-        flow_.cast_to_text.merge(Follow(*arguments[i]));
-      if (passes_first ? i == 0 : IsAmong(name, kPassOn) || (has_nested && SharesType(given, result)))
-        passed.merge(Follow(*arguments[i]));
+      bool makes_text = false;
+      if (IsAmong(name, kSpell)) {
+        makes_text = name != "format" || !FormatsNumbers(arguments);
+      } else {
+        makes_text = given.IsNested() && !HasType(given, Id::VARCHAR) && !result.IsJSONType() &&
+                     HasType(result, Id::VARCHAR) && !SharesType(given, result);
+      }
+      if (makes_text) flow_.cast_to_text.merge(Follow(*arguments[i]));
+
+      const bool is_passed =
+          passes_first ? i == 0 : IsAmong(name, kPassOn) || (has_nested && SharesType(given, result));
+      if (is_passed) passed.merge(Follow(*arguments[i]));
     }
-    // Another field of the same row may have been guessed.
+    // Drop an origin whose guessed type is not in the result: the guess was for another field of the same
+    // row.
     std::erase_if(passed, [&](const ColumnFlow::Origin& origin) {
       return !origin.lossy_guess.empty() && !result.ToString().contains(origin.lossy_guess);
     });

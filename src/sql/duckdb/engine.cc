@@ -28,7 +28,7 @@ bool IsRepeatable(duckdb::LogicalOperator& plan, int& scans) {
          std::ranges::all_of(plan.children, [&](auto& child) { return IsRepeatable(*child, scans); });
 }
 
-// It must look before the optimiser turns now() into a constant.
+// Inspects each plan before it is optimised, since the optimiser turns now() into a constant.
 void WatchPlans(duckdb::DBConfig& config, Bridge& bridge) {
   duckdb::OptimizerExtension watch;
   watch.optimizer_info = duckdb::make_shared_ptr<Watched>(bridge);
@@ -60,7 +60,7 @@ class DuckDbEngine final : public QueryEngine {
     connection_ = std::make_unique<duckdb::Connection>(*database_);
     AddTableScan(*connection_, bridge_);
     Set("streaming_buffer_size", "8MB");
-    // A cancellation may come from a signal handler, which cannot call DuckDB.
+    // A cancellation may come from a signal handler, which cannot call DuckDB, so a thread polls for it.
     watcher_ = std::jthread([this](const std::stop_token& stop) {
       std::mutex mutex;
       std::condition_variable_any never;
@@ -86,8 +86,8 @@ class DuckDbEngine final : public QueryEngine {
 
   const ColumnFlow& last_flow() const override { return bridge_.flow; }
 
-  // DuckDB binds a view's names at each use. So it is first asked which are tables, and those are then
-  // defined inside the view.
+  // DuckDB binds a view's names at each use. To fix their meaning, a DESCRIBE first finds the unqualified
+  // table names, and the view then defines each as a CTE over the table in the current database.
   void CreateView(const QueryText& before_as, const QueryText& text, Scope scope) override {
     const QueryTranslation query(text, scope.database);
     RunAfter("DESCRIBE ", query, "", scope.resolve_file);
@@ -135,7 +135,8 @@ class DuckDbEngine final : public QueryEngine {
     bridge_.traces_columns = traces_columns;
     bridge_.resolve_file = std::move(resolve_file);
     duckdb::unique_ptr<duckdb::QueryResult> result = connection_->SendQuery(head + query.sql() + tail);
-    // A view's types depend on its tables' columns, and on what the columns of its files are bound for.
+    // DuckDB refuses a view whose types have changed. They depend on its tables' columns, and on the target
+    // types that its files are read as, so bind the views again and retry.
     if (result->HasError() && result->GetError().contains("Contents of view were altered")) {
       RenewViews();
       result = connection_->SendQuery(head + query.sql() + tail);

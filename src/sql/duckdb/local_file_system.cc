@@ -28,7 +28,7 @@ class CheckedFileSystem final : public duckdb::LocalFileSystem {
         static_cast<std::int64_t>(offset), {static_cast<const char*>(out), static_cast<std::size_t>(length)});
   }
 
-  // The files are known by their whole paths, and given to DuckDB as it spelled them.
+  // lochan filters the files by their absolute paths, and returns them to DuckDB in DuckDB's own spelling.
   duckdb::vector<duckdb::OpenFileInfo> Glob(const std::string& pattern, duckdb::FileOpener* opener) override {
     if (!HasGlob(pattern) || pattern.contains("://")) return LocalFileSystem::Glob(pattern, opener);
     const std::string expanded = ExpandPath(pattern, opener);

@@ -15,7 +15,8 @@ using Class = duckdb::ExpressionClass;
 using Type = duckdb::ExpressionType;
 using Op = Filter::Op;
 
-// A constant of the DuckDB type that a column of `type` has, if DuckDB and the table order it alike.
+// Converts a constant that is compared with `column`. Returns nothing unless it has the column's DuckDB type,
+// and DuckDB and the table order such values alike.
 std::optional<Value> FromConstant(const Expression& expression, const Expression& column,
                                   const DataType& type) {
   if (expression.GetExpressionClass() != Class::BOUND_CONSTANT || type.is_nested()) return std::nullopt;
@@ -157,13 +158,13 @@ class KeyCondition {
     return only_keys && result.depth_ > 0 ? std::optional(std::move(result)) : std::nullopt;
   }
 
-  // A commit asks again once the query has ended, and must get the same answers.
+  // Results are cached, because a commit asks again after the query has ended, and must get the same answers.
   bool MayHold(const Partition& partition) const {
     if (partition.size() < depth_) return true;
     const Partition used(partition.begin(), partition.begin() + static_cast<std::ptrdiff_t>(depth_));
-    const auto [verdict, is_new] = shared_->verdicts.try_emplace(used);
-    if (is_new) verdict->second = Evaluate(partition);
-    return verdict->second;
+    const auto [cached, is_new] = shared_->results.try_emplace(used);
+    if (is_new) cached->second = Evaluate(partition);
+    return cached->second;
   }
 
  private:
@@ -175,10 +176,10 @@ class KeyCondition {
 
   struct Shared {
     duckdb::unique_ptr<Expression> condition;
-    /// The constants of its IN lists. Each such list is left with its subject, and has its position here for
-    /// an alias.
+    /// The constants of the condition's IN lists. In `condition`, each such IN keeps only its left side, and
+    /// its alias is its index here.
     std::vector<duckdb::value_set_t> lists;
-    std::map<Partition, bool, RowLess> verdicts;
+    std::map<Partition, bool, RowLess> results;
   };
 
   KeyCondition(duckdb::ClientContext& context, const Expression& condition, const TableSchema& schema)

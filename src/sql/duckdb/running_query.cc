@@ -153,7 +153,8 @@ std::shared_ptr<arrow::Schema> SchemaOf(duckdb::ClientContext& context,
   return arrow::schema(std::move(fields));
 }
 
-// DuckDB's threads go on with a query whose result is merely dropped, and what they read may be gone by then.
+// Interrupts a streaming query when its result is dropped. DuckDB's threads would otherwise keep running, and
+// read objects that may be gone by then.
 struct EndQuery {
   void operator()(duckdb::QueryResult* result) const {
     const std::unique_ptr<duckdb::QueryResult> owned(result);
@@ -216,9 +217,9 @@ class QueryRows final : public RowSource {
     duckdb::Vector result(types_[column], chunk.size());
     std::string problem;
     try {
-      // The casts without a session know no zone but UTC.
+      // DefaultTryCast() ignores the session's time zone, and so works in UTC.
       const bool in_utc = !targets_.empty() && targets_[column].type.flavor == DataType::Flavor::kUtcClock;
-      // The cast from text to a plain timestamp would drop an offset.
+      // The cast from text to a plain timestamp would drop an offset, so text is first cast to an instant.
       const bool is_text = source.GetType().id() == Id::VARCHAR && types_[column].id() == Id::TIMESTAMP;
       duckdb::Vector instants =
           in_utc && is_text ? duckdb::Vector(Id::TIMESTAMP_TZ, chunk.size()) : duckdb::Vector(source);
@@ -233,6 +234,8 @@ class QueryRows final : public RowSource {
     }
     if (targets_.empty())
       Fail(ErrorCode::kInvalidArgument, "Cannot return column '{}': {}", result_->names[column], problem);
+
+    // The cast failed. Find the first row that does not fit, for the message.
     const Field& target = targets_[column];
     for (duckdb::idx_t row = 0; row < chunk.size(); ++row) {
       if (Fits(source.GetValue(row), types_[column])) continue;
@@ -245,7 +248,8 @@ class QueryRows final : public RowSource {
          target.name, target.type.ToString(), problem);
   }
 
-  // The way into such a column leads through DuckDB's instants, which are microseconds.
+  // Refuses values that would lose their nanoseconds. A cast to a nanosecond instant goes through DuckDB's
+  // TIMESTAMP_TZ, which has only microseconds.
   void CheckKeepsNanoseconds(duckdb::Vector& source, duckdb::idx_t rows, const Field& target) const {
     const Id from = source.GetType().id();
     if (target.type.kind != TypeKind::kTimestampLtz || target.type.precision <= 6 ||

@@ -39,7 +39,8 @@ struct BoundScan final : duckdb::TableFunctionData {
   mutable std::shared_ptr<const ScanPlan> plan;
 };
 
-// DuckDB may destroy the BoundScan first, while the scanner still has reads under way.
+// Keeps the table and its plan alive, since DuckDB may destroy the BoundScan while the scanner still has
+// reads under way.
 struct Scanned {
   std::shared_ptr<const Table> table;
   std::shared_ptr<const ScanPlan> plan;
@@ -62,7 +63,7 @@ struct ScanThread final : duckdb::LocalTableFunctionState {
   Scanner::Piece piece;
   duckdb::ArrowScanLocalState batch;
   duckdb::DataChunk chunk;
-  // Of the last batch. Which columns are compact differs from piece to piece.
+  // The schema of the last batch, and its conversion. Which columns are compact differs from piece to piece.
   std::shared_ptr<arrow::Schema> schema;
   duckdb::ArrowTableSchema conversion;
 };
@@ -76,6 +77,8 @@ duckdb::ArrowTableSchema Describe(duckdb::ClientContext& context, const arrow::S
   return described;
 }
 
+// DuckDB's replacement scan: turns a name that DuckDB does not know into a call of lochan_scan(), or returns
+// null to leave the name to DuckDB.
 duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
                                             duckdb::ReplacementScanInput& input,
                                             duckdb::optional_ptr<duckdb::ReplacementScanData> data) {
@@ -139,9 +142,9 @@ std::optional<TableVersion> VersionOf(duckdb::named_parameter_map_t arguments) {
   if (key == "snapshot_id") return TableVersion{.snapshot_id = value.GetValue<std::int64_t>()};
   if (key == "as_of")
     return TableVersion{.as_of_millis = FloorDivide(value.GetValueUnsafe<std::int64_t>(), 1000)};
-  return key == "branch" ? TableVersion{.branch = value.ToString()}
-         : key == "tag"  ? TableVersion{.tag = value.ToString()}
-                         : TableVersion{.name = value.ToString()};
+  if (key == "branch") return TableVersion{.branch = value.ToString()};
+  if (key == "tag") return TableVersion{.tag = value.ToString()};
+  return TableVersion{.name = value.ToString()};
 }
 
 // iceberg_scan(path, ...), paimon_scan(path, ...), or a catalog's table at another version.
@@ -212,7 +215,8 @@ duckdb::InsertionOrderPreservingMap<std::string> Explain(duckdb::TableFunctionTo
   return lines;
 }
 
-// With the first, a query such as count(*) asks for no column at all. DuckDB's own readers have the second.
+// The empty column lets a query such as count(*) read no column at all. `filename` is offered because
+// DuckDB's own readers have it.
 duckdb::virtual_column_map_t VirtualColumns(duckdb::ClientContext& /*context*/,
                                             duckdb::optional_ptr<duckdb::FunctionData> data) {
   duckdb::virtual_column_map_t columns = {
@@ -331,6 +335,7 @@ void AddTableScan(duckdb::Connection& connection, Bridge& bridge) {
   };
   add();
 
+  // The same scan, bound by path or by name: <kind>_scan(path, ...) and lochan_table(database, table, ...).
   const duckdb::LogicalType text = duckdb::LogicalType::VARCHAR;
   function.bind = BindSource;
   function.named_parameters = {{"snapshot_id", duckdb::LogicalType::BIGINT},

@@ -11,7 +11,8 @@ namespace {
 
 using Item = std::vector<Token>;
 
-// The outer tokens of each item up to FROM. What is in brackets stands as the brackets alone.
+// The top-level tokens of each item of the select list, up to FROM. Of a bracketed part, only the opening
+// bracket is kept.
 std::vector<Item> ReadSelectList(SqlCursor& cursor) {
   if (!cursor.Accept("SELECT")) return {};
   cursor.Accept("DISTINCT");
@@ -23,9 +24,8 @@ std::vector<Item> ReadSelectList(SqlCursor& cursor) {
     } else if (depth == 0) {
       items.back().push_back(token);
     }
-    depth += token.Is("(") || token.Is("[") || token.Is("{")   ? 1
-             : token.Is(")") || token.Is("]") || token.Is("}") ? -1
-                                                               : 0;
+    if (token.Is("(") || token.Is("[") || token.Is("{")) ++depth;
+    if (token.Is(")") || token.Is("]") || token.Is("}")) --depth;
   }
   return items;
 }
@@ -65,6 +65,8 @@ InputHints HintsFor(const QueryText& query, const std::vector<Field>& targets, b
     return cursor.AtEnd() || cursor.Peek().Is("WHERE") || cursor.Peek().Is("ORDER") ||
            cursor.Peek().Is("LIMIT");
   };
+
+  // Does the query read a single file, with at most an alias?
   bool one_file = cursor.Accept("FROM") && !cursor.AtEnd() && cursor.Take().kind == Token::Kind::kString;
   cursor.Accept("AS");
   if (one_file && !ends_tables() && cursor.Peek().is_name()) cursor.Take();
@@ -78,6 +80,8 @@ InputHints HintsFor(const QueryText& query, const std::vector<Field>& targets, b
     if (by_name && only_star && (one_file || !target.type.is_text()))
       hints.by_name[LooseName(target.name)] = target;
   }
+
+  // By position, items before `*` count from the first target, and items after it from the last.
   const auto star = static_cast<std::size_t>(std::ranges::find_if(items, is_star) - items.begin());
   if (items.size() > targets.size() && !by_name) return hints;
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -87,6 +91,8 @@ InputHints HintsFor(const QueryText& query, const std::vector<Field>& targets, b
                                : static_cast<int>(i < star ? i : targets.size() - (items.size() - i));
     if (target >= 0) hints.by_name[LooseName(column->source)] = targets[target];
   }
+
+  // `*` fills the targets that the other items leave.
   if (one_file && !by_name && (from_first || (star < items.size() && items[star].size() == 1))) {
     const std::size_t after = from_first ? 0 : items.size() - star - 1;
     hints.star.assign(targets.begin() + static_cast<std::ptrdiff_t>(star),

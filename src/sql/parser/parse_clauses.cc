@@ -131,7 +131,8 @@ QueryText ParseQuery(SqlCursor& cursor) {
       Unsupported(cursor, "WITH before a write",
                   "Put WITH after the table: INSERT INTO t WITH ... SELECT ...");
     }
-    depth += next.Is("(") ? 1 : next.Is(")") ? -1 : 0;
+    if (next.Is("(")) ++depth;
+    if (next.Is(")")) --depth;
   }
   return TakeRest(cursor, first);
 }

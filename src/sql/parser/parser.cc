@@ -150,7 +150,8 @@ Delete ParseDelete(SqlCursor& cursor) {
   // The rest must be only a condition, or other rows than the table's could be selected.
   SqlCursor rest = cursor;
   for (int depth = 0; !rest.AtEnd(); rest.Take()) {
-    depth += rest.Peek().Is("(") ? 1 : rest.Peek().Is(")") ? -1 : 0;
+    if (rest.Peek().Is("(")) ++depth;
+    if (rest.Peek().Is(")")) --depth;
     for (const std::string_view word : {"UNION", "EXCEPT", "INTERSECT", "GROUP", "RETURNING"}) {
       if (depth == 0 && rest.Peek().Is(word)) rest.Expected("the end of the condition");
     }

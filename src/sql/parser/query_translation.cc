@@ -72,6 +72,8 @@ QueryTranslation::QueryTranslation(const QueryText& text, std::string database)
       offset = window.emplace_back(token).end();
     }
     if (window.empty()) break;
+
+    // Rewrite what starts at the window's first token, then slide the window past it.
     const std::size_t taken = std::max(TranslateTimeTravel(window), TranslateReadParquet(window));
     const Token& token = window[0];
     if (token.offset == text.table_at) {

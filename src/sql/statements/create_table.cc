@@ -32,7 +32,7 @@ bool HasAbortedCreation(Session& session, const TableDefinition& table) {
   return !session.dry_run() && table.kind().HasAbortedCreation(session.host(), table);
 }
 
-// The table that has the name, once what an earlier try at creating it has left is finished or cleared.
+// Looks the table up, after finishing or clearing what an earlier attempt to create it has left.
 std::optional<TableDefinition> FindWholeTable(Session& session, const TableName& name) {
   std::optional<TableDefinition> found = session.catalog().FindTable(name);
   if (found && IsUnfinished(*found) && !session.dry_run()) {
@@ -46,8 +46,9 @@ std::optional<TableDefinition> FindWholeTable(Session& session, const TableName&
   return found;
 }
 
-Result MeetExisting(Session& session, const statement::CreateTable& create, const TableDefinition& found) {
-  // An earlier try may have died in the commit that made it.
+Result HandleExistingTable(Session& session, const statement::CreateTable& create,
+                           const TableDefinition& found) {
+  // An earlier attempt may have died in the commit that created the table.
   if (create.query && found.kind().traits().is_writable) {
     session.commit_ids().StartCreating(found.location);
     const std::shared_ptr<const WritableTable> table = session.OpenWritable(found);
@@ -74,7 +75,7 @@ Result Execute(Session& session, const statement::CreateTable& create) {
   TableDefinition& table = request.definition;
   table.name.database = session.RequireDatabase(table.name.database).name;
   std::optional<TableDefinition> found = FindWholeTable(session, table.name);
-  if (found) return MeetExisting(session, create, *found);
+  if (found) return HandleExistingTable(session, create, *found);
 
   try {
     table.external = create.location.has_value();
@@ -83,12 +84,12 @@ Result Execute(Session& session, const statement::CreateTable& create) {
     if (create.query) session.commit_ids().StartCreating(table.location);
     return KindOf(options).Create(session.host(), request, options);
   } catch (const Error& error) {
-    // Another job may have been first, and it is then its files that were in the way.
+    // Another job may have created the table first, in which case its files caused the failure.
     if (error.code() == ErrorCode::kAlreadyExists) found = session.catalog().FindTable(table.name);
     if (!found) throw;
     if (IsUnfinished(*found) || HasAbortedCreation(session, *found))
       session.OpenWritable(*found)->FailOutdated("began to create");
-    return MeetExisting(session, create, *found);
+    return HandleExistingTable(session, create, *found);
   }
 }
 

@@ -54,6 +54,8 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
   dropped.reserve(tables.size());
   for (const std::string& table : tables)
     dropped.push_back(session.RequireTable({drop.name, table}, Session::Unfinished::kAccept));
+
+  // Before dropping any table, check that none holds the files of a table in another database.
   std::vector<TableDefinition> others = dropped.empty() ? dropped : session.catalog().AllTables();
   std::erase_if(
       others, [&](const TableDefinition& table) { return EqualsIgnoreCase(table.name.database, drop.name); });
@@ -66,12 +68,13 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
     if (OwnsFiles(session, table))
       CheckSoleUser({first, std::find_if_not(first, others.end(), starts_alike)}, table);
   }
-  // A table that adopted another's directory must go before that one.
+  // Drop external tables first: one may have adopted the directory of a managed table.
   std::ranges::stable_partition(dropped, &TableDefinition::external);
   std::string notes;
   for (const TableDefinition& table : dropped) {
     if (std::string note; DropTable(session, table, note) && !note.empty()) notes += note + "\n";
   }
+
   ClearRemainsIn(session, database);
   session.catalog().DropDatabase(drop.name);
   if (EqualsIgnoreCase(session.current_database(), drop.name)) session.Use(std::string(kDefaultDatabase));

@@ -9,7 +9,8 @@
 namespace lochan {
 namespace {
 
-// A snapshot table keeps its own schema. Its options may be another engine's, and hold that one's secrets.
+// The table's definition with secret options masked. A snapshot table's schema is read from its own files,
+// and may have another engine's options, including that engine's secrets.
 TableDefinition WithSchema(const Session& session, const TableReference& name) {
   TableDefinition table =
       name.table.contains('$') ? session.OpenForQuery({name})->definition() : session.RequireTable(name);
@@ -62,7 +63,7 @@ Result Execute(Session& session, const statement::ShowCreateTable& show) {
   const auto comment = [](std::string_view before, const std::string& text) {
     return text.empty() ? "" : Format("{}COMMENT {}", before, QuoteString(text));
   };
-  // One that lochan only reads is registered by its location alone.
+  // A table that lochan only reads is registered by its location alone.
   if (!table.kind().traits().is_writable) {
     return RowsResult({{"createtab_stmt"}},
                       {{Format("CREATE TABLE {}.{}\nUSING {}{}\nLOCATION {}", QuoteName(table.name.database),

@@ -10,8 +10,9 @@
 namespace lochan {
 namespace {
 
-// The files may be out of reach, which must not keep the table in the catalog.
-void LeaveFilesInOrder(Session& session, const TableDefinition& table) {
+// Settles an unfinished creation or an open commit before an external table is dropped. If the files cannot
+// be reached it only warns, so that the table can still be dropped.
+void SettleBeforeDrop(Session& session, const TableDefinition& table) {
   try {
     table.kind().TidyAfterCreation(session.host(), table);
     table.kind().AwaitCommit(session.host(), table);
@@ -27,7 +28,7 @@ bool OwnsFiles(const Session& session, const TableDefinition& table) {
   return !table.external && !session.catalog().traits().keeps_files;
 }
 
-// The catalog goes first, so that no query sees some of the files.
+// The catalog's entry is removed before the files, so that no query sees a partly deleted table.
 bool DropTable(Session& session, const TableDefinition& table, std::string& note) {
   const std::string name = table.name.ToString();
   if (session.dry_run()) {
@@ -37,7 +38,7 @@ bool DropTable(Session& session, const TableDefinition& table, std::string& note
     return session.catalog().DropTable(table);
   }
   if (table.external) {
-    LeaveFilesInOrder(session, table);
+    SettleBeforeDrop(session, table);
     note = Format("The files in {} are kept.", table.location);
   }
   if (!OwnsFiles(session, table)) return session.catalog().DropTable(table);

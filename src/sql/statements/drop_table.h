@@ -4,8 +4,8 @@
 
 namespace lochan {
 
-/// For a table whose directory holds no other's files. Returns false if its name is no longer that table's.
-/// `note` gets what is kept.
+/// Drops a table. The caller must have checked that its directory holds no other table's files. Returns false
+/// if the name no longer belongs to that table. `note` receives a sentence about the files that are kept.
 bool DropTable(Session& session, const TableDefinition& table, std::string& note);
 
 /// Whether dropping the table has lochan delete its files.

@@ -8,8 +8,8 @@ namespace lochan {
 
 /// Runs a text that holds exactly one statement.
 Result RunOne(Session& session, std::string_view statement);
-/// Runs the work of one statement. It runs it again, if its inputs can be read again, when another job has
-/// changed what it read before it could show a row or commit.
+/// Runs the work of one statement. If another job changes what the statement read before it can return a row
+/// or commit, the work is retried, provided that its inputs can be read again.
 Result RunStatement(Session& session, const std::function<Result()>& work);
 
 Result Execute(Session& session, const statement::Query& query);

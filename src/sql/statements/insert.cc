@@ -67,7 +67,7 @@ std::vector<int> MatchColumns(const WritableTable& table, const std::vector<std:
       }
       return ColumnsNamed(table, in_order, constants);
     }
-    // A column that is selected twice is in its place too.
+    // Accept the column if the user listed the targets, or if the query also selects it in its own position.
     const std::size_t place = std::ranges::find_if(names, is_named) - names.begin();
     if (!whole_file && ((is_listed && !has_same_names) || is_named(query_columns[place]))) continue;
     Fail(ErrorCode::kInvalidArgument,
@@ -81,7 +81,7 @@ std::vector<int> MatchColumns(const WritableTable& table, const std::vector<std:
   return ColumnsNamed(table, names, constants);
 }
 
-// Refuses the rows whose partition is named by one of the query's own texts, if that holds a variable.
+// Refuses rows whose partition value is a string literal of the query that holds an unfilled variable.
 class RowsWithoutVariables final : public RowSource {
  public:
   RowsWithoutVariables(const WritableTable& table, const QueryText& query, std::unique_ptr<RowSource> rows)
@@ -128,6 +128,7 @@ Result Execute(Session& session, const statement::Insert& insert) {
          "give an empty table.",
          name);
   }
+
   Constants constants = ConstantsOf(*table, spec.values);
 
   const std::vector<Field> open = OpenColumns(*table, insert, constants);
@@ -138,6 +139,7 @@ Result Execute(Session& session, const statement::Insert& insert) {
                      : MatchColumns(*table, FieldNames(open),
                                     std::ranges::to<std::vector>(given | std::views::transform(WithoutCast)),
                                     constants, is_whole_file, !insert.columns.empty());
+
   std::vector<Field> fields = FieldsAt(table->schema(), targets);
   for (Field& field : fields) {
     if (table->HasUtcClockIn(field)) field.type.flavor = DataType::Flavor::kUtcClock;

@@ -41,6 +41,7 @@ Result Execute(Session& session, const statement::DropPartitions& drop) {
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(drop.table);
   if (table->HasLanded()) return LandedBefore(table->name());
   RequirePartitions(*table);
+
   std::vector<PartitionPattern> patterns;
   std::vector<Partition> required;
   for (const PartitionSpec& spec : drop.specs) {
@@ -53,6 +54,7 @@ Result Execute(Session& session, const statement::DropPartitions& drop) {
   for (const Partition& values : required) {
     if (!dropped.contains(values)) FailNoSuchPartition(*table, values);
   }
+
   std::vector<std::string> names;
   for (const Partition& values : dropped) names.push_back(table->names().Display(values));
   const std::string what = Format("{} of {}{}{}", Counted(std::ssize(names), "partition"), table->name(),
