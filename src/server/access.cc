@@ -23,7 +23,8 @@ namespace {
 
 constexpr std::size_t kShortestToken = 16;
 
-// It appears whole, so servers that start together read the same one.
+// Writes a temporary file and links it into place, so that servers that start together read the same complete
+// token.
 void MakeTokenUnlessThere(const std::string& path) {
   std::filesystem::create_directories(std::filesystem::path(path).parent_path());
   std::string temporary = path + ".XXXXXX";
@@ -68,7 +69,7 @@ Access::Digest Access::DigestOf(std::string_view token) {
   return digest;
 }
 
-// No message repeats a line.
+// No message quotes a line of the file, since it may hold a token.
 Access::Access(const std::string& token_file) {
   if (token_file.empty()) {
     tokens_.emplace_back(DigestOf(OwnToken()), Caller{1, true});
@@ -100,7 +101,7 @@ Access::Access(const std::string& token_file) {
     Fail(ErrorCode::kInvalidArgument, "{} has no token. Add a line: TOKEN read-write.", token_file);
 }
 
-// Digests have one length, and all are compared, so the time taken tells nothing of a token.
+// Compares fixed-length digests, and all of them, so that the time taken reveals nothing about a token.
 Caller Access::Admit(const Request& request) const {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string header = request.header("Authorization");

@@ -9,7 +9,7 @@
 namespace lochan::server {
 
 struct Caller {
-  int line = 0;  ///< Of its token in the file, which is how the log names it.
+  int line = 0;  ///< The line of its token in the token file. The log identifies callers by it.
   bool may_write = false;
 };
 

@@ -30,7 +30,7 @@ class ConfinedStorage final : public ForwardingStorage {
   ConfinedStorage(std::shared_ptr<Storage> storage, std::string directory)
       : storage_(std::move(storage)), directory_(std::move(directory)) {}
 
-  // The paths of a batch would not pass through here.
+  // No batch deletes, since their paths would bypass the check in For().
   BatchDeleter* batch_deleter(const std::string& /*path*/) override { return nullptr; }
 
  private:

@@ -4,7 +4,8 @@
 
 namespace lochan::server {
 
-/// Where clients may point: into the warehouse, and below the prefixes that the operator allows.
+/// The locations that clients may name: those in the warehouse, and below the prefixes that the operator
+/// allows.
 class Boundary {
  public:
   Boundary(const std::string& warehouse, const std::vector<std::string>& allowed_prefixes);
@@ -19,8 +20,8 @@ class Boundary {
   std::vector<std::string> roots_;
 };
 
-/// Storage that refuses any path outside `directory`. Clients write a table's own files, so the paths that
-/// these name are no more to be trusted than a request is.
+/// Storage that refuses any path outside `directory`. Clients write a table's own files, so the paths in
+/// those files are as untrusted as a request.
 std::shared_ptr<Storage> Confined(std::shared_ptr<Storage> storage, std::string directory);
 
 }  // namespace lochan::server

@@ -18,7 +18,7 @@ constexpr int kMaxConnections = 1024;
 constexpr int kIdleSeconds = 15;
 constexpr int kSilentSeconds = 30;
 
-// The library's pool can leave a new connection waiting behind idle ones.
+// Gives each connection a thread, because httplib's pool can leave a new connection waiting behind idle ones.
 class ThreadEach final : public httplib::TaskQueue {
  public:
   bool enqueue(std::function<void()> connection) override {
@@ -112,6 +112,7 @@ HttpServer::HttpServer(const std::string& certificate, const std::string& key, H
          "key without a password.",
          certificate, key);
   }
+
   server.new_task_queue = [] { return new ThreadEach; };
   // A body that is somewhat too large is read to its end, so that its client gets to hear why it is refused.
   server.set_tcp_nodelay(true).set_payload_max_length(4 * kMaxBodyBytes);
@@ -128,11 +129,12 @@ HttpServer::HttpServer(const std::string& certificate, const std::string& key, H
     auto& changed = const_cast<httplib::Request&>(request);
     changed.path = "/";
     changed.ranges.clear();
-    // After a DELETE without a length, it would take the next request for the rest of the body.
+    // After a DELETE without a length, httplib would take the next request for the rest of the body.
     if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding"))
       changed.set_header("Content-Length", "0");
     return Unhandled;
   });
+
   const httplib::Server::Handler plain = [state](const auto& request, auto& response) {
     state->Answer(request, response, nullptr);
   };
@@ -142,6 +144,9 @@ HttpServer::HttpServer(const std::string& certificate, const std::string& key, H
   };
   server.Get("/", plain).Options("/", plain);
   server.Post("/", with_body).Delete("/", with_body).Put("/", with_body).Patch("/", with_body);
+
+  // Requests that httplib itself refuses also go to the handler, to be logged and answered in the protocol's
+  // form.
   server.set_error_handler(httplib::Server::HandlerWithResponse(
       [state](const httplib::Request& request, httplib::Response& response) {
         if (!response.body.empty()) return Unhandled;
@@ -149,7 +154,8 @@ HttpServer::HttpServer(const std::string& certificate, const std::string& key, H
         state->Answer(request, response, nullptr, response.status);
         return Handled;
       }));
-  // A client that never pauses would otherwise keep its connection, and the server with it.
+  // While stopping, close each connection after its reply. A client that never pauses would otherwise keep
+  // the server running.
   server.set_post_routing_handler([state](const httplib::Request&, httplib::Response& response) {
     if (state->stopping && response.headers.erase("Keep-Alive") > 0)
       response.set_header("Connection", "close");
@@ -163,9 +169,12 @@ std::string HttpServer::Bind(const Address& address) {
   const std::string host = EqualsIgnoreCase(address.host, "localhost") ? "127.0.0.1" : address.host;
   const std::string shown = address.host.contains(':') ? "[" + address.host + "]" : address.host;
   errno = 0;
-  const int port = address.port == 0                         ? server.bind_to_any_port(host)
-                   : server.bind_to_port(host, address.port) ? address.port
-                                                             : -1;
+  int port = -1;
+  if (address.port == 0) {
+    port = server.bind_to_any_port(host);
+  } else if (server.bind_to_port(host, address.port)) {
+    port = address.port;
+  }
   if (port < 0) {
     Fail(ErrorCode::kIo, "Cannot listen on {}:{}: {}. Choose another address with --listen.", shown,
          address.port, errno != 0 ? std::generic_category().message(errno) : "no such host");

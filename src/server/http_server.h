@@ -46,11 +46,11 @@ class HttpServer {
   HttpServer(const std::string& certificate, const std::string& key, Handler handler);
   ~HttpServer();
 
-  /// Returns the URL. Connections wait from now on, until Run().
+  /// Starts listening, and returns the URL. Connections are queued until Run().
   std::string Bind(const Address& address);
   /// Returns after Stop(), when every request has its reply.
   void Run();
-  /// From another thread, once Run() has been or is sure to be called.
+  /// Call from another thread, once Run() has been called or is sure to be.
   void Stop();
 
  private:

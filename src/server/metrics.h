@@ -12,7 +12,7 @@ namespace lochan::server {
 /// Thread-safe.
 class Metrics {
  public:
-  /// `route` is one of a fixed few, and outlives this.
+  /// `route` must come from a small fixed set of names, and outlive this object.
   void Count(std::string_view route, int status, double seconds);
 
   /// In Prometheus's text format.

@@ -12,7 +12,7 @@ namespace lochan::server {
 namespace {
 
 // Bodies up to this size never wait, so that a lock can always be renewed. The limit on connections bounds
-// them.
+// their total size.
 constexpr std::int64_t kSmallBody = 4 << 10;
 constexpr std::int64_t kMostValues = 1'000'000;
 constexpr std::int64_t kBytesPerValue = 128;
@@ -56,7 +56,8 @@ RequestMemory::Body::Body(RequestMemory& memory, const Request& request) {
   reading_.reset();
 }
 
-// glibc keeps what a thread frees for that thread's arena, where the next request may not run.
+// After a large body, return freed memory to the system. glibc would keep it in this thread's arena, where
+// the next request may not run.
 RequestMemory::Body::~Body() {
   constexpr std::size_t kWorthReturning = 256 << 10;
   if (std::exchange(text_, {}).size() >= kWorthReturning) ReturnFreedMemory();

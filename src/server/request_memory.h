@@ -28,7 +28,7 @@ class RequestMemory {
   };
 
  private:
-  // Apart, so that a client that sends slowly holds up no request that has arrived.
+  // Two separate budgets, so that a client that sends slowly does not block requests that have fully arrived.
   MemoryGate reading_{128 << 20};
   MemoryGate parsing_{256 << 20};
 };

@@ -16,8 +16,9 @@ using namespace std::chrono_literals;
 
 constexpr double kGraceSeconds = 10;
 
-// False if it is still running after the grace, or when more than `requests` have been made to stop.
-bool Ends(const std::future<void>& running, const Cancellation& signals, int requests) {
+// Waits for the server to end. Returns false after kGraceSeconds, or once more than `requests` signals have
+// arrived.
+bool AwaitShutdown(const std::future<void>& running, const Cancellation& signals, int requests) {
   for (const Stopwatch waited; waited.seconds() < kGraceSeconds && signals.requests() <= requests;) {
     if (running.wait_for(20ms) == std::future_status::ready) return true;
   }
@@ -53,12 +54,14 @@ void Run(const LakeOptions& lake, const Settings& settings, const Milestones& mi
     if (running.wait_for(50ms) == std::future_status::ready) return running.get();
   }
 
+  // Let the running requests finish. If they do not, cancel them twice, which stops decided commits too. If
+  // that fails as well, exit.
   Log::Write("Stopping. The requests that have begun are finished first.");
   http.Stop();
-  if (Ends(running, *lake.cancellation, 1)) return running.get();
+  if (AwaitShutdown(running, *lake.cancellation, 1)) return running.get();
   work.Request();
   work.Request();
-  if (Ends(running, *lake.cancellation, 2)) return running.get();
+  if (AwaitShutdown(running, *lake.cancellation, 2)) return running.get();
   Log::Write("Some requests did not end, and were cut off.");
   std::_Exit(EXIT_FAILURE);
 }

@@ -67,6 +67,7 @@ constexpr auto kRoutes = std::to_array<Route>({
 constexpr Route kConfig{"get_config", "GET", "", GetConfig};
 constexpr std::string_view kPrefix = "lochan";
 
+// If the parts of a path match the route, returns those that stand at its `*`, decoded.
 std::optional<std::vector<std::string>> NamesIn(std::span<const std::string_view> parts, const Route& route) {
   std::string pattern(route.path);
   if (pattern[0] == 'T') pattern.replace(0, 1, "D/tables/*");
@@ -81,7 +82,7 @@ std::optional<std::vector<std::string>> NamesIn(std::span<const std::string_view
   return names;
 }
 
-// A path that lochan lacks is never a 404, which a client would take for a missing table.
+// An unknown path gets 501 and never 404, which a client would take for a missing table.
 std::pair<const Route*, std::vector<std::string>> FindRoute(std::string_view method, std::string_view path) {
   if (method == kConfig.method && path == "/v1/config") return {&kConfig, {}};
   const std::vector<std::string_view> parts = Split(path, '/');
@@ -199,7 +200,7 @@ Service::Service(const LakeOptions& lake, const Settings& settings)
 
 void Service::CheckCatalog() { quick_.Borrow()->catalog().FindDatabase(std::string(kDefaultDatabase)); }
 
-// Anyone may ask, so the cause goes only to the log.
+// The health check needs no token, so the cause of a failure goes only to the log.
 Reply Service::Health() {
   try {
     CheckCatalog();
@@ -218,17 +219,22 @@ Reply Service::Dispatch(const Request& request, Trace& trace) {
     trace.route = "health";
     return Health();
   }
+
   trace.caller = access_.Admit(request);
   if (request.method == "GET" && path == "/metrics") {
     trace.route = "metrics";
     return {.body = shared_.metrics.Text(), .type = "text/plain; version=0.0.4"};
   }
+
   auto [route, names] = FindRoute(request.method, path);
   trace.route = route->name;
   if (route->work != Work::kRead && !trace.caller.may_write)
     throw Failure(403, "The token is read-only. Use one that is read-write.");
+
   const RequestMemory::Body received(memory_, request);
   json body = Parsed(received.text());
+
+  // A request for a lock waits in the queue before it borrows a session.
   const json action = route->answer == ChangeLock ? Member(body, "action", json()) : json();
   const auto run = [&] {
     const SessionPool::Loan session = (route->work == Work::kSlowWrite ? slow_ : quick_).Borrow();

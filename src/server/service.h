@@ -31,7 +31,8 @@ class Service {
 
   const Access access_;
   SessionPool quick_;
-  /// For requests that may wait for a table's lock, whose holder needs a session to release it.
+  /// A separate pool for requests that may wait for a table's lock. They must not use up the sessions that
+  /// the holder needs in order to release the lock.
   SessionPool slow_;
   Shared shared_;
   LockQueue lock_queue_;

@@ -15,7 +15,7 @@ class SessionPool {
     for (int i = 0; i < size; ++i) idle_.push_back(std::make_unique<Session>(options));
   }
 
-  /// Waits for one, and takes the last that was used, so that few connections are made.
+  /// Waits for a free session, and takes the most recently used, so that few connections are opened.
   Loan Borrow() {
     std::unique_lock lock(mutex_);
     returned_.wait(lock, [&] { return !idle_.empty(); });

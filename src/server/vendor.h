@@ -8,8 +8,8 @@
 
 namespace lochan::server {
 
-/// Hands out a table's credentials. Some clients ask before every file, so each is given again for the first
-/// quarter of its life. Thread-safe.
+/// Hands out a table's credentials. Some clients ask before every file, so a set of credentials is reused for
+/// the first quarter of its lifetime. Thread-safe.
 class Vendor {
  public:
   Vendor(KeyIssuer issue, int seconds) : issue_(std::move(issue)), reuse_seconds_(seconds / 4.0) {}
@@ -34,9 +34,8 @@ class Vendor {
   };
 
   bool IsFresh(const Issued& issued) const {
-    return issued.age
-        .seconds()<reuse_seconds_&& static_cast<double>(issued.keys.expires_millis - NowMillis()) / 1000>
-            reuse_seconds_;
+    const double seconds_left = static_cast<double>(issued.keys.expires_millis - NowMillis()) / 1000;
+    return issued.age.seconds() < reuse_seconds_ && reuse_seconds_ < seconds_left;
   }
 
   const KeyIssuer issue_;

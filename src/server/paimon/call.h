@@ -49,21 +49,22 @@ struct Call {
   Target RequireTable(const std::string& database, const std::string& object) const;
   Target RequireTable() const { return RequireTable(names[0], names[1]); }
 
-  /// A snapshot table's metadata is its clients' to write, and could name any file. So its storage keeps to
-  /// its directory.
+  /// Clients write a snapshot table's metadata, which could name any file. So the storage of such a table is
+  /// confined to its directory.
   TableServices ServicesFor(const TableDefinition& table) const;
   TableHost host() const;
 
-  /// For a Paimon table. The first refuses any other.
+  /// Both are for Paimon tables. HistoryOf() refuses any other kind.
   std::shared_ptr<const paimon::History> HistoryOf(const Target& target) const;
   std::shared_ptr<const paimon::PaimonTable> OpenPaimon(
       const Target& target, paimon::PaimonTable::NewCommitFunction new_commit = nullptr) const;
 };
 
-/// A pattern is empty for all names, a name, or a start and then `%`.
+/// A pattern is empty for all names, a name, or a prefix followed by `%`.
 bool Matches(std::string_view pattern, std::string_view name);
 
-/// The page of sorted `names` that is asked for, under `key`. `describe` gives each item, or null for none.
+/// A reply with the requested page of the sorted `names`, as the list `key`. `describe` gives the item for a
+/// name, or null to skip it.
 json PageOf(const Call& call, const char* key, const std::vector<std::string>& names,
             const std::function<json(const std::string&)>& describe);
 

@@ -12,17 +12,17 @@
 namespace lochan::server {
 namespace {
 
-[[noreturn]] void Lacks(std::string_view what) {
+[[noreturn]] void FailUnsupported(std::string_view what) {
   Fail(ErrorCode::kUnsupported, "lochan's server lacks {}. Leave that out.", what);
 }
 
 void RefuseDefaults(const json& node) {
-  if (!Member(node, "defaultValue", json()).is_null()) Lacks("default values for columns");
+  if (!Member(node, "defaultValue", json()).is_null()) FailUnsupported("default values for columns");
   if (!node.is_structured()) return;
   for (const json& child : node) RefuseDefaults(child);
 }
 
-// Those of rows at any depth too.
+// Visits the columns, and the fields of nested rows at any depth, but not the elements of arrays and maps.
 void ForEachField(std::vector<Field>& fields, const std::function<void(Field&)>& visit, bool named = true) {
   for (Field& field : fields) {
     if (named) visit(field);
@@ -30,7 +30,7 @@ void ForEachField(std::vector<Field>& fields, const std::function<void(Field&)>&
   }
 }
 
-// The fields have no ids. The client's are of no use: they may repeat, and no file has them yet.
+// Parses a client's schema and clears its field ids. They may repeat, and no file uses them yet.
 TableSchema Parse(const json& node) {
   RefuseDefaults(Member(node, "fields", json()));
   try {
@@ -75,11 +75,14 @@ void Move(TableSchema& schema, const json& move) {
   schema.fields.erase(moved);
   const std::string type = Upper(move.at("type").get<std::string>());
   if (type != "FIRST" && type != "LAST" && type != "BEFORE" && type != "AFTER")
-    Lacks("the move " + Excerpt(type));
-  const auto place = type == "FIRST" ? schema.fields.begin()
-                     : type == "LAST"
-                         ? schema.fields.end()
-                         : RequireColumn(schema, move.at("referenceFieldName")) + (type == "AFTER" ? 1 : 0);
+    FailUnsupported("the move " + Excerpt(type));
+  auto place = schema.fields.end();
+  if (type == "FIRST") {
+    place = schema.fields.begin();
+  } else if (type != "LAST") {
+    place = RequireColumn(schema, move.at("referenceFieldName"));
+    if (type == "AFTER") ++place;
+  }
   schema.fields.insert(place, std::move(field));
 }
 
@@ -89,7 +92,7 @@ bool HasColumnIds(const TableDefinition& table) { return table.kind().traits().h
 void ChangeColumn(const TableDefinition& table, const std::string& action, const json& change,
                   TableSchema& schema) {
   const auto path = change.at("fieldNames").get<std::vector<std::string>>();
-  if (path.size() != 1) Lacks("changes inside a nested column");
+  if (path.size() != 1) FailUnsupported("changes inside a nested column");
   const std::string& name = path[0];
   const json move = Member(change, "move", json());
   if (action == "updateColumnComment") {
@@ -103,14 +106,15 @@ void ChangeColumn(const TableDefinition& table, const std::string& action, const
     AppendColumn(schema, Parse({{"fields", json::array({field})}}).fields[0]);
     if (!move.is_null()) Move(schema, move);
   } else if (!HasColumnIds(table)) {
-    Lacks(Format("{} for a directory table, whose columns can only be added at the end", Excerpt(action)));
+    FailUnsupported(
+        Format("{} for a directory table, whose columns can only be added at the end", Excerpt(action)));
   } else if (action == "renameColumn") {
     RequireFree(schema, change.at("newName"));
     table.kind().RenameColumn(schema, std::string(RequireColumn(schema, name)->name), change.at("newName"));
   } else if (action == "dropColumn") {
     table.kind().DropColumns(schema, {RequireColumn(schema, name)->name}, false);
   } else {
-    Lacks("the change " + Excerpt(action));
+    FailUnsupported("the change " + Excerpt(action));
   }
 }
 
@@ -142,7 +146,7 @@ void ApplyChange(const Call& call, const TableDefinition& table, const json& cha
   } else if (change.contains("fieldNames")) {
     ChangeColumn(table, action, change, schema);
   } else {
-    Lacks("the change " + Excerpt(action));
+    FailUnsupported("the change " + Excerpt(action));
   }
 }
 

@@ -5,7 +5,7 @@
 /// Schemas and their changes, as clients send them.
 namespace lochan::server {
 
-/// Without the option `path`. Refuses what would be lost in storing it.
+/// A client's schema, without the option `path`. Refuses anything that lochan could not store.
 TableSchema ReadSchema(const Call& call, const json& node);
 
 /// Applies one of an alteration's `changes`.

@@ -5,7 +5,7 @@
 
 namespace lochan::server {
 
-// A client that gives a path means that warehouse. Any name will do for this one.
+// If the client's `warehouse` is a path, it must be this server's warehouse. Any plain name is accepted.
 json GetConfig(const Call& call) {
   const std::string asked = call.Parameter("warehouse");
   if (asked.contains('/') && NormalizeLocation(asked) != call.session.warehouse()) {

@@ -16,8 +16,8 @@ Failure Taken(const TableName& name) {
   return {409, Format("Table {} exists already.", name.ToString()), "TABLE", name.ToString()};
 }
 
-// Runs `create` for the request's new table. If it is refused because another has just made it, that is the
-// answer.
+// Runs `create` for the request's new table. If that fails and another request has just created the table,
+// the reply is 409.
 json Creating(const Call& call, const std::function<void(TableDefinition&)>& create) {
   const json& identifier = call.body.at("identifier");
   TableDefinition table{{call.RequireDatabase(call.names[0]).name, identifier.at("object")}, RandomUuid()};
@@ -89,7 +89,7 @@ json RegisterTable(const Call& call) {
   });
 }
 
-// Changes that are made at the same time are applied one after the other.
+// If a concurrent change gets in first, the request's changes are applied again on top of it.
 json AlterTable(const Call& call) {
   constexpr int kAttempts = 20;
   for (int attempt = 1;; ++attempt) {

@@ -31,7 +31,11 @@ class LockQueue {
     const auto found = entries_.find(name);
     if (found == entries_.end()) return;
     found->second.taken = false;
-    found->second.waiting == 0 ? void(entries_.erase(found)) : found->second.freed.notify_one();
+    if (found->second.waiting == 0) {
+      entries_.erase(found);
+    } else {
+      found->second.freed.notify_one();
+    }
   }
 
  private:

@@ -18,8 +18,8 @@ bool IsManaged(const TableDefinition& table) {
   return !table.kind().traits().has_snapshots && table.schema.options.Flag(option::kManagedPartitions);
 }
 
-// It takes a table that is not managed too, since a client registers the partitions before it sets the
-// option.
+// Also accepts a table whose partitions are not managed, since a client registers the partitions before it
+// sets the option.
 std::shared_ptr<PagedRegistry> RegistryOf(const Call& call, const TableDefinition& table) {
   if (table.kind().traits().has_snapshots) {
     Fail(ErrorCode::kUnsupported,
@@ -70,8 +70,8 @@ Found FromFiles(const Call& call, const Target& target) {
   return found;
 }
 
-// A name becomes a path, which `..` would lead out of the table, and one that does not parse fails every
-// read.
+// A partition's name becomes a path. Refuse one that could lead out of the table, like `..`, or that does not
+// parse and would fail every read.
 void CheckNewName(const PartitionNames& names, const std::string& name) {
   try {
     names.ParseName(name);
@@ -151,7 +151,7 @@ void Merge(PartitionStatistics& stored, const PartitionStatistics& sent, bool re
 
 }  // namespace
 
-// A filter is passed over, as the protocol allows.
+// A filter in the request is ignored, as the protocol allows.
 json ListPartitions(const Call& call) {
   const Target target = call.RequireTable();
   const std::string pattern = call.Parameter("partitionNamePattern");
@@ -215,6 +215,7 @@ json CreatePartitions(const Call& call) {
       if (is_new) created.insert(name);
       reply[is_new ? "created" : "existed"].push_back(ValuesOfName(name));
     }
+
     for (const auto& [name, sent] : statistics)
       Merge(entries.at(name).statistics, sent,
             created.contains(name) || Member(call.body, "replaceStatistics", false));

@@ -25,7 +25,8 @@ std::optional<Snapshot> Retained(const History& history, std::int64_t id) {
   return earliest && id >= earliest->id ? history.Find(id) : std::nullopt;
 }
 
-// Its text keeps the keys that lochan does not know.
+// Parses a client's snapshot, without its null members. The snapshot's text keeps the keys that lochan does
+// not know.
 Snapshot ReadSnapshot(json node) {
   for (auto member = node.begin(); node.is_object() && member != node.end();)
     member = member->is_null() ? node.erase(member) : std::next(member);
@@ -44,7 +45,7 @@ Snapshot ReadSnapshot(json node) {
       {ErrorCode::kConflict, Format("Snapshot {} is not the latest, so nothing was rolled back.", from)});
 }
 
-// Publishes nothing until it has published the successor of a given snapshot.
+// A commit whose first snapshot must directly follow the snapshot `from`. Later snapshots are not restricted.
 class PinnedCommit final : public paimon::SnapshotCommit {
  public:
   PinnedCommit(std::unique_ptr<SnapshotCommit> commit, std::optional<std::int64_t> from)
@@ -81,10 +82,16 @@ json GetSnapshot(const Call& call) {
   const std::shared_ptr<const History> history = call.HistoryOf(target);
   const std::string& version = call.names[2];
   const std::optional<std::int64_t> id = ParseNumber<std::int64_t>(version);
-  std::optional<Snapshot> snapshot = version == "LATEST"     ? history->Latest()
-                                     : version == "EARLIEST" ? history->Earliest()
-                                     : id                    ? Retained(*history, *id)
-                                                             : history->FindTag(version);
+  std::optional<Snapshot> snapshot;
+  if (version == "LATEST") {
+    snapshot = history->Latest();
+  } else if (version == "EARLIEST") {
+    snapshot = history->Earliest();
+  } else if (id) {
+    snapshot = Retained(*history, *id);
+  } else {
+    snapshot = history->FindTag(version);
+  }
   return {{"snapshot", json::parse(Found(std::move(snapshot), target, "SNAPSHOT", version).text)}};
 }
 
@@ -106,7 +113,8 @@ json ListSnapshots(const Call& call) {
   return page;
 }
 
-// Older clients send no base. The statistics are passed over, since the manifests have them.
+// Older clients send no `baseSnapshotUuid`. The request's statistics are ignored, since the manifests have
+// them.
 json Commit(const Call& call) {
   const Target target = call.RequireTable();
   const std::string name = target.table.name.ToString();
@@ -115,7 +123,7 @@ json Commit(const Call& call) {
     throw Failure(404, Format("The table {} that was written to has been dropped.", name), "TABLE", name);
   const Snapshot snapshot = ReadSnapshot(call.body.at("snapshot"));
   const auto base = Member<std::string>(call.body, "baseSnapshotUuid");
-  // The client may hold the table's lock.
+  // Commit without the table's lock, since the client may hold it.
   const auto commit = paimon::MakeFileCommit(Lock::Empty(), history, call.session.context());
   bool begun = false;
   bool published = false;
@@ -126,10 +134,15 @@ json Commit(const Call& call) {
       published = begun && commit->Commit(snapshot);
     });
   } catch (const Error& error) {
+    // The snapshot may have been written, and only a 5xx tells the client so.
     if (begun) throw Failure(500, error.what());
     throw;
   }
-  ++(published ? call.shared.metrics.commits_published : call.shared.metrics.commits_outrun);
+  if (published) {
+    ++call.shared.metrics.commits_published;
+  } else {
+    ++call.shared.metrics.commits_outrun;
+  }
   return {{"success", published}};
 }
 

@@ -8,8 +8,9 @@
 namespace lochan::server {
 namespace {
 
-// The file is passed on, since it may hold types and defaults that lochan lacks. A table whose schema is
-// missing or damaged is given without columns, so that it can still be dropped.
+// The schema file's JSON is passed on without conversion, since it may hold types and defaults that lochan
+// lacks. A table whose schema is missing or damaged is given without columns, so that it can still be
+// dropped.
 void AddPaimonSchema(const Call& call, const Target& target, json& table) {
   const std::shared_ptr<const paimon::History> history = call.HistoryOf(target);
   const std::optional<std::int64_t> id = history->NewestSchemaId();

@@ -2,7 +2,7 @@
 
 #include "server/paimon/call.h"
 
-/// Between a table's definition and the protocol's form of it.
+/// Converts between a table's definition and the protocol's form of it.
 namespace lochan::server {
 
 /// The protocol's snapshots and branches are for these tables alone.

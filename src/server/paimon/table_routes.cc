@@ -60,7 +60,8 @@ json GetTableById(const Call& call) {
   throw Failure(404, Format("No table has the id {}.", Excerpt(id)), "TABLE", id);
 }
 
-// An external table may share its directory, and is its owner's to give access to.
+// No credentials are vended for an external table: it may share its directory, and access to that is for its
+// owner to grant.
 json GetToken(const Call& call) {
   const TableDefinition table = call.RequireTable().table;
   if (!call.shared.vendor)
