@@ -23,17 +23,21 @@ std::string Describe(const WriteSummary& write) {
                             Counted(write.files, "file"), FormatBytes(write.bytes));
   if (!write.partitions.empty()) text += Counted(std::ssize(write.partitions), "partition") + " of ";
   text += write.table;
+
   std::string deleted = Counted(write.deleted_files, "file");
   if (write.deleted_rows > 0) deleted = Format("{} in {}", Counted(*write.deleted_rows, "row"), deleted);
   if (write.deleted_files > 0) text += ", replacing " + deleted;
   if (write.marked_partitions > 0)
     text += Format(", and marked {} done",
                    write.partitions.empty() ? "it" : std::to_string(write.marked_partitions));
+
+  // A write that only deleted gets another sentence.
   if (write.files == 0)
     text = Format("Wrote no rows to {}, and deleted {}{}", write.table, deleted,
                   write.marked_partitions > 0 ? "; marked done" : "");
   if (write.deleted_rows > 0 && write.deleted_files == 0)
     text = Format("Deleted {} from {}", Counted(*write.deleted_rows, "row"), write.table);
+
   if (write.snapshot_id) text += Format(", as snapshot {}", *write.snapshot_id);
   if (write.attempts > 1) text += Format(", at attempt {}", write.attempts);
   std::vector<std::string> phases;
@@ -49,7 +53,7 @@ void EndAtOnce() {
   constexpr std::string_view kText =
       "error: Ended without waiting. If a write was under way its outcome is unknown, and nothing is lost: "
       "run `lochan recover`.\n";
-  // A reader that has stopped reading must not hold this up.
+  // Write only if that cannot block, since the reader of standard error may have stopped reading.
   if (pollfd output{STDERR_FILENO, POLLOUT, 0}; poll(&output, 1, 0) == 1)
     std::ignore = write(STDERR_FILENO, kText.data(), kText.size());
   _exit(3);
@@ -113,7 +117,8 @@ void Console::Report(const Error& error) {
   StopProgress();
   Say(Format("error: {}", error.what()));
   const std::vector<std::string>& others = error.attached();
-  // The last are failures to clean up, which matter more than the 60th timeout.
+  // Show the first few and the last. Failures to clean up come last, and matter more than yet another
+  // timeout.
   for (std::size_t i = 0; i < others.size(); ++i) {
     if (i + 1 < kMostShown || i + 1 == others.size()) Say("  also: " + others[i]);
     if (i + 1 == kMostShown && others.size() > kMostShown)
@@ -124,7 +129,7 @@ void Console::Report(const Error& error) {
 // Called with the mutex held.
 void Console::Tick() {
   if (!running_) return;
-  WatchTheStop();
+  WatchCancellation();
   if (!terminal_ || running_->seconds() < 1) return;
   std::string line = Format("\r\033[K{:.0f} s", running_->seconds());
   if (!activity_.empty()) line += Format("  {}: {}", activity_, done_);
@@ -133,8 +138,9 @@ void Console::Tick() {
   line_shown_ = true;
 }
 
-// A request that has been sent cannot be called back, and a silent store holds it until its time-out.
-void Console::WatchTheStop() {
+// Reports on a cancellation, and ends the process if a repeated one takes too long. Stopping can be slow: a
+// request that was sent cannot be recalled, and a silent store holds it until its timeout.
+void Console::WatchCancellation() {
   constexpr double kPatienceSeconds = 5;
   const int requests = cancellation_.requests();
   if (requests > requests_seen_) {

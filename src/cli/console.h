@@ -31,7 +31,7 @@ class Console final : public Listener {
 
  private:
   void Tick();
-  void WatchTheStop();
+  void WatchCancellation();
   void Erase();
 
   const Cancellation& cancellation_;

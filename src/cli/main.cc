@@ -35,20 +35,24 @@ void OnInterrupt(int /*signal*/) {
   if (cancellation.requests() >= 3) EndAtOnce();
 }
 
-// A data file or a connection would otherwise get the number of a closed stream, and with it the messages.
+// Opens /dev/null for each closed standard stream. Otherwise a data file or a connection would get that
+// descriptor, and lochan's messages would be written to it.
 void HoldStandardStreams() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // It is opened the wrong way, so that using it still fails.
+    // Opened in the wrong direction, so that using the stream still fails.
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
   }
 }
 
 void PrepareProcess() {
   HoldStandardStreams();
-  // Arrow's default allocator keeps freed memory for each thread, which with 64 threads triples a write's.
+  // Arrow's default allocator keeps freed memory for each thread, which with 64 threads triples the memory of
+  // a write.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
-  // Each large allocation would first merge all the small blocks that glibc has set aside since the last.
+  // Turn off glibc's fastbins: each large allocation would first merge all the small blocks that were freed
+  // since the last one.
   mallopt(M_MXFAST, 0);
+
   struct sigaction action{};
   action.sa_handler = OnInterrupt;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
@@ -68,7 +72,7 @@ void BlankSecrets(std::span<char*> arguments, const std::vector<std::string>& op
   std::vector<std::pair<std::string_view, std::size_t>> secrets;  // Each text, with where its secret starts.
   for (const std::string_view option : options) {
     const std::size_t equals = option.find('=');
-    // An unknown key may be a secret's, misspelt.
+    // An unknown key may be the misspelt key of a secret.
     const OptionInfo* known = LookUpOption(Trim(option.substr(0, equals)));
     if (equals != std::string_view::npos && (known == nullptr || known->type == OptionType::kSecret))
       secrets.emplace_back(option, equals + 1);
@@ -177,7 +181,7 @@ std::map<std::string, std::string> OptionsOf(const Arguments& arguments) {
   std::map<std::string, std::string> options;
   for (const std::string_view pair : pairs) {
     const std::size_t equals = pair.find('=');
-    // The text is not repeated: it may be a secret.
+    // The message does not quote the text, which may be a secret.
     if (equals == std::string_view::npos)
       Fail(ErrorCode::kInvalidArgument, "An option has no '='. Write -o KEY=VALUE.");
     options[std::string(Trim(pair.substr(0, equals)))] = pair.substr(equals + 1);
@@ -233,7 +237,7 @@ RecoverOptions RecoverOptionsOf(const Arguments& arguments) {
   return options;
 }
 
-// What was done is shown even if something else could not be.
+// The steps that succeeded are printed even if recovery then fails.
 void RunRecover(Lake& lake, const Arguments& arguments, const RecoverOptions& options, OutputFormat format,
                 Console& console) {
   Rows steps;
@@ -257,9 +261,9 @@ void RunRecover(Lake& lake, const Arguments& arguments, const RecoverOptions& op
 }
 
 ExitCode ExitCodeOf(const Error& error) {
-  return error.code() == ErrorCode::kCommitUnknown ? kOutcomeUnknown
-         : error.code() == ErrorCode::kTimedOut    ? kTimedOut
-                                                   : kFailed;
+  if (error.code() == ErrorCode::kCommitUnknown) return kOutcomeUnknown;
+  if (error.code() == ErrorCode::kTimedOut) return kTimedOut;
+  return kFailed;
 }
 
 int Main(int argc, char** argv) {
@@ -337,7 +341,7 @@ int Main(int argc, char** argv) {
 
   BlankSecrets({argv, argv + argc}, arguments.options, arguments.lake.catalog);
   PrepareProcess();
-  const Cancellation never;  // The server tells of its own stop.
+  const Cancellation never;  // The server logs its own shutdown, so the console must not.
   Console console(serve.parsed() ? never : cancellation);
   std::optional<Lake> lake;
   std::optional<ScriptRunner> runner;

@@ -103,11 +103,14 @@ class TablePrinter final : public Printer {
     for (const char c : text) {
       if ((static_cast<unsigned char>(c) >= 0x20 && c != 0x7F) || (c == '\n' && keep_lines)) {
         result += c;
+      } else if (c == '\n') {
+        result += "\\n";
+      } else if (c == '\t') {
+        result += "\\t";
+      } else if (c == '\r') {
+        result += "\\r";
       } else {
-        result += c == '\n'   ? "\\n"
-                  : c == '\t' ? "\\t"
-                  : c == '\r' ? "\\r"
-                              : Format("\\x{:02X}", static_cast<int>(c));
+        result += Format("\\x{:02X}", static_cast<int>(c));
       }
     }
     return result;
@@ -135,7 +138,11 @@ class TablePrinter final : public Printer {
       for (std::size_t i = 0; i < line.size(); ++i) {
         const std::string padding(widths_[i] - std::min(widths_[i], Width(line[i])), ' ');
         const bool last = i + 1 == line.size();
-        out += cells_[i].is_number() ? padding + line[i] : last ? line[i] : line[i] + padding;
+        if (cells_[i].is_number()) {
+          out += padding + line[i];
+        } else {
+          out += last ? line[i] : line[i] + padding;
+        }
         out += last ? "\n" : "  ";
       }
     }

@@ -14,7 +14,7 @@ struct OutputClosed : std::exception {};
 
 void WriteOutput(std::string_view text);
 
-/// Streams a result's rows to standard output. `before_output` is called before the first byte.
+/// Streams a result's rows to standard output. `before_output` is called before each write to it.
 void PrintRows(const Result& result, OutputFormat format, const std::function<void()>& before_output);
 
 }  // namespace lochan

@@ -13,7 +13,7 @@ struct ScriptRunner {
   Console& console;
   OutputFormat format = OutputFormat::kTable;
   bool echo = false;
-  std::int64_t writes = 0;  ///< How many statements have published one.
+  std::int64_t writes = 0;  ///< How many statements have published a write.
 
   void Run(std::string_view script, Part part = Part::kLast);
 };
