@@ -1,7 +1,7 @@
 #include "python/call.h"
 
 #include <array>
-#include <future>
+#include <thread>
 #include <utility>
 
 #include "base/errors.h"
@@ -34,7 +34,8 @@ class KeptWarnings final : public Listener {
 };
 
 KeptWarnings& Kept() {
-  static KeptWarnings& kept = *new KeptWarnings;  // A daemon thread may outlive the statics.
+  // Never destroyed: a daemon thread may outlive static objects.
+  static KeptWarnings& kept = *new KeptWarnings;
   return kept;
 }
 
@@ -73,21 +74,24 @@ void Call::Wait(const std::function<void()>& work) {
       changed_.notify_all();
     });
     std::unique_lock lock(mutex_);
+
+    // Until the work ends, run the callbacks that it queues, and poll Python's signals and the warnings every
+    // kPause.
     constexpr std::chrono::milliseconds kPause(50);
-    for (auto next_poll = std::chrono::steady_clock::now() + kPause; !ended_ || !errands_.empty();) {
-      changed_.wait_until(lock, next_poll, [this] { return ended_ || !errands_.empty(); });
-      const std::function<void()>* errand = errands_.empty() ? nullptr : errands_.front();
+    for (auto next_poll = std::chrono::steady_clock::now() + kPause; !ended_ || !callbacks_.empty();) {
+      changed_.wait_until(lock, next_poll, [this] { return ended_ || !callbacks_.empty(); });
+      const std::function<void()>* callback = callbacks_.empty() ? nullptr : callbacks_.front();
       lock.unlock();
-      if (errand != nullptr) (*errand)();
+      if (callback != nullptr) (*callback)();
       if (std::chrono::steady_clock::now() >= next_poll) {
         const nb::gil_scoped_acquire held;
         Poll();
         next_poll = std::chrono::steady_clock::now() + kPause;
       }
       lock.lock();
-      if (errand == nullptr) continue;
-      errands_.pop_front();
-      ++errands_done_;
+      if (callback == nullptr) continue;
+      callbacks_.pop_front();
+      ++callbacks_done_;
       changed_.notify_all();
     }
   }
@@ -111,7 +115,7 @@ void Call::Poll() {
 
 void Call::Interrupt(nb::python_error raised) {
   if (!raised_) {
-    // Python 3.11 makes the exception's object only on request.
+    // Normalize the exception, since Python 3.11 creates its object only on request.
     PyObject* type = nullptr;
     PyObject* value = nullptr;
     PyObject* traceback = nullptr;
@@ -126,21 +130,21 @@ void Call::Interrupt(nb::python_error raised) {
   if (cancellation_ != nullptr) cancellation_->Request();
 }
 
-void Call::OnCaller(const std::function<void()>& errand) {
+void Call::OnCaller(const std::function<void()>& callback) {
   std::unique_lock lock(mutex_);
-  errands_.push_back(&errand);
-  const std::size_t number = errands_done_ + errands_.size();
+  callbacks_.push_back(&callback);
+  const std::size_t number = callbacks_done_ + callbacks_.size();
   changed_.notify_all();
-  changed_.wait(lock, [&] { return errands_done_ >= number; });
+  changed_.wait(lock, [&] { return callbacks_done_ >= number; });
 }
 
-void Call::InPython(const std::function<void()>& errand) {
+void Call::InPython(const std::function<void()>& callback) {
   bool failed = false;
   OnCaller([&] {
     const nb::gil_scoped_acquire held;
     try {
       try {
-        errand();
+        callback();
       } catch (const nb::cast_error&) {
         PyErr_SetString(PyExc_TypeError, "A function that lochan called gave a value of the wrong type.");
         throw nb::python_error();
@@ -153,7 +157,7 @@ void Call::InPython(const std::function<void()>& errand) {
   if (failed) Fail(ErrorCode::kCancelled, "The call was stopped, and has changed nothing.");
 }
 
-void Call::Cancels(Cancellation* cancellation) {
+void Call::SetCancellation(Cancellation* cancellation) {
   const std::scoped_lock lock(mutex_);
   cancellation_ = cancellation;
   if (cancellation != nullptr && interrupts_ > 0) cancellation->Request();

@@ -35,16 +35,18 @@ class Call {
   }
   void Wait(const std::function<void()>& work);
 
-  /// For any thread of the work: runs `errand`, which must not throw, on the caller's thread without the GIL.
-  void OnCaller(const std::function<void()>& errand);
-  /// The same with the GIL. What Python raises cancels the work, and is what the call raises.
-  void InPython(const std::function<void()>& errand);
+  /// Runs `callback`, which must not throw, on the caller's thread without the GIL, and waits for it. Any
+  /// thread of the work may call this.
+  void OnCaller(const std::function<void()>& callback);
+  /// The same with the GIL. A Python exception cancels the work, and is raised again by the call.
+  void InPython(const std::function<void()>& callback);
 
-  /// Keeps something of Python's until the call is destroyed, on the caller's thread. Needs the GIL.
+  /// Keeps a Python-backed object alive until the call is destroyed, so that it is freed on the caller's
+  /// thread. Needs the GIL.
   void Hold(std::shared_ptr<void> held) { held_.push_back(std::move(held)); }
 
-  /// What an interrupt cancels from now on; null for nothing.
-  void Cancels(Cancellation* cancellation);
+  /// Sets the cancellation that an interrupt requests from now on; null for none.
+  void SetCancellation(Cancellation* cancellation);
   bool interrupted() const;
   std::thread::id caller() const { return caller_; }
 
@@ -55,8 +57,8 @@ class Call {
   const std::thread::id caller_ = std::this_thread::get_id();
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<const std::function<void()>*> errands_;  ///< The first stays until it is done.
-  std::size_t errands_done_ = 0;
+  std::deque<const std::function<void()>*> callbacks_;  ///< The first stays queued while it runs.
+  std::size_t callbacks_done_ = 0;
   bool ended_ = false;
   int interrupts_ = 0;
   Cancellation* cancellation_ = nullptr;

@@ -37,7 +37,7 @@ struct Batch {
   std::shared_ptr<arrow::RecordBatch> batch;
 };
 
-// Python owns a handle, so that no thread needs the GIL to let go of what it points to.
+// Python owns only this handle, and not the rows, so that any thread can release the rows without the GIL.
 struct RowsHandle {
   std::shared_ptr<Rows> rows;
 };
@@ -91,8 +91,9 @@ nb::dict ToDict(const WriteSummary& write) {
   return dict;
 }
 
-// The caller will get an exception instead of the summary.
-WriteSummary Told(const Call& call, WriteSummary write) {
+// Warns that a write was published despite an interrupt, since the caller gets an exception instead of the
+// summary.
+WriteSummary WarnIfInterrupted(const Call& call, WriteSummary write) {
   if (call.interrupted())
     Warnings().OnWarning(Format("The interrupt came too late: the write to {} is published.", write.table));
   return write;
@@ -117,14 +118,14 @@ class Connection {
     }
     Result result;
     const std::shared_ptr<Rows> rows = call.Run([&] {
-      const Turn turn(&call, sessions_->Main());
-      Rows::MakeWay(turn);
-      turn.session().commit_ids().UseKey(commit_id);
-      const FramesInUse in_use(turn, inputs);
-      result = RunOne(turn.session(), statement);
-      sessions_->Follow(turn.session());
-      if (result.write) Told(call, *result.write);
-      return Rows::Of(turn, std::move(result.rows));
+      const SessionLock locked(&call, sessions_->Main());
+      Rows::DetachFromSession(locked);
+      locked.session().commit_ids().UseKey(commit_id);
+      const FramesInUse in_use(locked, inputs);
+      result = RunOne(locked.session(), statement);
+      sessions_->RecordSettings(locked.session());
+      if (result.write) WarnIfInterrupted(call, *result.write);
+      return Rows::Of(locked, std::move(result.rows));
     });
     return nb::make_tuple(RowsHandle{rows}, result.write ? nb::object(ToDict(*result.write)) : nb::none(),
                           result.note);
@@ -169,14 +170,14 @@ class Connection {
     Call call;
     const Frame frame = ImportFrame(object, call);
     return ToDict(With(call, [&](Session& session) {
-      return Told(call, WriteFrame(session, ToReference(table), request, frame));
+      return WarnIfInterrupted(call, WriteFrame(session, ToReference(table), request, frame));
     }));
   }
 
   nb::dict WriteScan(const Name& table, const WriteRequest& request, const ScanRequest& scan) const {
     Call call;
     return ToDict(With(call, [&](Session& session) {
-      return Told(call, lochan::WriteScan(session, ToReference(table), request, scan));
+      return WarnIfInterrupted(call, lochan::WriteScan(session, ToReference(table), request, scan));
     }));
   }
 
@@ -202,7 +203,7 @@ class Connection {
     std::ranges::transform(staged, std::back_inserter(parts), ToString);
     Call call;
     return ToDict(With(call, [&, packed = ToString(write)](Session& session) {
-      return Told(call, CommitWrite(session, packed, parts, must_cover));
+      return WarnIfInterrupted(call, CommitWrite(session, packed, parts, must_cover));
     }));
   }
 
@@ -223,7 +224,11 @@ class Connection {
       return counts;
     };
     With(call, [&, here = count.is_none()](Session& session) {
-      here ? Execute(session, analyze) : AnalyzeElsewhere(session, analyze, spread);
+      if (here) {
+        Execute(session, analyze);
+      } else {
+        AnalyzeElsewhere(session, analyze, spread);
+      }
     });
   }
 
@@ -259,27 +264,27 @@ class Connection {
   // The frames can be read only during the call, so a query over them is computed at once.
   class FramesInUse {
    public:
-    FramesInUse(const Turn& turn, const Session::Inputs& inputs) : turn_(turn) {
-      turn.session().SetInputs(inputs);
+    FramesInUse(const SessionLock& locked, const Session::Inputs& inputs) : locked_(locked) {
+      locked.session().SetInputs(inputs);
     }
     FramesInUse(const FramesInUse&) = delete;
     FramesInUse& operator=(const FramesInUse&) = delete;
     ~FramesInUse() {
-      if (!turn_.session().inputs().empty()) Rows::MakeWay(turn_);
-      turn_.session().SetInputs({});
+      if (!locked_.session().inputs().empty()) Rows::DetachFromSession(locked_);
+      locked_.session().SetInputs({});
     }
 
    private:
-    const Turn& turn_;
+    const SessionLock& locked_;
   };
 
   template <typename Work>
   std::invoke_result_t<Work, Session&> With(Call& call, const Work& work) const {
-    const auto seated = [&] { return work(Turn(&call, sessions_->Spare()).session()); };
-    if constexpr (std::is_void_v<decltype(seated())>) {
-      call.Wait(seated);
+    const auto with_session = [&] { return work(SessionLock(&call, sessions_->Spare()).session()); };
+    if constexpr (std::is_void_v<decltype(with_session())>) {
+      call.Wait(with_session);
     } else {
-      return call.Run(seated);
+      return call.Run(with_session);
     }
   }
 
@@ -292,8 +297,8 @@ class Connection {
   RowsHandle Stream(const std::function<Result(Session&)>& start) const {
     Call call;
     return {call.Run([&] {
-      const Turn turn(&call, sessions_->Spare());
-      return Rows::Of(turn, start(turn.session()).rows);
+      const SessionLock locked(&call, sessions_->Spare());
+      return Rows::Of(locked, start(locked.session()).rows);
     })};
   }
 
@@ -315,13 +320,14 @@ nb::dict WriteToDataset(nb::handle object, const std::string& location, const st
   Call call;
   const Frame frame = ImportFrame(object, call);
   return ToDict(call.Run([&] {
-    return Told(call,
-                WriteDataset(Turn(&call, std::make_shared<Seat>(lake)).session(), dataset, request, frame));
+    return WarnIfInterrupted(
+        call, WriteDataset(SessionLock(&call, std::make_shared<SessionSlot>(lake)).session(), dataset,
+                           request, frame));
   }));
 }
 
-// Arrow's default allocator keeps freed memory for each thread, which with 64 threads triples a write's.
-// Arrow reads the variable once.
+// Arrow's default allocator keeps freed memory for each thread, which with 64 threads triples the memory of a
+// write. Arrow reads the variable once, so it can be unset again.
 void ChooseAllocator() {
   constexpr const char* kVariable = "ARROW_DEFAULT_MEMORY_POOL";
   if (std::getenv(kVariable) != nullptr) return;

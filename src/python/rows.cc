@@ -34,7 +34,8 @@ nb::object CapsuleOf(nb::handle object, const char* method, std::string_view wha
        method, remedy);
 }
 
-// A stream carries a failure only as text. This keeps its kind, for a write that reads lochan's own rows.
+// Arrow's C stream carries a failure only as text. This keeps the Error with its code, for a write that reads
+// lochan's own rows.
 thread_local std::optional<Error> last_exported_failure;
 
 // Any thread may read it, with the GIL or without.
@@ -55,7 +56,7 @@ class ExportedRows final : public arrow::RecordBatchReader {
   }
 
  private:
-  // A stream can carry only text, so Ctrl-C is raised again for the reader's caller.
+  // A stream carries a failure only as text, so Ctrl-C is signalled again for the reader's caller to see.
   std::shared_ptr<arrow::RecordBatch> NextInPython() const {
     const nb::gil_scoped_acquire held;
     try {
@@ -105,51 +106,51 @@ class ImportedRows final : public arrow::RecordBatchReader {
 
 }  // namespace
 
-std::shared_ptr<Rows> Rows::Of(const Turn& turn, std::shared_ptr<arrow::RecordBatchReader> reader) {
+std::shared_ptr<Rows> Rows::Of(const SessionLock& locked, std::shared_ptr<arrow::RecordBatchReader> reader) {
   auto rows = std::make_shared<Rows>(reader ? reader->schema() : arrow::schema(arrow::FieldVector()));
   if (!reader) return rows;
-  rows->seat_ = turn.seat();
-  turn.seat()->reader = std::move(reader);
-  turn.seat()->rows = rows;
+  rows->slot_ = locked.slot();
+  locked.slot()->reader = std::move(reader);
+  locked.slot()->rows = rows;
   return rows;
 }
 
-void Rows::MakeWay(const Turn& turn) {
-  if (const std::shared_ptr<Rows> rows = std::exchange(turn.seat()->rows, {}).lock())
-    rows->Fetch(*turn.seat(), SIZE_MAX);
-  turn.seat()->reader.reset();
+void Rows::DetachFromSession(const SessionLock& locked) {
+  if (const std::shared_ptr<Rows> rows = std::exchange(locked.slot()->rows, {}).lock())
+    rows->Fetch(*locked.slot(), SIZE_MAX);
+  locked.slot()->reader.reset();
 }
 
-// If the seat is in use, whoever has it makes way.
+// Frees the query's reader. If the session is locked, its next statement does that in DetachFromSession().
 Rows::~Rows() {
-  if (!seat_ || seat_->process != getpid()) return;
-  const std::unique_lock lock(seat_->mutex, std::try_to_lock);
-  if (lock && seat_->rows.expired()) seat_->reader.reset();
+  if (!slot_ || slot_->process != getpid()) return;
+  const std::unique_lock lock(slot_->mutex, std::try_to_lock);
+  if (lock && slot_->rows.expired()) slot_->reader.reset();
 }
 
 void Rows::Fetch(Call* call, std::size_t most) {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<Seat> seat = seat_;
+  const std::shared_ptr<SessionSlot> slot = slot_;
   lock.unlock();
-  if (!seat) return;
-  const Turn turn(call, seat);
-  Fetch(*seat, most);
+  if (!slot) return;
+  const SessionLock locked(call, slot);
+  Fetch(*slot, most);
 }
 
-void Rows::Fetch(Seat& seat, std::size_t most) {
+void Rows::Fetch(SessionSlot& slot, std::size_t most) {
   const std::scoped_lock lock(mutex_);
-  while (seat_ && fetched_.size() < most) {
+  while (slot_ && fetched_.size() < most) {
     std::shared_ptr<arrow::RecordBatch> batch;
     try {
-      Check(seat.reader->ReadNext(&batch));
+      Check(slot.reader->ReadNext(&batch));
     } catch (const std::exception&) {
       failure_ = CurrentError();
     }
     if (batch) {
       fetched_.push_back(std::move(batch));
     } else {
-      seat.reader.reset();
-      seat_.reset();
+      slot.reader.reset();
+      slot_.reset();
     }
   }
 }

@@ -11,9 +11,11 @@ namespace lochan::python {
 class Rows {
  public:
   /// `reader` may be null.
-  static std::shared_ptr<Rows> Of(const Turn& turn, std::shared_ptr<arrow::RecordBatchReader> reader);
-  /// Frees the seat for another statement. Rows that somebody may still want go to memory.
-  static void MakeWay(const Turn& turn);
+  static std::shared_ptr<Rows> Of(const SessionLock& locked,
+                                  std::shared_ptr<arrow::RecordBatchReader> reader);
+  /// Frees the session for another statement. If its last result is still referenced, the remaining rows are
+  /// read into memory.
+  static void DetachFromSession(const SessionLock& locked);
 
   explicit Rows(std::shared_ptr<arrow::Schema> schema) : schema_(std::move(schema)) {}
   Rows(const Rows&) = delete;
@@ -22,20 +24,21 @@ class Rows {
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
+  /// Reads all rows into memory, so that they can be read repeatedly.
   void Keep(Call* call);
-  /// `position` counts one reader's batches. Null at the end.
+  /// The next batch, or null at the end. `position` is how many batches this reader has had.
   std::shared_ptr<arrow::RecordBatch> Next(Call* call, std::size_t position);
 
  private:
   void Fetch(Call* call, std::size_t most);
-  void Fetch(Seat& seat, std::size_t most);
+  void Fetch(SessionSlot& slot, std::size_t most);
   void RefuseIfTaken() const;
 
   const std::shared_ptr<arrow::Schema> schema_;
   std::mutex mutex_;
-  std::shared_ptr<Seat> seat_;  ///< Null once all are fetched.
+  std::shared_ptr<SessionSlot> slot_;  ///< Null once all are fetched.
   std::deque<std::shared_ptr<arrow::RecordBatch>> fetched_;
-  std::optional<Error> failure_;  ///< It comes after `fetched_`.
+  std::optional<Error> failure_;  ///< Thrown after `fetched_` has been read.
   bool taken_ = false;
   bool kept_ = false;
 };
@@ -49,7 +52,7 @@ Frame ImportFrame(nb::handle object, Call& call);
 /// A frame without rows.
 Frame ImportSchema(nb::handle object);
 
-/// A frame that is a stream has one as its attribute `lochan_stream_state`.
+/// A frame that is a stream has a StreamHandle as its attribute `lochan_stream_state`.
 struct StreamHandle {
   std::shared_ptr<StreamState> state = std::make_shared<StreamState>();
 };

@@ -10,36 +10,37 @@ namespace lochan::python {
 class Rows;
 
 /// A session, and the rows that are being read from it.
-struct Seat {
-  explicit Seat(LakeOptions options);
+struct SessionSlot {
+  explicit SessionSlot(LakeOptions options);
 
   const pid_t process = getpid();
   Cancellation cancellation;
   Session session;
   std::timed_mutex mutex;
-  std::atomic<std::thread::id> caller;  ///< For whom it is locked.
+  std::atomic<std::thread::id> caller;  ///< The Python thread for which `mutex` is held.
   std::shared_ptr<arrow::RecordBatchReader> reader;
-  std::weak_ptr<Rows> rows;  ///< Whose `reader` is.
+  std::weak_ptr<Rows> rows;  ///< The result that `reader` belongs to.
 };
 
-/// The sole use of a seat. Without a call, nothing can interrupt it.
-class Turn {
+/// Exclusive use of a slot's session. If `call` is null, nothing can interrupt the wait or the work.
+class SessionLock {
  public:
-  Turn(Call* call, std::shared_ptr<Seat> seat);
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn();
+  SessionLock(Call* call, std::shared_ptr<SessionSlot> slot);
+  SessionLock(const SessionLock&) = delete;
+  SessionLock& operator=(const SessionLock&) = delete;
+  ~SessionLock();
 
-  const std::shared_ptr<Seat>& seat() const { return seat_; }
-  Session& session() const { return seat_->session; }
+  const std::shared_ptr<SessionSlot>& slot() const { return slot_; }
+  Session& session() const { return slot_->session; }
 
  private:
   Call* call_;
-  std::shared_ptr<Seat> seat_;
+  std::shared_ptr<SessionSlot> slot_;
 };
 
-/// A session runs one thing at a time. So a lake has one for its SQL, and as many more as its other calls
-/// need, which have the settings of the first. Thread-safe. A forked child opens its own.
+/// The sessions of one Python lake. A session runs one thing at a time, so there is a main session for SQL,
+/// and a pool of spare ones, with the same settings, for the other calls. Thread-safe. A forked child opens
+/// its own.
 class Sessions : public std::enable_shared_from_this<Sessions> {
  public:
   explicit Sessions(LakeOptions options);
@@ -47,25 +48,25 @@ class Sessions : public std::enable_shared_from_this<Sessions> {
   Sessions& operator=(const Sessions&) = delete;
   ~Sessions();
 
-  std::shared_ptr<Seat> Main();
-  /// It comes back when the last holder lets go.
-  std::shared_ptr<Seat> Spare();
+  std::shared_ptr<SessionSlot> Main();
+  /// A spare session, which returns to the pool when the last pointer to it is gone.
+  std::shared_ptr<SessionSlot> Spare();
 
-  /// Takes note of what SET and USE have done.
-  void Follow(const Session& main);
+  /// Records the main session's settings and current database, for the spare sessions to copy.
+  void RecordSettings(const Session& main);
   void Close();
 
  private:
   void CheckOpen();
-  void Bring(Session& session) const;
-  std::unique_ptr<Seat> NewSeat() const;
+  void ApplySettings(Session& session) const;
+  std::unique_ptr<SessionSlot> NewSlot() const;
 
   std::mutex mutex_;
   const LakeOptions options_;
   Options::Map settings_;
   std::string database_;
-  std::shared_ptr<Seat> main_;
-  std::vector<std::unique_ptr<Seat>> idle_;
+  std::shared_ptr<SessionSlot> main_;
+  std::vector<std::unique_ptr<SessionSlot>> idle_;
 };
 
 }  // namespace lochan::python
