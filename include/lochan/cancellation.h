@@ -6,8 +6,8 @@ namespace lochan {
 
 /// Asks running work to stop. Request() may be called from any thread and from a signal handler.
 ///
-/// One request stops everything except a commit that is past its point of no return, because finishing
-/// that commit is the way to lose nothing. A second request stops it too.
+/// One request stops everything except a commit that is past its point of no return, because finishing that
+/// commit avoids losing data. A second request stops such a commit too.
 class Cancellation {
  public:
   void Request() noexcept { requests_.fetch_add(1); }

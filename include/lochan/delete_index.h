@@ -10,12 +10,14 @@
 
 namespace lochan {
 
-/// Finds the delete files that apply to each data file of an Iceberg snapshot. Building it takes time in step
-/// with the delete files, and a look-up in step with its matches. Look-ups are thread-safe.
+/// Finds the delete files that apply to each data file of an Iceberg snapshot. Building the index takes time
+/// proportional to the number of delete files, and a look-up time proportional to its matches. Look-ups are
+/// thread-safe.
 class DeleteIndex {
  public:
-  /// Null, any integer, date or time, a float or double, an unscaled decimal, or text or bytes. Widening
-  /// makes files from before and after a type promotion meet. NaN equals NaN, and -0.0 differs from 0.0.
+  /// Null, any integer, date or time, a float or double, an unscaled decimal, or text or bytes. Values are
+  /// widened so that files from before and after a type promotion compare equal. NaN equals NaN, and -0.0
+  /// differs from 0.0.
   using PartitionValue = std::variant<std::monostate, std::int64_t, double, __int128, std::string>;
 
   struct File {
@@ -30,7 +32,8 @@ class DeleteIndex {
 
     File file;
     Kind kind = Kind::kPositions;
-    /// Its spec has no fields, or only void ones. That makes equality deletes apply everywhere.
+    /// The file's partition spec has no fields, or only void ones. Such equality deletes apply to every
+    /// partition.
     bool unpartitioned = false;
     std::optional<std::string> referenced_data_file;
     /// The bounds of a position file's `file_path` column.
@@ -38,8 +41,8 @@ class DeleteIndex {
     std::optional<std::string> max_path;
   };
 
-  /// `deletes` must outlive the index. Throws kCorrupt for a deletion vector that names no data file, or the
-  /// same one as another.
+  /// `deletes` must outlive the index. Throws kCorrupt for a deletion vector that names no data file, or for
+  /// two deletion vectors that name the same data file.
   explicit DeleteIndex(std::span<const DeleteFile> deletes);
   DeleteIndex(DeleteIndex&&) noexcept;
   DeleteIndex& operator=(DeleteIndex&&) noexcept;

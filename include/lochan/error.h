@@ -20,7 +20,7 @@ enum class ErrorCode : std::uint8_t {
   kCancelled,         ///< The caller asked to stop.
   kTimedOut,          ///< What was waited for did not happen in time.
   kConflict,          ///< Another writer changed the same data first. It is safe to start again.
-  kLockUnavailable,   ///< The table's lock could not be had, or was lost.
+  kLockUnavailable,   ///< The table's lock could not be acquired, or was lost.
   kStaleRead,         ///< A commit replaced files while they were read. It is safe to start again.
   kCommitUnknown,     ///< A write may be partly visible. With any other code, it published nothing.
 };

@@ -32,8 +32,9 @@ struct LakeOptions {
   std::map<std::string, std::string> options;
   /// Statements say what they would change, and change nothing.
   bool dry_run = false;
-  /// Makes a run safe to repeat: a table's first write under this key lands once, and so do its second and
-  /// each later one. Another write in the place of one that has landed is refused. At most 100 bytes.
+  /// Makes a run safe to repeat. Each table's writes are numbered under this key, and a write whose number
+  /// has already been committed is skipped. A different write with such a number is refused. At most 100
+  /// bytes.
   std::string commit_id;
   /// Both are optional, and must outlive the lake.
   Listener* listener = nullptr;
@@ -41,7 +42,7 @@ struct LakeOptions {
 };
 
 struct WaitOptions {
-  /// Without one it waits for ever. Zero looks once.
+  /// Without a timeout, Wait() never gives up. With zero, it checks once.
   std::optional<std::chrono::milliseconds> timeout;
   /// Only a marker written after this counts, by the store's clock, in milliseconds since 1970.
   std::optional<std::int64_t> newer_than_millis;
@@ -50,15 +51,15 @@ struct WaitOptions {
 struct PlanOptions {
   /// A condition in SQL to prune by. Empty for all files.
   std::string where;
-  /// One row of `data_files`, `delete_files` and `pairs`, instead of a row of `file` and `deletes` for each
-  /// data file.
+  /// Returns one row of counts (`data_files`, `delete_files` and `pairs`), instead of a row of `file` and
+  /// `deletes` for each data file.
   bool summary = false;
 };
 
 struct RecoverOptions {
-  /// Gives up what cannot be finished.
+  /// Abandons a commit that cannot be finished, which can lose rows.
   bool abandon = false;
-  /// Takes any job for dead that has been silent this long, and frees its lock.
+  /// Treats any job that has been silent this long as dead, and frees its lock.
   std::optional<std::chrono::milliseconds> older_than;
 };
 
@@ -102,8 +103,8 @@ class Lake {
               const std::function<void(std::string_view statement, Result&)>& on_result);
 
   /// Returns once all the partitions, each written `dt=2026-05-01,hh=3`, are marked done; for a table without
-  /// partitions, give none. Throws kTimedOut. Only "not found" means "not yet": a failed request is thrown,
-  /// and so is a commit to those partitions whose writer is gone.
+  /// partitions, give none. Throws kTimedOut. It keeps waiting only while a marker is not found: it throws if
+  /// a request fails, or if a commit to those partitions has lost its writer.
   void Wait(std::string_view table, const std::vector<std::string>& partitions,
             const WaitOptions& options = {});
 

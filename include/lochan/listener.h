@@ -5,7 +5,7 @@
 
 namespace lochan {
 
-/// Hears what a running statement has to say. Calls come from any thread, and may overlap.
+/// Receives the warnings and progress of a running statement. Calls come from any thread, and may overlap.
 class Listener {
  public:
   virtual ~Listener() = default;

@@ -17,12 +17,12 @@ namespace lochan {
 /// Threads that share a Lock exclude each other too.
 class Lock {
  public:
-  /// Holds the lock while it lives. It must end on the thread that acquired it.
+  /// Holds the lock until it is destroyed, which must happen on the thread that acquired the lock.
   class [[nodiscard]] Scope {
    public:
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    /// A failure to release is told to the listener, and never thrown.
+    /// A failure to release is reported to the listener, and never thrown.
     ~Scope();
 
    private:
@@ -37,18 +37,19 @@ class Lock {
   Lock& operator=(const Lock&) = delete;
   virtual ~Lock();
 
-  /// Excludes nobody, and keeps no state.
+  /// A lock that does nothing: it excludes no writer, and keeps no state.
   static std::unique_ptr<Lock> Empty();
   bool is_empty() const { return state_ == nullptr; }
 
   /// Waits for the lock. A thread that holds it gets it again at once, if it is still valid. Throws
-  /// kCancelled, or else kLockUnavailable whatever the cause.
+  /// kCancelled if cancelled, and kLockUnavailable for any other failure.
   Scope Acquire();
 
   /// Throws kLockUnavailable unless this thread holds the lock and has not lost it.
   void EnsureValid();
 
-  /// Runs `body` in a scope. What it throws comes out unchanged, with any failure to release attached.
+  /// Runs `body` while holding the lock. An exception from `body` is passed on unchanged, with any failure to
+  /// release the lock attached.
   void Run(const std::function<void()>& body);
 
  protected:
@@ -63,14 +64,14 @@ class Lock {
   std::unique_ptr<State> state_;
 };
 
-/// What a lock is made for.
+/// The table that a lock is for.
 struct LockTarget {
   std::string database;
   std::string table;
   std::string branch;  ///< Empty for the main one.
   std::string table_id;
   std::string commit_user;
-  /// The table's options, with the session's over them.
+  /// The table's options, overridden by the session's.
   std::map<std::string, std::string> options;
   Listener* listener = nullptr;
 };

@@ -12,7 +12,7 @@ struct PartitionStatistics {
   std::optional<std::int64_t> file_count;
   std::optional<std::int64_t> last_update_millis;  ///< Since 1970.
 
-  /// Makes these the statistics of both sets of files. A sum with an unknown is unknown.
+  /// Adds the statistics of another set of files. A sum is unknown if either of its terms is.
   void Add(const PartitionStatistics& other);
 
   bool operator==(const PartitionStatistics&) const = default;

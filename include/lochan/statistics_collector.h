@@ -22,9 +22,9 @@ class StatisticsCollector {
   /// `table` is `name` or `database.name`, as in SQL. The lake must outlive the collector.
   StatisticsCollector(Lake& lake, std::string table) : lake_(lake), table_(std::move(table)) {}
 
-  /// By partition, as SHOW PARTITIONS spells it. `partitions` are written `dt=2026-05-01,hh=3`; none means
-  /// all. One that does not exist is left out. If any listing fails it throws, since part of one looks like
-  /// lost files.
+  /// Returns statistics by partition name, as SHOW PARTITIONS spells it. `partitions` are written
+  /// `dt=2026-05-01,hh=3`; an empty list means all. A partition that does not exist is left out. Throws if
+  /// any listing fails, since a partial listing would look like lost files.
   std::map<std::string, PartitionStatistics> Collect(Depth depth,
                                                      const std::vector<std::string>& partitions = {}) const;
 

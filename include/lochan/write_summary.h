@@ -22,12 +22,12 @@ struct WriteSummary {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
   std::int64_t deleted_files = 0;
-  /// The rows that it deleted or replaced. Nothing if only reading the old files would tell.
+  /// The rows that the write deleted or replaced. Unset if counting them would mean reading the old files.
   std::optional<std::int64_t> deleted_rows = 0;
   /// The partitions written, as `dt=2026-05-01/hh=3`. A static overwrite lists its own even with no rows.
   /// Partitions that were only cleared are not listed.
   std::vector<std::string> partitions;
-  /// How many were marked done. 0 also if marking failed, which is a warning.
+  /// How many partitions were marked done. 0 also if marking failed, which gives a warning.
   std::int64_t marked_partitions = 0;
   /// For a Paimon table: the snapshot that holds the write, and how many attempts its commit took.
   std::optional<std::int64_t> snapshot_id;
