@@ -24,7 +24,7 @@ const std::string& HostName() {
   return name;
 }
 
-const std::string& ProcessSpace() {
+const std::string& PidNamespaceId() {
   static const std::string space = [] {
     const std::string boot = FirstLine("/proc/sys/kernel/random/boot_id");
     struct stat pids{};
@@ -44,7 +44,7 @@ bool HasProcessEnded(int process) {
 
 void ReturnFreedMemory() { malloc_trim(0); }
 
-void KeepNoLargeFreeBlocks() {
+void ReleaseLargeBlocksEagerly() {
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   mallopt(M_TRIM_THRESHOLD, 2 << 20);
 }

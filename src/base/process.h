@@ -9,9 +9,9 @@ const std::string& HostName();
 
 /// Identifies this host, boot and PID namespace. Process ids are comparable only between processes with the
 /// same value. Empty if it cannot be determined.
-const std::string& ProcessSpace();
+const std::string& PidNamespaceId();
 
-/// Whether the process with that id, in this ProcessSpace(), is known to have ended.
+/// Whether the process with that id, in this PidNamespaceId(), is known to have ended.
 bool HasProcessEnded(int process);
 
 /// Gives freed memory back to the system. The allocator keeps freed memory for the thread that used it, so a
@@ -20,6 +20,6 @@ void ReturnFreedMemory();
 
 /// From now on the whole process gives each large block back as soon as it is freed. That costs time, and
 /// saves some hundred MiB that the allocator would keep in reserve.
-void KeepNoLargeFreeBlocks();
+void ReleaseLargeBlocksEagerly();
 
 }  // namespace lochan

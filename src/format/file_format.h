@@ -36,7 +36,7 @@ struct ReadRequest {
   std::optional<std::int64_t> rows;
   /// Whether to apply what a footer says about its writer's calendar, time zone and CHAR padding. Off for
   /// Paimon and Iceberg tables, whose specifications define what a file's numbers mean.
-  bool heeds_writer = false;
+  bool applies_writer_conventions = false;
   /// The table's `orc.timestamp-ltz.legacy.type`.
   bool shifted_orc_instants = false;
 };

@@ -101,7 +101,7 @@ class LeaseLock final : public Lock {
       // A holder on this machine that has exited need not be waited for.
       if (HasLeaseOwnerEnded(lease->owner)) {
         // The holder may have released the lease before it exited, so warn only if a lease was removed.
-        if (store_->RemoveSilent(lease->owner, 0s)) {
+        if (store_->RemoveIfNotRenewedFor(lease->owner, 0s)) {
           context_.Warn(Format("Took over the lock of {} from {}, which is gone.", table_,
                                DescribeLeaseOwner(lease->owner)));
         }

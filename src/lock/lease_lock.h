@@ -29,7 +29,7 @@ class LeaseStore {
   virtual void RemoveOwned(const std::string& owner) = 0;
   virtual void RemoveExpired() = 0;
   /// Removes this owner's lease if it was last taken or renewed at least `age` ago. Returns whether it did.
-  virtual bool RemoveSilent(const std::string& owner, std::chrono::seconds age) = 0;
+  virtual bool RemoveIfNotRenewedFor(const std::string& owner, std::chrono::seconds age) = 0;
 };
 
 struct LeaseTimes {

@@ -28,7 +28,7 @@ constexpr std::size_t kRandomDigits = 5;
 // An owner without its random digits.
 std::string OwnerStart(int process) {
   constexpr std::size_t kLength = 36;
-  static const std::string space = Digest(ProcessSpace()).substr(0, 6);
+  static const std::string space = Digest(PidNamespaceId()).substr(0, 6);
   const std::string end = Format(":{}:{}", process, space);
   return ShortHostName(kLength - end.size() - kRandomDigits) + end;
 }
@@ -47,7 +47,7 @@ std::string NewLeaseOwner() {
 bool HasLeaseOwnerEnded(std::string_view owner) {
   const std::vector<std::string_view> parts = Split(owner, ':');
   const int process = parts.size() == 3 ? ParseNumber<int>(parts[1]).value_or(0) : 0;
-  return !ProcessSpace().empty() && owner.starts_with(OwnerStart(process)) && HasProcessEnded(process);
+  return !PidNamespaceId().empty() && owner.starts_with(OwnerStart(process)) && HasProcessEnded(process);
 }
 
 std::string DescribeLeaseOwner(std::string_view owner) {

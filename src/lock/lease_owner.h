@@ -6,7 +6,7 @@
 namespace lochan {
 
 /// A new, unique owner name, `host:pid:random`, that fits the 36 characters Paimon allows. The last part
-/// starts with a digest of ProcessSpace().
+/// starts with a digest of PidNamespaceId().
 std::string NewLeaseOwner();
 
 /// Whether the owner was a process on this machine, and has ended.

@@ -24,7 +24,8 @@ std::optional<LockHolder> TableLocks::FindHolder(const LockTarget& target) {
 std::optional<LockHolder> TableLocks::Break(const LockTarget& target, std::chrono::milliseconds silence) {
   const std::shared_ptr<LeaseStore> leases = LeasesOf(target);
   const std::optional<Lease> lease = LiveLease(leases.get());
-  if (!lease || !leases->RemoveSilent(lease->owner, std::chrono::ceil<std::chrono::seconds>(silence)))
+  if (!lease ||
+      !leases->RemoveIfNotRenewedFor(lease->owner, std::chrono::ceil<std::chrono::seconds>(silence)))
     return std::nullopt;
   return HolderOf(*lease);
 }

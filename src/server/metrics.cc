@@ -38,7 +38,7 @@ std::string Metrics::Text() const {
   text += Format("{} {}\n", name, in_flight.load());
   declare("lochan_commits_total", "counter", "Snapshots that were published, or that another got ahead of.");
   text += Format("{0}{{outcome=\"published\"}} {1}\n{0}{{outcome=\"outrun\"}} {2}\n", name,
-                 commits_published.load(), commits_outrun.load());
+                 commits_published.load(), commits_conflicted.load());
   return text;
 }
 

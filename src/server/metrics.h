@@ -20,7 +20,7 @@ class Metrics {
 
   std::atomic<std::int64_t> in_flight = 0;
   std::atomic<std::int64_t> commits_published = 0;
-  std::atomic<std::int64_t> commits_outrun = 0;
+  std::atomic<std::int64_t> commits_conflicted = 0;
 
  private:
   static constexpr std::array kBounds = {0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0};

@@ -188,7 +188,7 @@ void Session::Set(std::string_view key, const std::optional<std::string>& value)
     settings_.Unset(option);
   }
   if (value && &option == &option::kMemoryLimit && settings_.Number(option) < 1024 * option::kMiB)
-    KeepNoLargeFreeBlocks();
+    ReleaseLargeBlocksEagerly();
   if (engine_ && (&option == &option::kMemoryLimit || &option == &option::kCutNanoseconds))
     engine_->Configure(settings_);
 }

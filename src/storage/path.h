@@ -36,7 +36,7 @@ inline bool IsUnderscoreKey(std::string_view name) { return name.starts_with('_'
 
 /// Whether a hidden directory shows that the table's rows are not simply its visible files. These are the
 /// names of IsUnderscoreKey(), and the logs of Delta, Hudi and Spark's streaming jobs.
-inline bool IsTellingHiddenName(std::string_view name) {
+inline bool IsSignificantHiddenName(std::string_view name) {
   return name == "_delta_log" || name == ".hoodie" || name == "_spark_metadata" || IsUnderscoreKey(name);
 }
 

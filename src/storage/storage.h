@@ -26,7 +26,8 @@ struct ListRequest {
   std::string prefix;
   /// Gives the files at any depth, and no directories.
   bool recursive = false;
-  /// Lets a recursive listing skip hidden subdirectories, except those that IsTellingHiddenName() accepts.
+  /// Lets a recursive listing skip hidden subdirectories, except those that IsSignificantHiddenName()
+  /// accepts.
   bool skip_hidden = false;
   /// Lists each symbolic link as a file instead of following it. That includes links to directories, dangling
   /// links, and the prefix's own directory if it is a link.

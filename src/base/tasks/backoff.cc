@@ -27,7 +27,7 @@ milliseconds BackoffPolicy::AfterAttempt(std::int64_t attempt) const {
 
 milliseconds BackoffPolicy::AfterWaiting(milliseconds waited) const { return WithJitter(*this, waited / 16); }
 
-bool Backoff::Again() {
+bool Backoff::PauseForRetry() {
   if (!has_attempts_left()) return false;
   if (!context_.Sleep(kRequestBackoff.AfterAttempt(attempts_)) && attempts_ >= 3) return false;
   ++attempts_;

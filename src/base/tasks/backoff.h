@@ -31,7 +31,7 @@ class Backoff {
   /// Call after a transient failure. Sleeps and returns true, or returns false if it is time to give up.
   /// After a cancellation it skips the sleep and stops at three attempts, so that clean-up gets a chance but
   /// soon ends.
-  bool Again();
+  bool PauseForRetry();
 
   /// Restarts the count of attempts. Call it after an attempt that made progress.
   void Reset() { attempts_ = 1; }

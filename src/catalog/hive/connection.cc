@@ -69,8 +69,8 @@ std::vector<Endpoint> ParseEndpoints(std::string_view address) {
     // The text is not repeated: it may hold a password.
     if (!url || url->scheme != "thrift" || url->user || url->path != "/" || url->query || url->fragment) {
       Fail(ErrorCode::kInvalidArgument,
-           "The address of a Hive metastore is malformed. "
-           "Write thrift://HOST:PORT, with commas between several.");
+           "The address of a Hive metastore is malformed. Write thrift://HOST:PORT, with commas between "
+           "several.");
     }
     endpoints.emplace_back(url->host, url->port.value_or(kDefaultPort));
   }

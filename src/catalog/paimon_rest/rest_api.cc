@@ -207,7 +207,7 @@ json Api::Exchange(const Call& call, const std::string& path, const Options& opt
           reply.outcome == kAnswered ? Format("answered {}", status) : "does not answer: " + reply.body));
     }
     try {
-      if (!backoff.Again()) Throw(call, request, reply, body, status);
+      if (!backoff.PauseForRetry()) Throw(call, request, reply, body, status);
     } catch (const Error& error) {
       throw Transient(error);
     }

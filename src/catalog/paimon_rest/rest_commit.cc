@@ -84,7 +84,7 @@ class RestLeases final : public LeaseStore {
   bool Renew(const std::string& owner) override { return Do({{"action", "renew"}, {"owner", owner}}); }
   void RemoveOwned(const std::string& owner) override { Do({{"action", "release"}, {"owner", owner}}); }
   void RemoveExpired() override { Do({{"action", "release-expired"}}); }
-  bool RemoveSilent(const std::string& owner, seconds age) override {
+  bool RemoveIfNotRenewedFor(const std::string& owner, seconds age) override {
     return Do({{"action", "break"}, {"owner", owner}, {"ageSeconds", age.count()}});
   }
 

@@ -90,7 +90,7 @@ class LeaseTable::Store final : public LeaseStore {
         [&](SqlDatabase& database) { return database.Execute(kDelete + Expired(database), {id_}); });
   }
 
-  bool RemoveSilent(const std::string& owner, std::chrono::seconds age) override {
+  bool RemoveIfNotRenewedFor(const std::string& owner, std::chrono::seconds age) override {
     return table_.WithConnection([&](SqlDatabase& database) {
       table_.Prepare(database);
       // If the clock was set back, a lease's age is negative. That counts as an age of 0.

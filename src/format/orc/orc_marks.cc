@@ -18,7 +18,7 @@ OrcMarks::OrcMarks(const orc::Reader& reader, std::string_view tail, const ReadR
   const bool by_paimon = root.getSubtypeCount() > 0 && root.getSubtype(0)->hasAttributeKey(kPaimonIdKey);
   // Java Paimon stores Gregorian days, but leaves the footer's calendar at the library's default, Julian. So
   // the footers of its files are not believed.
-  heeds_writer_ = request.heeds_writer && !by_paimon;
+  heeds_writer_ = request.applies_writer_conventions && !by_paimon;
   pads_text_ = heeds_writer_ && reader.hasMetadataValue(kSparkOrcVersionKey);
   clock_.is_julian = heeds_writer_ && NamesJulianCalendar(tail).value_or(by_java);
   if (reader.hasMetadataValue(kJvmZoneKey)) jvm_zone_ = TimeZone::Named(reader.getMetadataValue(kJvmZoneKey));

@@ -38,7 +38,7 @@ void PageChecker::FindChunks(std::string_view tail) {
   unchecked_ = std::move(chunks);
 }
 
-void PageChecker::Saw(std::int64_t offset, std::string_view bytes) try {
+void PageChecker::OnRead(std::int64_t offset, std::string_view bytes) try {
   const std::int64_t end = offset + std::ssize(bytes);
   std::unique_lock lock(mutex_);
   if (end == file_.size()) is_parquet_ = bytes.ends_with("PAR1");

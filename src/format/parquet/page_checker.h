@@ -18,7 +18,7 @@ class PageChecker {
 
   /// Checks each column chunk that starts in `bytes`, which were read at `offset`. It does nothing for a file
   /// of another format. Thread-safe.
-  void Saw(std::int64_t offset, std::string_view bytes);
+  void OnRead(std::int64_t offset, std::string_view bytes);
 
  private:
   struct Chunk {

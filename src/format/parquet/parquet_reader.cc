@@ -29,7 +29,7 @@ bool HasNanoseconds(const DataType& type) {
 }
 
 WriterMarks MarksOf(const parquet::FileMetaData& footer, const ColumnMatch& match) {
-  return match.request().heeds_writer ? WriterMarks(footer) : WriterMarks();
+  return match.request().applies_writer_conventions ? WriterMarks(footer) : WriterMarks();
 }
 
 // Whether the leaf's numbers or bytes, and so its statistics, can be taken for values of `type`.
@@ -165,7 +165,7 @@ class RowGroupSource final : public RowSource {
 
   // Undoes the writer's calendar, zone and padding, as WriterMarks describes them.
   void RestoreMeaning(arrow::ArrayVector& columns) const {
-    if (!match_->request().heeds_writer) return;
+    if (!match_->request().applies_writer_conventions) return;
     auto leaf = leaves_.begin();
     const auto restore = [&](const std::shared_ptr<arrow::Array>& values, const DataType* type,
                              const std::string& /*path*/) {

@@ -41,7 +41,8 @@ bool Change(const Call& call, LeaseStore& leases) {
     Fail(ErrorCode::kInvalidArgument, "A lock's owner is text of 1 to {} bytes. Choose another.", kMaxOwner);
   if (action == "acquire") return leases.Insert(owner, SecondsOf(call, "lengthSeconds", 1, 86'400));
   if (action == "renew") return leases.Renew(owner);
-  if (action == "break") return leases.RemoveSilent(owner, SecondsOf(call, "ageSeconds", 0, INT64_MAX));
+  if (action == "break")
+    return leases.RemoveIfNotRenewedFor(owner, SecondsOf(call, "ageSeconds", 0, INT64_MAX));
   if (action != "release") {
     Fail(ErrorCode::kInvalidArgument,
          "A lock has no action {}. Use acquire, renew, release, release-expired or break.", Excerpt(action));

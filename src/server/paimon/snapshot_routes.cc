@@ -141,7 +141,7 @@ json Commit(const Call& call) {
   if (published) {
     ++call.shared.metrics.commits_published;
   } else {
-    ++call.shared.metrics.commits_outrun;
+    ++call.shared.metrics.commits_conflicted;
   }
   return {{"success", published}};
 }

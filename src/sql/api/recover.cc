@@ -61,7 +61,8 @@ void Recover(Session& session, std::string_view table, const RecoverOptions& opt
   for (const TableDefinition& each : tables) {
     try {
       if (each.kind().traits().is_writable)
-        RecoverOne(session, *session.OpenWritable({each.name.database, each.name.table}), options, on_step);
+        RecoverOne(session, *session.OpenWritable(TableReference{each.name.database, each.name.table}),
+                   options, on_step);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kCancelled) throw;
       failures.push_back(error);

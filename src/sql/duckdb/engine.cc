@@ -207,7 +207,7 @@ void Bridge::CheckPages(const std::string& path, const std::function<FileInfo()>
     if (!known) known = std::make_shared<PageChecker>(InputFile(storage, describe()));
     const std::shared_ptr<PageChecker> checker = known;
     lock.unlock();
-    checker->Saw(offset, bytes);
+    checker->OnRead(offset, bytes);
   });
 }
 

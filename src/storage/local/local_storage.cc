@@ -107,7 +107,7 @@ void ListInto(const std::string& directory, std::string_view name_start, const L
     } else if (S_ISDIR(status.st_mode) && !request.recursive && path > request.start_after) {
       page.directories.push_back(std::move(path));
     } else if (S_ISDIR(status.st_mode) && request.recursive &&
-               (!request.skip_hidden || !IsHiddenName(name) || IsTellingHiddenName(name))) {
+               (!request.skip_hidden || !IsHiddenName(name) || IsSignificantHiddenName(name))) {
       ListInto(path + "/", "", request, page);
     }
   }

@@ -112,7 +112,7 @@ void S3BatchDeleter::Delete(std::span<const std::string> batch) {
         RemainderAfter(paths, connection_.Require(std::move(outcome), "delete", what));
     if (!rest) return;
     if (rest->paths.size() < paths.size()) backoff.Reset();  // Progress never uses up the attempts.
-    if (!rest->retryable || !backoff.Again()) {
+    if (!rest->retryable || !backoff.PauseForRetry()) {
       const Error error(
           rest->code, Format("Cannot delete {}: {}. Others of the batch may be gone.", what, rest->problem));
       throw rest->retryable ? Transient(error) : error;

@@ -229,7 +229,7 @@ bool S3Connection::WaitToRetry(const Aws::S3::S3Error& error, Backoff& backoff) 
       (backoff.attempts() == 4 || Is(error, CurlCode::kTimedOut))) {
     context_.Warn(Format("Trying again, up to {} times in all: {}.", settings_.max_attempts, CauseOf(error)));
   }
-  return backoff.Again();
+  return backoff.PauseForRetry();
 }
 
 // Describes a failure. The store's own message is left out where it could quote a key or a token.

@@ -71,7 +71,7 @@ bool MayBeData(std::string_view path) {
       std::to_array<std::string_view>({"metadata", "snapshot", "schema", "manifest", "tag", "consumer"});
   return !std::ranges::contains(kMetadata, FileNameOf(ParentOf(path))) && !IsHiddenName(FileNameOf(path)) &&
          std::ranges::none_of(Split(path, '/'), [](std::string_view name) {
-           return name == "_lochan" || (IsTellingHiddenName(name) && !IsUnderscoreKey(name));
+           return name == "_lochan" || (IsSignificantHiddenName(name) && !IsUnderscoreKey(name));
          });
 }
 

@@ -28,7 +28,7 @@ constexpr std::string_view kFourthGroup = "-a10c-";
 std::string HeartbeatText(pid_t process, milliseconds lease, bool ended) {
   return json{{"version", kVersion},
               {"host", HostName()},
-              {"process_space", ProcessSpace()},
+              {"process_space", PidNamespaceId()},
               {"process", process},
               {"lease_millis", lease.count()},
               {"ended", ended}}
@@ -54,7 +54,7 @@ Job::~Job() {
     known_.get();
     known = true;
     const std::string path = HeartbeatPath(table_, id_);
-    if (leaves_traces_) {
+    if (keeps_heartbeat_) {
       table_.storage()->WriteHint(path, Text(true));
     } else {
       table_.storage()->Delete(path);
@@ -100,7 +100,7 @@ milliseconds Job::longest_silence() const {
 // for alive.
 std::int64_t Job::StoreTime() const {
   if (!clock_offset_) {
-    WaitUntilKnown();
+    AwaitFirstHeartbeat();
     table_.storage()->WriteHint(HeartbeatPath(table_, id_), Text(false));
     const std::optional<FileInfo> beat = table_.storage()->Stat(HeartbeatPath(table_, id_));
     clock_offset_ = beat ? beat->modified_millis - NowMillis() : 0;
@@ -178,10 +178,10 @@ JobLiveness::Status JobLiveness::Check(const std::string& job) {
         Format("{} on {}", process != 0 ? Format("process {}", process) : "a job of many workers begun",
                Excerpt(said.at("host").get<std::string>()));
     // Of a newer lochan's heartbeat, only the lease is trusted.
-    status.dead =
-        said.at("version") == kVersion &&
-        (said.at("ended") == true ||
-         (!ProcessSpace().empty() && said.at("process_space") == ProcessSpace() && HasProcessEnded(process)));
+    status.dead = said.at("version") == kVersion &&
+                  (said.at("ended") == true ||
+                   (!PidNamespaceId().empty() && said.at("process_space") == PidNamespaceId() &&
+                    HasProcessEnded(process)));
   } catch (const std::exception&) {
     status.dead = false;  // A power cut can empty the file. Its time still counts.
   }

@@ -19,7 +19,7 @@ class Job {
   Job(const TableHandle& table, std::string id);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
-  /// Deletes the heartbeat; or, after LeaveTraces(), keeps it and says in it that the job has ended.
+  /// Deletes the heartbeat; or, after KeepHeartbeat(), keeps it and says in it that the job has ended.
   ~Job();
 
   /// A UUID of version 8 with a fixed fourth group, which sets lochan's files apart from those that other
@@ -28,7 +28,7 @@ class Job {
   const std::string& id() const { return id_; }
 
   /// Returns once the first heartbeat is stored, or throws the error that prevented that. Thread-safe.
-  void WaitUntilKnown() const { known_.get(); }
+  void AwaitFirstHeartbeat() const { known_.get(); }
 
   std::chrono::milliseconds age() const { return std::chrono::milliseconds(NowMillis() - begun_millis_); }
 
@@ -40,7 +40,7 @@ class Job {
   std::int64_t StoreTime() const;
 
   /// Says that some staged files may be left, for `lochan recover` to find. Thread-safe.
-  void LeaveTraces() { leaves_traces_ = true; }
+  void KeepHeartbeat() { keeps_heartbeat_ = true; }
 
  private:
   void Beat(const std::stop_token& stop, std::promise<void> known);
@@ -52,7 +52,7 @@ class Job {
   const std::int64_t begun_millis_ = NowMillis();
   std::atomic<std::int64_t> last_beat_millis_ = NowMillis();
   std::atomic<std::int64_t> longest_gap_millis_ = 0;
-  std::atomic<bool> leaves_traces_ = false;
+  std::atomic<bool> keeps_heartbeat_ = false;
   mutable std::optional<std::int64_t> clock_offset_;
   std::shared_future<void> known_;
   std::jthread beating_;

@@ -83,7 +83,7 @@ void DirectoryClaim::Take(Purpose purpose) {
   };
   CommitWaiter waiter(directory_);
   while (true) {
-    job_.emplace(directory_).WaitUntilKnown();
+    job_.emplace(directory_).AwaitFirstHeartbeat();
     storage.Write(ClaimsPrefix(table_.location) + job(), claim.dump());
     std::optional<std::string> holder = find_holder();
     if (!holder) return;

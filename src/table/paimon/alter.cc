@@ -156,7 +156,7 @@ void AddSchema(const PaimonTable& table, const SchemaChange& change) {
   constexpr int kAttempts = 20;
   const History& history = table.history();
   const Job job(table);
-  job.WaitUntilKnown();
+  job.AwaitFirstHeartbeat();
   table.CheckDefinition();
   CheckIsSameTable(table);
   const std::unique_ptr<SnapshotCommit> commit = table.NewCommit(job.id());

@@ -58,7 +58,7 @@ KeyedProjection::KeyedProjection(const std::vector<Field>& fields, std::vector<i
     if (layout_->levels.back() < 0) request_.projection.push_back(PositionOf(data_columns_, column));
   }
   layout_->schema = ToArrowSchema(layout_->fields);
-  request_.heeds_writer = true;
+  request_.applies_writer_conventions = true;
 }
 
 ReadRequest KeyedProjection::Request() const { return request_; }

@@ -138,7 +138,7 @@ class CommitLoop {
       table_.context().Warn(error.what());
     }
     if (in_doubt_.empty()) return false;
-    job_.LeaveTraces();
+    job_.KeepHeartbeat();
     throw Reworded(cause, ErrorCode::kCommitUnknown,
                    Format("{}\nIt is unknown whether the commit to {} was published, so its files are kept. "
                           "Before writing again, {}.",

@@ -77,7 +77,7 @@ class DirectoryCommit {
 
  private:
   void RunLocked(const PlanCommit& plan) {
-    job_.WaitUntilKnown();
+    job_.AwaitFirstHeartbeat();
     CheckWritersCanBeKeptApart(*table_.storage(), table_.location());
     // From now on the heartbeat keeps the table from being dropped. But it may have been dropped already, and
     // the log may belong to a new table in the same directory.
@@ -329,7 +329,7 @@ class DirectoryCommit {
     if (!may_be_go)
       throw Reworded(cause, cause.code() == ErrorCode::kCommitUnknown ? ErrorCode::kIo : cause.code(),
                      cause.what());
-    job_.LeaveTraces();
+    job_.KeepHeartbeat();
     throw Reworded(cause, ErrorCode::kCommitUnknown,
                    Format("{}\nIt is unknown whether the commit to {} was decided. Nothing is lost: `lochan "
                           "recover {}` finishes or undoes it, and says which. {}",
@@ -424,7 +424,7 @@ class DirectoryCommit {
   // The error for a failure after the decision. The staged files are kept for recovery.
   Error Unfinished(const Error& cause) const {
     if (cause.code() == ErrorCode::kConflict) return cause;
-    job_.LeaveTraces();
+    job_.KeepHeartbeat();
     return Reworded(
         cause, ErrorCode::kCommitUnknown,
         Format("{0}\nThe commit to {1} is decided but may be unfinished, so its outcome is unknown for now. "

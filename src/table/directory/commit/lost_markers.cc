@@ -78,7 +78,7 @@ void Restore(const DirectoryTable& table, std::int64_t number, const CommitRecor
 void RestoreLostMarkers(const DirectoryTable& table, std::int64_t number, const CommitRecord& record) {
   try {
     const Job job(table);
-    job.WaitUntilKnown();
+    job.AwaitFirstHeartbeat();
     const std::unique_ptr<Lock> lock = table.NewLock(job.id());
     lock->Run([&] { Restore(table, number, record, job, *lock); });
   } catch (const Error& error) {

@@ -155,7 +155,7 @@ LogState Settle(const CommitLog& log, const Job& job, Lock& lock, const Recovery
     const CommitRecord checked = log.Remainder(*open);
     // Another job's creation may be aborted only if its table is not in the catalog.
     if (!checked.creates.empty()) log.table().CheckDefinition();
-    job.WaitUntilKnown();
+    job.AwaitFirstHeartbeat();
 
     if (!log.TakeOver(ownership, job.id())) continue;
     try {

@@ -62,7 +62,7 @@ class FileSorter {
   }
 
   void AddStrayDirectory(std::string_view parent, const std::string& path) {
-    if (IsHiddenName(FileNameOf(path)) && !IsTellingHiddenName(FileNameOf(path))) return;
+    if (IsHiddenName(FileNameOf(path)) && !IsSignificantHiddenName(FileNameOf(path))) return;
     for (const FileInfo& file :
          ListAll(*table_.storage(), {.prefix = path + "/", .recursive = true, .skip_hidden = true}).files)
       AddStray(parent, file);

@@ -41,7 +41,7 @@ std::vector<RollingWriter::NewFile> AddPartitions(const DirectoryTable& table,
                                                   const std::vector<Partition>& partitions,
                                                   StagedWrite& write) {
   std::vector<RollingWriter::NewFile> result;
-  write.job->WaitUntilKnown();
+  write.job->AwaitFirstHeartbeat();
   const std::string prefix = table.options().Text(option::kFilePrefix);
   const std::uint64_t first = std::stoull(write.job->id().substr(24), nullptr, 16);
   for (PartitionDirectory& directory : PlacePartitions(table, partitions)) {
@@ -126,7 +126,7 @@ std::optional<Error> Discard(const DirectoryTable& table, const StagedWrite& wri
                                        Storage::Removal::kIfEmpty);
     return std::nullopt;
   } catch (const Error& error) {
-    write.job->LeaveTraces();
+    write.job->KeepHeartbeat();
     return error;
   }
 }

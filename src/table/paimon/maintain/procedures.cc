@@ -145,7 +145,7 @@ Result Call(const PaimonTable& table, const ProcedureCall& call) {
   // gets a job from its Committer.
   std::optional<Job> job;
   if (!table.services().dry_run && !procedure.commits) {
-    job.emplace(table).WaitUntilKnown();
+    job.emplace(table).AwaitFirstHeartbeat();
     table.CheckDefinition();
     CheckIsSameTable(table);
   }

@@ -47,7 +47,7 @@ ManifestWriter::ManifestWriter(const PaimonTable& table, Job& job)
       stem_(NewIdWithMarkOf(job.id())) {}
 
 std::string ManifestWriter::NewName(std::string_view start) {
-  job_.WaitUntilKnown();
+  job_.AwaitFirstHeartbeat();
   return written_.emplace_back(Format("{}-{}-{}", start, stem_, written_.size()));
 }
 
@@ -178,7 +178,7 @@ void ManifestWriter::DeleteAllBut(const Snapshot* published) {
   for (const std::string& name : std::exchange(written_, {})) {
     if (!used.contains(name)) paths.push_back(table_.manifests().PathOf(name));
   }
-  if (!DeleteUnused(table_, paths)) job_.LeaveTraces();
+  if (!DeleteUnused(table_, paths)) job_.KeepHeartbeat();
 }
 
 }  // namespace lochan::paimon

@@ -133,7 +133,7 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   void Start() override {
     WriteFixed(*fixed_entries_);
     if (kind_ == Snapshot::kAppend && !fixed_entries_->empty()) writer_.PrepareDelta(fixed_);
-    committer_.job_.WaitUntilKnown();
+    committer_.job_.AwaitFirstHeartbeat();
     // From here on, the heartbeat keeps the table from being dropped, so one check is enough. Only an
     // external table can still lose its name; Prepare() checks such a table in each attempt.
     if (!table_.definition().external) table_.CheckDefinition();

@@ -31,7 +31,7 @@ class DirectOutput final : public StagedOutput {
   void Write(std::string_view bytes) override {
     constexpr std::size_t kMostHeld = 4 << 20;
     if (!staged_ && held_.size() + bytes.size() > kMostHeld) {
-      job_.WaitUntilKnown();
+      job_.AwaitFirstHeartbeat();
       staged_ = storage_.Stage(path_, std::string(ParentOf(path_)));
       staged_->Write(std::exchange(held_, {}));
     }
@@ -44,7 +44,7 @@ class DirectOutput final : public StagedOutput {
 
   StagedFile Finish() override {
     if (!staged_) {
-      job_.WaitUntilKnown();
+      job_.AwaitFirstHeartbeat();
       storage_.Write(path_, held_);
       return {path_, std::ssize(held_)};
     }
@@ -164,7 +164,7 @@ Entry DataFiles::Copy(const Entry& file) {
   const std::string directory = table_.layout().BucketPath(file.bucket);
   const std::string path =
       NewPath(directory, file.name.substr(std::min(file.name.find('.'), file.name.size())));
-  job_.WaitUntilKnown();
+  job_.AwaitFirstHeartbeat();
   CopyFile(*table_.storage(), {table_.layout().PathOf(file), file.size}, path, directory);
   Entry copy = file;
   copy.name = FileNameOf(path);
@@ -241,7 +241,7 @@ void DataFiles::DeleteAllBut(const std::vector<Entry>& kept) {
   for (const std::string& path : paths_) {
     if (!names.contains(FileNameOf(path))) unused.push_back(path);
   }
-  if (!DeleteUnused(table_, unused)) job_.LeaveTraces();
+  if (!DeleteUnused(table_, unused)) job_.KeepHeartbeat();
 }
 
 bool DeleteUnused(const PaimonTable& table, const std::vector<std::string>& paths) {

@@ -242,7 +242,7 @@ void MarkerChange::RemoveOld(std::int64_t next, const PartitionSet& replaced) {
 
   // The note is written before any marker is deleted, so that recovery can restore the markers after a crash.
   is_noted_ = true;
-  committer_.job().WaitUntilKnown();
+  committer_.job().AwaitFirstHeartbeat();
   WriteNote(table_, committer_.job().id(), {committer_.user(), first_attempt_, pending_});
   DeleteMarkers(table_, marked);
   for (const std::string& name : marked) table_.storage()->SyncDirectory(DirectoryOf(table_, name));
@@ -319,7 +319,7 @@ std::int64_t SettleMarkers(const PaimonTable& table, const std::string& job) {
 std::int64_t PaimonTable::MarkDone(const std::vector<Partition>& partitions, bool dry_run) const {
   if (dry_run) return std::ssize(partitions);
   const Job job(*this);
-  job.WaitUntilKnown();
+  job.AwaitFirstHeartbeat();
   CheckDefinition();
   CheckIsSameTable(*this);
   PendingMarkers pending;
