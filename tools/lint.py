@@ -50,8 +50,8 @@ def units(build: Path, sources: set[str]) -> list[tuple[Path, str]]:
         target = re.search(r"(\w+)\.dir/", entry["output"])
         grouped = re.findall(r'^#include "(.+\.cc)"', Path(entry["file"]).read_text(), re.MULTILINE)
         for file in sources.intersection(grouped or [entry["file"]]):
-            # Each fuzzer defines the same entry point.
-            key = (target[1] if target else "", Path(file) if file.endswith("_fuzzer.cc") else Path(file).parent)
+            # A file that is built alone, such as a fuzzer, is checked alone.
+            key = (target[1] if target else "", Path(file).parent if grouped else Path(file))
             folders.setdefault(key, ([], entry["command"]))[0].append(file)
     found = []
     (build / "tidy").mkdir(exist_ok=True)

@@ -42,8 +42,10 @@ std::string NormalizeLocation(std::string_view location) {
   if (mark == std::string_view::npos) return NormalizeLocal(std::string(location));
 
   std::string scheme = Lower(location.substr(0, mark));
+  std::string_view punctuation = StoreType().bucket_punctuation;
   if (const StoreType* type = scheme.empty() ? nullptr : FindStoreType(scheme)) {
     scheme = type->scheme;
+    punctuation = type->bucket_punctuation;
   } else if (scheme + "://" != PvfsPath::kScheme) {
     Fail(ErrorCode::kUnsupported, "lochan cannot use {}:// locations. Give a directory, {}.", scheme,
          ExampleLocations());
@@ -52,9 +54,7 @@ std::string NormalizeLocation(std::string_view location) {
   std::string_view rest = location.substr(mark + 3);
   while (rest.ends_with('/')) rest.remove_suffix(1);
   const std::vector<std::string_view> parts = Split(rest, '/');
-  const auto in_bucket_name = [](char c) {
-    return IsLetter(c) || IsDigit(c) || c == '-' || c == '.' || c == '_';
-  };
+  const auto in_bucket_name = [&](char c) { return IsLetter(c) || IsDigit(c) || punctuation.contains(c); };
   if (parts[0].empty() || !std::ranges::all_of(parts[0], in_bucket_name)) {
     // The message leaves the location out, because it may hold credentials.
     Fail(ErrorCode::kInvalidArgument,

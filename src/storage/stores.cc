@@ -60,6 +60,13 @@ std::launch LaunchFor(std::string_view path) {
   return AbilitiesOf(path).is_remote ? std::launch::async : std::launch::deferred;
 }
 
+bool IsStoreOption(std::string_view key) {
+  const auto has_prefix = [&](const StoreType* type) {
+    return !type->option_prefix.empty() && key.starts_with(type->option_prefix);
+  };
+  return std::ranges::any_of(kStoreTypes, has_prefix) && LookUpOption(key) != nullptr;
+}
+
 std::string ExampleLocations() {
   std::vector<std::string> examples;
   for (const StoreType* type : kStoreTypes) {

@@ -35,6 +35,9 @@ struct StoreType {
   std::string_view scheme;         ///< Empty for local disk.
   std::string_view other_schemes;  ///< Aliases of `scheme`, separated by spaces.
   std::string_view hadoop_scheme;  ///< The scheme that JVM engines use for this store.
+  /// What may stand beside letters and digits in the part after `://`, which names a bucket.
+  std::string_view bucket_punctuation = "-._";
+  std::string_view option_prefix;  ///< How the keys of its connection options start.
   StoreAbilities abilities;
   /// Does no I/O. Without `keys`, the credentials are in `options`.
   std::unique_ptr<Storage> (*open)(const Options& options, const Context& context, const KeySource& keys);
@@ -54,6 +57,9 @@ std::size_t RequestWidth(std::string_view path);
 
 /// For std::async: a request to a remote store runs beside other work, and a local one is not worth a thread.
 std::launch LaunchFor(std::string_view path);
+
+/// Whether an option says how to connect to some type of store.
+bool IsStoreOption(std::string_view key);
 
 /// For messages: `s3://bucket/prefix or oss://bucket/prefix`.
 std::string ExampleLocations();

@@ -19,10 +19,13 @@ std::optional<std::string> ProcedureCall::Argument(std::string_view name) const 
   return found != arguments.end() ? std::optional(found->second) : std::nullopt;
 }
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the kinds that override it keep them.
 TableSchema TableKind::Define(const NewTable& request, std::vector<Field> /*columns*/, Options /*options*/,
                               const Context& /*context*/) const {
   RefuseAllButQueries(*this, request.definition.name.ToString());
 }
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 std::shared_ptr<const Table> TableKind::OpenSystemTable(const std::shared_ptr<const Table>& table,
                                                         std::string_view /*name*/) const {

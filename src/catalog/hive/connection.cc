@@ -185,7 +185,7 @@ Reply Connection::Call(std::string_view method, const Thrift& arguments) try {
   protocol_->getTransport()->flush();
 
   std::string answered_method;
-  thrift::protocol::TMessageType kind{};
+  thrift::protocol::TMessageType kind = apache::thrift::protocol::T_CALL;
   std::int32_t sequence = 0;
   protocol_->readMessageBegin(answered_method, kind, sequence);
   const bool is_failure = kind == thrift::protocol::T_EXCEPTION;

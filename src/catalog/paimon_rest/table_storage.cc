@@ -52,8 +52,7 @@ class Tokens {
       for (const std::string_view start : {"fs.s3a.", "s3a.", "fs.s3."}) {
         if (key.starts_with(start)) key.replace(0, start.size(), "s3.");
       }
-      if ((key.starts_with("s3.") || key.starts_with("fs.oss.")) && LookUpOption(key) != nullptr)
-        given.Set(key, value);
+      if (IsStoreOption(key)) given.Set(key, value);
     }
     Options options = api_.options();
     if (given.Has(option::kS3AccessKey)) options.Unset(option::kS3SessionToken);

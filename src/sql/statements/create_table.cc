@@ -8,6 +8,8 @@
 #include "table/lifecycle/new_schema.h"
 #include "table/results.h"
 
+#include <arrow/type.h>
+
 namespace lochan {
 namespace {
 

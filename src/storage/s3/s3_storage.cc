@@ -263,9 +263,13 @@ std::unique_ptr<Storage> OpenStore(const Options& options, const Context& contex
 
 }  // namespace
 
-constinit const StoreType kS3{
-    .scheme = "s3", .other_schemes = "s3a s3n", .hadoop_scheme = "s3a", .open = OpenStore<StoreKind::kS3>};
+constinit const StoreType kS3{.scheme = "s3",
+                              .other_schemes = "s3a s3n",
+                              .hadoop_scheme = "s3a",
+                              .option_prefix = "s3.",
+                              .open = OpenStore<StoreKind::kS3>};
 
-constinit const StoreType kOss{.scheme = "oss", .hadoop_scheme = "oss", .open = OpenStore<StoreKind::kOss>};
+constinit const StoreType kOss{
+    .scheme = "oss", .hadoop_scheme = "oss", .option_prefix = "fs.oss.", .open = OpenStore<StoreKind::kOss>};
 
 }  // namespace lochan

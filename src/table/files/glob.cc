@@ -1,6 +1,8 @@
 #include "table/files/glob.h"
 
 #include <fnmatch.h>
+#include <algorithm>
+#include <set>
 
 #include "base/errors.h"
 #include "base/tasks/task_window.h"

@@ -122,7 +122,7 @@ std::int64_t FindAsOf(const Metadata& table, std::int64_t millis) {
   for (const auto& [since, id] : std::views::reverse(table.history)) {
     if (since <= millis) return id;
   }
-  FailNoSnapshotAsOf("The table", millis,
+  FailNoSnapshotAsOf("The table", millis, "Its history starts at",
                      table.history.empty() ? std::nullopt : std::optional(table.history[0].first));
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/encoding/json.h"
 #include "base/format.h"
+#include "base/tasks/backoff.h"
 #include "base/text.h"
 #include "storage/bulk.h"
 #include "table/job/sweep.h"
@@ -136,7 +137,7 @@ void DirectoryClaim::RefuseWriters() const {
            "dead, run `lochan recover {0} --older-than 0s`.",
            table_.name.ToString(), *who);
     }
-    host_.context.Sleep(std::chrono::milliseconds(50));
+    host_.context.Sleep(kRequestBackoff.AfterWaiting(stopwatch.elapsed()));
   }
 }
 

@@ -64,7 +64,7 @@ std::optional<Snapshot> Choose(const History& history, const TableVersion& wante
   }
   if (!version.as_of_millis) return std::nullopt;
   if (std::optional<Snapshot> found = history.AsOf(*version.as_of_millis)) return found;
-  FailNoSnapshotAsOf(history.location(), *version.as_of_millis,
+  FailNoSnapshotAsOf(history.location(), *version.as_of_millis, "Its oldest is of",
                      history.Earliest().transform([](const Snapshot& oldest) { return oldest.time_millis; }));
 }
 
@@ -73,7 +73,10 @@ std::shared_ptr<const PaimonTable> PaimonTable::Open(TableDefinition definition,
   auto history =
       std::make_shared<const History>(services.storage, definition.location, wanted.branch.value_or(""),
                                       services.context, HeadSourceOf(services.catalog.publisher));
-  const TableVersion version = ResolveName(wanted, RefsOf(*history), definition.location);
+  // Where there is no table, that is the error to give, and not that it lacks the name.
+  const TableVersion version = wanted.name && history->NewestSchemaId()
+                                   ? ResolveName(wanted, RefsOf(*history), definition.location)
+                                   : wanted;
   if (version.branch != wanted.branch) history = history->OfBranch(*version.branch);
   const std::optional<std::int64_t> newest = history->NewestSchemaId();
   if (!newest && !history->branch().empty()) FailNoSuchBranch(*history);

@@ -5,6 +5,8 @@
 #include "storage/bulk.h"
 #include "storage/stores.h"
 
+#include <algorithm>
+
 namespace lochan {
 namespace {
 

@@ -40,13 +40,13 @@ void FailNoSuchRef(std::string_view table, std::string_view what, std::string_vi
   Fail(ErrorCode::kNotFound, "{} has no {} {}. {}", table, what, Excerpt(name), ListOfRefs(names));
 }
 
-void FailNoSnapshotAsOf(std::string_view table, std::int64_t millis,
+void FailNoSnapshotAsOf(std::string_view table, std::int64_t millis, std::string_view oldest_is,
                         std::optional<std::int64_t> oldest_millis) {
   const auto spell = [](std::int64_t time) {
     return FormatValue({TypeKind::kTimestampLtz, 3}, time, Spelling::kIso);
   };
   Fail(ErrorCode::kNotFound, "{} has no snapshot as old as {}. {}", table, spell(millis),
-       oldest_millis ? Format("Its history starts at {}.", spell(*oldest_millis)) : "It has no history yet.");
+       oldest_millis ? Format("{} {}.", oldest_is, spell(*oldest_millis)) : "It has no history yet.");
 }
 
 }  // namespace lochan

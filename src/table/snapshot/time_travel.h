@@ -23,8 +23,8 @@ TableVersion ResolveName(TableVersion version, const SnapshotRefs& refs, std::st
 [[noreturn]] void FailNoSuchRef(std::string_view table, std::string_view what, std::string_view name,
                                 const std::vector<std::string>& names);
 
-/// For a time before the table's oldest snapshot, if it has any.
-[[noreturn]] void FailNoSnapshotAsOf(std::string_view table, std::int64_t millis,
+/// For a time before the table's oldest snapshot, if it has any. `oldest_is` leads up to that one's time.
+[[noreturn]] void FailNoSnapshotAsOf(std::string_view table, std::int64_t millis, std::string_view oldest_is,
                                      std::optional<std::int64_t> oldest_millis);
 
 }  // namespace lochan
