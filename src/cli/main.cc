@@ -336,7 +336,11 @@ int Main(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& problem) {
-    return app.exit(problem) == 0 ? kDone : kWrongUsage;
+    const bool is_unknown_command =
+        problem.get_exit_code() != 0 && app.get_subcommands().empty() && app.remaining_size() > 0;
+    if (!is_unknown_command) return app.exit(problem) == 0 ? kDone : kWrongUsage;
+    app.exit(CLI::ValidationError(Format("lochan has no command {}.", Excerpt(app.remaining().front()))));
+    return kWrongUsage;
   }
 
   BlankSecrets({argv, argv + argc}, arguments.options, arguments.lake.catalog);

@@ -36,7 +36,7 @@ class Rows {
 
   const std::shared_ptr<arrow::Schema> schema_;
   std::mutex mutex_;
-  std::shared_ptr<SessionSlot> slot_;  ///< Null once all are fetched.
+  std::shared_ptr<SessionSlot> slot_;  ///< Null once the query's last batch has been fetched.
   std::deque<std::shared_ptr<arrow::RecordBatch>> fetched_;
   std::optional<Error> failure_;  ///< Thrown after `fetched_` has been read.
   bool taken_ = false;

@@ -6,7 +6,7 @@
 /// How a statement refers to tables and queries.
 namespace lochan {
 
-/// A stretch of a script that is DuckDB's to parse.
+/// The part of a script, from `begin` to `end`, that is a query. lochan's parser leaves it to DuckDB.
 struct QueryText {
   std::string_view script;
   std::size_t begin = 0;

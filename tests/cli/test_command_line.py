@@ -124,6 +124,10 @@ def test_wrong_usage_exits_with_2(lake, flags, message):
     assert message in said and "hunter2" not in said
 
 
+def test_an_unknown_command_is_named(lake):
+    assert "lochan has no command 'query'" in lake.run("query", code=2).stderr
+
+
 def test_settings_last_for_the_session(lake):
     assert lake.rows("SET paimon.target-file-size = 1 mb; SET; RESET 'target-file-size'; SET target-file-size") == [
         ("target-file-size", "1 mb"),

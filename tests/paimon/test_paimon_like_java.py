@@ -88,6 +88,12 @@ def test_a_new_orc_table_has_true_instants(files, store):
     assert json.loads(store.get("default.db/t/schema/schema-0"))["options"]["orc.timestamp-ltz.legacy.type"] == "false"
 
 
+def test_an_unknown_version_is_offered_only_what_the_statement_takes(sparks):
+    lake = sparks("fast_forward")
+    assert "a tag (start) or a branch (main, b)" in lake.fails("FROM t VERSION AS OF 'nope'")
+    assert "has no tag 'b'. It has: start." in lake.fails("CALL sys.rollback('t', 'b')")
+
+
 def test_expiry_after_a_fast_forward_keeps_the_branch(sparks):
     lake = sparks("fast_forward")
     lake.sql(

@@ -239,7 +239,7 @@ void Api::Throw(const Call& call, const HttpRequest& request, const HttpReply& r
   const ErrorCode code = in_doubt ? ErrorCode::kCommitUnknown : CodeOfStatus(status, is_own);
   std::string_view remedy;
   if (status == 401) {
-    remedy = " Set LOCHAN_TOKEN to a token that it accepts, or check DLF's keys.";
+    remedy = " Set LOCHAN_TOKEN to a token that it accepts. For Alibaba Cloud's DLF, check the access keys.";
   } else if (!is_own && status != 403 && status < 500) {
     remedy = " Check that this is a Paimon REST catalog's address.";
   }

@@ -35,7 +35,9 @@ struct Dataset {
 WriteSummary WriteDataset(Session& session, const Dataset& dataset, const WriteRequest& request,
                           const Frame& frame);
 
-/// The steps of a SharedWrite, with what passes between the processes packed. None of that holds a secret.
+// What follows is a SharedWrite for callers in other processes. Each step's result is packed into bytes that
+// can be sent between them, and that hold no credentials.
+
 struct BegunWrite {
   std::string id;
   std::string packed;

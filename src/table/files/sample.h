@@ -5,7 +5,7 @@
 
 namespace lochan {
 
-/// `most` of the items, evenly spread, starting with the last.
+/// An evenly spread sample of at most `most` items. It starts with the last item.
 template <typename Item>
 std::vector<Item> SpreadOver(const std::vector<Item>& items, std::size_t most) {
   std::vector<Item> some;

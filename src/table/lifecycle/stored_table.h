@@ -13,7 +13,8 @@ inline constexpr int kDefinitionVersion = 1;
 std::string SerializeTable(const TableDefinition& table, std::string_view warehouse);
 TableDefinition ParseTable(std::string_view text, const TableName& name, std::string_view warehouse);
 
-/// Gives the JSON of the definition of `name` to `read`. Refuses a newer version, and names damage.
+/// Parses the stored definition of the table or database `name`, and returns what `read` makes of the JSON.
+/// Throws an error that names it if the text is damaged, or was written by a newer lochan.
 template <typename Read>
 auto ParseStored(std::string_view text, std::string_view name, const Read& read) {
   try {

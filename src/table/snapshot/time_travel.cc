@@ -25,12 +25,15 @@ TableVersion ResolveName(TableVersion version, const SnapshotRefs& refs, std::st
     version.branch = name;
   } else if (const std::optional<std::int64_t> id = ParseNumber<std::int64_t>(name)) {
     version.snapshot_id = id;
+  } else if (version.branch) {
+    FailNoSuchRef(table, "tag", name, refs.tags());
   } else {
-    std::vector<std::string> names = refs.tags();
-    std::ranges::move(refs.branches(), std::back_inserter(names));
-    std::ranges::sort(names);
-    Fail(ErrorCode::kNotFound, "{} has no tag {}, and no such branch. {}", table, Excerpt(name),
-         ListOfRefs(names));
+    std::vector<std::string> branches = refs.branches();
+    if (!std::ranges::contains(branches, "main")) branches.insert(branches.begin(), "main");
+    const std::vector<std::string> tags = refs.tags();
+    Fail(ErrorCode::kNotFound,
+         "{} has no tag {}, nor a branch of that name. Give a snapshot's id, a tag ({}) or a branch ({}).",
+         table, Excerpt(name), tags.empty() ? "it has none" : JoinSome(tags, 10), JoinSome(branches, 10));
   }
   return version;
 }

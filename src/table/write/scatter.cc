@@ -27,7 +27,8 @@ arrow::BufferVector FixedWidth(const arrow::ArrayVector& parts, Places places) {
   return {nullptr, values};
 }
 
-// Nothing if they are too long for one array.
+// The buffers of a string array with the values of `parts`, each at its place. Returns no buffers if the text
+// is too long for one array's 32-bit offsets.
 arrow::BufferVector Strings(const arrow::ArrayVector& parts, Places places) {
   const auto for_each = [&](const auto& take) {
     auto place = places.begin();
