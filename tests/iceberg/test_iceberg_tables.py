@@ -184,7 +184,7 @@ def test_time_travel(lake, root, history, source, expected):
     "statement, message",
     [
         ("FROM t VERSION AS OF 9", "no snapshot 9"),
-        ("FROM t VERSION AS OF 'nope'", "It has: audit, first, main"),
+        ("FROM t VERSION AS OF 'nope'", "a tag (first) or a branch (audit, main)"),
         ("FROM t TIMESTAMP AS OF '2020-01-01'", "history starts at 2026-01-01T00:00:01Z"),
         ("FROM t VERSION AS OF x", "expected a snapshot's id"),
         ("FROM iceberg_scan('{}', tag => 'audit')", "no tag 'audit'"),

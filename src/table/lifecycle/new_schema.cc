@@ -51,8 +51,9 @@ Options OptionsOf(const NewTable& request) {
 TableSchema SchemaOf(const NewTable& request, std::vector<Field> columns, Options options) {
   if (columns.empty()) {
     Fail(ErrorCode::kInvalidArgument,
-         "CREATE TABLE needs columns. List them after the name, or add AS SELECT. They can be left out only if "
-         "LOCATION holds a table of the kind that USING names, or Parquet or ORC files for a directory table.");
+         "CREATE TABLE needs columns. List them after the name, or add AS SELECT. They can be left out only "
+         "if LOCATION holds a table of the kind that USING names, or Parquet or ORC files for a directory "
+         "table.");
   }
   TableSchema schema{std::move(columns), {}, std::move(options), request.comment};
 
