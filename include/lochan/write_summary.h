@@ -24,6 +24,10 @@ struct WriteSummary {
   std::int64_t deleted_files = 0;
   /// The rows that the write deleted or replaced. Unset if counting them would mean reading the old files.
   std::optional<std::int64_t> deleted_rows = 0;
+  /// Set for DELETE, UPDATE, MERGE and REPLACE WHERE. `deleted_rows` then counts only the rows that are gone,
+  /// and `rows` also those that were copied, unchanged, into the new files.
+  std::optional<std::int64_t> inserted_rows;
+  std::optional<std::int64_t> updated_rows;
   /// The partitions written, as `dt=2026-05-01/hh=3`. A static overwrite lists its own even with no rows.
   /// Partitions that were only cleared are not listed.
   std::vector<std::string> partitions;

@@ -19,6 +19,9 @@ class WriteSummary:
     deleted_files: int
     #: The rows deleted or replaced. None if only reading the old files would tell.
     deleted_rows: int | None
+    #: Set for DELETE, UPDATE, MERGE and REPLACE WHERE. `deleted_rows` then counts only the rows that are gone.
+    inserted_rows: int | None = None
+    updated_rows: int | None = None
     #: The partitions written, as `dt=2026-05-01/hh=3`.
     partitions: list[str]
     marked_partitions: int

@@ -1,10 +1,10 @@
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 
-from lochan import _native
+from lochan import _changes, _native
 from lochan._arguments import (
     Frame,
     PartitionValues,
@@ -88,6 +88,35 @@ class Table:
         """
         return self._write(frame, _request(True, partition, dynamic, commit_id))
 
+    def delete(self, where: str, *, commit_id: str | None = None) -> WriteSummary:
+        """As DELETE. `where` is a condition in SQL."""
+        return self._change(_changes.delete(_changes.quoted(*self._name), where), commit_id)
+
+    def update(
+        self, values: Mapping[str, str], where: str | None = None, *, commit_id: str | None = None
+    ) -> WriteSummary:
+        """As UPDATE. `values` has an expression in SQL for each column to set, so text needs its quotes."""
+        return self._change(_changes.update(_changes.quoted(*self._name), values, where), commit_id)
+
+    def merge(
+        self,
+        frame: Frame,
+        on: str | Iterable[str],
+        *,
+        matched: Literal["update", "delete"] | None = "update",
+        not_matched: Literal["insert"] | None = "insert",
+        not_matched_by_source: Literal["delete"] | None = None,
+        commit_id: str | None = None,
+    ) -> WriteSummary:
+        """As MERGE, with the rows that are equal in the columns `on` as matches. By default it upserts.
+
+        To update or insert, the frame needs all of the table's columns. For anything else, give the statement and the
+        frame to `Lake.sql`.
+        """
+        columns = [on] if isinstance(on, str) else as_names(on)
+        statement = _changes.merge(_changes.quoted(*self._name), columns, matched, not_matched, not_matched_by_source)
+        return self._change(statement, commit_id, {_changes.SOURCE: as_frame(frame)})
+
     def begin_append(
         self, *, partition: PartitionValues | None = None, commit_id: str | None = None, schema: object = None
     ) -> PendingWrite:
@@ -138,6 +167,11 @@ class Table:
         if isinstance(frame, Scan) and frame._connection is self._connection:
             return WriteSummary(**self._connection.write_scan(self._name, request, frame._request))
         return WriteSummary(**self._connection.write(self._name, request, as_frame(frame)))
+
+    def _change(self, statement: str, commit_id: str | None, frames: dict[str, object] | None = None) -> WriteSummary:
+        _, write, _ = self._connection.sql(statement, checked("commit_id", commit_id, str, "text") or "", frames or {})
+        assert write is not None
+        return WriteSummary(**write)
 
     def _begin(self, schema: object, request: _native.WriteRequest) -> PendingWrite:
         return PendingWrite(self.name, *self._connection.begin(self._name, request, schema))

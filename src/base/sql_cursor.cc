@@ -14,6 +14,17 @@ constexpr std::size_t kNone = std::string_view::npos;
 bool StartsWord(char c) { return IsLetter(c) || c == '_' || static_cast<unsigned char>(c) >= 0x80; }
 bool ContinuesWord(char c) { return StartsWord(c) || IsDigit(c) || c == '$'; }
 
+// The length of the space that the text starts with, or 0. Like DuckDB, it counts the Unicode spaces that
+// come with pasted text.
+std::size_t LengthOfSpace(std::string_view text) {
+  if (IsSpace(text[0])) return 1;
+  if (text.starts_with("\u00A0")) return 2;
+  const std::string_view first = text.substr(0, 3);
+  const bool is_space = (first >= "\u2000" && first <= "\u200F") || first == "\u202F" || first == "\u205F" ||
+                        first == "\u2060" || first == "\u3000" || first == "\uFEFF";
+  return is_space ? 3 : 0;
+}
+
 // Each EndOf function takes text that starts with a token. It returns the token's length, or kNone if the
 // token is never closed.
 
@@ -62,6 +73,12 @@ std::string_view DollarTag(std::string_view text) {
   return i < text.size() && text[i] == '$' ? text.substr(0, i + 1) : std::string_view();
 }
 
+std::size_t EndOfWord(std::string_view text) {
+  std::size_t i = 0;
+  while (i < text.size() && ContinuesWord(text[i]) && LengthOfSpace(text.substr(i)) == 0) ++i;
+  return i;
+}
+
 std::size_t EndOfNumber(std::string_view text) {
   const auto digit = [&](std::size_t i) { return i < text.size() && IsDigit(text[i]); };
   std::size_t i = 0;
@@ -107,8 +124,8 @@ Token ReadToken(std::string_view sql, std::size_t offset) {
   while (offset < sql.size()) {
     const std::string_view rest = sql.substr(offset);
     const char c = rest[0];
-    if (IsSpace(c)) {
-      ++offset;
+    if (const std::size_t space = LengthOfSpace(rest)) {
+      offset += space;
     } else if (rest.starts_with("--")) {
       offset += std::min(rest.find_first_of("\r\n"), rest.size());
     } else if (rest.starts_with("/*")) {
@@ -125,7 +142,7 @@ Token ReadToken(std::string_view sql, std::size_t offset) {
     } else if (IsDigit(c)) {
       return token(kNumber, EndOfNumber(rest));
     } else if (StartsWord(c)) {
-      return token(kWord, std::ranges::find_if_not(rest, ContinuesWord) - rest.begin());
+      return token(kWord, EndOfWord(rest));
     } else {
       return token(kSymbol, 1);
     }

@@ -10,6 +10,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "table/change/row_counts.h"
 
 namespace lochan {
 namespace {
@@ -35,8 +36,14 @@ std::string Describe(const WriteSummary& write) {
   if (write.files == 0)
     text = Format("Wrote no rows to {}, and deleted {}{}", write.table, deleted,
                   write.marked_partitions > 0 ? "; marked done" : "");
-  if (write.deleted_rows > 0 && write.deleted_files == 0)
-    text = Format("Deleted {} from {}", Counted(*write.deleted_rows, "row"), write.table);
+  if (write.updated_rows) {
+    text = DescribeChange({*write.inserted_rows, *write.updated_rows, write.deleted_rows}, write.table,
+                          Tense::kPast);
+    const std::string old_files = Counted(write.deleted_files, "file");
+    if (write.deleted_files > 0)
+      text += write.files > 0 ? Format(", replacing {} by {}", old_files, write.files)
+                              : ", removing " + old_files;
+  }
 
   if (write.snapshot_id) text += Format(", as snapshot {}", *write.snapshot_id);
   if (write.attempts > 1) text += Format(", at attempt {}", write.attempts);

@@ -30,7 +30,8 @@ class FilesTable final : public Table {
              PathKeys keys, std::int64_t rows, Open open);
 
   const TableDefinition& definition() const override { return definition_; }
-  bool has_file_column() const override { return true; }
+  /// The path of each row's file, under the name that DuckDB's own readers give it.
+  std::optional<Field> hidden_column() const override { return Field{"filename"}; }
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
 
   const TextFacts* FactsOf(int column) const override { return &facts_.at(column); }

@@ -12,6 +12,8 @@ namespace lochan {
 struct InputHints {
   /// The target column of each of the file's columns, by LooseName().
   std::map<std::string, Field> by_name;
+  /// Those of `by_name` that must have their target's type, as all must in a `whole_file`.
+  std::set<std::string> exact;
   /// The columns that `*` fills, in order, if the query selects it from one file.
   std::vector<Field> star;
   /// The columns that a first attempt showed to end up as text. Each is the pattern of its files and its

@@ -27,6 +27,11 @@ std::optional<Field> TargetOf(const InputHints& hints, const std::vector<std::st
   return found != hints.by_name.end() ? std::optional(found->second) : std::nullopt;
 }
 
+bool IsReadExactly(const InputHints& hints, const std::string& name) {
+  return hints.whole_file ||
+         (hints.exact.contains(LooseName(name)) && hints.by_name.contains(LooseName(name)));
+}
+
 // pandas and R write row numbers in front of the columns, under no name.
 bool IsRowIndex(const InputHints& hints, const std::vector<std::string>& names) {
   const auto is_target = [&](const std::string& name) {
@@ -60,8 +65,8 @@ void AddColumns(const InputRecords& records, const InputHints& hints, Convention
     Conventions conventions = given;
     if (!target && given.decimal_mark == 0 && records.delimiter() == ',') conventions.decimal_mark = '.';
     columns.push_back({name,
-                       {target.transform([](const Field& field) { return field.type; }), hints.whole_file,
-                        conventions, records.delimiter() == 0}});
+                       {target.transform([](const Field& field) { return field.type; }),
+                        IsReadExactly(hints, name), conventions, records.delimiter() == 0}});
   }
 }
 
@@ -104,7 +109,7 @@ std::optional<std::vector<SurveyedColumn>> Survey(InputRecords& records, const s
     const ColumnReading& reading =
         result.emplace_back(name, i, profile.has_values(), profile.Decide(known, name), profile.spellings())
             .reading;
-    if (!reading.problem.empty() && hints.whole_file)
+    if (!reading.problem.empty() && IsReadExactly(hints, name))
       Fail(ErrorCode::kInvalidArgument, "Cannot load {}: {}.", path, reading.problem);
     if (!reading.problem.empty())
       context.Warn(

@@ -83,6 +83,8 @@ nb::dict ToDict(const WriteSummary& write) {
   dict["bytes"] = write.bytes;
   dict["deleted_files"] = write.deleted_files;
   dict["deleted_rows"] = write.deleted_rows;
+  dict["inserted_rows"] = write.inserted_rows;
+  dict["updated_rows"] = write.updated_rows;
   dict["partitions"] = write.partitions;
   dict["marked_partitions"] = write.marked_partitions;
   dict["snapshot_id"] = write.snapshot_id;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -11,8 +12,9 @@ struct QueryText {
   std::string_view script;
   std::size_t begin = 0;
   std::size_t end = 0;
-  /// The offset of a name that must resolve to a table, even if a view has the same name.
-  std::optional<std::size_t> table_at;
+  /// Set for a query that lochan has put together: points at the user's text that an offset in `script` came
+  /// from.
+  std::function<std::string(std::size_t offset)> point_at;
 };
 
 struct TableReference {

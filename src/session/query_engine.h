@@ -18,6 +18,9 @@ class RunningQuery {
 
   /// The schema of Rows(). A DECIMAL(38, 0) that stands for a wide integer is marked by MarkAsInteger().
   virtual std::shared_ptr<arrow::Schema> schema() const = 0;
+  /// Whether SQL compares a column's values as schema() suggests. Not so for a UUID, or text with a
+  /// collation.
+  virtual bool has_plain_type(int column) const = 0;
   virtual std::unique_ptr<RowSource> Rows() = 0;
 
   /// The rows, with each column cast to its field in `targets`. A failed cast names the row and the column.

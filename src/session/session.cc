@@ -12,14 +12,19 @@
 #include "lock/arbitrated_storage.h"
 #include "options/catalog_options.h"
 #include "options/hive_options.h"
+#include "options/memory_shares.h"
 #include "options/option_list.h"
 #include "options/scopes.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
+#include "table/change/spool.h"
 #include "table/files/glob.h"
 #include "table/job/job.h"
 #include "table/kinds.h"
 #include "table/packed.h"
+#include "table/scan/plan_rows.h"
+
+#include <numeric>
 
 namespace lochan {
 namespace {
@@ -292,12 +297,43 @@ void Session::Identify(std::function<std::string()> fingerprint) {
   if (statement_) statement_->fingerprint = std::move(fingerprint);
 }
 
+void Session::SetInputs(Inputs inputs) {
+  inputs_ = std::move(inputs);
+  spooled_inputs_.clear();
+}
+
+void Session::RefuseSpentInputs() const {
+  for (const auto& [name, input] : inputs_) {
+    if (spooled_inputs_.contains(name) || !input->frame().IsSpent()) continue;
+    Fail(ErrorCode::kInvalidArgument,
+         "The stream {} has no batches, as if it had been read already. Make it anew; or, if that is meant, "
+         "give an empty table.",
+         name);
+  }
+}
+
+void Session::SpoolInputs() {
+  for (const auto& [name, input] : inputs_) {
+    if (spooled_inputs_.contains(name)) continue;
+    const auto spool = std::make_shared<Spool>(input->definition().schema.fields);
+    std::vector<int> columns(spool->fields().size());
+    std::ranges::iota(columns, 0);
+    spool->AddAll(*ReadPlan(input, input->Plan({}), columns, context_, MemoryShares(settings_).read_ahead));
+    spooled_inputs_.emplace(name, TableOfSpool(input->definition().name, spool));
+  }
+}
+
+void Session::AddQueryTable(const std::string& name, std::shared_ptr<const Table> table) {
+  statement_->query_tables.insert_or_assign(name, std::move(table));
+}
+
 void Session::NoteStream() {
   if (statement_) statement_->reads_stream = true;
 }
 
 bool Session::can_read_inputs_again() {
-  return inputs_.empty() && !statement_->reads_stream && !(engine_ && engine_->TakeHasReadPipe());
+  return inputs_.size() == spooled_inputs_.size() && !statement_->reads_stream &&
+         !(engine_ && engine_->TakeHasReadPipe());
 }
 
 void Session::EndStatement(bool succeeded) {
@@ -313,8 +349,11 @@ std::shared_ptr<const WritableTable> Session::OpenWritable(const TableDefinition
 }
 
 std::shared_ptr<const Table> Session::OpenForQuery(const TableSource& source) const {
-  if (source.name.database.empty() && !source.version && inputs_.contains(source.name.table))
-    return inputs_.at(source.name.table);
+  if (const std::string& name = source.name.table; source.name.database.empty() && !source.version) {
+    if (statement_ && statement_->query_tables.contains(name)) return statement_->query_tables.at(name);
+    if (spooled_inputs_.contains(name)) return spooled_inputs_.at(name);
+    if (inputs_.contains(name)) return inputs_.at(name);
+  }
   if (!source.path) return OpenForQuery(LookUpOnce(NameParts(source.name).table), source);
   const std::string location = NormalizeLocation(*source.path);
   return OpenForQuery(TableAt(*source.kind, {.table = std::string(FileNameOf(location))}, location), source);

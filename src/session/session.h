@@ -82,8 +82,18 @@ class Session {
 
   /// Tables that the running statement's queries find by name, before those of the catalog.
   using Inputs = std::map<std::string, std::shared_ptr<const FrameTable>>;
-  void SetInputs(Inputs inputs) { inputs_ = std::move(inputs); }
+  void SetInputs(Inputs inputs);
   const Inputs& inputs() const { return inputs_; }
+
+  /// Refuses a stream that has no batch, for a statement that would take that as a reason to delete rows.
+  void RefuseSpentInputs() const;
+
+  /// Copies the inputs to temporary files, so that they can be read more than once and the statement can run
+  /// again.
+  void SpoolInputs();
+
+  /// Has the running statement's queries find this table by a name that no user's table can have.
+  void AddQueryTable(const std::string& name, std::shared_ptr<const Table> table);
 
   /// The fingerprint of each view's definition, by the view's name in lower case.
   std::map<std::string, std::string>& view_fingerprints() { return view_fingerprints_; }
@@ -109,6 +119,7 @@ class Session {
     std::shared_ptr<Pins> pins = std::make_shared<Pins>();
     std::function<std::string()> fingerprint;
     bool reads_stream = false;
+    std::map<std::string, std::shared_ptr<const Table>> query_tables;
     std::shared_ptr<const WritableTable> written;
     std::map<TableName, TableDefinition> definitions;
     /// The open tables, keyed by location, kind, id and version. The pins refer to them.
@@ -139,6 +150,7 @@ class Session {
   std::map<TableName, TableFiles> resolved_;  ///< The tables of the running statement's `pvfs://` paths.
   std::string current_database_{kDefaultDatabase};
   Inputs inputs_;
+  std::map<std::string, std::shared_ptr<const Table>> spooled_inputs_;
   std::map<std::string, std::string> view_fingerprints_;
   std::unique_ptr<QueryEngine> engine_;
 };

@@ -47,12 +47,9 @@ std::string Describe(const Origin& origin) {
 
 class Loader {
  public:
-  Loader(Session& session, const QueryText& text, const std::vector<Field>& targets, bool by_name)
-      : session_(session),
-        text_(text),
-        targets_(targets),
-        by_name_(by_name),
-        hints_(targets.empty() ? InputHints() : HintsFor(text, targets, by_name)) {}
+  Loader(Session& session, const QueryText& text, const std::vector<Field>& targets, bool by_name,
+         InputHints hints)
+      : session_(session), text_(text), targets_(targets), by_name_(by_name), hints_(std::move(hints)) {}
 
   Load Start() && {
     try {
@@ -250,7 +247,13 @@ bool IsMadeUpName(std::string_view name) {
 }
 
 Load StartLoad(Session& session, const QueryText& text, const std::vector<Field>& targets, bool by_name) {
-  return Loader(session, text, targets, by_name).Start();
+  return Loader(session, text, targets, by_name,
+                targets.empty() ? InputHints() : HintsFor(text, targets, by_name))
+      .Start();
+}
+
+Load StartLoad(Session& session, const QueryText& text, const std::vector<Field>& targets, InputHints hints) {
+  return Loader(session, text, targets, true, std::move(hints)).Start();
 }
 
 }  // namespace lochan

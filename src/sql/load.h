@@ -24,4 +24,8 @@ bool IsMadeUpName(std::string_view name);
 Load StartLoad(Session& session, const QueryText& text, const std::vector<Field>& targets = {},
                bool by_name = false);
 
+/// The same for a query that lochan has put together, whose select list gives no hints. It fills `targets` by
+/// name.
+Load StartLoad(Session& session, const QueryText& text, const std::vector<Field>& targets, InputHints hints);
+
 }  // namespace lochan

@@ -192,11 +192,16 @@ void DeleteFiles(Storage& storage, const std::vector<std::string>& paths, const 
 
 void CopyFile(Storage& storage, const FileInfo& from, const std::string& to,
               const std::string& hidden_directory) {
+  if (!storage.CopyInStore(from, to)) storage.Publish(StageCopy(storage, from, to, hidden_directory));
+}
+
+StagedFile StageCopy(Storage& storage, const FileInfo& from, const std::string& to,
+                     const std::string& hidden_directory) {
   constexpr std::int64_t kPieceBytes = 8 << 20;
   const std::unique_ptr<StagedOutput> output = storage.Stage(to, hidden_directory);
   for (std::int64_t offset = 0; offset < from.size; offset += kPieceBytes)
     output->Write(std::string_view(*storage.Read(from, offset, std::min(kPieceBytes, from.size - offset))));
-  storage.Publish(output->Finish());
+  return output->Finish();
 }
 
 bool HaveSameBytes(Storage& storage, const FileInfo& a, const FileInfo& b) {

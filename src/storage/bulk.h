@@ -30,6 +30,10 @@ void DeleteFiles(
 void CopyFile(Storage& storage, const FileInfo& from, const std::string& to,
               const std::string& hidden_directory);
 
+/// The same, but the copy is left for the caller to publish.
+StagedFile StageCopy(Storage& storage, const FileInfo& from, const std::string& to,
+                     const std::string& hidden_directory);
+
 bool HaveSameBytes(Storage& storage, const FileInfo& a, const FileInfo& b);
 
 /// The file named `pattern` if there is one; otherwise the files that match its wildcards: `*`, `?`, `[...]`,

@@ -24,6 +24,9 @@ class ForwardingStorage : public Storage {
   }
   void WriteNew(const std::string& path, std::string_view bytes) override { For(path).WriteNew(path, bytes); }
   bool HonoursCreateOnly(const std::string& table) override { return For(table).HonoursCreateOnly(table); }
+  bool CopyInStore(const FileInfo& from, const std::string& to) override {
+    return &For(from.path) == &For(to) && For(to).CopyInStore(from, to);
+  }
   void Delete(const std::string& path) override { For(path).Delete(path); }
   BatchDeleter* batch_deleter(const std::string& path) override { return For(path).batch_deleter(path); }
   std::unique_ptr<StagedOutput> Stage(const std::string& path, const std::string& hidden_directory) override {

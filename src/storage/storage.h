@@ -108,6 +108,10 @@ class Storage {
   /// with a hidden file in the directory `table`.
   virtual bool HonoursCreateOnly(const std::string& table) = 0;
 
+  /// Stores a copy of an object under a new name, without fetching its bytes. Fails as Read() does if `from`
+  /// has changed. False, with nothing done, where the store cannot do that for these two.
+  virtual bool CopyInStore(const FileInfo& /*from*/, const std::string& /*to*/) { return false; }
+
   /// Deleting what is not there succeeds.
   virtual void Delete(const std::string& path) = 0;
   /// Null if the store of `path` is known to have no batch deletes, or if a batch cannot carry that name.

@@ -67,6 +67,9 @@ class ScanPlan {
     return std::nullopt;
   }
 
+  /// The partition of a file. Only the plans of a WritableTable say it.
+  virtual Partition partition_of(std::size_t /*index*/) const { return {}; }
+
   /// Opens a file by its index. Thread-safe, and valid while the plan is.
   using Opener = std::function<std::unique_ptr<FileReader>(std::size_t index)>;
   /// `columns` are positions in the table's schema.
@@ -87,8 +90,9 @@ class Table {
  public:
   virtual ~Table() = default;
   virtual const TableDefinition& definition() const = 0;
-  /// Whether its plans also take the column after the last, which has the path of each row's file.
-  virtual bool has_file_column() const { return false; }
+  /// A column that a query gets only by naming it, and not through `*`. Plans take it as the one after the
+  /// last.
+  virtual std::optional<Field> hidden_column() const { return std::nullopt; }
 
   /// The plan is valid while the table is.
   virtual std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const = 0;

@@ -1,14 +1,25 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "schema/partition_names.h"
+#include "storage/storage.h"
 
 namespace lochan {
 
 /// For each partition key, a value or any.
 using PartitionPattern = std::vector<std::optional<Value>>;
+
+class RowSource;
+
+/// A data file that a write takes out of its table.
+struct RemovedFile {
+  Partition partition;
+  FileInfo file;
+  std::optional<std::int64_t> rows;  ///< Nothing if the file was not read.
+};
 
 /// Which old rows a write replaces.
 struct WriteMode {
@@ -18,12 +29,19 @@ struct WriteMode {
     kOverwrite,         ///< Everything under a leading run of values: one partition, some, or the table.
     kTruncate,          ///< The partitions that exist and have the values. It writes nothing.
     kDelete,            ///< Those with the primary keys of the write's rows. Only for a table with a key.
+    kReplaceByKey,  ///< Those with the keys of `deleted_rows`, and then those with the keys of the write's
+                    ///< rows.
+    kRewrite,       ///< Those in `removed_files`. Only for a table without a key.
   };
 
   Kind kind = Kind::kAppend;
   PartitionPattern values;
   /// For kOverwrite: refuse to clear a partition that gets no rows.
   bool must_cover = false;
+  /// For kReplaceByKey, and optional. They are read before the write's rows.
+  RowSource* deleted_rows = nullptr;
+  /// For kRewrite. The list is complete once the write's rows have ended.
+  const std::vector<RemovedFile>* removed_files = nullptr;
 };
 
 /// What a write would do to one partition.

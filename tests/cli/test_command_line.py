@@ -89,7 +89,6 @@ def test_a_script_can_come_from_standard_input(lake):
         ("INSERT INTO t PARTITION (d = 'x') VALUES (1, 'a')", "not a value of the partition key 'd'"),
         ("INSERT INTO t FROM 'missing.csv'", "missing.csv"),
         ("WITH x AS (SELECT 1) INSERT INTO t FROM x", "Put WITH after the table"),
-        ("DELETE FROM t WHERE true", "needs a primary key"),
         ("FROM tt", "There is no table default.tt"),
     ],
     ids=lambda text: text[:60],

@@ -50,6 +50,11 @@ def test_a_fallback_branch_is_read_by_its_own_key(sparks, name):
         assert lake.column(query) == ["dt=d1", "dt=d2"]
 
 
+@pytest.mark.parametrize("name", ["fallback_append", "fallback_same"])
+def test_rows_cannot_be_changed_through_a_fallback_branch(sparks, name):
+    assert "sets 'scan.fallback-branch'" in sparks(name).fails("DELETE FROM t WHERE true")
+
+
 def test_a_fallback_branch_must_exist(files):
     assert "no branch" in files.fails(create(APPEND, {"scan.fallback-branch": "b"}))
     assert "no branch" in files.fails(

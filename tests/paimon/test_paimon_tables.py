@@ -364,7 +364,6 @@ def test_more_buckets_need_an_overwrite(lake):
         ("CALL sys.create_tag('t', '../x')", "cannot name a tag"),
         ("CALL sys.compact(table => 't', order_by => 'id')", "the arguments are table, partitions"),
         ("CALL sys.expire_snapshots('t', 0)", "at least 1"),
-        ("CREATE TABLE u (a INT); DELETE FROM u WHERE a = 1", "needs a primary key"),
         ("CREATE TABLE u (a INT, d INT, PRIMARY KEY (a)) PARTITIONED BY (d)", "dynamic buckets"),
         ("CREATE TABLE u (a INT PRIMARY KEY) TBLPROPERTIES ('bucket' = '-1')", "dynamic"),
         ("CREATE TABLE u (a INT) TBLPROPERTIES ('changelog-producer' = 'input')", "changelog-producer"),

@@ -19,6 +19,8 @@ KILLED = -signal.SIGKILL
 WRITES = {
     "append": (APPEND, (OLD + NEW, BOTH)),
     "overwrite": (OVERWRITE, (NEW, BOTH)),
+    "update": ("UPDATE t SET v = 1", (NEW, BOTH)),
+    "delete": ("DELETE FROM t WHERE v = 0 AND d = 'a'", (OLD[1:], ["d=b"])),
     "truncate": ("TRUNCATE TABLE t", ([], [])),
     "drop": ("ALTER TABLE t DROP PARTITION (d = 'a')", (OLD[1:], ["d=b"])),
 }

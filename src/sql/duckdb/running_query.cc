@@ -314,6 +314,12 @@ class DuckDbQuery final : public RunningQuery {
   }
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
 
+  bool has_plain_type(int column) const override {
+    const LogicalType& type = result_->types[column];
+    if (type.id() != Id::VARCHAR) return type == types_[column] || type.IsIntegral();
+    return duckdb::StringType::GetCollation(type).empty();
+  }
+
   std::unique_ptr<RowSource> Rows() override {
     return std::make_unique<QueryRows>(std::move(result_), context_, bridge_, types_, std::vector<Field>());
   }

@@ -22,7 +22,6 @@ namespace lochan {
 namespace {
 
 constexpr const char* kFunction = "lochan_scan";
-constexpr const char* kFileColumn = "filename";
 
 struct BoundScan final : duckdb::TableFunctionData {
   BoundScan(Bridge& bridge, std::shared_ptr<const Table> table) : bridge(bridge), table(std::move(table)) {}
@@ -215,16 +214,17 @@ duckdb::InsertionOrderPreservingMap<std::string> Explain(duckdb::TableFunctionTo
   return lines;
 }
 
-// The empty column lets a query such as count(*) read no column at all. `filename` is offered because
-// DuckDB's own readers have it.
-duckdb::virtual_column_map_t VirtualColumns(duckdb::ClientContext& /*context*/,
+// The empty column lets a query such as count(*) read no column at all.
+duckdb::virtual_column_map_t VirtualColumns(duckdb::ClientContext& context,
                                             duckdb::optional_ptr<duckdb::FunctionData> data) {
   duckdb::virtual_column_map_t columns = {
       {duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", duckdb::LogicalType::BOOLEAN)}};
   const Table& table = *data->Cast<BoundScan>().table;
-  if (table.has_file_column() && FindField(table.definition().schema.fields, kFileColumn) < 0)
-    columns.emplace(duckdb::VIRTUAL_COLUMN_START,
-                    duckdb::TableColumn(kFileColumn, duckdb::LogicalType::VARCHAR));
+  const std::optional<Field> hidden = table.hidden_column();
+  if (hidden && FindField(table.definition().schema.fields, hidden->name) < 0) {
+    const duckdb::LogicalType type = Describe(context, *ToArrowSchema({*hidden})).GetTypes()[0];
+    columns.emplace(duckdb::VIRTUAL_COLUMN_START, duckdb::TableColumn(hidden->name, type));
+  }
   return columns;
 }
 
@@ -236,10 +236,10 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartScan(duckdb::ClientCon
   std::vector<int> columns;
   std::vector<Field> fields;
   for (std::size_t i = 0; i < input.column_ids.size(); ++i) {
-    const bool is_path = input.column_ids[i] == duckdb::VIRTUAL_COLUMN_START;
-    if (input.column_ids[i] >= all.size() && !is_path) continue;
-    columns.push_back(static_cast<int>(is_path ? all.size() : input.column_ids[i]));
-    fields.push_back(is_path ? Field{kFileColumn} : all[input.column_ids[i]]);
+    const bool is_hidden = input.column_ids[i] == duckdb::VIRTUAL_COLUMN_START;
+    if (input.column_ids[i] >= all.size() && !is_hidden) continue;
+    columns.push_back(static_cast<int>(is_hidden ? all.size() : input.column_ids[i]));
+    fields.push_back(is_hidden ? bound.table->hidden_column().value() : all[input.column_ids[i]]);
     scan->outputs.push_back(i);
   }
   scan->types = Describe(context, *ToArrowSchema(fields)).GetTypes();

@@ -129,7 +129,8 @@ QueryText ParseQuery(SqlCursor& cursor) {
     if (depth == 0 && last.Is(")") &&
         (next.Is("INSERT") || next.Is("UPDATE") || next.Is("DELETE") || next.Is("MERGE"))) {
       Unsupported(cursor, "WITH before a write",
-                  "Put WITH after the table: INSERT INTO t WITH ... SELECT ...");
+                  next.Is("INSERT") ? "Put WITH after the table: INSERT INTO t WITH ... SELECT ..."
+                                    : "Put WITH inside the brackets of the source or the subquery.");
     }
     if (next.Is("(")) ++depth;
     if (next.Is(")")) --depth;

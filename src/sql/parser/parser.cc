@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "sql/parser/parse_changes.h"
 #include "sql/parser/parse_clauses.h"
 #include "sql/parser/parse_maintenance.h"
 
@@ -134,31 +135,14 @@ Insert ParseInsert(SqlCursor& cursor) {
   insert.by_name = cursor.Accept({"BY", "NAME"});
   if (!insert.by_name && cursor.Peek().Is("(") && !StartsQuery(cursor))
     insert.columns = ParseNameList(cursor, "a column name");
+  if (const Token start = cursor.Peek(); cursor.Accept({"REPLACE", "WHERE"})) {
+    if (insert.overwrite || !insert.partition.empty())
+      cursor.FailAt(start,
+                    "REPLACE WHERE says what is replaced, so write INSERT INTO, and leave out PARTITION");
+    insert.replace_where = ParseConditionBeforeQuery(cursor);
+  }
   insert.query = ParseQuery(cursor);
   return insert;
-}
-
-Delete ParseDelete(SqlCursor& cursor) {
-  const Token from = cursor.Peek();
-  cursor.Expect("FROM");
-  const std::size_t name_at = cursor.Peek().offset;
-  Delete remove{ParseTableReference(cursor)};
-  if (cursor.AtEnd()) return remove;
-  if (cursor.Accept("AS") || (!cursor.Peek().Is("WHERE") && cursor.PeekSecond().Is("WHERE")))
-    cursor.TakeName("an alias");
-  cursor.Expect("WHERE");
-  // The rest must be only a condition, or other rows than the table's could be selected.
-  SqlCursor rest = cursor;
-  for (int depth = 0; !rest.AtEnd(); rest.Take()) {
-    if (rest.Peek().Is("(")) ++depth;
-    if (rest.Peek().Is(")")) --depth;
-    for (const std::string_view word : {"UNION", "EXCEPT", "INTERSECT", "GROUP", "RETURNING"}) {
-      if (depth == 0 && rest.Peek().Is(word)) rest.Expected("the end of the condition");
-    }
-  }
-  remove.rows = TakeRest(cursor, from);
-  if (remove.table.database.empty()) remove.rows->table_at = name_at;
-  return remove;
 }
 
 std::optional<std::string> ParsePattern(SqlCursor& cursor) {
@@ -225,6 +209,8 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("EXPLAIN")) return ParseExplain(cursor, first);
   if (cursor.Accept("INSERT")) return ParseInsert(cursor);
   if (cursor.Accept("DELETE")) return ParseDelete(cursor);
+  if (cursor.Accept("UPDATE")) return ParseUpdate(cursor);
+  if (cursor.Accept("MERGE")) return ParseMerge(cursor);
   if (cursor.Accept("CREATE")) return ParseCreate(cursor, first);
   if (cursor.Accept("DROP")) return ParseDrop(cursor, first);
   if (cursor.Accept("SHOW")) return ParseShow(cursor);
@@ -237,10 +223,6 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("USE")) return Use{ParseDatabaseName(cursor)};
   if (cursor.Accept("SET")) return ParseSet(cursor);
   if (cursor.Accept("RESET")) return Reset{ParseOptionKey(cursor)};
-  if (first.Is("UPDATE") || first.Is("MERGE")) {
-    Unsupported(cursor, Upper(first.text),
-                "INSERT INTO a table with a primary key replaces rows, and INSERT OVERWRITE partitions.");
-  }
   if (first.Is("COPY"))
     Unsupported(cursor, "COPY",
                 "Load with INSERT ... FROM 'file', and export with --format csv or CREATE TABLE ... LOCATION "
@@ -248,7 +230,8 @@ Statement ParseAny(SqlCursor& cursor) {
   if (first.Is("BEGIN") || first.Is("COMMIT") || first.Is("ROLLBACK"))
     Unsupported(cursor, "transactions", "Each statement commits by itself.");
   cursor.Expected(
-      "a statement such as SELECT, INSERT, CREATE, ALTER, DROP, SHOW, DESCRIBE, EXPLAIN, USE or SET");
+      "a statement such as SELECT, INSERT, UPDATE, DELETE, MERGE, CREATE, ALTER, DROP, SHOW, DESCRIBE, "
+      "EXPLAIN, USE or SET");
 }
 
 // To any other parser, Flink's /*+ OPTIONS(...) */ is a comment, though it changes what is read.

@@ -76,12 +76,8 @@ QueryTranslation::QueryTranslation(const QueryText& text, std::string database)
     // Rewrite what starts at the window's first token, then slide the window past it.
     const std::size_t taken = std::max(TranslateTimeTravel(window), TranslateReadParquet(window));
     const Token& token = window[0];
-    if (token.offset == text.table_at) {
-      Replace(token.offset, token.end(),
-              TableCall(database_, token.Value()) +
-                  (StartsAlias(window[1]) ? "" : " AS " + DoubleQuoted(token.Value())));
-    } else if (taken == 0 && (token.text.starts_with('`') ||
-                              (token.Is("default") && window.size() > 1 && window[1].Is(".")))) {
+    if (taken == 0 &&
+        (token.text.starts_with('`') || (token.Is("default") && window.size() > 1 && window[1].Is(".")))) {
       Replace(token.offset, token.end(), DoubleQuoted(token.Value()));
     }
     window.erase(window.begin(),
@@ -128,7 +124,8 @@ void QueryTranslation::Replace(std::size_t begin, std::size_t end, std::string_v
 
 std::string QueryTranslation::PointAt(std::size_t offset) const {
   const auto& [start, origin] = *std::prev(origins_.upper_bound(offset));
-  return lochan::PointAt(text_.script, origin + offset - start);
+  const std::size_t in_script = origin + offset - start;
+  return text_.point_at ? text_.point_at(in_script) : lochan::PointAt(text_.script, in_script);
 }
 
 }  // namespace lochan

@@ -37,12 +37,54 @@ struct Insert {
   std::vector<std::string> columns;
   bool by_name = false;
   QueryText query;
+  std::optional<QueryText> replace_where;
+};
+
+/// The table whose rows a statement changes.
+struct Target {
+  TableReference table;
+  std::string alias;  ///< Without one, the table's name.
+};
+
+struct Assignment {
+  std::string column;
+  QueryText value;
+};
+
+/// What becomes of the rows that a statement, or one clause of a MERGE, selects.
+struct RowAction {
+  enum class Kind : std::uint8_t { kInsert, kUpdate, kDelete };
+  Kind kind = Kind::kDelete;
+  /// Empty for `*`, which takes each of the table's columns from the source. An INSERT without a list of
+  /// columns has no names here.
+  std::vector<Assignment> assignments;
 };
 
 struct Delete {
-  TableReference table;
-  /// `FROM table WHERE ...`, which is a query too. Nothing without a condition.
-  std::optional<QueryText> rows;
+  Target target;
+  std::optional<QueryText> condition;
+};
+
+struct Update {
+  Target target;
+  RowAction action;
+  std::optional<QueryText> from;
+  std::optional<QueryText> condition;
+};
+
+struct Merge {
+  enum class Match : std::uint8_t { kMatched, kNotMatched, kNotMatchedBySource };
+  struct Clause {
+    Match match = Match::kMatched;
+    std::optional<QueryText> condition;
+    RowAction action;
+  };
+
+  Target target;
+  QueryText source;  ///< With its alias.
+  std::string source_alias;
+  QueryText on;
+  std::vector<Clause> clauses;
 };
 
 struct CreateDatabase {
@@ -191,15 +233,14 @@ struct RenameTable {
 
 }  // namespace statement
 
-using Statement =
-    std::variant<statement::Query, statement::Explain, statement::Insert, statement::CreateDatabase,
-                 statement::DropDatabase, statement::ShowDatabases, statement::DescribeDatabase,
-                 statement::Use, statement::CreateTable, statement::DropTable, statement::ShowTables,
-                 statement::DescribeTable, statement::ShowCreateTable, statement::ShowProperties,
-                 statement::Set, statement::Reset, statement::ShowPartitions, statement::AddPartitions,
-                 statement::DropPartitions, statement::Repair, statement::Truncate, statement::Call,
-                 statement::Analyze, statement::SetProperties, statement::UnsetProperties,
-                 statement::AddColumns, statement::RenameColumn, statement::DropColumns,
-                 statement::RenameTable, statement::Delete, statement::CreateView>;
+using Statement = std::variant<
+    statement::Query, statement::Explain, statement::Insert, statement::CreateDatabase,
+    statement::DropDatabase, statement::ShowDatabases, statement::DescribeDatabase, statement::Use,
+    statement::CreateTable, statement::DropTable, statement::ShowTables, statement::DescribeTable,
+    statement::ShowCreateTable, statement::ShowProperties, statement::Set, statement::Reset,
+    statement::ShowPartitions, statement::AddPartitions, statement::DropPartitions, statement::Repair,
+    statement::Truncate, statement::Call, statement::Analyze, statement::SetProperties,
+    statement::UnsetProperties, statement::AddColumns, statement::RenameColumn, statement::DropColumns,
+    statement::RenameTable, statement::Delete, statement::Update, statement::Merge, statement::CreateView>;
 
 }  // namespace lochan

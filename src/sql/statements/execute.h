@@ -20,6 +20,8 @@ Result Execute(Session& session, const statement::Reset& reset);
 
 Result Execute(Session& session, const statement::Insert& insert);
 Result Execute(Session& session, const statement::Delete& remove);
+Result Execute(Session& session, const statement::Update& update);
+Result Execute(Session& session, const statement::Merge& merge);
 
 Result Execute(Session& session, const statement::CreateDatabase& create);
 Result Execute(Session& session, const statement::DropDatabase& drop);

@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "format/text/cell_values.h"
+#include "sql/change/deletion.h"
 #include "sql/load.h"
 #include "sql/statements/execute.h"
 #include "sql/table_rows.h"
@@ -121,13 +122,7 @@ Result Execute(Session& session, const statement::Insert& insert) {
   if (table->HasLanded()) return LandedBefore(table->name());
   const BoundSpec spec(*table, insert.partition);
   const WriteMode mode = insert.overwrite ? OverwriteMode(*table, spec) : WriteMode();
-  for (const auto& [name, input] : session.inputs()) {
-    if (mode.kind != WriteMode::Kind::kOverwrite || !input->frame().IsSpent()) continue;
-    Fail(ErrorCode::kInvalidArgument,
-         "The stream {} has no batches, as if it had been read already. Make it anew; or, if that is meant, "
-         "give an empty table.",
-         name);
-  }
+  if (mode.kind == WriteMode::Kind::kOverwrite || insert.replace_where) session.RefuseSpentInputs();
 
   Constants constants = ConstantsOf(*table, spec.values);
 
@@ -147,6 +142,8 @@ Result Execute(Session& session, const statement::Insert& insert) {
   RowsWithoutVariables rows(
       *table, insert.query,
       InTableShape(*table, query->RowsAs(std::move(fields)), targets, std::move(constants)));
+  if (insert.replace_where)
+    return ReplaceWhere(session, table, insert.table.table, *insert.replace_where, rows);
   if (session.dry_run()) return PreviewResult(table->name(), table->Preview(mode, &rows));
   return {.write = table->Write(mode, &rows)};
 }

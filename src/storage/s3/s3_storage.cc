@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 #include <aws/core/utils/StringUtils.h>
+#include <aws/s3/model/CopyObjectRequest.h>
 #include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
 #include <aws/s3/model/HeadObjectRequest.h>
@@ -25,6 +26,11 @@ namespace lochan {
 namespace {
 
 namespace model = Aws::S3::Model;
+
+[[noreturn]] void FailChanged(const FileInfo& file) {
+  Fail(ErrorCode::kNotFound, "{} was deleted or replaced after it was listed. Run the statement again.",
+       file.path);
+}
 
 class S3Storage final : public Storage {
  public:
@@ -110,10 +116,7 @@ class S3Storage final : public Storage {
     // 416 if the range is now past its end.
     const bool resized = outcome.IsSuccess() ? HasOtherSize(outcome.GetResult().GetContentRange(), file.size)
                                              : FailureStatus(outcome) == 416;
-    if (FailedWith(outcome, "NoSuchKey") || FailureStatus(outcome) == 412 || resized) {
-      Fail(ErrorCode::kNotFound, "{} was deleted or replaced after it was listed. Run the statement again.",
-           file.path);
-    }
+    if (FailedWith(outcome, "NoSuchKey") || FailureStatus(outcome) == 412 || resized) FailChanged(file);
 
     auto reply = connection_.Require(std::move(outcome), "read", file.path);
     std::string bytes = std::move(dynamic_cast<std::stringstream&>(reply.GetBody())).str();
@@ -165,6 +168,19 @@ class S3Storage final : public Storage {
     }
     const std::scoped_lock lock(mutex_);
     return honours_create_only_[std::string(StoreOf(table))] = honours;
+  }
+
+  bool CopyInStore(const FileInfo& from, const std::string& to) override {
+    // OSS copies at most 1 GiB in one request, and S3 5 GiB.
+    const std::int64_t most_bytes = std::int64_t{connection_.kind() == StoreKind::kOss ? 1 : 5} << 30;
+    if (StoreOf(from.path) != StoreOf(to) || from.size > most_bytes) return false;
+    auto request = RequestFor<model::CopyObjectRequest>(to);
+    request.SetCopySource(Format("{}/{}", BucketOf(from.path), KeyOf(from.path)));  // The SDK encodes it.
+    if (!from.etag.empty()) request.SetCopySourceIfMatch(from.etag);
+    auto outcome = connection_.Try(to, [&](auto& client) { return client.CopyObject(request); });
+    if (FailedWith(outcome, "NoSuchKey") || FailureStatus(outcome) == 412) FailChanged(from);
+    connection_.Require(std::move(outcome), "copy", from.path);
+    return true;
   }
 
   void Delete(const std::string& path) override {

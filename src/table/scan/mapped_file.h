@@ -4,8 +4,8 @@
 
 namespace lochan {
 
-/// Wraps another file, and changes or filters the rows of each piece as they are read. It gives no row
-/// positions; ask the wrapped file for those.
+/// Wraps another file, and changes or filters the rows of each piece as they are read. Its pieces start
+/// where the wrapped file's do.
 class MappedFile final : public FileReader {
  public:
   /// Loads a piece of the other file, and wraps its rows. It must be thread-safe, and its result may outlive
@@ -16,6 +16,7 @@ class MappedFile final : public FileReader {
       : file_(std::move(file)), load_(std::move(load)) {}
 
   std::vector<std::int64_t> PieceSizes() const override { return file_->PieceSizes(); }
+  std::int64_t FirstRow(std::size_t piece) const override { return file_->FirstRow(piece); }
   std::unique_ptr<RowSource> Load(std::size_t piece) const override { return load_(*file_, piece); }
 
  private:

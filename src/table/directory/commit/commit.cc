@@ -435,6 +435,7 @@ class DirectoryCommit {
   std::string_view Advice() const {
     if (!record_->commit_id.empty()) return "It is safe to run again with the same --commit-id.";
     if (record_->only_adds()) return "Do not append the rows again before that.";
+    if (record_->rewrites()) return "Do not run the statement again, or it changes the rows twice.";
     return "Running the statement again is safe too, unless it reads what it replaces.";
   }
 

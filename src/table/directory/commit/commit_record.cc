@@ -16,7 +16,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr auto kDataNames = std::to_array<std::string_view>({"untouched", "added", "replaced", "dropped"});
+constexpr auto kDataNames =
+    std::to_array<std::string_view>({"untouched", "added", "rewritten", "replaced", "dropped"});
 
 // JSON holds only UTF-8, but a file's name can be any bytes. So `%` is always percent-encoded, and so are the
 // non-ASCII bytes of a name that is not UTF-8.
@@ -65,6 +66,7 @@ json ToJson(const DirectoryChange& change) {
     node["new"].push_back({relative(file.path), file.size,
                            !AbilitiesOf(file.path).stages_in_files ? file.handle : "", file.mark,
                            file.parts});
+  for (const std::string& path : change.staying) node["staying"].push_back(relative(path));
   for (const auto& [key, set] :
        {std::pair("create", change.creates), {"unmark", change.unmarks}, {"mark", change.marks}}) {
     if (set) node[key] = true;
@@ -121,6 +123,8 @@ DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const
           StagedPath(staged.path, StagingDirectory(table, change.path, change.custom_location, staged_by));
   }
 
+  for (const json& file : node.value("staying", json::array()))
+    change.staying.push_back(FileIn(change, file, table));
   change.creates = node.value("create", false);
   change.unmarks = node.value("unmark", false);
   change.marks = node.value("mark", false);
@@ -143,13 +147,21 @@ bool CommitRecord::only_adds() const {
          });
 }
 
+bool CommitRecord::rewrites() const {
+  return std::ranges::contains(changes, DirectoryChange::Data::kRewritten, &DirectoryChange::data);
+}
+
 // A header line, then one line for each change, so that only one change is held as JSON at a time.
 std::string CommitRecord::Serialize() const {
-  json head = {{"version", kVersion},       {"job", job},
-               {"staged_by", staged_by},    {"commit_id", EscapeName(commit_id)},
-               {"changes", changes.size()}, {"covers", json::object()}};
+  json head = {{"version", rewrites() ? kVersion : 1},
+               {"job", job},
+               {"staged_by", staged_by},
+               {"commit_id", EscapeName(commit_id)},
+               {"changes", changes.size()},
+               {"covers", json::object()}};
   if (!fingerprint.empty()) head["fingerprint"] = fingerprint;
   if (!creates.empty()) head["creates"] = creates;
+  if (keeps_old_files) head["kept"] = true;
   for (const auto& [number, names] : covers) {
     for (const std::string& name : names) head["covers"][std::to_string(number)].push_back(EscapeName(name));
   }
@@ -168,6 +180,7 @@ CommitRecord CommitRecord::Parse(std::string_view text, const DirectoryTable& ta
     }
     CommitRecord record{head.at("job"), head.at("staged_by"), UnescapeName(head.at("commit_id")),
                         head.value("fingerprint", ""), head.value("creates", "")};
+    record.keeps_old_files = head.value("kept", false);
     if (!IsJobId(record.job) || !IsJobId(record.staged_by)) Fail(ErrorCode::kCorrupt, "it names no job");
     if (head.at("changes") != lines.size() - 2 || !lines.back().empty())
       Fail(ErrorCode::kCorrupt, "it is cut short");

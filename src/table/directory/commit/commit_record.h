@@ -9,8 +9,9 @@ struct DirectoryChange {
   enum class Data : std::uint8_t {
     kUntouched,
     kAdded,
-    kReplaced,  ///< `old_files` has every data file but the new ones.
-    kDropped,   ///< `old_files` also has what goes with the data, and the partition is unregistered.
+    kRewritten,  ///< `old_files` has some data files, and `staying` the others.
+    kReplaced,   ///< `old_files` has every data file but the new ones.
+    kDropped,    ///< `old_files` also has what goes with the data, and the partition is unregistered.
   };
 
   /// A change that does nothing yet.
@@ -29,11 +30,14 @@ struct DirectoryChange {
   std::optional<std::int64_t> old_marker_millis;
   bool marks = false;
   std::optional<PartitionStatistics> statistics;  ///< To register, as absolute values.
+  /// For kRewritten. By these, recovery tells a file that another tool added.
+  std::vector<std::string> staying;
 };
 
 /// All that it takes to finish a commit, written down before anything changes.
 struct CommitRecord {
-  static constexpr int kVersion = 1;
+  /// Version 2 adds kRewritten. A record without such a change is written as version 1.
+  static constexpr int kVersion = 2;
 
   std::string job;  ///< The writer's.
   /// The job that staged the new files. It differs from `job` in a shared write, and in a commit that resumes
@@ -48,8 +52,13 @@ struct CommitRecord {
   /// The directories that this commit takes over from stuck commits, by the stuck commit's number.
   std::map<std::int64_t, std::vector<std::string>> covers;
 
+  /// Whether the old files have copies, as kept_files.h makes them.
+  bool keeps_old_files = false;
+
   /// Whether the commit only adds files, so that a reader can skip them and see the table as it was before.
   bool only_adds() const;
+  /// Whether some change is kRewritten. The new files then hold rows of the old ones.
+  bool rewrites() const;
 
   std::string Serialize() const;
   /// Throws kUnsupported for a newer version. Throws kCorrupt for damage, and for a file that is outside its

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
+#include "table/directory/commit/kept_files.h"
 #include "table/write/marker_rule.h"
 #include "table/write/receipts.h"
 #include "table/write/write_steps.h"
@@ -58,7 +59,7 @@ void NotifyWatchers(const DirectoryTable& table, const CommitRecord& record,
   if (table.watchers().empty()) return;
   std::vector<RegisteredPartition> written;
   for (const DirectoryChange& change : record.changes) {
-    if (change.data != kAdded && change.data != kReplaced) continue;
+    if (change.data == kUntouched || change.data == kDropped) continue;
     written.push_back({change.name, change.custom_location ? change.path : "",
                        change.statistics.value_or(PartitionStatistics())});
   }
@@ -354,6 +355,8 @@ void Completion::WithdrawOvertakenMarkers(const std::vector<const DirectoryChang
 }
 
 void Completion::Close(const LogState& state, CommitLog::Outcome outcome) const {
+  if (record_.keeps_old_files && outcome == CommitLog::Outcome::kPublished)
+    DeleteKeptFiles(table_, record_.staged_by);
   const std::vector<std::string> old = log_.Prunable(state, ownership_.number);
   std::jthread pruning;
   if (!old.empty()) {

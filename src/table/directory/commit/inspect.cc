@@ -41,9 +41,10 @@ void Compare(const DirectoryTable& table, const std::vector<FileInfo>& listed, D
     finding.begun = finding.begun || deleted;
     return deleted;
   });
+  for (const std::string& path : change.staying) unknown.erase(path);
   for (const auto& [path, file] : unknown) {
     const std::string_view relative = path.substr(std::min(path.size(), change.path.size() + 1));
-    if (change.data >= kReplaced && RoleOf(relative, file->size, table.format()->name()) == FileRole::kData)
+    if (change.data >= kRewritten && RoleOf(relative, file->size, table.format()->name()) == FileRole::kData)
       finding.foreign.emplace_back(path);
   }
 }

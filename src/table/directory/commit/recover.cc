@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/inspect.h"
+#include "table/directory/commit/kept_files.h"
 #include "table/directory/commit/settle.h"
 #include "table/job/sweep.h"
 #include "table/write/write_steps.h"
@@ -12,6 +13,34 @@ namespace lochan {
 namespace {
 
 using enum DirectoryChange::Data;
+
+// Salvage() for a change of rows that has begun. Any of its new files may hold the last copy of rows of any
+// partition, so all that are left are published. If one is lost, the old files that are left stay too.
+void SalvageRewrite(const DirectoryTable& table, const std::vector<Inspection::Finding>& findings,
+                    bool any_lost, CommitRecord& record, std::vector<std::string>& losses) {
+  for (std::size_t i = 0; i < record.changes.size(); ++i) {
+    DirectoryChange& change = record.changes[i];
+    const auto& [begun, lost, foreign] = findings[i];
+    if (!any_lost && foreign.empty()) continue;
+    change.marks = false;
+    if (change.statistics) change.statistics.emplace();
+    std::erase_if(change.new_files,
+                  [&](const StagedFile& file) { return std::ranges::contains(lost, file.path); });
+    const std::string name = table.Describe(change.values);
+    if (any_lost) {
+      change.data = kAdded;
+      change.old_files.clear();
+      change.staying.clear();
+      losses.push_back(Format(
+          "{} keeps the old and the new files that are left, so it may lack rows or have some twice", name));
+    } else {
+      change.staying.insert(change.staying.end(), foreign.begin(), foreign.end());
+      losses.push_back(Format(
+          "{} has the changed rows beside what the other tool wrote; check it for rows that are there twice",
+          name));
+    }
+  }
+}
 
 // Rewrites the record of a commit that is being abandoned, so that no row is destroyed that has no other
 // copy. If the commit has changed no file yet, the old rows stay. Otherwise each partition is finished if it
@@ -22,6 +51,7 @@ void Salvage(const DirectoryTable& table, const std::vector<Inspection::Finding>
   const bool any_lost =
       std::ranges::any_of(findings, [](const auto& finding) { return !finding.lost.empty(); });
   record.commit_id.clear();
+  if (begun && record.rewrites()) return SalvageRewrite(table, findings, any_lost, record, losses);
   for (std::size_t i = 0; i < record.changes.size(); ++i) {
     DirectoryChange& change = record.changes[i];
     const auto& [own_begun, lost, foreign] = findings[i];
@@ -61,6 +91,8 @@ class DirectoryRecovery {
 
   void Run() {
     const LogState state = log_.List();
+    const bool may_give_up = request_.abandon && !request_.dry_run && !state.Unfinished().empty();
+    if (may_give_up) HoldKeptFiles(table_);
     if (request_.abandon) AbandonUnreadable(state);
     if (request_.dry_run) {
       ReportDryRun(state);
@@ -86,6 +118,9 @@ class DirectoryRecovery {
     }
 
     SweepDeadJobs();
+    for (const std::string& directory : may_give_up ? HeldDirectories(table_) : std::vector<std::string>())
+      request_.report("abandon",
+                      Format("copies of replaced files stay in {}, until you delete them", directory));
     if (failure) throw Error(*failure);
   }
 
@@ -193,26 +228,50 @@ class DirectoryRecovery {
     if (!request_.dry_run) log_.Revoke(writer);
   }
 
+  // Whether a commit is stuck only because it has lost new files, and has copies of the old ones.
+  bool CanUndo(const CommitRecord& record, const Inspection& found) const {
+    const auto is_clean = [](const Inspection::Finding& finding) { return finding.foreign.empty(); };
+    return record.keeps_old_files && !found.Obstacle().empty() &&
+           std::ranges::all_of(found.findings, is_clean) && HasKeptFiles(table_, record);
+  }
+
+  CommitRecord MakeUndo(const LogEntry& entry, const Inspection& found) {
+    const CommitRecord stuck = log_.Remainder(entry);
+    Revoke(entry.number, stuck.job);
+    if (request_.dry_run) return {};
+    CommitRecord undo = StageUndo(table_, job(), stuck, found);
+    for (const DirectoryChange& change : undo.changes) undo.covers[entry.number].push_back(change.name);
+    return undo;
+  }
+
   // Finishes or abandons a stuck commit. That is done by a new commit, so that it cannot race with an
   // overwrite of the same partitions.
   void Resolve(const LogEntry& stuck) {
     if (std::ranges::contains(unreadable_, stuck.number)) return;
     std::vector<std::string> losses;
     std::string what;
+    std::optional<std::string> undone;  // The job that staged the commit, if its copies are put back.
     const auto make_record = [&](const LogEntry& entry) {
       const Inspection found = Inspect(table_, log_.Remainder(entry));
       what = Format("commit {} to {}", entry.number, DescribeChanges(table_, found.rest.changes));
+      losses.clear();
+      undone.reset();
+      if (CanUndo(log_.Remainder(entry), found)) {
+        undone = found.rest.staged_by;
+        return MakeUndo(entry, found);
+      }
+
       // The obstacle may also be one that no listing shows, such as a missing permission.
       const bool begun = std::ranges::any_of(found.findings, &Inspection::Finding::begun);
       const bool gives_up = !found.Obstacle().empty() || (request_.abandon && !begun);
       if (gives_up && !request_.abandon)
         FailStuck(table_, entry.number, found.Obstacle(), found.rest.changes);
 
-      losses.clear();
       CommitRecord record = log_.Remainder(entry);
       if (gives_up) {
         Revoke(entry.number, record.job);
         Salvage(table_, found.findings, record, losses);
+        record.keeps_old_files = false;
       }
 
       record.creates.clear();
@@ -220,7 +279,7 @@ class DirectoryRecovery {
       for (std::size_t i = 0; i < record.changes.size(); ++i) {
         DirectoryChange& change = record.changes[i];
         record.covers[entry.number].push_back(change.name);
-        if (change.data >= kReplaced) change.old_files = found.rest.changes[i].old_files;
+        if (change.data >= kRewritten) change.old_files = found.rest.changes[i].old_files;
         change.old_marker_millis.reset();
       }
       return record;
@@ -236,7 +295,10 @@ class DirectoryRecovery {
       };
       WriteSummary summary;
       if (!Commit(table_, job(), plan, summary, &request_)) return;
+      if (undone) DeleteKeptFiles(table_, *undone);
     }
+    if (undone)
+      return request_.report("abort", what + "; its uploads are gone, so the old rows are put back");
     request_.report(losses.empty() ? "finish" : "abandon", what);
     for (const std::string& loss : losses) request_.report("abandon", loss);
   }
@@ -250,6 +312,13 @@ class DirectoryRecovery {
     if (!unreadable_.empty()) return;
     const LogState state = log_.List();
     for (const LogEntry* entry : state.Unfinished()) sweep.Spare(log_.Remainder(*entry).staged_by);
+    // An unfinished commit may be the undoing of another, and need that one's copies.
+    if (!request_.dry_run && state.Unfinished().empty() && !sweep.dead_jobs().empty()) {
+      const std::vector<std::string> held = HeldDirectories(table_);
+      for (const std::string& dead : sweep.dead_jobs()) {
+        if (!std::ranges::contains(held, KeptDirectory(table_, dead))) DeleteKeptFiles(table_, dead);
+      }
+    }
     sweep.Run();
   }
 

@@ -66,6 +66,8 @@ class DirectoryPlan final : public ScanPlan {
   std::size_t file_count() const override { return tasks_.size(); }
   const FileInfo& file(std::size_t index) const override { return *tasks_[index].file; }
 
+  Partition partition_of(std::size_t index) const override { return *tasks_[index].values; }
+
   std::optional<std::size_t> partition_count() const override {
     if (table_.key_columns().empty()) return std::nullopt;
     std::set<Partition, PartitionLess> distinct;

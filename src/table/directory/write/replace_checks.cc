@@ -90,6 +90,21 @@ std::future<void> StartCheckForOtherFormats(const DirectoryTable& table) {
   });
 }
 
+void RefuseLenientReading(const DirectoryTable& table) {
+  const auto refuse = [&](const OptionInfo& option) {
+    Fail(ErrorCode::kInvalidArgument,
+         "{} is read with '{}' = {}, so rewriting a file would lose its malformed rows. Run SET '{}' = {} "
+         "first.",
+         table.name(), option.key, table.options().Text(option), option.key,
+         QuoteString(option.default_value));
+  };
+  const std::string_view format = table.format()->name();
+  if (format == "csv" &&
+      !EqualsIgnoreCase(table.options().Text(option::kCsvMode), option::kCsvMode.default_value))
+    refuse(option::kCsvMode);
+  if (format == "json" && table.options().Flag(option::kJsonIgnoreErrors)) refuse(option::kJsonIgnoreErrors);
+}
+
 std::string UndeclaredLevel(const DirectoryTable& table, std::string_view directory, std::string_view file) {
   std::vector<std::string_view> parts = Split(file.substr(std::min(file.size(), directory.size() + 1)), '/');
   parts.pop_back();

@@ -17,4 +17,7 @@ void CheckCanDelete(const DirectoryTable& table, const std::vector<DirectoryChan
 /// The key of a `key=value` directory between a data file and its partition's directory; else empty.
 std::string UndeclaredLevel(const DirectoryTable& table, std::string_view directory, std::string_view file);
 
+/// Refuses to rewrite files while an option has their malformed rows skipped or read as null.
+void RefuseLenientReading(const DirectoryTable& table);
+
 }  // namespace lochan

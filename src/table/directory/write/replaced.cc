@@ -1,4 +1,5 @@
 #include "table/directory/write/replaced.h"
+#include "table/write/write_steps.h"
 
 #include <algorithm>
 #include <map>
@@ -8,6 +9,12 @@ namespace lochan {
 std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const WriteMode& mode,
                                              const std::vector<Partition>& written) {
   if (mode.kind == WriteMode::Kind::kAppend) return {};
+  if (mode.kind == WriteMode::Kind::kRewrite) {
+    std::vector<PartitionDirectory> directories;
+    for (RewrittenDirectory& rewritten : ListRewritten(table, *mode.removed_files))
+      directories.push_back(std::move(rewritten.directory));
+    return directories;
+  }
   const bool dynamic = mode.kind == WriteMode::Kind::kDynamicOverwrite;
   PartitionSelector selector =
       dynamic ? PartitionSelector::Under(written) : PartitionSelector::With(mode.values);
@@ -43,6 +50,34 @@ std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const 
   ListFiles(table, relocated);
   std::ranges::move(relocated, std::back_inserter(replaced));
   return replaced;
+}
+
+std::vector<RewrittenDirectory> ListRewritten(const DirectoryTable& table,
+                                              const std::vector<RemovedFile>& files) {
+  if (files.empty()) return {};
+  std::map<std::string_view, const RemovedFile*> wanted;
+  PartitionSet partitions;
+  for (const RemovedFile& removed : files) {
+    wanted.emplace(removed.file.path, &removed);
+    partitions.insert(removed.partition);
+  }
+  std::vector<RewrittenDirectory> found;
+  for (PartitionDirectory& directory :
+       ListPartitions(table, PartitionSelector::Under({partitions.begin(), partitions.end()}))) {
+    std::vector<FileInfo> listed = std::exchange(directory.files, {});
+    RewrittenDirectory rewritten{std::move(directory)};
+    for (FileInfo& file : listed) {
+      if (const auto removed = wanted.extract(file.path)) {
+        AddCount(rewritten.removed_rows, removed.mapped()->rows);
+        rewritten.directory.files.push_back(std::move(file));
+      } else {
+        rewritten.staying.push_back(std::move(file));
+      }
+    }
+    if (!rewritten.directory.files.empty()) found.push_back(std::move(rewritten));
+  }
+  if (!wanted.empty()) table.FailOutdated("removed a file of");
+  return found;
 }
 
 std::vector<DirectoryChange> DirectoriesOfStuckCommits(const CommitLog& log, const LogState& state,

@@ -13,4 +13,15 @@ std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const 
 std::vector<DirectoryChange> DirectoriesOfStuckCommits(const CommitLog& log, const LogState& state,
                                                        const PartitionSelector& selector);
 
+/// A directory that a rewrite takes files from. `directory.files` are those.
+struct RewrittenDirectory {
+  PartitionDirectory directory;
+  std::vector<FileInfo> staying;
+  std::optional<std::int64_t> removed_rows = 0;
+};
+
+/// Throws as FailOutdated() if a file to remove is no longer there.
+std::vector<RewrittenDirectory> ListRewritten(const DirectoryTable& table,
+                                              const std::vector<RemovedFile>& files);
+
 }  // namespace lochan

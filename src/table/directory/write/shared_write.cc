@@ -14,6 +14,7 @@ LOCHAN_PACKABLE(StagedPartition, it.directory.values, it.directory.name, it.dire
 
 void DirectoryTable::CheckWrite(const WriteMode& mode) const {
   if (mode.kind != WriteMode::Kind::kAppend) StartCheckForOtherFormats(*this).get();
+  if (mode.kind == WriteMode::Kind::kRewrite) RefuseLenientReading(*this);
   WritesKeepMarkers(*this);
   for (const auto& watcher : watchers()) watcher->CheckWritable(definition());
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "options/option_list.h"
 #include "table/directory/commit/finish.h"
+#include "table/directory/commit/kept_files.h"
 #include "table/write/fanout_writer.h"
 #include "table/write/write_steps.h"
 
@@ -121,6 +122,7 @@ std::optional<Error> Discard(const DirectoryTable& table, const StagedWrite& wri
   }
   try {
     DiscardStaged(table, files);
+    if (write.keeps_old_files) DeleteKeptFiles(table, write.staged_by);
     if (write.staged_by == write.job->id())
       table.storage()->RemoveDirectory(StagingDirectory(table, "", false, write.job->id()),
                                        Storage::Removal::kIfEmpty);

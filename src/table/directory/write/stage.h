@@ -18,6 +18,7 @@ struct StagedWrite {
   std::string staged_by;  ///< The id of that job, or of the shared write that it works for.
   std::vector<StagedPartition> partitions;
   double seconds = 0;
+  bool keeps_old_files = false;  ///< As in CommitRecord.
 };
 
 /// Stages rows that have the table's columns and types. If it throws, it has discarded what it staged.

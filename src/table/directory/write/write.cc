@@ -8,6 +8,7 @@
 #include "table/directory/adopt/adopt.h"
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/inspect.h"
+#include "table/directory/commit/kept_files.h"
 #include "table/directory/commit/markers.h"
 #include "table/directory/commit/settle.h"
 #include "table/directory/read/read_view.h"
@@ -31,7 +32,8 @@ class WritePlanner {
       : table_(table),
         mode_(mode),
         write_(write),
-        appends_(mode.kind == WriteMode::Kind::kAppend),
+        rewrites_(mode.kind == WriteMode::Kind::kRewrite),
+        appends_(mode.kind == WriteMode::Kind::kAppend || rewrites_),
         markers_(WritesKeepMarkers(table)) {
     for (const StagedPartition& partition : write.partitions) written_.push_back(partition.directory.values);
   }
@@ -44,21 +46,30 @@ class WritePlanner {
     } else {
       ListReplacedFiles(log, state);
     }
+    std::vector<RewrittenDirectory> rewritten;
+    if (rewrites_) rewritten = ListRewritten(table_, *mode_.removed_files);
+    for (const RewrittenDirectory& directory : rewritten) RemoveFiles(directory);
     for (const StagedPartition& partition : write_.partitions) AddNewFiles(partition);
+    for (const RewrittenDirectory& directory : rewritten) CountAndMark(directory);
     CommitRecord record{
         .staged_by = write_.staged_by, .commit_id = table_.commit_id(), .fingerprint = table_.Fingerprint()};
+    record.keeps_old_files = write_.keeps_old_files;
     if (table_.services().create) record.creates = table_.definition().id;
     for (const std::string& path : order_) record.changes.push_back(std::move(changes_.at(path)));
     return record;
   }
 
  private:
-  DirectoryChange& ChangeTo(const PartitionDirectory& directory) {
+  DirectoryChange& ChangeTo(const PartitionDirectory& directory) { return ChangeTo(directory, !appends_); }
+
+  DirectoryChange& ChangeTo(const PartitionDirectory& directory, bool replaces_rows) {
     const auto [entry, is_new] =
         changes_.try_emplace(directory.path, DirectoryChange::Of(directory, appends_ ? kAdded : kReplaced));
     if (is_new) order_.push_back(directory.path);
     DirectoryChange& change = entry->second;
-    const MarkerRule rule = RuleFor(listed_ && directory.marked_millis);
+    const MarkerRule rule = {.table_keeps_markers = markers_,
+                             .replaces_rows = replaces_rows,
+                             .was_marked = listed_ && directory.marked_millis};
     if (rule.was_marked && rule.unmarks()) {
       change.old_marker_millis = directory.marked_millis;
       marked_.insert(directory.values);
@@ -67,8 +78,39 @@ class WritePlanner {
     return change;
   }
 
-  MarkerRule RuleFor(bool was_marked) const {
-    return {.table_keeps_markers = markers_, .replaces_rows = !appends_, .was_marked = was_marked};
+  // For a directory that has files afterwards.
+  bool GetsMarker(const PartitionDirectory& directory) const {
+    const bool lost_marker = marked_.contains(directory.values);
+    const MarkerRule rule{
+        .table_keeps_markers = markers_, .replaces_rows = lost_marker, .was_marked = lost_marker};
+    return rule.marks() && !directory.custom_location;
+  }
+
+  void RemoveFiles(const RewrittenDirectory& rewritten) {
+    const PartitionDirectory& directory = rewritten.directory;
+    DirectoryChange& change = ChangeTo(directory, true);
+    change.data = kRewritten;
+    change.old_files = directory.files;
+    if (directory.summary && directory.path != table_.location())
+      change.old_files.push_back(*directory.summary);
+    for (const FileInfo& file : rewritten.staying) change.staying.push_back(file.path);
+  }
+
+  // The sizes come from the listing. The rows that stay are known only if the catalog has counted these
+  // files.
+  void CountAndMark(const RewrittenDirectory& rewritten) {
+    const PartitionDirectory& directory = rewritten.directory;
+    DirectoryChange& change = changes_.at(directory.path);
+    change.marks = (!change.staying.empty() || !change.new_files.empty()) && GetsMarker(directory);
+    if (!directory.registered) return;
+    PartitionStatistics total = empty_;
+    for (const FileInfo& file : rewritten.staying) total.Add({std::nullopt, file.size, 1});
+    const PartitionStatistics& stored = *directory.registered;
+    if (!rewritten.staying.empty() && stored.record_count && rewritten.removed_rows &&
+        stored.file_count == std::ssize(directory.files) + std::ssize(rewritten.staying))
+      total.record_count = std::max<std::int64_t>(0, *stored.record_count - *rewritten.removed_rows);
+    if (const auto added = added_.find(directory.path); added != added_.end()) total.Add(added->second);
+    change.statistics = total;
   }
 
   void ListReplacedFiles(const CommitLog& log, const LogState& state) {
@@ -125,12 +167,13 @@ class WritePlanner {
     }
     DirectoryChange& change = changes_.at(directory.path);
     change.creates = partition.files.empty();
-    change.marks = RuleFor(marked_.contains(directory.values)).marks() && !directory.custom_location;
+    change.marks = GetsMarker(directory);
     PartitionStatistics total = empty_;
     for (const WrittenFile& file : partition.files) {
       change.new_files.push_back(file.staged);
       total.Add({file.rows, file.staged.size, 1});
     }
+    if (rewrites_) added_[directory.path] = total;
     if (appends_ && is_registered) total.Add(*now->second.registered);
     // Nobody has counted the files of an unregistered directory, so its totals become unknown.
     if (appends_ && !is_registered && had_files_.contains(directory.name)) total.Add({});
@@ -140,12 +183,14 @@ class WritePlanner {
   const DirectoryTable& table_;
   const WriteMode& mode_;
   const StagedWrite& write_;
-  const bool appends_;
+  const bool rewrites_;
+  const bool appends_;  // A rewrite is an append that also removes some files.
   const bool markers_;
   const PartitionStatistics empty_{0, 0, 0, NowMillis()};
   std::vector<Partition> written_;
   std::map<std::string, PartitionDirectory> registered_;
   std::set<std::string> had_files_;
+  std::map<std::string, PartitionStatistics> added_;  // A rewrite's new files, by their directory.
   PartitionSet marked_;
   bool listed_ = false;
   std::map<std::string, DirectoryChange> changes_;  // By path.
@@ -181,6 +226,13 @@ void CheckReplacement(const DirectoryTable& table, const WriteMode& mode, const 
   CheckCanDelete(table, record.changes);
 }
 
+void KeepOldFiles(const DirectoryTable& table, const WriteMode& mode, StagedWrite& write) {
+  const Stopwatch stopwatch;
+  write.keeps_old_files = true;  // So that Discard() deletes the copies that a failure leaves.
+  write.keeps_old_files = KeepFiles(table, write.staged_by, *mode.removed_files);
+  write.seconds += stopwatch.seconds();
+}
+
 void Summarize(const DirectoryTable& table, const StagedWrite& write, const CommitRecord& record,
                WriteSummary& summary) {
   for (const DirectoryChange& change : record.changes) {
@@ -207,9 +259,10 @@ void Summarize(const DirectoryTable& table, const StagedWrite& write, const Comm
 
 WriteSummary CommitWithoutDiscarding(const DirectoryTable& table, const WriteMode& mode, StagedWrite& write) {
   WriteSummary summary{table.name()};
-  if (write.partitions.empty() && !table.services().create &&
-      (mode.kind == WriteMode::Kind::kAppend || mode.kind == WriteMode::Kind::kDynamicOverwrite))
-    return summary;
+  const bool removes_nothing = mode.kind == WriteMode::Kind::kAppend ||
+                               mode.kind == WriteMode::Kind::kDynamicOverwrite ||
+                               (mode.kind == WriteMode::Kind::kRewrite && mode.removed_files->empty());
+  if (write.partitions.empty() && !table.services().create && removes_nothing) return summary;
 
   const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
     if (HasReceipt(table)) return std::nullopt;
@@ -240,6 +293,7 @@ WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const
     CheckDatasetLayout(table, mode.kind == WriteMode::Kind::kOverwrite && names_none);
   }
   CheckWrite({});
+  if (mode.kind == WriteMode::Kind::kRewrite) RefuseLenientReading(table);
   std::future<void> checking =
       mode.kind != WriteMode::Kind::kAppend ? StartCheckForOtherFormats(table) : std::future<void>();
 
@@ -247,6 +301,8 @@ WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const
   WriteSummary summary;
   try {
     if (checking.valid()) checking.get();
+    // Without new files, no upload can be lost.
+    if (mode.kind == WriteMode::Kind::kRewrite && !write.partitions.empty()) KeepOldFiles(table, mode, write);
     summary = CommitWithoutDiscarding(table, mode, write);
   } catch (const std::exception&) {
     if (CurrentError().code() == ErrorCode::kCommitUnknown) throw;

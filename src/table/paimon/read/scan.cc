@@ -107,6 +107,9 @@ class PaimonPlan final : public ScanPlan {
   std::span<const std::uint32_t> deletes(std::size_t index) const override {
     return {&files_[index].index_file, files_[index].file->vector ? 1U : 0U};
   }
+  Partition partition_of(std::size_t index) const override {
+    return layout_.PartitionOf(files_[index].file->entry->bucket);
+  }
   std::string delete_path(std::uint32_t number) const override { return index_files_[number]; }
 
   std::optional<std::size_t> partition_count() const override {

@@ -270,9 +270,14 @@ void Committer::Fence() {
 
 Committed Committer::Overwrite(const std::vector<Entry>& files,
                                const std::vector<PartitionPattern>& partitions) {
+  return Replace(files, [&](const Head& head) { return table_.Files(head, partitions); });
+}
+
+Committed Committer::Replace(const std::vector<Entry>& files,
+                             const std::function<Entries(const Head&)>& choose) {
   Run run(*this, Snapshot::kOverwrite);
   return run.Commit(files, [&](const Head& head, Draft& draft) {
-    draft.replaced = table_.Files(head, partitions);
+    draft.replaced = choose(head);
     const std::vector<Entry> deletes = Deleting(draft.replaced);
     if (deletes.empty() && files.empty()) return false;
     if (!deletes.empty()) CheckHasNoIndex(table_, *head);

@@ -44,6 +44,9 @@ class Committer {
   Committed AppendMerged(const std::function<std::vector<Entry>(const Head&)>& merge);
   /// Replaces all the files that the partitions hold at the time of the commit.
   Committed Overwrite(const std::vector<Entry>& files, const std::vector<PartitionPattern>& partitions);
+  /// Replaces the files of the head that `choose` gives.
+  Committed Replace(const std::vector<Entry>& files, const std::function<Entries(const Head&)>& choose);
+
   /// `changes` delete files, and then add others with the same rows.
   Committed Compact(const std::vector<Entry>& changes);
 

@@ -18,6 +18,7 @@
 #include "table/paimon/read/merge_engine.h"
 #include "table/paimon/read/merge_reader.h"
 #include "table/paimon/write/markers.h"
+#include "table/paimon/write/modes.h"
 #include "table/paimon/write/receipts.h"
 #include "table/paimon/write/renumber.h"
 #include "table/paimon/write/stage.h"
@@ -30,24 +31,6 @@ namespace lochan::paimon {
 namespace {
 
 using enum WriteMode::Kind;
-
-void CheckMode(const PaimonTable& table, const WriteMode& mode) {
-  if (mode.kind != kDelete) return;
-  const Options& options = table.schema().options;
-  if (MergeEngine::HonoursDeletes(options)) return;
-  const std::string engine = options.Text(option::kMergeEngine);
-  Fail(ErrorCode::kUnsupported, "DELETE cannot remove rows from {}, which sets '{}'. {}", table.name(),
-       options.Flag(option::kIgnoreDelete) ? "ignore-delete" : "merge-engine' = '" + engine,
-       options.Flag(option::kIgnoreDelete) || engine == "first-row"
-           ? "TRUNCATE TABLE empties it, or whole partitions."
-           : Format("Set '{}.remove-record-on-delete' when you create the table.", engine));
-}
-
-std::vector<PartitionPattern> Replaced(const PaimonTable& table, const WriteMode& mode,
-                                       const std::vector<Entry>& files) {
-  if (mode.kind == kAppend || mode.kind == kDelete) return {};
-  return mode.kind == kDynamicOverwrite ? PatternsOf(table.layout(), files) : std::vector(1, mode.values);
-}
 
 using StagedPart = std::pair<std::vector<Entry>, std::vector<StagedFile>>;
 
@@ -210,7 +193,9 @@ class PaimonWrite {
       RunAfterCommit("expire", [&] { ExpireSnapshots(table_, *latest_, Retention::Of(table_)); });
   }
 
-  bool overwrites() const { return mode_.kind != kAppend && mode_.kind != kDelete; }
+  bool overwrites() const {
+    return mode_.kind != kAppend && mode_.kind != kDelete && mode_.kind != kReplaceByKey;
+  }
 
   // Runs a step after the commit, and turns its failure into a warning: the rows are published, and a
   // scheduler that saw an error would append them again. Except when marking, a cancellation or a lost race
@@ -232,7 +217,12 @@ class PaimonWrite {
   }
 
   void Stage(RowSource& rows) {
-    files_ = paimon::Stage(table_, mode_.kind, rows, output_);
+    // The commit renumbers the later files where their keys overlap those of the deletes, so that they win.
+    if (mode_.deleted_rows != nullptr) files_ = paimon::Stage(table_, kDelete, *mode_.deleted_rows, output_);
+    for (const Entry& file : files_) summary_.rows -= file.rows;
+    const bool adds = mode_.kind == kReplaceByKey || mode_.kind == kRewrite;
+    std::ranges::move(paimon::Stage(table_, adds ? kAppend : mode_.kind, rows, output_),
+                      std::back_inserter(files_));
     CompactOverwrite();
   }
 
@@ -298,10 +288,21 @@ class PaimonWrite {
     });
   }
 
+  Committed CommitFiles(const std::vector<PartitionPattern>& patterns) {
+    if (!overwrites()) return Append();
+    if (mode_.kind != kRewrite) return committer_.Overwrite(files_, patterns);
+    if (mode_.removed_files->empty()) return committer_.Append(files_);
+    return committer_.Replace(
+        files_, [&](const Committer::Head& head) { return FindRewritten(table_, head, mode_).removed; });
+  }
+
   void Commit(const std::vector<PartitionPattern>& patterns) {
     const PartitionSet with_rows = table_.PartitionsOf(PointersTo(files_));
     written_ = with_rows;
     if (const std::optional<Partition> named = StaticPartition(table_, mode_)) written_.insert(*named);
+    // A partition that keeps some of its files is complete afterwards too.
+    if (mode_.kind == kRewrite)
+      written_.merge(table_.PartitionsOf(FindRewritten(table_, table_.Pinned(), mode_).staying));
     // A partition without files may have a marker too, so also unmark the partitions that the statement
     // names.
     PartitionSet named = mode_.kind == kAppend ? PartitionSet() : written_;
@@ -326,7 +327,7 @@ class PaimonWrite {
       markers_->RemoveOld(next.id, partitions);
     });
 
-    const Committed committed = overwrites() ? committer_.Overwrite(files_, patterns) : Append();
+    const Committed committed = CommitFiles(patterns);
     committer_.BeforePublishing(nullptr);
 
     // With nothing to commit, the step above never ran, but the named partitions' markers must still change.
@@ -447,11 +448,13 @@ std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSour
       ++added[number].rows;
     }
   };
+  if (mode.deleted_rows != nullptr) ForEachCheckedBatch(*this, kDelete, *mode.deleted_rows, count);
   if (rows != nullptr) ForEachCheckedBatch(*this, mode.kind, *rows, count);
   std::map<Partition, PartitionChange, PartitionLess> changes;
   for (const Entry& bucket : added) changes[layout_.PartitionOf(bucket.bucket)].rows_added += bucket.rows;
   std::map<Partition, Entries, PartitionLess> replaced;
-  for (const Entry* file : Files(Current(), Replaced(*this, mode, added)))
+  for (const Entry* file : mode.kind == kRewrite ? FindRewritten(*this, Pinned(), mode).removed
+                                                 : Files(Current(), Replaced(*this, mode, added)))
     replaced[layout_.PartitionOf(file->bucket)].push_back(file);
   for (const auto& [partition, files] : replaced) {
     PartitionChange& change = changes[partition];

@@ -1,0 +1,96 @@
+#include "base/errors.h"
+#include "base/text.h"
+#include "sql/change/change_query.h"
+#include "sql/change/source_keys.h"
+#include "sql/parser/query_translation.h"
+#include "sql/statements/execute.h"
+#include "table/results.h"
+
+namespace lochan {
+namespace {
+
+using MergeMatch = statement::Merge::Match;
+
+constexpr std::string_view kSourceName = "_lochan_source";
+
+// The rows of one kind of clause. An anti join has only one side's columns, so a bare name is not ambiguous
+// there.
+SqlBuilder RowsThat(MergeMatch match, const statement::Merge& merge, const ChangeQuery& query,
+                    const SourceKeys& keys) {
+  const std::string source = Format("{} AS {}", kSourceName, DoubleQuoted(merge.source_alias));
+  const std::string may_match = keys.of_target.empty() ? "true" : keys.of_target;
+  SqlBuilder sql;
+  if (match == MergeMatch::kMatched) {
+    sql << Format("FROM {} JOIN {} ON {} AND ", query.Target(), source, may_match);
+  } else if (match == MergeMatch::kNotMatched) {
+    sql << Format("FROM {} ANTI JOIN (FROM {} WHERE {}) AS {} ON ", source, query.Target(), may_match,
+                  DoubleQuoted(merge.target.alias));
+  } else {
+    sql << Format("FROM {} ANTI JOIN {} ON ", query.Target(), source);
+  }
+  return sql << Bracketed(merge.on);
+}
+
+// A row goes to the first clause of its kind whose condition is true.
+SqlBuilder ConditionOf(const statement::Merge& merge, std::size_t number) {
+  const statement::Merge::Clause& clause = merge.clauses[number];
+  SqlBuilder sql("CASE");
+  for (std::size_t i = 0; i <= number; ++i) {
+    const statement::Merge::Clause& other = merge.clauses[i];
+    if (other.match == clause.match)
+      sql << " WHEN " << (other.condition ? Bracketed(*other.condition) : SqlBuilder("true"))
+          << (i == number ? " THEN true" : " THEN false");
+  }
+  return sql << " END";
+}
+
+// Finds the table's rows that more than one source row would change.
+void AddConflicts(const statement::Merge& merge, ChangeQuery& query, const SourceKeys& keys) {
+  SqlBuilder any_clause;
+  for (const statement::Merge::Clause& clause : merge.clauses) {
+    if (clause.match == MergeMatch::kMatched)
+      any_clause << " WHEN " << (clause.condition ? Bracketed(*clause.condition) : SqlBuilder("true"))
+                 << " THEN true";
+  }
+  if (any_clause.empty()) return;
+  // The columns that name a row are the same within its group.
+  const std::string name = query.NameOfRow(merge.on);
+  query.AddConflicts(Format("any_value({})", name), RowsThat(MergeMatch::kMatched, merge, query, keys)
+                                                        << " WHERE CASE" << any_clause << " END GROUP BY "
+                                                        << query.Identity() << " HAVING count(*) > 1");
+}
+
+}  // namespace
+
+Result Execute(Session& session, const statement::Merge& merge) {
+  const std::shared_ptr<const WritableTable> table = session.OpenToWrite(merge.target.table);
+  if (table->HasLanded()) return LandedBefore(table->name());
+  if (EqualsIgnoreCase(merge.source_alias, merge.target.alias))
+    Fail(ErrorCode::kInvalidArgument,
+         "The table and the source are both called {}. Give the source an alias, as in AS s.",
+         merge.source_alias);
+  if (std::ranges::contains(merge.clauses, MergeMatch::kNotMatchedBySource, &statement::Merge::Clause::match))
+    session.RefuseSpentInputs();
+  session.SpoolInputs();
+  RowChange change(table);
+  ChangeQuery query(session, change, merge.target.alias);
+
+  query.NoteCondition(merge.on);
+  for (const statement::Merge::Clause& clause : merge.clauses) query.NoteCondition(clause.condition);
+
+  const SourceKeys keys = FindSourceKeys(session, *table, merge, query.hints());
+
+  // All the branches see the same rows of the source, which is read once for them.
+  SqlBuilder source(Format("WITH {} AS MATERIALIZED (SELECT * FROM ", kSourceName));
+  source << merge.source << (keys.guard.empty() ? "" : " WHERE " + keys.guard) << ")\n";
+  query.With(std::move(source));
+  for (std::size_t i = 0; i < merge.clauses.size(); ++i) {
+    query.Add(merge.clauses[i].action,
+              RowsThat(merge.clauses[i].match, merge, query, keys) << " WHERE " << ConditionOf(merge, i),
+              merge.source_alias);
+  }
+  AddConflicts(merge, query, keys);
+  return change.Apply(query.actions(), query.Start());
+}
+
+}  // namespace lochan
