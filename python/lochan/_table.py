@@ -168,7 +168,7 @@ class Table:
             return WriteSummary(**self._connection.write_scan(self._name, request, frame._request))
         return WriteSummary(**self._connection.write(self._name, request, as_frame(frame)))
 
-    def _change(self, statement: str, commit_id: str | None, frames: dict[str, object] | None = None) -> WriteSummary:
+    def _change(self, statement: str, commit_id: str | None, frames: dict[str, Frame] | None = None) -> WriteSummary:
         _, write, _ = self._connection.sql(statement, checked("commit_id", commit_id, str, "text") or "", frames or {})
         assert write is not None
         return WriteSummary(**write)

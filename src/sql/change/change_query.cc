@@ -1,5 +1,7 @@
 #include "sql/change/change_query.h"
 
+#include <arrow/api.h>
+
 #include "base/arrow_status.h"
 #include "base/errors.h"
 #include "base/text.h"

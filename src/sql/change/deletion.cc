@@ -1,5 +1,7 @@
 #include "sql/change/deletion.h"
 
+#include <arrow/api.h>
+
 #include "base/errors.h"
 #include "base/text.h"
 #include "sql/parser/query_translation.h"

@@ -1,5 +1,7 @@
 #include "sql/change/source_keys.h"
 
+#include <arrow/api.h>
+
 #include <set>
 
 #include "base/errors.h"
@@ -17,12 +19,10 @@ class KeyValues {
  public:
   void Add(const Value& value) {
     if (IsNull(value)) return;
-    if (values_.size() <= kMostListed) {
-      values_.insert(value);
-    } else if (Compare(value, *values_.begin()) < 0 || Compare(value, *values_.rbegin()) > 0) {
-      values_.insert(value);
-      values_.erase(std::next(values_.begin()));
-    }
+    const bool is_full = values_.size() > kMostListed;
+    if (is_full && Compare(value, *values_.begin()) >= 0 && Compare(value, *values_.rbegin()) <= 0) return;
+    values_.insert(value);
+    if (is_full) values_.erase(std::next(values_.begin()));
   }
 
   std::string Condition(const std::string& column, const DataType& type) const {

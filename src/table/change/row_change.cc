@@ -1,5 +1,7 @@
 #include "table/change/row_change.h"
 
+#include <arrow/api.h>
+
 #include "base/errors.h"
 #include "table/results.h"
 

@@ -1,5 +1,7 @@
 #include "table/change/row_ids.h"
 
+#include <arrow/api.h>
+
 #include <numeric>
 
 #include "base/arrow_status.h"

@@ -1,5 +1,7 @@
 #include "table/change/spool.h"
 
+#include <arrow/api.h>
+
 #include <arrow/util/byte_size.h>
 
 #include "base/arrow_status.h"
