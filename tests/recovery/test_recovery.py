@@ -112,7 +112,7 @@ def test_a_retry_after_a_crash_does_not_append_twice(lake, lab, unlocked):
     ("damage", "message"),
     [
         (lambda record: record[: len(record) // 2], "commit"),
-        (lambda record: record.replace(b'"version":1', b'"version":2'), "version 2"),
+        (lambda record: record.replace(b'"version":1', b'"version":3'), "version 3"),
         (lambda record: record.replace(b"data-", b"../../../data-"), "commit"),
     ],
     ids=["cut", "newer", "outside"],

@@ -226,7 +226,10 @@ SqlBuilder ChangeQuery::Sql() const {
   if (branches_.size() == 1) return sql;
   // DuckDB 1.4 can stall for good while it streams a UNION ALL of joins that spill. So it stores the rows
   // first.
-  return SqlBuilder("WITH _lochan_changes AS MATERIALIZED (") << sql << "\n) FROM _lochan_changes";
+  sql = SqlBuilder("WITH _lochan_changes AS MATERIALIZED (") << sql << "\n) FROM _lochan_changes";
+  // The conflicts must come first, since only they can name the row at fault.
+  if (!branches_[0].kind) sql << " WHERE _lochan_0 = 0 UNION ALL FROM _lochan_changes WHERE _lochan_0 > 0";
+  return sql;
 }
 
 ChangedRows ChangeQuery::RowsOf(const Branch& branch, const arrow::RecordBatch& rows) const {
