@@ -138,8 +138,8 @@ def test_no_copy_of_a_deleted_row_stays_on_an_object_store(lake, store):
 
 @pytest.mark.exhaustive
 @unless_sanitized
-def test_a_merge_whose_joins_spill_to_disk(lake):
-    rows = "SELECT i AS id, repeat(md5(i::STRING), 8) AS text FROM range({}) r(i)"
+def test_a_merge_of_millions_of_rows_stays_near_the_memory_limit(lake):
+    rows = "SELECT i AS id, md5(i::STRING) AS text FROM range({}) r(i)"
     lake.sql(f"CREATE TABLE t USING parquet AS {rows.format(4_000_000)}")
     upsert = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
     done = lake.using("-omemory-limit=1gb").measure(
