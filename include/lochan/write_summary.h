@@ -33,6 +33,8 @@ struct WriteSummary {
   std::vector<std::string> partitions;
   /// How many partitions were marked done. 0 also if marking failed, which gives a warning.
   std::int64_t marked_partitions = 0;
+  /// The table's version that the write made, as DESCRIBE HISTORY shows it. Unset if it committed nothing.
+  std::optional<std::int64_t> version;
   /// For a Paimon table: the snapshot that holds the write, and how many attempts its commit took.
   std::optional<std::int64_t> snapshot_id;
   std::int64_t attempts = 1;

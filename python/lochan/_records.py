@@ -25,6 +25,8 @@ class WriteSummary:
     #: The partitions written, as `dt=2026-05-01/hh=3`.
     partitions: list[str]
     marked_partitions: int
+    #: The table's version that the write made, as `Table.history` shows it. None if it committed nothing.
+    version: int | None = None
     #: For a Paimon table: the new snapshot, and the number of attempts that its commit took.
     snapshot_id: int | None
     attempts: int

@@ -57,7 +57,7 @@ class Table:
         version: int | str | None = None,
         as_of: datetime | None = None,
     ) -> Scan:
-        """`where` is a condition in SQL. `version` is a snapshot's id, a tag or a branch."""
+        """`where` is a condition in SQL. `version` is a number from `history`, a tag or a branch."""
         checked("where", where, str, "a condition in SQL, as text")
         names = None if columns is None else as_names(columns)
         chosen = None if version is None else str(version)
@@ -117,6 +117,37 @@ class Table:
         statement = _changes.merge(_changes.quoted(*self._name), columns, matched, not_matched, not_matched_by_source)
         return self._change(statement, commit_id, {_changes.SOURCE: as_frame(frame)})
 
+    def history(self) -> pa.Table:
+        """As DESCRIBE HISTORY: one row for each commit, newest first."""
+        return self._system_table("history")
+
+    def restore(
+        self,
+        version: int | str | None = None,
+        *,
+        as_of: datetime | None = None,
+        where: str | None = None,
+        commit_id: str | None = None,
+    ) -> WriteSummary:
+        """As RESTORE, to a version or a time. `where` is a condition in SQL on the partition keys."""
+        return self._change(
+            _changes.restore(_changes.quoted(*self._name), version, instant_millis("as_of", as_of), where), commit_id
+        )
+
+    def optimize(
+        self,
+        where: str | None = None,
+        *,
+        order_by: str | Iterable[str] | None = None,
+        zorder_by: str | Iterable[str] | None = None,
+    ) -> WriteSummary:
+        """As OPTIMIZE: joins small files, or sorts all files by these columns."""
+        return self._change(_changes.optimize(_changes.quoted(*self._name), where, order_by, zorder_by), None)
+
+    def vacuum(self, *, retain: timedelta | None = None) -> None:
+        """As VACUUM: deletes what only the versions older than `retain` need. `timedelta(0)` erases deleted rows."""
+        self._connection.sql(_changes.vacuum(_changes.quoted(*self._name), retain), "", {})
+
     def begin_append(
         self, *, partition: PartitionValues | None = None, commit_id: str | None = None, schema: object = None
     ) -> PendingWrite:
@@ -137,8 +168,7 @@ class Table:
     def partitions(self) -> list[Partition]:
         if self.kind == "iceberg":
             raise UnsupportedError(f"{self.name} is an Iceberg table, whose partitions lochan does not list.")
-        request = _native.ScanRequest((self._name[0], self._name[1] + "$partitions"), None, "", None, None)
-        rows = Scan(self._connection, request).to_arrow().to_pylist()
+        rows = self._system_table("partitions").to_pylist()
         return [Partition(name=row.pop("partition"), **row) for row in rows]
 
     def analyze(self, partition: PartitionValues | None = None, *, noscan: bool = False) -> None:
@@ -162,6 +192,10 @@ class Table:
             duration_millis("timeout", timeout),
             instant_millis("newer_than", newer_than),
         )
+
+    def _system_table(self, kind: str) -> pa.Table:
+        request = _native.ScanRequest((self._name[0], f"{self._name[1]}${kind}"), None, "", None, None)
+        return Scan(self._connection, request).to_arrow()
 
     def _write(self, frame: Frame, request: _native.WriteRequest) -> WriteSummary:
         if isinstance(frame, Scan) and frame._connection is self._connection:

@@ -4,6 +4,9 @@
 #include <sys/stat.h>
 
 #include <malloc.h>
+#include <pwd.h>
+#include <unistd.h>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <fstream>
@@ -18,6 +21,14 @@ std::string FirstLine(const std::string& path) {
 }
 
 }  // namespace
+
+std::string UserName() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? found->pw_name : "lochan";
+}
 
 const std::string& HostName() {
   static const std::string name = FirstLine("/proc/sys/kernel/hostname");

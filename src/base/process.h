@@ -7,6 +7,9 @@ namespace lochan {
 
 const std::string& HostName();
 
+/// The account that this process runs as.
+std::string UserName();
+
 /// Identifies this host, boot and PID namespace. Process ids are comparable only between processes with the
 /// same value. Empty if it cannot be determined.
 const std::string& PidNamespaceId();

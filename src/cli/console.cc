@@ -17,7 +17,8 @@ namespace {
 
 void Print(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-std::string Describe(const WriteSummary& write) {
+// `note` is the statement's own sentence, if it has one.
+std::string Describe(const WriteSummary& write, const std::string& note) {
   if (write.landed_before)
     return Format("This write to {} has already landed, so it was not repeated.", write.table);
   std::string text = Format("Wrote {} in {} ({}) to ", Counted(write.rows, "row"),
@@ -45,8 +46,12 @@ std::string Describe(const WriteSummary& write) {
                               : ", removing " + old_files;
   }
 
+  if (!note.empty() && !write.version) return note;
+  if (!note.empty()) text = note.substr(0, note.size() - 1);
+
   if (write.snapshot_id) text += Format(", as snapshot {}", *write.snapshot_id);
   if (write.attempts > 1) text += Format(", at attempt {}", write.attempts);
+  if (write.version) text += Format(". This made version {}", *write.version);
   std::vector<std::string> phases;
   phases.reserve(write.phases.size());
   for (const WriteSummary::Phase& phase : write.phases)
@@ -115,8 +120,11 @@ void Console::Say(std::string_view line) {
 }
 
 void Console::Report(const Result& result) {
-  if (result.write) Say(Describe(*result.write));
-  if (!result.note.empty()) Say(result.note);
+  if (result.write) {
+    Say(Describe(*result.write, result.note));
+  } else if (!result.note.empty()) {
+    Say(result.note);
+  }
 }
 
 void Console::Report(const Error& error) {

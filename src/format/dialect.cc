@@ -96,6 +96,32 @@ void Dialect::Add(const Dialect& other) {
   for (const auto& [key, note] : other.notes.items()) notes.emplace(key, note);
 }
 
+void Dialect::MoveColumn(const std::string& name, const std::optional<std::string>& to) {
+  const std::string path = PathOfColumn(name);
+  const std::string inside = PathOfChild(path, TypeKind::kRow, 0, "");
+  for (auto& [leaf, stored] : std::exchange(leaves, {})) {
+    if (leaf != path && !leaf.starts_with(inside)) {
+      leaves.emplace(leaf, std::move(stored));
+    } else if (to) {
+      leaves.emplace(PathOfColumn(*to) + leaf.substr(path.size()), std::move(stored));
+    }
+  }
+  for (std::shared_ptr<arrow::Field>& field : arrow_fields) {
+    if (PathOfColumn(field->name()) == path) field = to ? field->WithName(*to) : nullptr;
+  }
+  std::erase(arrow_fields, nullptr);
+  if (spark_fields.contains(path)) {
+    nlohmann::json field = spark_fields[path];
+    spark_fields.erase(path);
+    field["name"] = to.value_or("");
+    if (to) spark_fields[PathOfColumn(*to)] = std::move(field);
+  }
+  // A note that names a column which the files lack would make its readers fail.
+  const std::string quoted = nlohmann::json(name).dump();
+  for (auto note = notes.begin(); note != notes.end();)
+    note = note->dump().contains(quoted) ? notes.erase(note) : ++note;
+}
+
 std::string_view Dialect::StoredAs(const std::string& path) const {
   const auto found = leaves.find(path);
   return found != leaves.end() ? std::string_view(found->second.name) : "";

@@ -38,6 +38,9 @@ struct Dialect {
   /// spelling.
   void Add(const Dialect& other);
 
+  /// Moves what it says of a column to another name, or forgets that.
+  void MoveColumn(const std::string& name, const std::optional<std::string>& to);
+
   /// The Stored::name of the leaf at `path`; empty if the dialect does not have that leaf.
   std::string_view StoredAs(const std::string& path) const;
 

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/catalog_options.h"
+#include "options/history_options.h"
 #include "options/hive_options.h"
 #include "options/paimon_options.h"
 #include "options/rest_options.h"
@@ -111,6 +112,7 @@ const std::vector<const OptionInfo*>& AllOptions() {
   static const std::vector<const OptionInfo*> all = [] {
     std::vector<const OptionInfo*> options(option::kGeneralOptions.begin(), option::kGeneralOptions.end());
     std::ranges::copy(option::kPaimonOptions, std::back_inserter(options));
+    std::ranges::copy(option::kHistoryOptions, std::back_inserter(options));
     std::ranges::copy(option::kCatalogOptions, std::back_inserter(options));
     std::ranges::copy(option::kRestOptions, std::back_inserter(options));
     std::ranges::copy(option::kHiveOptions, std::back_inserter(options));
@@ -123,6 +125,7 @@ const std::vector<const OptionInfo*>& AllOptions() {
 // declaration.
 std::string DeclaredKey(std::string_view key) {
   if (key.starts_with("header.")) return std::string(option::kHeader.key);
+  if (key.starts_with("constraint.")) return std::string(option::kConstraint.key);
   return ColumnInKey(key).empty() ? std::string(key) : Format("fields.*{}", key.substr(key.rfind('.')));
 }
 

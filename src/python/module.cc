@@ -87,6 +87,7 @@ nb::dict ToDict(const WriteSummary& write) {
   dict["updated_rows"] = write.updated_rows;
   dict["partitions"] = write.partitions;
   dict["marked_partitions"] = write.marked_partitions;
+  dict["version"] = write.version;
   dict["snapshot_id"] = write.snapshot_id;
   dict["attempts"] = write.attempts;
   dict["seconds"] = seconds;

@@ -68,6 +68,22 @@ bool Widen(DataType& type, const DataType& other) {
 
 }  // namespace
 
+bool IsWidening(const DataType& from, const DataType& to) {
+  if (from.ToString() == to.ToString()) return true;
+  if (from.is_integer() && to.is_integer()) return from.kind <= to.kind;
+  if (to.kind == kFloat) return from.kind == kTinyInt || from.kind == kSmallInt;
+  if (to.kind == kDouble) return from.kind == kFloat || (from.is_integer() && from.kind != kBigInt);
+  if (to.kind == kDecimal)
+    return (from.is_integer() || from.kind == kDecimal) && from.scale <= to.scale &&
+           WholeDigits(from) <= WholeDigits(to);
+  // Nanoseconds reach only from the year 1677 to 2262.
+  if (to.is_timestamp() && to.stored_digits() == 9 && !(from.is_timestamp() && from.stored_digits() == 9))
+    return false;
+  if (from.kind == kDate) return to.kind == kTimestamp;
+  const bool has_length = to.kind == kVarChar || to.kind == kVarBinary || to.is_timestamp();
+  return has_length && from.kind == to.kind && from.precision <= to.precision;
+}
+
 std::vector<Field> WithUnknownAsText(std::vector<Field> fields) {
   for (Field& field : fields) {
     if (IsUnknown(field.type)) field.type = {kVarChar};

@@ -13,6 +13,9 @@ namespace lochan {
 void AddColumnsOfFile(std::vector<Field>& columns, const std::vector<Field>& of_file, std::string_view path,
                       std::string_view remedy);
 
+/// Whether every value of `from` is the same value in `to`.
+bool IsWidening(const DataType& from, const DataType& to);
+
 /// Whether this is the placeholder type, a row without fields, of a column that has held only nulls.
 inline bool IsUnknown(const DataType& type) { return type.kind == TypeKind::kRow && type.children.empty(); }
 

@@ -11,6 +11,7 @@
 #include "input/input_table.h"
 #include "lock/arbitrated_storage.h"
 #include "options/catalog_options.h"
+#include "options/history_options.h"
 #include "options/hive_options.h"
 #include "options/memory_shares.h"
 #include "options/option_list.h"
@@ -74,6 +75,7 @@ Session::Session(const LakeOptions& options)
   }
   storage_ =
       WithPvfs(OpenStorage(connection_, context_), [this](const PvfsPath& path) { return FilesOf(path); });
+  constraints_ = std::make_unique<ConstraintChecker>(storage_, context_);
   if (options.warehouse.empty() && options.catalog.empty()) return;
   OpenedCatalog opened = OpenCatalog(options.catalog, options.warehouse, connection_, storage_, context_);
   catalog_ = dry_run_ ? MakeDryRunCatalog(std::move(opened.catalog)) : std::move(opened.catalog);
@@ -120,7 +122,11 @@ TableServices Session::ServicesFor(const TableDefinition& table) const {
   services.sync_to_hive = [this](const std::string& address) {
     return hive::MakeSyncWatcher(address, connection_, context_);
   };
+  services.check_constraints = [this](const TableDefinition& checked, const arrow::RecordBatchVector& rows) {
+    constraints_->Check(checked, rows);
+  };
   if (statement_) {
+    services.note = statement_->note;
     services.fingerprint = statement_->fingerprint;
     services.pins = statement_->pins;
   }
@@ -128,6 +134,7 @@ TableServices Session::ServicesFor(const TableDefinition& table) const {
     services.catalog = catalog_->ServicesFor(table);
     services.storage = StorageOf(table, services.catalog);
     services.look_up = [this, name = table.name] { return catalog_->FindTable(name); };
+    services.redefine = std::bind_front(&Catalog::ReplaceTable, catalog_.get());
   }
   return services;
 }
@@ -295,6 +302,20 @@ void Session::BeginStatement() {
 
 void Session::Identify(std::function<std::string()> fingerprint) {
   if (statement_) statement_->fingerprint = std::move(fingerprint);
+}
+
+void Session::Describe(std::string operation, std::string statement) {
+  std::string user = settings_.Has(option::kHistoryUser) ? settings_.Text(option::kHistoryUser) : UserName();
+  if (statement_)
+    statement_->note = {std::move(operation), IsUtf8(user) ? user : "unknown", std::move(statement)};
+}
+
+std::vector<std::string> Session::Secrets() const {
+  std::vector<std::string> secrets;
+  for (const auto& [key, value] : connection_.values()) {
+    if (FindOption(key).type == OptionType::kSecret) secrets.push_back(value);
+  }
+  return secrets;
 }
 
 void Session::SetInputs(Inputs inputs) {

@@ -4,6 +4,7 @@
 #include "input/input_hints.h"
 #include "lochan/lake.h"
 #include "session/commit_ids.h"
+#include "session/constraint_checker.h"
 #include "session/query_engine.h"
 #include "storage/pvfs.h"
 #include "table/kind.h"
@@ -35,6 +36,7 @@ class Session {
   TableHost host();
 
   QueryEngine& engine();
+  ConstraintChecker& constraints() const { return *constraints_; }
   /// Warnings about the query's input files go to `listener`, if that is given.
   QueryEngine::Scope ScopeOfQuery(InputHints hints = {}, std::shared_ptr<Listener> listener = nullptr);
   std::unique_ptr<RunningQuery> Query(const QueryText& text);
@@ -71,6 +73,10 @@ class Session {
   void BeginStatement();
   /// Gives the running statement's writes their TableServices::fingerprint.
   void Identify(std::function<std::string()> fingerprint);
+  /// Says what the history is to show for the running statement's commits. `statement` must hold no secret.
+  void Describe(std::string operation, std::string statement = "");
+  /// The values of the session's secret options.
+  std::vector<std::string> Secrets() const;
   /// Whether the running statement failed because another job changed a table, so that a retry may succeed.
   bool is_outdated() const { return statement_ && statement_->pins->outdated; }
   /// Records that the running statement reads a stream, and so cannot be retried.
@@ -118,6 +124,7 @@ class Session {
   struct RunningStatement {
     std::shared_ptr<Pins> pins = std::make_shared<Pins>();
     std::function<std::string()> fingerprint;
+    CommitNote note;
     bool reads_stream = false;
     std::map<std::string, std::shared_ptr<const Table>> query_tables;
     std::shared_ptr<const WritableTable> written;
@@ -153,6 +160,7 @@ class Session {
   std::map<std::string, std::shared_ptr<const Table>> spooled_inputs_;
   std::map<std::string, std::string> view_fingerprints_;
   std::unique_ptr<QueryEngine> engine_;
+  std::unique_ptr<ConstraintChecker> constraints_;
 };
 
 /// The option that SET means by `key`, which may start with `paimon.`.

@@ -197,6 +197,7 @@ void CopyFile(Storage& storage, const FileInfo& from, const std::string& to,
 
 StagedFile StageCopy(Storage& storage, const FileInfo& from, const std::string& to,
                      const std::string& hidden_directory) {
+  if (std::optional<StagedFile> copy = storage.StageCopyInStore(from, to)) return std::move(*copy);
   constexpr std::int64_t kPieceBytes = 8 << 20;
   const std::unique_ptr<StagedOutput> output = storage.Stage(to, hidden_directory);
   for (std::int64_t offset = 0; offset < from.size; offset += kPieceBytes)

@@ -27,6 +27,18 @@ class ForwardingStorage : public Storage {
   bool CopyInStore(const FileInfo& from, const std::string& to) override {
     return &For(from.path) == &For(to) && For(to).CopyInStore(from, to);
   }
+  std::optional<StagedFile> StageCopyInStore(const FileInfo& from, const std::string& to) override {
+    return &For(from.path) == &For(to) ? For(to).StageCopyInStore(from, to) : std::nullopt;
+  }
+  void MoveAside(const std::string& from, const std::string& to) override {
+    For(to);  // It may refuse that path.
+    For(from).MoveAside(from, to);
+  }
+  bool KeepsVersions(const std::string& path) override { return For(path).KeepsVersions(path); }
+  std::vector<FileInfo> ListOldVersions(const std::string& prefix) override {
+    return For(prefix).ListOldVersions(prefix);
+  }
+  void DeleteVersion(const FileInfo& version) override { For(version.path).DeleteVersion(version); }
   void Delete(const std::string& path) override { For(path).Delete(path); }
   BatchDeleter* batch_deleter(const std::string& path) override { return For(path).batch_deleter(path); }
   std::unique_ptr<StagedOutput> Stage(const std::string& path, const std::string& hidden_directory) override {

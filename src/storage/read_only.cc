@@ -21,6 +21,9 @@ class ReadOnlyStorage final : public ForwardingStorage {
     return storage_->Read(file, offset, length);
   }
   std::optional<std::string> ReadAll(const std::string& path) override { return storage_->ReadAll(path); }
+  std::vector<FileInfo> ListOldVersions(const std::string& prefix) override {
+    return storage_->ListOldVersions(prefix);
+  }
   bool IsStaged(const StagedFile& file) override { return storage_->IsStaged(file); }
   std::vector<StagedFile> ListStaged(const std::string& directory) override {
     return storage_->ListStaged(directory);

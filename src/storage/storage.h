@@ -18,7 +18,8 @@ struct FileInfo {
   std::string path;
   std::int64_t size = 0;
   std::int64_t modified_millis = 0;
-  std::string etag;  ///< Empty on local disk.
+  std::string etag;     ///< Empty on local disk.
+  std::string version;  ///< Set only by ListOldVersions(). Reads and copies then take that version.
 };
 
 struct ListRequest {
@@ -111,6 +112,24 @@ class Storage {
   /// Stores a copy of an object under a new name, without fetching its bytes. Fails as Read() does if `from`
   /// has changed. False, with nothing done, where the store cannot do that for these two.
   virtual bool CopyInStore(const FileInfo& /*from*/, const std::string& /*to*/) { return false; }
+
+  /// The same, but the copy is staged, as by Stage(), and may be of any size.
+  virtual std::optional<StagedFile> StageCopyInStore(const FileInfo& /*from*/, const std::string& /*to*/) {
+    return std::nullopt;
+  }
+
+  /// Only where StoreAbilities::has_atomic_rename. Renames a file, unless it is gone or `to` is taken. A link
+  /// still leads to the same file afterwards. Neither directory is synced.
+  virtual void MoveAside(const std::string& from, const std::string& to) = 0;
+
+  /// Whether the last small file that this process wrote to the bucket of `path` got a version id. A deleted
+  /// object then stays, as an old version. Does no I/O.
+  virtual bool KeepsVersions(const std::string& /*path*/) { return false; }
+  /// The versions that are not current, without delete markers, of the objects whose paths start with
+  /// `prefix`.
+  virtual std::vector<FileInfo> ListOldVersions(const std::string& /*prefix*/) { return {}; }
+  /// Deletes for good a version that ListOldVersions() gave.
+  virtual void DeleteVersion(const FileInfo& /*version*/) {}
 
   /// Deleting what is not there succeeds.
   virtual void Delete(const std::string& path) = 0;

@@ -2,11 +2,12 @@
 
 #include "lochan/lake.h"
 #include "lochan/statistics_collector.h"
+#include "table/history/versions.h"
 #include "table/job/recovery.h"
 #include "table/partition_clause.h"
 #include "table/writable_table.h"
 
-/// What some kinds of WritableTable can do, and others need not.
+/// What some kinds of WritableTable can do, and others need not. Versions is one more, in history/versions.h.
 namespace lochan {
 
 /// The steps of a write that many processes stage and one commits. SharedWrite runs them.

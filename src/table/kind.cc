@@ -42,9 +42,18 @@ void TableKind::RenameColumn(TableSchema& /*schema*/, const std::string& /*name*
   RefuseAllButQueries(*this, "The table");
 }
 
-void TableKind::DropColumns(TableSchema& /*schema*/, const std::vector<std::string>& /*names*/,
-                            bool /*if_exists*/) const {
+void TableKind::DropColumn(TableSchema& /*schema*/, const std::string& /*name*/) const {
   RefuseAllButQueries(*this, "The table");
+}
+
+void TableKind::WidenColumn(TableSchema& /*schema*/, const std::string& /*name*/,
+                            const DataType& /*type*/) const {
+  RefuseAllButQueries(*this, "The table");
+}
+
+WriteSummary TableKind::Replace(const TableHost& /*host*/, const WritableTable& table,
+                                const TableSchema& /*schema*/, RowSource& /*rows*/) const {
+  RefuseAllButQueries(*this, table.name());
 }
 
 Result TableKind::Call(const WritableTable& table, const ProcedureCall& /*call*/) const {

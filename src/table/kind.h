@@ -92,7 +92,13 @@ class TableKind {
 
   /// Parts of a SchemaChange, which refuse what the kind cannot do.
   virtual void RenameColumn(TableSchema& schema, const std::string& name, const std::string& to) const;
-  virtual void DropColumns(TableSchema& schema, const std::vector<std::string>& names, bool if_exists) const;
+  virtual void DropColumn(TableSchema& schema, const std::string& name) const;
+  virtual void WidenColumn(TableSchema& schema, const std::string& name, const DataType& type) const;
+
+  /// CREATE OR REPLACE: gives a table that Open() gave another schema, with the same keys, and `rows` in
+  /// place of all that it has. They have the new columns. Throws as WritableTable::Write() does.
+  virtual WriteSummary Replace(const TableHost& host, const WritableTable& table, const TableSchema& schema,
+                               RowSource& rows) const;
 
   // Dropping.
 
@@ -101,6 +107,10 @@ class TableKind {
                           std::int64_t /*size*/) const {
     return FileFate::kKept;
   }
+
+  /// For a table that has just been dropped: deletes the history that it keeps apart from its rows, unless
+  /// that goes with its directory.
+  virtual void DeleteHistory(const TableHost& /*host*/, const TableDefinition& /*table*/) const {}
 
   /// Whether the snapshot table that seems to be in `directory` is this one, and not another inside it.
   virtual bool IsOwnDirectory(const TableDefinition& /*table*/, std::string_view /*directory*/) const {

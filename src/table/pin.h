@@ -29,6 +29,8 @@ struct Pin {
   std::vector<ScanFilter> filters;
   /// Of a directory table: for each scan, whether a listing now shows the files that it saw.
   std::vector<std::function<bool()>> listings;
+  /// Of a directory table: the oldest of the past versions that the statement has read.
+  std::optional<std::int64_t> oldest_read;
   /// Of a directory table: the files read that have columns which the table lacks, each with one such column.
   std::map<std::string, std::string> undeclared;
 };

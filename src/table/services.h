@@ -24,6 +24,13 @@ struct CatalogServices {
   std::shared_ptr<CommitWatcher> watcher;
 };
 
+/// What a table's history says of a commit, beside what the commit changed.
+struct CommitNote {
+  std::string operation;  ///< `INSERT`, `MERGE`, ... Empty for a commit that no statement asked for.
+  std::string user;
+  std::string statement;  ///< Without secrets. Empty for a write that a program made without SQL.
+};
+
 /// What a table is handed by its session.
 struct TableServices {
   /// For the table's files. It goes through the catalog's, if that gives one.
@@ -37,10 +44,15 @@ struct TableServices {
   /// Optional. Identifies the write: the result is the same for a rerun, and empty if the write cannot be
   /// identified. The call may read the write's rows to their end.
   std::function<std::string()> fingerprint;
+  CommitNote note;
+  /// Refuses rows that break a CHECK constraint of that definition.
+  std::function<void(const TableDefinition&, const arrow::RecordBatchVector&)> check_constraints;
   /// Shared by all the tables that a statement opens.
   std::shared_ptr<Pins> pins = std::make_shared<Pins>();
   /// What the catalog now has under the table's name. Empty for a table that no catalog knows.
   std::function<std::optional<TableDefinition>()> look_up;
+  /// As TableEntries::ReplaceTable(). Set if `look_up` is.
+  std::function<bool(const TableDefinition& before, const TableDefinition& after)> redefine;
   /// Set if this write creates the table. It enters the table in its catalog, and is called once the rows can
   /// no longer be lost.
   std::function<void()> create;

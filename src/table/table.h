@@ -43,6 +43,8 @@ struct ScanFilter {
   /// Optional: whether a partition, or any below a leading run of values, may hold wanted rows.
   /// Called only on the thread that plans.
   std::function<bool(const Partition&)> may_contain;
+  /// Whether a commit of the same statement fails if these rows have changed meanwhile.
+  bool is_validated = true;
 };
 
 /// The files that a scan will read.

@@ -12,6 +12,7 @@ class DoneMarkers;
 class PartitionDirectories;
 class Recoverable;
 class SharedWrites;
+class Versions;
 
 using PartitionSet = std::set<Partition, PartitionLess>;
 
@@ -51,6 +52,9 @@ class WritableTable : public Table, public TableHandle {
   /// Returns once the open commit, if any, has ended. A dead writer's commit is recovered.
   virtual void AwaitCommit() const {}
 
+  /// Call after a change of the definition. Once it returns, no write that has not seen the change can land.
+  virtual void FenceWriters() const { AwaitCommit(); }
+
   /// The partitions that exist and fit one of the patterns, in order.
   virtual std::vector<Partition> Partitions(const std::vector<PartitionPattern>& patterns) const = 0;
 
@@ -62,8 +66,15 @@ class WritableTable : public Table, public TableHandle {
   /// All that have files, whatever a catalog has registered. Only for a table with partition keys.
   virtual std::vector<StoredPartition> StoredPartitions() const = 0;
 
-  /// Removes the partitions that fit any of the patterns, with their markers. Throws as Write() does.
-  virtual void DropPartitions(const std::vector<PartitionPattern>& patterns) const = 0;
+  /// Removes the partitions that fit any of the patterns, with their markers. Returns the version that
+  /// this made, if any. Throws as Write() does.
+  virtual std::optional<std::int64_t> DropPartitions(const std::vector<PartitionPattern>& patterns) const = 0;
+
+  /// OPTIMIZE without an order, for a kind that has its own way to join files. Nothing if it has none.
+  /// A dry run changes nothing.
+  virtual std::optional<WriteSummary> Compact(const std::vector<PartitionPattern>& /*patterns*/) const {
+    return std::nullopt;
+  }
 
   /// The directories that dropping these partitions would keep, because they are the user's.
   virtual std::vector<std::string> LocationsKeptByDrop(const std::vector<Partition>& /*partitions*/) const {
@@ -79,6 +90,7 @@ class WritableTable : public Table, public TableHandle {
   /// Each is null if the table lacks that ability.
   virtual const SharedWrites* shared_writes() const { return nullptr; }
   virtual const DoneMarkers* done_markers() const { return nullptr; }
+  virtual const Versions* versions() const { return nullptr; }
   virtual const Recoverable* recoverable() const { return nullptr; }
   virtual const PartitionDirectories* partition_directories() const { return nullptr; }
 };

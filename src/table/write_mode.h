@@ -6,6 +6,7 @@
 
 #include "schema/partition_names.h"
 #include "storage/storage.h"
+#include "table/change/row_counts.h"
 
 namespace lochan {
 
@@ -42,6 +43,10 @@ struct WriteMode {
   RowSource* deleted_rows = nullptr;
   /// For kRewrite. The list is complete once the write's rows have ended.
   const std::vector<RemovedFile>* removed_files = nullptr;
+  /// For kRewrite: the new files hold the same rows as the removed ones.
+  bool keeps_rows = false;
+  /// Optional: what the statement does to rows, for the history. It too is complete once the rows have ended.
+  const ChangeCounts* counts = nullptr;
 };
 
 /// What a write would do to one partition.

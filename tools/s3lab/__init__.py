@@ -6,10 +6,11 @@ Binds 127.0.0.1 only and prints the port as its one line of output. Python 3.11,
 
 S3 API (path-style, or as BUCKET.NAME.localhost; any credentials; signatures and x-amz-checksum-* are not checked)
     CreateBucket HeadBucket ListObjectsV2 HeadObject GetObject PutObject CopyObject DeleteObject
-    DeleteObjects CreateMultipartUpload UploadPart CompleteMultipartUpload AbortMultipartUpload
+    DeleteObjects CreateMultipartUpload UploadPart UploadPartCopy CompleteMultipartUpload AbortMultipartUpload
     ListParts ListMultipartUploads. These are the `op` names below; anything else gets 501.
     Put, Copy and Complete honour If-None-Match: * and If-Match; Get, Head and Delete If-Match.
-    The first three also honour OSS's x-oss-forbid-overwrite.
+    The first three also honour OSS's x-oss-forbid-overwrite. Copies honour x-amz-copy-source-if-match,
+    and each takes time by the byte, at `copy_mb_per_s`.
     A session token `until-<Unix seconds>` is refused from then on, and logged as `token`.
     A request is read whole, waits out the latency, then is applied atomically and answered.
     As on a real store, a request that arrived whole is applied even if its client has died:
@@ -22,7 +23,8 @@ Control API (JSON in and out; never delayed, counted, logged or faulted; bad inp
                           null while in flight; `status` is 0 if no answer was sent.
     GET    /_lab/objects  ?bucket=B&prefix=P; {objects: {key: size}, uploads: [[key, upload id]]}
     GET    /_lab/wait     ?held=N (at least N) or ?in_flight=N (at most N), &timeout=10; then 408
-    POST   /_lab/config   any of {latency_ms, min_part_size: 5242880, repeat_complete_ok: false}.
+    POST   /_lab/config   any of {latency_ms, min_part_size: 5242880, repeat_complete_ok: false,
+                          copy_mb_per_s: 100}.
                           Repeating a Complete gets NoSuchUpload, or 200 with repeat_complete_ok.
     POST   /_lab/seed     {bucket, keys: [...]} and one of {size: N}, {text: S}, {base64: S} as
                           every key's content. Creates the bucket if need be.

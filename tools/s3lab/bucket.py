@@ -7,7 +7,7 @@ import re
 import secrets
 import time
 from bisect import bisect_left, bisect_right, insort
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import formatdate
 from typing import Any, cast
 
@@ -62,6 +62,7 @@ class Config:
     latency_ms: float = 0
     min_part_size: int = 5 << 20
     repeat_complete_ok: bool = False
+    copy_mb_per_s: float = 100
 
 
 class Bucket:
@@ -145,7 +146,7 @@ class Bucket:
     def copy_object(self, r: Request, source: Blob) -> Response:
         fresh = r.headers.get("x-amz-metadata-directive") == "REPLACE"
         require(fresh or source is not self.objects.get(r.key), 400, "InvalidRequest")
-        blob = self.publish(r, Blob.of(source.data, r.metadata() if fresh else source.metadata))
+        blob = self.publish(r, Blob(source.data, source.etag, r.metadata() if fresh else source.metadata))
         return document("CopyObjectResult", LastModified=iso(blob.modified), ETag=blob.etag)
 
     def delete_object(self, r: Request) -> Response:
@@ -176,6 +177,10 @@ class Bucket:
         require(1 <= number <= 10_000, 400, "InvalidArgument")
         part = self.upload(r).parts[number] = Blob.of(r.body)
         return Response(headers={"ETag": part.etag})
+
+    def upload_part_copy(self, r: Request, source: Blob) -> Response:
+        etag = self.upload_part(replace(r, body=source.data[r.copied_range()])).headers["ETag"]
+        return document("CopyPartResult", LastModified=iso(time.time()), ETag=etag)
 
     def complete_multipart_upload(self, r: Request) -> Response:
         name = (r.key, r.query["uploadId"])

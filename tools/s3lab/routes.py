@@ -20,4 +20,5 @@ ROUTES = {  # (method, has a key, subresource) -> operation
     ("DELETE", True, "uploadId"): "AbortMultipartUpload",
     ("GET", True, "uploadId"): "ListParts",
 }
-HANDLERS = {op: re.sub(r"\B([A-Z])", r"_\1", op).lower() for op in [*ROUTES.values(), "CopyObject"]}
+COPIES = {"PutObject": "CopyObject", "UploadPart": "UploadPartCopy"}  # What an operation is if it names a source.
+HANDLERS = {op: re.sub(r"\B([A-Z])", r"_\1", op).lower() for op in [*ROUTES.values(), *COPIES.values()]}

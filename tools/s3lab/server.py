@@ -16,7 +16,7 @@ from urllib.parse import unquote
 
 from tools.s3lab.bucket import Blob, Bucket, Config
 from tools.s3lab.faults import Rule
-from tools.s3lab.routes import HANDLERS
+from tools.s3lab.routes import COPIES, HANDLERS
 from tools.s3lab.wire import Request, Response, S3Error, error, read_request, require
 
 
@@ -84,8 +84,8 @@ class Lab:
         self.in_flight += 1
         self.peak_in_flight = max(self.peak_in_flight, self.in_flight)
         try:
-            if self.config.latency_ms:
-                await asyncio.sleep(self.config.latency_ms / 1000)
+            if delay := self.config.latency_ms / 1000 + self.copy_seconds(op, r):
+                await asyncio.sleep(delay)
             if log is not self.log:  # a reset came in between
                 return None
             response = await self.inject(op, r, r.fault) if r.fault else self.apply(op, r)
@@ -94,6 +94,19 @@ class Lab:
         finally:
             self.in_flight -= 1
             entry["end"] = time.time()
+
+    def source_of(self, r: Request) -> Blob:
+        name, _, key = unquote(r.headers["x-amz-copy-source"]).lstrip("/").partition("/")
+        source = self.bucket(name).find(key)
+        wanted = r.headers.get("x-amz-copy-source-if-match")
+        require(wanted is None or source.has_etag(wanted), 412, "PreconditionFailed")
+        return source
+
+    def copy_seconds(self, op: str, r: Request) -> float:
+        if op in COPIES.values():
+            with contextlib.suppress(S3Error):
+                return len(memoryview(self.source_of(r).data)[r.copied_range()]) / self.config.copy_mb_per_s / 1e6
+        return 0
 
     async def inject(self, op: str, r: Request, rule: Rule) -> Response | None:
         if rule.action in ("error", "error_200"):
@@ -136,9 +149,8 @@ class Lab:
             if op == "CreateBucket":
                 self.buckets.setdefault(r.bucket, Bucket(self.config))
                 return Response(headers={"Location": f"/{r.bucket}"})
-            if op == "CopyObject":
-                name, _, key = unquote(r.headers["x-amz-copy-source"]).lstrip("/").partition("/")
-                return self.bucket(r.bucket).copy_object(r, self.bucket(name).find(key))
+            if op in COPIES.values():
+                return cast(Response, getattr(self.bucket(r.bucket), HANDLERS[op])(r, self.source_of(r)))
             return cast(Response, getattr(self.bucket(r.bucket), HANDLERS[op])(r))
         except S3Error as e:
             return error(*e.args)

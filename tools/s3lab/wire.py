@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 from tools.s3lab.faults import Rule
-from tools.s3lab.routes import ROUTES
+from tools.s3lab.routes import COPIES, ROUTES
 
 XML_HEAD = '<?xml version="1.0" encoding="UTF-8"?>\n'
 XMLNS = "http://s3.amazonaws.com/doc/2006-03-01/"
@@ -31,13 +31,17 @@ class Request:
     fault: Rule | None = None
     virtual_hosted: bool = False
 
+    def copied_range(self) -> slice:
+        span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("x-amz-copy-source-range", ""))
+        return slice(int(span[1]), int(span[2]) + 1) if span else slice(None)
+
     def operation(self) -> str:
         sub = next((s for s in ("uploadId", "uploads", "delete", "list-type") if s in self.query), "")
         if not sub and any(not q.lower().startswith(("x-", "response-")) for q in self.query):
             return "Unsupported"
         op = ROUTES.get((self.method, bool(self.key), sub), "Unsupported")
         if "x-amz-copy-source" in self.headers:
-            return "CopyObject" if op == "PutObject" else "Unsupported"
+            return COPIES.get(op, "Unsupported")
         return op
 
     def number(self, name: str, default: int) -> int:

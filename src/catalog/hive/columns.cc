@@ -90,6 +90,12 @@ TableSchema SchemaOf(const Thrift& table, std::string_view time) {
   TableSchema schema{.options = stored.options, .highest_field_id = stored.highest_field_id};
   for (const Thrift& column : table[table_field::kStorage][storage_field::kColumns].items())
     schema.fields.push_back(FieldOf(column, stored, time));
+  // lochan shortens the list for a moment when it changes the columns, and may have died then.
+  if (schema.fields.empty()) {
+    std::ranges::copy_if(stored.fields, std::back_inserter(schema.fields), [&](const Field& field) {
+      return !std::ranges::contains(stored.partition_keys, field.name);
+    });
+  }
   if (schema.fields.empty()) Fail(ErrorCode::kUnsupported, "no columns");
   // Hive lists partition keys last. Move each back to its declared position; the data columns keep the order
   // that they have in the files.

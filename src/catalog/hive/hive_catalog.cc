@@ -5,6 +5,7 @@
 
 #include "base/encoding/json.h"
 #include "base/errors.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"
 #include "catalog/hive/hive_commits.h"
@@ -15,6 +16,7 @@
 #include "catalog/lock_policy.h"
 #include "catalog/paimon_layout.h"
 #include "catalog/stored_names.h"
+#include "options/history_options.h"
 
 namespace lochan::hive {
 namespace {
@@ -161,7 +163,11 @@ class HiveCatalog final : public Catalog {
     Thrift changed = *stored;
     ChangeEntry(before, after, changed);
     if (before.name != after.name) return Rename(before.name, after.name, *stored, changed);
-    if (has_copy) return ReplaceColumns(before.name, *stored, changed);
+    // Hive reads a partition's files by the partition's own copy of the columns.
+    const bool has_new_files = after.schema.options.Number(option::kColumnsVersion) !=
+                               before.schema.options.Number(option::kColumnsVersion);
+    if (has_copy) return ReplaceColumns(before.name, *stored, changed, Metastore::Reach::kTable);
+    if (has_new_files) return ReplaceColumns(before.name, *stored, changed, Metastore::Reach::kPartitionsToo);
     return Swap(before.name, *stored, changed);
   }
 
@@ -200,12 +206,13 @@ class HiveCatalog final : public Catalog {
 
   // A compare-and-swap on the entry's revision. Returns false if the entry is no longer `stored`. After a
   // failed call, the current revision tells whether the change was applied.
-  bool Swap(const TableName& name, const Thrift& stored, const Thrift& changed) {
+  bool Swap(const TableName& name, const Thrift& stored, const Thrift& changed,
+            Metastore::Reach reach = Metastore::Reach::kTable) {
     const TextMap parameters = stored[table_field::kParameters].map();
     const auto revision = parameters.find(kRevision);
     try {
       metastore_->AlterTable(name, changed,
-                             revision != parameters.end() ? std::optional(*revision) : std::nullopt);
+                             revision != parameters.end() ? std::optional(*revision) : std::nullopt, reach);
       return true;
     } catch (const Error&) {
       const std::optional<Thrift> now = metastore_->FindTable(name);
@@ -221,7 +228,8 @@ class HiveCatalog final : public Catalog {
 
   // The metastore compares column types by position, so it would take a dropped column for a change of type.
   // To avoid that, the list is first truncated at the first column whose type differs.
-  bool ReplaceColumns(const TableName& name, const Thrift& stored, const Thrift& changed) {
+  bool ReplaceColumns(const TableName& name, const Thrift& stored, const Thrift& changed,
+                      Metastore::Reach reach) {
     const auto columns = [](const Thrift& entry) -> const std::vector<Thrift>& {
       return entry[table_field::kStorage][storage_field::kColumns].items();
     };
@@ -233,7 +241,7 @@ class HiveCatalog final : public Catalog {
           .Set(storage_field::kColumns, Thrift::Structs({columns(stored).begin(), old_end}));
       metastore_->AlterTable(name, shortened);
     }
-    return Swap(name, stored, changed);
+    return Swap(name, stored, changed, reach);
   }
 
   // The metastore moves the files of a managed table that it renames, so the table is made external for the

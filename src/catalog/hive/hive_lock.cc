@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/process.h"
 #include "base/tasks/backoff.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"

@@ -1,6 +1,5 @@
 #include "catalog/hive/metastore.h"
 
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -121,10 +120,11 @@ std::optional<Thrift> Metastore::FindTable(const TableName& name) {
 }
 
 void Metastore::AlterTable(const TableName& name, Thrift table,
-                           const std::optional<TextMap::value_type>& guard) {
+                           const std::optional<TextMap::value_type>& guard, Reach reach) {
   TextMap environment;
   if (guard)
     environment = {{"expected_parameter_key", guard->first}, {"expected_parameter_value", guard->second}};
+  if (reach == Reach::kPartitionsToo) environment["CASCADE"] = "true";
   Send({"alter " + name.ToString(),
         "alter_table_with_environment_context",
         {Thrift::Text(Lower(name.database)), Thrift::Text(Lower(name.table)), std::move(table),
@@ -140,14 +140,6 @@ Thrift WithoutMeasuring(TextMap more) {
 Thrift Capabilities() {
   constexpr std::int32_t kInsertOnlyTables = 2;
   return Thrift::Struct({Thrift::I32s({kInsertOnlyTables})});
-}
-
-std::string UserName() {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> buffer{};
-  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : "lochan";
 }
 
 }  // namespace lochan::hive

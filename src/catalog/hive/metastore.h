@@ -38,6 +38,9 @@ class Rejection : public Error {
 /// connection.
 class Metastore {
  public:
+  /// Whose columns an AlterTable() changes.
+  enum class Reach : std::uint8_t { kTable, kPartitionsToo };
+
   Metastore(std::string_view address, const Options& options, const Context& context);
 
   const Context& context() const { return context_; }
@@ -50,7 +53,8 @@ class Metastore {
   std::optional<Thrift> FindTable(const TableName& name);
   /// `guard` is a table parameter with its expected value. A metastore that supports the check refuses the
   /// change if the value differs; others ignore the guard.
-  void AlterTable(const TableName& name, Thrift table, const std::optional<TextMap::value_type>& guard = {});
+  void AlterTable(const TableName& name, Thrift table, const std::optional<TextMap::value_type>& guard = {},
+                  Reach reach = Reach::kTable);
 
  private:
   std::unique_ptr<Connection> Borrow();
@@ -72,8 +76,5 @@ Thrift WithoutMeasuring(TextMap more = {});
 /// The client capabilities without which the metastore hides some tables. lochan must see those tables, if
 /// only to refuse them.
 Thrift Capabilities();
-
-/// The name of this process's user.
-std::string UserName();
 
 }  // namespace lochan::hive

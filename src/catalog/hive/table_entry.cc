@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/process.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "catalog/hive/columns.h"
@@ -108,6 +109,33 @@ void ChangePaimonEntry(const TableSchema& before, const TableSchema& after, Thri
   table.Set(table_field::kParameters, Thrift::Map(parameters));
 }
 
+// A column that stays as it is keeps Hive's spelling.
+void ChangeDirectoryColumns(const TableDefinition& before, const TableDefinition& after, Thrift& table) {
+  const auto columns_of = [](const TableSchema& schema) {
+    return DataColumns(schema, schema.partition_keys, TimeType(schema.options.Text(option::kFileFormat)))
+        .items();
+  };
+  const auto is_same = [](const Thrift& a, const Thrift& b) {
+    return a[column_field::kName].text() == b[column_field::kName].text() &&
+           a[column_field::kType].text() == b[column_field::kType].text();
+  };
+  const std::vector<Thrift> old = columns_of(before.schema);
+  std::vector<Thrift> columns = columns_of(after.schema);
+  const std::vector<Thrift>& stored = table[table_field::kStorage][storage_field::kColumns].items();
+  if (std::ranges::equal(old, columns, is_same) && stored.size() == columns.size()) return;
+  if (!Parameter(table, "spark.sql.sources.provider").empty()) {
+    Fail(ErrorCode::kUnsupported,
+         "Spark keeps its own list of the columns of {}, and would miss a change. Make it there.",
+         after.name.ToString());
+  }
+  for (Thrift& column : columns) {
+    const auto place =
+        static_cast<std::size_t>(std::ranges::find_if(old, std::bind_front(is_same, column)) - old.begin());
+    if (place < std::min(old.size(), stored.size())) column = stored[place];
+  }
+  table.Edit(table_field::kStorage).Set(storage_field::kColumns, Thrift::Structs(std::move(columns)));
+}
+
 }  // namespace
 
 std::string IdOf(const Thrift& table) {
@@ -201,20 +229,7 @@ void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Th
   if (HasCopyOfColumns(after) && !schema.fields.empty()) ChangePaimonEntry(before.schema, schema, table);
   const bool is_directory = &after.kind() == &DirectoryKind();
   if (is_directory) StoreOptions(before.schema.options, schema.options, table);
-  if (is_directory && schema.fields.size() != before.schema.fields.size()) {
-    if (!Parameter(table, "spark.sql.sources.provider").empty()) {
-      Fail(ErrorCode::kUnsupported,
-           "Spark keeps its own list of the columns of {}, and would miss a new one. Add it there.",
-           after.name.ToString());
-    }
-    // A directory table only gains columns, and the existing columns keep Hive's spelling.
-    std::vector<Thrift> columns =
-        DataColumns(schema, schema.partition_keys, TimeType(schema.options.Text(option::kFileFormat)))
-            .items();
-    const std::vector<Thrift>& kept = table[table_field::kStorage][storage_field::kColumns].items();
-    std::copy_n(kept.begin(), std::min(kept.size(), columns.size()), columns.begin());
-    table.Edit(table_field::kStorage).Set(storage_field::kColumns, Thrift::Structs(std::move(columns)));
-  }
+  if (is_directory) ChangeDirectoryColumns(before, after, table);
   TextMap parameters = table[table_field::kParameters].map();
   if (is_directory) StoreSchema(schema, parameters);
   if (schema.comment != before.schema.comment) parameters["comment"] = schema.comment;

@@ -28,22 +28,39 @@ void AddDefaults(const TableDefinition& table, const Options& catalog_options, j
 // Columns are matched by id. Their changes come first, since the catalog may change options along with them.
 json ChangesBetween(const TableSchema& before, const TableSchema& after) {
   json changes = json::array();
+  const json fields = SchemaToJson(after).at("fields");
+  std::vector<std::string> order;  // Of the columns, before any is moved.
   for (const Field& old : before.fields) {
     const auto now = std::ranges::find(after.fields, old.id, &Field::id);
     const json path = json::array({old.name});
     if (now == after.fields.end()) {
       changes.push_back({{"action", "dropColumn"}, {"fieldNames", path}});
-    } else if (now->name != old.name) {
-      changes.push_back({{"action", "renameColumn"}, {"fieldNames", path}, {"newName", now->name}});
+      continue;
     }
+    if (now->type.ToString() != old.type.ToString()) {
+      changes.push_back({{"action", "updateColumnType"},
+                         {"fieldNames", path},
+                         {"newDataType", fields.at(now - after.fields.begin()).at("type")},
+                         {"keepNullability", true}});
+    }
+    if (now->name != old.name)
+      changes.push_back({{"action", "renameColumn"}, {"fieldNames", path}, {"newName", now->name}});
+    order.push_back(now->name);
   }
-  const json fields = SchemaToJson(after).at("fields");
   for (const json& field : fields) {
     if (std::ranges::contains(before.fields, field.at("id").get<std::int32_t>(), &Field::id)) continue;
     changes.push_back({{"action", "addColumn"},
                        {"fieldNames", json::array({field.at("name")})},
                        {"dataType", field.at("type")},
                        {"comment", Member(field, "description", json())}});
+    order.push_back(field.at("name"));
+  }
+  for (std::size_t i = 0; order != FieldNames(after.fields) && i < after.fields.size(); ++i) {
+    const json move = {{"fieldName", after.fields[i].name},
+                       {"referenceFieldName", i > 0 ? json(after.fields[i - 1].name) : json()},
+                       {"type", i > 0 ? "AFTER" : "FIRST"}};
+    if (i > 0 || order[0] != after.fields[0].name)
+      changes.push_back({{"action", "updateColumnPosition"}, {"move", move}});
   }
   const Options::Map& old = before.options.values();
   for (const auto& [key, value] : old) {

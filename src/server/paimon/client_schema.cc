@@ -1,10 +1,12 @@
 #include "server/paimon/client_schema.h"
 
+#include <arrow/type.h>
 #include <algorithm>
 #include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "options/scopes.h"
 #include "server/paimon/table_entry.h"
 #include "table/lifecycle/new_schema.h"
@@ -14,6 +16,13 @@ namespace {
 
 [[noreturn]] void FailUnsupported(std::string_view what) {
   Fail(ErrorCode::kUnsupported, "lochan's server lacks {}. Leave that out.", what);
+}
+
+[[noreturn]] void FailNeedsRewrite(const std::string& action) {
+  Fail(ErrorCode::kUnsupported,
+       "In a directory table, {} needs the files rewritten, which the server does not do. Use lochan's ALTER "
+       "TABLE.",
+       Excerpt(action));
 }
 
 void RefuseDefaults(const json& node) {
@@ -86,33 +95,48 @@ void Move(TableSchema& schema, const json& move) {
   schema.fields.insert(place, std::move(field));
 }
 
-// A snapshot table's files hold their columns by id, so those can also be moved, renamed and dropped.
-bool HasColumnIds(const TableDefinition& table) { return table.kind().traits().has_snapshots; }
+// A snapshot table's files hold their columns by id, so those can also be moved, renamed and dropped. A
+// directory table's can be only by a client that has rewritten the files, and says so by setting this option.
+bool CanChangeColumns(const Call& call, const TableDefinition& table) {
+  return table.kind().traits().has_snapshots ||
+         std::ranges::any_of(call.body.at("changes"), [](const json& change) {
+           return change.at("action") == "setOption" && change.at("key") == option::kColumnsVersion.key;
+         });
+}
 
-void ChangeColumn(const TableDefinition& table, const std::string& action, const json& change,
-                  TableSchema& schema) {
+void ChangeColumn(const Call& call, const TableDefinition& table, const std::string& action,
+                  const json& change, TableSchema& schema) {
   const auto path = change.at("fieldNames").get<std::vector<std::string>>();
   if (path.size() != 1) FailUnsupported("changes inside a nested column");
   const std::string& name = path[0];
   const json move = Member(change, "move", json());
   if (action == "updateColumnComment") {
     RequireColumn(schema, name)->comment = Member<std::string>(change, "newComment");
-  } else if (action == "addColumn" && (move.is_null() || HasColumnIds(table))) {
+  } else if (action == "addColumn" && (move.is_null() || CanChangeColumns(call, table))) {
     RequireFree(schema, name);
     const json field = {{"id", 0},
                         {"name", name},
                         {"type", change.at("dataType")},
                         {"description", Member(change, "comment", json())}};
+    const Options before = schema.options;
     AppendColumn(schema, Parse({{"fields", json::array({field})}}).fields[0]);
+    // The option that this sets for CSV files is for those that lack the column.
+    if (CanChangeColumns(call, table)) schema.options = before;
     if (!move.is_null()) Move(schema, move);
-  } else if (!HasColumnIds(table)) {
-    FailUnsupported(
-        Format("{} for a directory table, whose columns can only be added at the end", Excerpt(action)));
+  } else if (!CanChangeColumns(call, table) && action != "updateColumnType") {
+    FailNeedsRewrite(action);
   } else if (action == "renameColumn") {
     RequireFree(schema, change.at("newName"));
     table.kind().RenameColumn(schema, std::string(RequireColumn(schema, name)->name), change.at("newName"));
   } else if (action == "dropColumn") {
-    table.kind().DropColumns(schema, {RequireColumn(schema, name)->name}, false);
+    table.kind().DropColumn(schema, std::string(RequireColumn(schema, name)->name));
+  } else if (action == "updateColumnType") {
+    const json field = {{"id", 0}, {"name", name}, {"type", change.at("newDataType")}};
+    const auto column = RequireColumn(schema, name);
+    const std::shared_ptr<arrow::DataType> stored = column->type.ToArrow();
+    table.kind().WidenColumn(schema, std::string(column->name),
+                             Parse({{"fields", json::array({field})}}).fields[0].type);
+    if (!CanChangeColumns(call, table) && !stored->Equals(column->type.ToArrow())) FailNeedsRewrite(action);
   } else {
     FailUnsupported("the change " + Excerpt(action));
   }
@@ -141,10 +165,10 @@ void ApplyChange(const Call& call, const TableDefinition& table, const json& cha
     schema.options = Options(std::move(values));
   } else if (action == "updateComment") {
     schema.comment = Member<std::string>(change, "comment");
-  } else if (action == "updateColumnPosition" && HasColumnIds(table)) {
+  } else if (action == "updateColumnPosition" && CanChangeColumns(call, table)) {
     Move(schema, change.at("move"));
   } else if (change.contains("fieldNames")) {
-    ChangeColumn(table, action, change, schema);
+    ChangeColumn(call, table, action, change, schema);
   } else {
     FailUnsupported("the change " + Excerpt(action));
   }

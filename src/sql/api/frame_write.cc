@@ -100,6 +100,10 @@ WriteMode ModeOf(const WritableTable& table, const WriteRequest& request, const 
   return request.overwrite ? OverwriteMode(table, spec, request.dynamic) : WriteMode();
 }
 
+void DescribeWrite(Session& session, bool overwrites) {
+  session.Describe(overwrites ? "INSERT OVERWRITE" : "INSERT");
+}
+
 std::string FingerprintOf(const WriteMode& mode, std::uint64_t row_digest) {
   std::string text = Format("{} {}", static_cast<int>(mode.kind), row_digest);
   for (const std::optional<Value>& value : mode.values)
@@ -116,6 +120,7 @@ WriteSummary WriteRows(Session& session, const std::function<std::shared_ptr<con
   WriteMode mode;
   const auto work = [&]() -> Result {
     session.NoteStream();
+    DescribeWrite(session, request.overwrite);
     session.commit_ids().UseKey(request.commit_id);
     session.Identify(
         [&] { return rows && !request.commit_id.empty() ? FingerprintOf(mode, rows->Digest()) : ""; });
@@ -174,6 +179,7 @@ WriteSummary WriteFrame(Session& session, const TableReference& name, const Writ
 WriteSummary WriteScan(Session& session, const TableReference& name, const WriteRequest& request,
                        const ScanRequest& scan) {
   const auto work = [&]() -> Result {
+    DescribeWrite(session, request.overwrite);
     session.commit_ids().UseKey(request.commit_id);
     WriteMode mode;
     session.Identify([&] {
@@ -271,6 +277,7 @@ WriteSummary CommitWrite(Session& session, std::string_view write, const std::ve
     digest += unpacked.emplace_back(Unpack<SharedWrite::Part>(part)).row_digest;
   const auto work = [&]() -> Result {
     session.NoteStream();
+    DescribeWrite(session, ticket.write.mode.kind != WriteMode::Kind::kAppend);
     if (ticket.commit_key != ticket.write.job && !parts.empty())
       session.Identify([&] { return FingerprintOf(ticket.write.mode, digest); });
     const std::shared_ptr<const WritableTable> table =

@@ -4,6 +4,7 @@
 #include "base/errors.h"
 #include "base/tasks/backoff.h"
 #include "base/text.h"
+#include "sql/api/commit_note.h"
 #include "sql/api/plan.h"
 #include "sql/api/recover.h"
 #include "sql/parser/parse_clauses.h"
@@ -38,6 +39,7 @@ Result Run(Session& session, const QueryText& text) {
       return known;
     });
     const Statement parsed = ParseStatement(text);
+    DescribeForHistory(session, parsed, text);
     Result result = std::visit([&](const auto& statement) { return Execute(session, statement); }, parsed);
     if (const auto* view = std::get_if<statement::CreateView>(&parsed))
       session.view_fingerprints().insert_or_assign(view->name, FingerprintOf(session, view->query));

@@ -96,6 +96,9 @@ struct WithBridge final : Base {
 void AddTableLookup(duckdb::DBConfig& config, Bridge& bridge);
 void AddTableScan(duckdb::Connection& connection, Bridge& bridge);
 
+/// Registers `table_changes(name, from [, to])`.
+void AddTableChanges(duckdb::Connection& connection, Bridge& bridge);
+
 /// The table that a scan of lochan's reads; else null.
 const Table* TableOfScan(const duckdb::LogicalGet& scan);
 

@@ -59,6 +59,7 @@ class DuckDbEngine final : public QueryEngine {
     AddDecompressors(database_->GetFileSystem(), bridge_);
     connection_ = std::make_unique<duckdb::Connection>(*database_);
     AddTableScan(*connection_, bridge_);
+    AddTableChanges(*connection_, bridge_);
     Set("streaming_buffer_size", "8MB");
     // A cancellation may come from a signal handler, which cannot call DuckDB, so a thread polls for it.
     watcher_ = std::jthread([this](const std::stop_token& stop) {

@@ -168,11 +168,11 @@ struct EndQuery {
 };
 using OpenResult = std::unique_ptr<duckdb::QueryResult, EndQuery>;
 
-class QueryRows final : public RowSource {
+class ResultRows final : public RowSource {
  public:
   // `targets` is empty if the rows are not bound for a table.
-  QueryRows(OpenResult result, duckdb::ClientContext& context, Bridge& bridge,
-            duckdb::vector<LogicalType> types, std::vector<Field> targets)
+  ResultRows(OpenResult result, duckdb::ClientContext& context, Bridge& bridge,
+             duckdb::vector<LogicalType> types, std::vector<Field> targets)
       : result_(std::move(result)),
         context_(context),
         bridge_(bridge),
@@ -321,7 +321,7 @@ class DuckDbQuery final : public RunningQuery {
   }
 
   std::unique_ptr<RowSource> Rows() override {
-    return std::make_unique<QueryRows>(std::move(result_), context_, bridge_, types_, std::vector<Field>());
+    return std::make_unique<ResultRows>(std::move(result_), context_, bridge_, types_, std::vector<Field>());
   }
 
   std::unique_ptr<RowSource> RowsAs(std::vector<Field> targets) override {
@@ -330,8 +330,8 @@ class DuckDbQuery final : public RunningQuery {
       CheckNoFieldIsLost(result_->types[types.size()], target.type, target);
       types.push_back(CastTarget(target.type));
     }
-    return std::make_unique<QueryRows>(std::move(result_), context_, bridge_, std::move(types),
-                                       std::move(targets));
+    return std::make_unique<ResultRows>(std::move(result_), context_, bridge_, std::move(types),
+                                        std::move(targets));
   }
 
  private:

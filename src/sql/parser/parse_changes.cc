@@ -200,6 +200,10 @@ Merge ParseMerge(SqlCursor& cursor) {
   return merge;
 }
 
+QueryText ParseExpression(SqlCursor& cursor, std::string_view what, Words ends) {
+  return TakeUntil(cursor, what, ends).text;
+}
+
 QueryText ParseConditionBeforeQuery(SqlCursor& cursor) {
   return TakeUntil(cursor, "a condition", {",", "SELECT", "VALUES", "WITH", "FROM"}).text;
 }

@@ -15,4 +15,8 @@ statement::Merge ParseMerge(SqlCursor& cursor);
 /// The condition of REPLACE WHERE.
 QueryText ParseConditionBeforeQuery(SqlCursor& cursor);
 
+/// An expression, up to one of `ends` outside its brackets. `what` is for the message if there is none.
+QueryText ParseExpression(SqlCursor& cursor, std::string_view what,
+                          std::initializer_list<std::string_view> ends);
+
 }  // namespace lochan

@@ -75,6 +75,25 @@ PartitionSpec ParsePartitionSpec(SqlCursor& cursor) {
   return spec;
 }
 
+std::vector<statement::PartitionComparison> ParsePartitionComparisons(SqlCursor& cursor) {
+  std::vector<statement::PartitionComparison> comparisons;
+  cursor.Expect("(");
+  do {
+    auto& [term, relation] = comparisons.emplace_back(PartitionTerm{cursor.TakeName("a partition key")});
+    const Token start = cursor.Peek();
+    while (cursor.Peek().kind == Kind::kSymbol && std::string_view("<>=!").contains(cursor.Peek().text))
+      relation += cursor.Take().text;
+    if (relation == "!=") relation = "<>";
+    term.has_value = !relation.empty();
+    if (relation.empty()) relation = "=";
+    if (!std::ranges::contains(Split("= < <= > >= <>", ' '), relation))
+      cursor.FailAt(start, "compare with =, <, <=, >, >= or <>");
+    if (term.has_value && !(relation == "=" && cursor.Accept("NULL"))) term.value = ParseLiteral(cursor);
+  } while (cursor.Accept(",") || cursor.Accept("AND"));
+  cursor.Expect(")");
+  return comparisons;
+}
+
 std::string ParseOptionKey(SqlCursor& cursor) {
   if (cursor.Peek().kind == Kind::kString || cursor.Peek().kind == Kind::kQuotedName)
     return cursor.Take().Value();

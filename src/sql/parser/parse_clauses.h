@@ -21,6 +21,9 @@ std::vector<std::string> ParseNameList(SqlCursor& cursor, std::string_view what)
 /// `(dt = '2026-05-01', hh)`
 PartitionSpec ParsePartitionSpec(SqlCursor& cursor);
 
+/// The same, but a key may also be compared with its value: `(dt < '2026-05-01', hh = 3)`.
+std::vector<statement::PartitionComparison> ParsePartitionComparisons(SqlCursor& cursor);
+
 /// An option's key: in quotes, or bare with its dots and dashes.
 std::string ParseOptionKey(SqlCursor& cursor);
 

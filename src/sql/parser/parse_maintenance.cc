@@ -1,9 +1,11 @@
 #include "sql/parser/parse_maintenance.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "sql/parser/parse_changes.h"
 #include "sql/parser/parse_clauses.h"
 
 namespace lochan {
@@ -14,7 +16,7 @@ using namespace statement;
 AddPartitions ParseAddPartitions(SqlCursor& cursor, TableReference table) {
   AddPartitions add{std::move(table), cursor.Accept({"IF", "NOT", "EXISTS"})};
   do {
-    if (!cursor.Accept("PARTITION")) cursor.Expected("PARTITION or COLUMN");
+    if (!cursor.Accept("PARTITION")) cursor.Expected("PARTITION, COLUMN or CONSTRAINT");
     NewPartition& item = add.items.emplace_back(ParsePartitionSpec(cursor));
     if (cursor.Accept("LOCATION")) item.location = cursor.TakeString("a location in quotes");
   } while (cursor.Accept(",") || cursor.Peek().Is("PARTITION"));
@@ -25,10 +27,16 @@ DropPartitions ParseDropPartitions(SqlCursor& cursor, TableReference table) {
   DropPartitions drop{std::move(table), cursor.Accept({"IF", "EXISTS"})};
   do {
     cursor.Expect("PARTITION");
-    drop.specs.push_back(ParsePartitionSpec(cursor));
+    std::vector<PartitionComparison> terms = ParsePartitionComparisons(cursor);
+    if (std::ranges::all_of(terms, [](const PartitionComparison& one) { return one.relation == "="; })) {
+      drop.specs.push_back(
+          std::ranges::to<PartitionSpec>(terms | std::views::transform(&PartitionComparison::term)));
+    } else {
+      drop.ranges.push_back(std::move(terms));
+    }
   } while (cursor.Accept(",") || cursor.Peek().Is("PARTITION"));
   if (cursor.Peek().Is("PURGE"))
-    Unsupported(cursor, "PURGE", "DROP PARTITION has no trash to bypass; leave it out.");
+    Unsupported(cursor, "PURGE", "Leave it out, and erase the rows with VACUUM ... RETAIN 0 HOURS.");
   return drop;
 }
 
@@ -52,6 +60,28 @@ DropColumns ParseDropColumns(SqlCursor& cursor, TableReference table) {
   } while (cursor.Accept(","));
   if (bracketed) cursor.Expect(")");
   return drop;
+}
+
+// `ALTER COLUMN c TYPE BIGINT`, also with SET DATA before TYPE.
+WidenColumn ParseWidenColumn(SqlCursor& cursor, TableReference table) {
+  cursor.Accept("COLUMN");
+  WidenColumn widen{std::move(table), cursor.TakeName("a column name")};
+  if (cursor.Peek().Is("."))
+    Unsupported(cursor, "changes inside a nested column", "Use CREATE OR REPLACE TABLE ... AS.");
+  if (!cursor.Accept("TYPE") && !cursor.Accept({"SET", "DATA", "TYPE"}))
+    Unsupported(cursor, "this change of a column", "It has ALTER COLUMN name TYPE type, for a wider type.");
+  widen.type = ParseType(cursor);
+  return widen;
+}
+
+AddConstraint ParseAddConstraint(SqlCursor& cursor, TableReference table) {
+  if (cursor.Peek().Is("CHECK") && cursor.PeekSecond().Is("(")) cursor.Expected("a name for the constraint");
+  AddConstraint add{std::move(table), Lower(cursor.TakeName("a name for the constraint"))};
+  if (!cursor.Accept({"CHECK", "("}))
+    Unsupported(cursor, "this kind of constraint", "It has CHECK (condition).");
+  add.condition = ParseExpression(cursor, "a condition", {","});
+  cursor.Expect(")");
+  return add;
 }
 
 // Each procedure, with its parameters in order.
@@ -100,6 +130,10 @@ Statement ParseAlter(SqlCursor& cursor) {
   TableReference table = ParseTable(cursor);
   if (cursor.Accept({"ADD", "COLUMN"}) || cursor.Accept({"ADD", "COLUMNS"}))
     return ParseAddColumns(cursor, std::move(table));
+  if (cursor.Accept({"ADD", "CONSTRAINT"})) return ParseAddConstraint(cursor, std::move(table));
+  if (cursor.Accept({"DROP", "CONSTRAINT"}))
+    return DropConstraint{std::move(table), cursor.Accept({"IF", "EXISTS"}),
+                          Lower(cursor.TakeName("a constraint's name"))};
   if (cursor.Accept("ADD")) return ParseAddPartitions(cursor, std::move(table));
   if (cursor.Accept({"DROP", "COLUMN"}) || cursor.Accept({"DROP", "COLUMNS"}))
     return ParseDropColumns(cursor, std::move(table));
@@ -116,13 +150,12 @@ Statement ParseAlter(SqlCursor& cursor) {
     rename.to = cursor.TakeName("the new name");
     return rename;
   }
-  if (cursor.Accept("ALTER") || cursor.Accept("MODIFY") || cursor.Accept("CHANGE")) {
-    Fail(ErrorCode::kUnsupported,
-         "lochan cannot change a column's type or other traits. Copy the table with CREATE TABLE ... AS.");
-  }
+  if (cursor.Accept("ALTER") || cursor.Accept("MODIFY") || cursor.Accept("CHANGE"))
+    return ParseWidenColumn(cursor, std::move(table));
   cursor.Expected(
-      "ADD PARTITION, DROP PARTITION, ADD COLUMN, RENAME COLUMN, DROP COLUMN, RENAME TO, SET TBLPROPERTIES "
-      "or UNSET TBLPROPERTIES");
+      "ADD or DROP PARTITION, COLUMN or CONSTRAINT; ALTER COLUMN, RENAME COLUMN, RENAME TO, SET "
+      "TBLPROPERTIES or UNSET "
+      "TBLPROPERTIES");
 }
 
 Statement ParseAnalyze(SqlCursor& cursor) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "sql/parser/parse_changes.h"
 #include "sql/parser/parse_clauses.h"
+#include "sql/parser/parse_history.h"
 #include "sql/parser/parse_maintenance.h"
 
 namespace lochan {
@@ -29,6 +30,9 @@ bool ParsePrimaryKey(SqlCursor& cursor, CreateTable& create, const Field* after)
 void ParseColumns(SqlCursor& cursor, CreateTable& create) {
   do {
     if (ParsePrimaryKey(cursor, create, nullptr)) continue;
+    if (cursor.Peek().Is("CONSTRAINT") || (cursor.Peek().Is("CHECK") && cursor.PeekSecond().Is("(")))
+      Unsupported(cursor, "constraints among the columns",
+                  "Add them with ALTER TABLE ... ADD CONSTRAINT name CHECK (...).");
     ParsePrimaryKey(cursor, create, &create.columns.emplace_back(ParseField(cursor)));
     if (cursor.Peek().Is("DEFAULT")) Unsupported(cursor, "column defaults", "Give the value in the INSERT.");
   } while (cursor.Accept(","));
@@ -85,7 +89,6 @@ Statement ParseCreate(SqlCursor& cursor, const Token& first) {
     if (cursor.Accept("COMMENT")) create.comment = cursor.TakeString("a comment in quotes");
     return create;
   }
-  const SqlCursor start = cursor;
   const bool replace = cursor.Accept({"OR", "REPLACE"});
   if (cursor.Accept({"TEMP", "VIEW"}) || cursor.Accept({"TEMPORARY", "VIEW"})) {
     cursor.Accept({"IF", "NOT", "EXISTS"});
@@ -97,11 +100,11 @@ Statement ParseCreate(SqlCursor& cursor, const Token& first) {
   }
   if (cursor.Peek().Is("VIEW"))
     Unsupported(cursor, "stored views", "CREATE TEMPORARY VIEW lasts for the session.");
-  if (replace)
-    Unsupported(start, "CREATE OR REPLACE TABLE", "Use INSERT OVERWRITE, or drop the table first.");
   const bool external = cursor.Accept("EXTERNAL");
   if (!cursor.Accept("TABLE")) cursor.Expected("TABLE, DATABASE or TEMPORARY VIEW");
-  CreateTable create{.if_not_exists = cursor.Accept({"IF", "NOT", "EXISTS"})};
+  if (replace && cursor.Peek().Is("IF"))
+    cursor.FailAt(cursor.Peek(), "write OR REPLACE or IF NOT EXISTS, and not both");
+  CreateTable create{.if_not_exists = cursor.Accept({"IF", "NOT", "EXISTS"}), .or_replace = replace};
   create.table = ParseTableReference(cursor);
   if (cursor.Accept("(")) ParseColumns(cursor, create);
   while (ParseTableClause(cursor, create)) {
@@ -173,6 +176,8 @@ Statement ParseShow(SqlCursor& cursor) {
 
 Statement ParseDescribe(SqlCursor& cursor, const Token& first) {
   if (AcceptDatabase(cursor)) return DescribeDatabase{ParseDatabaseName(cursor)};
+  if (cursor.Peek().Is("HISTORY") && cursor.PeekSecond().is_name() && cursor.Accept("HISTORY"))
+    return ParseDescribeHistory(cursor);
   if (!cursor.Accept("TABLE") && (StartsQuery(cursor) || cursor.Peek().kind == Token::Kind::kString))
     return Query{TakeRest(cursor, first)};
   DescribeTable describe{.extended = cursor.Accept("EXTENDED") || cursor.Accept("FORMATTED")};
@@ -220,6 +225,9 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("CALL")) return ParseCall(cursor);
   if (cursor.Accept("MSCK") || cursor.Accept("REPAIR")) return ParseRepair(cursor);
   if (cursor.Accept("TRUNCATE")) return ParseTruncate(cursor);
+  if (cursor.Accept("RESTORE")) return ParseRestore(cursor);
+  if (cursor.Accept("VACUUM")) return ParseVacuum(cursor);
+  if (cursor.Accept("OPTIMIZE")) return ParseOptimize(cursor);
   if (cursor.Accept("USE")) return Use{ParseDatabaseName(cursor)};
   if (cursor.Accept("SET")) return ParseSet(cursor);
   if (cursor.Accept("RESET")) return Reset{ParseOptionKey(cursor)};
@@ -231,7 +239,7 @@ Statement ParseAny(SqlCursor& cursor) {
     Unsupported(cursor, "transactions", "Each statement commits by itself.");
   cursor.Expected(
       "a statement such as SELECT, INSERT, UPDATE, DELETE, MERGE, CREATE, ALTER, DROP, SHOW, DESCRIBE, "
-      "EXPLAIN, USE or SET");
+      "EXPLAIN, RESTORE, OPTIMIZE, VACUUM, USE or SET");
 }
 
 // To any other parser, Flink's /*+ OPTIONS(...) */ is a comment, though it changes what is read.

@@ -30,7 +30,7 @@ std::optional<TimeTravel> ReadTimeTravel(std::string_view script, const std::vec
   if (at == tokens.size() ||
       (tokens[at].kind != Token::Kind::kString && (by_time || tokens[at].kind != Token::Kind::kNumber))) {
     SqlCursor(script, tokens[at - 1].end())
-        .Expected(by_time ? "a time in quotes" : "a snapshot's id, or a branch or tag in quotes");
+        .Expected(by_time ? "a time in quotes" : "a version's number, or a branch or tag in quotes");
   }
   return TimeTravel{Format("{} => {}", by_time ? "as_of" : "version", QuoteString(sign + tokens[at].Value())),
                     at + 1};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -122,6 +123,7 @@ struct CreateTable {
   std::string comment;
   Properties properties;
   std::optional<QueryText> query;
+  bool or_replace = false;
 };
 
 struct DropTable {
@@ -168,10 +170,17 @@ struct AddPartitions {
   std::vector<NewPartition> items;
 };
 
+/// `dt < '2026-01-01'`
+struct PartitionComparison {
+  PartitionTerm term;
+  std::string relation;  ///< `=`, `<`, `<=`, `>`, `>=` or `<>`.
+};
+
 struct DropPartitions {
   TableReference table;
   bool if_exists = false;
   std::vector<PartitionSpec> specs;
+  std::vector<std::vector<PartitionComparison>> ranges;  ///< The clauses that have more than `=`.
 };
 
 struct Repair {
@@ -226,6 +235,54 @@ struct DropColumns {
   std::vector<std::string> columns;
 };
 
+struct WidenColumn {
+  TableReference table;
+  std::string column;
+  DataType type;
+};
+
+struct AddConstraint {
+  TableReference table;
+  std::string name;
+  QueryText condition;
+};
+
+struct DropConstraint {
+  TableReference table;
+  bool if_exists = false;
+  std::string name;
+};
+
+struct DescribeHistory {
+  TableReference table;
+  std::optional<std::int32_t> limit;
+};
+
+struct Restore {
+  TableReference table;
+  std::optional<QueryText> condition;
+  std::string version;            ///< A number, or a tag's name.
+  std::optional<QueryText> time;  ///< Instead of `version`.
+};
+
+struct Vacuum {
+  TableReference table;
+  std::optional<std::chrono::milliseconds> retain;
+};
+
+struct Optimize {
+  /// `ts DESC`
+  struct SortKey {
+    std::string column;
+    std::string direction;  ///< With any NULLS FIRST or LAST; or empty.
+  };
+
+  TableReference table;
+  std::optional<QueryText> condition;
+  std::vector<SortKey> order;
+  bool is_zorder = false;
+};
+
 struct RenameTable {
   TableReference table;
   TableReference to;
@@ -241,6 +298,8 @@ using Statement = std::variant<
     statement::ShowPartitions, statement::AddPartitions, statement::DropPartitions, statement::Repair,
     statement::Truncate, statement::Call, statement::Analyze, statement::SetProperties,
     statement::UnsetProperties, statement::AddColumns, statement::RenameColumn, statement::DropColumns,
-    statement::RenameTable, statement::Delete, statement::Update, statement::Merge, statement::CreateView>;
+    statement::RenameTable, statement::Delete, statement::Update, statement::Merge, statement::CreateView,
+    statement::WidenColumn, statement::AddConstraint, statement::DropConstraint, statement::DescribeHistory,
+    statement::Restore, statement::Vacuum, statement::Optimize>;
 
 }  // namespace lochan

@@ -1,6 +1,10 @@
 #include "base/errors.h"
+#include "base/text.h"
+#include "options/history_options.h"
+#include "schema/constraints.h"
 #include "sql/statements/execute.h"
 #include "table/lifecycle/new_schema.h"
+#include "table/results.h"
 
 namespace lochan {
 namespace {
@@ -9,7 +13,24 @@ Result Alter(Session& session, const TableReference& name,
              const std::function<void(const TableKind&, TableSchema&)>& change) {
   const auto [table, branch] = session.RequireTarget(name);
   const TableKind& kind = table.kind();
-  return kind.Alter(session.host(), table, branch, [&](TableSchema& schema) { change(kind, schema); });
+  return kind.Alter(session.host(), table, branch, [&](TableSchema& schema) {
+    change(kind, schema);
+    session.constraints().Validate({.name = table.name, .schema = schema});
+  });
+}
+
+// Where the files hold their columns by name, such a change rewrites them, and so is a write.
+Result AlterColumns(Session& session, const TableReference& name,
+                    const std::function<void(const TableKind&, TableSchema&)>& change) {
+  if (!session.RequireTarget(name).table.kind().traits().has_snapshots) {
+    const std::shared_ptr<const WritableTable> table = session.OpenToWrite(name);
+    if (table->HasLanded()) return LandedBefore(table->name());
+  }
+  Result result = Alter(session, name, change);
+  if (result.write && !result.write->landed_before)
+    result.note = Format("Altered {}, and rewrote {}.", result.write->table,
+                         Counted(result.write->deleted_files, "file"));
+  return result;
 }
 
 }  // namespace
@@ -18,6 +39,9 @@ Result Execute(Session& session, const statement::SetProperties& set) {
   return Alter(session, set.table, [&](const TableKind& /*kind*/, TableSchema& schema) {
     for (const auto& [key, value] : set.properties) {
       CheckTableProperty(key);
+      if (key.starts_with(kConstraintPrefix))
+        Fail(ErrorCode::kInvalidArgument,
+             "Option '{}' is a constraint. Use ALTER TABLE ... ADD CONSTRAINT, which checks the rows.", key);
       schema.options.Set(key, value);
     }
   });
@@ -26,6 +50,7 @@ Result Execute(Session& session, const statement::SetProperties& set) {
 Result Execute(Session& session, const statement::UnsetProperties& unset) {
   return Alter(session, unset.table, [&](const TableKind& /*kind*/, TableSchema& schema) {
     for (const std::string& key : unset.keys) {
+      if (key == option::kColumnsVersion.key) CheckTableProperty(key);
       // The key may be one for a column, or another engine's.
       if (Options::Map values = schema.options.values(); values.erase(key) > 0) {
         schema.options = Options(std::move(values));
@@ -47,14 +72,22 @@ Result Execute(Session& session, const statement::AddColumns& add) {
 }
 
 Result Execute(Session& session, const statement::RenameColumn& rename) {
-  return Alter(session, rename.table, [&](const TableKind& kind, TableSchema& schema) {
+  return AlterColumns(session, rename.table, [&](const TableKind& kind, TableSchema& schema) {
     kind.RenameColumn(schema, rename.column, rename.to);
   });
 }
 
 Result Execute(Session& session, const statement::DropColumns& drop) {
-  return Alter(session, drop.table, [&](const TableKind& kind, TableSchema& schema) {
-    kind.DropColumns(schema, drop.columns, drop.if_exists);
+  return AlterColumns(session, drop.table, [&](const TableKind& kind, TableSchema& schema) {
+    for (const std::string& name : drop.columns) {
+      if (!drop.if_exists || FindField(schema.fields, name) >= 0) kind.DropColumn(schema, name);
+    }
+  });
+}
+
+Result Execute(Session& session, const statement::WidenColumn& widen) {
+  return AlterColumns(session, widen.table, [&](const TableKind& kind, TableSchema& schema) {
+    kind.WidenColumn(schema, widen.column, widen.type);
   });
 }
 

@@ -1,8 +1,12 @@
 #include "base/errors.h"
 #include "base/random.h"
+#include "schema/constraints.h"
 #include "session/table_location.h"
 #include "sql/load.h"
+#include "sql/statements/constraints.h"
+#include "sql/statements/drop_table.h"
 #include "sql/statements/execute.h"
+#include "sql/statements/replace_table.h"
 #include "table/kinds.h"
 #include "table/lifecycle/creation.h"
 #include "table/lifecycle/new_schema.h"
@@ -50,6 +54,7 @@ std::optional<TableDefinition> FindWholeTable(Session& session, const TableName&
 
 Result HandleExistingTable(Session& session, const statement::CreateTable& create,
                            const TableDefinition& found) {
+  if (create.or_replace) return ReplaceTable(session, create, found);
   // An earlier attempt may have died in the commit that created the table.
   if (create.query && found.kind().traits().is_writable) {
     session.commit_ids().StartCreating(found.location);
@@ -58,8 +63,21 @@ Result HandleExistingTable(Session& session, const statement::CreateTable& creat
     if (table->HasLanded()) return LandedBefore(table->name());
   }
   if (create.if_not_exists) return {};
-  Fail(ErrorCode::kAlreadyExists, "Table {} exists already. Drop it first, or add IF NOT EXISTS.",
-       found.name.ToString());
+  Fail(ErrorCode::kAlreadyExists,
+       "Table {} exists already. Drop it first, or add IF NOT EXISTS or OR REPLACE.", found.name.ToString());
+}
+
+// A new table's constraints come among its properties, as SHOW CREATE TABLE gives them. The rows that it
+// adopts must meet them.
+void CheckConstraintsOfNewTable(Session& session, const TableName& name) {
+  const TableDefinition table = session.RequireTable({name.database, name.table});
+  try {
+    CheckStoredRows(session, table);
+  } catch (const Error&) {
+    std::string ignored;
+    DropTable(session, table, ignored);
+    throw;
+  }
 }
 
 }  // namespace
@@ -84,12 +102,16 @@ Result Execute(Session& session, const statement::CreateTable& create) {
     table.location =
         create.location ? CheckedLocation(session, *create.location) : ChooseLocation(session, table.name);
     if (create.query) session.commit_ids().StartCreating(table.location);
-    return KindOf(options).Create(session.host(), request, options);
+    Result result = KindOf(options).Create(session.host(), request, options);
+    if (!create.query && !session.dry_run() && !ConstraintsOf({.options = options}).empty())
+      CheckConstraintsOfNewTable(session, table.name);
+    return result;
   } catch (const Error& error) {
     // Another job may have created the table first, in which case its files caused the failure.
     if (error.code() == ErrorCode::kAlreadyExists) found = session.catalog().FindTable(table.name);
     if (!found) throw;
-    if (IsUnfinished(*found) || HasAbortedCreation(session, *found))
+    // The query has been read, so a replacement must run it again.
+    if (create.or_replace || IsUnfinished(*found) || HasAbortedCreation(session, *found))
       session.OpenWritable(*found)->FailOutdated("began to create");
     return HandleExistingTable(session, create, *found);
   }

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "options/option_list.h"
 #include "sql/statements/execute.h"
 #include "table/results.h"
@@ -17,6 +18,7 @@ TableDefinition WithSchema(const Session& session, const TableReference& name) {
   if (table.kind().traits().is_writable && table.schema.fields.empty())
     table = session.OpenWritable(table)->definition();
   Options::Map options = table.schema.options.values();
+  options.erase(std::string(option::kColumnsVersion.key));  // It means nothing to another table.
   for (auto& [key, value] : options) {
     for (const std::string_view word :
          {"secret", "password", "token", "accesskey", "access-key", "access.key"}) {

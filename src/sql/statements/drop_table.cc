@@ -22,6 +22,17 @@ void SettleBeforeDrop(Session& session, const TableDefinition& table) {
   }
 }
 
+// The table is dropped, so a failure is only a warning.
+void DeleteHistoryOfDropped(Session& session, const TableDefinition& table) {
+  if (session.catalog().traits().keeps_files) return;
+  try {
+    table.kind().DeleteHistory(session.host(), table);
+  } catch (const Error& error) {
+    session.context().Warn(
+        Format("{} What its history kept stays in {}/_lochan.", error.what(), table.location));
+  }
+}
+
 }  // namespace
 
 bool OwnsFiles(const Session& session, const TableDefinition& table) {
@@ -41,7 +52,11 @@ bool DropTable(Session& session, const TableDefinition& table, std::string& note
     SettleBeforeDrop(session, table);
     note = Format("The files in {} are kept.", table.location);
   }
-  if (!OwnsFiles(session, table)) return session.catalog().DropTable(table);
+  if (!OwnsFiles(session, table)) {
+    if (!session.catalog().DropTable(table)) return false;
+    DeleteHistoryOfDropped(session, table);
+    return true;
+  }
 
   DirectoryClaim claim(session.host(), table, DirectoryClaim::Purpose::kDrop);
   claim.RefuseWriters();
@@ -51,6 +66,7 @@ bool DropTable(Session& session, const TableDefinition& table, std::string& note
     claim.Release();
     return false;
   }
+  DeleteHistoryOfDropped(session, table);
   try {
     if (const std::vector<std::string> kept = claim.DeleteFiles(); !kept.empty())
       note = Format("Kept {} that lochan does not know for the table's: {}.",

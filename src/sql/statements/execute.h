@@ -52,6 +52,14 @@ Result Execute(Session& session, const statement::UnsetProperties& unset);
 Result Execute(Session& session, const statement::AddColumns& add);
 Result Execute(Session& session, const statement::RenameColumn& rename);
 Result Execute(Session& session, const statement::DropColumns& drop);
+Result Execute(Session& session, const statement::WidenColumn& widen);
+Result Execute(Session& session, const statement::AddConstraint& add);
+Result Execute(Session& session, const statement::DropConstraint& drop);
 Result Execute(Session& session, const statement::RenameTable& rename);
+
+Result Execute(Session& session, const statement::DescribeHistory& describe);
+Result Execute(Session& session, const statement::Restore& restore);
+Result Execute(Session& session, const statement::Vacuum& vacuum);
+Result Execute(Session& session, const statement::Optimize& optimize);
 
 }  // namespace lochan

@@ -12,6 +12,33 @@
 #include "table/results.h"
 
 namespace lochan {
+namespace {
+
+bool Holds(std::string_view relation, std::weak_ordering order) {
+  if (order < 0) return relation.starts_with('<');
+  return order > 0 ? relation.contains('>') : relation.contains('=');
+}
+
+// A pattern for each partition that meets all the comparisons. As in SQL, null is neither less nor greater
+// than a value.
+std::vector<PartitionPattern> PartitionsInRange(
+    const WritableTable& table, const std::vector<statement::PartitionComparison>& comparisons) {
+  std::vector<Partition> partitions = table.Partitions({PartitionPattern(table.names().depth())});
+  for (const auto& [term, relation] : comparisons) {
+    const BoundSpec bound(table, {term});
+    bound.RequireValues();
+    const std::size_t level = FindField(table.names().keys(), term.key);
+    const Value& value = bound.values.at(level).value();
+    std::erase_if(partitions, [&](const Partition& values) {
+      return IsNull(values[level]) != IsNull(value) || !Holds(relation, Compare(values[level], value));
+    });
+  }
+  std::vector<PartitionPattern> patterns;
+  for (const Partition& values : partitions) patterns.emplace_back(values.begin(), values.end());
+  return patterns;
+}
+
+}  // namespace
 
 Result Execute(Session& session, const statement::ShowPartitions& show) {
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(show.table);
@@ -50,7 +77,10 @@ Result Execute(Session& session, const statement::DropPartitions& drop) {
     patterns.push_back(bound.values);
     if (!drop.if_exists && bound.is_whole()) required.push_back(bound.Whole(*table));
   }
-  const auto dropped = std::ranges::to<PartitionSet>(table->Partitions(patterns));
+  for (const auto& comparisons : drop.ranges)
+    std::ranges::move(PartitionsInRange(*table, comparisons), std::back_inserter(patterns));
+  const auto dropped =
+      patterns.empty() ? PartitionSet() : std::ranges::to<PartitionSet>(table->Partitions(patterns));
   for (const Partition& values : required) {
     if (!dropped.contains(values)) FailNoSuchPartition(*table, values);
   }
@@ -62,12 +92,11 @@ Result Execute(Session& session, const statement::DropPartitions& drop) {
   const std::vector<std::string> kept = table->LocationsKeptByDrop({dropped.begin(), dropped.end()});
   const std::string keeping = kept.empty() ? "" : Format(" The files in {} are kept.", JoinSome(kept));
   if (session.dry_run()) return {.note = DryRunResult("drop " + what).note + keeping};
-  if (dropped.empty()) {
-    session.LeaveReceipt();
-  } else {
-    table->DropPartitions(patterns);
-  }
-  return {.note = Format("Dropped {}.{}", what, keeping)};
+  if (dropped.empty()) session.LeaveReceipt();
+  const std::optional<std::int64_t> version =
+      dropped.empty() ? std::nullopt : table->DropPartitions(patterns);
+  return {.note = Format("Dropped {}.{}{}", what, keeping,
+                         version ? Format(" This made version {}.", *version) : "")};
 }
 
 }  // namespace lochan

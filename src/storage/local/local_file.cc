@@ -118,11 +118,11 @@ void CheckSameFileSystem(const std::string& staging, const std::string& director
     return status.st_dev;
   };
   if (device(staging) == device(directory)) return;
-  Fail(
-      ErrorCode::kUnsupported,
-      "{} is on another file system than its table, so files cannot be moved into it. Register its real path "
-      "with ALTER TABLE ... ADD PARTITION ... LOCATION.",
-      directory);
+  Fail(ErrorCode::kUnsupported,
+       "{} is on another file system than its table, so files cannot be moved in or out. Register its real "
+       "path "
+       "with ALTER TABLE ... ADD PARTITION ... LOCATION.",
+       directory);
 }
 
 std::string TemporaryDirectory() {

@@ -43,7 +43,7 @@ class LocalFile {
 /// Throws unless `directory` is writable. If it does not exist, its nearest existing ancestor must be.
 void CheckCanWriteIn(std::string directory);
 
-/// Throws unless files can be renamed from `staging` into `directory`. Neither needs to exist yet.
+/// Throws unless files can be renamed between `staging` and `directory`. Neither needs to exist yet.
 void CheckSameFileSystem(const std::string& staging, const std::string& directory);
 
 /// `TMPDIR`, or `/tmp`.

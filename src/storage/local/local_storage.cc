@@ -228,6 +228,21 @@ class LocalStorage final : public Storage {
     return true;
   }
 
+  void MoveAside(const std::string& from, const std::string& to) override {
+    MakeDirectories(std::string(ParentOf(to)));
+    std::error_code no_link;
+    const std::filesystem::path target = std::filesystem::read_symlink(from, no_link);
+    if (no_link) {
+      if (!MoveWithoutReplacing(from, to) && errno != ENOENT && errno != EEXIST) FailWithErrno("move", from);
+      return;
+    }
+    // A relative link would lead elsewhere from its new directory, so it is made anew.
+    const std::filesystem::path whole = std::filesystem::weakly_canonical(ParentOf(from) / target);
+    if (symlink(whole.c_str(), to.c_str()) != 0 && errno != EEXIST) FailWithErrno("move", from);
+    Sync(ParentOf(to));
+    Unlink(from);
+  }
+
   void Delete(const std::string& path) override { Unlink(path); }
   BatchDeleter* batch_deleter(const std::string& /*path*/) override { return nullptr; }
 

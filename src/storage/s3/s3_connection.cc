@@ -293,6 +293,11 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
   throw IsRetryable(error) ? Transient(failure) : failure;
 }
 
+void FailChanged(const FileInfo& file) {
+  Fail(ErrorCode::kNotFound, "{} was deleted or replaced after it was listed. Run the statement again.",
+       file.path);
+}
+
 std::string BucketOf(std::string_view path) { return std::string(FileNameOf(StoreOf(path))); }
 
 std::string KeyOf(std::string_view path) {

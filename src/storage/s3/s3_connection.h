@@ -9,6 +9,7 @@
 #include "base/errors.h"
 #include "base/tasks/backoff.h"
 #include "storage/s3/s3_settings.h"
+#include "storage/storage.h"
 #include "storage/throttle.h"
 
 namespace lochan {
@@ -140,6 +141,16 @@ template <typename Outcome>
 bool FailedWith(const Outcome& outcome, std::string_view error_code) {
   return !outcome.IsSuccess() && outcome.GetError().GetExceptionName() == error_code;
 }
+
+/// Whether a read or a copy failed because its object is gone, or has another ETag.
+template <typename Outcome>
+bool IsSourceGone(const Outcome& outcome) {
+  return FailedWith(outcome, "NoSuchKey") || FailedWith(outcome, "NoSuchVersion") ||
+         FailureStatus(outcome) == 412;
+}
+
+/// Throws kNotFound, for an object that is no longer as it was listed.
+[[noreturn]] void FailChanged(const FileInfo& file);
 
 /// A request body that reads `bytes` in place.
 std::shared_ptr<Aws::IOStream> BodyOf(std::string_view bytes);

@@ -21,16 +21,15 @@
 #include "storage/not_written.h"
 #include "storage/s3/s3_batch_deleter.h"
 #include "storage/s3/s3_upload.h"
+#include "storage/s3/s3_versions.h"
 
 namespace lochan {
 namespace {
 
 namespace model = Aws::S3::Model;
 
-[[noreturn]] void FailChanged(const FileInfo& file) {
-  Fail(ErrorCode::kNotFound, "{} was deleted or replaced after it was listed. Run the statement again.",
-       file.path);
-}
+// A store copies an object at about 100 MB a second, so a larger one is copied in parts, side by side.
+constexpr std::int64_t kMostBytesInOneCopy = std::int64_t{64} << 20;
 
 class S3Storage final : public Storage {
  public:
@@ -110,13 +109,14 @@ class S3Storage final : public Storage {
     });
     request.SetRange(Format("bytes={}-{}", offset, offset + length - 1));
     if (!file.etag.empty()) request.SetIfMatch(file.etag);
+    if (!file.version.empty()) request.SetVersionId(file.version);
 
     auto outcome = connection_.Try(file.path, [&](auto& client) { return client.GetObject(request); });
     // A replaced object shows in Content-Range, which ends with the object's size (`bytes 0-9/10`), or in a
     // 416 if the range is now past its end.
     const bool resized = outcome.IsSuccess() ? HasOtherSize(outcome.GetResult().GetContentRange(), file.size)
                                              : FailureStatus(outcome) == 416;
-    if (FailedWith(outcome, "NoSuchKey") || FailureStatus(outcome) == 412 || resized) FailChanged(file);
+    if (IsSourceGone(outcome) || resized) FailChanged(file);
 
     auto reply = connection_.Require(std::move(outcome), "read", file.path);
     std::string bytes = std::move(dynamic_cast<std::stringstream&>(reply.GetBody())).str();
@@ -171,17 +171,35 @@ class S3Storage final : public Storage {
   }
 
   bool CopyInStore(const FileInfo& from, const std::string& to) override {
-    // OSS copies at most 1 GiB in one request, and S3 5 GiB.
-    const std::int64_t most_bytes = std::int64_t{connection_.kind() == StoreKind::kOss ? 1 : 5} << 30;
-    if (StoreOf(from.path) != StoreOf(to) || from.size > most_bytes) return false;
+    if (StoreOf(from.path) != StoreOf(to) || from.size > kMostBytesInOneCopy || !from.version.empty())
+      return false;
     auto request = RequestFor<model::CopyObjectRequest>(to);
     request.SetCopySource(Format("{}/{}", BucketOf(from.path), KeyOf(from.path)));  // The SDK encodes it.
     if (!from.etag.empty()) request.SetCopySourceIfMatch(from.etag);
     auto outcome = connection_.Try(to, [&](auto& client) { return client.CopyObject(request); });
-    if (FailedWith(outcome, "NoSuchKey") || FailureStatus(outcome) == 412) FailChanged(from);
+    if (IsSourceGone(outcome)) FailChanged(from);
+    if (FailureStatus(outcome) == 501) return false;
     connection_.Require(std::move(outcome), "copy", from.path);
     return true;
   }
+
+  std::optional<StagedFile> StageCopyInStore(const FileInfo& from, const std::string& to) override {
+    if (StoreOf(from.path) != StoreOf(to) || from.size == 0) return std::nullopt;
+    return UploadCopy(connection_, from, to, kMostBytesInOneCopy);
+  }
+
+  void MoveAside(const std::string& from, const std::string& /*to*/) override {
+    Fail(ErrorCode::kUnsupported, "Cannot move {}: an object store has no rename.", from);
+  }
+
+  bool KeepsVersions(const std::string& path) override {
+    const std::scoped_lock lock(mutex_);
+    return keeps_versions_[std::string(StoreOf(path))];
+  }
+  std::vector<FileInfo> ListOldVersions(const std::string& prefix) override {
+    return ListNoncurrentVersions(connection_, prefix);
+  }
+  void DeleteVersion(const FileInfo& version) override { DeleteObjectVersion(connection_, version); }
 
   void Delete(const std::string& path) override {
     const auto request = RequestFor<model::DeleteObjectRequest>(path);
@@ -258,16 +276,23 @@ class S3Storage final : public Storage {
     request.SetContentLength(std::ssize(bytes));
     request.SetContentMD5(ContentMd5(bytes));
     request.SetContentType("application/octet-stream");
-    return connection_.Try(path, backoff, [&](auto& client) {
+    model::PutObjectOutcome outcome = connection_.Try(path, backoff, [&](auto& client) {
       request.SetBody(BodyOf(bytes));
       return client.PutObject(request);
     });
+    if (outcome.IsSuccess()) {
+      const std::string& version = outcome.GetResult().GetVersionId();
+      const std::scoped_lock lock(mutex_);
+      keeps_versions_[std::string(StoreOf(path))] = !version.empty() && version != "null";
+    }
+    return outcome;
   }
 
   S3Connection connection_;
   S3BatchDeleter deleter_{connection_};
   std::mutex mutex_;
-  // Both by bucket.
+  // All by bucket.
+  std::map<std::string, bool> keeps_versions_;
   std::map<std::string, bool> honours_create_only_;
   std::map<std::string, std::int64_t> clock_offsets_;
 };

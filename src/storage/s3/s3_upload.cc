@@ -7,10 +7,14 @@
 #include <aws/s3/model/ListPartsRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
+#include <aws/core/http/HttpRequest.h>
+#include <aws/s3/model/UploadPartCopyRequest.h>
+#include <deque>
 #include <future>
 
 #include "base/random.h"
 #include "base/text.h"
+#include "http/url.h"
 
 namespace lochan {
 namespace {
@@ -58,7 +62,52 @@ class Upload final : public StagedOutput {
     return staged_;
   }
 
+  // Instead of Write() and Finish().
+  std::optional<StagedFile> CopyFrom(const FileInfo& from, std::int64_t part_size) {
+    constexpr std::size_t kPartsAtOnce = 8;
+    part_size = std::max(part_size, from.size / static_cast<std::int64_t>(kMaxParts) + 1);
+    Begin();
+    std::deque<std::future<std::string>> copying;
+    for (std::int64_t offset = 0; offset < from.size || !copying.empty();) {
+      if (offset < from.size && copying.size() < kPartsAtOnce) {
+        const std::int64_t end = std::min(offset + part_size, from.size);
+        const auto number = static_cast<int>(staged_.parts.size() + copying.size()) + 1;
+        copying.push_back(std::async(from.size > part_size ? std::launch::async : std::launch::deferred,
+                                     &Upload::CopyPart, this, from, number, offset, end));
+        offset = end;
+        continue;
+      }
+      staged_.parts.push_back(copying.front().get());
+      copying.pop_front();
+      if (staged_.parts.back().empty()) return std::nullopt;
+    }
+    staged_.size = from.size;
+    finished_ = true;
+    return staged_;
+  }
+
  private:
+  // Gives the part's ETag, or nothing if the store cannot copy parts.
+  std::string CopyPart(const FileInfo& from, int number, std::int64_t begin, std::int64_t end) const {
+    auto request = RequestFor<model::UploadPartCopyRequest>(staged_.path);
+    request.SetUploadId(staged_.handle);
+    request.SetPartNumber(number);
+    // S3 takes a range only of an object that is larger than 5 MB.
+    if (end - begin < from.size) request.SetCopySourceRange(Format("bytes={}-{}", begin, end - 1));
+    if (!from.etag.empty()) request.SetCopySourceIfMatch(from.etag);
+    // The SDK requires SetCopySource(), but would encode the `?` too. This header takes the place of its own.
+    request.SetAdditionalCustomHeaderValue(
+        "x-amz-copy-source",
+        Aws::Http::URI::URLEncodePath(Format("{}/{}", BucketOf(from.path), KeyOf(from.path))) +
+            (from.version.empty() ? "" : "?versionId=" + FormEncode(from.version)));
+    request.SetCopySource(BucketOf(from.path));
+    auto outcome =
+        connection_.Try(staged_.path, [&](auto& client) { return client.UploadPartCopy(request); });
+    if (IsSourceGone(outcome)) FailChanged(from);
+    if (FailureStatus(outcome) == 501) return "";
+    return connection_.Require(std::move(outcome), "copy", from.path).GetCopyPartResult().GetETag();
+  }
+
   void Begin() {
     auto request = RequestFor<model::CreateMultipartUploadRequest>(staged_.path);
     request.AddMetadata(kMarkKey, staged_.mark);
@@ -118,6 +167,11 @@ class Upload final : public StagedOutput {
 
 std::unique_ptr<StagedOutput> StartUpload(S3Connection& connection, const std::string& path) {
   return std::make_unique<Upload>(connection, path);
+}
+
+std::optional<StagedFile> UploadCopy(S3Connection& connection, const FileInfo& from, const std::string& path,
+                                     std::int64_t part_size) {
+  return Upload(connection, path).CopyFrom(from, part_size);
 }
 
 void CompleteUpload(S3Connection& connection, const StagedFile& file) {

@@ -6,6 +6,9 @@
 namespace lochan {
 
 std::unique_ptr<StagedOutput> StartUpload(S3Connection& connection, const std::string& path);
+/// An upload whose parts, of about `part_size`, the store copies from `from`. Nothing if it cannot do that.
+std::optional<StagedFile> UploadCopy(S3Connection& connection, const FileInfo& from, const std::string& path,
+                                     std::int64_t part_size);
 void CompleteUpload(S3Connection& connection, const StagedFile& file);
 void AbortUpload(S3Connection& connection, const StagedFile& file);
 bool IsUploadOpen(S3Connection& connection, const StagedFile& file);

@@ -119,7 +119,8 @@ Result RowChange::ChangeByKey(const Actions& actions, const ChangeSource& change
   return Finish({.kind = WriteMode::Kind::kReplaceByKey, .deleted_rows = deleted.get()}, added);
 }
 
-Result RowChange::Finish(const WriteMode& mode, RowSource& rows) const {
+Result RowChange::Finish(WriteMode mode, RowSource& rows) const {
+  mode.counts = &counts_;
   if (table_->services().dry_run) {
     const std::vector<PartitionChange> files = table_->Preview(mode, &rows);
     Result result = has_key() ? Result() : PreviewResult(table_->name(), files);

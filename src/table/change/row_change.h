@@ -54,7 +54,7 @@ class RowChange {
  private:
   Result Rewrite(const ChangeSource& changes);
   Result ChangeByKey(const Actions& actions, const ChangeSource& changes);
-  Result Finish(const WriteMode& mode, RowSource& rows) const;
+  Result Finish(WriteMode mode, RowSource& rows) const;
   bool KeepsKeys(const ChangedRows& rows) const;
   void Count(const ChangedRows& rows);
 

@@ -11,6 +11,12 @@ struct ChangeCounts {
   std::int64_t inserted = 0;
   std::int64_t updated = 0;
   std::optional<std::int64_t> deleted = 0;  ///< Nothing if whole files go without being read.
+
+  /// For the history, in which an updated row is one that goes and one that comes.
+  std::int64_t added() const { return inserted + updated; }
+  std::optional<std::int64_t> removed() const {
+    return deleted ? std::optional(*deleted + updated) : std::nullopt;
+  }
 };
 
 enum class Tense : std::uint8_t { kPast, kInfinitive };

@@ -4,8 +4,10 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "table/directory/commit/commit_log.h"
 #include "table/directory/read/list_partitions.h"
+#include "table/directory/write/change_columns.h"
 #include "table/job/job.h"
 #include "table/results.h"
 
@@ -86,6 +88,14 @@ Result Alter(const TableHost& host, const DirectoryTable& table, const SchemaCha
   change(after.schema);
   CheckLayoutIsKept(before, after.schema.options);
   DirectoryTable::Validate(after.schema, host.context);
+  // This is the step of a client's open commit that has rewritten the files.
+  if (after.schema.options.Number(option::kColumnsVersion) >
+      before.schema.options.Number(option::kColumnsVersion)) {
+    if (!host.catalog.ReplaceTable(before, after)) FailChangedMeanwhile(before);
+    return {};
+  }
+  const bool needs_new_files = NeedsNewFiles(before.schema, after.schema);
+  if (needs_new_files && !host.dry_run) return {.write = RewriteColumns(table, after.schema)};
   CheckOwnFilesStayReadable(table, after.schema.options);
 
   // A commit checks the definition after it has added its record to the log. So either it sees this change,
@@ -112,7 +122,9 @@ Result Alter(const TableHost& host, const DirectoryTable& table, const SchemaCha
     host.catalog.ReplaceTable(after, original);
     throw;
   }
-  if (host.dry_run) return DryRunResult("alter " + before.name.ToString());
+  if (host.dry_run)
+    return DryRunResult(
+        Format("alter {}{}", table.name(), needs_new_files ? ", and rewrite all its files" : ""));
 
   // A commit under the old definition registers nothing, so register any partitions that one has made
   // meanwhile.
@@ -122,6 +134,19 @@ Result Alter(const TableHost& host, const DirectoryTable& table, const SchemaCha
     altered->registry()->Register(AsRegistered(DiscoverPartitions(table, {})),
                                   PartitionRegistry::Statistics::kKeep);
   return {};
+}
+
+WriteSummary Replace(const TableHost& host, const DirectoryTable& table, const TableSchema& schema,
+                     RowSource& rows) {
+  CheckLayoutIsKept(table.definition(), schema.options);
+  if (schema.options.Flag(option::kManagedPartitions) !=
+      table.schema().options.Flag(option::kManagedPartitions)) {
+    Fail(ErrorCode::kUnsupported,
+         "CREATE OR REPLACE cannot change '{}'. Use ALTER TABLE ... SET TBLPROPERTIES first.",
+         option::kManagedPartitions.key);
+  }
+  DirectoryTable::Validate(schema, host.context);
+  return ReplaceColumnsAndRows(table, schema, rows);
 }
 
 }  // namespace lochan

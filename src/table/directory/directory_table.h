@@ -12,7 +12,9 @@ class DirectoryTable final : public WritableTable,
                              public SharedWrites,
                              public DoneMarkers,
                              public Recoverable,
-                             public PartitionDirectories {
+                             public PartitionDirectories,
+                             public Versions,
+                             public std::enable_shared_from_this<DirectoryTable> {
  public:
   using Watchers = std::vector<std::shared_ptr<CommitWatcher>>;
 
@@ -36,7 +38,7 @@ class DirectoryTable final : public WritableTable,
   void AwaitCommit() const override;
   std::vector<Partition> Partitions(const std::vector<PartitionPattern>& patterns) const override;
   std::vector<StoredPartition> StoredPartitions() const override;
-  void DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
+  std::optional<std::int64_t> DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
   std::vector<std::string> LocationsKeptByDrop(const std::vector<Partition>& partitions) const override;
   bool HasUtcClockIn(const Field& column) const override { return dialect().HasUtcClockIn(column); }
   bool may_have_blank_keys() const override { return definition().external; }
@@ -54,6 +56,15 @@ class DirectoryTable final : public WritableTable,
   const DoneMarkers* done_markers() const override { return this; }
   std::int64_t MarkDone(const std::vector<Partition>& partitions, bool dry_run) const override;
   DoneTimes FindDone(const std::vector<Partition>& partitions) const override;
+
+  const Versions* versions() const override { return this; }
+  std::vector<HistoryEntry> ListHistory(
+      const std::function<bool(std::string_view column)>& is_needed) const override;
+  std::int64_t ResolveVersion(const TableVersion& version) const override;
+  Past PastAt(std::int64_t version) const override;
+  WriteSummary RestoreFiles(const RestoreRequest& request) const override;
+  std::vector<VersionDelta> DeltasBetween(std::int64_t from, std::optional<std::int64_t> to) const override;
+  std::int64_t Vacuum(const VacuumRequest& request) const override;
 
   const Recoverable* recoverable() const override { return this; }
   void Recover(const Recovery& request) const override;

@@ -2,10 +2,13 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "storage/stores.h"
 #include "table/directory/alter.h"
 #include "table/directory/create.h"
+#include "table/directory/history/expiry.h"
 #include "table/directory/read/system_tables.h"
 #include "table/files/listing_rule.h"
+#include "table/lifecycle/new_schema.h"
 
 namespace lochan {
 namespace {
@@ -30,17 +33,6 @@ FileFate FateInDirectoryTable(const TableDefinition& table, std::string_view rel
       RoleOf(relative.substr(start), std::max<std::int64_t>(size, 1), format) == FileRole::kData &&
       IsNamedAsData(parts.back(), format, options.Text(option::kDataSuffixes));
   return is_data ? FileFate::kData : FileFate::kKept;
-}
-
-void RefuseHistory(const TableDefinition& table, const TableVersion& version) {
-  if (version.is_current()) return;
-  Fail(ErrorCode::kUnsupported, "{} has no branches and keeps no history. Leave out {}.",
-       table.name.ToString(), version.branch ? "the branch" : "AS OF");
-}
-
-[[noreturn]] void RefuseColumnChange(std::string_view statement, std::string_view instead) {
-  Fail(ErrorCode::kUnsupported, "A directory table has no {}, since its files hold their columns by name. {}",
-       statement, instead);
 }
 
 class DirectoryTables final : public TableKind {
@@ -75,29 +67,49 @@ class DirectoryTables final : public TableKind {
 
   std::shared_ptr<const Table> Open(TableDefinition table, const TableVersion& version,
                                     TableServices services) const override {
-    RefuseHistory(table, version);
-    return OpenDirectory(std::move(table), std::move(services));
+    std::shared_ptr<const DirectoryTable> opened = OpenDirectory(std::move(table), std::move(services));
+    if (version.is_current()) return opened;
+    return opened->PastAt(opened->ResolveVersion(version)).rows;
   }
 
   std::shared_ptr<const Table> OpenSystemTable(const std::shared_ptr<const Table>& table,
                                                std::string_view name) const override {
+    if (table->writable() == nullptr)
+      Fail(ErrorCode::kUnsupported, "A directory table's ${} has no past versions. Leave out AS OF.", name);
     return lochan::OpenSystemTable(std::static_pointer_cast<const DirectoryTable>(table), name);
   }
 
   Result Alter(const TableHost& host, const TableDefinition& table, const std::optional<std::string>& branch,
                const SchemaChange& change) const override {
-    RefuseHistory(table, {.branch = branch});
-    return lochan::Alter(host, *OpenDirectory(host, table), change);
+    const std::shared_ptr<const DirectoryTable> opened = OpenDirectory(host, table);
+    if (branch) opened->ResolveVersion({.branch = branch});  // It refuses a branch.
+    return lochan::Alter(host, *opened, change);
   }
 
-  void RenameColumn(TableSchema& /*schema*/, const std::string& /*name*/,
-                    const std::string& /*to*/) const override {
-    RefuseColumnChange("RENAME COLUMN", "Copy the table with CREATE TABLE ... AS.");
+  void RenameColumn(TableSchema& schema, const std::string& name, const std::string& to) const override {
+    RequireChangeableColumn(schema, name, "renamed").name = to;
   }
 
-  void DropColumns(TableSchema& /*schema*/, const std::vector<std::string>& /*names*/,
-                   bool /*if_exists*/) const override {
-    RefuseColumnChange("DROP COLUMN", "Define another table over the same LOCATION without the column.");
+  void DropColumn(TableSchema& schema, const std::string& name) const override {
+    const std::string dropped = RequireChangeableColumn(schema, name, "dropped").name;
+    std::erase_if(schema.fields, [&](const Field& field) { return field.name == dropped; });
+  }
+
+  void WidenColumn(TableSchema& schema, const std::string& name, const DataType& type) const override {
+    Widen(RequireChangeableColumn(schema, name, "given another type"), type, schema);
+  }
+
+  WriteSummary Replace(const TableHost& host, const WritableTable& table, const TableSchema& schema,
+                       RowSource& rows) const override {
+    return lochan::Replace(host, static_cast<const DirectoryTable&>(table), schema, rows);
+  }
+
+  // Only on local disk are files kept outside the table's directory: in those of its partitions' custom
+  // locations.
+  void DeleteHistory(const TableHost& host, const TableDefinition& table) const override {
+    if (table.external ||
+        (table.schema.options.Flag(option::kManagedPartitions) && !AbilitiesOf(table.location).is_remote))
+      lochan::DeleteHistory(*OpenDirectory(host, table));
   }
 
   FileFate FateOf(const TableDefinition& table, std::string_view relative, std::int64_t size) const override {

@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "table/directory/commit/commit.h"
 #include "table/directory/directory_table.h"
 #include "table/directory/read/read_view.h"
 #include "table/directory/read/statistics.h"
@@ -53,6 +54,28 @@ void Relocate(const PartitionDirectories::CheckLocation& check, std::string_view
   directory.custom_location = true;
 }
 
+// A custom location brings its files into the table. That is a commit, so that earlier versions are read
+// without them.
+void CommitRegistrations(const DirectoryTable& table, const std::vector<PartitionDirectory>& added) {
+  const auto plan = [&](const CommitLog& /*log*/, const LogState& /*state*/) -> std::optional<CommitRecord> {
+    std::vector<Partition> partitions;
+    for (const PartitionDirectory& directory : added) partitions.push_back(directory.values);
+    if (!RegisteredPartitions(table, PartitionSelector::Under(partitions)).empty())
+      table.FailOutdated("added a partition to");
+    CommitRecord record = CommitRecord::ForStatement(table);
+    for (const PartitionDirectory& directory : added) {
+      DirectoryChange& change =
+          record.changes.emplace_back(DirectoryChange::Of(directory, DirectoryChange::Data::kAdded));
+      change.registers = directory.custom_location;
+      change.statistics.emplace();
+    }
+    return record;
+  };
+  Job job(table);
+  WriteSummary summary;
+  Commit(table, job, plan, summary);
+}
+
 RowCounter CounterFor(const PartitionDirectories::CountRowsElsewhere& elsewhere) {
   if (!elsewhere) return CountRowsInFooters;
   return [&](const DirectoryTable& /*table*/, const std::vector<PartitionDirectory>& directories) {
@@ -92,7 +115,11 @@ Result DirectoryTable::AddPartitions(const std::vector<NewPartition>& items, boo
   }
   if (services().dry_run)
     return DryRunResult(Format("add {} to {}", Counted(std::ssize(added), "partition"), name()));
-  registry.Register(entries, PartitionRegistry::Statistics::kKeep);
+  if (std::ranges::any_of(added, &PartitionDirectory::custom_location)) {
+    CommitRegistrations(*this, added);
+  } else {
+    registry.Register(entries, PartitionRegistry::Statistics::kKeep);
+  }
   for (const PartitionDirectory& directory : added) {
     if (!directory.custom_location) storage()->MakeDirectory(directory.path);
   }

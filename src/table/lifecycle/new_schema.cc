@@ -2,8 +2,10 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "options/scopes.h"
 #include "schema/find_field.h"
+#include "schema/widen.h"
 #include "table/kinds.h"
 
 namespace lochan {
@@ -11,7 +13,7 @@ namespace lochan {
 void CheckTableProperty(std::string_view key) {
   const OptionInfo& option = FindOption(key);
   CheckScope(option, OptionScope::kLayout);
-  if (&option == &option::kUnfinishedCreation)
+  if (&option == &option::kUnfinishedCreation || &option == &option::kColumnsVersion)
     Fail(ErrorCode::kInvalidArgument, "Option '{}' is for lochan's own use. Leave it out.", option.key);
 }
 
@@ -74,7 +76,8 @@ Field& RequireKeyColumn(const NewTable& request, TableSchema& schema, std::strin
 
 void AppendColumn(TableSchema& schema, const Field& column) {
   // CSV goes by position, so a file without the new columns would otherwise be malformed.
-  if (schema.options.Is(option::kFileFormat, "csv") && !schema.options.Has(option::kCsvRequiredColumns)) {
+  if (schema.options.Is(option::kFileFormat, "csv") && !schema.options.Has(option::kCsvRequiredColumns) &&
+      schema.fields.size() > schema.partition_keys.size()) {
     schema.options.Set(option::kCsvRequiredColumns.key,
                        std::to_string(schema.fields.size() - schema.partition_keys.size()));
   }
@@ -84,6 +87,40 @@ void AppendColumn(TableSchema& schema, const Field& column) {
   CheckStorable(column, schema.TimeDigitsOf(column));
   schema.fields.push_back(column);
   schema.AssignFieldIds();
+}
+
+Field& RequireChangeableColumn(TableSchema& schema, const std::string& name, std::string_view verb) {
+  const int column = FindField(schema.fields, name);
+  if (column < 0)
+    Fail(ErrorCode::kNotFound, "The table has no column {}.{}", Excerpt(name),
+         Suggest(name, FieldNames(schema.fields)));
+  Field& field = schema.fields[column];
+  if (std::ranges::contains(schema.partition_keys, field.name) ||
+      std::ranges::contains(schema.primary_keys, field.name))
+    RefuseToChangeKey(field, verb);
+  return field;
+}
+
+void RefuseToChangeKey(const Field& column, std::string_view verb) {
+  Fail(ErrorCode::kUnsupported,
+       "Column '{}' is part of a key, so it cannot be {}. Copy the table with CREATE TABLE ... AS.",
+       column.name, verb);
+}
+
+void Widen(Field& column, DataType type, const TableSchema& schema) {
+  if (!type.nullable && column.type.nullable)
+    Fail(ErrorCode::kUnsupported, "Column '{}' cannot become NOT NULL. Add a CHECK constraint for that.",
+         column.name);
+  type.nullable = column.type.nullable;
+  if (!IsWidening(column.type, type)) {
+    Fail(ErrorCode::kUnsupported,
+         "Column '{}' cannot go from {} to {}, which may not hold its values as they are. Only widenings are "
+         "made, "
+         "such as INT to BIGINT. For others, use CREATE OR REPLACE TABLE ... AS SELECT with a CAST.",
+         column.name, column.type.ToString(), type.ToString());
+  }
+  if (type.ToString() != column.type.ToString()) column.type = std::move(type);
+  CheckStorable(column, schema.TimeDigitsOf(column));
 }
 
 }  // namespace lochan

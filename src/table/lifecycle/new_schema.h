@@ -21,4 +21,13 @@ Field& RequireKeyColumn(const NewTable& request, TableSchema& schema, std::strin
 /// Adds a column that the rows which exist do not have.
 void AppendColumn(TableSchema& schema, const Field& column);
 
+/// The column of that name, unless it is part of the partition key or the primary key. `verb` is for the
+/// message.
+Field& RequireChangeableColumn(TableSchema& schema, const std::string& name, std::string_view verb);
+
+[[noreturn]] void RefuseToChangeKey(const Field& column, std::string_view verb);
+
+/// Gives a column of `schema` another type. Refuses one that could not hold all its values as they are.
+void Widen(Field& column, DataType type, const TableSchema& schema);
+
 }  // namespace lochan

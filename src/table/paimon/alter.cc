@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "options/paimon_options.h"
 #include "table/job/job.h"
+#include "table/lifecycle/new_schema.h"
 #include "table/paimon/features.h"
 #include "table/paimon/java_options.h"
 #include "table/paimon/write/conflicts.h"
@@ -30,19 +31,9 @@ std::string Replacing(std::string_view list, std::string_view name, std::string_
 }
 
 Field& FindChangeable(TableSchema& schema, const std::string& name, std::string_view verb) {
-  const int column = FindField(schema.fields, name);
-  if (column < 0) {
-    Fail(ErrorCode::kNotFound, "The table has no column {}.{}", Excerpt(name),
-         Suggest(name, FieldNames(schema.fields)));
-  }
-  Field& field = schema.fields[column];
-  if (std::ranges::contains(schema.partition_keys, field.name) ||
-      std::ranges::contains(schema.primary_keys, field.name) ||
-      std::ranges::contains(Layout(schema, "").bucket_columns, column)) {
-    Fail(ErrorCode::kUnsupported,
-         "Column '{}' is part of a key, so it cannot be {}. Copy the table with CREATE TABLE ... AS.",
-         field.name, verb);
-  }
+  Field& field = RequireChangeableColumn(schema, name, verb);
+  if (std::ranges::contains(Layout(schema, "").bucket_columns, FindField(schema.fields, name)))
+    RefuseToChangeKey(field, verb);
   return field;
 }
 
@@ -217,8 +208,10 @@ void DropColumn(TableSchema& schema, const std::string& name) {
                 [](const auto& option) { return HoldsColumns(option.first) && option.second.empty(); });
   schema.options = Options(std::move(options));
   std::erase_if(schema.fields, [&](const Field& field) { return field.name == dropped; });
-  if (schema.fields.empty())
-    Fail(ErrorCode::kInvalidArgument, "A table needs a column. Drop the table instead.");
+}
+
+void WidenColumn(TableSchema& schema, const std::string& name, const DataType& type) {
+  Widen(FindChangeable(schema, name, "given another type"), type, schema);
 }
 
 Result Alter(const TableHost& host, const PaimonTable& table, const SchemaChange& change) {

@@ -21,5 +21,6 @@ Result Alter(const TableHost& host, const PaimonTable& table, const SchemaChange
 /// Both also update the options that name the column. Both refuse a partition key, primary key or bucket key.
 void RenameColumn(TableSchema& schema, const std::string& name, const std::string& to);
 void DropColumn(TableSchema& schema, const std::string& name);
+void WidenColumn(TableSchema& schema, const std::string& name, const DataType& type);
 
 }  // namespace lochan::paimon

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/paimon_options.h"
+#include "schema/constraints.h"
 #include "table/paimon/read/merge_engine.h"
 #include "table/paimon/write/data_files.h"
 
@@ -58,7 +59,7 @@ constexpr std::string_view kHarmless =
     "page-size cache-* async-* parquet.* orc.* avro.* manifest.compression num-sorted-run.* compaction.* "
     "full-compaction.* commit.force-compact commit.user-prefix metadata.stats-dense-store "
     "data-file.thin-mode data-file.path-directory snapshot.expire.execution-mode "
-    "snapshot.clean-empty-directories partition.timestamp-* index-file-in-data-file-dir "
+    "snapshot.clean-empty-directories partition.expiration-check-interval index-file-in-data-file-dir "
     "manifest.delete-file-drop-stats snapshot.watermark-idle-timeout tag.num-retained-max "
     "file.compression.per.level";
 
@@ -191,6 +192,8 @@ void CheckWritable(const StoredSchema& stored, std::string_view table) {
 }
 
 void Validate(const TableSchema& schema) {
+  if (schema.fields.empty())
+    Fail(ErrorCode::kInvalidArgument, "A table needs a column. Drop the table instead.");
   CheckDistinctNames(schema.fields);
   for (const Field& field : schema.fields) {
     if (field.name.starts_with("_KEY_") ||
@@ -203,6 +206,13 @@ void Validate(const TableSchema& schema) {
   ValidateBuckets(schema, layout);
   ValidateOptions(schema, layout);
   if (layout.has_key()) MergeEngine::Validate(schema, layout);
+  if (!ConstraintsOf(schema).empty() && (schema.options.Is(option::kMergeEngine, "partial-update") ||
+                                         schema.options.Is(option::kMergeEngine, "aggregation"))) {
+    Fail(ErrorCode::kUnsupported,
+         "With 'merge-engine' = '{}' a row is made of several that were written, so no CHECK constraint can "
+         "be kept.",
+         schema.options.Text(option::kMergeEngine));
+  }
   DataFiles::Validate(schema, layout);
 }
 

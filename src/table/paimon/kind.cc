@@ -7,6 +7,7 @@
 #include "table/paimon/drop.h"
 #include "table/paimon/maintain/procedures.h"
 #include "table/paimon/read/system_tables.h"
+#include "table/paimon/write/replace.h"
 
 namespace lochan {
 namespace {
@@ -71,11 +72,17 @@ class PaimonTables final : public TableKind {
     paimon::RenameColumn(schema, name, to);
   }
 
-  void DropColumns(TableSchema& schema, const std::vector<std::string>& names,
-                   bool if_exists) const override {
-    for (const std::string& name : names) {
-      if (!if_exists || FindField(schema.fields, name) >= 0) paimon::DropColumn(schema, name);
-    }
+  void DropColumn(TableSchema& schema, const std::string& name) const override {
+    paimon::DropColumn(schema, name);
+  }
+
+  void WidenColumn(TableSchema& schema, const std::string& name, const DataType& type) const override {
+    paimon::WidenColumn(schema, name, type);
+  }
+
+  WriteSummary Replace(const TableHost& host, const WritableTable& table, const TableSchema& schema,
+                       RowSource& rows) const override {
+    return paimon::Replace(host, static_cast<const PaimonTable&>(table), schema, rows);
   }
 
   FileFate FateOf(const TableDefinition& /*table*/, std::string_view relative,

@@ -10,7 +10,11 @@ namespace lochan::paimon {
 
 /// A Paimon snapshot table: its rows are those of the files that a snapshot's manifests name. Open one for
 /// each statement. The folders beside this file read, write and maintain it.
-class PaimonTable final : public WritableTable, public SharedWrites, public DoneMarkers, public Recoverable {
+class PaimonTable final : public WritableTable,
+                          public SharedWrites,
+                          public DoneMarkers,
+                          public Recoverable,
+                          public Versions {
  public:
   /// Optional. If given, it is used instead of MakeCommit().
   using NewCommitFunction =
@@ -64,6 +68,10 @@ class PaimonTable final : public WritableTable, public SharedWrites, public Done
   /// The lock and publisher for one writer, whose commit user is `user`.
   std::unique_ptr<SnapshotCommit> NewCommit(const std::string& user) const;
 
+  /// A scan of just these files, as a snapshot has them.
+  std::unique_ptr<ScanPlan> PlanFiles(const Snapshot& snapshot, const Entries& files,
+                                      const ScanFilter& filter) const;
+
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
   std::unique_ptr<ScanPlan> Restore(std::string_view saved, const Filter& filter) const override;
   std::optional<std::string> branch() const override;
@@ -74,7 +82,18 @@ class PaimonTable final : public WritableTable, public SharedWrites, public Done
   std::vector<Partition> Partitions(const std::vector<PartitionPattern>& patterns) const override;
   std::vector<Partition> ReadablePartitions(const std::vector<PartitionPattern>& patterns) const override;
   std::vector<StoredPartition> StoredPartitions() const override;
-  void DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
+  std::optional<std::int64_t> DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
+  std::optional<WriteSummary> Compact(const std::vector<PartitionPattern>& patterns) const override;
+  void FenceWriters() const override;
+
+  const Versions* versions() const override { return is_time_travel() ? nullptr : this; }
+  std::vector<HistoryEntry> ListHistory(
+      const std::function<bool(std::string_view column)>& is_needed) const override;
+  std::int64_t ResolveVersion(const TableVersion& version) const override;
+  Past PastAt(std::int64_t version) const override;
+  WriteSummary RestoreFiles(const RestoreRequest& request) const override;
+  std::vector<VersionDelta> DeltasBetween(std::int64_t from, std::optional<std::int64_t> to) const override;
+  std::int64_t Vacuum(const VacuumRequest& request) const override;
 
   const SharedWrites* shared_writes() const override { return this; }
   void CheckWrite(const WriteMode& mode) const override;

@@ -3,11 +3,13 @@
 #include <arrow/record_batch.h>
 
 #include <arrow/array.h>
+#include <arrow/util/byte_size.h>
 #include <algorithm>
 
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "schema/constraints.h"
 #include "table/write/row_checks.h"
 
 namespace lochan {
@@ -29,6 +31,30 @@ void RefuseBlankKeys(const WritableTable& table, const arrow::RecordBatch& rows,
     }
   }
 }
+
+// Checks rows against the table's CHECK constraints. Each check is a query, so it takes many rows at once.
+class ConstraintBuffer {
+ public:
+  explicit ConstraintBuffer(const WritableTable& table) : table_(table) {}
+
+  void Add(const std::shared_ptr<arrow::RecordBatch>& rows) {
+    constexpr std::int64_t kMostBytes = 8 << 20;
+    waiting_.push_back(rows);
+    bytes_ += arrow::util::TotalBufferSize(*rows);
+    if (bytes_ >= kMostBytes) Check();
+  }
+
+  void Check() {
+    if (!waiting_.empty())
+      table_.services().check_constraints(table_.definition(), std::exchange(waiting_, {}));
+    bytes_ = 0;
+  }
+
+ private:
+  const WritableTable& table_;
+  arrow::RecordBatchVector waiting_;
+  std::int64_t bytes_ = 0;
+};
 
 }  // namespace
 
@@ -84,15 +110,19 @@ std::optional<Partition> StaticPartition(const WritableTable& table, const Write
 void ForEachCheckedBatch(const WritableTable& table, WriteMode::Kind kind, RowSource& rows,
                          const std::function<void(const std::shared_ptr<arrow::RecordBatch>&)>& take) {
   std::int64_t count = 0;
+  const bool has_constraints = kind != WriteMode::Kind::kDelete && !ConstraintsOf(table.schema()).empty();
+  ConstraintBuffer constraints(table);
   while (const std::shared_ptr<arrow::RecordBatch> batch = rows.Next()) {
     table.context().ThrowIfCancelled();
     CheckRows(*batch, table.schema().fields, count + 1);
     if (kind != WriteMode::Kind::kDelete && !table.may_have_blank_keys())
       RefuseBlankKeys(table, *batch, count + 1);
+    if (has_constraints) constraints.Add(batch);
     take(batch);
     count += batch->num_rows();
     table.context().Progress("writing rows", count, 0);
   }
+  constraints.Check();
 }
 
 std::vector<PartitionChange> InOrder(const WritableTable& table,

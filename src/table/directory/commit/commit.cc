@@ -13,6 +13,7 @@
 #include "storage/stores.h"
 #include "table/directory/commit/lost_markers.h"
 #include "table/directory/commit/settle.h"
+#include "table/directory/history/expiry.h"
 #include "table/files/listing_rule.h"
 #include "table/write/marker_rule.h"
 #include "table/write/receipts.h"
@@ -72,6 +73,8 @@ class DirectoryCommit {
     }
     if (unmarked_late_) RestoreLostMarkers(table_, ownership_.number, *record_);
     if (failure) std::rethrow_exception(failure);
+    if (record_) summary_.version = ownership_.number;
+    AwaitTidying();
     return std::move(record_);
   }
 
@@ -94,6 +97,21 @@ class DirectoryCommit {
     });
   }
 
+  void AwaitTidying() {
+    try {
+      if (tidying_.valid()) tidying_.get();
+    } catch (const std::exception& problem) {
+      if (!table_.context().cancelled())
+        table_.context().Warn(Format("{} A later commit prunes the log and the history.", problem.what()));
+    }
+  }
+
+  // Rows of a version that has expired must not come back, since it may have been erased.
+  void CheckPastIsKept() const {
+    const std::scoped_lock lock(table_.pin().mutex);
+    if (table_.pin().oldest_read) CheckNotExpired(table_, state_, *table_.pin().oldest_read);
+  }
+
   // Plans the commit and adds its record to the log. Returns false if there is nothing to do. The number is
   // chosen before the files are listed, so a record that wins number N was planned on what commit N - 1 left.
   bool Record(const PlanCommit& plan) {
@@ -105,7 +123,10 @@ class DirectoryCommit {
 
       Timed(summary_.phases, "list", [&] { record_ = plan(log_, state_); });
       if (!record_) return false;
+      CheckPastIsKept();
       record_->job = job_.id();
+      record_->table_id = table_.definition().id;
+      record_->time_millis = NowMillis();
       if (record_->staged_by.empty()) record_->staged_by = job_.id();
       resumes_ = !record_->covers.empty();
       if (!resumes_ && state_.revoked.contains(record_->staged_by)) throw Revoked();
@@ -171,8 +192,28 @@ class DirectoryCommit {
     for (const DirectoryChange& change : record_->changes) {
       if (!change.new_files.empty() && AbilitiesOf(change.path).stages_in_files)
         CheckSameFileSystem(std::string(ParentOf(change.new_files[0].handle)), change.path);
+      if (record_->keeping != CommitRecord::Keeping::kNotAtAll && AbilitiesOf(change.path).has_atomic_rename)
+        CheckCanMoveAside(change);
     }
     for (const std::string_view directory : staging) table_.storage()->SyncDirectory(std::string(directory));
+  }
+
+  void CheckCanMoveAside(const DirectoryChange& change) const {
+    std::set<std::string_view> checked;
+    for (const FileInfo* file : change.RemovedDataFiles()) {
+      if (!checked.insert(ParentOf(file->path)).second) continue;
+      const std::string kept(ParentOf(PlaceOf(table_, ownership_.number, *record_, change, *file).path));
+      CheckCanWriteIn(kept);
+      CheckSameFileSystem(kept, std::string(ParentOf(file->path)));
+    }
+  }
+
+  // Stores the statement's text. Expiry finds the commit by that file, so it is written even if there is no
+  // text.
+  void StoreStatement() const {
+    if (record_->operation.empty() || RetentionMillisOf(table_) == 0) return;
+    table_.storage()->Write(CommitHistory(table_, {}).StatementPath(ownership_.number, record_->staged_by),
+                            resumes_ ? "" : table_.services().note.statement);
   }
 
   // Fails if a staged file is gone. A lifecycle rule removes only uploads that are at least a day old, so a
@@ -245,6 +286,10 @@ class DirectoryCommit {
     std::future<LogState> listing = std::async(std::launch::async, [this] { return log_.List(); });
     std::future<std::optional<FileInfo>> finding =
         std::async(std::launch::async, [this] { return FindSummary(); });
+    std::future<void> describing = std::async(std::launch::async, [this] { StoreStatement(); });
+    std::future<void> marking = std::async(std::launch::async, [this, is_marked = state_.has_format_mark] {
+      if (!is_marked) log_.MarkFormat();
+    });
     table_.CheckDefinition();
     state_ = listing.get();
     if (!ownership_.IsCurrent(state_)) {
@@ -253,6 +298,8 @@ class DirectoryCommit {
     }
     checking.get();
     deleting.get();
+    describing.get();
+    marking.get();
     stale_summary_ = finding.get();
     return true;
   }
@@ -317,7 +364,7 @@ class DirectoryCommit {
       Completion completion(log_, *record_, ownership_, job_, *lock_);
       unmarked_late_ = unmarked_ && !ownership_.IsCurrent(state_);
       if (unmarked_ && !unmarked_late_) completion.RestoreMarkers();
-      if (ownership_.IsCurrent(state_)) completion.Close(state_, CommitLog::Outcome::kAborted);
+      if (ownership_.IsCurrent(state_)) completion.Close(CommitLog::Outcome::kAborted);
     } catch (const Error& failure) {
       cause.Attach(failure);
       if (unmarked_ && !may_be_go)
@@ -342,6 +389,10 @@ class DirectoryCommit {
     if (decision_ != kGo)
       RetryWhileTransient(table_, [&] { decision_ = log_.Decide(ownership_.number, kGo); });
     if (decision_ != kGo) throw Aborted();
+    // On local disk the tidying is quick, and is left until the lock is released.
+    tidying_ = std::async(LaunchFor(table_.location()), [this, state = state_, own = ownership_.number] {
+      TidyHistory(CommitHistory(table_, state), own);
+    });
     Completion completion(log_, *record_, ownership_, job_, *lock_);
     bool applied = false;
     RetryWhileTransient(table_, [&] { applied = Apply(completion); });
@@ -358,7 +409,7 @@ class DirectoryCommit {
       summary_.marked_partitions = marked.value_or(0);
       if (marked)
         Timed(summary_.phases, "log", [&] {
-          RetryWhileTransient(table_, [&] { completion.Close(state_, CommitLog::Outcome::kPublished); });
+          RetryWhileTransient(table_, [&] { completion.Close(CommitLog::Outcome::kPublished); });
         });
     } catch (const Error& error) {
       LeaveOpen(error);
@@ -453,6 +504,7 @@ class DirectoryCommit {
   bool unmarked_ = false;       // The deletion of markers has begun.
   bool unmarked_late_ = false;  // This job stalled, and may have deleted markers that another job wrote.
   LogEntry::Decision decision_ = kNone;
+  std::future<void> tidying_;
 };
 
 }  // namespace

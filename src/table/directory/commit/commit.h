@@ -19,11 +19,12 @@ using PlanCommit = std::function<std::optional<CommitRecord>(const CommitLog& lo
 ///   4. Delete the markers that the commit outdates.
 ///   5. Write the decision "go". This is the point of no return.
 ///   6. Delete the old files, publish the new ones, register and mark the partitions, and close the commit.
-///      These steps are retried after a transient failure.
+///      These steps are retried after a transient failure. Beside them, archive and expire older commits.
 ///
 /// docs/directory-commit.md explains why this is safe.
 ///
-/// Returns the record, or nothing if `plan` gave none. It adds to the summary's phases and marked partitions.
+/// Returns the record, or nothing if `plan` gave none. It sets the summary's version, and adds to its phases
+/// and marked partitions.
 /// Throws Error with code
 ///   kCommitUnknown  the decision is, or may be, go. The staged files must be kept, for recovery.
 ///   any other       the table is as it was, and the staged files may be discarded.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/clock.h"
+#include "base/encoding/digest.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "storage/bulk.h"
@@ -19,16 +20,29 @@ using enum LogEntry::Decision;
 constexpr std::string_view kGoText = "go";
 constexpr std::string_view kAbortText = "abort";
 constexpr std::string_view kRevoked = "revoked-";
-constexpr std::string_view kNewerVersion = "version-";
+constexpr std::string_view kFormatMark = "version-";
+constexpr std::string_view kOldestMark = "oldest-";
 constexpr auto kOutcomes = std::to_array<std::string_view>({"published", "aborted", "given-up"});
 
 // How many commits the log keeps. Readers look back over the last few, and `lochan wait` over all since one
 // that was aborted or taken over.
 constexpr std::int64_t kKept = 8;
 constexpr std::int64_t kKeptAfterTrouble = 100;
+constexpr std::size_t kMostPrunedAtOnce = 128;
 constexpr std::int64_t kWeekMillis = std::int64_t{7} * 86'400'000;
 
 std::string DirectoryOf(const DirectoryTable& table) { return table.location() + "/_lochan/log/"; }
+
+// It has the table's id, since another table in the same directory has its own columns.
+std::string ColumnsMarkOf(const DirectoryTable& table) {
+  return Format("columns-{}-", Digest(table.definition().id));
+}
+
+// Takes a mark's number from its name, after `start`. The names sort by number, so a later one supersedes.
+void NoteMark(const FileInfo& file, std::string_view start, std::int64_t& number, LogState& state) {
+  if (number > 0) state.superseded_marks.push_back(Format("{}/{}{:012}", ParentOf(file.path), start, number));
+  number = ParseNumber<std::int64_t>(FileNameOf(file.path).substr(start.size())).value_or(number);
+}
 
 // Adds one of a commit's files to its entry. `part` is what follows the dot in the file's name.
 void Note(LogEntry& entry, std::string_view part, const FileInfo& file) {
@@ -63,6 +77,10 @@ const LogEntry* LogState::open() const {
   const auto found = entries.find(newest());
   if (found == entries.end() || found->second.closed_millis || found->second.stuck) return nullptr;
   return &found->second;
+}
+
+std::int64_t LogState::newest_settled() const {
+  return newest() - (open() != nullptr && !open()->published ? 1 : 0);
 }
 
 std::vector<const LogEntry*> LogState::stuck() const {
@@ -115,6 +133,7 @@ bool DirectoryTable::HasAbortedCreation() const {
 
 LogState CommitLog::List() const {
   LogState state;
+  const std::string columns_mark = ColumnsMarkOf(table_);
   for (FileInfo& file : ListAll(*table_.storage(), {.prefix = DirectoryOf(table_)}).files) {
     const std::string_view name = FileNameOf(file.path);
     const std::size_t dot = name.find('.');
@@ -123,7 +142,13 @@ LogState CommitLog::List() const {
       Note(state.entries.try_emplace(*number, *number).first->second, name.substr(dot + 1), file);
     } else if (name.starts_with(kRevoked) && IsJobId(name.substr(kRevoked.size()))) {
       state.revoked.emplace(name.substr(kRevoked.size()), file);
-    } else if (name.starts_with(kNewerVersion)) {
+    } else if (name.starts_with(kOldestMark)) {
+      NoteMark(file, kOldestMark, state.oldest_version, state);
+    } else if (name.starts_with(columns_mark)) {
+      NoteMark(file, columns_mark, state.columns_version, state);
+    } else if (name == Format("{}{}", kFormatMark, CommitRecord::kVersion)) {
+      state.has_format_mark = true;
+    } else if (name.starts_with(kFormatMark)) {
       Fail(ErrorCode::kUnsupported,
            "The log of {} has format {}, and this lochan reads up to {}. Upgrade lochan.", table_.name(),
            name, CommitRecord::kVersion);
@@ -226,27 +251,46 @@ void CommitLog::Revoke(const std::string& job) const {
   table_.storage()->Create(Format("{}{}{}", DirectoryOf(table_), kRevoked, job), "");
 }
 
+void CommitLog::MarkFormat() const {
+  table_.storage()->Write(Format("{}{}{}", DirectoryOf(table_), kFormatMark, CommitRecord::kVersion), "");
+}
+
+void CommitLog::MarkOldestVersion(std::int64_t version) const {
+  table_.storage()->Write(Format("{}{}{:012}", DirectoryOf(table_), kOldestMark, version), "");
+}
+
+void CommitLog::MarkColumnsVersion(std::int64_t number) const {
+  table_.storage()->Write(Format("{}{}{:012}", DirectoryOf(table_), ColumnsMarkOf(table_), number), "");
+}
+
 void CommitLog::Close(std::int64_t number, const std::string& job, Outcome outcome) const {
   table_.storage()->Create(Path(number, "closed"),
                            Format("{} {}", kOutcomes[static_cast<int>(outcome)], job));
 }
 
-std::optional<CommitLog::Outcome> CommitLog::OutcomeOf(std::int64_t number, const std::string& job) const {
-  const std::string text = table_.storage()->ReadAll(Path(number, "closed")).value_or("");
-  for (std::size_t i = 0; i < kOutcomes.size(); ++i) {
-    if (text == Format("{} {}", kOutcomes[i], job)) return static_cast<Outcome>(i);
-  }
-  return std::nullopt;
+std::optional<std::pair<CommitLog::Outcome, std::string>> CommitLog::ParseOutcome(std::string_view text) {
+  const std::vector<std::string_view> words = Split(text, ' ');
+  const auto* const outcome = std::ranges::find(kOutcomes, words[0]);
+  if (outcome == kOutcomes.end() || words.size() != 2) return std::nullopt;
+  return std::pair(static_cast<Outcome>(outcome - kOutcomes.begin()), std::string(words[1]));
 }
 
-std::vector<std::string> CommitLog::Prunable(const LogState& state, std::int64_t newest) const {
-  std::vector<std::string> paths;
+std::optional<CommitLog::Outcome> CommitLog::OutcomeOf(std::int64_t number, const std::string& job) const {
+  const auto closed = ParseOutcome(table_.storage()->ReadAll(Path(number, "closed")).value_or(""));
+  return closed && closed->second == job ? std::optional(closed->first) : std::nullopt;
+}
+
+CommitLog::Prunable CommitLog::FindPrunable(const LogState& state, std::int64_t newest) {
+  std::vector<const LogEntry*> commits;
+  std::vector<std::string> paths = state.superseded_marks;
   for (const auto& [number, entry] : state.entries) {
     if (number > newest - kKept || (entry.is_troubled() && number > newest - kKeptAfterTrouble)) break;
+    if (commits.size() == kMostPrunedAtOnce) break;
     // A stuck commit stays until it is closed. Its `.closed` file is left for a later pruning, or a partial
     // deletion could make the commit look stuck again.
     const bool was_stuck = entry.stuck && entry.has_record;
     if (was_stuck && !entry.closed_millis) continue;
+    commits.push_back(&entry);
     for (const std::string& path : entry.files) {
       if (!was_stuck || !path.ends_with(".closed")) paths.push_back(path);
     }
@@ -257,7 +301,7 @@ std::vector<std::string> CommitLog::Prunable(const LogState& state, std::int64_t
   };
   std::ranges::for_each(state.revoked | std::views::values, add_if_old);
   std::ranges::for_each(state.temporary_files, add_if_old);
-  return paths;
+  return {std::move(commits), std::move(paths)};
 }
 
 }  // namespace lochan

@@ -29,6 +29,14 @@ struct LogState {
   std::map<std::int64_t, LogEntry> entries;
   std::map<std::string, FileInfo> revoked;  ///< By job.
   std::vector<FileInfo> temporary_files;
+  /// The log has the file that keeps an older lochan away, since that would delete files without keeping
+  /// them.
+  bool has_format_mark = false;
+  /// The oldest version that may be read. What only older ones need may be deleted at any time.
+  std::int64_t oldest_version = 0;
+  /// The last commit that has changed the table's columns in its catalog.
+  std::int64_t columns_version = 0;
+  std::vector<std::string> superseded_marks;  ///< The files that gave those two lower values.
 
   /// The highest number with a record, or 0.
   std::int64_t newest() const;
@@ -38,6 +46,8 @@ struct LogState {
   /// The newest commit, unless it is closed or stuck. Only the newest can be open.
   const LogEntry* open() const;
   std::vector<const LogEntry*> stuck() const;
+  /// The newest commit whose effect on the rows is over.
+  std::int64_t newest_settled() const;
   /// The stuck commits, and the open one.
   std::vector<const LogEntry*> Unfinished() const;
 };
@@ -53,7 +63,7 @@ struct CommitOwnership {
   bool IsCurrent(const LogState& state) const;
 };
 
-/// A table's `_lochan/log/`. Every write is create-only. Use it from one thread at a time.
+/// A table's `_lochan/log/`. Every write of a commit's file is create-only. Use it from one thread at a time.
 class CommitLog {
  public:
   explicit CommitLog(const DirectoryTable& table) : table_(table) {}
@@ -86,7 +96,14 @@ class CommitLog {
   /// Forbids the job to start a commit. RevokeJobs() makes sure that the job sees this.
   void Revoke(const std::string& job) const;
 
+  /// These set the LogState fields of the same names, and are thread-safe.
+  void MarkFormat() const;
+  void MarkOldestVersion(std::int64_t version) const;
+  void MarkColumnsVersion(std::int64_t number) const;
+
   enum class Outcome : std::uint8_t { kPublished, kAborted, kGivenUp };
+  /// Reads the text of a commit's `closed` file: its outcome, and the job of its record.
+  static std::optional<std::pair<Outcome, std::string>> ParseOutcome(std::string_view text);
   void Close(std::int64_t number, const std::string& job, Outcome outcome) const;
   /// Nothing unless that job's commit of that number is closed.
   std::optional<Outcome> OutcomeOf(std::int64_t number, const std::string& job) const;
@@ -100,10 +117,16 @@ class CommitLog {
   void NoteFinished(std::int64_t number) const { finished_.push_back(number); }
 
   /// The files that are no longer needed once commit `newest` exists.
-  std::vector<std::string> Prunable(const LogState& state, std::int64_t newest) const;
+  struct Prunable {
+    std::vector<const LogEntry*> commits;
+    std::vector<std::string> paths;
+  };
+  static Prunable FindPrunable(const LogState& state, std::int64_t newest);
+
+  /// One of a commit's files, such as its `commit` or its `decision`.
+  std::string Path(std::int64_t number, std::string_view part) const;
 
  private:
-  std::string Path(std::int64_t number, std::string_view part) const;
   /// Runs a check of a commit's record. If the record is bad, adds its path and the remedy to the error.
   void Check(std::int64_t number, const std::function<void()>& check) const;
 

@@ -19,6 +19,8 @@ using nlohmann::json;
 constexpr auto kDataNames =
     std::to_array<std::string_view>({"untouched", "added", "rewritten", "replaced", "dropped"});
 
+constexpr auto kKeepingNames = std::to_array<std::string_view>({"none", "until-closed", "history"});
+
 // JSON holds only UTF-8, but a file's name can be any bytes. So `%` is always percent-encoded, and so are the
 // non-ASCII bytes of a name that is not UTF-8.
 std::string EscapeName(std::string_view name) {
@@ -67,8 +69,12 @@ json ToJson(const DirectoryChange& change) {
                            !AbilitiesOf(file.path).stages_in_files ? file.handle : "", file.mark,
                            file.parts});
   for (const std::string& path : change.staying) node["staying"].push_back(relative(path));
-  for (const auto& [key, set] :
-       {std::pair("create", change.creates), {"unmark", change.unmarks}, {"mark", change.marks}}) {
+  for (const std::optional<std::int64_t>& rows : change.new_rows) node["new_rows"].push_back(OrNull(rows));
+  if (change.rows_removed) node["rows_removed"] = *change.rows_removed;
+  for (const auto& [key, set] : {std::pair("create", change.creates),
+                                 {"unmark", change.unmarks},
+                                 {"mark", change.marks},
+                                 {"register", change.registers}}) {
     if (set) node[key] = true;
   }
   if (change.old_marker_millis) node["old_marker_millis"] = *change.old_marker_millis;
@@ -125,6 +131,10 @@ DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const
 
   for (const json& file : node.value("staying", json::array()))
     change.staying.push_back(FileIn(change, file, table));
+  for (const json& rows : node.value("new_rows", json::array()))
+    change.new_rows.push_back(OptionalNumber(rows));
+  change.rows_removed = OptionalNumber(node.value("rows_removed", json()));
+  change.registers = node.value("register", false);
   change.creates = node.value("create", false);
   change.unmarks = node.value("unmark", false);
   change.marks = node.value("mark", false);
@@ -135,7 +145,57 @@ DirectoryChange ChangeFrom(const json& node, const std::string& staged_by, const
   return change;
 }
 
+CommitRecord HeadFrom(const json& head) {
+  if (const int version = head.at("version"); version > CommitRecord::kVersion) {
+    Fail(ErrorCode::kUnsupported, "it has format version {}, and this lochan reads up to {}. Upgrade lochan.",
+         version, CommitRecord::kVersion);
+  }
+  CommitRecord record{head.at("job"), head.at("staged_by"), UnescapeName(head.at("commit_id")),
+                      head.value("fingerprint", ""), head.value("creates", "")};
+  if (!IsJobId(record.job) || !IsJobId(record.staged_by)) Fail(ErrorCode::kCorrupt, "it names no job");
+  for (const auto& [number, names] : head.at("covers").items()) {
+    for (const json& name : names)
+      record.covers[ParseNumber<std::int64_t>(number).value_or(0)].push_back(UnescapeName(name));
+  }
+
+  record.version = head.at("version");
+  record.table_id = head.value("table", "");
+  record.time_millis = head.value("time_millis", std::int64_t{0});
+  record.operation = head.value("operation", "");
+  record.user = UnescapeName(head.value("user", json("")));
+  record.rows_added = OptionalNumber(head.value("rows_added", json()));
+  record.rows_removed = OptionalNumber(head.value("rows_removed", json()));
+  record.keeps_rows = head.value("keeps_rows", false);
+  if (head.contains("schema_after"))
+    record.redefinition = {TableSchema::FromJson(head.at("schema_before")),
+                           TableSchema::FromJson(head.at("schema_after"))};
+  const auto* const keeping = std::ranges::find(kKeepingNames, head.value("kept", "none"));
+  if (keeping == kKeepingNames.end()) Fail(ErrorCode::kCorrupt, "it is damaged");
+  record.keeping = static_cast<CommitRecord::Keeping>(keeping - kKeepingNames.begin());
+  record.keeps_as_versions = head.value("versioned", false);
+  return record;
+}
+
 }  // namespace
+
+// A file without a time was never listed: it is a stuck commit's, which may be published late.
+std::vector<const FileInfo*> DirectoryChange::RemovedDataFiles() const {
+  std::vector<const FileInfo*> files;
+  for (const FileInfo& file : old_files) {
+    if (file.modified_millis != 0 &&
+        !GoesWithData(std::string_view(file.path).substr(std::min(file.path.size(), path.size() + 1))))
+      files.push_back(&file);
+  }
+  return files;
+}
+
+CommitRecord CommitRecord::ForStatement(const DirectoryTable& table) {
+  const CommitNote& note = table.services().note;
+  return {.commit_id = table.commit_id(),
+          .fingerprint = table.Fingerprint(),
+          .operation = note.operation.empty() ? "WRITE" : note.operation,
+          .user = note.user};
+}
 
 DirectoryChange DirectoryChange::Of(const PartitionDirectory& directory, Data data) {
   return {directory.values, directory.name, directory.path, directory.custom_location, data};
@@ -143,7 +203,7 @@ DirectoryChange DirectoryChange::Of(const PartitionDirectory& directory, Data da
 
 bool CommitRecord::only_adds() const {
   return covers.empty() && creates.empty() && std::ranges::all_of(changes, [](const DirectoryChange& change) {
-           return change.data <= DirectoryChange::Data::kAdded;
+           return change.data <= DirectoryChange::Data::kAdded && !change.registers;
          });
 }
 
@@ -153,15 +213,21 @@ bool CommitRecord::rewrites() const {
 
 // A header line, then one line for each change, so that only one change is held as JSON at a time.
 std::string CommitRecord::Serialize() const {
-  json head = {{"version", rewrites() ? kVersion : 1},
-               {"job", job},
-               {"staged_by", staged_by},
-               {"commit_id", EscapeName(commit_id)},
-               {"changes", changes.size()},
-               {"covers", json::object()}};
+  json head = {{"version", kVersion},        {"table", table_id},
+               {"time_millis", time_millis}, {"job", job},
+               {"staged_by", staged_by},     {"commit_id", EscapeName(commit_id)},
+               {"changes", changes.size()},  {"covers", json::object()}};
   if (!fingerprint.empty()) head["fingerprint"] = fingerprint;
   if (!creates.empty()) head["creates"] = creates;
-  if (keeps_old_files) head["kept"] = true;
+  if (!operation.empty()) head.update({{"operation", operation}, {"user", EscapeName(user)}});
+  if (rows_added) head["rows_added"] = *rows_added;
+  if (rows_removed) head["rows_removed"] = *rows_removed;
+  if (keeps_rows) head["keeps_rows"] = true;
+  if (redefinition)
+    head.update(
+        {{"schema_before", redefinition->before.ToJson()}, {"schema_after", redefinition->after.ToJson()}});
+  if (keeping != Keeping::kNotAtAll) head["kept"] = kKeepingNames[static_cast<int>(keeping)];
+  if (keeps_as_versions) head["versioned"] = true;
   for (const auto& [number, names] : covers) {
     for (const std::string& name : names) head["covers"][std::to_string(number)].push_back(EscapeName(name));
   }
@@ -170,24 +236,21 @@ std::string CommitRecord::Serialize() const {
   return text;
 }
 
+CommitRecord CommitRecord::ParseHead(std::string_view text) {
+  try {
+    return HeadFrom(ParseJson(text.substr(0, text.find('\n'))));
+  } catch (const json::exception&) {
+    Fail(ErrorCode::kCorrupt, "it is damaged");
+  }
+}
+
 CommitRecord CommitRecord::Parse(std::string_view text, const DirectoryTable& table) {
   try {
     const std::vector<std::string_view> lines = Split(text, '\n');
     const json head = ParseJson(lines[0]);
-    if (const int version = head.at("version"); version > kVersion) {
-      Fail(ErrorCode::kUnsupported,
-           "it has format version {}, and this lochan reads up to {}. Upgrade lochan.", version, kVersion);
-    }
-    CommitRecord record{head.at("job"), head.at("staged_by"), UnescapeName(head.at("commit_id")),
-                        head.value("fingerprint", ""), head.value("creates", "")};
-    record.keeps_old_files = head.value("kept", false);
-    if (!IsJobId(record.job) || !IsJobId(record.staged_by)) Fail(ErrorCode::kCorrupt, "it names no job");
+    CommitRecord record = HeadFrom(head);
     if (head.at("changes") != lines.size() - 2 || !lines.back().empty())
       Fail(ErrorCode::kCorrupt, "it is cut short");
-    for (const auto& [number, names] : head.at("covers").items()) {
-      for (const json& name : names)
-        record.covers[ParseNumber<std::int64_t>(number).value_or(0)].push_back(UnescapeName(name));
-    }
     try {
       for (const std::string_view line : std::span(lines).subspan(1, lines.size() - 2))
         record.changes.push_back(ChangeFrom(ParseJson(line), record.staged_by, table));
@@ -207,9 +270,11 @@ void CheckLocations(const CommitRecord& record, const DirectoryTable& table) {
   if (!table.has_definition()) return;
   std::optional<std::set<std::pair<std::string, std::string>>> registered;
   for (const DirectoryChange& change : record.changes) {
-    // Dropping a partition at a custom location changes only the catalog, so there is nothing to check.
-    if (!change.custom_location || (change.data == DirectoryChange::Data::kDropped && !change.unmarks &&
-                                    !change.marks && !change.creates && !change.old_marker_millis))
+    // Dropping or registering a partition at a custom location changes only the catalog.
+    const bool changes_files = !change.old_files.empty() || !change.new_files.empty() || change.unmarks ||
+                               change.marks || change.creates || change.old_marker_millis;
+    if (!change.custom_location ||
+        ((change.data == DirectoryChange::Data::kDropped || change.registers) && !changes_files))
       continue;
     if (!registered) {
       registered.emplace();

@@ -32,11 +32,26 @@ struct DirectoryChange {
   std::optional<PartitionStatistics> statistics;  ///< To register, as absolute values.
   /// For kRewritten. By these, recovery tells a file that another tool added.
   std::vector<std::string> staying;
+  /// Registers the partition at its custom location, and so adds the files that are there to the table.
+  bool registers = false;
+
+  // For the history.
+  std::vector<std::optional<std::int64_t>> new_rows;  ///< Of each of `new_files`, or empty.
+  std::optional<std::int64_t> rows_removed;
+
+  /// Those of `old_files` that held rows of the table.
+  std::vector<const FileInfo*> RemovedDataFiles() const;
+};
+
+/// A change of the table's columns that goes with a change of all its files.
+struct Redefinition {
+  TableSchema before;
+  TableSchema after;  ///< A column that stays has the same id in both.
 };
 
 /// All that it takes to finish a commit, written down before anything changes.
 struct CommitRecord {
-  /// Version 2 adds kRewritten. A record without such a change is written as version 1.
+  /// Version 2 adds kRewritten, and all that is below `covers`.
   static constexpr int kVersion = 2;
 
   std::string job;  ///< The writer's.
@@ -52,8 +67,24 @@ struct CommitRecord {
   /// The directories that this commit takes over from stuck commits, by the stuck commit's number.
   std::map<std::int64_t, std::vector<std::string>> covers;
 
-  /// Whether the old files have copies, as kept_files.h makes them.
-  bool keeps_old_files = false;
+  int version = kVersion;
+  std::string table_id;  ///< Empty for a write to a directory that no catalog describes.
+  std::int64_t time_millis = 0;
+  std::string operation;  ///< Empty for a commit that the history does not show.
+  std::string user;
+  /// The rows that the statement added and removed, if that is not simply what its files hold.
+  std::optional<std::int64_t> rows_added;
+  std::optional<std::int64_t> rows_removed;
+  bool keeps_rows = false;  ///< The new files hold the same rows as the old.
+  std::optional<Redefinition> redefinition;
+
+  /// For how long the removed data files are kept. history/kept_files.h says where.
+  enum class Keeping : std::uint8_t { kNotAtAll, kUntilClosed, kInHistory };
+  Keeping keeping = Keeping::kNotAtAll;
+  bool keeps_as_versions = false;  ///< The table's bucket keeps old versions, so its files have no copies.
+
+  /// An empty record for the statement that the table was opened for.
+  static CommitRecord ForStatement(const DirectoryTable& table);
 
   /// Whether the commit only adds files, so that a reader can skip them and see the table as it was before.
   bool only_adds() const;
@@ -64,6 +95,8 @@ struct CommitRecord {
   /// Throws kUnsupported for a newer version. Throws kCorrupt for damage, and for a file that is outside its
   /// partition's directory.
   static CommitRecord Parse(std::string_view text, const DirectoryTable& table);
+  /// The same without `changes`, which only the record's own table can read.
+  static CommitRecord ParseHead(std::string_view text);
 };
 
 /// Refuses a record that would change files at a location which the catalog does not have for that partition.

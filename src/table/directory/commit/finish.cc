@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
-#include "table/directory/commit/kept_files.h"
+#include "table/directory/commit/markers.h"
+#include "table/directory/commit/redefine.h"
+#include "table/directory/history/kept_files.h"
 #include "table/write/marker_rule.h"
 #include "table/write/receipts.h"
 #include "table/write/write_steps.h"
@@ -64,7 +66,9 @@ void NotifyWatchers(const DirectoryTable& table, const CommitRecord& record,
                        change.statistics.value_or(PartitionStatistics())});
   }
   if (written.empty() && dropped.empty()) return;
-  for (const auto& watcher : table.watchers()) watcher->Changed(table.definition(), written, dropped);
+  TableDefinition definition = table.definition();
+  if (record.redefinition) definition.schema = record.redefinition->after;
+  for (const auto& watcher : table.watchers()) watcher->Changed(definition, written, dropped);
 }
 
 }  // namespace
@@ -139,6 +143,7 @@ Completion::Completion(const CommitLog& log, const CommitRecord& record, CommitO
 bool Completion::Apply(std::vector<WriteSummary::Phase>& phases) {
   const auto any = [this](const auto& test) { return std::ranges::any_of(record_.changes, test); };
   TakeOverStuckFiles();
+  if (record_.redefinition) Redefine(log_, ownership_.number, *record_.redefinition);
   const auto [dropped, registered] = RegistrationsOf(record_);
   if (!dropped.empty() && !Fenced([&](PartitionRegistry& registry) { registry.Unregister(dropped); }))
     return false;
@@ -201,11 +206,17 @@ void Completion::TakeOverStuckFiles() const {
 void Completion::CleanUp() {
   Storage& storage = *table_.storage();
   std::vector<std::string> paths;
-  std::set<std::string_view> local;
+  std::map<std::string_view, std::string> moves;
+  std::set<std::string> local;
   for (const DirectoryChange& change : record_.changes) {
+    if (record_.keeping != CommitRecord::Keeping::kNotAtAll && AbilitiesOf(change.path).has_atomic_rename) {
+      for (const FileInfo* file : change.RemovedDataFiles())
+        local.emplace(
+            ParentOf(moves[file->path] = PlaceOf(table_, ownership_.number, record_, change, *file).path));
+    }
     for (const FileInfo& file : change.old_files) {
-      paths.push_back(file.path);
-      if (AbilitiesOf(file.path).has_directories) local.insert(ParentOf(file.path));
+      if (!moves.contains(file.path)) paths.push_back(file.path);
+      if (AbilitiesOf(file.path).has_directories) local.emplace(ParentOf(file.path));
     }
   }
 
@@ -213,14 +224,25 @@ void Completion::CleanUp() {
   // If this job stalls, its commit may be abandoned in favour of the old files. So while deleting, it checks
   // that it still owns the commit whenever the last check is a second old.
   std::mutex mutex;
-  DeleteFiles(storage, paths, context_, width, [&] {
+  const auto confirm = [&] {
     const std::scoped_lock lock(mutex);
     if (since_confirmed_.seconds() < 1) return;
     const Stopwatch asked;
     if (!ownership_.IsCurrent(log_.List()))
       Fail(ErrorCode::kNotFound, "The commit has passed to another job.");
     since_confirmed_ = asked;
-  });
+  };
+  const std::vector<std::pair<std::string, std::string>> renames(moves.begin(), moves.end());
+  // The renames all go into one directory, which the system locks for each. More threads would only wait
+  // there.
+  ForEach(
+      context_, 1, renames.size(),
+      [&](std::size_t i) {
+        confirm();
+        storage.MoveAside(renames[i].first, renames[i].second);
+      },
+      "keeping the old files");
+  DeleteFiles(storage, paths, context_, width, confirm);
   const std::vector<std::string> directories(local.begin(), local.end());
   ForEach(context_, width, directories.size(), [&](std::size_t i) { storage.SyncDirectory(directories[i]); });
 
@@ -312,7 +334,12 @@ bool Completion::WriteMarkers(const std::vector<const DirectoryChange*>& changes
   try {
     ForEach(
         context_, table_.Width(option::kPublishThreads), changes.size(),
-        [&](std::size_t i) { table_.storage()->Write(JoinPath(changes[i]->path, kMarkerName), ""); },
+        [&](std::size_t i) {
+          // If the rows are the same, the partition has been done since the old marker's time.
+          table_.storage()->Write(
+              JoinPath(changes[i]->path, kMarkerName),
+              MarkerText(record_.keeps_rows ? changes[i]->old_marker_millis : std::nullopt));
+        },
         "marking partitions");
   } catch (const Error& error) {
     failure = error;
@@ -354,20 +381,9 @@ void Completion::WithdrawOvertakenMarkers(const std::vector<const DirectoryChang
   DeleteFiles(*table_.storage(), paths, context_, table_.Width(option::kCleanupThreads));
 }
 
-void Completion::Close(const LogState& state, CommitLog::Outcome outcome) const {
-  if (record_.keeps_old_files && outcome == CommitLog::Outcome::kPublished)
-    DeleteKeptFiles(table_, record_.staged_by);
-  const std::vector<std::string> old = log_.Prunable(state, ownership_.number);
-  std::jthread pruning;
-  if (!old.empty()) {
-    pruning = std::jthread([&] {
-      try {
-        DeleteFiles(*table_.storage(), old, context_, 1);
-      } catch (const std::exception& problem) {
-        context_.Warn(Format("{} A later commit prunes the log.", problem.what()));
-      }
-    });
-  }
+void Completion::Close(CommitLog::Outcome outcome) const {
+  if (record_.keeping == CommitRecord::Keeping::kUntilClosed && outcome == CommitLog::Outcome::kPublished)
+    DeleteKeptFiles(table_, record_, Held::kDelete);
   log_.Close(ownership_.number, record_.job, outcome);
 }
 

@@ -25,8 +25,7 @@ class Completion {
   /// After an abort: puts back the markers that there were.
   void RestoreMarkers();
 
-  /// Closes the commit, and prunes the old commits in `state`, a listing made after the record was added.
-  void Close(const LogState& state, CommitLog::Outcome outcome) const;
+  void Close(CommitLog::Outcome outcome) const;
 
  private:
   void TakeOverStuckFiles() const;

@@ -31,7 +31,9 @@ std::vector<DirectoryChange> MarkedSince(const CommitLog& log, const LogState& s
       if (entry.decision == LogEntry::Decision::kAbort) {
         if (!millis) millis = change.old_marker_millis;
       } else if (change.marks || change.unmarks) {
-        millis = change.marks && !entry.stuck ? entry.closed_millis : std::nullopt;
+        millis = std::nullopt;
+        if (change.marks && !entry.stuck)
+          millis = later->keeps_rows ? change.old_marker_millis : entry.closed_millis;
       }
     }
   }
@@ -69,8 +71,7 @@ void Restore(const DirectoryTable& table, std::int64_t number, const CommitRecor
   if (!ownership.IsCurrent(log.List())) return;
   Completion completion(log, restoring, ownership, job, lock);
   completion.RestoreMarkers();
-  if (const LogState state = log.List(); ownership.IsCurrent(state))
-    completion.Close(state, CommitLog::Outcome::kAborted);
+  if (ownership.IsCurrent(log.List())) completion.Close(CommitLog::Outcome::kAborted);
 }
 
 }  // namespace

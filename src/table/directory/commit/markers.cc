@@ -16,6 +16,8 @@ namespace {
 using enum LogEntry::Decision;
 using Partitions = std::set<Partition, PartitionLess>;
 
+constexpr std::string_view kDoneSince = "lochan: done since ";
+
 // A partition that does not exist is skipped if the catalog manages the partitions. Otherwise it is marked,
 // as an empty partition.
 std::vector<PartitionDirectory> DirectoriesToMark(const DirectoryTable& table,
@@ -118,6 +120,23 @@ void CorrectMarkersByLog(const CommitLog& log, const LogState& state, DoneMarker
 
 }  // namespace
 
+std::string MarkerText(std::optional<std::int64_t> done_millis) {
+  return done_millis ? Format("{}{}", kDoneSince, *done_millis) : "";
+}
+
+std::optional<std::int64_t> ReadDoneTime(Storage& storage, const std::string& directory) {
+  constexpr std::int64_t kLongestOwnMarker = 64;
+  const std::optional<FileInfo> marker = storage.Stat(JoinPath(directory, kMarkerName));
+  if (!marker) return std::nullopt;
+  if (marker->size == 0 || marker->size > kLongestOwnMarker) return marker->modified_millis;
+  const std::optional<std::string> text = storage.ReadAll(marker->path);
+  if (!text) return std::nullopt;
+  const auto since = text->starts_with(kDoneSince)
+                         ? ParseNumber<std::int64_t>(text->substr(kDoneSince.size()))
+                         : std::nullopt;
+  return since.value_or(marker->modified_millis);
+}
+
 void SkipCustomLocations(const DirectoryTable& table, std::vector<PartitionDirectory>& directories) {
   std::vector<std::string> skipped;
   std::erase_if(directories, [&](const PartitionDirectory& directory) {
@@ -163,13 +182,12 @@ DoneMarkers::DoneTimes DirectoryTable::FindDone(const std::vector<Partition>& pa
   const PartitionSelector selector = PartitionSelector::Under(partitions);
   const std::vector<PartitionDirectory> directories =
       registry() != nullptr ? RegisteredPartitions(*this, selector) : LocatePartitions(*this, selector);
-  std::vector<std::optional<FileInfo>> markers(directories.size());
+  std::vector<std::optional<std::int64_t>> markers(directories.size());
   ForEach(context(), Width(option::kListParallelism), directories.size(),
-          [&](std::size_t i) { markers[i] = storage()->Stat(JoinPath(directories[i].path, kMarkerName)); });
+          [&](std::size_t i) { markers[i] = ReadDoneTime(*storage(), directories[i].path); });
   DoneTimes done;
   for (std::size_t i = 0; i < directories.size(); ++i) {
-    if (markers[i])
-      done[directories[i].values] = std::max(done[directories[i].values], markers[i]->modified_millis);
+    if (markers[i]) done[directories[i].values] = std::max(done[directories[i].values], *markers[i]);
   }
   for (const PartitionDirectory& directory : directories) {
     if (!directory.custom_location) continue;

@@ -4,8 +4,9 @@
 #include "base/text.h"
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/inspect.h"
-#include "table/directory/commit/kept_files.h"
 #include "table/directory/commit/settle.h"
+#include "table/directory/commit/undo_stuck.h"
+#include "table/directory/history/expiry.h"
 #include "table/job/sweep.h"
 #include "table/write/write_steps.h"
 
@@ -92,7 +93,7 @@ class DirectoryRecovery {
   void Run() {
     const LogState state = log_.List();
     const bool may_give_up = request_.abandon && !request_.dry_run && !state.Unfinished().empty();
-    if (may_give_up) HoldKeptFiles(table_);
+    if (may_give_up) HoldCopies(state);
     if (request_.abandon) AbandonUnreadable(state);
     if (request_.dry_run) {
       ReportDryRun(state);
@@ -118,13 +119,31 @@ class DirectoryRecovery {
     }
 
     SweepDeadJobs();
-    for (const std::string& directory : may_give_up ? HeldDirectories(table_) : std::vector<std::string>())
-      request_.report("abandon",
-                      Format("copies of replaced files stay in {}, until you delete them", directory));
+    for (const std::string& directory : held_) {
+      if (!table_.storage()->List({.prefix = directory + "/", .links_as_files = true}).files.empty())
+        request_.report("abandon",
+                        Format("copies of replaced files stay in {}, until you delete them", directory));
+    }
     if (failure) throw Error(*failure);
   }
 
  private:
+  // What a commit has kept may be the last copy of its rows once it is given up. A damaged record does not
+  // name its job, so then the copies of every job that has a heartbeat are held.
+  void HoldCopies(const LogState& state) {
+    std::vector<std::string> jobs;
+    try {
+      for (const LogEntry* entry : state.Unfinished()) jobs.push_back(log_.Remainder(*entry).staged_by);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kCorrupt) throw;
+      jobs = ListJobs(table_);
+    }
+    for (const std::string& job : jobs) {
+      if (std::optional<std::string> directory = IsJobId(job) ? HoldKeptFiles(table_, job) : std::nullopt)
+        held_.push_back(std::move(*directory));
+    }
+  }
+
   // Closes the unfinished commits whose record or decision is damaged, without touching their files.
   void AbandonUnreadable(const LogState& state) {
     for (const LogEntry* entry : state.Unfinished()) {
@@ -228,18 +247,12 @@ class DirectoryRecovery {
     if (!request_.dry_run) log_.Revoke(writer);
   }
 
-  // Whether a commit is stuck only because it has lost new files, and has copies of the old ones.
-  bool CanUndo(const CommitRecord& record, const Inspection& found) const {
-    const auto is_clean = [](const Inspection::Finding& finding) { return finding.foreign.empty(); };
-    return record.keeps_old_files && !found.Obstacle().empty() &&
-           std::ranges::all_of(found.findings, is_clean) && HasKeptFiles(table_, record);
-  }
-
   CommitRecord MakeUndo(const LogEntry& entry, const Inspection& found) {
     const CommitRecord stuck = log_.Remainder(entry);
     Revoke(entry.number, stuck.job);
     if (request_.dry_run) return {};
-    CommitRecord undo = StageUndo(table_, job(), stuck, found);
+    CommitRecord undo = StageUndo(table_, job(), entry.number, stuck, found);
+    undo.covers[entry.number];
     for (const DirectoryChange& change : undo.changes) undo.covers[entry.number].push_back(change.name);
     return undo;
   }
@@ -250,20 +263,21 @@ class DirectoryRecovery {
     if (std::ranges::contains(unreadable_, stuck.number)) return;
     std::vector<std::string> losses;
     std::string what;
-    std::optional<std::string> undone;  // The job that staged the commit, if its copies are put back.
+    std::optional<CommitRecord> undone;  // The commit, if its old files are put back.
     const auto make_record = [&](const LogEntry& entry) {
       const Inspection found = Inspect(table_, log_.Remainder(entry));
       what = Format("commit {} to {}", entry.number, DescribeChanges(table_, found.rest.changes));
       losses.clear();
       undone.reset();
-      if (CanUndo(log_.Remainder(entry), found)) {
-        undone = found.rest.staged_by;
-        return MakeUndo(entry, found);
-      }
-
       // The obstacle may also be one that no listing shows, such as a missing permission.
       const bool begun = std::ranges::any_of(found.findings, &Inspection::Finding::begun);
       const bool gives_up = !found.Obstacle().empty() || (request_.abandon && !begun);
+      if (gives_up && CanUndo(table_, entry.number, log_.Remainder(entry), found)) {
+        undone = log_.Remainder(entry);
+        what += found.Obstacle().empty() ? "; its old rows stay"
+                                         : "; its uploads are gone, so the old rows are put back";
+        return MakeUndo(entry, found);
+      }
       if (gives_up && !request_.abandon)
         FailStuck(table_, entry.number, found.Obstacle(), found.rest.changes);
 
@@ -271,7 +285,10 @@ class DirectoryRecovery {
       if (gives_up) {
         Revoke(entry.number, record.job);
         Salvage(table_, found.findings, record, losses);
-        record.keeps_old_files = false;
+        // Its own copies are held. Those files of the old rows that it may yet remove are kept as before.
+        if (record.keeping == CommitRecord::Keeping::kUntilClosed)
+          record.keeping = CommitRecord::Keeping::kNotAtAll;
+        if (!begun) record.redefinition = UndoOfRedefinition(table_, entry.number, record);
       }
 
       record.creates.clear();
@@ -295,10 +312,9 @@ class DirectoryRecovery {
       };
       WriteSummary summary;
       if (!Commit(table_, job(), plan, summary, &request_)) return;
-      if (undone) DeleteKeptFiles(table_, *undone);
+      if (undone) DeleteKeptFiles(table_, *undone, Held::kDelete);
     }
-    if (undone)
-      return request_.report("abort", what + "; its uploads are gone, so the old rows are put back");
+    if (undone) return request_.report("abort", what);
     request_.report(losses.empty() ? "finish" : "abandon", what);
     for (const std::string& loss : losses) request_.report("abandon", loss);
   }
@@ -312,13 +328,7 @@ class DirectoryRecovery {
     if (!unreadable_.empty()) return;
     const LogState state = log_.List();
     for (const LogEntry* entry : state.Unfinished()) sweep.Spare(log_.Remainder(*entry).staged_by);
-    // An unfinished commit may be the undoing of another, and need that one's copies.
-    if (!request_.dry_run && state.Unfinished().empty() && !sweep.dead_jobs().empty()) {
-      const std::vector<std::string> held = HeldDirectories(table_);
-      for (const std::string& dead : sweep.dead_jobs()) {
-        if (!std::ranges::contains(held, KeptDirectory(table_, dead))) DeleteKeptFiles(table_, dead);
-      }
-    }
+    if (!request_.dry_run) DeleteCopiesOfUnpublishedJobs(table_, sweep.dead_jobs());
     sweep.Run();
   }
 
@@ -327,6 +337,7 @@ class DirectoryRecovery {
   const CommitLog log_;
   std::optional<Job> job_;
   std::vector<std::int64_t> unreadable_;
+  std::vector<std::string> held_;  // The directories of HoldCopies().
 };
 
 }  // namespace

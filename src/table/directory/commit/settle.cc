@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "table/directory/commit/inspect.h"
+#include "table/directory/history/kept_files.h"
 
 namespace lochan {
 namespace {
@@ -45,12 +46,12 @@ class Takeover {
     if (decision == kGo) {
       Finish(state);
     } else {
-      Abort(state);
+      Abort();
     }
   }
 
  private:
-  void Abort(const LogState& state) const {
+  void Abort() const {
     Completion completion(log_, record_, ownership_, job_, lock_);
     completion.RestoreMarkers();
     std::vector<const StagedFile*> files;
@@ -58,7 +59,9 @@ class Takeover {
       for (const StagedFile& file : change.new_files) files.push_back(&file);
     }
     if (record_.staged_by == record_.job) DiscardStaged(table_, files);
-    completion.Close(state, CommitLog::Outcome::kAborted);
+    if (record_.staged_by == record_.job && record_.keeping != CommitRecord::Keeping::kNotAtAll)
+      DeleteKeptFiles(table_, record_, Held::kDelete);
+    completion.Close(CommitLog::Outcome::kAborted);
     request_.report("abort", what_ + "; it had changed no rows");
   }
 
@@ -85,7 +88,7 @@ class Takeover {
           Format("{} Mark those partitions with CALL sys.mark_partition_done.", error.what()));
     }
 
-    completion.Close(state, CommitLog::Outcome::kPublished);
+    completion.Close(CommitLog::Outcome::kPublished);
     log_.NoteFinished(ownership_.number);
     request_.report("finish", what_ + "; its rows are published");
   }

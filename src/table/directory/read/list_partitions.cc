@@ -307,6 +307,13 @@ PartitionStatistics PartitionDirectory::Measure() const {
   return total;
 }
 
+std::optional<std::int64_t> PartitionDirectory::CountedRows() const {
+  const PartitionStatistics listed = Measure();
+  const bool fits = registered && registered->file_count == listed.file_count &&
+                    registered->file_size_in_bytes == listed.file_size_in_bytes;
+  return fits ? registered->record_count : std::nullopt;
+}
+
 std::vector<PartitionDirectory> DiscoverPartitions(const DirectoryTable& table,
                                                    const PartitionSelector& selector, std::size_t width) {
   return Discovery(table, selector, width).Run();

@@ -24,6 +24,8 @@ struct PartitionDirectory {
 
   /// What the listing alone can tell, which is not the row count, unless there are no files.
   PartitionStatistics Measure() const;
+  /// The rows that the catalog counts, if its statistics fit the listed files.
+  std::optional<std::int64_t> CountedRows() const;
 };
 
 // Results are ordered by value. Any failure to list is thrown: it never counts as "empty".

@@ -5,8 +5,10 @@
 #include "base/encoding/digest.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "table/directory/commit/inspect.h"
 #include "table/directory/commit/settle.h"
+#include "table/directory/history/kept_files.h"
 
 namespace lochan {
 namespace {
@@ -32,9 +34,11 @@ class ViewFinder {
       while (WaitIfBlocked(before)) before = log_.List();
       const std::vector<DirectoryChange> held = HeldByStuckCommits(before);
       log_.RefuseAbortedCreation(before);
-      const LogEntry* open = before.open();
-      const std::int64_t last_settled = before.newest() - (open != nullptr && !open->published ? 1 : 0);
-      SettledListing listing{list(), pinned.value_or(last_settled)};
+      // The definition was looked up before a commit rewrote the files for other columns.
+      if (before.columns_version > table_.schema().options.Number(option::kColumnsVersion) &&
+          !table_.definition().id.empty())
+        table_.FailOutdated("altered");
+      SettledListing listing{list(), pinned.value_or(before.newest_settled())};
       LogState after = log_.List();
       if (LeaveOutLaterCommits(after, listing)) {
         for (const DirectoryChange& change : held)
@@ -156,10 +160,7 @@ class ViewFinder {
 std::string DigestOf(const std::vector<PartitionDirectory>& directories) {
   std::vector<std::string> files;
   for (const PartitionDirectory& directory : directories) {
-    for (const FileInfo& file : directory.files) {
-      files.push_back(Format("{} {} {}", file.path, file.size,
-                             file.etag.empty() ? std::to_string(file.modified_millis) : file.etag));
-    }
+    for (const FileInfo& file : directory.files) files.push_back(IdentityOf(file));
   }
   std::ranges::sort(files);
   return Digest(Join(files, "\n"));
@@ -182,11 +183,27 @@ std::vector<PartitionDirectory> ListPinned(const DirectoryTable& table, const Ch
   return std::move(listing.directories);
 }
 
+std::int64_t PinVersion(const DirectoryTable& table) {
+  Pin& pin = table.pin();
+  const std::scoped_lock lock(pin.mutex);
+  if (!pin.version) {
+    // A stuck commit stops only the scans of its own partitions, but a decided one is waited for.
+    ViewFinder finder(table, [](const DirectoryChange& /*change*/) { return true; }, Purpose::kPartitions);
+    pin.version = std::move(finder).Run([] { return std::vector<PartitionDirectory>(); }).as_of;
+  }
+  return *pin.version;
+}
+
 void NoteRead(const DirectoryTable& table, const std::vector<PartitionDirectory>& seen, Lister list_again) {
   if (!table.is_writer()) return;
   const std::scoped_lock lock(table.pin().mutex);
   table.pin().listings.emplace_back(
       [digest = DigestOf(seen), list = std::move(list_again)] { return DigestOf(list()) == digest; });
+}
+
+bool HasReadOwnTable(const DirectoryTable& table) {
+  const std::scoped_lock lock(table.pin().mutex);
+  return !table.pin().listings.empty();
 }
 
 void CheckReadsAreCurrent(const DirectoryTable& table) {

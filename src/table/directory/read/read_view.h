@@ -40,8 +40,13 @@ using ChangeTest = std::function<bool(const DirectoryChange&)>;
 std::vector<PartitionDirectory> ListPinned(const DirectoryTable& table, const ChangeTest& selects,
                                            Purpose purpose, const Lister& list);
 
+/// The version that all of the statement's scans see. If none has listed the table yet, this chooses it.
+std::int64_t PinVersion(const DirectoryTable& table);
+
 /// For a statement that writes the table: notes the files that a scan found, and how to list them again.
 void NoteRead(const DirectoryTable& table, const std::vector<PartitionDirectory>& seen, Lister list_again);
+
+bool HasReadOwnTable(const DirectoryTable& table);
 
 /// Throws as WritableTable::FailOutdated() unless those listings show the same files now. A commit calls it
 /// once it has chosen its number.

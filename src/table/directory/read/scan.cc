@@ -1,3 +1,5 @@
+#include "table/directory/read/scan.h"
+
 #include <arrow/api.h>
 
 #include <algorithm>
@@ -5,16 +7,16 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "table/directory/history/following_storage.h"
 #include "table/directory/read/read_view.h"
 #include "table/job/job.h"
 #include "table/packed.h"
 #include "table/scan/keyed_projection.h"
 
 namespace lochan {
-namespace {
 
-// Other tools' files come first, by path. lochan's writes follow, oldest first, each with its files in the
-// order of their numbers.
+LOCHAN_PACKABLE(KeptPlace, it.commit, it.path)
+
 void SortAsWritten(std::vector<FileInfo>& files) {
   if (files.size() < 2) return;
   std::map<std::string, std::int64_t, std::less<>> started;  // By the mark of the job.
@@ -31,6 +33,8 @@ void SortAsWritten(std::vector<FileInfo>& files) {
     return std::tuple(started.find(mark)->second, stem, mark.empty() ? 0 : name.size());
   });
 }
+
+namespace {
 
 // Whether the catalog counts files that the listing lacks. The counts prove nothing once another tool has
 // written to the directory.
@@ -52,12 +56,18 @@ bool LacksCountedFiles(const PartitionDirectory& directory) {
        table.name(), table.Describe(directory.values), directory.path);
 }
 
-using SavedFile = std::pair<Partition, FileInfo>;
+using SavedFile = std::tuple<Partition, FileInfo, std::optional<KeptPlace>>;
+using SavedPlan = std::pair<std::int64_t, std::vector<SavedFile>>;
 
 class DirectoryPlan final : public ScanPlan {
  public:
-  DirectoryPlan(const DirectoryTable& table, Filter filter, std::vector<PartitionDirectory> directories)
-      : table_(table), filter_(std::move(filter)), directories_(std::move(directories)) {
+  DirectoryPlan(const DirectoryTable& table, Filter filter, VersionFiles files)
+      : table_(table),
+        filter_(std::move(filter)),
+        directories_(std::move(files.directories)),
+        kept_(std::move(files.kept)),
+        version_(files.version),
+        storage_(FollowRemovedFiles(table, version_, kept_)) {
     for (const PartitionDirectory& directory : directories_) {
       for (const FileInfo& file : directory.files) tasks_.push_back({&directory.values, &file});
     }
@@ -89,8 +99,12 @@ class DirectoryPlan final : public ScanPlan {
 
   std::optional<std::string> Save(std::size_t begin, std::size_t end) const override {
     std::vector<SavedFile> files;
-    for (std::size_t i = begin; i < end; ++i) files.emplace_back(*tasks_[i].values, *tasks_[i].file);
-    return Pack(files);
+    for (std::size_t i = begin; i < end; ++i) {
+      const auto place = kept_.find(IdentityOf(*tasks_[i].file));
+      files.emplace_back(*tasks_[i].values, *tasks_[i].file,
+                         place != kept_.end() ? std::optional(place->second) : std::nullopt);
+    }
+    return Pack(SavedPlan(version_, std::move(files)));
   }
 
   Opener Project(std::vector<int> columns) const override {
@@ -102,8 +116,7 @@ class DirectoryPlan final : public ScanPlan {
       const Task& task = tasks_[index];
       if (task.file->size == 0) Fail(ErrorCode::kCorrupt, "it is empty, though lochan wrote rows to it");
       return projection.Read(*task.values, [&](const BoundsTest& test) {
-        return table_.format()->OpenReader({table_.storage(), *task.file}, RequestFor(*task.file, request),
-                                           test);
+        return table_.format()->OpenReader({storage_, *task.file}, RequestFor(*task.file, request), test);
       });
     };
   }
@@ -131,38 +144,54 @@ class DirectoryPlan final : public ScanPlan {
   const DirectoryTable& table_;
   Filter filter_;
   std::vector<PartitionDirectory> directories_;
+  KeptPlaces kept_;
+  std::int64_t version_;
+  std::shared_ptr<Storage> storage_;
   std::vector<Task> tasks_;
 };
 
 }  // namespace
 
-std::unique_ptr<ScanPlan> DirectoryTable::Plan(const ScanFilter& filter) const {
-  const PartitionSelector selector = PartitionSelector::Matching(filter, key_columns());
+VersionFiles ListVersion(const DirectoryTable& table, const PartitionSelector& selector) {
   // Missing files are looked for before later appends are taken out of the listing, since the catalog may
   // already count those appends' files.
   std::vector<PartitionDirectory> missing;
   std::vector<PartitionDirectory> directories = ListPinned(
-      *this, [&](const DirectoryChange& change) { return selector.may_contain(change.values); },
+      table, [&](const DirectoryChange& change) { return selector.may_contain(change.values); },
       Purpose::kRows,
       [&] {
-        std::vector<PartitionDirectory> listed = ListPartitions(*this, selector);
+        std::vector<PartitionDirectory> listed = ListPartitions(table, selector);
         missing.clear();
         std::ranges::copy_if(listed, std::back_inserter(missing), LacksCountedFiles);
         return listed;
       });
-  if (!missing.empty()) FailMissing(*this, missing[0]);
-  NoteRead(*this, directories, [this, filter] {
-    return ListPartitions(*this, PartitionSelector::Matching(filter, key_columns()));
-  });
+  if (!missing.empty()) FailMissing(table, missing[0]);
   for (PartitionDirectory& directory : directories) SortAsWritten(directory.files);
-  return std::make_unique<DirectoryPlan>(*this, filter.filter, std::move(directories));
+  return {.directories = std::move(directories), .version = PinVersion(table)};
+}
+
+std::unique_ptr<ScanPlan> PlanFiles(const DirectoryTable& table, Filter filter, VersionFiles files) {
+  return std::make_unique<DirectoryPlan>(table, std::move(filter), std::move(files));
+}
+
+std::unique_ptr<ScanPlan> DirectoryTable::Plan(const ScanFilter& filter) const {
+  VersionFiles files = ListVersion(*this, PartitionSelector::Matching(filter, key_columns()));
+  if (filter.is_validated) {
+    NoteRead(*this, files.directories, [this, filter] {
+      return ListPartitions(*this, PartitionSelector::Matching(filter, key_columns()));
+    });
+  }
+  return PlanFiles(*this, filter.filter, std::move(files));
 }
 
 std::unique_ptr<ScanPlan> DirectoryTable::Restore(std::string_view saved, const Filter& filter) const {
-  std::vector<PartitionDirectory> directories;
-  for (auto& [values, file] : Unpack<std::vector<SavedFile>>(saved))
-    directories.push_back({.values = std::move(values), .files = {std::move(file)}});
-  return std::make_unique<DirectoryPlan>(*this, filter, std::move(directories));
+  auto [version, saved_files] = Unpack<SavedPlan>(saved);
+  VersionFiles files{.version = version};
+  for (auto& [values, file, place] : saved_files) {
+    if (place) files.kept.emplace(IdentityOf(file), std::move(*place));
+    files.directories.push_back({.values = std::move(values), .files = {std::move(file)}});
+  }
+  return PlanFiles(*this, filter, std::move(files));
 }
 
 }  // namespace lochan

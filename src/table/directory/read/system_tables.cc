@@ -52,6 +52,7 @@ std::shared_ptr<const Table> OpenSystemTable(std::shared_ptr<const DirectoryTabl
                                              std::string_view kind) {
   TableName name = table->definition().name;
   name.table += Format("${}", kind);
+  if (kind == "history") return HistoryTable(std::move(table));
   if (kind == "partitions") {
     return MakeComputedTable(name, PartitionColumns(), [table = std::move(table)](const auto& is_needed) {
       return PartitionRows(*table, is_needed("done"));
@@ -69,7 +70,8 @@ std::shared_ptr<const Table> OpenSystemTable(std::shared_ptr<const DirectoryTabl
                                return FileRows(*table, is_needed("record_count"));
                              });
   }
-  Fail(ErrorCode::kUnsupported, "There is no system table {}. A directory table has $partitions and $files.",
+  Fail(ErrorCode::kUnsupported,
+       "There is no system table {}. A directory table has $history, $partitions and $files.",
        name.ToString());
 }
 

@@ -4,7 +4,7 @@
 
 namespace lochan {
 
-/// `table$partitions` or `table$files`, by `kind`. Refuses any other.
+/// `table$history`, `table$partitions` or `table$files`, by `kind`. Refuses any other.
 std::shared_ptr<const Table> OpenSystemTable(std::shared_ptr<const DirectoryTable> table,
                                              std::string_view kind);
 

@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/inspect.h"
+#include "table/directory/history/file_keeper.h"
 #include "table/directory/write/replace_checks.h"
 #include "table/directory/write/replaced.h"
 #include "table/files/listing_rule.h"
@@ -13,8 +14,11 @@ namespace lochan {
 
 // Deletes the data files, and the files that mean nothing without them. Each is deleted by its exact name, so
 // that a late delete cannot remove a newer file. The directory is removed too if that leaves it empty.
-void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
+std::optional<std::int64_t> DirectoryTable::DropPartitions(
+    const std::vector<PartitionPattern>& patterns) const {
   using enum DirectoryChange::Data;
+  Job job(*this);
+  FileKeeper keeper(*this, job, job.id());
   const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
     if (HasReceipt(*this)) return std::nullopt;
     std::map<std::string, DirectoryChange> by_name;
@@ -24,7 +28,7 @@ void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& pattern
     for (const DirectoryChange& held : DirectoriesOfStuckCommits(log, state, selector))
       by_name.emplace(held.name, held).first->second.data = kDropped;
 
-    CommitRecord record{.commit_id = commit_id(), .fingerprint = Fingerprint()};
+    CommitRecord record = CommitRecord::ForStatement(*this);
     std::vector<std::string> paths;
     for (auto& [name, change] : by_name) {
       change.unmarks = !change.custom_location;
@@ -48,18 +52,30 @@ void DirectoryTable::DropPartitions(const std::vector<PartitionPattern>& pattern
       }
     }
     CheckCanDelete(*this, record.changes);
+    keeper.Complete(record);
     return record;
   };
 
-  Job job(*this);
   WriteSummary summary;
   try {
     StartCheckForOtherFormats(*this).get();
+    keeper.Expect(patterns);
+    keeper.Await();
     Commit(*this, job, plan, summary);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::kCommitUnknown) throw;
-    throw Reworded(error, error.code(), Format("{}\nNothing was dropped from {}.", error.what(), name()));
+  } catch (const Error& cause) {
+    if (cause.code() == ErrorCode::kCommitUnknown) throw;
+    Error error =
+        Reworded(cause, cause.code(), Format("{}\nNothing was dropped from {}.", cause.what(), name()));
+    try {
+      keeper.Discard();
+    } catch (const Error& failure) {
+      job.KeepHeartbeat();
+      error.Attach(failure);
+    }
+    throw Error(error);
   }
+  keeper.DeleteSurplus();
+  return summary.version;
 }
 
 std::vector<std::string> DirectoryTable::LocationsKeptByDrop(const std::vector<Partition>& partitions) const {

@@ -1,4 +1,5 @@
 #include "table/directory/write/replaced.h"
+#include "table/directory/history/kept_files.h"
 #include "table/write/write_steps.h"
 
 #include <algorithm>
@@ -55,10 +56,10 @@ std::vector<PartitionDirectory> ListReplaced(const DirectoryTable& table, const 
 std::vector<RewrittenDirectory> ListRewritten(const DirectoryTable& table,
                                               const std::vector<RemovedFile>& files) {
   if (files.empty()) return {};
-  std::map<std::string_view, const RemovedFile*> wanted;
+  std::map<std::string, const RemovedFile*> wanted;
   PartitionSet partitions;
   for (const RemovedFile& removed : files) {
-    wanted.emplace(removed.file.path, &removed);
+    wanted.emplace(IdentityOf(removed.file), &removed);
     partitions.insert(removed.partition);
   }
   std::vector<RewrittenDirectory> found;
@@ -67,7 +68,7 @@ std::vector<RewrittenDirectory> ListRewritten(const DirectoryTable& table,
     std::vector<FileInfo> listed = std::exchange(directory.files, {});
     RewrittenDirectory rewritten{std::move(directory)};
     for (FileInfo& file : listed) {
-      if (const auto removed = wanted.extract(file.path)) {
+      if (const auto removed = wanted.extract(IdentityOf(file))) {
         AddCount(rewritten.removed_rows, removed.mapped()->rows);
         rewritten.directory.files.push_back(std::move(file));
       } else {

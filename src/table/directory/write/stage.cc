@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "options/option_list.h"
 #include "table/directory/commit/finish.h"
-#include "table/directory/commit/kept_files.h"
+#include "table/directory/read/read_view.h"
 #include "table/write/fanout_writer.h"
 #include "table/write/write_steps.h"
 
@@ -40,12 +40,14 @@ FanoutWriter::Settings SettingsOf(const DirectoryTable& table) {
 // Adds the partitions to `write`, and says how to stage each one's files: data-<uuid>-<n>.<format>.
 std::vector<RollingWriter::NewFile> AddPartitions(const DirectoryTable& table,
                                                   const std::vector<Partition>& partitions,
-                                                  StagedWrite& write) {
+                                                  const WriteMode& mode, StagedWrite& write) {
   std::vector<RollingWriter::NewFile> result;
   write.job->AwaitFirstHeartbeat();
   const std::string prefix = table.options().Text(option::kFilePrefix);
   const std::uint64_t first = std::stoull(write.job->id().substr(24), nullptr, 16);
-  for (PartitionDirectory& directory : PlacePartitions(table, partitions)) {
+  std::vector<PartitionDirectory> placed = PlacePartitions(table, partitions);
+  if (mode.kind == WriteMode::Kind::kDynamicOverwrite) ExpectReplaced(mode, placed, *write.keeper);
+  for (PartitionDirectory& directory : placed) {
     const std::string stem = Format("{}/{}{}-{:012x}", directory.path, prefix, MarkOfJob(write.job->id()),
                                     (first + write.partitions.size()) & 0xFFFF'FFFF'FFFF);
     result.emplace_back([&table, stem,
@@ -85,14 +87,36 @@ std::vector<PartitionDirectory> PlacePartitions(const DirectoryTable& table,
   return result;
 }
 
-StagedWrite Stage(const DirectoryTable& table, RowSource& rows, const std::string& shared_job) {
+StagedWrite::StagedWrite(const DirectoryTable& table, std::string job_id, const std::string& shared_job)
+    : job(std::make_unique<Job>(table, std::move(job_id))),
+      staged_by(shared_job.empty() ? job->id() : shared_job),
+      keeper(std::make_unique<FileKeeper>(table, *job, staged_by)) {}
+
+void ExpectReplaced(const WriteMode& mode, std::vector<PartitionDirectory> written, FileKeeper& keeper) {
+  if (mode.kind == WriteMode::Kind::kDynamicOverwrite) keeper.Expect(std::move(written));
+  if (mode.kind == WriteMode::Kind::kOverwrite || mode.kind == WriteMode::Kind::kTruncate)
+    keeper.Expect(std::vector<PartitionPattern>(1, mode.values));
+}
+
+StagedWrite Stage(const DirectoryTable& table, const WriteMode& mode, RowSource* rows,
+                  const std::string& shared_job) {
   const bool shared = !shared_job.empty();
   const Stopwatch stopwatch;
-  StagedWrite write{std::make_unique<Job>(table, shared ? NewIdWithMarkOf(shared_job) : table.NewJobId())};
-  write.staged_by = shared ? shared_job : write.job->id();
+  StagedWrite write(table, shared ? NewIdWithMarkOf(shared_job) : table.NewJobId(), shared_job);
+  if (shared) write.keeper->ShareWithOtherWorkers();
+  if (HasReadOwnTable(table)) write.keeper->KeepUntilClosed();
+  ExpectReplaced(mode, {}, *write.keeper);
+  if (rows == nullptr) return write;
+
+  // A rewrite learns of the files that it removes as it reads them.
+  std::size_t expected = 0;
+  const auto expect_removed = [&] {
+    for (; mode.removed_files != nullptr && expected < mode.removed_files->size(); ++expected)
+      write.keeper->Expect(std::vector<FileInfo>{(*mode.removed_files)[expected].file});
+  };
   FanoutWriter writer(
       SettingsOf(table),
-      [&](const std::vector<Partition>& added) { return AddPartitions(table, added, write); },
+      [&](const std::vector<Partition>& added) { return AddPartitions(table, added, mode, write); },
       table.context());
   const auto collect = [&] {
     std::size_t partition = 0;
@@ -100,9 +124,16 @@ StagedWrite Stage(const DirectoryTable& table, RowSource& rows, const std::strin
       write.partitions[partition++].files = std::move(files);
   };
   try {
-    ForEachCheckedBatch(table, WriteMode::Kind::kAppend, rows,
-                        [&](const std::shared_ptr<arrow::RecordBatch>& batch) { writer.Write(*batch); });
+    ForEachCheckedBatch(table, WriteMode::Kind::kAppend, *rows,
+                        [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
+                          // The new rows may be made of the old ones, and then cannot be made again.
+                          if (mode.kind == WriteMode::Kind::kRewrite) write.keeper->KeepUntilClosed();
+                          expect_removed();
+                          writer.Write(*batch);
+                        });
+    expect_removed();
     writer.Finish();
+    write.keeper->Await();
   } catch (const std::exception&) {
     Error error = NotPublished(table, CurrentError());
     writer.Stop();
@@ -122,7 +153,8 @@ std::optional<Error> Discard(const DirectoryTable& table, const StagedWrite& wri
   }
   try {
     DiscardStaged(table, files);
-    if (write.keeps_old_files) DeleteKeptFiles(table, write.staged_by);
+    // In a shared write, the copies are also those of other workers.
+    if (write.staged_by == write.job->id()) write.keeper->Discard();
     if (write.staged_by == write.job->id())
       table.storage()->RemoveDirectory(StagingDirectory(table, "", false, write.job->id()),
                                        Storage::Removal::kIfEmpty);

@@ -4,11 +4,11 @@
 #include <set>
 
 #include "base/errors.h"
+#include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "table/directory/adopt/adopt.h"
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/inspect.h"
-#include "table/directory/commit/kept_files.h"
 #include "table/directory/commit/markers.h"
 #include "table/directory/commit/settle.h"
 #include "table/directory/read/read_view.h"
@@ -51,11 +51,17 @@ class WritePlanner {
     for (const RewrittenDirectory& directory : rewritten) RemoveFiles(directory);
     for (const StagedPartition& partition : write_.partitions) AddNewFiles(partition);
     for (const RewrittenDirectory& directory : rewritten) CountAndMark(directory);
-    CommitRecord record{
-        .staged_by = write_.staged_by, .commit_id = table_.commit_id(), .fingerprint = table_.Fingerprint()};
-    record.keeps_old_files = write_.keeps_old_files;
+    CommitRecord record = CommitRecord::ForStatement(table_);
+    record.staged_by = write_.staged_by;
+    record.keeps_rows = mode_.keeps_rows;
+    record.redefinition = write_.redefinition;
+    if (mode_.counts != nullptr) {
+      record.rows_added = mode_.counts->added();
+      record.rows_removed = mode_.counts->removed();
+    }
     if (table_.services().create) record.creates = table_.definition().id;
     for (const std::string& path : order_) record.changes.push_back(std::move(changes_.at(path)));
+    if (mode_.keeps_rows) KeepMarkersAsTheyWere(record.changes);
     return record;
   }
 
@@ -78,6 +84,15 @@ class WritePlanner {
     return change;
   }
 
+  // The rows stay the same, so a partition is done if it was, and since the same time.
+  void KeepMarkersAsTheyWere(std::vector<DirectoryChange>& changes) const {
+    ForEach(table_.context(), table_.Width(option::kListParallelism), changes.size(), [&](std::size_t i) {
+      DirectoryChange& change = changes[i];
+      if (change.old_marker_millis) change.old_marker_millis = ReadDoneTime(*table_.storage(), change.path);
+      change.marks = change.old_marker_millis && !change.custom_location;
+    });
+  }
+
   // For a directory that has files afterwards.
   bool GetsMarker(const PartitionDirectory& directory) const {
     const bool lost_marker = marked_.contains(directory.values);
@@ -91,6 +106,8 @@ class WritePlanner {
     DirectoryChange& change = ChangeTo(directory, true);
     change.data = kRewritten;
     change.old_files = directory.files;
+    change.rows_removed = rewritten.removed_rows;
+    if (!change.rows_removed && rewritten.staying.empty()) change.rows_removed = directory.CountedRows();
     if (directory.summary && directory.path != table_.location())
       change.old_files.push_back(*directory.summary);
     for (const FileInfo& file : rewritten.staying) change.staying.push_back(file.path);
@@ -110,6 +127,9 @@ class WritePlanner {
         stored.file_count == std::ssize(directory.files) + std::ssize(rewritten.staying))
       total.record_count = std::max<std::int64_t>(0, *stored.record_count - *rewritten.removed_rows);
     if (const auto added = added_.find(directory.path); added != added_.end()) total.Add(added->second);
+    if (mode_.keeps_rows && !total.record_count &&
+        stored.file_count == std::ssize(directory.files) + std::ssize(rewritten.staying))
+      total.record_count = stored.record_count;
     change.statistics = total;
   }
 
@@ -118,6 +138,7 @@ class WritePlanner {
     for (PartitionDirectory& directory : ListReplaced(table_, mode_, written_)) {
       DirectoryChange& change = ChangeTo(directory);
       if (directory.registered) change.statistics = empty_;
+      change.rows_removed = directory.CountedRows();
       change.old_files = std::move(directory.files);
       // Commit() itself deletes the `_metadata` file in the table's top directory.
       if (directory.summary && directory.path != table_.location())
@@ -171,6 +192,7 @@ class WritePlanner {
     PartitionStatistics total = empty_;
     for (const WrittenFile& file : partition.files) {
       change.new_files.push_back(file.staged);
+      change.new_rows.emplace_back(file.rows);
       total.Add({file.rows, file.staged.size, 1});
     }
     if (rewrites_) added_[directory.path] = total;
@@ -226,21 +248,14 @@ void CheckReplacement(const DirectoryTable& table, const WriteMode& mode, const 
   CheckCanDelete(table, record.changes);
 }
 
-void KeepOldFiles(const DirectoryTable& table, const WriteMode& mode, StagedWrite& write) {
-  const Stopwatch stopwatch;
-  write.keeps_old_files = true;  // So that Discard() deletes the copies that a failure leaves.
-  write.keeps_old_files = KeepFiles(table, write.staged_by, *mode.removed_files);
-  write.seconds += stopwatch.seconds();
-}
-
 void Summarize(const DirectoryTable& table, const StagedWrite& write, const CommitRecord& record,
                WriteSummary& summary) {
   for (const DirectoryChange& change : record.changes) {
-    summary.deleted_files += std::ranges::count_if(change.old_files, [](const FileInfo& file) {
-      return file.modified_millis != 0 && FileNameOf(file.path) != kSummaryName;
-    });
+    const auto files = std::ssize(change.RemovedDataFiles());
+    summary.deleted_files += files;
+    if (files > 0)
+      AddCount(summary.deleted_rows, change.data == kRewritten ? change.rows_removed : std::nullopt);
   }
-  if (summary.deleted_files > 0) summary.deleted_rows.reset();
   std::vector<PartitionDirectory> elsewhere;
   for (const StagedPartition& partition : write.partitions) {
     if (partition.directory.custom_location) elsewhere.push_back(partition.directory);
@@ -262,7 +277,10 @@ WriteSummary CommitWithoutDiscarding(const DirectoryTable& table, const WriteMod
   const bool removes_nothing = mode.kind == WriteMode::Kind::kAppend ||
                                mode.kind == WriteMode::Kind::kDynamicOverwrite ||
                                (mode.kind == WriteMode::Kind::kRewrite && mode.removed_files->empty());
-  if (write.partitions.empty() && !table.services().create && removes_nothing) return summary;
+  if (write.partitions.empty() && !table.services().create && !write.redefinition && removes_nothing)
+    return summary;
+  if (HasReadOwnTable(table)) write.keeper->KeepUntilClosed();
+  write.keeper->Await();
 
   const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
     if (HasReceipt(table)) return std::nullopt;
@@ -274,14 +292,33 @@ WriteSummary CommitWithoutDiscarding(const DirectoryTable& table, const WriteMod
         named && write.partitions.empty())
       write.partitions.push_back({PlacePartitions(table, {*named})[0]});
     CommitRecord record = WritePlanner(table, mode, write).Plan(log, state);
-    if (!write.staged_by.empty() && write.staged_by != write.job->id())
-      RefuseIfAlreadyDecided(log, state, record);
+    if (write.staged_by != write.job->id()) RefuseIfAlreadyDecided(log, state, record);
     CheckReplacement(table, mode, record);
+    write.keeper->Complete(record);
     return record;
   };
   const std::optional<CommitRecord> record = Commit(table, *write.job, plan, summary);
-  if (record) Summarize(table, write, *record, summary);
   summary.landed_before = !record;
+  if (!record) return summary;
+  write.keeper->DeleteSurplus();
+  Summarize(table, write, *record, summary);
+  return summary;
+}
+
+WriteSummary DiscardingUnlessPublished(const DirectoryTable& table, const StagedWrite& write,
+                                       const std::function<WriteSummary()>& commit) {
+  WriteSummary summary;
+  try {
+    summary = commit();
+  } catch (const std::exception&) {
+    if (CurrentError().code() == ErrorCode::kCommitUnknown) throw;
+    Error error = NotPublished(table, CurrentError());
+    if (const std::optional<Error> failure = Discard(table, write)) error.Attach(*failure);
+    throw Error(error);
+  }
+  if (summary.landed_before) {
+    if (const std::optional<Error> failure = Discard(table, write)) table.context().Warn(failure->what());
+  }
   return summary;
 }
 
@@ -297,25 +334,13 @@ WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const
   std::future<void> checking =
       mode.kind != WriteMode::Kind::kAppend ? StartCheckForOtherFormats(table) : std::future<void>();
 
-  StagedWrite write = rows != nullptr ? Stage(table, *rows) : StagedWrite{std::make_unique<Job>(table)};
-  WriteSummary summary;
-  try {
+  StagedWrite write = Stage(table, mode, rows);
+  WriteSummary summary = DiscardingUnlessPublished(table, write, [&] {
     if (checking.valid()) checking.get();
-    // Without new files, no upload can be lost.
-    if (mode.kind == WriteMode::Kind::kRewrite && !write.partitions.empty()) KeepOldFiles(table, mode, write);
-    summary = CommitWithoutDiscarding(table, mode, write);
-  } catch (const std::exception&) {
-    if (CurrentError().code() == ErrorCode::kCommitUnknown) throw;
-    Error error = NotPublished(table, CurrentError());
-    if (const std::optional<Error> failure = Discard(table, write)) error.Attach(*failure);
-    throw Error(error);
-  }
-
+    return CommitWithoutDiscarding(table, mode, write);
+  });
   if (mode.kind != WriteMode::Kind::kTruncate)
     summary.phases.insert(summary.phases.begin(), {"stage", write.seconds});
-  if (summary.landed_before) {
-    if (const std::optional<Error> failure = Discard(table, write)) table.context().Warn(failure->what());
-  }
   return summary;
 }
 

@@ -174,13 +174,16 @@ std::vector<Entry> Rewrite(const PaimonTable& table, const Entries& files, Compa
 }
 
 Committed Compact(const PaimonTable& table, Committer& committer,
-                  const std::vector<PartitionPattern>& partitions, Compaction how) {
+                  const std::vector<PartitionPattern>& partitions, Compaction how,
+                  std::vector<Entry>* changes) {
   const std::optional<Snapshot> head = table.Current();
   // Files of a newer schema may have columns that a rewrite with this table's schema would drop.
   if (head && head->schema_id > table.stored_schema().id) table.FailOutdated("altered");
   DataFiles output(table, committer.job());
   try {
-    return committer.Compact(Rewrite(table, table.Files(head, partitions), how, output));
+    const std::vector<Entry> rewritten = Rewrite(table, table.Files(head, partitions), how, output);
+    if (changes != nullptr) *changes = rewritten;
+    return committer.Compact(rewritten);
   } catch (const std::exception&) {
     if (CurrentError().code() != ErrorCode::kCommitUnknown) output.DeleteAllBut();
     throw;

@@ -13,8 +13,10 @@ enum class Compaction : std::uint8_t {
 /// Rewrites the files of the buckets that need it. Returns the files to delete, then those to add.
 std::vector<Entry> Rewrite(const PaimonTable& table, const Entries& files, Compaction how, DataFiles& output);
 
-/// Rewrites the partitions' files and commits that. Throws as Committer does.
+/// Rewrites the partitions' files and commits that. `changes`, if given, gets what Rewrite() returned. Throws
+/// as Committer does.
 Committed Compact(const PaimonTable& table, Committer& committer,
-                  const std::vector<PartitionPattern>& partitions, Compaction how);
+                  const std::vector<PartitionPattern>& partitions, Compaction how,
+                  std::vector<Entry>* changes = nullptr);
 
 }  // namespace lochan::paimon

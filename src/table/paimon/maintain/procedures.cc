@@ -45,13 +45,13 @@ Result CallCompact(const PaimonTable& table, const ProcedureCall& call) {
   }
   if (table.services().dry_run) return DryRunResult("compact " + table.name());
   Committer committer(table);
-  const Committed committed = Compact(table, committer, patterns, Compaction::kFull);
+  const Committed committed = Compact(table, committer.NoteCompactions(), patterns, Compaction::kFull);
   return ResultOf(table, committed, Format("Compacted {} of", Counted(committed.deleted_files, "file")));
 }
 
 Result CallCompactManifests(const PaimonTable& table, const ProcedureCall& /*call*/) {
   if (table.services().dry_run) return DryRunResult("merge the manifests of " + table.name());
-  return ResultOf(table, Committer(table).CompactManifests(), "Merged the manifests of");
+  return ResultOf(table, Committer(table).NoteCompactions().CompactManifests(), "Merged the manifests of");
 }
 
 Result CallRollBack(const PaimonTable& table, const ProcedureCall& call) {

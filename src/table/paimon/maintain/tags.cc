@@ -114,7 +114,7 @@ void DeleteTag(const PaimonTable& table, const std::string& name) {
   if (history.branch().empty()) DeleteFilesOfTag(table, *tagged);
 }
 
-Committed RollBack(const PaimonTable& table, const Snapshot& target) {
+Committed RollBack(const PaimonTable& table, const Snapshot& target, const PartitionChooser& choose) {
   Committer committer(table);
   Copies copies(table, committer.job());
   MarkerChange markers(table, committer, table.PartitionsOf(table.Files(target)), false);
@@ -129,7 +129,7 @@ Committed RollBack(const PaimonTable& table, const Snapshot& target) {
     for (const auto& [id, name] : guards) DeleteUnused(table, {table.history().TagPath(name)});
   };
   try {
-    Committed committed = committer.RollBackAsLatest(target, [&](std::int64_t id, Entries& restored) {
+    Committed committed = committer.RollBackAsLatest(target, choose, [&](std::int64_t id, Entries& restored) {
       const std::string name = Format("{}{}-{}", kGuard, id, RandomUuid().substr(0, 8));
       if (guards.emplace(id, name).second) CreateTag(table, name, target);
       CheckAddedFilesExist(table, restored);

@@ -13,7 +13,9 @@ void DeleteTag(const PaimonTable& table, const std::string& name);
 /// Adds a snapshot with the rows of the older snapshot `target`; no snapshot is lost. Expiry would delete the
 /// restored files, because the snapshots after `target` dropped them. So a guard tag on `target` keeps those
 /// files until all of those snapshots have expired.
-Committed RollBack(const PaimonTable& table, const Snapshot& target);
+/// With `choose`, only the partitions that it gives are restored.
+Committed RollBack(const PaimonTable& table, const Snapshot& target,
+                   const PartitionChooser& choose = nullptr);
 
 /// Deletes the guard tags that are no longer needed, because every snapshot before their rollback has
 /// expired.

@@ -1,6 +1,7 @@
 #include "table/paimon/metadata/snapshot.h"
 
 #include "base/encoding/json.h"
+#include "base/text.h"
 
 namespace lochan::paimon {
 namespace {
@@ -14,6 +15,27 @@ template <typename T>
 std::optional<T> Optional(const json& node, const char* key) {
   const auto found = node.find(key);
   return found == node.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
+}
+
+// A snapshot's properties are all text.
+Snapshot::Note NoteFrom(const json& properties) {
+  const auto text = [&](const char* key) { return Optional<std::string>(properties, key).value_or(""); };
+  return {text("lochan.operation"), text("lochan.user"), text("lochan.statement"),
+          ParseNumber<std::int64_t>(text("lochan.rows-added")),
+          ParseNumber<std::int64_t>(text("lochan.rows-removed"))};
+}
+
+void AddNote(const Snapshot::Note& note, nlohmann::ordered_json& node) {
+  const auto spell = [](const std::optional<std::int64_t>& count) {
+    return count ? std::to_string(*count) : "";
+  };
+  for (const auto& [key, value] : {std::pair("lochan.operation", note.operation),
+                                   {"lochan.user", note.user},
+                                   {"lochan.statement", note.statement},
+                                   {"lochan.rows-added", spell(note.rows_added)},
+                                   {"lochan.rows-removed", spell(note.rows_removed)}}) {
+    if (!value.empty()) node["properties"][key] = value;
+  }
 }
 
 }  // namespace
@@ -43,6 +65,7 @@ Snapshot Snapshot::Parse(std::string text) {
           .watermark = number("watermark"),
           .next_row_id = number("nextRowId"),
           .fingerprint = Optional<std::string>(node.value("properties", json()), kFingerprint).value_or(""),
+          .note = NoteFrom(node.value("properties", json())),
           .text = std::move(text)};
 }
 
@@ -66,6 +89,7 @@ std::string Snapshot::ToJson() const {
   if (!index_manifest.empty()) node["indexManifest"] = index_manifest;
   if (!statistics.empty()) node["statistics"] = statistics;
   if (!fingerprint.empty()) node["properties"][kFingerprint] = fingerprint;
+  AddNote(note, node);
   return node.dump(2);
 }
 

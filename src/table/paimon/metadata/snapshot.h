@@ -36,6 +36,15 @@ struct Snapshot {
   std::optional<std::int64_t> next_row_id;
   /// The fingerprint of the write that made it; see TableServices.
   std::string fingerprint;
+  /// What lochan notes for the history. Another engine's snapshot has none of it.
+  struct Note {
+    std::string operation;
+    std::string user;
+    std::string statement;
+    std::optional<std::int64_t> rows_added;
+    std::optional<std::int64_t> rows_removed;
+  };
+  Note note;
   /// The JSON that it was parsed from, which may have more keys than this struct.
   std::string text;
 

@@ -11,6 +11,7 @@
 #include "table/paimon/paimon_table.h"
 #include "table/paimon/read/evolve.h"
 #include "table/paimon/read/merge_reader.h"
+#include "table/paimon/write/replace.h"
 #include "table/scan/joined_plan.h"
 #include "table/scan/one_piece.h"
 
@@ -53,14 +54,14 @@ using SavedTask = std::pair<std::vector<std::vector<SavedFile>>, bool>;
 // The files of a section are read together, as the one piece of its first file.
 class PaimonPlan final : public ScanPlan {
  public:
-  // Plans a scan that leaves out the partitions in `taken`.
-  PaimonPlan(const PaimonTable& table, const ScanFilter& filter, const std::set<std::string_view>& taken = {})
+  // Plans a scan of some of a snapshot's files, but for those of the partitions in `taken`.
+  PaimonPlan(const PaimonTable& table, const std::optional<Snapshot>& snapshot, const Entries& files,
+             Filter filter, const std::set<std::string_view>& taken = {})
       : table_(table),
         layout_(table.layout()),
-        filter_(filter.filter),
+        filter_(std::move(filter)),
         key_filter_(Restricted(filter_, layout_.key_columns)),
         bucket_keys_(BucketKeys(layout_, filter_)) {
-    CheckReadable(table.schema(), table.name());
     const Options& options = table.schema().options;
     const MergeEngine::Kind engine = layout_.has_key() ? MergeEngine::KindOf(options) : MergeEngine::Kind();
     chooses_rows_ = engine == MergeEngine::Kind::kDeduplicate || engine == MergeEngine::Kind::kFirstRow;
@@ -69,15 +70,7 @@ class PaimonPlan final : public ScanPlan {
     merges_ = layout_.has_key() && !by_vectors;
     skips_level_0_ = layout_.has_key() && (by_vectors || engine == MergeEngine::Kind::kFirstRow);
 
-    // A statement that writes notes what it reads, so that its commit can check that those rows are
-    // unchanged.
-    const std::optional<Snapshot> snapshot = table.Pinned();
-    if (table.is_writer() && !table.is_time_travel()) {
-      const std::shared_ptr<Pin> pin = table.PinOf(table.history());
-      const std::scoped_lock lock(pin->mutex);
-      pin->filters.push_back(filter);
-    }
-    AddFiles(snapshot, filter, taken);
+    AddFiles(snapshot, files, taken);
     ListTasks();
   }
 
@@ -210,11 +203,11 @@ class PaimonPlan final : public ScanPlan {
     return vectors;
   }
 
-  void AddFiles(const std::optional<Snapshot>& snapshot, const ScanFilter& filter,
+  void AddFiles(const std::optional<Snapshot>& snapshot, const Entries& given,
                 const std::set<std::string_view>& taken) {
     const History& history = table_.history();
     std::map<std::pair<Partition, Bucket>, Entries> buckets;
-    for (const Entry* entry : table_.Files(snapshot, filter_, filter.may_contain)) {
+    for (const Entry* entry : given) {
       partitions_.insert(entry->bucket.partition);
       // A negative bucket number marks postponed rows, which are not yet part of the table.
       if (taken.contains(entry->bucket.partition) || entry->bucket.number < 0) continue;
@@ -316,14 +309,35 @@ class PaimonPlan final : public ScanPlan {
   std::map<std::string, std::uint32_t> index_numbers_;
 };
 
+std::unique_ptr<PaimonPlan> PlanPinned(const PaimonTable& table, const ScanFilter& filter,
+                                       const std::set<std::string_view>& taken = {}) {
+  CheckReadable(table.schema(), table.name());
+  const std::optional<Snapshot> snapshot = table.Pinned();
+  CheckHasRowsForColumns(table, snapshot);
+  // A statement that writes notes what it reads, so that its commit can check that those rows are unchanged.
+  if (table.is_writer() && !table.is_time_travel() && filter.is_validated) {
+    const std::shared_ptr<Pin> pin = table.PinOf(table.history());
+    const std::scoped_lock lock(pin->mutex);
+    pin->filters.push_back(filter);
+  }
+  return std::make_unique<PaimonPlan>(
+      table, snapshot, table.Files(snapshot, filter.filter, filter.may_contain), filter.filter, taken);
+}
+
 }  // namespace
 
+std::unique_ptr<ScanPlan> PaimonTable::PlanFiles(const Snapshot& snapshot, const Entries& files,
+                                                 const ScanFilter& filter) const {
+  CheckReadable(schema(), name());
+  return std::make_unique<PaimonPlan>(*this, snapshot, files, filter.filter);
+}
+
 std::unique_ptr<ScanPlan> PaimonTable::Plan(const ScanFilter& filter) const {
-  auto own = std::make_unique<PaimonPlan>(*this, filter);
+  auto own = PlanPinned(*this, filter);
   if (!schema().options.Has(option::kFallbackBranch)) return own;
   // Without the branch, the second plan is empty; a saved plan has two all the same.
   const std::shared_ptr<const PaimonTable> fallback = Fallback();
-  auto other = fallback ? std::make_unique<PaimonPlan>(*fallback, filter, own->partitions())
+  auto other = fallback ? PlanPinned(*fallback, filter, own->partitions())
                         : std::make_unique<PaimonPlan>(*this, filter.filter, std::vector<SavedTask>());
   return JoinPlans(std::move(own), std::move(other), fallback);
 }

@@ -68,6 +68,7 @@ std::shared_ptr<const Table> OpenSystemTable(std::shared_ptr<const PaimonTable> 
     return MakeComputedTable(name, std::move(columns),
                              [table, rows](const auto& /*is_needed*/) { return rows(*table); });
   };
+  if (kind == "history") return HistoryTable(std::move(table));
   if (kind == "snapshots") {
     return make({{"snapshot_id", kCount},
                  {"schema_id", kCount},
@@ -110,7 +111,7 @@ std::shared_ptr<const Table> OpenSystemTable(std::shared_ptr<const PaimonTable> 
     });
   }
   Fail(ErrorCode::kUnsupported,
-       "There is no system table {}. A Paimon table has $snapshots, $files, $partitions and $tags.",
+       "There is no system table {}. A Paimon table has $history, $snapshots, $files, $partitions and $tags.",
        name.ToString());
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <future>
-#include <unordered_set>
 #include <utility>
 
 #include "base/clock.h"
@@ -13,6 +12,7 @@
 #include "storage/stores.h"
 #include "table/paimon/features.h"
 #include "table/paimon/write/conflicts.h"
+#include "table/paimon/write/modes.h"
 #include "table/paimon/write/receipts.h"
 #include "table/paimon/write/watcher_reports.h"
 #include "table/snapshot/commit_loop.h"
@@ -40,13 +40,6 @@ std::vector<Entry> Deleting(const Entries& files) {
   std::vector<Entry> deletes;
   for (const Entry* file : files) deletes.push_back(file->AsDelete());
   return deletes;
-}
-
-Entries Without(Entries files, const Entries& others) {
-  std::unordered_set<std::string> identities;
-  for (const Entry* other : others) identities.insert(other->Identity());
-  std::erase_if(files, [&](const Entry* file) { return identities.contains(file->Identity()); });
-  return files;
 }
 
 // A snapshot whose manifest lists are not written yet, and the manifests that will go in them.
@@ -207,6 +200,7 @@ class Committer::Run final : private CommitLoop<Snapshot> {
                  .total_rows = 0,
                  .delta_rows = 0,
                  .fingerprint = kind_ == Snapshot::kCompact ? "" : table_.Fingerprint()}};
+    if (kind_ != Snapshot::kCompact || committer_.notes_compactions_) draft.snapshot.note = committer_.note_;
     if (!head) return draft;
     Snapshot& next = draft.snapshot;
     next.time_millis = std::max(next.time_millis, head->time_millis);
@@ -235,7 +229,8 @@ class Committer::Run final : private CommitLoop<Snapshot> {
 Committer::Committer(const PaimonTable& table, const std::string& shared_job)
     : table_(*Writable(table)),
       job_(table, shared_job.empty() ? table.NewJobId() : NewIdWithMarkOf(shared_job)),
-      user_(table.commit_id().empty() ? job_.id() : UserOfCommitId(table)) {
+      user_(table.commit_id().empty() ? job_.id() : UserOfCommitId(table)),
+      note_{table.services().note.operation, table.services().note.user, table.services().note.statement} {
   commit_ = table.NewCommit(user_);
 }
 
@@ -307,16 +302,19 @@ Committed Committer::ReplaceManifests(const Snapshot& head, const std::vector<Ma
   });
 }
 
-Committed Committer::RollBackAsLatest(const Snapshot& target,
+Committed Committer::RollBackAsLatest(const Snapshot& target, const PartitionChooser& choose,
                                       const std::function<void(std::int64_t, Entries&)>& keep) {
   Run run(*this, Snapshot::kOverwrite);
   return run.Commit({}, [&](const Head& head, Draft& draft) {
-    const Entries now = table_.Files(head);
-    const Entries then = table_.Files(target);
-    draft.replaced = Without(now, then);
-    Entries restored = Without(then, now);
-    if (draft.replaced.empty() && restored.empty() && draft.snapshot.index_manifest == target.index_manifest)
+    auto [replaced, restored, is_whole] = FindRollback(table_, head, target, choose);
+    draft.replaced = std::move(replaced);
+    if (draft.replaced.empty() && restored.empty() &&
+        (!is_whole || draft.snapshot.index_manifest == target.index_manifest))
       return false;
+    if (!is_whole) {
+      CheckHasNoIndex(table_, *head);
+      CheckHasNoIndex(table_, target);
+    }
 
     keep(draft.snapshot.id, restored);
     const std::vector<Entry> deletes = Deleting(draft.replaced);
@@ -326,6 +324,7 @@ Committed Committer::RollBackAsLatest(const Snapshot& target,
     draft.base = run.writer().MergeAll(draft.base);
     draft.Add(run.writer().Write(changes), RowChange(changes));
 
+    if (!is_whole) return true;
     draft.snapshot.index_manifest = target.index_manifest;
     draft.snapshot.watermark = target.watermark;
     draft.snapshot.statistics = target.schema_id == draft.snapshot.schema_id ? target.statistics : "";
@@ -338,6 +337,15 @@ Committed Committer::CompactManifests() {
   return run.Commit({}, [&](const Head& /*head*/, Draft& draft) {
     const std::vector<Manifest> before = std::exchange(draft.base, run.writer().MergeAll(draft.base));
     return !std::ranges::equal(before, draft.base, {}, &Manifest::name, &Manifest::name);
+  });
+}
+
+Committed Committer::PurgeManifests() {
+  Run run(*this, Snapshot::kCompact);
+  return run.Commit({}, [&](const Head& /*head*/, Draft& draft) {
+    draft.base = run.writer().MergeAll(draft.base);
+    draft.snapshot.statistics.clear();
+    return true;
   });
 }
 

@@ -29,6 +29,14 @@ class Committer {
   Job& job() { return job_; }
   const std::string& user() const { return user_; }
 
+  /// What its snapshots say of the statement. A compaction says it only after NoteCompactions(), since one
+  /// that follows a write is not what the statement asked for.
+  Snapshot::Note& note() { return note_; }
+  Committer& NoteCompactions() {
+    notes_compactions_ = true;
+    return *this;
+  }
+
   /// `step` runs in each attempt that is about to publish, with the lock held. It throws to stop the commit.
   using LastStep = std::function<void(const Snapshot& next, const Entries& replaced)>;
   void BeforePublishing(LastStep step) { last_step_ = std::move(step); }
@@ -54,15 +62,20 @@ class Committer {
   /// snapshot.
   Committed ReplaceManifests(const Snapshot& head, const std::vector<Manifest>& base,
                              const std::vector<Manifest>& delta, std::int64_t total_rows);
-  /// Adds a snapshot with the files of the older snapshot `target`. `keep` gets the new snapshot's id and the
-  /// files that are restored. It may replace those entries with copies, which must outlive this call.
-  Committed RollBackAsLatest(const Snapshot& target, const std::function<void(std::int64_t, Entries&)>& keep);
+  /// Adds a snapshot with the files of the older snapshot `target`, in the partitions that `choose` gives if
+  /// it is set. `keep` gets the new snapshot's id and the files that are restored. It may replace those
+  /// entries with copies, which must outlive this call.
+  Committed RollBackAsLatest(const Snapshot& target, const PartitionChooser& choose,
+                             const std::function<void(std::int64_t, Entries&)>& keep);
 
   /// Adds a snapshot that changes nothing. That uses up the next id, so a request to publish that is still in
   /// flight can no longer land.
   void Fence();
   /// Merges all manifests. Commits nothing if the merge leaves them as they are.
   Committed CompactManifests();
+  /// Adds a snapshot that names nothing of a file that is gone: no manifest with its bounds, and no
+  /// statistics.
+  Committed PurgeManifests();
 
  private:
   class Run;
@@ -72,6 +85,8 @@ class Committer {
   Job job_;
   std::string user_;
   LastStep last_step_;
+  Snapshot::Note note_;
+  bool notes_compactions_ = false;
 };
 
 }  // namespace lochan::paimon

@@ -7,7 +7,9 @@
 #include "base/encoding/json.h"
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
+#include "options/history_options.h"
 #include "options/paimon_options.h"
+#include "schema/constraints.h"
 #include "storage/stores.h"
 #include "table/paimon/alter.h"
 #include "table/paimon/features.h"
@@ -98,6 +100,9 @@ std::int64_t NewestCompatibleSchema(const PaimonTable& table) {
   const std::shared_ptr<Pin> pin = table.PinOf(history);
   const std::scoped_lock lock(pin->mutex);
   if (!FindLayoutChange(own.schema, newest.schema).empty() ||
+      ConstraintsOf(own.schema) != ConstraintsOf(newest.schema) ||
+      own.schema.options.Number(option::kColumnsVersion) !=
+          newest.schema.options.Number(option::kColumnsVersion) ||
       (!pin->filters.empty() && newest.schema.ToJson()["fields"] != own.schema.ToJson()["fields"]))
     table.FailOutdated("altered");
   CheckWritable(newest, table.name());

@@ -1,6 +1,7 @@
 #include "table/paimon/write/modes.h"
 
 #include <set>
+#include <unordered_set>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -13,6 +14,13 @@ namespace {
 bool ChangesRows(const WriteMode& mode) {
   using enum WriteMode::Kind;
   return mode.kind == kDelete || mode.kind == kReplaceByKey || mode.kind == kRewrite;
+}
+
+Entries Without(Entries files, const Entries& others) {
+  std::unordered_set<std::string> identities;
+  for (const Entry* other : others) identities.insert(other->Identity());
+  std::erase_if(files, [&](const Entry* file) { return identities.contains(file->Identity()); });
+  return files;
 }
 
 void CheckCanDelete(const PaimonTable& table) {
@@ -46,6 +54,11 @@ void CheckMode(const PaimonTable& table, const WriteMode& mode) {
          "through it. Unset the option first, or use INSERT OVERWRITE.",
          table.name(), option::kFallbackBranch.key);
   }
+  if (mode.keeps_rows && table.layout().buckets > 0) {
+    Fail(ErrorCode::kUnsupported,
+         "{} keeps its rows in the order {}, so it cannot be sorted. Leave out the order.", table.name(),
+         table.layout().has_key() ? "of its primary key" : "in which each bucket got them");
+  }
   if (mode.kind == WriteMode::Kind::kReplaceByKey) CheckStoresRowsAsGiven(table);
   if (mode.kind == WriteMode::Kind::kDelete || mode.deleted_rows != nullptr) CheckCanDelete(table);
 }
@@ -77,6 +90,23 @@ RewrittenPartitions FindRewritten(const PaimonTable& table, const std::optional<
   }
   if (!names.empty()) table.FailOutdated("compacted or replaced files of");
   return found;
+}
+
+Rollback FindRollback(const PaimonTable& table, const std::optional<Snapshot>& head, const Snapshot& target,
+                      const PartitionChooser& choose) {
+  const Entries now = table.Files(head);
+  const Entries then = table.Files(target);
+  Rollback rollback{Without(now, then), Without(then, now)};
+  if (!choose) return rollback;
+  PartitionSet differing = table.PartitionsOf(rollback.removed);
+  differing.merge(table.PartitionsOf(rollback.restored));
+  const PartitionSet chosen = choose(differing);
+  rollback.is_whole = chosen.size() == differing.size();
+  for (Entries* files : {&rollback.removed, &rollback.restored})
+    std::erase_if(*files, [&](const Entry* file) {
+      return !chosen.contains(table.layout().PartitionOf(file->bucket));
+    });
+  return rollback;
 }
 
 }  // namespace lochan::paimon

@@ -22,4 +22,15 @@ struct RewrittenPartitions {
 RewrittenPartitions FindRewritten(const PaimonTable& table, const std::optional<Snapshot>& snapshot,
                                   const WriteMode& mode);
 
+/// What it takes to give the head the files of an older snapshot.
+struct Rollback {
+  Entries removed;
+  Entries restored;
+  bool is_whole = true;  ///< No partition that differs is left out.
+};
+
+/// `choose` may be empty, for all partitions.
+Rollback FindRollback(const PaimonTable& table, const std::optional<Snapshot>& head, const Snapshot& target,
+                      const PartitionChooser& choose);
+
 }  // namespace lochan::paimon

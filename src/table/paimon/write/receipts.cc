@@ -24,6 +24,10 @@ std::string UserOfCommitId(const PaimonTable& table) {
   return table.commit_id().empty() ? "" : std::string(kWithId) + table.commit_id();
 }
 
+std::string CommitIdOf(const Snapshot& snapshot) {
+  return snapshot.commit_user.starts_with(kWithId) ? snapshot.commit_user.substr(kWithId.size()) : "";
+}
+
 void WriteReceipt(const History& history, const Snapshot& snapshot) {
   if (snapshot.commit_user.starts_with(kWithId) && snapshot.commit_kind != Snapshot::kCompact)
     history.storage().Write(ReceiptOf(history, snapshot.commit_user.substr(kWithId.size())),

@@ -19,4 +19,7 @@ bool HasReceipt(const PaimonTable& table);
 /// The snapshot from `first` up to `head` that has the table's commit id, and is not a compaction.
 std::optional<Snapshot> FindCommit(const PaimonTable& table, std::int64_t first, const Snapshot& head);
 
+/// The commit id that a snapshot was made under, or nothing.
+std::string CommitIdOf(const Snapshot& snapshot);
+
 }  // namespace lochan::paimon

@@ -13,6 +13,7 @@
 #include "table/paimon/features.h"
 #include "table/paimon/maintain/compact.h"
 #include "table/paimon/maintain/expire.h"
+#include "table/paimon/maintain/optimize.h"
 #include "table/paimon/maintain/recover.h"
 #include "table/paimon/metadata/packed.h"
 #include "table/paimon/read/merge_engine.h"
@@ -21,6 +22,7 @@
 #include "table/paimon/write/modes.h"
 #include "table/paimon/write/receipts.h"
 #include "table/paimon/write/renumber.h"
+#include "table/paimon/write/replace.h"
 #include "table/paimon/write/stage.h"
 #include "table/paimon/write/watcher_reports.h"
 #include "table/write/marker_rule.h"
@@ -100,14 +102,30 @@ class PaimonWrite {
     return Conclude();
   }
 
-  void Drop(const std::vector<PartitionPattern>& patterns) && {
+  // Commits files that were staged for the table's new schema before that was stored.
+  WriteSummary RunStaged(std::vector<Entry> files, DataFiles& staged) && {
+    files_ = std::move(files);
+    try {
+      Timed(summary_.phases, "commit", [&] {
+        CompactOverwrite();
+        Commit(Replaced(table_, mode_, files_));
+      });
+    } catch (const std::exception&) {
+      if (CurrentError().code() != ErrorCode::kCommitUnknown) Undo();
+      throw;
+    }
+    staged.DeleteAllBut(summary_.landed_before ? std::vector<Entry>() : files_);
+    return Conclude();
+  }
+
+  std::optional<std::int64_t> Drop(const std::vector<PartitionPattern>& patterns) && {
     try {
       Commit(patterns);
     } catch (const std::exception&) {
       if (CurrentError().code() != ErrorCode::kCommitUnknown) Undo();
       throw;
     }
-    Conclude();
+    return Conclude().version;
   }
 
   // Runs the steps after the commit, for a write whose job died after it had published `snapshot`.
@@ -313,6 +331,10 @@ class PaimonWrite {
           pattern | std::views::transform([](const auto& value) { return *value; })));
     }
 
+    if (mode_.counts != nullptr) {
+      committer_.note().rows_added = mode_.counts->added();
+      committer_.note().rows_removed = mode_.counts->removed();
+    }
     markers_.emplace(table_, committer_, written_, marks_all_);
     std::int64_t first_attempt = 0;
     committer_.BeforePublishing([&](const Snapshot& next, const Entries& replaced) {
@@ -352,7 +374,7 @@ class PaimonWrite {
 
   void Summarize() {
     summary_.table = table_.name();
-    if (latest_) summary_.snapshot_id = latest_->id;
+    if (latest_) summary_.version = summary_.snapshot_id = latest_->id;
     for (const Partition& partition : written_) {
       if (!partition.empty()) summary_.partitions.push_back(table_.names().Display(partition));
     }
@@ -390,7 +412,17 @@ class PaimonWrite {
 }  // namespace
 
 WriteSummary PaimonTable::Write(const WriteMode& mode, RowSource* rows) const {
-  return PaimonWrite(*this, mode).Run(rows);
+  return mode.keeps_rows ? WriteSorted(*this, mode, *rows) : PaimonWrite(*this, mode).Run(rows);
+}
+
+WriteSummary CommitReplacement(const PaimonTable& table, std::vector<Entry> files, DataFiles& output) {
+  const WriteMode mode{kOverwrite, PartitionPattern(table.key_columns().size())};
+  return PaimonWrite(table, mode).RunStaged(std::move(files), output);
+}
+
+// A writer's heartbeat comes before its check of the schema. An empty snapshot makes it check again.
+void PaimonTable::FenceWriters() const {
+  if (JobLiveness(*this, nullptr).FindLiveJob()) Committer(*this).Fence();
 }
 
 void PaimonTable::CheckWrite(const WriteMode& mode) const {
@@ -465,11 +497,12 @@ std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSour
   return InOrder(*this, changes);
 }
 
-void PaimonTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
+std::optional<std::int64_t> PaimonTable::DropPartitions(const std::vector<PartitionPattern>& patterns) const {
   const std::vector<Partition> dropped =
       services().catalog.watcher ? Partitions(patterns) : std::vector<Partition>();
-  PaimonWrite(*this, {kTruncate}).Drop(patterns);
+  const std::optional<std::int64_t> version = PaimonWrite(*this, {kTruncate}).Drop(patterns);
   ReportDropped(*this, dropped);
+  return version;
 }
 
 }  // namespace lochan::paimon

@@ -1,0 +1,139 @@
+#include "sql/statements/replace_table.h"
+
+#include <arrow/api.h>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "schema/constraints.h"
+#include "sql/load.h"
+#include "table/lifecycle/new_schema.h"
+#include "table/results.h"
+
+namespace lochan {
+namespace {
+
+class NoRows final : public RowSource {
+ public:
+  std::shared_ptr<arrow::RecordBatch> Next() override { return nullptr; }
+};
+
+bool IsKeyColumn(const TableSchema& schema, const std::string& name) {
+  return std::ranges::contains(schema.partition_keys, name) ||
+         std::ranges::contains(schema.primary_keys, name);
+}
+
+// The history could not be read across a change of these.
+void CheckPlaceAndKeysStay(const statement::CreateTable& create, const WritableTable& table) {
+  const auto refuse = [&](std::string_view what, const std::string& has) {
+    Fail(ErrorCode::kUnsupported,
+         "CREATE OR REPLACE cannot change the {} of {}, which is {}. Leave that out; or create another "
+         "table, and "
+         "rename it.",
+         what, table.name(), has.empty() ? "none" : has);
+  };
+  const std::string format = table.definition().kind().FormatOf(table.definition());
+  if (!create.format.empty() && create.format != format) refuse("format", format);
+  if (create.location && NormalizeLocation(*create.location) != table.location())
+    refuse("location", table.location());
+  const auto differs = [](const std::vector<std::string>& given, const std::vector<std::string>& own) {
+    return !given.empty() && !std::ranges::equal(given, own, EqualsIgnoreCase);
+  };
+  const TableSchema& schema = table.schema();
+  if (differs(create.partition_keys, schema.partition_keys))
+    refuse("partition key", Join(schema.partition_keys, ", "));
+  if (differs(create.primary_keys, schema.primary_keys))
+    refuse("primary key", Join(schema.primary_keys, ", "));
+}
+
+// An earlier run with this commit id may have found no table, and created it.
+bool HasCreatedIt(Session& session, const TableDefinition& found) {
+  session.commit_ids().StartCreating(found.location);
+  try {
+    return session.OpenWritable(found)->HasLanded();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kAlreadyExists) throw;
+    return false;  // Another statement of the script created it.
+  }
+}
+
+}  // namespace
+
+TableSchema WithColumns(const WritableTable& table, const std::vector<Field>& columns) {
+  CheckDistinctNames(columns);
+  TableSchema schema = table.schema();
+  const auto spelled = [](DataType type) {
+    type.nullable = true;
+    return type.ToString();
+  };
+  for (const Field& old : table.schema().fields) {
+    const int column = FindField(columns, old.name);
+    if (column < 0 && IsKeyColumn(schema, old.name)) {
+      Fail(ErrorCode::kUnsupported,
+           "CREATE OR REPLACE cannot drop '{}', which is part of a key of {}. Select it too.", old.name,
+           table.name());
+    }
+    const bool stays =
+        column >= 0 &&
+        (IsKeyColumn(schema, old.name) ||
+         (columns[column].name == old.name && spelled(columns[column].type) == spelled(old.type)));
+    if (!stays) table.definition().kind().DropColumn(schema, old.name);
+  }
+  std::vector<Field> fields;
+  for (const Field& column : columns) {
+    const int kept = FindField(schema.fields, column.name);
+    // The type is spelled and read again, which leaves out the ids of its fields.
+    fields.push_back(kept >= 0 ? schema.fields[kept]
+                               : Field{column.name, ParseType(column.type.ToString()), column.comment});
+    CheckStorable(fields.back(), schema.TimeDigitsOf(fields.back()));
+  }
+  schema.fields = std::move(fields);
+  schema.AssignFieldIds();
+  return schema;
+}
+
+Result ReplaceWith(Session& session, const WritableTable& table, const TableSchema& schema, RowSource& rows) {
+  session.constraints().Validate({.name = table.definition().name, .schema = schema});
+  if (!session.dry_run())
+    return {.write = table.definition().kind().Replace(session.host(), table, schema, rows)};
+  std::int64_t count = 0;
+  while (const std::shared_ptr<arrow::RecordBatch> batch = rows.Next()) {
+    session.constraints().Check({.name = table.definition().name, .schema = schema}, {batch});
+    count += batch->num_rows();
+  }
+  return DryRunResult(Format("replace all of {} by {} with the columns {}", table.name(),
+                             Counted(count, "row"), JoinSome(FieldNames(schema.fields), 20)));
+}
+
+Result ReplaceTable(Session& session, const statement::CreateTable& create, const TableDefinition& found) {
+  RequireWritableKind(found);
+  if (HasCreatedIt(session, found)) return LandedBefore(found.name.ToString());
+  const std::shared_ptr<const WritableTable> table = session.OpenToWrite(create.table);
+  if (table->HasLanded()) return LandedBefore(table->name());
+  CheckPlaceAndKeysStay(create, *table);
+  session.RefuseSpentInputs();
+  if (create.query.has_value() == !create.columns.empty())
+    Fail(ErrorCode::kInvalidArgument,
+         "CREATE OR REPLACE takes either a list of columns or AS and a query. Give one.");
+
+  std::vector<Field> columns = create.columns;
+  const std::unique_ptr<RunningQuery> query =
+      create.query ? StartLoad(session, *create.query).query : nullptr;
+  for (const auto& field : query ? query->schema()->fields() : arrow::FieldVector())
+    columns.push_back({field->name(), FromArrow(*field->type())});
+  TableSchema schema = WithColumns(*table, columns);
+  for (const auto& [key, value] : create.properties) {
+    CheckTableProperty(key);
+    schema.options.Set(key, value);
+  }
+  if (!create.comment.empty()) schema.comment = create.comment;
+
+  std::vector<Field> fields = schema.fields;
+  for (Field& field : fields) {
+    if (table->HasUtcClockIn(field)) field.type.flavor = DataType::Flavor::kUtcClock;
+  }
+  const std::unique_ptr<RowSource> rows =
+      query ? query->RowsAs(std::move(fields)) : std::make_unique<NoRows>();
+  return ReplaceWith(session, *table, schema, *rows);
+}
+
+}  // namespace lochan

@@ -1,0 +1,86 @@
+#include <ranges>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/history/erasure.h"
+#include "table/paimon/features.h"
+#include "table/paimon/maintain/compact.h"
+#include "table/paimon/maintain/expire.h"
+#include "table/paimon/maintain/tags.h"
+#include "table/paimon/write/conflicts.h"
+
+namespace lochan::paimon {
+namespace {
+
+// Adds a snapshot whose files and manifests hold nothing of a deleted row. In a table with a key, such a row
+// stays in an older file until a compaction merges that with the delete.
+Snapshot RewriteWithoutDeletedRows(const PaimonTable& table) {
+  Committer committer(table);
+  committer.NoteCompactions();
+  try {
+    if (table.layout().has_key()) paimon::Compact(table, committer, {PartitionPattern()}, Compaction::kFull);
+    return committer.PurgeManifests().snapshot.value();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kConflict) table.services().pins->outdated = true;
+    throw;
+  }
+}
+
+void NoteWhatHoldsOldSnapshots(const PaimonTable& table, std::int64_t first_clean, Erasure& erasure) {
+  const History& history = table.history();
+  for (const auto& [name, tagged] : history.Tags()) {
+    if (tagged.id < first_clean)
+      erasure.Remains(Format("the tag {}; delete it with CALL sys.delete_tag", Excerpt(name)));
+  }
+  for (const std::string& branch : history.Branches())
+    erasure.Remains(Format("the branch {}; delete it with Flink or Spark", Excerpt(branch)));
+  if (const std::int64_t earliest = history.Earliest().value().id; earliest < first_clean) {
+    erasure.Remains(
+        Format("snapshot {}, which a streaming reader in {}/consumer has yet to read; let it catch up",
+               earliest, table.location()));
+  }
+}
+
+}  // namespace
+
+std::int64_t PaimonTable::Vacuum(const VacuumRequest& request) const {
+  if (branch())
+    Fail(ErrorCode::kUnsupported,
+         "lochan expires only the snapshots of the main branch. Use Flink or Spark.");
+  CheckWritable(stored_, name());
+  Retention retention = Retention::Of(*this);
+  retention.limit = INT64_MAX;
+  if (request.retain) retention = {1, INT64_MAX, NowMillis() - request.retain->count(), INT64_MAX};
+  if (request.erases()) retention.max_count = 1;
+  std::optional<Snapshot> latest = Current();
+  if (services().dry_run)
+    return latest ? FindExpiry(*this, *latest, retention).count() + (request.erases() ? 1 : 0) : 0;
+
+  std::optional<Erasure> erasure;
+  if (request.erases()) erasure.emplace(*this);
+  Recover({});
+  latest = Current();
+  if (erasure && latest) {
+    CheckHasNoIndex(*this, *latest);
+    latest = RewriteWithoutDeletedRows(*this);
+  }
+
+  // The heartbeat keeps the table from being dropped and made anew meanwhile.
+  std::optional<Job> job(std::in_place, *this);
+  job->AwaitFirstHeartbeat();
+  CheckDefinition();
+  CheckIsSameTable(*this);
+  const std::int64_t expired = latest ? ExpireSnapshots(*this, *latest, retention) : 0;
+  if (!erasure) return expired;
+
+  if (latest) {
+    DeleteObsoleteGuards(*this);
+    NoteWhatHoldsOldSnapshots(*this, latest->id, *erasure);
+  }
+  job.reset();
+  erasure->DeleteOldVersions({location()});
+  erasure->Finish();
+  return expired;
+}
+
+}  // namespace lochan::paimon
