@@ -8,6 +8,9 @@
 
 namespace lochan {
 
+/// How the message of a query that needs more than its share of `memory-limit` starts.
+inline constexpr std::string_view kOutOfMemory = "The query ran out of memory";
+
 /// A running query. Its rows can be taken once, and only until the engine starts another.
 class RunningQuery {
  public:

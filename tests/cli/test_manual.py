@@ -12,7 +12,9 @@ def test_the_readme(tmp_path):
     assert re.search(r"2026-05-02 +2\n", run_blocks("README.md", tmp_path))
 
 
-@pytest.mark.parametrize("page", ["docs/producer-and-consumer.md", "docs/paimon.md", "docs/rest-catalog.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/producer-and-consumer.md", "docs/fix-a-mistake.md", "docs/paimon.md", "docs/rest-catalog.md"]
+)
 def test_a_page_prints_what_it_says(page, tmp_path):
     assert run_blocks(page, tmp_path) == promised(page)
 

@@ -40,6 +40,9 @@ class HookedStorage final : public ForwardingStorage {
   void Delete(const std::string& path) override {
     Do("delete", path, [&] { local_->Delete(path); });
   }
+  void MoveAside(const std::string& from, const std::string& to) override {
+    Do("delete", from, [&] { local_->MoveAside(from, to); });
+  }
   void Publish(const StagedFile& file) override {
     Do("publish", file.path, [&] { local_->Publish(file); });
   }

@@ -141,7 +141,9 @@ TEST_F(PaimonCommit, EachEntryPointHoldsTheLockFromReadingTheHeadToPublishing) {
   const std::vector<std::pair<std::function<Committed()>, Ids>> calls = {
       {[&] { return committer.ReplaceManifests(table->history().Find(2).value(), manifests, {}, 1); }, {1}},
       {[&] { return committer.Overwrite({}, {{}}); }, {}},
-      {[&] { return committer.RollBackAsLatest(table->history().Find(2).value(), [](auto, auto&) {}); },
+      {[&] {
+         return committer.RollBackAsLatest(table->history().Find(2).value(), nullptr, [](auto, auto&) {});
+       },
        {1, 2}},
       {[&] {
          Other("INSERT INTO t VALUES (3)");

@@ -40,9 +40,11 @@ ChangeQuery::ChangeQuery(Session& session, RowChange& change, std::string alias,
       target_(change.Target(unit)),
       alias_(std::move(alias)),
       columns_{{"branch", {TypeKind::kInt}}, {"conflict"}} {
-  session.AddQueryTable(kTargetName, target_);
+  UseWholeTarget();
   for (const Field& field : table_.schema().fields) hints_.known_names.insert(LooseName(field.name));
 }
+
+void ChangeQuery::UseWholeTarget() const { session_.AddQueryTable(kTargetName, target_); }
 
 std::string ChangeQuery::Target() const { return Format("{} AS {}", kTargetName, DoubleQuoted(alias_)); }
 
@@ -184,6 +186,7 @@ void ChangeQuery::RefuseTakenKeys(const RowChange::MovedRows& rows) const {
   std::ranges::transform(names, names.begin(), DoubleQuoted);
   const std::string keys = Join(names, ", ");
   const TableName& name = table_.definition().name;
+  UseWholeTarget();
   session_.AddQueryTable("_lochan_before", TableOfSpool(name, rows.before));
   session_.AddQueryTable("_lochan_after", TableOfSpool(name, rows.after));
   session_.AddQueryTable("_lochan_others", TableOfSpool(name, rows.others));
@@ -254,15 +257,49 @@ ChangedRows ChangeQuery::RowsOf(const Branch& branch, const arrow::RecordBatch& 
   return changed;
 }
 
-std::unique_ptr<RunningQuery> ChangeQuery::Bind(const QueryText& sql) {
+InputHints ChangeQuery::HintsWithNames() const {
+  InputHints hints = hints_;
+  const SqlBuilder sql = Sql();
+  for (const Token& token : TokensOf(sql.text())) {
+    if (token.is_name()) hints.known_names.insert(LooseName(token.Value()));
+  }
+  return hints;
+}
+
+// It goes by the query's words. A name counts unless it has another table's alias before it. The table's
+// alias alone stands for its whole row, and so may COLUMNS and a `*` after it.
+std::vector<Field> ChangeQuery::ColumnsRead() const {
+  const std::vector<Field>& fields = table_.schema().fields;
+  const SqlBuilder sql = Sql();
+  const std::vector<Token> tokens = TokensOf(sql.text());
+  const auto is_alias = [&](const Token& token) {
+    return token.is_name() && EqualsIgnoreCase(token.Value(), alias_);
+  };
+  std::set<int> named;
+  bool reads_all = false;
+  const auto is = [&](std::size_t i, std::string_view word) {
+    return i < tokens.size() && tokens[i].Is(word);
+  };
+  for (std::size_t i = 2; i < tokens.size(); ++i) {
+    if (tokens[i].is_name() && (!tokens[i - 1].Is(".") || is_alias(tokens[i - 2])))
+      named.insert(FindField(fields, tokens[i].Value()));
+    reads_all = reads_all || tokens[i].Is("COLUMNS") ||
+                (is_alias(tokens[i]) && !tokens[i - 1].Is("AS") && (!is(i + 1, ".") || is(i + 2, "*")));
+  }
+  std::vector<Field> read;
+  for (int column = 0; column < std::ssize(fields); ++column) {
+    if (reads_all || named.contains(column)) read.push_back(fields[column]);
+  }
+  if (const std::optional<Field> hidden = target_->hidden_column()) read.push_back(*hidden);
+  return read;
+}
+
+std::unique_ptr<RunningQuery> ChangeQuery::Bind(const QueryText& sql, const Table& target) {
   std::vector<Field> targets = columns_;
   for (std::size_t i = 0; i < targets.size(); ++i) targets[i].name = Format("_lochan_{}", i);
-  for (const Token& token : TokensOf(sql)) {
-    if (token.is_name()) hints_.known_names.insert(LooseName(token.Value()));
-  }
   std::unique_ptr<RunningQuery> query;
   try {
-    query = StartLoad(session_, sql, targets, hints_).query;
+    query = StartLoad(session_, sql, targets, HintsWithNames()).query;
   } catch (const Error& error) {
     if (!std::string_view(error.what()).contains(Format("\"{}\" must appear in the GROUP BY", kRowIdColumn)))
       throw;
@@ -270,7 +307,7 @@ std::unique_ptr<RunningQuery> ChangeQuery::Bind(const QueryText& sql) {
          "A row's new value cannot be an aggregate. Put the aggregate in a subquery.");
   }
   for (const ColumnFlow::Origin& origin : session_.engine().last_flow().rounded) {
-    if (origin.table != target_.get()) continue;
+    if (origin.table != &target) continue;
     Fail(ErrorCode::kInvalidArgument,
          "Column '{}' of {} is text, and is compared with a number, so '012' would count as 12. Put the "
          "number in quotes, or cast one side.",
@@ -279,9 +316,12 @@ std::unique_ptr<RunningQuery> ChangeQuery::Bind(const QueryText& sql) {
   return query;
 }
 
-ChangeSource ChangeQuery::Start() {
+ChangeSource ChangeQuery::Start() { return StartOn(target_); }
+
+ChangeSource ChangeQuery::StartOn(const std::shared_ptr<const Table>& target) {
+  session_.AddQueryTable(kTargetName, target);
   const SqlBuilder sql = Sql();
-  const std::shared_ptr<RunningQuery> query = Bind(sql.text());
+  const std::shared_ptr<RunningQuery> query = Bind(sql.text(), *target);
   const std::shared_ptr<RowSource> rows = query->RowsAs(columns_);
 
   // A batch can hold the rows of several branches, one run after another.

@@ -45,7 +45,19 @@ class ChangeQuery {
 
   const InputHints& hints() const { return hints_; }
 
+  /// The same, with every name that the query has.
+  InputHints HintsWithNames() const;
+
+  /// The table's columns that the query may read, with any hidden one.
+  std::vector<Field> ColumnsRead() const;
+
   RowChange::Actions actions() const;
+
+  /// Has Target() stand for the table again, after another query has used that name.
+  void UseWholeTarget() const;
+
+  /// As Start(), but on some of the table's rows, which need only have ColumnsRead().
+  ChangeSource StartOn(const std::shared_ptr<const Table>& target);
 
   /// Starts the query. The result must not outlive this.
   ChangeSource Start();
@@ -63,7 +75,7 @@ class ChangeQuery {
   /// Has a column of a CSV or JSON file read as the type of that column of the table, unless it has one
   /// already.
   void ReadAs(std::string_view name, int column);
-  std::unique_ptr<RunningQuery> Bind(const QueryText& sql);
+  std::unique_ptr<RunningQuery> Bind(const QueryText& sql, const Table& target);
   int OldValue(Branch& branch, int column);
   int NewValue(Branch& branch, int column, SqlBuilder value);
   std::map<int, SqlBuilder> ValuesOf(const statement::RowAction& action, const std::string& source);

@@ -60,15 +60,6 @@ class KeyValues {
   std::set<Value, Less> values_;
 };
 
-// Whether the two compare without a conversion that could make different values equal.
-bool ComparesAsItIs(const DataType& key, const arrow::Field& source) {
-  if (key.flavor != DataType::Flavor{}) return false;
-  const arrow::Type::type own = ToArrowSchema({{"", key}})->field(0)->type()->id();
-  const arrow::Type::type other = source.type()->id();
-  if (arrow::is_signed_integer(own) && key.kind != TypeKind::kTime) return arrow::is_signed_integer(other);
-  return own == other && (key.is_text() || key.kind == TypeKind::kDate);
-}
-
 // The engine knows of clocks and random numbers, but not that such a query may choose other rows each time.
 bool MayChooseRows(const QueryText& source) {
   return std::ranges::any_of(TokensOf(source), [](const Token& token) {
@@ -76,10 +67,18 @@ bool MayChooseRows(const QueryText& source) {
   });
 }
 
-// The pairs of columns that ON equates, whatever else it says: the table's position, and the source's name.
-std::vector<std::pair<int, std::string>> EquatedColumns(const WritableTable& table,
-                                                        const statement::Merge& merge) {
-  const std::vector<Token> all = TokensOf(merge.on);
+}  // namespace
+
+bool ComparesAsItIs(const DataType& key, const RunningQuery& source, int column) {
+  if (key.flavor != DataType::Flavor{} || !source.has_plain_type(column)) return false;
+  const arrow::Type::type own = ToArrowSchema({{"", key}})->field(0)->type()->id();
+  const arrow::Type::type other = source.schema()->field(column)->type()->id();
+  if (arrow::is_signed_integer(own) && key.kind != TypeKind::kTime) return arrow::is_signed_integer(other);
+  return own == other && (key.is_text() || key.kind == TypeKind::kDate);
+}
+
+std::vector<std::pair<int, std::string>> EquatedColumns(const WritableTable& table, const ChangeJoin& join) {
+  const std::vector<Token> all = TokensOf(join.on);
   std::span<const Token> tokens = all;
   const auto count = [&](std::string_view word) {
     return std::ranges::count_if(tokens, [&](const Token& token) { return token.Is(word); });
@@ -111,23 +110,21 @@ std::vector<std::pair<int, std::string>> EquatedColumns(const WritableTable& tab
       continue;
     for (const auto [own, other] : {std::pair(0, 4), std::pair(4, 0)}) {
       const int column = FindField(table.schema().fields, t[own + 2].Value());
-      if (column >= 0 && EqualsIgnoreCase(t[own].Value(), merge.target.alias) &&
-          EqualsIgnoreCase(t[other].Value(), merge.source_alias))
+      if (column >= 0 && EqualsIgnoreCase(t[own].Value(), join.target_alias) &&
+          EqualsIgnoreCase(t[other].Value(), join.source_alias))
         pairs.emplace_back(column, t[other + 2].Value());
     }
   }
   return pairs;
 }
 
-}  // namespace
-
-SourceKeys FindSourceKeys(Session& session, const WritableTable& table, const statement::Merge& merge,
+SourceKeys FindSourceKeys(Session& session, const WritableTable& table, const ChangeJoin& join,
                           const InputHints& hints) {
-  const std::vector<std::pair<int, std::string>> pairs = EquatedColumns(table, merge);
-  if (pairs.empty() || MayChooseRows(merge.source)) return {};
+  const std::vector<std::pair<int, std::string>> pairs = EquatedColumns(table, join);
+  if (pairs.empty() || MayChooseRows(join.source)) return {};
   std::vector<std::string> names;
   for (const auto& [column, name] : pairs) names.push_back(DoubleQuoted(name));
-  const SqlBuilder sql = SqlBuilder(Format("SELECT DISTINCT {} FROM ", Join(names, ", "))) << merge.source;
+  const SqlBuilder sql = SqlBuilder(Format("SELECT {} FROM ", Join(names, ", "))) << join.source;
   std::unique_ptr<RunningQuery> query;
   try {
     query = LookAhead(session, sql.text(), hints);
@@ -140,11 +137,13 @@ SourceKeys FindSourceKeys(Session& session, const WritableTable& table, const st
   const std::vector<Field>& fields = table.schema().fields;
   std::map<int, KeyValues> keys;
   for (int i = 0; i < std::ssize(pairs); ++i) {
-    if (query->has_plain_type(i) && ComparesAsItIs(fields[pairs[i].first].type, *query->schema()->field(i)))
-      keys[i];
+    if (ComparesAsItIs(fields[pairs[i].first].type, *query, i)) keys[i];
   }
+  if (keys.empty()) return {};
+  std::int64_t row_count = 0;
   const std::unique_ptr<RowSource> rows = query->Rows();
-  while (const std::shared_ptr<arrow::RecordBatch> batch = keys.empty() ? nullptr : rows->Next()) {
+  while (const std::shared_ptr<arrow::RecordBatch> batch = rows->Next()) {
+    row_count += batch->num_rows();
     for (auto& [i, values] : keys) {
       const std::shared_ptr<arrow::Array> column = batch->column(i);
       for (std::int64_t row = 0; row < batch->num_rows(); ++row) values.Add(ValueAt(*column, row));
@@ -157,15 +156,16 @@ SourceKeys FindSourceKeys(Session& session, const WritableTable& table, const st
     const Field& field = fields[pairs[i].first];
     if (!values.has_literals(field.type)) continue;
     of_target.push_back(
-        values.Condition(DoubleQuoted(merge.target.alias) + "." + DoubleQuoted(field.name), field.type));
+        values.Condition(DoubleQuoted(join.target_alias) + "." + DoubleQuoted(field.name), field.type));
     of_source.push_back(values.Condition(names[i], field.type));
   }
-  if (of_target.empty()) return {};
+  if (of_target.empty()) return {.row_count = row_count};
   return {Join(of_target, " AND "),
-          Format("CASE WHEN ({}) IS FALSE THEN error('The source of the MERGE gave other rows when it was "
+          Format("CASE WHEN ({}) IS FALSE THEN error('The source gave other rows when it was "
                  "read again. Run the statement again; if the source is not meant to be stable, store it in "
                  "a table first.') ELSE true END",
-                 Join(of_source, " AND "))};
+                 Join(of_source, " AND ")),
+          row_count};
 }
 
 }  // namespace lochan

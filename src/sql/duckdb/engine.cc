@@ -239,7 +239,7 @@ void Bridge::Throw(const duckdb::ErrorData& error, const std::function<std::stri
     throw Error(*missing_table);
   std::string message = error.RawMessage().substr(0, error.RawMessage().find("\n\nLINE "));
   if (error.Type() == Type::OUT_OF_MEMORY) {
-    Fail(ErrorCode::kIo, "The query ran out of memory: {}. Raise memory-limit, or SET threads = 1.",
+    Fail(ErrorCode::kIo, "{}: {}. Raise memory-limit, or SET threads = 1.", kOutOfMemory,
          Split(message, '\n')[0]);
   }
   if (error.Type() == Type::PARSER && message.starts_with("syntax")) message[0] = 'S';

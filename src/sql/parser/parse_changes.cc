@@ -133,12 +133,15 @@ Merge::Clause ParseClause(SqlCursor& cursor, const statement::Target& target) {
   return clause;
 }
 
+// The token that joins a second source to the first, or null.
+const Token* FindJoin(const Stretch& sources) {
+  const auto found =
+      std::ranges::find_if(sources.outer, [](const Token& token) { return IsOneOf(token, {"JOIN", ","}); });
+  return found != sources.outer.end() ? &*found : nullptr;
+}
+
 // The name by which the statement knows its source: the alias, or else that of the table or the file.
-std::string AliasOfSource(const SqlCursor& cursor, std::span<const Token> outer) {
-  for (const Token& token : outer) {
-    if (IsOneOf(token, {"JOIN", ","}))
-      cursor.FailAt(token, "MERGE has one source; put a join in brackets, as (SELECT ...) AS s");
-  }
+std::string AliasOfSource(std::span<const Token> outer) {
   // An alias can have a list of columns after it.
   if (outer.size() > 2 && outer.back().Is("(") && !outer[outer.size() - 3].Is("."))
     outer = outer.first(outer.size() - 1);
@@ -168,9 +171,10 @@ statement::Update ParseUpdate(SqlCursor& cursor) {
   update.action =
       ParseAssignments(cursor, update.target, {",", "FROM", "WHERE", "ORDER", "LIMIT", "RETURNING"});
   if (cursor.Accept("FROM")) {
-    update.from = TakeUntil(cursor, "a table",
-                            {"WHERE", "UNION", "EXCEPT", "INTERSECT", "GROUP", "ORDER", "LIMIT", "RETURNING"})
-                      .text;
+    const Stretch sources = TakeUntil(
+        cursor, "a table", {"WHERE", "UNION", "EXCEPT", "INTERSECT", "GROUP", "ORDER", "LIMIT", "RETURNING"});
+    update.from = sources.text;
+    if (FindJoin(sources) == nullptr) update.from_alias = AliasOfSource(sources.outer);
   }
   update.condition = ParseWhere(cursor);
   return update;
@@ -183,7 +187,9 @@ Merge ParseMerge(SqlCursor& cursor) {
   const Stretch source =
       TakeUntil(cursor, "a table, a file or a query in brackets", {"ON", "USING", "WHEN", "WHERE"});
   merge.source = source.text;
-  merge.source_alias = AliasOfSource(cursor, source.outer);
+  if (const Token* join = FindJoin(source))
+    cursor.FailAt(*join, "MERGE has one source; put a join in brackets, as (SELECT ...) AS s");
+  merge.source_alias = AliasOfSource(source.outer);
   cursor.Expect("ON");
   merge.on = TakeUntil(cursor, "a condition", {",", "WHEN"}).text;
   do {

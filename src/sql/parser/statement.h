@@ -70,6 +70,7 @@ struct Update {
   Target target;
   RowAction action;
   std::optional<QueryText> from;
+  std::optional<std::string> from_alias;  ///< Set if FROM has one source, and no join.
   std::optional<QueryText> condition;
 };
 

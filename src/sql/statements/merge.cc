@@ -1,7 +1,6 @@
 #include "base/errors.h"
 #include "base/text.h"
-#include "sql/change/change_query.h"
-#include "sql/change/source_keys.h"
+#include "sql/change/change_by_join.h"
 #include "sql/parser/query_translation.h"
 #include "sql/statements/execute.h"
 #include "table/results.h"
@@ -60,6 +59,19 @@ void AddConflicts(const statement::Merge& merge, ChangeQuery& query, const Sourc
                                                         << query.Identity() << " HAVING count(*) > 1");
 }
 
+void AddBranches(const statement::Merge& merge, ChangeQuery& query, const SqlBuilder& source,
+                 const SourceKeys& keys) {
+  // All the branches see the same rows of the source, which is read once for them.
+  query.With(SqlBuilder(Format("WITH {} AS MATERIALIZED (SELECT * FROM ", kSourceName))
+             << source << (keys.guard.empty() ? "" : " WHERE " + keys.guard) << ")\n");
+  for (std::size_t i = 0; i < merge.clauses.size(); ++i) {
+    query.Add(merge.clauses[i].action,
+              RowsThat(merge.clauses[i].match, merge, query, keys) << " WHERE " << ConditionOf(merge, i),
+              merge.source_alias);
+  }
+  AddConflicts(merge, query, keys);
+}
+
 }  // namespace
 
 Result Execute(Session& session, const statement::Merge& merge) {
@@ -69,28 +81,17 @@ Result Execute(Session& session, const statement::Merge& merge) {
     Fail(ErrorCode::kInvalidArgument,
          "The table and the source are both called {}. Give the source an alias, as in AS s.",
          merge.source_alias);
-  if (std::ranges::contains(merge.clauses, MergeMatch::kNotMatchedBySource, &statement::Merge::Clause::match))
-    session.RefuseSpentInputs();
-  session.SpoolInputs();
-  RowChange change(table);
-  ChangeQuery query(session, change, merge.target.alias);
-
-  query.NoteCondition(merge.on);
-  for (const statement::Merge::Clause& clause : merge.clauses) query.NoteCondition(clause.condition);
-
-  const SourceKeys keys = FindSourceKeys(session, *table, merge, query.hints());
-
-  // All the branches see the same rows of the source, which is read once for them.
-  SqlBuilder source(Format("WITH {} AS MATERIALIZED (SELECT * FROM ", kSourceName));
-  source << merge.source << (keys.guard.empty() ? "" : " WHERE " + keys.guard) << ")\n";
-  query.With(std::move(source));
-  for (std::size_t i = 0; i < merge.clauses.size(); ++i) {
-    query.Add(merge.clauses[i].action,
-              RowsThat(merge.clauses[i].match, merge, query, keys) << " WHERE " << ConditionOf(merge, i),
-              merge.source_alias);
+  JoinedChange change{.join = {merge.target.alias, merge.source, merge.source_alias, merge.on},
+                      .conditions = {merge.on},
+                      .reads_unmatched_rows = std::ranges::contains(
+                          merge.clauses, MergeMatch::kNotMatchedBySource, &statement::Merge::Clause::match),
+                      .build = std::bind_front(AddBranches, std::cref(merge))};
+  for (const statement::Merge::Clause& clause : merge.clauses) {
+    if (clause.condition) change.conditions.push_back(*clause.condition);
   }
-  AddConflicts(merge, query, keys);
-  return change.Apply(query.actions(), query.Start());
+  if (change.reads_unmatched_rows) session.RefuseSpentInputs();
+  session.SpoolInputs();
+  return ChangeByJoin(session, table, change);
 }
 
 }  // namespace lochan

@@ -33,13 +33,14 @@ std::string PolicyFor(const std::string& role, const std::string& directory, Rig
   const auto allow = [&](const std::vector<std::string>& actions, const std::string& resource) {
     statements.push_back({{"Effect", "Allow"}, {"Action", actions}, {"Resource", json::array({resource})}});
   };
-  allow({"s3:ListBucket"}, bucket);
+  allow({"s3:ListBucket", "s3:ListBucketVersions"}, bucket);
   statements.back()["Condition"]["StringLike"]["s3:prefix"] = json::array({key + "/*"});
-  allow({"s3:GetObject"}, Format("{}/{}/*", bucket, key));
+  allow({"s3:GetObject", "s3:GetObjectVersion"}, Format("{}/{}/*", bucket, key));
   // Some clients ask whether the directory is an object.
   allow({"s3:GetObject"}, Format("{}/{}", bucket, key));
   if (rights == Rights::kWrite) {
-    allow({"s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts"},
+    allow({"s3:PutObject", "s3:DeleteObject", "s3:DeleteObjectVersion", "s3:AbortMultipartUpload",
+           "s3:ListMultipartUploadParts"},
           Format("{}/{}/*", bucket, key));
     allow({"s3:ListBucketMultipartUploads"}, bucket);
   }

@@ -55,25 +55,28 @@ void Relocate(const PartitionDirectories::CheckLocation& check, std::string_view
 }
 
 // A custom location brings its files into the table. That is a commit, so that earlier versions are read
-// without them.
-void CommitRegistrations(const DirectoryTable& table, const std::vector<PartitionDirectory>& added) {
-  const auto plan = [&](const CommitLog& /*log*/, const LogState& /*state*/) -> std::optional<CommitRecord> {
-    std::vector<Partition> partitions;
-    for (const PartitionDirectory& directory : added) partitions.push_back(directory.values);
-    if (!RegisteredPartitions(table, PartitionSelector::Under(partitions)).empty())
-      table.FailOutdated("added a partition to");
-    CommitRecord record = CommitRecord::ForStatement(table);
-    for (const PartitionDirectory& directory : added) {
-      DirectoryChange& change =
-          record.changes.emplace_back(DirectoryChange::Of(directory, DirectoryChange::Data::kAdded));
-      change.registers = directory.custom_location;
-      change.statistics.emplace();
-    }
+// without them. The catalog may refuse a location, so it is asked before the commit is decided.
+void RegisterInCommit(const DirectoryTable& table, const std::vector<PartitionDirectory>& added,
+                      const std::vector<RegisteredPartition>& entries) {
+  CommitRecord record = CommitRecord::ForStatement(table);
+  for (const PartitionDirectory& directory : added)
+    record.changes.emplace_back(DirectoryChange::Of(directory, DirectoryChange::Data::kAdded)).registers =
+        directory.custom_location;
+  bool is_registered = false;
+  const auto plan = [&](const CommitLog& /*log*/, const LogState& /*state*/) {
+    table.registry()->Register(entries, PartitionRegistry::Statistics::kKeep);
+    is_registered = true;
     return record;
   };
   Job job(table);
   WriteSummary summary;
-  Commit(table, job, plan, summary);
+  try {
+    Commit(table, job, plan, summary);
+  } catch (const Error& error) {
+    if (!is_registered) throw;
+    table.context().Warn(
+        Format("{}\nThe partitions are added, but earlier versions may show their files too.", error.what()));
+  }
 }
 
 RowCounter CounterFor(const PartitionDirectories::CountRowsElsewhere& elsewhere) {
@@ -116,7 +119,7 @@ Result DirectoryTable::AddPartitions(const std::vector<NewPartition>& items, boo
   if (services().dry_run)
     return DryRunResult(Format("add {} to {}", Counted(std::ssize(added), "partition"), name()));
   if (std::ranges::any_of(added, &PartitionDirectory::custom_location)) {
-    CommitRegistrations(*this, added);
+    RegisterInCommit(*this, added, entries);
   } else {
     registry.Register(entries, PartitionRegistry::Statistics::kKeep);
   }

@@ -233,10 +233,8 @@ void Completion::CleanUp() {
     since_confirmed_ = asked;
   };
   const std::vector<std::pair<std::string, std::string>> renames(moves.begin(), moves.end());
-  // The renames all go into one directory, which the system locks for each. More threads would only wait
-  // there.
   ForEach(
-      context_, 1, renames.size(),
+      context_, width, renames.size(),
       [&](std::size_t i) {
         confirm();
         storage.MoveAside(renames[i].first, renames[i].second);
