@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.hive_fixtures import hive, hive_lake, hive_server  # noqa: F401
 from tests.support.paimon_helpers import Ours
-from tests.support.stores import Bucket, Disk
+from tests.support.stores import Bucket, Disk, VersionedBucket
 from tools import paimon_peers, servers
 from tools.catalog_server import READ_WRITE, catalog_server
 from tools.program import Lochan
@@ -111,6 +111,8 @@ def catalog(request, tmp_path):
 def store(request, tmp_path):
     """Local disk, unless the test is marked with one of the `on_` decorators of tests/support/helpers.py."""
     kind = getattr(request, "param", "disk")
+    if kind == "versioned":
+        return VersionedBucket(request.getfixturevalue("minio"))
     return Disk(tmp_path / "warehouse") if kind == "disk" else Bucket(request.getfixturevalue(kind))
 
 

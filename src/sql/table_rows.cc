@@ -66,7 +66,8 @@ std::vector<int> ColumnsNamed(const WritableTable& table, const std::vector<std:
   for (const int key : table.key_columns()) {
     if (!constants.contains(key) && !std::ranges::contains(columns, key)) {
       Fail(ErrorCode::kInvalidArgument,
-           "Nothing fills the partition key '{}' of {}. Select it, or give it in PARTITION.",
+           "Nothing fills the partition key '{}' of {}. Give it a value, as a column or in an INSERT's "
+           "PARTITION.",
            fields[key].name, table.name());
     }
   }

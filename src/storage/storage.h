@@ -122,8 +122,9 @@ class Storage {
   /// still leads to the same file afterwards. Neither directory is synced.
   virtual void MoveAside(const std::string& from, const std::string& to) = 0;
 
-  /// Whether the last small file that this process wrote to the bucket of `path` got a version id. A deleted
-  /// object then stays, as an old version. Does no I/O.
+  /// Whether the last small file that this process wrote to the bucket of `path` got a version id, and the
+  /// bucket lists its versions. A deleted object then stays, as an old version. The first call may make a
+  /// request.
   virtual bool KeepsVersions(const std::string& /*path*/) { return false; }
   /// The versions that are not current, without delete markers, of the objects whose paths start with
   /// `prefix`.

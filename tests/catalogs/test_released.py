@@ -5,6 +5,7 @@ import tarfile
 
 import pytest
 
+from tests.history.helpers import version_made
 from tests.support.outside_data import outside_data
 from tools.program import Lochan
 
@@ -28,6 +29,16 @@ def releases(request, tmp_path):
 def test_every_query_gives_the_rows_that_it_gave(releases):
     for lake, answers in releases:
         assert {query: [list(row) for row in lake.rows(query)] for query in answers} == answers
+
+
+def test_every_table_gains_a_history(releases):
+    for lake, answers in releases:
+        for table in lake.column("SHOW TABLES IN sales"):
+            version = version_made(lake, f"DELETE FROM sales.{table}")
+            query = f"SELECT * FROM sales.{table} ORDER BY ALL"
+            assert lake.rows(query) == []
+            lake.sql(f"RESTORE TABLE sales.{table} TO VERSION AS OF {version - 1}")
+            assert [list(row) for row in lake.rows(query)] == answers[query]
 
 
 def test_every_table_is_rewritten_from_itself_altered_and_dropped(releases):

@@ -3,11 +3,10 @@
 import duckdb
 import pytest
 
-from tests.change.helpers import FILL, ROWS, SHAPES, START, fill, merge
-from tests.support.crashes import crash_midway, shimmed
+from tests.change.helpers import FILL, ROWS, SHAPES, START, UPSERT, fill, merge
+from tests.support.crashes import crash_midway, expire_uploads, shimmed
 from tests.support.every_stop import KILLED
 from tests.support.helpers import MANAGED, T, data_files, markers, on_lab, parquet, unless_sanitized
-from tools import servers
 
 rewritten_shapes = pytest.mark.parametrize("shape", ["directory", "append"])
 SCRIPT = f"DELETE FROM t WHERE id = 2; UPDATE t SET d = 'c' WHERE id = 3; {merge("(1, 0, 'a'), (5, 5, 'b')")}"
@@ -16,11 +15,6 @@ CHANGED = [(1, 0, "a"), (3, 30, "c"), (4, 40, "b"), (5, 5, "b")]
 
 def files_read(lab):
     return {entry["key"] for entry in lab.log() if entry["op"] == "GetObject" and entry["key"].endswith(".parquet")}
-
-
-def expire_uploads(store):
-    for upload in store.client.list_multipart_uploads(Bucket=servers.BUCKET)["Uploads"]:
-        store.client.abort_multipart_upload(Bucket=servers.BUCKET, Key=upload["Key"], UploadId=upload["UploadId"])
 
 
 def test_only_a_file_with_a_changed_row_is_replaced(lake, store):
@@ -129,7 +123,8 @@ def test_the_old_rows_come_back_if_a_dead_writers_uploads_expire(lake, lab, stor
 
 
 @pytest.mark.parametrize("store", ["lab", "minio"], indirect=True)
-def test_no_copy_of_a_deleted_row_stays_on_an_object_store(lake, store):
+def test_without_history_no_copy_of_a_deleted_row_stays_on_an_object_store(lake, store):
+    lake.flags.append("-ohistory.retention=0")
     lake.sql(f"{SHAPES['directory']}; INSERT INTO t VALUES (1, 1, 'a b+é%'), (2, 2, 'a b+é%')")
     lake.sql("DELETE FROM t WHERE id = 1")
     assert lake.rows(ROWS) == [(2, 2, "a b+é%")]
@@ -138,13 +133,12 @@ def test_no_copy_of_a_deleted_row_stays_on_an_object_store(lake, store):
 
 @pytest.mark.exhaustive
 @unless_sanitized
-def test_a_merge_of_millions_of_rows_stays_near_the_memory_limit(lake):
-    rows = "SELECT i AS id, md5(i::STRING) AS text FROM range({}) r(i)"
+def test_a_merge_of_ten_times_the_memory_limit_stays_near_it(lake):
+    rows = "SELECT i AS id, repeat(md5(i::STRING), 20) AS text FROM range({}) r(i)"
     lake.sql(f"CREATE TABLE t USING parquet AS {rows.format(4_000_000)}")
-    upsert = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
-    done = lake.using("-omemory-limit=1gb").measure(
-        f"MERGE INTO t USING ({rows.format('2000000, 6000000')}) s ON t.id = s.id {upsert}"
+    done = lake.using("-omemory-limit=256mb").measure(
+        f"MERGE INTO t USING ({rows.format('2000000, 6000000')}) s ON t.id = s.id {UPSERT}"
     )
     assert "Inserted 2,000,000 rows and updated 2,000,000 rows" in done.stderr
-    assert done.peak_mib < 1280
+    assert done.peak_mib < 512
     assert lake.rows("SELECT count(*), count(DISTINCT id) FROM t") == [(6_000_000, 6_000_000)]

@@ -64,7 +64,7 @@ def test_a_script_can_come_from_standard_input(lake):
         ("CREATE TABLE u (a INT) USING avro", "no file format 'avro'"),
         ("CREATE TABLE u (a VARIANT) USING orc", "no type 'VARIANT'"),
         ("CREATE TABLE u (a BLOB) USING orc", "For binary values, use BYTES"),
-        ("ALTER TABLE t ALTER COLUMN v TYPE BIGINT", "cannot change a column's type"),
+        ("ALTER TABLE t ALTER COLUMN v TYPE SMALLINT", "widen"),
         ("CREATE TABLE u (a INT, A INT) USING orc", "Two columns are named"),
         ("CREATE TABLE u (a INT, PRIMARY KEY (a)) USING orc", "has no PRIMARY KEY"),
         ("CREATE TABLE u (a INT) USING orc PARTITIONED BY (a)", "Add a data column"),

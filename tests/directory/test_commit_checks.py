@@ -1,6 +1,7 @@
 """What a write checks before it deletes anything, and what a retry makes up for."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -41,9 +42,10 @@ def test_safety_costs_at_most_eight_round_trips(lake, with_sqlite, lab, marks):
     staged = max(entry["seq"] for entry in log if entry["op"] == "UploadPart")
     closed = max(entry["seq"] for entry in log if entry["key"].endswith(".closed"))
     own = [entry for entry in log if staged < entry["seq"] <= closed and "_lochan/" in entry["key"]]
-    assert len(own) == (8 if marks == "true" else 7)
-    # This one goes out beside a listing of the log.
-    assert len(lab.log("ListParts")) == 1
+    # The copies go out beside the staging, and the statement's text and ListParts beside a listing of the log.
+    in_turn = [entry for entry in own if not re.search("/kept/|/history/", entry["key"])]
+    assert len(in_turn) == (8 if marks == "true" else 7)
+    assert len(lab.log("ListParts")) == len([entry for entry in own if "/history/" in entry["key"]]) == 1
 
 
 @on_lab
@@ -74,6 +76,7 @@ def test_a_writer_that_took_a_pruned_number_takes_another(lake, lab, table):
 
 @on_lab
 def test_abandoning_keeps_old_files_that_nothing_replaces(lake, store, lab, table):
+    lake.flags.append("-ohistory.retention=0")
     lake.sql("INSERT INTO t VALUES (5, 'a')")
     kill(lab, held_at(lake, lab, "INSERT OVERWRITE t VALUES (1, 'a')", op="DeleteObjects", key="parquet"))
     store.delete(f"{T}/{data_files(store)[0]}")

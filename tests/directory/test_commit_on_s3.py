@@ -43,10 +43,12 @@ def test_requests_follow_the_floor_and_the_barriers(lake, lab, filled, dynamic):
     lake.using("-oheartbeat-lease=1h", "-o", f"dynamic-partition-overwrite={dynamic}").sql(overwrite(2500))
 
     ops = lab.call("stats")["ops"]
-    assert ops.pop("ListObjectsV2") <= 24
+    assert ops.pop("ListObjectsV2") <= 48
     assert ops == {
         "GetObject": 3,  # The definition: at the start, before the lock and before the decision.
-        "PutObject": 6,  # The heartbeat, the record, its decision and its close; and two that try create-only.
+        # The heartbeat, the record, its statement, decision and close; and two that try create-only.
+        "PutObject": 7,
+        "CopyObject": 2500,
         "DeleteObject": 1,
         "ListParts": 1,
         "CreateMultipartUpload": 2500,
@@ -56,7 +58,7 @@ def test_requests_follow_the_floor_and_the_barriers(lake, lab, filled, dynamic):
     }
     deletes = batches(lab)
     assert sorted(len(e["keys"]) for e in deletes) == [500, 1000, 1000]
-    assert max(e["end"] for e in lab.log("ListObjectsV2") + lab.log("UploadPart")) <= min(e["start"] for e in deletes)
+    assert max(e["end"] for e in lab.log("UploadPart") + lab.log("CopyObject")) <= min(e["start"] for e in deletes)
     assert max(e["end"] for e in deletes) <= min(e["start"] for e in lab.log(COMPLETE))
     assert totals(lake) == (2500, 2500)
 

@@ -214,7 +214,7 @@ def test_properties(any_lake):
         ("SET TBLPROPERTIES ('csv.mode' = 'permissive')", "is for csv tables"),
         ("ADD COLUMN V INT", "Two columns"),
         ("ADD COLUMN x INT NOT NULL", "Leave out NOT NULL"),
-        ("RENAME COLUMN v TO x", "RENAME COLUMN"),
+        ("RENAME COLUMN d TO x", "key"),
     ]:
         assert message in lake.fails(f"ALTER TABLE t {change}")
     assert lake.rows("DESCRIBE EXTENDED t") == before and "target-file-size" not in str(before)

@@ -105,6 +105,13 @@ def test_a_failed_job_publishes_nothing(flink, lake, store, at, fault):
 
 
 @pytest.mark.exhaustive
+def test_a_constraint_fails_the_job(flink, lake, at):
+    lake.sql(f"{DIRECTORY} ALTER TABLE t ADD CONSTRAINT small CHECK (v < 9)")
+    seen = flink.write_with_faults(at, 10, [], restart=False)
+    assert "small" in seen["failure"] and values(lake) == []
+
+
+@pytest.mark.exhaustive
 def test_an_abort_after_the_commit_deletes_nothing(flink, lake, at):
     lake.sql(DIRECTORY)
     seen = flink.write_with_faults(at, 10, ["after the commit"], restart=False)

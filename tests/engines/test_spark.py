@@ -9,8 +9,10 @@ import subprocess
 import sys
 from decimal import Decimal
 
+import duckdb
 import pytest
 
+from tests.change.helpers import EVERY_CHANGE, UPKEEP, fill
 from tests.support.helpers import T, create, data_files, markers, on_lab, parquet
 from tests.support.iceberg_builder import Builder, column
 from tests.support.manual import promised
@@ -98,6 +100,42 @@ def tasks(frame):
 
 def refused(words):
     return pytest.raises(Exception, match=re.escape(words))
+
+
+def test_sparks_own_reader_and_duckdb_agree_after_each_kind_of_change(spark, lake, store):
+    fill(lake)
+    for statement, ids in EVERY_CHANGE + UPKEEP:
+        lake.sql(statement)
+        expected = lake.rows("FROM t ORDER BY id")
+        assert [row[0] for row in expected] == ids
+        if ids:
+            directory = f"{store.url}/{T}"
+            assert sorted(map(tuple, spark.read.parquet(directory).collect())) == expected, statement
+            assert spark.read.option("recursiveFileLookup", "true").parquet(directory).count() == len(ids)
+            assert duckdb.sql(f"FROM '{directory}/**/*.parquet' ORDER BY id").fetchall() == expected, statement
+
+
+def test_sparks_own_reader_skips_only_the_right_pages(spark, lake, store):
+    columns = "range AS id, if(range // 20000 = 1, NULL, 'n' || range // 7) AS name, range % 3 = 0 AS flag"
+    lake.sql(f"CREATE TABLE t USING parquet AS SELECT {columns} FROM range(70000)")
+    table = spark.read.parquet(f"{store.url}/{T}")
+    for condition in [
+        "id IN (0, 19999, 20000, 69999)",
+        "name = 'n6000'",
+        "name IS NULL AND id % 5000 = 0",
+        "id > 69990 AND flag",
+    ]:
+        assert sorted(map(tuple, table.where(condition).collect())) == lake.rows(
+            f"FROM t WHERE {condition} ORDER BY id"
+        )
+
+
+@both_kinds
+def test_a_constraint_fails_the_job(spark, lake, kind):
+    lake.sql(by_p(kind) + "ALTER TABLE t ADD CONSTRAINT small CHECK (id < 39)")
+    with refused("small"):
+        save(forty(spark))
+    assert stored(lake) == []
 
 
 @on_disk_and_minio

@@ -186,7 +186,7 @@ def test_time_travel(lake, root, history, source, expected):
         ("FROM t VERSION AS OF 9", "no snapshot 9"),
         ("FROM t VERSION AS OF 'nope'", "a tag (first) or a branch (audit, main)"),
         ("FROM t TIMESTAMP AS OF '2020-01-01'", "history starts at 2026-01-01T00:00:01Z"),
-        ("FROM t VERSION AS OF x", "expected a snapshot's id"),
+        ("FROM t VERSION AS OF x", "expected a version's number"),
         ("FROM iceberg_scan('{}', tag => 'audit')", "no tag 'audit'"),
         ("FROM iceberg_scan('{}', tag => 'first', snapshot_id => 1)", "at most one"),
         ("FROM iceberg_scan('{}/data')", "not an Iceberg table"),
@@ -194,7 +194,6 @@ def test_time_travel(lake, root, history, source, expected):
         ("TRUNCATE TABLE t", "can only query"),
         ("ALTER TABLE t ADD COLUMN x INT", "can only query"),
         ("CREATE TABLE u (a INT) USING iceberg", "does not make them"),
-        ("CREATE TABLE u USING parquet AS SELECT 1 AS a; FROM u VERSION AS OF 1", "keeps no history"),
     ],
 )
 def test_refusals(lake, root, history, statement, message):

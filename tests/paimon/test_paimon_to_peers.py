@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.change.helpers import EVERY_CHANGE, UPKEEP, fill
 from tests.support.crashes import finish, shimmed
 from tests.support.paimon_helpers import (
     CHANGES,
@@ -113,6 +114,16 @@ def test_keys_get_the_bucket_and_order_that_java_gives_them(ours, readers, table
     table.compact()
     ours.write([each | {"v": 4} for each in keys])
     assert_all_read(ours, readers, [row | {"v": 4} for row in before], "after lochan's update")
+
+
+@pytest.mark.parametrize("shape", ["append", "keyed"])
+def test_java_reads_the_table_after_each_kind_of_change(ours, table, shape):
+    fill(ours.lake, shape)
+    for statement, ids in EVERY_CHANGE + UPKEEP:
+        ours.lake.sql(statement)
+        assert sorted(row["id"] for row in ours.assert_reads_as(table)) == ids, statement
+    table.compact()
+    assert len(ours.assert_reads_as(table)) == 3
 
 
 def test_an_append_table_with_buckets(ours, readers, twin, store, rng):

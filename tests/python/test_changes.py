@@ -1,9 +1,12 @@
 """Deleting, updating and merging from Python."""
 
+from datetime import timedelta
+
 import lochan
 import pytest
 
 from tests.python.helpers import both_kinds, frame, make_table, rows_of
+from tests.support.helpers import on_lab
 
 
 @both_kinds
@@ -15,6 +18,49 @@ def test_delete_update_and_merge(py, using):
     summary = table.merge(frame((2, "c"), (4, "c")).to_reader(), on="v", not_matched_by_source="delete")
     assert (summary.inserted_rows, summary.updated_rows, summary.deleted_rows) == (1, 1, 1)
     assert rows_of(table.scan()) == [(2, "c"), (4, "c")]
+
+
+@both_kinds
+def test_history_restore_optimize_and_vacuum(py, using):
+    table = make_table(py, using)
+    table.append(frame((1, "a")))
+    good = table.append(frame((2, "a"))).version
+    table.overwrite(frame((9, "a")))
+    assert table.history()["version"].to_pylist() == [3, 2, 1]
+    table.restore(good, where="d = 'a'")
+    assert table.optimize(order_by="v").files == 1
+    assert rows_of(table.scan()) == [(1, "a"), (2, "a")]
+    table.vacuum(timedelta(0))
+    with pytest.raises(lochan.Error, match="oldest"):
+        table.restore(good)
+
+
+@both_kinds
+def test_a_constraint_checks_frames_and_workers(py, using):
+    table = make_table(py, using)
+    py.sql("ALTER TABLE t ADD CONSTRAINT positive CHECK (v > 0)")
+    with pytest.raises(lochan.Error, match="positive"):
+        table.append(frame((1, "a"), (-1, "b")))
+    with pytest.raises(lochan.Error, match="positive"):
+        py.stage(table.begin_append(), frame((-1, "b")), task=0)
+    assert rows_of(table.scan()) == []
+
+
+@on_lab
+def test_the_workers_of_an_overwrite_copy_each_old_file_once(py, lab):
+    table = make_table(py)
+    table.append(frame((0, "a"), (0, "b")))
+    write = table.begin_overwrite()
+    staged = [py.stage(write, frame((1, "a"), (1, "b")), task=task) for task in range(3)]
+    assert len(lab.log("CopyObject")) == 2
+    py.commit(write, staged)
+    assert len(lab.log("CopyObject")) == 2
+    assert rows_of(py.sql("FROM t VERSION AS OF 1")) == [(0, "a"), (0, "b")]
+
+
+def test_a_merge_names_the_column_that_its_frame_lacks(py):
+    with pytest.raises(lochan.Error, match="The source has no column 'd'"):
+        make_table(py).merge(frame((1, "a")).drop_columns("d"), on="v")
 
 
 def test_a_stream_that_was_read_already_deletes_nothing(py):

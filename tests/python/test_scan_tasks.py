@@ -90,11 +90,13 @@ def test_a_worker_lists_nothing_and_needs_no_catalog(py, lab, s3_options):
     assert [entry["op"] for entry in lab.log()] == ["GetObject"]
 
 
-def test_a_task_of_replaced_files_fails_and_is_never_empty(py):
+def test_a_task_of_replaced_files_reads_the_kept_ones_or_fails_and_is_never_empty(py):
     t = make_table(py)
     t.append(frame((1, "a")))
     (task,) = t.scan().tasks()
     t.overwrite(frame((2, "a")))
+    assert rows_of(py.read(task)) == [(1, "a")]
+    py.sql("VACUUM t RETAIN 0 HOURS")
     with pytest.raises(lochan.StaleReadError):
         py.read(task).to_arrow()
 

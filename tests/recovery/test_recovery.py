@@ -112,7 +112,7 @@ def test_a_retry_after_a_crash_does_not_append_twice(lake, lab, unlocked):
     ("damage", "message"),
     [
         (lambda record: record[: len(record) // 2], "commit"),
-        (lambda record: record.replace(b'"version":1', b'"version":3'), "version 3"),
+        (lambda record: record.replace(b'"version":2', b'"version":3'), "version 3"),
         (lambda record: record.replace(b"data-", b"../../../data-"), "commit"),
     ],
     ids=["cut", "newer", "outside"],
@@ -128,7 +128,8 @@ def test_a_record_that_cannot_be_trusted_stops_recovery(lake, store, lab, unlock
 
 
 @on_lab
-def test_a_commit_whose_upload_is_gone_can_be_abandoned(lake, store, lab, unlocked):
+def test_a_commit_that_kept_no_files_and_whose_upload_is_gone_can_be_abandoned(lake, store, lab, unlocked):
+    lake.flags.append("-ohistory.retention=0")
     crash_midway(lake, lab)
     for key, upload in lab.uploads():
         store.client.abort_multipart_upload(Bucket=store.url.split("/")[2], Key=key, UploadId=upload)
@@ -167,6 +168,7 @@ def test_a_commit_that_another_tool_got_into_blocks_only_its_partitions_until_th
     ids=["listing", "reading"],
 )
 def test_a_reader_starts_again_if_its_files_go_before_its_first_row(lake, lab, unlocked, rule, query):
+    lake.flags.append("-ohistory.retention=0")
     reader = held_at(lake, lab, query, **rule)
     lake.sql(OVERWRITE)
     lab.heal()

@@ -8,8 +8,16 @@ from functools import partial
 
 import pytest
 
-from tests.support.crashes import BOTH, NEW, OVERWRITE, fill, finish, shimmed
-from tests.support.every_stop import BEFORE, KILLED, WRITES, Scene, stop_recovery_everywhere, stop_write_everywhere
+from tests.support.crashes import BOTH, NEW, OVERWRITE, finish, shimmed
+from tests.support.every_stop import (
+    BEFORE,
+    KILLED,
+    WRITES,
+    Scene,
+    fill_twice,
+    stop_recovery_everywhere,
+    stop_write_everywhere,
+)
 from tests.support.helpers import T
 
 HOWS = ["error", "error_after", "kill"]
@@ -17,7 +25,7 @@ HOWS = ["error", "error_after", "kill"]
 
 @pytest.fixture
 def scene(lake, with_sqlite, store, tmp_path):
-    fill(lake)
+    fill_twice(lake)
     return Scene(lake, store, tmp_path)
 
 
@@ -63,7 +71,7 @@ def test_the_checks_fail_without_the_record(scene, lake, store):
 STEPS = {
     "record": r"rename.*\.commit$",
     "decide": r"rename.*\.decision$",
-    "clean up": r"unlink.*\.parquet$",
+    "clean up": r"rename.*/_lochan/kept/",
     "publish": r"rename.*\.parquet$",
     "mark": r"open.*/_SUCCESS$",
     "close": r"rename.*\.closed$",

@@ -6,7 +6,15 @@ from functools import partial
 import pytest
 
 from tests.support.crashes import BOTH, NEW, OVERWRITE, crash_midway, fill, held_at, kill
-from tests.support.every_stop import BEFORE, KILLED, WRITES, Scene, stop_recovery_everywhere, stop_write_everywhere
+from tests.support.every_stop import (
+    BEFORE,
+    KILLED,
+    WRITES,
+    Scene,
+    fill_twice,
+    stop_recovery_everywhere,
+    stop_write_everywhere,
+)
 from tests.support.helpers import T, on_lab
 
 pytestmark = on_lab
@@ -33,7 +41,7 @@ def stop_at(lake, lab, how, nth, *arguments):
 @pytest.fixture
 def scene(lake, with_sqlite, store, lab, tmp_path):
     lake.flags.append("-olock.enabled=false")
-    fill(lake)
+    fill_twice(lake)
     return Scene(lake, store, tmp_path)
 
 

@@ -97,7 +97,7 @@ def test_schema_changes(server):
     refused(alter(server, "addColumn", fieldNames=["a"], dataType="INT"), 409, resource="COLUMN")
     refused(alter(server, "dropColumn", fieldNames=["x"]), 404, resource="COLUMN")
     refused(alter(server, "dropColumn", fieldNames=["d"]), 501, "part of a key")
-    refused(alter(server, "updateColumnType", fieldNames=["a"], newDataType="STRING"), 501, "updateColumnType")
+    refused(alter(server, "updateColumnType", fieldNames=["a"], newDataType="STRING"), 501, "widen")
     table = ok(server.send(T))
     assert table["schemaId"] == 3
     assert table["schema"]["fields"][1] == {"id": 2, "name": "a", "type": "INT", "description": "new"}

@@ -67,6 +67,11 @@ def crash_midway(lake, lab, statement=OVERWRITE):
     kill(lab, held_at(lake, lab, statement, op=COMPLETE, key="d=b/"))
 
 
+def expire_uploads(store):
+    for upload in store.client.list_multipart_uploads(Bucket=store.bucket)["Uploads"]:
+        store.client.abort_multipart_upload(Bucket=store.bucket, Key=upload["Key"], UploadId=upload["UploadId"])
+
+
 def recovered_state(lake, store, *flags):
     """The rows and markers after `lochan recover`, which must leave true statistics and nothing staged."""
     lake.run("recover", "t", *flags)

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import pyarrow.parquet as pq
 
-from tests.support.crashes import APPEND, BOTH, NEW, OLD, OVERWRITE, ROWS, finish, recovered_state
-from tests.support.helpers import T, data_files, markers, seed
+from tests.support.crashes import APPEND, BOTH, FILL, NEW, OLD, OVERWRITE, ROWS, finish, recovered_state
+from tests.support.helpers import T, create, data_files, markers, seed
 
 KILLED = -signal.SIGKILL
 # Each write's rows and markers afterwards.
@@ -21,6 +21,22 @@ WRITES = {
     "overwrite": (OVERWRITE, (NEW, BOTH)),
     "update": ("UPDATE t SET v = 1", (NEW, BOTH)),
     "delete": ("DELETE FROM t WHERE v = 0 AND d = 'a'", (OLD[1:], ["d=b"])),
+    "merge": (
+        "MERGE INTO t USING (VALUES (1, 'a'), (2, 'c')) s(v, d) ON t.d = s.d WHEN MATCHED THEN UPDATE SET * "
+        "WHEN NOT MATCHED THEN INSERT * WHEN NOT MATCHED BY SOURCE THEN DELETE",
+        ([(1, "a"), (2, "c")], ["d=a", "d=c"]),
+    ),
+    "replace where": ("INSERT INTO t REPLACE WHERE v < 5 VALUES (1, 'a'), (1, 'b')", (NEW, BOTH)),
+    "replace table": (
+        "CREATE OR REPLACE TABLE t AS FROM (VALUES (1::BIGINT, 'a'), (1, 'b')) s(v, d)",
+        (NEW, BOTH),
+    ),
+    "restore": ("RESTORE TABLE t TO VERSION AS OF 1", (NEW, BOTH)),
+    "optimize": ("OPTIMIZE t ORDER BY (v)", (OLD, BOTH)),
+    "widen": ("ALTER TABLE t ALTER COLUMN v TYPE BIGINT", (OLD, BOTH)),
+    "constrain": ("ALTER TABLE t ADD CONSTRAINT small CHECK (v < 5)", (OLD, BOTH)),
+    "vacuum": ("VACUUM t RETAIN 0 HOURS", (OLD, BOTH)),
+    "drop range": ("ALTER TABLE t DROP PARTITION (d < 'b')", (OLD[1:], ["d=b"])),
     "truncate": ("TRUNCATE TABLE t", ([], [])),
     "drop": ("ALTER TABLE t DROP PARTITION (d = 'a')", (OLD[1:], ["d=b"])),
 }
@@ -32,6 +48,11 @@ RANDOM_NAME = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}(-[0-9a-f]{12})?")
 class Aftermath:
     read: list | None  # What a reader got before recovery, unless it was refused.
     recovered: tuple
+
+
+def fill_twice(lake, managed="true"):
+    """Version 1 has NEW, and version 2 has OLD."""
+    lake.sql(f"{create('v INT, d STRING', 'd', managed=managed)} {OVERWRITE}; {FILL}")
 
 
 class Scene:

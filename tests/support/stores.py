@@ -39,29 +39,45 @@ class Disk:
 class Bucket:
     """The same, on an object store."""
 
-    def __init__(self, server):
+    def __init__(self, server, bucket=servers.BUCKET):
         self.server = server
+        self.bucket = bucket
         self.client = server.client()
         self.prefix = f"w{uuid.uuid4().hex[:8]}/"
-        self.url = f"s3://{servers.BUCKET}/{self.prefix[:-1]}"
+        self.url = f"s3://{self.bucket}/{self.prefix[:-1]}"
 
     def files(self, prefix=""):
         start = self.prefix + (prefix + "/" if prefix else "")
-        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=servers.BUCKET, Prefix=start)
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=start)
         return {o["Key"][len(start) :]: o["Size"] for page in pages for o in page.get("Contents", [])}
 
     def put(self, path, data):
-        self.client.put_object(Bucket=servers.BUCKET, Key=self.prefix + path, Body=data)
+        self.client.put_object(Bucket=self.bucket, Key=self.prefix + path, Body=data)
 
     def get(self, path):
-        return self.client.get_object(Bucket=servers.BUCKET, Key=self.prefix + path)["Body"].read()
+        return self.client.get_object(Bucket=self.bucket, Key=self.prefix + path)["Body"].read()
 
     def delete(self, path):
-        self.client.delete_object(Bucket=servers.BUCKET, Key=self.prefix + path)
+        self.client.delete_object(Bucket=self.bucket, Key=self.prefix + path)
 
     def staged(self):
-        uploads = self.client.list_multipart_uploads(Bucket=servers.BUCKET).get("Uploads", [])
+        uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
         return [upload["Key"] for upload in uploads if upload["Key"].startswith(self.prefix)]
 
     def for_arrow(self, path):
-        return f"{servers.BUCKET}/{self.prefix}{path}", self.server.arrow_filesystem()
+        return f"{self.bucket}/{self.prefix}{path}", self.server.arrow_filesystem()
+
+
+class VersionedBucket(Bucket):
+    """A new bucket that keeps old versions."""
+
+    def __init__(self, server):
+        super().__init__(server, f"versioned-{uuid.uuid4().hex[:8]}")
+        self.client.create_bucket(Bucket=self.bucket)
+        self.set_versioning("Enabled")
+
+    def set_versioning(self, status):
+        self.client.put_bucket_versioning(Bucket=self.bucket, VersioningConfiguration={"Status": status})
+
+    def versions(self):
+        return self.client.get_paginator("list_object_versions").paginate(Bucket=self.bucket).build_full_result()

@@ -7,7 +7,7 @@ Binds 127.0.0.1 only and prints the port as its one line of output. Python 3.11,
 S3 API (path-style, or as BUCKET.NAME.localhost; any credentials; signatures and x-amz-checksum-* are not checked)
     CreateBucket HeadBucket ListObjectsV2 HeadObject GetObject PutObject CopyObject DeleteObject
     DeleteObjects CreateMultipartUpload UploadPart UploadPartCopy CompleteMultipartUpload AbortMultipartUpload
-    ListParts ListMultipartUploads. These are the `op` names below; anything else gets 501.
+    ListParts ListMultipartUploads. These are the `op` names below; ListObjectVersions and all else get 501.
     Put, Copy and Complete honour If-None-Match: * and If-Match; Get, Head and Delete If-Match.
     The first three also honour OSS's x-oss-forbid-overwrite. Copies honour x-amz-copy-source-if-match,
     and each takes time by the byte, at `copy_mb_per_s`.
@@ -24,7 +24,8 @@ Control API (JSON in and out; never delayed, counted, logged or faulted; bad inp
     GET    /_lab/objects  ?bucket=B&prefix=P; {objects: {key: size}, uploads: [[key, upload id]]}
     GET    /_lab/wait     ?held=N (at least N) or ?in_flight=N (at most N), &timeout=10; then 408
     POST   /_lab/config   any of {latency_ms, min_part_size: 5242880, repeat_complete_ok: false,
-                          copy_mb_per_s: 100}.
+                          copy_mb_per_s: 100, version_ids: false}. With the last, a Put gets a version id
+                          although nothing is versioned.
                           Repeating a Complete gets NoSuchUpload, or 200 with repeat_complete_ok.
     POST   /_lab/seed     {bucket, keys: [...]} and one of {size: N}, {text: S}, {base64: S} as
                           every key's content. Creates the bucket if need be.

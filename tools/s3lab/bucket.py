@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from email.utils import formatdate
 from typing import Any, cast
 
-from tools.s3lab.wire import Request, Response, document, iso, require, tags
+from tools.s3lab.wire import Request, Response, document, error, iso, require, tags
 
 PAGE = 1000
 
@@ -63,6 +63,7 @@ class Config:
     min_part_size: int = 5 << 20
     repeat_complete_ok: bool = False
     copy_mb_per_s: float = 100
+    version_ids: bool = False
 
 
 class Bucket:
@@ -141,7 +142,11 @@ class Bucket:
     head_object = get_object
 
     def put_object(self, r: Request) -> Response:
-        return Response(headers={"ETag": self.publish(r, Blob.of(r.body, r.metadata())).etag})
+        etag = self.publish(r, Blob.of(r.body, r.metadata())).etag
+        return Response(headers={"ETag": etag} | ({"x-amz-version-id": "1"} if self.config.version_ids else {}))
+
+    def list_object_versions(self, r: Request) -> Response:
+        return error(501, "NotImplemented")
 
     def copy_object(self, r: Request, source: Blob) -> Response:
         fresh = r.headers.get("x-amz-metadata-directive") == "REPLACE"

@@ -8,6 +8,7 @@ ROUTES = {  # (method, has a key, subresource) -> operation
     ("PUT", False, ""): "CreateBucket",
     ("HEAD", False, ""): "HeadBucket",
     ("GET", False, "list-type"): "ListObjectsV2",
+    ("GET", False, "versions"): "ListObjectVersions",
     ("GET", False, "uploads"): "ListMultipartUploads",
     ("POST", False, "delete"): "DeleteObjects",
     ("HEAD", True, ""): "HeadObject",

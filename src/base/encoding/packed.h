@@ -9,11 +9,11 @@
 
 /// Lets Pack() and Unpack() handle a struct, as a list of the given members, each written `it.member`. Use
 /// the macro in the struct's namespace.
-#define LOCHAN_PACKABLE(Type, ...)                                                                      \
-  inline void to_json(nlohmann::json& node, const Type& it) { node = std::tie(__VA_ARGS__); }           \
-  inline void from_json(const nlohmann::json& node, Type& it) {                                         \
-    std::size_t next = 0;                                                                               \
-    std::apply([&](auto&... member) { (node.at(next++).get_to(member), ...); }, std::tie(__VA_ARGS__)); \
+#define LOCHAN_PACKABLE(Type, ...)                                                                           \
+  inline void to_json(nlohmann::json& node, const Type& it) { node = nlohmann::json::array({__VA_ARGS__}); } \
+  inline void from_json(const nlohmann::json& node, Type& it) {                                              \
+    std::size_t next = 0;                                                                                    \
+    std::apply([&](auto&... member) { (node.at(next++).get_to(member), ...); }, std::tie(__VA_ARGS__));      \
   }
 
 namespace lochan {

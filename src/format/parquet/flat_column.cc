@@ -6,6 +6,7 @@
 #include <parquet/metadata.h>
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 #include "base/arrow_status.h"
@@ -69,6 +70,45 @@ class Numbers final : public FlatColumn {
 
   std::shared_ptr<parquet::TypedColumnReader<Physical>> reader_;
   std::shared_ptr<arrow::DataType> type_;
+  std::vector<std::int16_t> levels_;
+};
+
+class Strings final : public FlatColumn {
+ public:
+  explicit Strings(const std::shared_ptr<parquet::ColumnReader>& reader)
+      : reader_(std::static_pointer_cast<parquet::ByteArrayReader>(reader)) {}
+
+  // The sizes are decoded as a column of numbers, in which a null row has 0. Their sums are the offsets.
+  std::shared_ptr<arrow::Array> Next(std::int64_t rows) override {
+    arrow::BufferBuilder text;
+    const auto read = [&](std::int64_t most, std::int16_t* levels, std::int32_t* sizes) {
+      words_.resize(std::max<std::size_t>(words_.size(), most));
+      std::int64_t present = 0;
+      const std::int64_t taken = reader_->ReadBatch(most, levels, nullptr, words_.data(), &present);
+      std::int64_t bytes = 0;
+      for (const parquet::ByteArray& word : std::span(words_).first(present)) bytes += word.len;
+      if (bytes > INT32_MAX - text.length())
+        Fail(ErrorCode::kUnsupported, "a few of its rows hold over 2 GiB in one column");
+      Check(text.Reserve(bytes));
+      std::uint8_t* next = text.mutable_data() + text.length();
+      for (const parquet::ByteArray& word : std::span(words_).first(present)) {
+        next = std::copy_n(word.ptr, word.len, next);
+        *sizes++ = static_cast<std::int32_t>(word.len);
+      }
+      text.UnsafeAdvance(bytes);
+      return std::pair(taken, present);
+    };
+    const auto data = Decode<std::int32_t>(arrow::utf8(), rows, levels_, read);
+    std::vector<std::int32_t> ends(rows + 1);
+    std::partial_sum(data->GetValues<std::int32_t>(1), data->GetValues<std::int32_t>(1) + rows,
+                     ends.begin() + 1);
+    data->buffers = {data->buffers[0], arrow::Buffer::FromVector(std::move(ends)), Unwrap(text.Finish())};
+    return arrow::MakeArray(data);
+  }
+
+ private:
+  std::shared_ptr<parquet::ByteArrayReader> reader_;
+  std::vector<parquet::ByteArray> words_;  // They point into the page that is being read.
   std::vector<std::int16_t> levels_;
 };
 
@@ -155,9 +195,11 @@ std::unique_ptr<FlatColumn> FlatColumn::Open(parquet::RowGroupReader& group, int
   const parquet::SchemaDescriptor& schema = *group.metadata()->schema();
   const parquet::ColumnDescriptor& column = *schema.Column(leaf);
   if (schema.GetColumnRoot(leaf)->is_group() || column.max_repetition_level() > 0) return nullptr;
-  if (compact && type.is_text() && type.flavor != DataType::Flavor::kUuid &&
-      column.logical_type()->is_string())
-    return OpenDictionaryColumn(group, leaf);
+  if (type.is_text() && type.flavor != DataType::Flavor::kUuid && column.logical_type()->is_string()) {
+    if (std::unique_ptr<FlatColumn> words = compact ? OpenDictionaryColumn(group, leaf) : nullptr)
+      return words;
+    return std::make_unique<Strings>(group.Column(leaf));
+  }
   if (!StoresNumbersOf(column, type)) return nullptr;
   switch (column.physical_type()) {
     case parquet::Type::INT32:

@@ -5,13 +5,12 @@
 #include <parquet/file_writer.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <random>
 
 #include "base/arrow_status.h"
 #include "format/arrow_io.h"
+#include "format/parquet/chunk_encoder.h"
 #include "format/parquet/file_spelling.h"
+#include "format/parquet/flat_writer.h"
 #include "format/parquet/parquet_format.h"
 #include "options/hive_options.h"
 
@@ -53,38 +52,6 @@ std::shared_ptr<arrow::ArrayData> Retyped(const arrow::ArrayData& values,
   return result;
 }
 
-// Whether dictionary encoding would be wasted on the column. Arrow abandons a dictionary only once it is
-// large, which never happens in a small file. A dictionary pays if each value occurs at least twice on
-// average, and then a small random sample has repeats. So this samples the rows and counts the repeats.
-bool IsMostlyDistinct(const arrow::Array& values) {
-  const int width = values.type()->byte_width();
-  if (values.null_count() > 0 || (width <= 0 && !arrow::is_binary_like(values.type_id()))) return false;
-  constexpr int kPairs = 8;  // The repeats to expect in the sample if each value occurs twice.
-  const std::int64_t picks =
-      std::min(values.length(), std::int64_t{4} * std::lround(std::sqrt(values.length())));
-
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): equal rows should make equal files.
-  std::vector<bool> picked(values.length());
-  std::vector<std::size_t> hashes(std::bit_ceil(2 * static_cast<std::size_t>(picks)));  // 0 is a free slot.
-  int rows = 0;
-  int repeats = 0;
-  for (std::int64_t pick = 0; pick < picks && repeats < kPairs; ++pick) {
-    const std::int64_t row = static_cast<std::int64_t>(random()) % values.length();
-    if (picked[row]) continue;
-    picked[row] = true;
-    ++rows;
-    const std::size_t hash = std::hash<std::string_view>()(
-        width > 0
-            ? std::string_view(values.data()->GetValues<char>(1, (values.offset() + row) * width), width)
-            : static_cast<const arrow::BinaryArray&>(values).GetView(row));
-    std::size_t slot = hash % hashes.size();
-    while (hashes[slot] != 0 && hashes[slot] != hash) slot = (slot + 1) % hashes.size();
-    if (hashes[slot] != 0) ++repeats;
-    hashes[slot] = hash;
-  }
-  return repeats < std::min(kPairs, (rows + 1) / 2);
-}
-
 class ParquetWriter final : public FileWriter {
  public:
   ParquetWriter(StagedOutput& output, const std::vector<Field>& fields, const Dialect& dialect, Codec codec,
@@ -100,7 +67,8 @@ class ParquetWriter final : public FileWriter {
   void Write(const std::shared_ptr<arrow::RecordBatch>& rows) override {
     arrow::ArrayVector columns = rows->columns();
     for (int i = 0; i < rows->num_columns(); ++i) columns[i] = spelling_.Store(i, columns[i]);
-    if (!writer_) Open(columns);
+    if (!writer_ && !flat_) Open(columns);
+    if (flat_) return flat_->WriteRowGroup(columns, rows->num_rows());
     for (int i = 0; i < rows->num_columns(); ++i)
       columns[i] = arrow::MakeArray(Retyped(*columns[i]->data(), schema_->field(i)->type()));
     Check(writer_->WriteTable(*arrow::Table::Make(schema_, columns), rows->num_rows()));
@@ -109,22 +77,24 @@ class ParquetWriter final : public FileWriter {
   std::int64_t size() const override { return Unwrap(stream_->Tell()); }
 
   void Close() override {
-    if (!writer_) Open({});
-    Check(writer_->Close());
+    if (!writer_ && !flat_) Open({});
+    if (flat_) {
+      flat_->Close(footer_entries_);
+    } else {
+      Check(writer_->Close());
+    }
     Check(stream_->Close());
   }
 
  private:
-  // Opens the writer. `columns` is the first row group, which decides the dictionary encoding for the whole
-  // file.
+  // Opens lochan's own writer if that takes all the columns, and else Arrow's. Arrow gives a dictionary up
+  // only once it is large, which never happens in a small file, so `columns`, the first row group, decides
+  // for it.
   void Open(const arrow::ArrayVector& columns) {
     parquet::WriterProperties::Builder builder;
     builder.compression(codec_.type)->max_row_group_length(INT64_MAX)->enable_page_checksum();
     if (!legacy_) builder.enable_store_decimal_as_integer();
     if (codec_.type == arrow::Compression::ZSTD) builder.compression_level(codec_.zstd_level);
-    for (int i = 0; i < std::ssize(columns); ++i) {
-      if (IsMostlyDistinct(*columns[i])) builder.disable_dictionary(schema_->field(i)->name());
-    }
     const auto properties = builder.build();
     const auto arrow_properties =
         parquet::ArrowWriterProperties::Builder().set_time_adjusted_to_utc(true)->build();
@@ -132,9 +102,18 @@ class ParquetWriter final : public FileWriter {
     std::shared_ptr<parquet::SchemaDescriptor> descriptor;
     Check(parquet::arrow::ToParquetSchema(schema_.get(), *properties, *arrow_properties, &descriptor));
     const auto root = std::static_pointer_cast<GroupNode>(spelling_.Annotate(descriptor->schema_root()));
+    const auto annotated = std::make_shared<parquet::SchemaDescriptor>();
+    annotated->Init(root);
+    if (FlatWriter::Takes(*annotated, *schema_)) {
+      flat_.emplace(stream_, annotated, properties);
+      return;
+    }
+    for (int i = 0; i < std::ssize(columns); ++i) {
+      if (IsMostlyDistinct(*columns[i])) builder.disable_dictionary(schema_->field(i)->name());
+    }
     Check(parquet::arrow::FileWriter::Make(
         arrow::default_memory_pool(),
-        parquet::ParquetFileWriter::Open(stream_, root, properties, footer_entries_), schema_,
+        parquet::ParquetFileWriter::Open(stream_, root, builder.build(), footer_entries_), schema_,
         arrow_properties, &writer_));
   }
 
@@ -145,6 +124,7 @@ class ParquetWriter final : public FileWriter {
   std::shared_ptr<const arrow::KeyValueMetadata> footer_entries_;
   Codec codec_;
   std::unique_ptr<parquet::arrow::FileWriter> writer_;
+  std::optional<FlatWriter> flat_;
 };
 
 }  // namespace

@@ -35,12 +35,12 @@ struct OperationName {
   std::string_view operator()(const auto& /*statement*/) const { return ""; }
 };
 
-bool NamesSecret(std::string_view name) {
-  std::string letters = Lower(name);
+bool NamesSecret(std::string_view text) {
+  std::string letters = Lower(text);
   std::erase_if(letters, std::not_fn(IsLetter));
-  return std::ranges::any_of(
-      std::array{"secret", "password", "passwd", "token", "accesskey", "apikey", "credential"},
-      [&](const char* word) { return letters.contains(word); });
+  return std::ranges::any_of(std::array{"secret", "password", "passwd", "token", "accesskey", "apikey",
+                                        "privatekey", "credential", "authorization"},
+                             [&](const char* word) { return letters.contains(word); });
 }
 
 // Masks the user and password of each URL in the text, and its query, which may hold a signature.
@@ -63,22 +63,21 @@ std::string WithUrlsMasked(std::string text) {
   return text;
 }
 
-// The statement without the text that follows a name such as `password`, the credentials in URLs, and the
-// session's own secrets. It is cut short if it is long.
+// The statement without the credentials in URLs and the session's own secrets. If it has a word such as
+// `password` anywhere, any of its texts or comments may be the secret, so it loses them all. It is cut short
+// if it is long.
 std::string RedactedText(const QueryText& text, const std::vector<std::string>& secrets) {
   std::string result;
   std::size_t copied = text.begin;
-  bool follows_secret_name = false;
+  const bool names_secret = NamesSecret(text.script.substr(text.begin, text.end - text.begin));
   SqlCursor cursor(text.script.substr(0, text.end), text.begin);
   while (!cursor.AtEnd() && result.size() <= kLongestStatement) {
     const Token token = cursor.Take();
-    const bool is_masked = follows_secret_name && token.kind == Token::Kind::kString;
-    result += text.script.substr(copied, token.offset - copied);
-    result += is_masked ? QuoteString(kMask) : std::string(token.text);
+    const std::string_view gap = text.script.substr(copied, token.offset - copied);
+    result += names_secret && !Trim(gap).empty() ? " " : gap;
+    result +=
+        names_secret && token.kind == Token::Kind::kString ? QuoteString(kMask) : std::string(token.text);
     copied = token.end();
-    const bool leads_to_value = token.Is("=") || token.Is(">") || token.Is(":");
-    if (!leads_to_value)
-      follows_secret_name = !is_masked && token.kind != Token::Kind::kSymbol && NamesSecret(token.text);
   }
 
   result = WithUrlsMasked(std::move(result));

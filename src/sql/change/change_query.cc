@@ -79,7 +79,8 @@ std::string ChangeQuery::NameOfRow(const std::optional<QueryText>& condition) co
     const int column = tokens[i].is_name() ? FindField(fields, tokens[i].Value()) : -1;
     const bool is_of_source =
         i >= 2 && tokens[i - 1].Is(".") && !EqualsIgnoreCase(tokens[i - 2].Value(), alias_);
-    if (column >= 0 && !is_of_source && !std::ranges::contains(names, fields[column].name))
+    const bool is_alias = i + 1 < tokens.size() && tokens[i + 1].Is(".");
+    if (column >= 0 && !is_of_source && !is_alias && !std::ranges::contains(names, fields[column].name))
       names.push_back(fields[column].name);
   }
   if (names.empty()) names.push_back(fields[0].name);

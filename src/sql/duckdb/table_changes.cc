@@ -14,17 +14,27 @@ namespace lochan {
 namespace {
 
 // A row that one commit took out of a file and put into another has not changed. So equal rows cancel, and
-// those left over are repeated as often as they are left over.
+// those left over are repeated as often as they are left over. Rows are counted by their digests, since the
+// engine cannot group many wide rows in little memory.
 std::string ChangesQuery(const Table& table, std::size_t plain, std::size_t rewritten) {
   std::vector<std::string> names = FieldNames(table.definition().schema.fields);
   std::ranges::transform(names, names.begin(), DoubleQuoted);
   return Format(R"(
+    WITH _lochan_rows AS NOT MATERIALIZED (
+      SELECT *, md5_number(row({0}, {4})::VARCHAR) AS _lochan_digest, CASE {3} WHEN 'insert' THEN 1 ELSE -1 END AS _lochan_sign
+      FROM lochan_scan({2}::UBIGINT)),
+    _lochan_left AS MATERIALIZED (
+      SELECT _lochan_digest, min(_lochan_sign) = max(_lochan_sign) AS _lochan_is_one_sided
+      FROM _lochan_rows GROUP BY ALL HAVING sum(_lochan_sign) <> 0)
     FROM lochan_scan({1}::UBIGINT)
+    UNION ALL
+    SELECT {0}, {3}, {4} FROM _lochan_rows SEMI JOIN (FROM _lochan_left WHERE _lochan_is_one_sided) USING (_lochan_digest)
     UNION ALL
     SELECT {0}, CASE WHEN _lochan_net > 0 THEN 'insert' ELSE 'delete' END, {4} FROM (
       SELECT *, unnest(range(abs(_lochan_net))) AS _lochan_copy FROM (
-        SELECT {0}, {4}, sum(CASE {3} WHEN 'insert' THEN 1 ELSE -1 END)::BIGINT AS _lochan_net
-        FROM lochan_scan({2}::UBIGINT) GROUP BY ALL HAVING _lochan_net <> 0)))",
+        SELECT {0}, {4}, _lochan_digest, sum(_lochan_sign)::BIGINT AS _lochan_net
+        FROM _lochan_rows SEMI JOIN (FROM _lochan_left WHERE NOT _lochan_is_one_sided) USING (_lochan_digest)
+        GROUP BY ALL)))",
                 Join(names, ", "), plain, rewritten, kChangeTypeColumn, kCommitVersionColumn);
 }
 

@@ -19,14 +19,14 @@ Result Alter(Session& session, const TableReference& name,
   });
 }
 
-// Where the files hold their columns by name, such a change rewrites them, and so is a write.
+// Where the files hold their columns by name, such a change rewrites them. So it counts as a write on any
+// table.
 Result AlterColumns(Session& session, const TableReference& name,
                     const std::function<void(const TableKind&, TableSchema&)>& change) {
-  if (!session.RequireTarget(name).table.kind().traits().has_snapshots) {
-    const std::shared_ptr<const WritableTable> table = session.OpenToWrite(name);
-    if (table->HasLanded()) return LandedBefore(table->name());
-  }
+  if (const std::shared_ptr<const WritableTable> table = session.OpenToWrite(name); table->HasLanded())
+    return LandedBefore(table->name());
   Result result = Alter(session, name, change);
+  if (!result.write && !session.dry_run()) session.LeaveReceipt();
   if (result.write && !result.write->landed_before)
     result.note = Format("Altered {}, and rewrote {}.", result.write->table,
                          Counted(result.write->deleted_files, "file"));

@@ -115,7 +115,7 @@ Result Execute(Session& session, const statement::Restore& restore) {
   if (summary.landed_before) return {.write = std::move(summary)};
   if (summary.partitions.empty() && summary.files == 0 && summary.deleted_files == 0) {
     const std::string note =
-        Format("Nothing to restore: {}{} is as it was at version {}.",
+        Format("Nothing to restore: {}{} has the rows of version {}.",
                restore.condition ? "what WHERE chooses of " : "", table->name(), request.version);
     return session.dry_run() ? Result{.note = note} : Result{.write = std::move(summary), .note = note};
   }

@@ -72,6 +72,27 @@ void AddBranches(const statement::Merge& merge, ChangeQuery& query, const SqlBui
   AddConflicts(merge, query, keys);
 }
 
+// The engine's words for a column that `*` needs of the source speak of SQL that the user did not write.
+void ExplainMissingColumn(const Error& error, const statement::Merge& merge, const WritableTable& table) {
+  if (std::ranges::none_of(merge.clauses, [](const statement::Merge::Clause& clause) {
+        return clause.action.kind != statement::RowAction::Kind::kDelete && clause.action.assignments.empty();
+      }))
+    return;
+  const std::string_view message = error.what();
+  for (const Field& field : table.schema().fields) {
+    if (!message.contains(
+            Format("\"{}\" does not have a column named \"{}\"", merge.source_alias, field.name)) &&
+        !message.contains(
+            Format("Cannot extract field '{}' from expression \"{}\"", field.name, merge.source_alias)))
+      continue;
+    Fail(error.code(),
+         "The source has no column '{}', and * takes each of the columns of {} from it. Add that column to "
+         "the source, "
+         "or name the columns to set.",
+         field.name, table.name());
+  }
+}
+
 }  // namespace
 
 Result Execute(Session& session, const statement::Merge& merge) {
@@ -91,7 +112,12 @@ Result Execute(Session& session, const statement::Merge& merge) {
   }
   if (change.reads_unmatched_rows) session.RefuseSpentInputs();
   session.SpoolInputs();
-  return ChangeByJoin(session, table, change);
+  try {
+    return ChangeByJoin(session, table, change);
+  } catch (const Error& error) {
+    ExplainMissingColumn(error, merge, *table);
+    throw;
+  }
 }
 
 }  // namespace lochan

@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/option_list.h"
+#include "schema/constraints.h"
 #include "session/table_location.h"
 #include "sql/statements/execute.h"
 #include "table/abilities.h"
@@ -53,6 +54,9 @@ Result Execute(Session& session, const statement::AddPartitions& add) {
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(add.table);
   const auto check_location = [&](const std::string& location) {
     CheckNoTableOverlaps(session, location);
+    if (!ConstraintsOf(table->schema()).empty())
+      session.context().Warn(
+          Format("The rows in {} are not checked against the table's constraints.", location));
     return CheckedLocation(session, location);
   };
   return PartitionDirectoriesOf(*table, "ADD PARTITION")

@@ -193,8 +193,15 @@ class S3Storage final : public Storage {
   }
 
   bool KeepsVersions(const std::string& path) override {
-    const std::scoped_lock lock(mutex_);
-    return keeps_versions_[std::string(StoreOf(path))];
+    const std::string bucket(StoreOf(path));
+    std::unique_lock lock(mutex_);
+    const FileInfo written = last_written_[bucket];
+    lock.unlock();
+    if (written.version.empty() || written.version == "null") return false;
+    const std::scoped_lock asking(lists_versions_mutex_);
+    if (!lists_versions_.contains(bucket))
+      lists_versions_.emplace(bucket, ListsVersion(connection_, written));
+    return lists_versions_[bucket];
   }
   std::vector<FileInfo> ListOldVersions(const std::string& prefix) override {
     return ListNoncurrentVersions(connection_, prefix);
@@ -281,9 +288,9 @@ class S3Storage final : public Storage {
       return client.PutObject(request);
     });
     if (outcome.IsSuccess()) {
-      const std::string& version = outcome.GetResult().GetVersionId();
       const std::scoped_lock lock(mutex_);
-      keeps_versions_[std::string(StoreOf(path))] = !version.empty() && version != "null";
+      last_written_[std::string(StoreOf(path))] = {.path = path,
+                                                   .version = outcome.GetResult().GetVersionId()};
     }
     return outcome;
   }
@@ -291,8 +298,10 @@ class S3Storage final : public Storage {
   S3Connection connection_;
   S3BatchDeleter deleter_{connection_};
   std::mutex mutex_;
+  std::mutex lists_versions_mutex_;
   // All by bucket.
-  std::map<std::string, bool> keeps_versions_;
+  std::map<std::string, FileInfo> last_written_;
+  std::map<std::string, bool> lists_versions_;
   std::map<std::string, bool> honours_create_only_;
   std::map<std::string, std::int64_t> clock_offsets_;
 };

@@ -3,6 +3,7 @@
 #include <aws/core/utils/StringUtils.h>
 #include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/ListObjectVersionsRequest.h>
+#include <algorithm>
 
 namespace lochan {
 
@@ -35,6 +36,19 @@ std::vector<FileInfo> ListNoncurrentVersions(S3Connection& connection, const std
     request.SetKeyMarker(decoded(page.GetNextKeyMarker()));
     request.SetVersionIdMarker(page.GetNextVersionIdMarker());
   }
+}
+
+bool ListsVersion(S3Connection& connection, const FileInfo& version) {
+  Aws::S3::Model::ListObjectVersionsRequest request;
+  request.SetBucket(BucketOf(version.path));
+  request.SetPrefix(KeyOf(version.path));
+  request.SetEncodingType(Aws::S3::Model::EncodingType::url);
+  auto outcome =
+      connection.Try(version.path, [&](auto& client) { return client.ListObjectVersions(request); });
+  if (std::ranges::contains(std::array{400, 403, 405, 501}, FailureStatus(outcome))) return false;
+  const auto page = connection.Require(std::move(outcome), "list the versions of", version.path);
+  return std::ranges::contains(page.GetVersions(), version.version,
+                               &Aws::S3::Model::ObjectVersion::GetVersionId);
 }
 
 void DeleteObjectVersion(S3Connection& connection, const FileInfo& version) {

@@ -10,6 +10,7 @@
 #include "table/scan/mapped_file.h"
 #include "table/scan/one_piece.h"
 #include "table/scan/plan_rows.h"
+#include "table/write/gather.h"
 
 namespace lochan {
 namespace {
@@ -54,6 +55,24 @@ class SingleBatch final : public RowSource {
  private:
   std::shared_ptr<arrow::RecordBatch> batch_;
 };
+
+// Most changes take few rows from a batch. Copying the runs between them is then far faster than filtering.
+std::shared_ptr<arrow::RecordBatch> WithoutRemoved(const std::shared_ptr<arrow::RecordBatch>& batch,
+                                                   const Positions& removed, std::int64_t position) {
+  constexpr std::size_t kShortestMeanRun = 16;
+  std::vector<bool> remains(batch->num_rows(), true);
+  MarkDeleted(removed, position, remains);
+  const RowRange all = AllRowsOf(batch);
+  std::vector<RowRange> runs;
+  for (auto start = remains.begin(); (start = std::find(start, remains.end(), true)) != remains.end();) {
+    const auto end = std::find(start, remains.end(), false);
+    runs.push_back({all.view, start - remains.begin(), end - start});
+    if (runs.size() * kShortestMeanRun > remains.size()) return KeepLive(batch, remains);
+    start = end;
+  }
+  if (runs.size() > 1) return Gather(runs);
+  return runs.empty() ? batch->Slice(0, 0) : batch->Slice(runs[0].offset, runs[0].rows);
+}
 
 }  // namespace
 
@@ -152,11 +171,10 @@ class RowIds::RemainingRows final : public RowSource {
         open_.pop_front();
         continue;
       }
-      std::vector<bool> remains(batch->num_rows(), true);
-      MarkDeleted(current.file->removed, current.position, remains);
+      std::shared_ptr<arrow::RecordBatch> rest =
+          WithoutRemoved(batch, current.file->removed, current.position);
       current.position += batch->num_rows();
-      if (std::shared_ptr<arrow::RecordBatch> rest = KeepLive(batch, remains); rest->num_rows() > 0)
-        return rest;
+      if (rest->num_rows() > 0) return rest;
     }
     return nullptr;
   }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "options/history_options.h"
 #include "table/directory/commit/commit_log.h"
+#include "table/directory/history/commit_history.h"
 #include "table/directory/read/list_partitions.h"
 #include "table/directory/write/change_columns.h"
 #include "table/job/job.h"
@@ -61,23 +62,43 @@ void HandOverPartitions(const TableHost& host, const TableDefinition& before, co
   new_table->registry()->Register(found, PartitionRegistry::Statistics::kReplace);
 }
 
-// The text-format options may be corrected to fit other tools' files. Once lochan has written files with
-// them, a change is refused.
-void CheckOwnFilesStayReadable(const DirectoryTable& table, const Options& changed) {
-  const auto is_own = [](const FileInfo& file) { return !FindJobMark(FileNameOf(file.path)).empty(); };
+bool IsOwn(const FileInfo& file) { return !FindJobMark(FileNameOf(file.path)).empty(); }
+
+bool HasKeptOwnFiles(const DirectoryTable& table) {
+  const CommitHistory history(table);
+  bool found = false;
+  history.Walk(history.state().newest(), history.state().oldest_version + 1, [&](const PastCommit& commit) {
+    if (!commit.record) return commit.is_aborted();
+    found = commit.record->keeping == CommitRecord::Keeping::kInHistory &&
+            std::ranges::any_of(commit.record->changes, [](const DirectoryChange& change) {
+              return std::ranges::any_of(change.old_files, IsOwn);
+            });
+    return !found && !commit.record->redefinition;
+  });
+  return found;
+}
+
+// The text-format options may be corrected to fit other tools' files. While the table has files that lochan
+// wrote with them, a change is refused. If only its history has such files, this returns true: the change
+// must then be a commit, which records the old options.
+bool CheckOwnFilesStayReadable(const DirectoryTable& table, const Options& changed) {
   for (const OptionInfo* option : {&option::kCsvHeader, &option::kCsvDelimiter, &option::kCsvQuote,
                                    &option::kCsvEscape, &option::kCsvNullLiteral, &option::kTextEncoding}) {
     if (table.format()->name() != "csv" && option != &option::kTextEncoding) continue;
     if (EqualsIgnoreCase(table.schema().options.Text(*option), changed.Text(*option))) continue;
+    const bool has_kept_files = HasKeptOwnFiles(table);
     for (const PartitionDirectory& directory : ListPartitions(table, {})) {
-      if (std::ranges::none_of(directory.files, is_own)) continue;
+      const bool has_own = std::ranges::any_of(directory.files, IsOwn);
+      if (!has_own && (!has_kept_files || directory.files.empty())) continue;
       Fail(ErrorCode::kUnsupported,
-           "Option '{}' of {} cannot change, since the files that lochan wrote would be misread. Create "
-           "another table with it.",
-           option->key, table.name());
+           "Option '{}' of {} cannot change, since the files that lochan wrote would be misread. {}",
+           option->key, table.name(),
+           has_own ? "Create another table with it."
+                   : "They are in its history, which VACUUM ... RETAIN 0 HOURS removes.");
     }
-    return;
+    return has_kept_files;
   }
+  return false;
 }
 
 }  // namespace
@@ -94,9 +115,9 @@ Result Alter(const TableHost& host, const DirectoryTable& table, const SchemaCha
     if (!host.catalog.ReplaceTable(before, after)) FailChangedMeanwhile(before);
     return {};
   }
-  const bool needs_new_files = NeedsNewFiles(before.schema, after.schema);
+  const bool needs_new_files =
+      NeedsNewFiles(before.schema, after.schema) || CheckOwnFilesStayReadable(table, after.schema.options);
   if (needs_new_files && !host.dry_run) return {.write = RewriteColumns(table, after.schema)};
-  CheckOwnFilesStayReadable(table, after.schema.options);
 
   // A commit checks the definition after it has added its record to the log. So either it sees this change,
   // or it is waited for here.

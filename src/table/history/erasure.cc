@@ -8,14 +8,26 @@
 
 namespace lochan {
 
-Erasure::Erasure(const TableHandle& table) : table_(table) {
+namespace {
+
+// These names are written again and again, and hold no rows. While a bucket's versioning is suspended, the id
+// `null` passes to the newest write of a name, so deleting it could delete the current file.
+bool MayBeCurrentByNow(const FileInfo& version) {
+  const std::string_view name = FileNameOf(version.path);
+  return version.version == "null" && (name == "_SUCCESS" || name == "LATEST" || name == "EARLIEST" ||
+                                       ParentOf(version.path).ends_with("/_lochan/jobs"));
+}
+
+}  // namespace
+
+void Erasure::NoteLiveJobs() {
   constexpr double kPatienceSeconds = 2;
-  JobLiveness liveness(table, nullptr);
+  JobLiveness liveness(table_, nullptr);
   const Stopwatch waiting;
-  for (const std::string& job : ListJobs(table)) {
+  for (const std::string& job : ListJobs(table_)) {
     JobLiveness::Status status = liveness.Check(job);
     while (!status.dead && waiting.seconds() < kPatienceSeconds &&
-           table.context().Sleep(kRequestBackoff.AfterWaiting(waiting.elapsed())))
+           table_.context().Sleep(kRequestBackoff.AfterWaiting(waiting.elapsed())))
       status = liveness.Check(job);
     if (!status.dead)
       Remains(Format("the files of {}, which began earlier and may be alive; wait for that job", status.who));
@@ -29,6 +41,7 @@ void Erasure::DeleteOldVersions(const std::vector<std::string>& directories,
     std::vector<FileInfo> versions;
     for (const std::string& directory : directories)
       std::ranges::move(storage.ListOldVersions(directory + "/"), std::back_inserter(versions));
+    std::erase_if(versions, MayBeCurrentByNow);
     if (spare && !versions.empty()) spare(versions);
     ForEach(
         table_.context(), RequestWidth(table_.location()), versions.size(),
@@ -44,7 +57,7 @@ void Erasure::Finish() const {
   if (remains_.empty()) return;
   Fail(ErrorCode::kConflict,
        "The deleted rows of {} are not all erased. They may remain in:\n  {}\nThen run VACUUM again.",
-       table_.name(), Join(remains_, "\n  "));
+       table_.name(), Join(std::vector(remains_.begin(), remains_.end()), "\n  "));
 }
 
 }  // namespace lochan

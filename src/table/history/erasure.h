@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "table/job/job.h"
 
 namespace lochan {
@@ -8,12 +9,15 @@ namespace lochan {
 /// being erased, so that the statement can do the rest and then say so.
 class Erasure {
  public:
-  /// Waits briefly for the table's running jobs, which may hold copies of rows. Call it before starting a
-  /// job.
-  explicit Erasure(const TableHandle& table);
+  /// Calls NoteLiveJobs().
+  explicit Erasure(const TableHandle& table) : table_(table) { NoteLiveJobs(); }
+
+  /// Waits briefly for the table's running jobs, which may hold copies of rows. Call it again once no new job
+  /// can read an old version, and never while the caller has a job.
+  void NoteLiveJobs();
 
   /// `what` names something that may still hold deleted rows, and how to be rid of it.
-  void Remains(std::string what) { remains_.push_back(std::move(what)); }
+  void Remains(std::string what) { remains_.insert(std::move(what)); }
 
   /// Deletes the old versions that a bucket has below the directories. `spare` is called after they are
   /// listed, and takes out those that must stay.
@@ -25,7 +29,7 @@ class Erasure {
 
  private:
   const TableHandle& table_;
-  std::vector<std::string> remains_;
+  std::set<std::string> remains_;
 };
 
 }  // namespace lochan

@@ -2,11 +2,13 @@
 
 #include <ctime>
 #include <numeric>
+#include <ranges>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/history_options.h"
 #include "schema/value_text.h"
+#include "table/history/versions.h"
 
 namespace lochan {
 namespace {
@@ -110,8 +112,17 @@ std::vector<Partition> ExpiredByUpdates(const WritableTable& table, std::int64_t
 std::vector<Partition> FindExpiredPartitions(const WritableTable& table) {
   if (!table.options().Has(option::kPartitionExpiry) || table.names().depth() == 0) return {};
   const std::int64_t cutoff_millis = NowMillis() - table.options().Number(option::kPartitionExpiry);
-  return table.options().Is(option::kExpiryStrategy, "update-time") ? ExpiredByUpdates(table, cutoff_millis)
-                                                                    : ExpiredByValues(table, cutoff_millis);
+  if (!table.options().Is(option::kExpiryStrategy, "update-time"))
+    return ExpiredByValues(table, cutoff_millis);
+
+  // The plan counts as a read, so the drop conflicts with a write that comes after it. The second search
+  // finds one that came before.
+  const auto candidates = std::ranges::to<PartitionSet>(ExpiredByUpdates(table, cutoff_millis));
+  if (candidates.empty()) return {};
+  table.Plan(FilterFor(candidates));
+  std::vector<Partition> expired = ExpiredByUpdates(table, cutoff_millis);
+  std::erase_if(expired, [&](const Partition& values) { return !candidates.contains(values); });
+  return expired;
 }
 
 }  // namespace lochan

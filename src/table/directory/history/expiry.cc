@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/encoding/digest.h"
 #include "base/tasks/task_window.h"
 #include "options/history_options.h"
 #include "storage/bulk.h"
@@ -19,6 +20,9 @@ bool IsExpiryDue(const LogState& state, std::int64_t own, std::int64_t retention
   const std::optional<std::int64_t> first = state.entries.begin()->second.closed_millis;
   return own % kEvery == 0 || !first || (now - *first) * 100 >= retention_millis;
 }
+
+// It has one file for each location, which holds its path.
+std::string LocationNotes(const DirectoryTable& table) { return table.location() + "/_lochan/locations/"; }
 
 void ExpireSome(const CommitHistory& history, std::int64_t cutoff_millis) {
   HistoryListing files = history.ListFiles(CommitHistory::Extent::kFirstPage);
@@ -57,8 +61,8 @@ std::int64_t FindOldestToKeep(const LogState& state, const HistoryListing& files
   return oldest;
 }
 
-std::set<std::string> DeleteExpired(const CommitHistory& history, const HistoryListing& files,
-                                    std::int64_t oldest, Held held) {
+void DeleteExpired(const CommitHistory& history, const HistoryListing& files, std::int64_t oldest,
+                   Held held) {
   const DirectoryTable& table = history.table();
   // A commit that resumes a stuck one has the same job, and so the same kept files.
   std::set<std::string_view> in_use;
@@ -76,7 +80,8 @@ std::set<std::string> DeleteExpired(const CommitHistory& history, const HistoryL
           record->keeping != CommitRecord::Keeping::kNotAtAll || record->staged_by != record->job;
       if (may_have_copies && !in_use.contains(record->staged_by)) DeleteKeptFiles(table, *record, held);
       for (const DirectoryChange& change : record->changes) {
-        if (change.custom_location) custom_locations.insert(change.path);
+        if (change.custom_location && AbilitiesOf(change.path).is_remote && !change.old_files.empty())
+          custom_locations.insert(change.path);
       }
     } else if (commit && commit->starts_history()) {
       for (const std::string& job : own.statements | std::views::keys) {
@@ -88,10 +93,26 @@ std::set<std::string> DeleteExpired(const CommitHistory& history, const HistoryL
     // The oldest version's own record stays, for its time.
     if (own.archive && number < oldest) records.push_back(own.archive->path);
   }
+  for (const std::string& location : custom_locations)
+    table.storage()->Write(LocationNotes(table) + Digest(location), location);
   // In this order, so that the next expiry finds what a crash leaves.
   for (const auto* paths : {&statements, &records})
     DeleteFiles(*table.storage(), *paths, table.context(), table.Width(option::kCleanupThreads));
-  return custom_locations;
+}
+
+std::set<std::string> ListLocationsWithOldVersions(const DirectoryTable& table) {
+  std::set<std::string> locations;
+  for (const FileInfo& note : ListAll(*table.storage(), {.prefix = LocationNotes(table)}).files) {
+    const std::optional<std::string> location = table.storage()->ReadAll(note.path);
+    if (location && Digest(*location) == FileNameOf(note.path)) locations.insert(*location);
+  }
+  return locations;
+}
+
+void ForgetLocationsWithOldVersions(const DirectoryTable& table, const std::set<std::string>& locations) {
+  for (const std::string& location : locations) {
+    if (location != table.location()) table.storage()->Delete(LocationNotes(table) + Digest(location));
+  }
 }
 
 void TidyHistory(const CommitHistory& history, std::int64_t own) {
@@ -150,6 +171,7 @@ void DeleteHistory(const DirectoryTable& table) {
   if (!is_own) return;
   CommitLog(table).MarkOldestVersion(history.state().newest());
   DeleteExpired(history, files, history.state().newest(), Held::kDelete);
+  ForgetLocationsWithOldVersions(table, ListLocationsWithOldVersions(table));
 }
 
 }  // namespace lochan

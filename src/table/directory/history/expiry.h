@@ -27,8 +27,12 @@ using HistoryListing = std::map<std::int64_t, HistoryFiles>;
 std::int64_t FindOldestToKeep(const LogState& state, const HistoryListing& files, std::int64_t cutoff_millis);
 
 /// Deletes what the commits up to `oldest` have kept, with their statements, and the records before it. The
-/// mark must be there already. Returns the custom locations that those commits changed.
-std::set<std::string> DeleteExpired(const CommitHistory& history, const HistoryListing& files,
-                                    std::int64_t oldest, Held held);
+/// mark must be there already.
+void DeleteExpired(const CommitHistory& history, const HistoryListing& files, std::int64_t oldest, Held held);
+
+/// The custom locations at which expired commits have left a bucket's old versions. An erasure must find
+/// those even after their partitions are dropped.
+std::set<std::string> ListLocationsWithOldVersions(const DirectoryTable& table);
+void ForgetLocationsWithOldVersions(const DirectoryTable& table, const std::set<std::string>& locations);
 
 }  // namespace lochan

@@ -24,7 +24,7 @@ class HistoryBuilder {
                        CommitKeyOf(record.commit_id)};
     entry.is_restorable =
         is_published && !is_cut_off_ && unkept_.empty() && commit.number >= history_.state().oldest_version;
-    is_cut_off_ = is_cut_off_ || !is_published;
+    is_cut_off_ = is_cut_off_ || !is_published || !record.covers.empty();
     entry.rows_added = entry.rows_removed = 0;
 
     PartitionSet partitions;
@@ -87,7 +87,7 @@ class HistoryBuilder {
   std::set<std::string> unkept_;  // Files of the version reached, which a later commit deleted.
   std::map<std::string, std::size_t>
       uncounted_;            // Removed files of unknown rows, with the entry that removed each.
-  bool is_cut_off_ = false;  // A later commit was never finished.
+  bool is_cut_off_ = false;  // A later commit was never finished, or took over from such a one.
 };
 
 }  // namespace

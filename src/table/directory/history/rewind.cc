@@ -24,7 +24,12 @@ class Rewinder {
       for (PartitionDirectory& directory : by_path_ | std::views::values) directory.files.clear();
     }
     for (const DirectoryChange& change : commit.record->changes) {
-      if (change.data == DirectoryChange::Data::kUntouched || !selector.may_contain(change.values)) continue;
+      if (!selector.may_contain(change.values)) continue;
+      // Until this commit, the directory was as a stuck one had left it.
+      for (const auto& [stuck, names] : commit.record->covers) {
+        if (std::ranges::contains(names, change.name)) FailAcrossUnfinished(table_, stuck);
+      }
+      if (change.data == DirectoryChange::Data::kUntouched) continue;
       if (commit.outcome != CommitLog::Outcome::kPublished) FailAcrossUnfinished(table_, commit.number);
       Undo(commit, change);
     }

@@ -175,6 +175,7 @@ VersionDelta::Planner PlannerOf(const PastColumns& columns, VersionFiles files, 
 
 void CheckChangesAreKnown(const DirectoryTable& table, const PastCommit& commit, const PastColumns& columns) {
   if (commit.outcome != CommitLog::Outcome::kPublished) FailAcrossUnfinished(table, commit.number);
+  if (!commit.record->covers.empty()) FailAcrossUnfinished(table, commit.record->covers.begin()->first);
   const auto moves_location = [](const DirectoryChange& change) {
     return change.registers || (change.data == DirectoryChange::Data::kDropped && change.custom_location);
   };

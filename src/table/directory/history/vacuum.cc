@@ -84,11 +84,13 @@ std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
   if (services().dry_run) return expired;
 
   if (oldest > state.oldest_version) MoveOldestVersion(*this, oldest);
+  if (erasure) erasure->NoteLiveJobs();
   const Held held = erasure ? Held::kDelete : Held::kSpare;
-  std::set<std::string> directories = DeleteExpired(history, files, oldest, held);
+  DeleteExpired(history, files, oldest, held);
   DeleteOrphanedCopies(*this, held);
   if (!erasure) return expired;
 
+  std::set<std::string> directories = ListLocationsWithOldVersions(*this);
   directories.insert(location());
   for (const PartitionDirectory& directory : RegisteredPartitions(*this, {})) {
     if (directory.custom_location) directories.insert(directory.path);
@@ -97,6 +99,7 @@ std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
     SpareLaterCommits(*this, oldest, versions);
   });
   erasure->Finish();
+  ForgetLocationsWithOldVersions(*this, directories);
   return expired;
 }
 

@@ -4,6 +4,7 @@
 #include "table/directory/commit/commit.h"
 #include "table/directory/commit/inspect.h"
 #include "table/directory/history/file_keeper.h"
+#include "table/directory/read/read_view.h"
 #include "table/directory/write/replace_checks.h"
 #include "table/directory/write/replaced.h"
 #include "table/files/listing_rule.h"
@@ -21,6 +22,7 @@ std::optional<std::int64_t> DirectoryTable::DropPartitions(
   FileKeeper keeper(*this, job, job.id());
   const auto plan = [&](const CommitLog& log, const LogState& state) -> std::optional<CommitRecord> {
     if (HasReceipt(*this)) return std::nullopt;
+    CheckReadsAreCurrent(*this);
     std::map<std::string, DirectoryChange> by_name;
     const PartitionSelector selector = PartitionSelector::WithAny(patterns);
     for (const PartitionDirectory& directory : FindPartitions(*this, selector))

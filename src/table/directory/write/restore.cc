@@ -49,6 +49,23 @@ PartitionSet PartitionsChangedBy(const std::vector<PastCommit>& commits) {
        file.path, version, table.name());
 }
 
+// Rewritten rows go where the table has their partition now. So a partition that has left a location of its
+// own would come back elsewhere, and leave its old files behind.
+void RefuseMovedLocations(const DirectoryTable& table, const std::vector<PastCommit>& commits,
+                          const PartitionSet& chosen) {
+  for (const PastCommit& commit : commits) {
+    for (const DirectoryChange& change : commit.record->changes) {
+      if (change.data != DirectoryChange::Data::kDropped || !change.custom_location ||
+          !chosen.contains(change.values))
+        continue;
+      Fail(ErrorCode::kUnsupported,
+           "Commit {} dropped {}, and the files that it left in {} have the table's old columns. Leave that "
+           "partition out with WHERE, and copy its rows with INSERT ... FROM {} VERSION AS OF {}.",
+           commit.number, table.Describe(change.values), change.path, table.name(), commit.number - 1);
+    }
+  }
+}
+
 // Across a change of columns the old files no longer fit the table, so their rows are written anew. That
 // change has rewritten every file, so any of another tool's is later.
 WriteSummary RestoreByRewriting(const DirectoryTable& table, const RestoreRequest& request,
@@ -172,10 +189,20 @@ class DirectoryRestore {
     const std::int64_t millis = (target ? target->closed_millis : first_undone.closed_millis)
                                     .value_or(first_undone.record->time_millis);
     for (const DirectoryVersions& directory : directories_) {
-      for (const FileInfo& file :
-           directory.changes_registration() ? std::vector<FileInfo>() : directory.staying) {
-        if (FindJobMark(FileNameOf(file.path)).empty() && file.modified_millis > millis)
-          FailForeignFile(table_, file, request_.version);
+      if (directory.changes_registration()) continue;
+      const auto is_later = [&](const FileInfo& file) {
+        return FindJobMark(FileNameOf(file.path)).empty() && file.modified_millis > millis;
+      };
+      if (const auto found = std::ranges::find_if(directory.staying, is_later);
+          found != directory.staying.end())
+        FailForeignFile(table_, *found, request_.version);
+      if (const auto found = std::ranges::find_if(directory.returning, is_later);
+          found != directory.returning.end()) {
+        Fail(ErrorCode::kConflict,
+             "Another tool wrote {} after version {} of {}, and a later commit replaced it, so the history "
+             "cannot "
+             "tell what that version held. Choose a later version, or leave its partition out with WHERE.",
+             found->path, request_.version, table_.name());
       }
     }
   }
@@ -293,8 +320,10 @@ WriteSummary DirectoryTable::RestoreFiles(const RestoreRequest& request) const {
   const std::vector<PastCommit> commits = CommitsSince(*this, request.version);
   const PartitionSet chosen = request.choose(PartitionsChangedBy(commits));
   if (std::ranges::any_of(commits,
-                          [](const PastCommit& commit) { return commit.record->redefinition.has_value(); }))
+                          [](const PastCommit& commit) { return commit.record->redefinition.has_value(); })) {
+    RefuseMovedLocations(*this, commits, chosen);
     return RestoreByRewriting(*this, request, chosen);
+  }
   return DirectoryRestore(*this, request, commits, chosen).Run();
 }
 

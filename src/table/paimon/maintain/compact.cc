@@ -13,6 +13,7 @@
 #include "base/tasks/task_window.h"
 #include "table/paimon/maintain/compaction_choice.h"
 #include "table/paimon/read/merge_reader.h"
+#include "table/paimon/write/replace.h"
 
 namespace lochan::paimon {
 namespace {
@@ -181,7 +182,9 @@ Committed Compact(const PaimonTable& table, Committer& committer,
   if (head && head->schema_id > table.stored_schema().id) table.FailOutdated("altered");
   DataFiles output(table, committer.job());
   try {
-    const std::vector<Entry> rewritten = Rewrite(table, table.Files(head, partitions), how, output);
+    const Entries files = table.Files(head, partitions);
+    CheckFilesFitColumns(table, files);
+    const std::vector<Entry> rewritten = Rewrite(table, files, how, output);
     if (changes != nullptr) *changes = rewritten;
     return committer.Compact(rewritten);
   } catch (const std::exception&) {

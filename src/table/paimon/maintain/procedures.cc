@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "schema/value_text.h"
 #include "table/paimon/features.h"
 #include "table/paimon/maintain/compact.h"
@@ -61,6 +62,12 @@ Result CallRollBack(const PaimonTable& table, const ProcedureCall& call) {
                                                    .tag = call.Argument("tag"),
                                                    .name = call.Argument("version")})
                               .value();
+  if (target.id < table.schema().options.Number(option::kColumnsVersion)) {
+    Fail(ErrorCode::kUnsupported,
+         "A CREATE OR REPLACE has given {0} other columns since snapshot {1}. Use RESTORE TABLE {0} TO "
+         "VERSION AS OF {1}.",
+         table.name(), target.id);
+  }
   if (table.services().dry_run)
     return DryRunResult(Format("give {} the rows of snapshot {}", table.name(), target.id));
   return ResultOf(table, RollBack(table, target), Format("Restored snapshot {} of", target.id));

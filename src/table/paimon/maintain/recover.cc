@@ -1,6 +1,7 @@
 #include "table/paimon/maintain/recover.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "base/format.h"
@@ -90,6 +91,26 @@ bool LooksAlike(const Entry* a, const Entry* b) {
 }
 
 }  // namespace
+
+std::vector<std::string> DeleteAllOrphans(const PaimonTable& table) {
+  const std::vector<FileInfo> files =
+      ListAll(*table.storage(), {.prefix = table.location() + "/", .recursive = true, .skip_hidden = true})
+          .files;
+  const Jobs running = ListJobs(table);
+  const std::unordered_set<std::string> used = NamesInUse(table);
+  std::set<std::string> ended;
+  std::vector<std::string> foreign;
+  for (const FileInfo& file : files) {
+    const std::string name(FileNameOf(file.path));
+    if (!IsJobOutput(file.path) || IsHiddenName(name) || used.contains(name)) continue;
+    const std::string_view mark = FindJobMark(name);
+    if (!mark.empty() && !std::ranges::contains(running, mark, MarkOfJob)) ended.emplace(mark);
+    if (mark.empty() && FileNameOf(ParentOf(file.path)) != "manifest" && !name.ends_with(".index"))
+      foreign.push_back(file.path);
+  }
+  CleanUpAfter(table, {ended.begin(), ended.end()});
+  return foreign;
+}
 
 bool HasDeadJobAppended(const PaimonTable& table, const Jobs& jobs, std::int64_t first, std::int64_t last) {
   return !jobs.empty() &&

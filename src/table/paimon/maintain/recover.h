@@ -8,6 +8,11 @@ namespace lochan::paimon {
 bool HasDeadJobAppended(const PaimonTable& table, const std::vector<std::string>& jobs, std::int64_t first,
                         std::int64_t last);
 
+/// For an erasure: deletes all files of ended jobs that no snapshot names, as an interrupted expiry or
+/// deletion of a tag leaves them. Returns the paths of other engines' such data files, whose writers may be
+/// at work.
+std::vector<std::string> DeleteAllOrphans(const PaimonTable& table);
+
 /// Whether `files` repeat an append that landed, but whose job died before it could report success. If so,
 /// this cleans up after that job, so that one more run does append. Throws kAlreadyExists if the statement is
 /// the same but its rows may differ.

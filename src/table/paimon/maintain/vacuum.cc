@@ -1,4 +1,5 @@
 #include <ranges>
+#include <set>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -6,8 +7,10 @@
 #include "table/paimon/features.h"
 #include "table/paimon/maintain/compact.h"
 #include "table/paimon/maintain/expire.h"
+#include "table/paimon/maintain/recover.h"
 #include "table/paimon/maintain/tags.h"
 #include "table/paimon/write/conflicts.h"
+#include "table/paimon/write/replace.h"
 
 namespace lochan::paimon {
 namespace {
@@ -41,6 +44,20 @@ void NoteWhatHoldsOldSnapshots(const PaimonTable& table, std::int64_t first_clea
   }
 }
 
+void WarnOfDroppedColumns(const PaimonTable& table, const Snapshot& latest) {
+  const Entries files = table.Files(latest);
+  for (const std::int64_t id : std::ranges::to<std::set>(files | std::views::transform(&Entry::schema_id))) {
+    for (const Field& field : table.history().Schema(id).schema.fields) {
+      if (std::ranges::contains(table.schema().fields, field.id, &Field::id)) continue;
+      table.context().Warn(
+          Format("Some files still hold the values of the dropped column '{0}'. To erase those too, "
+                 "run INSERT OVERWRITE {1} FROM {1}, and then VACUUM again.",
+                 field.name, table.name()));
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 std::int64_t PaimonTable::Vacuum(const VacuumRequest& request) const {
@@ -53,6 +70,8 @@ std::int64_t PaimonTable::Vacuum(const VacuumRequest& request) const {
   if (request.retain) retention = {1, INT64_MAX, NowMillis() - request.retain->count(), INT64_MAX};
   if (request.erases()) retention.max_count = 1;
   std::optional<Snapshot> latest = Current();
+  // The rows of an unfinished CREATE OR REPLACE can be read only in the old snapshots.
+  CheckFilesFitColumns(*this, Files(latest));
   if (services().dry_run)
     return latest ? FindExpiry(*this, *latest, retention).count() + (request.erases() ? 1 : 0) : 0;
 
@@ -75,9 +94,17 @@ std::int64_t PaimonTable::Vacuum(const VacuumRequest& request) const {
 
   if (latest) {
     DeleteObsoleteGuards(*this);
+    WarnOfDroppedColumns(*this, *latest);
     NoteWhatHoldsOldSnapshots(*this, latest->id, *erasure);
   }
   job.reset();
+  erasure->NoteLiveJobs();
+  if (const std::vector<std::string> foreign = DeleteAllOrphans(*this); !foreign.empty()) {
+    erasure->Remains(
+        Format("{} of another engine that no snapshot names, such as {}; let its job end, or run its "
+               "remove_orphan_files",
+               Counted(std::ssize(foreign), "file"), foreign[0]));
+  }
   erasure->DeleteOldVersions({location()});
   erasure->Finish();
   return expired;

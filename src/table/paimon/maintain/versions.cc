@@ -45,6 +45,16 @@ Snapshot RequireSnapshot(const History& history, std::int64_t id) {
   return history.Require(id);
 }
 
+// The last schema that the snapshot's rows had, before a CREATE OR REPLACE gave the table other columns.
+const StoredSchema& LastSchemaFor(const PaimonTable& table, const Snapshot& snapshot) {
+  const auto replaced_at = [&](std::int64_t id) {
+    return table.history().Schema(id).schema.options.Number(option::kColumnsVersion);
+  };
+  std::int64_t id = snapshot.schema_id;
+  while (id < table.stored_schema().id && replaced_at(id + 1) <= snapshot.id) ++id;
+  return table.history().Schema(id);
+}
+
 void CountRows(const PaimonTable& table, const Snapshot& snapshot, const FileChanges& changes,
                HistoryEntry& entry) {
   if (snapshot.commit_kind == Snapshot::kCompact) {
@@ -135,7 +145,7 @@ std::int64_t PaimonTable::ResolveVersion(const TableVersion& version) const {
 Versions::Past PaimonTable::PastAt(std::int64_t version) const {
   Snapshot snapshot = RequireSnapshot(*history_, version);
   const bool has_other_columns = version < schema().options.Number(option::kColumnsVersion);
-  const StoredSchema& stored = has_other_columns ? history_->Schema(snapshot.schema_id) : stored_;
+  const StoredSchema& stored = has_other_columns ? LastSchemaFor(*this, snapshot) : stored_;
   TableDefinition past = definition();
   past.schema = stored.schema;
   return {std::make_shared<PaimonTable>(std::move(past), stored, history_, std::move(snapshot), services(),

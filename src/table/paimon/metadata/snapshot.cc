@@ -17,9 +17,11 @@ std::optional<T> Optional(const json& node, const char* key) {
   return found == node.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
 }
 
-// A snapshot's properties are all text.
-Snapshot::Note NoteFrom(const json& properties) {
+// A snapshot's properties are all text. Java's compaction of manifests copies them to its own snapshot, so a
+// note says which one it is for.
+Snapshot::Note NoteFrom(const json& properties, std::optional<std::int64_t> id) {
   const auto text = [&](const char* key) { return Optional<std::string>(properties, key).value_or(""); };
+  if (ParseNumber<std::int64_t>(text("lochan.snapshot")) != id) return {};
   return {text("lochan.operation"), text("lochan.user"), text("lochan.statement"),
           ParseNumber<std::int64_t>(text("lochan.rows-added")),
           ParseNumber<std::int64_t>(text("lochan.rows-removed"))};
@@ -34,7 +36,9 @@ void AddNote(const Snapshot::Note& note, nlohmann::ordered_json& node) {
                                    {"lochan.statement", note.statement},
                                    {"lochan.rows-added", spell(note.rows_added)},
                                    {"lochan.rows-removed", spell(note.rows_removed)}}) {
-    if (!value.empty()) node["properties"][key] = value;
+    if (value.empty()) continue;
+    node["properties"]["lochan.snapshot"] = node["id"].dump();
+    node["properties"][key] = value;
   }
 }
 
@@ -65,7 +69,7 @@ Snapshot Snapshot::Parse(std::string text) {
           .watermark = number("watermark"),
           .next_row_id = number("nextRowId"),
           .fingerprint = Optional<std::string>(node.value("properties", json()), kFingerprint).value_or(""),
-          .note = NoteFrom(node.value("properties", json())),
+          .note = NoteFrom(node.value("properties", json()), number("id")),
           .text = std::move(text)};
 }
 

@@ -320,8 +320,9 @@ std::unique_ptr<PaimonPlan> PlanPinned(const PaimonTable& table, const ScanFilte
     const std::scoped_lock lock(pin->mutex);
     pin->filters.push_back(filter);
   }
-  return std::make_unique<PaimonPlan>(
-      table, snapshot, table.Files(snapshot, filter.filter, filter.may_contain), filter.filter, taken);
+  const Entries files = table.Files(snapshot, filter.filter, filter.may_contain);
+  CheckFilesFitColumns(table, files);
+  return std::make_unique<PaimonPlan>(table, snapshot, files, filter.filter, taken);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/modes.h"
 #include "table/paimon/write/receipts.h"
+#include "table/paimon/write/replace.h"
 #include "table/paimon/write/watcher_reports.h"
 #include "table/snapshot/commit_loop.h"
 #include "table/snapshot/orphans.h"
@@ -153,6 +154,7 @@ class Committer::Run final : private CommitLoop<Snapshot> {
     Draft draft = NewDraft(head);
     checking.get();
     if (kind_ != Snapshot::kCompact) CheckReadsAreCurrent(table_, head);
+    if (kind_ == Snapshot::kAppend) CheckHasRowsForColumns(table_, head);
 
     if (!fill_(head, draft)) return std::nullopt;
 

@@ -193,8 +193,13 @@ MarkerChange::MarkerChange(const PaimonTable& table, Committer& committer, Parti
       committer_(committer),
       filled_(std::move(filled)),
       rule_{.table_keeps_markers = marks_all, .is_atomic = true} {
-  if (!rule_.marks() || !table.history().branch().empty()) return;
-  for (const Partition& partition : filled_) pending_[table.layout().PartitionName(partition)].marks = true;
+  if (rule_.marks()) AlsoMark(filled_);
+}
+
+void MarkerChange::AlsoMark(const PartitionSet& partitions) {
+  if (!table_.history().branch().empty()) return;
+  for (const Partition& partition : partitions)
+    pending_[table_.layout().PartitionName(partition)].marks = true;
 }
 
 void MarkerChange::RemoveOld(std::int64_t next, const PartitionSet& replaced) {

@@ -17,6 +17,9 @@ class MarkerChange {
   /// marker; without, only those whose marker the commit deleted.
   MarkerChange(const PaimonTable& table, Committer& committer, PartitionSet filled, bool marks_all);
 
+  /// These partitions get a marker even if they had none.
+  void AlsoMark(const PartitionSet& partitions);
+
   /// Call before each attempt to publish snapshot `next`. Writes the note, and deletes the markers of
   /// `replaced`.
   void RemoveOld(std::int64_t next, const PartitionSet& replaced);

@@ -27,7 +27,7 @@ void CheckCanDelete(const PaimonTable& table) {
   const Options& options = table.schema().options;
   if (MergeEngine::HonoursDeletes(options)) return;
   const std::string engine = options.Text(option::kMergeEngine);
-  Fail(ErrorCode::kUnsupported, "DELETE cannot remove rows from {}, which sets '{}'. {}", table.name(),
+  Fail(ErrorCode::kUnsupported, "No row can be deleted from {}, which sets '{}'. {}", table.name(),
        options.Flag(option::kIgnoreDelete) ? "ignore-delete" : "merge-engine' = '" + engine,
        options.Flag(option::kIgnoreDelete) || engine == "first-row"
            ? "TRUNCATE TABLE empties it, or whole partitions."

@@ -1,6 +1,8 @@
 #include "table/paimon/write/replace.h"
 
 #include <nlohmann/json.hpp>
+#include <ranges>
+#include <set>
 
 #include "base/errors.h"
 #include "options/history_options.h"
@@ -28,7 +30,23 @@ void WidenReadsToWholeTable(const PaimonTable& table) {
   if (!pin->filters.empty()) pin->filters.assign(1, {});
 }
 
+[[noreturn]] void FailWithoutNewRows(const PaimonTable& table, std::int64_t last_with_old_columns) {
+  Fail(ErrorCode::kStaleRead,
+       "A CREATE OR REPLACE has given {} its new columns, but not yet its new rows. {}", table.name(),
+       HowToGetOldRows(table, last_with_old_columns));
+}
+
 }  // namespace
+
+void CheckFilesFitColumns(const PaimonTable& table, const Entries& files) {
+  const std::int64_t replaced_at = table.schema().options.Number(option::kColumnsVersion);
+  if (replaced_at == 0) return;
+  for (const std::int64_t id : std::ranges::to<std::set>(files | std::views::transform(&Entry::schema_id))) {
+    if (const std::int64_t own = table.history().Schema(id).schema.options.Number(option::kColumnsVersion);
+        own < replaced_at)
+      FailWithoutNewRows(table, replaced_at - 1);
+  }
+}
 
 void CheckHasRowsForColumns(const PaimonTable& table, const std::optional<Snapshot>& snapshot) {
   if (!snapshot || table.is_time_travel()) return;
@@ -37,10 +55,7 @@ void CheckHasRowsForColumns(const PaimonTable& table, const std::optional<Snapsh
   if (snapshot->schema_id > table.stored_schema().id &&
       table.history().Schema(snapshot->schema_id).schema.options.Number(option::kColumnsVersion) != awaited)
     table.FailOutdated("replaced");
-  if (snapshot->id >= awaited) return;
-  Fail(ErrorCode::kStaleRead,
-       "A CREATE OR REPLACE has given {} its new columns, but not yet its new rows. {}", table.name(),
-       HowToGetOldRows(table, snapshot->id));
+  if (snapshot->id < awaited) FailWithoutNewRows(table, snapshot->id);
 }
 
 WriteSummary Replace(const TableHost& host, const PaimonTable& table, const TableSchema& schema,
@@ -62,8 +77,7 @@ WriteSummary Replace(const TableHost& host, const PaimonTable& table, const Tabl
     WidenReadsToWholeTable(table);
     CheckReadsAreCurrent(table, head);
     if (table.history().NewestSchemaId() != table.stored_schema().id) table.FailOutdated("altered");
-    // The overwrite makes a snapshot unless it has nothing to add and nothing to delete.
-    if (replaces_columns && head && (!files.empty() || !table.Files(head).empty()))
+    if (replaces_columns && head)
       future.schema.options.Set(option::kColumnsVersion.key, std::to_string(head->id + 1));
     Alter(host, table, [&](TableSchema& changed) { changed = future.schema; });
   } catch (const std::exception&) {
@@ -80,7 +94,14 @@ WriteSummary Replace(const TableHost& host, const PaimonTable& table, const Tabl
     if (altered->schema().ToJson()["fields"] != future.schema.ToJson()["fields"])
       altered->FailOutdated("altered");
     for (Entry& file : files) file.schema_id = altered->stored_schema().id;
-    return CommitReplacement(*altered, std::move(files), output);
+    WriteSummary summary = CommitReplacement(*altered, std::move(files), output);
+    // An overwrite of nothing by nothing makes no snapshot, but the schema waits for one.
+    if (replaces_columns && head && !summary.version) {
+      Committer committer(*altered);
+      committer.NoteCompactions();
+      committer.Fence();
+    }
+    return summary;
   } catch (const std::exception&) {
     const Error error = CurrentError();
     if (error.code() == ErrorCode::kCommitUnknown) throw;

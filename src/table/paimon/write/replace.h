@@ -13,6 +13,10 @@ WriteSummary Replace(const TableHost& host, const PaimonTable& table, const Tabl
 /// Throws kStaleRead if the table has the new columns of a Replace(), but `snapshot` still has the old rows.
 void CheckHasRowsForColumns(const PaimonTable& table, const std::optional<Snapshot>& snapshot);
 
+/// The same if one of the files is older than that Replace(). Another snapshot has then come in place of its
+/// own.
+void CheckFilesFitColumns(const PaimonTable& table, const Entries& files);
+
 /// The second step: commits `files`, which `output` has made, in place of all that the table has.
 WriteSummary CommitReplacement(const PaimonTable& table, std::vector<Entry> files, DataFiles& output);
 
