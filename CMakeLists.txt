@@ -111,7 +111,7 @@ endforeach()
 
 lochan_sources(test_sources tests/unit)
 add_executable(lochan_tests EXCLUDE_FROM_ALL ${test_sources})
-target_link_libraries(lochan_tests PRIVATE lochan_library GTest::gmock GTest::gtest_main)
+target_link_libraries(lochan_tests PRIVATE lochan_library ${LIB_snappy} GTest::gmock GTest::gtest_main)
 add_dependencies(lochan_tests lochan_duckdb)
 target_compile_options(lochan_tests PRIVATE -O0)
 target_precompile_headers(lochan_tests PRIVATE <precompiled.h> <gmock/gmock.h>)

@@ -1,7 +1,6 @@
 #include "format/decompress.h"
 
 #include <snappy.h>
-#include <sys/uio.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -10,6 +9,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "format/snappy_decoder.h"
 
 namespace lochan {
 namespace {
@@ -93,10 +93,8 @@ std::size_t SnappySize(std::string_view packed) {
   return size;
 }
 
-// In conda-forge's build of Snappy, this call takes about half as long as RawUncompress(), which Arrow uses.
 void DecompressSnappyInto(std::string_view packed, std::span<char> out) {
-  const iovec target{out.data(), out.size()};
-  if (!snappy::RawUncompressToIOVec(packed.data(), packed.size(), &target, 1)) FailDamaged();
+  if (!DecodeSnappy(packed, out)) FailDamaged();
 }
 
 std::uint32_t Crc32(std::string_view bytes) {

@@ -34,6 +34,13 @@ bool IsTooLarge(Session& session, const ChangeJoin& join, const SourceKeys& keys
   return *keys.row_count > room / (row_bytes + kBytesBesideRow);
 }
 
+// The session is told of a stream, since asking forgets that a pipe was read.
+bool CanRunAgain(Session& session) {
+  const bool can = session.can_read_inputs_again();
+  if (!can) session.NoteStream();
+  return can;
+}
+
 // The join of the two sides, a few buckets at a time.
 class JoinInParts {
  public:
@@ -156,17 +163,23 @@ Result ChangeByJoin(Session& session, const std::shared_ptr<const WritableTable>
   if (IsTooLarge(session, change.join, keys, hints)) {
     if (std::optional<Result> result = run_in_parts()) return std::move(*result);
   }
+  // The search for a row that is changed twice is a join of its own. Where it can, it waits until there is
+  // one.
+  const bool defers_search = !rows.has_key() && CanRunAgain(session) && query.DropConflicts();
   try {
     return rows.Apply(query.actions(), query.Start());
   } catch (const Error& error) {
+    if (defers_search && std::string_view(error.what()).starts_with(kChangedTwice) && CanRunAgain(session)) {
+      RowChange again(table);
+      ChangeQuery with_search(session, again, change.join.target_alias);
+      for (const QueryText& condition : change.conditions) with_search.NoteCondition(condition);
+      change.build(with_search, SqlBuilder() << change.join.source, keys);
+      return again.Apply(with_search.actions(), with_search.Start());
+    }
     // The size of a source that cannot be read twice alike shows only now.
     if (!std::string_view(error.what()).starts_with(kOutOfMemory) ||
-        EquatedColumns(*table, change.join).empty())
+        EquatedColumns(*table, change.join).empty() || !CanRunAgain(session))
       throw;
-    if (!session.can_read_inputs_again()) {
-      session.NoteStream();
-      throw;
-    }
     if (std::optional<Result> result = run_in_parts()) return std::move(*result);
     throw;
   }

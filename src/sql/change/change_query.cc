@@ -180,6 +180,10 @@ void ChangeQuery::AddConflicts(const std::string& conflict, SqlBuilder from) {
   branches_.insert(branches_.begin(), std::move(branch));
 }
 
+bool ChangeQuery::DropConflicts() {
+  return std::erase_if(branches_, [](const Branch& branch) { return !branch.kind; }) > 0;
+}
+
 // Counts how many rows would have each key that a row is written under. An inserted row may replace one of
 // the table's, so those count only where an update has moved a row.
 void ChangeQuery::RefuseTakenKeys(const RowChange::MovedRows& rows) const {
@@ -269,9 +273,8 @@ InputHints ChangeQuery::HintsWithNames() const {
 
 // It goes by the query's words. A name counts unless it has another table's alias before it. The table's
 // alias alone stands for its whole row, and so may COLUMNS and a `*` after it.
-std::vector<Field> ChangeQuery::ColumnsRead() const {
+std::vector<Field> ChangeQuery::ColumnsReadBy(const SqlBuilder& sql) const {
   const std::vector<Field>& fields = table_.schema().fields;
-  const SqlBuilder sql = Sql();
   const std::vector<Token> tokens = TokensOf(sql.text());
   const auto is_alias = [&](const Token& token) {
     return token.is_name() && EqualsIgnoreCase(token.Value(), alias_);

@@ -43,13 +43,18 @@ class ChangeQuery {
   /// Adds a branch that only fails the statement if it has a row, and shows `conflict`.
   void AddConflicts(const std::string& conflict, SqlBuilder from);
 
+  /// Takes those branches out, and says whether there were any. Without a primary key RowChange finds such a
+  /// conflict too, at no cost, but cannot say which row it is.
+  bool DropConflicts();
+
   const InputHints& hints() const { return hints_; }
 
   /// The same, with every name that the query has.
   InputHints HintsWithNames() const;
 
   /// The table's columns that the query may read, with any hidden one.
-  std::vector<Field> ColumnsRead() const;
+  std::vector<Field> ColumnsRead() const { return ColumnsReadBy(Sql()); }
+  std::vector<Field> ColumnsReadBy(const SqlBuilder& sql) const;
 
   RowChange::Actions actions() const;
 

@@ -22,7 +22,13 @@ SqlBuilder RowsThat(MergeMatch match, const statement::Merge& merge, const Chang
   if (match == MergeMatch::kMatched) {
     sql << Format("FROM {} JOIN {} ON {} AND ", query.Target(), source, may_match);
   } else if (match == MergeMatch::kNotMatched) {
-    sql << Format("FROM {} ANTI JOIN (FROM {} WHERE {}) AS {} ON ", source, query.Target(), may_match,
+    // Below a UNION ALL, DuckDB would read all the columns of a `SELECT *`.
+    std::vector<std::string> columns =
+        FieldNames(query.ColumnsReadBy(SqlBuilder("ON ") << Bracketed(merge.on)));
+    std::erase(columns, kRowIdColumn);
+    std::ranges::transform(columns, columns.begin(), DoubleQuoted);
+    sql << Format("FROM {} ANTI JOIN (SELECT {} FROM {} WHERE {}) AS {} ON ", source,
+                  columns.empty() ? "1" : Join(columns, ", "), query.Target(), may_match,
                   DoubleQuoted(merge.target.alias));
   } else {
     sql << Format("FROM {} ANTI JOIN {} ON ", query.Target(), source);

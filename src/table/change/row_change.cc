@@ -138,9 +138,9 @@ Result RowChange::Finish(WriteMode mode, RowSource& rows) const {
 
 void FailChangedTwice(const WritableTable& table, std::string_view row) {
   Fail(ErrorCode::kInvalidArgument,
-       "More than one row of the source would change {} of {}. Keep one source row for each, as with QUALIFY "
+       "{} {} of {}. Keep one source row for each, as with QUALIFY "
        "row_number() OVER (PARTITION BY ... ORDER BY ...) = 1.",
-       row, table.name());
+       kChangedTwice, row, table.name());
 }
 
 }  // namespace lochan

@@ -63,6 +63,9 @@ class RowChange {
   ChangeCounts counts_;
 };
 
+/// How the message of FailChangedTwice() starts.
+inline constexpr std::string_view kChangedTwice = "More than one row of the source would change";
+
 /// For a statement whose result would depend on the order of its source's rows. `row` tells which row it is.
 [[noreturn]] void FailChangedTwice(const WritableTable& table, std::string_view row);
 
