@@ -96,6 +96,8 @@ void LocalFile::Sync() const {
   if (fsync(fd_) != 0 && errno != EINVAL) FailWithErrno("write", path_);
 }
 
+void LocalFile::StartSync() const { sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
 void LocalFile::Touch() const {
   if (futimens(fd_, nullptr) != 0) FailWithErrno("write", path_);
   Sync();

@@ -30,6 +30,8 @@ class LocalFile {
   std::shared_ptr<arrow::Buffer> ReadAt(std::int64_t offset, std::int64_t length) const;
   void WriteAt(std::int64_t offset, std::string_view bytes) const;
   void Sync() const;
+  /// Has the disk start on what has been written, without waiting. Any failure is left for Sync() to report.
+  void StartSync() const;
   /// Sets the file's modification time to now, and syncs the file.
   void Touch() const;
 

@@ -125,6 +125,11 @@ class LocalOutput final : public StagedOutput {
   void Write(std::string_view bytes) override {
     file_.WriteAt(staged_.size, bytes);
     staged_.size += std::ssize(bytes);
+    // The disk works while the rest of a large file is made, so that little is left for the final sync.
+    constexpr std::int64_t kMostUnstarted = 8 << 20;
+    if (staged_.size - sync_started_at_ < kMostUnstarted) return;
+    file_.StartSync();
+    sync_started_at_ = staged_.size;
   }
 
   StagedFile Finish() override {
@@ -141,6 +146,7 @@ class LocalOutput final : public StagedOutput {
  private:
   StagedFile staged_;
   LocalFile file_;
+  std::int64_t sync_started_at_ = 0;
   bool finished_ = false;
 };
 

@@ -18,6 +18,16 @@ constexpr std::int64_t kMiB = 1 << 20;
 constexpr std::int64_t kOpenFileBytes = 8 * kMiB;
 constexpr std::int64_t kEncoderBytesPerColumn = 128 << 10;
 
+// Whether the batch keeps little more memory alive than its rows take. Of another library's buffers, which
+// are read-only, that cannot be told.
+bool FillsItsBuffers(const std::shared_ptr<arrow::RecordBatch>& batch) {
+  const auto is_own = [](const std::shared_ptr<arrow::ArrayData>& column) {
+    return column->buffers.back() && column->buffers.back()->is_mutable();
+  };
+  return std::ranges::all_of(batch->column_data(), is_own) &&
+         arrow::util::TotalBufferSize(*batch) * 7 / 8 <= Unwrap(arrow::util::ReferencedBufferSize(*batch));
+}
+
 }  // namespace
 
 // The limit is shared out: 3/16 to each of two buffers, 6/16 to encoding, and 4/16 to open files. Full files
@@ -57,6 +67,14 @@ void FanoutWriter::SealRun() {
   std::vector<std::uint32_t> partitions = std::exchange(arrived_partitions_, {});
   const std::int64_t bytes = std::exchange(arrived_bytes_, 0);
   outputs_.resize(splitter_.partitions().size());
+
+  // Large batches of one partition are used as they are. Small ones would keep too much around them alive.
+  if (std::ranges::adjacent_find(partitions, std::not_equal_to()) == partitions.end() &&
+      bytes / std::ssize(arrived_) >= kMiB / 2 && std::ranges::all_of(arrived_, FillsItsBuffers)) {
+    for (const std::shared_ptr<arrow::RecordBatch>& batch : std::exchange(arrived_, {}))
+      Buffer(partitions[0], {AllRowsOf(batch), bytes * batch->num_rows() / std::ssize(partitions)});
+    return;
+  }
 
   std::vector<std::uint32_t> starts(outputs_.size() + 1);
   for (const std::uint32_t partition : partitions) ++starts[partition + 1];
