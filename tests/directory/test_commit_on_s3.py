@@ -46,8 +46,8 @@ def test_requests_follow_the_floor_and_the_barriers(lake, lab, filled, dynamic):
     assert ops.pop("ListObjectsV2") <= 48
     assert ops == {
         "GetObject": 3,  # The definition: at the start, before the lock and before the decision.
-        # The heartbeat, the record, its statement, decision and close; and two that try create-only.
-        "PutObject": 7,
+        # The heartbeat, the record, its statement, decision and close; two that try create-only; and the first commit's mark.
+        "PutObject": 8,
         "CopyObject": 2500,
         "DeleteObject": 1,
         "ListParts": 1,

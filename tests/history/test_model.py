@@ -17,7 +17,7 @@ from tests.support.stress import SECONDS, SEED, Command, histories, run_threads,
 ROWS = "FROM t ORDER BY id, d"
 CHANGES = ["insert", "update", "update", "merge", "merge", "delete", "replace", "restore", "optimize"]
 # Why a statement may fail beside others.
-REFUSALS = ["Another job", "may be alive", "lochan recover", "stalled", "silent", "oldest", "expired", "no longer"]
+REFUSALS = ["Another job", "may be alive", "lochan recover", "stalled", "silent", "expired", "no snapshot"]
 
 
 @dataclass(eq=False)

@@ -145,7 +145,7 @@ def test_writes_expire_old_versions_and_vacuum_does_the_rest(lake, store):
     time.sleep(1.1)
     lake.sql(overwrite * 12)
     assert first and not first & set(store.files(KEPT))
-    assert "oldest" in lake.fails(as_of(1))
+    assert "expired" in lake.fails(as_of(1))
     time.sleep(1.1)
     lake.sql("VACUUM t")
     assert store.files(KEPT) == {} and lake.rows(ROWS) == [(1, 1, "a")]

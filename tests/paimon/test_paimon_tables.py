@@ -293,7 +293,7 @@ def test_a_dry_run_changes_nothing(lake, store):
         ("bucket", "-1"),
         ("row-tracking.enabled", "true"),
         ("deletion-vectors.enabled", "true"),
-        ("partition.expiration-time", "7 d"),
+        ("partition.expiration-max-num", "7"),
         ("some.future-option", "on"),
     ],
 )

@@ -30,8 +30,8 @@ def test_history_restore_optimize_and_vacuum(py, using):
     table.restore(good, where="d = 'a'")
     assert table.optimize(order_by="v").files == 1
     assert rows_of(table.scan()) == [(1, "a"), (2, "a")]
-    table.vacuum(timedelta(0))
-    with pytest.raises(lochan.Error, match="oldest"):
+    table.vacuum(retain=timedelta(0))
+    with pytest.raises(lochan.Error, match="expired|no snapshot"):
         table.restore(good)
 
 

@@ -36,7 +36,7 @@ class Request:
         return slice(int(span[1]), int(span[2]) + 1) if span else slice(None)
 
     def operation(self) -> str:
-        sub = next((s for s in ("uploadId", "uploads", "delete", "list-type") if s in self.query), "")
+        sub = next((s for s in ("uploadId", "uploads", "delete", "list-type", "versions") if s in self.query), "")
         if not sub and any(not q.lower().startswith(("x-", "response-")) for q in self.query):
             return "Unsupported"
         op = ROUTES.get((self.method, bool(self.key), sub), "Unsupported")

@@ -84,6 +84,23 @@ Result RestoreColumnsAndRows(Session& session, const WritableTable& table, const
   return ReplaceWith(session, table, WithColumns(table, columns), *ReadWhole(session, past));
 }
 
+// Returns their names. The table is opened as a write's, so that the drop is checked against what was read.
+std::vector<std::string> DropExpiredPartitions(const Session& session, const TableReference& name) {
+  const auto [definition, branch] = session.RequireTarget(name);
+  if (branch) return {};  // Vacuum() refuses it.
+  TableServices services = session.ServicesFor(definition);
+  services.is_writer = !session.dry_run();
+  const std::shared_ptr<const WritableTable> table = OpenWritable(definition, std::move(services));
+  std::vector<PartitionPattern> patterns;
+  std::vector<std::string> names;
+  for (const Partition& values : FindExpiredPartitions(*table)) {
+    patterns.emplace_back(values.begin(), values.end());
+    names.push_back(table->names().Display(values));
+  }
+  if (!patterns.empty() && !session.dry_run()) table->DropPartitions(patterns);
+  return names;
+}
+
 }  // namespace
 
 Result Execute(Session& session, const statement::DescribeHistory& describe) {
@@ -131,13 +148,7 @@ Result Execute(Session& session, const statement::Restore& restore) {
 Result Execute(Session& session, const statement::Vacuum& vacuum) {
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(vacuum.table);
   const Versions& versions = VersionsOf(*table, "VACUUM");
-  std::vector<PartitionPattern> patterns;
-  std::vector<std::string> names;
-  for (const Partition& values : FindExpiredPartitions(*table)) {
-    patterns.emplace_back(values.begin(), values.end());
-    names.push_back(table->names().Display(values));
-  }
-  if (!patterns.empty() && !session.dry_run()) table->DropPartitions(patterns);
+  const std::vector<std::string> names = DropExpiredPartitions(session, vacuum.table);
 
   const VacuumRequest request{vacuum.retain};
   const std::string expired =

@@ -232,6 +232,11 @@ void Completion::CleanUp() {
       Fail(ErrorCode::kNotFound, "The commit has passed to another job.");
     since_confirmed_ = asked;
   };
+  // These come first, so that no thread moves a file into a directory that another has yet to sync.
+  std::set<std::string_view> kept_directories;
+  for (const auto& [from, to] : moves) {
+    if (kept_directories.insert(ParentOf(to)).second) storage.MakeDirectory(std::string(ParentOf(to)));
+  }
   const std::vector<std::pair<std::string, std::string>> renames(moves.begin(), moves.end());
   ForEach(
       context_, width, renames.size(),
