@@ -44,7 +44,8 @@ def crash_before(lake, call):
     shimmed(lake, "kill", 1, match=call).run("sql", "-c", OVERWRITE, code=KILLED)
 
 
-@pytest.mark.parametrize("write", WRITES)
+# A constraint changes only the catalog.
+@pytest.mark.parametrize("write", [write for write in WRITES if write != "constrain"])
 @pytest.mark.exhaustive
 def test_a_write_that_stops_at_any_call_leaves_the_old_rows_or_the_new(scene, stop_at, write):
     stop_write_everywhere(scene, write, HOWS, stop_at)

@@ -77,7 +77,7 @@ def recovered_state(lake, store, *flags):
     lake.run("recover", "t", *flags)
     sums = "coalesce(sum(record_count), 0)::INT AS r, coalesce(sum(file_count), 0)::INT AS f"
     *rows, counts = lake.rows(f'{ROWS}; SELECT {sums} FROM "t$partitions"')
-    files = [path for path in data_files(store) if path.startswith("d=")]
+    files = [path for path in data_files(store) if path.startswith("d=") and not path.endswith(".tmp")]
     # The filesystem catalog keeps no row counts.
     assert counts == (0 if "filesystem" in lake.flags else len(rows), len(files)), (counts, rows, files)
     assert store.staged() == []

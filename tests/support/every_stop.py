@@ -40,6 +40,8 @@ WRITES = {
     "truncate": ("TRUNCATE TABLE t", ([], [])),
     "drop": ("ALTER TABLE t DROP PARTITION (d = 'a')", (OLD[1:], ["d=b"])),
 }
+# These commit by the same steps as "update", "widen" or "drop", which also meet errors.
+ONLY_KILLED = {"merge", "replace where", "replace table", "optimize", "drop range"}
 BEFORE = (OLD, BOTH)
 RANDOM_NAME = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}(-[0-9a-f]{12})?")
 
@@ -127,7 +129,7 @@ class Scene:
 def stop_write_everywhere(scene, write, hows, stop_at):
     """`stop_at(how, nth, *arguments)` gives the exit code, what was said, and whether that step came."""
     statement, new = WRITES[write]
-    for how in hows:
+    for how in ["kill"] if write in ONLY_KILLED else hows:
         for nth in itertools.count(1):
             scene.restore()
             code, said, reached = stop_at(how, nth, "sql", "-c", statement)

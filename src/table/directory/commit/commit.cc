@@ -8,6 +8,7 @@
 #include "base/tasks/backoff.h"
 #include "base/tasks/task_window.h"
 #include "options/catalog_options.h"
+#include "options/history_options.h"
 #include "storage/bulk.h"
 #include "storage/local/local_file.h"
 #include "storage/stores.h"
@@ -56,11 +57,12 @@ void RetryWhileTransient(const DirectoryTable& table, const std::function<void()
 // The writer's side of the protocol. RunLocked() has the outline.
 class DirectoryCommit {
  public:
-  DirectoryCommit(const DirectoryTable& table, Job& job, WriteSummary& summary, Recovery request)
+  DirectoryCommit(const DirectoryTable& table, Job& job, WriteSummary& summary, const Recovery* request)
       : table_(table),
         job_(job),
         summary_(summary),
-        request_(std::move(request)),
+        request_(request != nullptr ? *request : WarnOfRecovery(table)),
+        is_recovery_(request != nullptr),
         log_(table),
         lock_(table.NewLock(job.id())) {}
 
@@ -79,12 +81,23 @@ class DirectoryCommit {
   }
 
  private:
+  // A recovery writes no rows, and may itself have just finished a change of the columns.
+  void CheckDefinition() const {
+    const std::optional<TableDefinition> now =
+        is_recovery_ && table_.services().look_up ? table_.services().look_up() : std::nullopt;
+    const bool is_redefined = now && now->id == table_.definition().id &&
+                              now->location == table_.location() &&
+                              now->schema.options.Number(option::kColumnsVersion) >
+                                  table_.schema().options.Number(option::kColumnsVersion);
+    if (!is_redefined) table_.CheckDefinition();
+  }
+
   void RunLocked(const PlanCommit& plan) {
     job_.AwaitFirstHeartbeat();
     CheckWritersCanBeKeptApart(*table_.storage(), table_.location());
     // From now on the heartbeat keeps the table from being dropped. But it may have been dropped already, and
     // the log may belong to a new table in the same directory.
-    table_.CheckDefinition();
+    CheckDefinition();
     lock_->Run([&] {
       do {
         if (!Record(plan)) return;
@@ -290,7 +303,7 @@ class DirectoryCommit {
     std::future<void> marking = std::async(std::launch::async, [this, is_marked = state_.has_format_mark] {
       if (!is_marked) log_.MarkFormat();
     });
-    table_.CheckDefinition();
+    CheckDefinition();
     state_ = listing.get();
     if (!ownership_.IsCurrent(state_)) {
       if (state_.Holds(ownership_.number)) throw Aborted();
@@ -494,6 +507,7 @@ class DirectoryCommit {
   Job& job_;
   WriteSummary& summary_;
   const Recovery request_;
+  const bool is_recovery_;
   const CommitLog log_;
   const std::unique_ptr<Lock> lock_;
   LogState state_;
@@ -511,8 +525,7 @@ class DirectoryCommit {
 
 std::optional<CommitRecord> Commit(const DirectoryTable& table, Job& job, const PlanCommit& plan,
                                    WriteSummary& summary, const Recovery* request) {
-  return DirectoryCommit(table, job, summary, request != nullptr ? *request : WarnOfRecovery(table))
-      .Run(plan);
+  return DirectoryCommit(table, job, summary, request).Run(plan);
 }
 
 bool HasReceipt(const DirectoryTable& table) {
