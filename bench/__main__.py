@@ -4,7 +4,21 @@ import argparse
 import subprocess
 from pathlib import Path
 
-from bench import analyze, growth, iceberg, overwrite, paimon, pattern, report, server, spark, start_up, tpch
+from bench import (
+    analyze,
+    changes,
+    growth,
+    history,
+    iceberg,
+    overwrite,
+    paimon,
+    pattern,
+    report,
+    server,
+    spark,
+    start_up,
+    tpch,
+)
 from bench.timing import Benchmark, Settings
 from tools.program import BUILD, ROOT
 
@@ -12,6 +26,10 @@ BENCHMARKS: dict[str, Benchmark] = {
     "overwrite": overwrite.run,
     "overwrite-one-day": overwrite.run_one_day,
     "overwrite-growth": overwrite.run_growth,
+    "history": history.run,
+    "merge": changes.run_merge,
+    "merge-large": changes.run_large_merge,
+    "delete": changes.run_delete,
     "growth": growth.run,
     "spark-overwrite": spark.run,
     "tpch-write": tpch.run_write,
@@ -27,31 +45,31 @@ BENCHMARKS: dict[str, Benchmark] = {
     "server-lookup": server.run_lookup,
     "start-up": start_up.run,
 }
-KEPT = BUILD / "bench"
 
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
 parser.add_argument("names", nargs="*", choices=list(BENCHMARKS), help="which to run; all by default")
 parser.add_argument("--runs", type=int, default=3, choices=range(1, 100, 2), metavar="N", help="an odd number; 3")
 parser.add_argument("--no-peers", action="store_true", help="skip the slow peers and keep no result, for tuning")
-parser.add_argument("--out", type=Path, default=KEPT, help="the directory for results.md and results.svg")
+parser.add_argument("--out", type=Path, default=BUILD / "bench", help="the directory for results.md and results.svg")
 arguments = parser.parse_args()
 
-KEPT.mkdir(exist_ok=True)
+table, chart = arguments.out / "results.md", arguments.out / "results.svg"
+rows = report.read_table(table) if table.exists() else []
 for name in arguments.names or BENCHMARKS:
     print(f"Running {name}...", flush=True)
-    comparisons = list(BENCHMARKS[name](Settings(arguments.runs, not arguments.no_peers)))
-    print(report.table(comparisons), flush=True)
-    if not arguments.no_peers:
-        report.save(comparisons, KEPT / f"{name}.json")
-
-if not arguments.no_peers:
-    files = [file for name in BENCHMARKS if (file := KEPT / f"{name}.json").exists()]
+    new = [report.row(name, one) for one in BENCHMARKS[name](Settings(arguments.runs, not arguments.no_peers))]
+    print(report.table(new), flush=True)
+    if arguments.no_peers:
+        continue
+    rows = [one for one in rows if one["Benchmark"] != f"`{name}`"] + new
     arguments.out.mkdir(parents=True, exist_ok=True)
-    table, chart = arguments.out / "results.md", arguments.out / "results.svg"
     table.write_text(
         "# Results\n\n`./run bench` writes this page; [Benchmarks](benchmarks.md) has the method and the machine. The "
         "ratio is the other's time\nover lochan's, so more is better. A cell with two figures has lochan's first.\n\n"
-        f"![The ratios](results.svg)\n\n{report.table([one for file in files for one in report.load(file)])}"
+        "![The ratios](results.svg)\n\n"
+        + report.table(one for known in BENCHMARKS for one in rows if one["Benchmark"] == f"`{known}`")
     )
-    subprocess.run([ROOT / ".env/bench/bin/python", "-m", "bench.chart", chart, *files], check=True)
+
+if not arguments.no_peers:
+    subprocess.run([ROOT / ".env/bench/bin/python", "-m", "bench.chart", chart, table], check=True)
     print(f"Wrote {table} and {chart}.")

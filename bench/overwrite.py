@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -17,6 +17,7 @@ PARTITIONS = 9384
 MANY_PARTITIONS = 100_000
 NEAR_FLOOR = 1 / 1.15
 FILES_OF_A_DAY = 1974
+NO_HISTORY = ["-ohistory.retention=0"]
 
 
 @dataclass
@@ -54,9 +55,9 @@ def timed(lab: servers.Lab, lake: Lochan, statement: str) -> Run:
     return Run(whole, Sample(seconds, len(log) - staged - 1), statistics.mean(e["end"] - e["start"] for e in log))
 
 
-def with_lochan(partitions: int, markers: bool = False) -> Run:
+def with_lochan(partitions: int, markers: bool = False, flags: Sequence[str] = ()) -> Run:
     with old_table(partitions, markers) as (lab, lake):
-        run = timed(lab, lake, f"INSERT OVERWRITE t {rows(partitions, 1)}")
+        run = timed(lab, lake.using(*flags), f"INSERT OVERWRITE t {rows(partitions, 1)}")
         written = [entry for entry in lab.log("PutObject") if entry["key"].endswith("_SUCCESS")]
     require_equal("Marking", len(written), partitions if markers else 0)
     return run
@@ -88,11 +89,14 @@ def run(settings: Settings) -> Iterator[Comparison]:
     runs = [with_lochan(PARTITIONS) for _ in range(settings.runs)]
     whole, work = median_of(one.whole for one in runs), f"Overwrite of {PARTITIONS:,} files"
     yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(161), NEAR_FLOOR)
-    yield Comparison(work, whole, *floor(455), NEAR_FLOOR)
+    yield Comparison(work, whole, *floor(602), NEAR_FLOOR)
+    runs = [with_lochan(PARTITIONS, flags=NO_HISTORY) for _ in range(settings.runs)]
+    plain, plain_work = median_of(one.whole for one in runs), f"{work}, keeping none"
+    yield Comparison(plain_work, plain, *floor(455), NEAR_FLOOR)
     served = median_of(Sample(455 * one.held_seconds) for one in runs)
-    yield Comparison(work, whole, "455 of the stand-in's own answers", served)
+    yield Comparison(plain_work, plain, "455 of the stand-in's own answers", served)
     marked = settings.median(lambda: with_lochan(PARTITIONS, markers=True).whole)
-    yield Comparison(f"{work}, with markers", marked, *floor(603), NEAR_FLOOR)
+    yield Comparison(f"{work}, with markers", marked, *floor(750), NEAR_FLOOR)
     if settings.peers:
         yield Comparison(work, whole, "pyarrow", settings.median(with_pyarrow), 3, 512)
 
@@ -100,7 +104,7 @@ def run(settings: Settings) -> Iterator[Comparison]:
 def run_one_day(settings: Settings) -> Iterator[Comparison]:
     runs, work = [one_day() for _ in range(settings.runs)], f"Overwrite of {FILES_OF_A_DAY:,} files in one partition"
     yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(40), 1 / 1.3)
-    yield Comparison(work, median_of(one.whole for one in runs), *floor(102))
+    yield Comparison(work, median_of(one.whole for one in runs), *floor(133))
 
 
 def run_growth(settings: Settings) -> Iterator[Comparison]:

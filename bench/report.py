@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+
+COLUMNS = ["Work", "lochan", "Beside", "Its time", "Ratio", "Target", "Requests", "Peak MiB", "Runs", "Benchmark"]
+#: A line of the table, by column.
+Row = dict[str, str]
 
 
 @dataclass
@@ -39,15 +42,6 @@ class Comparison:
         return fits and self.ratio >= (self.least_ratio or 0)
 
 
-def save(comparisons: Sequence[Comparison], file: Path) -> None:
-    file.write_text(json.dumps([asdict(one) for one in comparisons]))
-
-
-def load(file: Path) -> list[Comparison]:
-    stored = json.loads(file.read_text())
-    return [Comparison(**one | {side: Sample(**one[side]) for side in ("ours", "theirs")}) for one in stored]
-
-
 def _figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
@@ -70,12 +64,20 @@ def _target(one: Comparison) -> str:
     return f"{', '.join(parts)}: {'met' if one.met else '**missed**'}" if parts else ""
 
 
-def table(comparisons: Sequence[Comparison]) -> str:
-    """In Markdown. A cell with two figures has lochan's first."""
-    lines = [["Work", "lochan", "Beside", "Its time", "Ratio", "Target", "Requests", "Peak MiB", "Runs"], ["---"] * 9]
-    for one in comparisons:
-        ours, theirs = one.ours, one.theirs
-        ratio = f"{'over ' if theirs.stopped else ''}{_figure(one.ratio)}"
-        pairs = [(ours.requests, theirs.requests), (ours.peak_mib, theirs.peak_mib), (ours.runs, theirs.runs)]
-        lines.append([one.work, _time(ours), one.peer, _time(theirs), ratio, _target(one), *(_pair(*p) for p in pairs)])
+def row(benchmark: str, one: Comparison) -> Row:
+    """A cell with two figures has lochan's first."""
+    ours, theirs = one.ours, one.theirs
+    ratio = f"{'over ' if theirs.stopped else ''}{_figure(one.ratio)}"
+    pairs = [(ours.requests, theirs.requests), (ours.peak_mib, theirs.peak_mib), (ours.runs, theirs.runs)]
+    cells = [one.work, _time(ours), one.peer, _time(theirs), ratio, _target(one), *(_pair(*pair) for pair in pairs)]
+    return dict(zip(COLUMNS, [*cells, f"`{benchmark}`"], strict=True))
+
+
+def table(rows: Iterable[Row]) -> str:
+    lines: list[Sequence[str]] = [COLUMNS, ["---"] * len(COLUMNS), *(list(one.values()) for one in rows)]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def read_table(page: Path) -> list[Row]:
+    lines = [line.split("|")[1:-1] for line in page.read_text().splitlines() if line.startswith("|")]
+    return [dict(zip(COLUMNS, map(str.strip, cells), strict=True)) for cells in lines[2:]]

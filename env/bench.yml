@@ -1,4 +1,4 @@
-# TPC-H's data, and the benchmarks' chart.
+# TPC-H's data, delta-rs, and the benchmarks' chart.
 channels:
   - conda-forge
   - nodefaults
@@ -8,3 +8,4 @@ dependencies:
   - pip
   - pip:
       - tpchgen-cli==4.0.0
+      - deltalake[pyarrow]==1.7.0

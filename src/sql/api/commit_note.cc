@@ -1,5 +1,6 @@
 #include "sql/api/commit_note.h"
 
+#include <algorithm>
 #include "base/text.h"
 #include "sql/change/sql_builder.h"
 

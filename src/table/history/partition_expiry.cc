@@ -1,5 +1,6 @@
 #include "table/history/partition_expiry.h"
 
+#include <algorithm>
 #include <ctime>
 #include <numeric>
 #include <ranges>

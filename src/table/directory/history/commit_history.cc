@@ -50,7 +50,7 @@ void CommitHistory::Archive(const LogEntry& entry) const {
 
 std::shared_ptr<const CommitRecord> CommitHistory::ParseIfOwn(std::string_view text) const {
   try {
-    const CommitRecord head = CommitRecord::ParseHead(text);
+    CommitRecord head = CommitRecord::ParseHead(text);
     const std::string& id = table().definition().id;
     if (head.version < 2 || (head.table_id != id && !head.table_id.empty() && !id.empty())) return nullptr;
     return std::make_shared<const CommitRecord>(CommitRecord::Parse(text, table()));

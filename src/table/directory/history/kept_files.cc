@@ -97,7 +97,7 @@ void DeleteKeptFiles(const DirectoryTable& table, const CommitRecord& record, He
 }
 
 std::optional<std::string> HoldKeptFiles(const DirectoryTable& table, const std::string& job) {
-  const std::string directory = KeptDirectory(table.location(), job);
+  std::string directory = KeptDirectory(table.location(), job);
   if (ListAll(*table.storage(), {.prefix = directory + "/", .links_as_files = true}).files.empty())
     return std::nullopt;
   table.storage()->Write(JoinPath(directory, kHeldName), "");
