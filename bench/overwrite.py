@@ -89,14 +89,14 @@ def run(settings: Settings) -> Iterator[Comparison]:
     runs = [with_lochan(PARTITIONS) for _ in range(settings.runs)]
     whole, work = median_of(one.whole for one in runs), f"Overwrite of {PARTITIONS:,} files"
     yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(161), NEAR_FLOOR)
-    yield Comparison(work, whole, *floor(602), NEAR_FLOOR)
+    yield Comparison(work, whole, *floor(455))
     runs = [with_lochan(PARTITIONS, flags=NO_HISTORY) for _ in range(settings.runs)]
     plain, plain_work = median_of(one.whole for one in runs), f"{work}, keeping none"
     yield Comparison(plain_work, plain, *floor(455), NEAR_FLOOR)
     served = median_of(Sample(455 * one.held_seconds) for one in runs)
     yield Comparison(plain_work, plain, "455 of the stand-in's own answers", served)
     marked = settings.median(lambda: with_lochan(PARTITIONS, markers=True).whole)
-    yield Comparison(f"{work}, with markers", marked, *floor(750), NEAR_FLOOR)
+    yield Comparison(f"{work}, with markers", marked, *floor(603), NEAR_FLOOR)
     if settings.peers:
         yield Comparison(work, whole, "pyarrow", settings.median(with_pyarrow), 3, 512)
 
@@ -104,7 +104,7 @@ def run(settings: Settings) -> Iterator[Comparison]:
 def run_one_day(settings: Settings) -> Iterator[Comparison]:
     runs, work = [one_day() for _ in range(settings.runs)], f"Overwrite of {FILES_OF_A_DAY:,} files in one partition"
     yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(40), 1 / 1.3)
-    yield Comparison(work, median_of(one.whole for one in runs), *floor(133))
+    yield Comparison(work, median_of(one.whole for one in runs), *floor(102))
 
 
 def run_growth(settings: Settings) -> Iterator[Comparison]:

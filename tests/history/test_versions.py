@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.change.helpers import EVERY_CHANGE, ROWS, SHAPES, START, every_shape, fill
+from tests.change.helpers import EVERY_CHANGE, ROWS, START, every_shape, fill
 from tests.history.helpers import as_of, version_made
 from tests.support.crashes import crash_midway, expire_uploads, finish
-from tests.support.helpers import T, create, data_files, markers, on_lab, parquet
+from tests.support.helpers import T, create, data_files, markers, on_lab, parquet, seed
 
 on_every_store = pytest.mark.parametrize("store", ["disk", "lab", "minio", "versioned"], indirect=True)
 
@@ -221,14 +221,16 @@ def test_a_missing_record_or_kept_file_fails_the_read(lake, store):
 
 
 @on_lab
-def test_a_long_history_costs_a_query_no_request(lake, lab):
+@pytest.mark.parametrize("keys", ["", "PARTITIONED BY (d)"])
+def test_a_long_history_costs_a_query_no_request(lake, lab, store, keys):
     def requests():
         lab.reset()
         assert len(lake.rows(ROWS)) == 1
         return lab.call("stats")["ops"]
 
-    lake.sql(f"{SHAPES['directory']}; INSERT OVERWRITE t VALUES (1, 1, 'a')")
+    lake.sql(f"CREATE TABLE t (id INT, v INT, d STRING) USING parquet {keys}; INSERT OVERWRITE t VALUES (1, 1, 'a')")
     few = requests()
     lake.sql("INSERT OVERWRITE t VALUES (1, 1, 'a');" * 40)
+    seed(store, [f"{T}/_lochan/kept/more/{number}" for number in range(3000)], b"")
     assert requests() == few and not any("/history/" in entry["key"] for entry in lab.log())
     assert lake.column('SELECT count(*) FROM "t$history"') == [41]

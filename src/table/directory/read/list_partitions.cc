@@ -100,6 +100,16 @@ std::size_t WidthOr(std::size_t width, const DirectoryTable& table) {
 std::vector<std::vector<FileInfo>> ListPartitionTrees(const DirectoryTable& table,
                                                       const std::vector<std::string>& paths,
                                                       std::size_t width) {
+  // A table without partitions has lochan's own files below it, of which a long history has thousands. On an
+  // object store only a listing of one level passes over them.
+  if (paths == std::vector{table.location()} && !AbilitiesOf(table.location()).has_directories) {
+    ListPage top = ListAll(*table.storage(), {.prefix = table.location() + "/"});
+    std::erase(top.directories, table.location() + "/_lochan");
+    for (std::vector<FileInfo>& tree : ListTrees(*table.storage(), top.directories, table.context(), width))
+      std::ranges::move(tree, std::back_inserter(top.files));
+    std::ranges::sort(top.files, {}, &FileInfo::path);
+    return {std::move(top.files)};
+  }
   const bool has_markers = table.options().Flag(option::kEndInputToDone);
   return ListTrees(*table.storage(), paths, table.context(), width, has_markers ? 2 : 1);
 }
