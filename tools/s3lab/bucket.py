@@ -184,7 +184,9 @@ class Bucket:
         return Response(headers={"ETag": part.etag})
 
     def upload_part_copy(self, r: Request, source: Blob) -> Response:
-        etag = self.upload_part(replace(r, body=source.data[r.copied_range()])).headers["ETag"]
+        """The ETag is no digest of the bytes, since hashing them would take a core from the client."""
+        etag = self.upload_part(replace(r, body=f"{source.etag}{r.copied_range()}".encode())).headers["ETag"]
+        self.upload(r).parts[r.number("partNumber", 0)] = Blob(source.data[r.copied_range()], etag, {})
         return document("CopyPartResult", LastModified=iso(time.time()), ETag=etag)
 
     def complete_multipart_upload(self, r: Request) -> Response:
