@@ -140,5 +140,5 @@ def test_a_merge_of_ten_times_the_memory_limit_stays_near_it(lake):
         f"MERGE INTO t USING ({rows.format('2000000, 6000000')}) s ON t.id = s.id {UPSERT}"
     )
     assert "Inserted 2,000,000 rows and updated 2,000,000 rows" in done.stderr
-    assert done.peak_mib < 512
+    assert done.peak_mib < 384
     assert lake.rows("SELECT count(*), count(DISTINCT id) FROM t") == [(6_000_000, 6_000_000)]

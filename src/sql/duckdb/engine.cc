@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <condition_variable>
 #include <cstring>
 #include <duckdb/common/virtual_file_system.hpp>
@@ -60,7 +61,6 @@ class DuckDbEngine final : public QueryEngine {
     connection_ = std::make_unique<duckdb::Connection>(*database_);
     AddTableScan(*connection_, bridge_);
     AddTableChanges(*connection_, bridge_);
-    Set("streaming_buffer_size", "8MB");
     // A cancellation may come from a signal handler, which cannot call DuckDB, so a thread polls for it.
     watcher_ = std::jthread([this](const std::stop_token& stop) {
       std::mutex mutex;
@@ -78,6 +78,9 @@ class DuckDbEngine final : public QueryEngine {
     bridge_.read_ahead = shares.read_ahead;
     bridge_.cuts_nanoseconds = settings.Flag(option::kCutNanoseconds);
     Set("memory_limit", Format("{}B", shares.query));
+    // DuckDB counts only 16 bytes of a string here, so a buffer of long texts holds many times its size.
+    Set("streaming_buffer_size",
+        Format("{}B", std::clamp<std::int64_t>(shares.query / 256, 256'000, 8'000'000)));
   }
 
   std::unique_ptr<RunningQuery> Run(const QueryText& text, Scope scope) override {
