@@ -33,7 +33,7 @@ std::optional<std::string> CommitHistory::ReadClosed(const LogEntry& entry) cons
   const std::optional<std::string> closed = storage.ReadAll(log_.Path(entry.number, "closed"));
   const auto outcome = closed ? CommitLog::ParseOutcome(*closed) : std::nullopt;
   if (!outcome) return std::nullopt;
-  const std::string head = Format("{}\n{}\n", *closed, entry.closed_millis.value());
+  std::string head = Format("{}\n{}\n", *closed, entry.closed_millis.value());
   if (outcome->first == Outcome::kAborted) return head;
   const std::optional<std::string> record = storage.ReadAll(log_.Path(entry.number, "commit"));
   // After a partial pruning, the record may be that of a stalled writer who took the free number.
