@@ -8,22 +8,11 @@
 #include "schema/value_text.h"
 #include "table/packed.h"
 #include "table/scan/one_piece.h"
+#include "table/scan/plan_rows.h"
 #include "table/scan/planned_table.h"
 
 namespace lochan {
 namespace {
-
-class BatchRows final : public RowSource {
- public:
-  explicit BatchRows(arrow::RecordBatchVector batches) : batches_(std::move(batches)) {}
-  std::shared_ptr<arrow::RecordBatch> Next() override {
-    return next_ < batches_.size() ? batches_[next_++] : nullptr;
-  }
-
- private:
-  arrow::RecordBatchVector batches_;
-  std::size_t next_ = 0;
-};
 
 class BatchPlan final : public ScanPlan {
  public:
@@ -37,7 +26,7 @@ class BatchPlan final : public ScanPlan {
   Opener Project(std::vector<int> columns) const override {
     return [this, columns = std::move(columns)](std::size_t /*index*/) {
       return std::make_unique<OnePiece>(std::vector<std::int64_t>{0}, [this, columns] {
-        return SelectColumns(std::make_unique<BatchRows>(batches_), columns);
+        return SelectColumns(ReadBatches(batches_), columns);
       });
     };
   }

@@ -25,8 +25,6 @@
 #include "table/packed.h"
 #include "table/scan/plan_rows.h"
 
-#include <numeric>
-
 namespace lochan {
 namespace {
 
@@ -337,9 +335,7 @@ void Session::SpoolInputs() {
   for (const auto& [name, input] : inputs_) {
     if (spooled_inputs_.contains(name)) continue;
     const auto spool = std::make_shared<Spool>(input->definition().schema.fields);
-    std::vector<int> columns(spool->fields().size());
-    std::ranges::iota(columns, 0);
-    spool->AddAll(*ReadPlan(input, input->Plan({}), columns, context_, MemoryShares(settings_).read_ahead));
+    spool->AddAll(*ReadAllColumns(input, input->Plan({}), context_, MemoryShares(settings_).read_ahead));
     spooled_inputs_.emplace(name, TableOfSpool(input->definition().name, spool));
   }
 }
@@ -353,8 +349,9 @@ void Session::NoteStream() {
 }
 
 bool Session::can_read_inputs_again() {
-  return inputs_.size() == spooled_inputs_.size() && !statement_->reads_stream &&
-         !(engine_ && engine_->TakeHasReadPipe());
+  // The engine tells of a pipe only once, so the statement remembers it.
+  if (inputs_.size() != spooled_inputs_.size() || (engine_ && engine_->TakeHasReadPipe())) NoteStream();
+  return !statement_->reads_stream;
 }
 
 void Session::EndStatement(bool succeeded) {

@@ -75,12 +75,6 @@ class Loader {
     query_ = session_.engine().Run(text_, std::move(scope));
   }
 
-  bool CanTryAgain() const {
-    const bool can = session_.can_read_inputs_again();
-    if (!can) session_.NoteStream();
-    return can;
-  }
-
   // The select list only suggests which columns are text. If the query computes with such a column, or treats
   // another as text, it fails to bind. DuckDB's message then names the offending type, so the hints are
   // adjusted and the query is bound once more.
@@ -90,7 +84,9 @@ class Loader {
     } catch (const Error& error) {
       const std::string_view cause = Split(error.what(), '\n')[0];
       const auto names = [&](std::string_view type) { return cause.contains(type); };
-      if (error.code() != ErrorCode::kInvalidArgument || hints_.whole_file || !CanTryAgain()) throw;
+      if (error.code() != ErrorCode::kInvalidArgument || hints_.whole_file ||
+          !session_.can_read_inputs_again())
+        throw;
       const std::size_t before = hints_.by_name.size();
       if (cause.contains("(VARCHAR") || cause.contains("type VARCHAR")) {
         std::erase_if(hints_.by_name, [](const auto& hint) { return hint.second.type.is_text(); });
@@ -164,7 +160,7 @@ class Loader {
                        Excerpt(*facts->respelled));
     }
     if (problem.empty()) return;
-    if (!CanTryAgain())
+    if (!session_.can_read_inputs_again())
       Fail(ErrorCode::kInvalidArgument,
            "{}, and this query cannot be run again for that. Name the column in the outer select list.",
            problem);

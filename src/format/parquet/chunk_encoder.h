@@ -16,8 +16,8 @@ struct EncodedChunk {
   parquet::EncodedStatistics statistics;
 };
 
-/// Whether EncodeChunk() takes values of that type for the column: numbers of up to 64 bits, times, and
-/// strings.
+/// Whether EncodeChunk() takes values of that type for the column: numbers of up to 64 bits, dates,
+/// timestamps, and strings.
 bool CanEncode(const parquet::ColumnDescriptor& column, const arrow::DataType& type);
 
 /// Does the work of Arrow's column writer, several times as fast. Any number of threads can call it.

@@ -34,13 +34,6 @@ bool IsTooLarge(Session& session, const ChangeJoin& join, const SourceKeys& keys
   return *keys.row_count > room / (row_bytes + kBytesBesideRow);
 }
 
-// The session is told of a stream, since asking forgets that a pipe was read.
-bool CanRunAgain(Session& session) {
-  const bool can = session.can_read_inputs_again();
-  if (!can) session.NoteStream();
-  return can;
-}
-
 // The join of the two sides, a few buckets at a time.
 class JoinInParts {
  public:
@@ -79,10 +72,8 @@ class JoinInParts {
     source_.emplace(*fields, source_keys, *source->RowsAs(*fields));
 
     query_.UseWholeTarget();
-    std::vector<std::string> names = FieldNames(read);
-    std::ranges::transform(names, names.begin(), DoubleQuoted);
     const bool prunes = !change_.reads_unmatched_rows && !keys.of_target.empty();
-    const SqlBuilder scan(Format("SELECT {} FROM {} WHERE {}", Join(names, ", "), query_.Target(),
+    const SqlBuilder scan(Format("SELECT {} FROM {} WHERE {}", QuotedList(FieldNames(read)), query_.Target(),
                                  prunes ? keys.of_target : "true"));
     target_.emplace(read, target_keys, *session_.Query(scan.text())->RowsAs(read));
     return true;
@@ -165,11 +156,12 @@ Result ChangeByJoin(Session& session, const std::shared_ptr<const WritableTable>
   }
   // The search for a row that is changed twice is a join of its own. Where it can, it waits until there is
   // one.
-  const bool defers_search = !rows.has_key() && CanRunAgain(session) && query.DropConflicts();
+  const bool defers_search = !rows.has_key() && session.can_read_inputs_again() && query.DropConflicts();
   try {
     return rows.Apply(query.actions(), query.Start());
   } catch (const Error& error) {
-    if (defers_search && std::string_view(error.what()).starts_with(kChangedTwice) && CanRunAgain(session)) {
+    if (defers_search && std::string_view(error.what()).starts_with(kChangedTwice) &&
+        session.can_read_inputs_again()) {
       RowChange again(table);
       ChangeQuery with_search(session, again, change.join.target_alias);
       for (const QueryText& condition : change.conditions) with_search.NoteCondition(condition);
@@ -178,7 +170,7 @@ Result ChangeByJoin(Session& session, const std::shared_ptr<const WritableTable>
     }
     // The size of a source that cannot be read twice alike shows only now.
     if (!std::string_view(error.what()).starts_with(kOutOfMemory) ||
-        EquatedColumns(*table, change.join).empty() || !CanRunAgain(session))
+        EquatedColumns(*table, change.join).empty() || !session.can_read_inputs_again())
       throw;
     if (std::optional<Result> result = run_in_parts()) return std::move(*result);
     throw;

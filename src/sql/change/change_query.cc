@@ -187,9 +187,7 @@ bool ChangeQuery::DropConflicts() {
 // Counts how many rows would have each key that a row is written under. An inserted row may replace one of
 // the table's, so those count only where an update has moved a row.
 void ChangeQuery::RefuseTakenKeys(const RowChange::MovedRows& rows) const {
-  std::vector<std::string> names = table_.schema().primary_keys;
-  std::ranges::transform(names, names.begin(), DoubleQuoted);
-  const std::string keys = Join(names, ", ");
+  const std::string keys = QuotedList(table_.schema().primary_keys);
   const TableName& name = table_.definition().name;
   UseWholeTarget();
   session_.AddQueryTable("_lochan_before", TableOfSpool(name, rows.before));

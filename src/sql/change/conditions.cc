@@ -127,7 +127,6 @@ std::unique_ptr<RunningQuery> LookAhead(Session& session, const QueryText& query
     failure = std::current_exception();
   }
   if (!session.can_read_inputs_again()) {
-    session.NoteStream();
     Fail(ErrorCode::kUnsupported,
          "This statement reads a pipe through a view. Name the pipe in the statement itself.");
   }

@@ -17,8 +17,6 @@ namespace {
 // those left over are repeated as often as they are left over. Rows are counted by their digests, since the
 // engine cannot group many wide rows in little memory.
 std::string ChangesQuery(const Table& table, std::size_t plain, std::size_t rewritten) {
-  std::vector<std::string> names = FieldNames(table.definition().schema.fields);
-  std::ranges::transform(names, names.begin(), DoubleQuoted);
   return Format(R"(
     WITH _lochan_rows AS NOT MATERIALIZED (
       SELECT *, md5_number(row({0}, {4})::VARCHAR) AS _lochan_digest, CASE {3} WHEN 'insert' THEN 1 ELSE -1 END AS _lochan_sign
@@ -35,7 +33,8 @@ std::string ChangesQuery(const Table& table, std::size_t plain, std::size_t rewr
         SELECT {0}, {4}, _lochan_digest, sum(_lochan_sign)::BIGINT AS _lochan_net
         FROM _lochan_rows SEMI JOIN (FROM _lochan_left WHERE NOT _lochan_is_one_sided) USING (_lochan_digest)
         GROUP BY ALL)))",
-                Join(names, ", "), plain, rewritten, kChangeTypeColumn, kCommitVersionColumn);
+                QuotedList(FieldNames(table.definition().schema.fields)), plain, rewritten, kChangeTypeColumn,
+                kCommitVersionColumn);
 }
 
 duckdb::unique_ptr<duckdb::TableRef> BindChanges(duckdb::ClientContext& context,

@@ -55,6 +55,11 @@ std::string DoubleQuoted(std::string_view name) {
   return quoted + '"';
 }
 
+std::string QuotedList(std::vector<std::string> names) {
+  std::ranges::transform(names, names.begin(), DoubleQuoted);
+  return Join(names, ", ");
+}
+
 std::string TableCall(std::string_view database, std::string_view table, std::string_view version) {
   return Format("{}({}, {}{})", kVersionedTableFunction, QuoteString(database), QuoteString(table), version);
 }

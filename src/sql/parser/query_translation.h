@@ -39,5 +39,7 @@ inline constexpr const char* kVersionedTableFunction = "lochan_table";
 std::string TableCall(std::string_view database, std::string_view table, std::string_view version = "");
 
 std::string DoubleQuoted(std::string_view name);
+/// `"a", "b"`
+std::string QuotedList(std::vector<std::string> names);
 
 }  // namespace lochan

@@ -14,16 +14,12 @@
 #include "table/scan/plan_rows.h"
 #include "table/scan/planned_table.h"
 
-#include <numeric>
-
 namespace lochan {
 namespace {
 
 std::unique_ptr<RowSource> ReadWhole(const Session& session, const std::shared_ptr<const Table>& table) {
-  std::vector<int> columns(table->definition().schema.fields.size());
-  std::ranges::iota(columns, 0);
-  return ReadPlan(table, table->Plan({}), std::move(columns), session.context(),
-                  MemoryShares(session.settings()).read_ahead);
+  return ReadAllColumns(table, table->Plan({}), session.context(),
+                        MemoryShares(session.settings()).read_ahead);
 }
 
 class FirstRows final : public RowSource {

@@ -26,9 +26,8 @@ SqlBuilder RowsThat(MergeMatch match, const statement::Merge& merge, const Chang
     std::vector<std::string> columns =
         FieldNames(query.ColumnsReadBy(SqlBuilder("ON ") << Bracketed(merge.on)));
     std::erase(columns, kRowIdColumn);
-    std::ranges::transform(columns, columns.begin(), DoubleQuoted);
     sql << Format("FROM {} ANTI JOIN (SELECT {} FROM {} WHERE {}) AS {} ON ", source,
-                  columns.empty() ? "1" : Join(columns, ", "), query.Target(), may_match,
+                  columns.empty() ? "1" : QuotedList(columns), query.Target(), may_match,
                   DoubleQuoted(merge.target.alias));
   } else {
     sql << Format("FROM {} ANTI JOIN {} ON ", query.Target(), source);

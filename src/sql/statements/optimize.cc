@@ -1,4 +1,3 @@
-#include <numeric>
 #include <ranges>
 
 #include "base/errors.h"
@@ -19,11 +18,6 @@ namespace {
 
 constexpr std::size_t kMostZOrderColumns = 8;
 
-std::vector<std::string> QuotedNames(std::vector<std::string> names) {
-  std::ranges::transform(names, names.begin(), DoubleQuoted);
-  return names;
-}
-
 // The columns to sort by, in quotes.
 std::vector<std::string> SortColumns(const WritableTable& table, const statement::Optimize& optimize) {
   std::vector<std::string> names;
@@ -33,20 +27,21 @@ std::vector<std::string> SortColumns(const WritableTable& table, const statement
     if (std::ranges::contains(table.schema().partition_keys, name))
       Fail(ErrorCode::kInvalidArgument,
            "'{}' is a partition key, so a file has only one value of it. Sort by other columns.", name);
-    names.push_back(name);
+    names.push_back(DoubleQuoted(name));
   }
   if (optimize.is_zorder && names.size() > kMostZOrderColumns)
     Fail(ErrorCode::kInvalidArgument,
          "ZORDER BY takes at most {} columns. Name those that queries filter by most.", kMostZOrderColumns);
-  return QuotedNames(std::move(names));
+  return names;
 }
 
 // A query for the rows of `source`, each partition's together and in order.
 std::string SortingQuery(const WritableTable& table, const statement::Optimize& optimize,
                          const std::string& source) {
   const std::vector<std::string> columns = SortColumns(table, optimize);
-  const std::vector<std::string> keys = QuotedNames(table.schema().partition_keys);
-  std::vector<std::string> order = keys;
+  const std::string keys = QuotedList(table.schema().partition_keys);
+  std::vector<std::string> order;
+  if (!keys.empty()) order.push_back(keys);
   std::string from = source;
   if (optimize.is_zorder && columns.size() > 1) {
     // Each column's value becomes its rank, so that any type and any skew fill the bits alike. The bits are
@@ -56,8 +51,7 @@ std::string SortingQuery(const WritableTable& table, const statement::Optimize& 
     std::vector<std::string> terms;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       ranks.push_back(Format("(percent_rank() OVER ({} ORDER BY {}) * {})::BIGINT AS _lochan_rank_{}",
-                             keys.empty() ? "" : "PARTITION BY " + Join(keys, ", "), columns[i],
-                             (1 << bits) - 1, i));
+                             keys.empty() ? "" : "PARTITION BY " + keys, columns[i], (1 << bits) - 1, i));
       for (std::size_t bit = 0; bit < bits; ++bit)
         terms.push_back(
             Format("(((_lochan_rank_{} >> {}) & 1) << {})", i, bit, (bit + 1) * columns.size() - 1 - i));
@@ -68,8 +62,8 @@ std::string SortingQuery(const WritableTable& table, const statement::Optimize& 
     for (std::size_t i = 0; i < columns.size(); ++i)
       order.push_back(columns[i] + " " + optimize.order[i].direction);
   }
-  return Format("SELECT {} FROM {} ORDER BY {}", Join(QuotedNames(FieldNames(table.schema().fields)), ", "),
-                from, Join(order, ", "));
+  return Format("SELECT {} FROM {} ORDER BY {}", QuotedList(FieldNames(table.schema().fields)), from,
+                Join(order, ", "));
 }
 
 // To sort is to rewrite every file. Otherwise only a partition's small files are joined, if it has several.
@@ -123,12 +117,9 @@ Result RewriteFiles(Session& session, const std::shared_ptr<const WritableTable>
         return ConcatenatePlans(std::move(plans));
       });
   if (sql.empty()) {
-    std::vector<int> columns(table->schema().fields.size());
-    std::ranges::iota(columns, 0);
-    return Optimized(
-        table->Write(mode, ReadPlan(files, files->Plan({}), std::move(columns), session.context(),
-                                    MemoryShares(session.settings()).read_ahead)
-                               .get()));
+    const std::unique_ptr<RowSource> rows = ReadAllColumns(files, files->Plan({}), session.context(),
+                                                           MemoryShares(session.settings()).read_ahead);
+    return Optimized(table->Write(mode, rows.get()));
   }
   session.AddQueryTable(kFiles, files);
   const std::unique_ptr<RunningQuery> query = session.Query(sql.text());

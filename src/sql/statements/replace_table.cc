@@ -8,14 +8,10 @@
 #include "sql/load.h"
 #include "table/lifecycle/new_schema.h"
 #include "table/results.h"
+#include "table/scan/plan_rows.h"
 
 namespace lochan {
 namespace {
-
-class NoRows final : public RowSource {
- public:
-  std::shared_ptr<arrow::RecordBatch> Next() override { return nullptr; }
-};
 
 bool IsKeyColumn(const TableSchema& schema, const std::string& name) {
   return std::ranges::contains(schema.partition_keys, name) ||
@@ -131,8 +127,7 @@ Result ReplaceTable(Session& session, const statement::CreateTable& create, cons
   for (Field& field : fields) {
     if (table->HasUtcClockIn(field)) field.type.flavor = DataType::Flavor::kUtcClock;
   }
-  const std::unique_ptr<RowSource> rows =
-      query ? query->RowsAs(std::move(fields)) : std::make_unique<NoRows>();
+  const std::unique_ptr<RowSource> rows = query ? query->RowsAs(std::move(fields)) : ReadBatches({});
   return ReplaceWith(session, *table, schema, *rows);
 }
 

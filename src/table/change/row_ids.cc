@@ -47,15 +47,6 @@ class RowsWithIds final : public RowSource {
   std::int64_t next_id_;
 };
 
-class SingleBatch final : public RowSource {
- public:
-  explicit SingleBatch(std::shared_ptr<arrow::RecordBatch> batch) : batch_(std::move(batch)) {}
-  std::shared_ptr<arrow::RecordBatch> Next() override { return std::exchange(batch_, nullptr); }
-
- private:
-  std::shared_ptr<arrow::RecordBatch> batch_;
-};
-
 // Most changes take few rows from a batch. Copying the runs between them is then far faster than filtering.
 std::shared_ptr<arrow::RecordBatch> WithoutRemoved(const std::shared_ptr<arrow::RecordBatch>& batch,
                                                    const Positions& removed, std::int64_t position) {
@@ -116,8 +107,7 @@ class RowIds::IdPlan final : public ScanPlan {
     for (const int column : columns)
       values.push_back(RepeatValue(fields.emplace_back(fields_[column]).type, row[column], 1));
     const auto batch = arrow::RecordBatch::Make(ToArrowSchema(fields), 1, std::move(values));
-    return std::make_unique<OnePiece>(std::vector<std::int64_t>{0},
-                                      [batch] { return std::make_unique<SingleBatch>(batch); });
+    return std::make_unique<OnePiece>(std::vector<std::int64_t>{0}, [batch] { return ReadBatches({batch}); });
   }
 
   RowIds& ids_;
@@ -191,12 +181,9 @@ class RowIds::RemainingRows final : public RowSource {
   void OpenAhead() {
     for (; !waiting_.empty() && open_.size() < kOpenAtOnce; waiting_.pop_front()) {
       const File* file = waiting_.front();
-      std::vector<int> columns(table_.schema().fields.size());
-      std::ranges::iota(columns, 0);
       open_.push_back(
-          {file,
-           ReadPlan(ids_.table_, table_.Restore(file->saved_plan, {}), std::move(columns), table_.context(),
-                    MemoryShares(table_.options()).read_ahead / std::int64_t{kOpenAtOnce})});
+          {file, ReadAllColumns(ids_.table_, table_.Restore(file->saved_plan, {}), table_.context(),
+                                MemoryShares(table_.options()).read_ahead / std::int64_t{kOpenAtOnce})});
     }
   }
 

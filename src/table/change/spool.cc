@@ -6,6 +6,7 @@
 
 #include "base/arrow_status.h"
 #include "table/scan/one_piece.h"
+#include "table/scan/planned_table.h"
 
 namespace lochan {
 namespace {
@@ -29,22 +30,6 @@ class SpoolPlan final : public ScanPlan {
  private:
   Spool& spool_;
   FileInfo file_;
-};
-
-class SpoolTable final : public Table {
- public:
-  SpoolTable(TableName name, std::shared_ptr<Spool> spool)
-      : definition_{.name = std::move(name), .schema = {spool->fields()}}, spool_(std::move(spool)) {}
-
-  const TableDefinition& definition() const override { return definition_; }
-
-  std::unique_ptr<ScanPlan> Plan(const ScanFilter& /*filter*/) const override {
-    return std::make_unique<SpoolPlan>(*spool_, definition_.name.ToString());
-  }
-
- private:
-  TableDefinition definition_;
-  std::shared_ptr<Spool> spool_;
 };
 
 }  // namespace
@@ -78,7 +63,11 @@ void Spool::AddAll(RowSource& rows) {
 std::unique_ptr<RowSource> Spool::Read() { return std::make_unique<Reader>(*this); }
 
 std::shared_ptr<const Table> TableOfSpool(TableName name, std::shared_ptr<Spool> spool) {
-  return std::make_shared<SpoolTable>(std::move(name), std::move(spool));
+  const TableDefinition definition{.name = std::move(name), .schema = {spool->fields()}};
+  auto plan = [spool = std::move(spool), shown = definition.name.ToString()](const ScanFilter& /*filter*/) {
+    return std::make_unique<SpoolPlan>(*spool, shown);
+  };
+  return std::make_shared<PlannedTable>(definition, std::move(plan));
 }
 
 }  // namespace lochan

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
+#include <numeric>
 
 #include "table/scan/scanner.h"
 
@@ -76,7 +77,32 @@ class PlanRows final : public RowSource {
   std::deque<std::shared_ptr<arrow::RecordBatch>> ready_;
 };
 
+class BatchRows final : public RowSource {
+ public:
+  explicit BatchRows(std::vector<std::shared_ptr<arrow::RecordBatch>> batches)
+      : batches_(std::move(batches)) {}
+
+  std::shared_ptr<arrow::RecordBatch> Next() override {
+    return next_ < batches_.size() ? batches_[next_++] : nullptr;
+  }
+
+ private:
+  std::vector<std::shared_ptr<arrow::RecordBatch>> batches_;
+  std::size_t next_ = 0;
+};
+
 }  // namespace
+
+std::unique_ptr<RowSource> ReadBatches(std::vector<std::shared_ptr<arrow::RecordBatch>> batches) {
+  return std::make_unique<BatchRows>(std::move(batches));
+}
+
+std::unique_ptr<RowSource> ReadAllColumns(std::shared_ptr<const Table> table, std::unique_ptr<ScanPlan> plan,
+                                          const Context& context, std::int64_t read_ahead) {
+  std::vector<int> columns(table->definition().schema.fields.size());
+  std::ranges::iota(columns, 0);
+  return ReadPlan(std::move(table), std::move(plan), std::move(columns), context, read_ahead);
+}
 
 std::unique_ptr<RowSource> ReadPlan(std::shared_ptr<const Table> table, std::unique_ptr<ScanPlan> plan,
                                     std::vector<int> columns, const Context& context,

@@ -10,4 +10,11 @@ std::unique_ptr<RowSource> ReadPlan(std::shared_ptr<const Table> table, std::uni
                                     std::vector<int> columns, const Context& context,
                                     std::int64_t read_ahead);
 
+/// The same with all of the table's columns.
+std::unique_ptr<RowSource> ReadAllColumns(std::shared_ptr<const Table> table, std::unique_ptr<ScanPlan> plan,
+                                          const Context& context, std::int64_t read_ahead);
+
+/// Gives rows that are in memory already.
+std::unique_ptr<RowSource> ReadBatches(std::vector<std::shared_ptr<arrow::RecordBatch>> batches);
+
 }  // namespace lochan

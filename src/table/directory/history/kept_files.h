@@ -4,9 +4,9 @@
 
 /// Where the data files that a commit removes are kept:
 ///
-///   on local disk         renamed into `_lochan/kept/<job>/`, of the table or of the partition's own
-///   location in a versioned bucket as the object's old version in any other bucket   copied into the table's
-///   `_lochan/kept/<job>/`
+/// - On local disk: renamed into `_lochan/kept/<job>/`, of the table or of the partition's own location.
+/// - In a versioned bucket: as the object's old version.
+/// - In any other bucket: copied into the table's `_lochan/kept/<job>/`.
 ///
 /// `job` is the record's `staged_by`.
 namespace lochan {

@@ -3,7 +3,6 @@
 #include <arrow/type.h>
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "base/errors.h"
 #include "format/leaves.h"
@@ -103,11 +102,8 @@ WriteSummary RewriteColumns(const DirectoryTable& table, TableSchema after) {
   for (std::size_t i = 0; i < plan->file_count(); ++i)
     removed.push_back({plan->partition_of(i), plan->file(i)});
 
-  std::vector<int> columns(after.fields.size());
-  std::ranges::iota(columns, 0);
   const std::unique_ptr<RowSource> rows =
-      ReadPlan(table.shared_from_this(), std::move(plan), std::move(columns), table.context(),
-               MemoryShares(table.options()).read_ahead);
+      ReadAllColumns(redefined, std::move(plan), table.context(), MemoryShares(table.options()).read_ahead);
   const WriteMode mode{.kind = WriteMode::Kind::kRewrite, .removed_files = &removed, .keeps_rows = true};
   return WriteWithColumns(table, *redefined, {table.schema(), std::move(after)}, mode, *rows);
 }

@@ -1,4 +1,3 @@
-#include <numeric>
 #include <ranges>
 
 #include "base/errors.h"
@@ -89,10 +88,8 @@ WriteSummary RestoreByRewriting(const DirectoryTable& table, const RestoreReques
     }
     return summary;
   }
-  std::vector<int> columns(table.schema().fields.size());
-  std::ranges::iota(columns, 0);
-  const std::unique_ptr<RowSource> rows = ReadPlan(past, std::move(then), std::move(columns), table.context(),
-                                                   MemoryShares(table.options()).read_ahead);
+  const std::unique_ptr<RowSource> rows =
+      ReadAllColumns(past, std::move(then), table.context(), MemoryShares(table.options()).read_ahead);
   return table.Write({.kind = WriteMode::Kind::kRewrite, .removed_files = &removed}, rows.get());
 }
 

@@ -118,9 +118,9 @@ void DeleteTag(const PaimonTable& table, const std::string& name) {
 Committed RollBack(const PaimonTable& table, const Snapshot& target, const PartitionChooser& choose) {
   Committer committer(table);
   Copies copies(table, committer.job());
-  const Rollback expected = FindRollback(table, table.Current(), target, choose);
   MarkerChange markers(table, committer, table.PartitionsOf(table.Files(target)), false);
-  if (WritesKeepMarkers(table)) markers.AlsoMark(table.PartitionsOf(expected.restored));
+  if (WritesKeepMarkers(table))
+    markers.AlsoMark(table.PartitionsOf(FindRollback(table, table.Current(), target, choose).restored));
   committer.BeforePublishing([&](const Snapshot& next, const Entries& replaced) {
     markers.RemoveOld(next.id, table.PartitionsOf(replaced));
   });
