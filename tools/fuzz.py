@@ -20,7 +20,12 @@ SEEDED_RUNS = 30_000
 FLAGS = ["-std=c++23", "-O1", "-g1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
 # Only the code under test is instrumented. The rest, such as error messages, comes from the ordinary build.
 SOURCES = {
-    "avro": ["format/avro/*.cc", "format/decompress.cc", "table/iceberg/manifest.cc", "table/iceberg/types.cc"],
+    "avro": [
+        "format/avro/*.cc",
+        "format/decompress.cc",
+        "table/iceberg/metadata/manifest.cc",
+        "table/iceberg/metadata/types.cc",
+    ],
     "puffin": ["table/scan/deleted_rows.cc"],
     "sql": ["sql/parser/*.cc", "base/sql_cursor.cc", "schema/type_parser.cc"],
 }

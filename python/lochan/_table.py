@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 
@@ -16,7 +17,6 @@ from lochan._arguments import (
     duration_millis,
     instant_millis,
 )
-from lochan._errors import UnsupportedError
 from lochan._records import Partition, PendingWrite, WriteSummary
 from lochan._rows import Scan
 
@@ -166,9 +166,7 @@ class Table:
         return self._begin(schema, _request(True, partition, dynamic, commit_id))
 
     def partitions(self) -> list[Partition]:
-        if self.kind == "iceberg":
-            raise UnsupportedError(f"{self.name} is an Iceberg table, whose partitions lochan does not list.")
-        rows = self._system_table("partitions").to_pylist()
+        rows = self._system_table("partitions").select(range(len(fields(Partition)))).to_pylist()
         return [Partition(name=row.pop("partition"), **row) for row in rows]
 
     def analyze(self, partition: PartitionValues | None = None, *, noscan: bool = False) -> None:

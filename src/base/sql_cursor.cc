@@ -223,6 +223,17 @@ void SqlCursor::FailAt(const Token& token, std::string_view problem) const {
   Fail(ErrorCode::kInvalidArgument, "Syntax error: {}, at {}", problem, PointAt(sql_, token.offset));
 }
 
+std::string DoubleQuoted(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string QuotedList(std::vector<std::string> names) {
+  std::ranges::transform(names, names.begin(), DoubleQuoted);
+  return Join(names, ", ");
+}
+
 std::string QuoteName(std::string_view name) {
   if (!name.empty() && StartsWord(name[0]) && std::ranges::all_of(name, ContinuesWord))
     return std::string(name);

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lochan {
 
@@ -68,5 +69,9 @@ class SqlCursor {
 
 /// `name`, in back quotes if it needs them.
 std::string QuoteName(std::string_view name);
+/// A name for DuckDB's SQL.
+std::string DoubleQuoted(std::string_view name);
+/// `"a", "b"`
+std::string QuotedList(std::vector<std::string> names);
 
 }  // namespace lochan

@@ -67,7 +67,7 @@ OpenedCatalog OpenCatalog(std::string_view address, const std::string& warehouse
     opened.catalog = IsFilesystem(address, opened.warehouse)
                          ? MakeFilesystemCatalog(opened.warehouse, options, storage, context)
                          : MakeSqlCatalog(ConnectorFor(address, opened.warehouse, context), opened.warehouse,
-                                          options, context);
+                                          options, context, storage);
     // Checked after the address, since a mistyped address may be why a warehouse seems to be needed.
     if (warehouse.empty()) FailWithoutWarehouse();
   }

@@ -198,9 +198,15 @@ std::string FindUndeclaredField(const arrow::DataType& stored, const DataType& d
   return "";
 }
 
-ColumnMatch::ColumnMatch(std::shared_ptr<const ReadRequest> request,
-                         const std::vector<FileColumn>& file_columns)
+ColumnMatch::ColumnMatch(std::shared_ptr<const ReadRequest> request, std::vector<FileColumn> file_columns)
     : request_(std::move(request)), finder_(request_->field_ids ? &*request_->field_ids : nullptr) {
+  if (request_->on_columns) request_->on_columns(file_columns);
+  if (finder_.by_id() && !request_->field_ids->name_mapping &&
+      std::ranges::all_of(file_columns, [](const FileColumn& column) { return column.id < 0; })) {
+    finder_.MatchNamesToo();
+    for (int i = 0; i < std::ssize(file_columns) && request_->field_ids->numbers_by_position; ++i)
+      file_columns[i].id = i + 1;
+  }
   std::vector<std::string> names;
   // Old versions of Hive stored no names, only _col0, _col1, ...
   bool by_position = !finder_.by_id();
@@ -223,11 +229,6 @@ ColumnMatch::ColumnMatch(std::shared_ptr<const ReadRequest> request,
 
   if (!finder_.by_id() && std::ranges::all_of(column_of_field_, [](int column) { return column < 0; })) {
     Fail(ErrorCode::kCorrupt, "it has none of the table's columns, only {}", JoinSome(names));
-  }
-  if (request_->field_ids && !request_->field_ids->name_mapping &&
-      std::ranges::all_of(file_columns, [](const FileColumn& column) { return column.id < 0; })) {
-    Fail(ErrorCode::kUnsupported,
-         "its columns have no field ids. Give the table the property schema.name-mapping.default.");
   }
 
   std::vector<Field> projected;

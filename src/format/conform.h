@@ -23,9 +23,8 @@ Value ConformBound(const std::shared_ptr<arrow::Array>& bound, const DataType& t
 /// Matches the columns of one self-describing file to the table's.
 class ColumnMatch {
  public:
-  /// Refuses a file whose columns cannot be matched at all: by name, if it has none of the table's names; by
-  /// id, if it has no ids and the table has no name mapping.
-  ColumnMatch(std::shared_ptr<const ReadRequest> request, const std::vector<FileColumn>& file_columns);
+  /// When it matches by name, it refuses a file that has none of the table's names.
+  ColumnMatch(std::shared_ptr<const ReadRequest> request, std::vector<FileColumn> file_columns);
 
   /// Refuses a file that has another number of rows than its table says.
   void CheckRowCount(std::int64_t rows) const;

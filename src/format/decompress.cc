@@ -97,6 +97,25 @@ void DecompressSnappyInto(std::string_view packed, std::span<char> out) {
   if (!DecodeSnappy(packed, out)) FailDamaged();
 }
 
+std::string Deflate(Packing packing, std::string_view bytes) {
+  constexpr int kGzipHeader = 16;
+  constexpr int kMemoryLevel = 8;
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED,
+                   packing == Packing::kGzip ? MAX_WBITS + kGzipHeader : -MAX_WBITS, kMemoryLevel,
+                   Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_streamp)> ending(&stream, deflateEnd);
+  std::string packed(deflateBound(&stream, bytes.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+  stream.avail_in = static_cast<uInt>(bytes.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  if (deflate(&stream, Z_FINISH) != Z_STREAM_END) throw std::bad_alloc();
+  packed.resize(stream.total_out);
+  return packed;
+}
+
 std::uint32_t Crc32(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }

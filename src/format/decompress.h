@@ -12,6 +12,9 @@ enum class Packing : std::uint8_t { kRawDeflate, kGzip, kZstd, kSnappy };
 /// `limit`.
 std::string Decompress(Packing packing, std::string_view packed, std::size_t limit);
 
+/// The other way, quickly, for kRawDeflate and kGzip.
+std::string Deflate(Packing packing, std::string_view bytes);
+
 /// The size that a Snappy block says it decompresses to. Throws kCorrupt if a block so short cannot hold
 /// that.
 std::size_t SnappySize(std::string_view packed);

@@ -18,6 +18,8 @@ struct Dialect {
   static constexpr std::string_view kHive = "hive";
   static constexpr std::string_view kPaimon = "paimon";
   static constexpr std::string_view kPolars = "polars";
+  static constexpr std::string_view kIceberg =
+      "iceberg";  ///< Of an Iceberg table's ORC files. It is never stored.
 
   /// How one leaf is stored.
   struct Stored {

@@ -15,9 +15,11 @@ const NameMapping* NameMapping::Find(std::int32_t child_id) const {
 }
 
 int FieldFinder::Find(const std::vector<FileColumn>& columns, const Field& field) const {
-  auto found = by_id() ? std::ranges::find(columns, field.id, &FileColumn::id)
-                       : std::ranges::find(columns, field.name, &FileColumn::name);
-  if (found == columns.end() && !by_id()) {
+  // A file's numbered columns are never taken by name.
+  const bool is_by_name = !by_id() || (matches_names_ && (columns.empty() || columns[0].id < 0));
+  auto found = !is_by_name ? std::ranges::find(columns, field.id, &FileColumn::id)
+                           : std::ranges::find(columns, field.name, &FileColumn::name);
+  if (found == columns.end() && is_by_name) {
     found = std::ranges::find_if(
         columns, [&](const FileColumn& column) { return EqualsIgnoreCase(column.name, field.name); });
   }

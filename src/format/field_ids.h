@@ -27,6 +27,9 @@ struct FieldIdRules {
   std::shared_ptr<const std::map<std::int32_t, Value>> defaults;
   /// If set, a field that the file lacks is an error, and is not filled in.
   bool all_required = false;
+  /// For a file without any ids, if there is no name mapping: its columns have the ids 1, 2, 3 and so on.
+  /// Otherwise they are found by their names today, as the fields inside them are in either case.
+  bool numbers_by_position = false;
 };
 
 /// A column of a file, or a field of one. The id is -1 if it has none.
@@ -47,6 +50,8 @@ class FieldFinder {
       : rules_(rules), mapping_(rules != nullptr ? rules->name_mapping.get() : nullptr) {}
 
   bool by_id() const { return rules_ != nullptr; }
+  /// For a file that has no ids, and no name mapping to give it any.
+  void MatchNamesToo() { matches_names_ = true; }
 
   /// The field's position in `columns`, or -1.
   int Find(const std::vector<FileColumn>& columns, const Field& field) const;
@@ -61,6 +66,7 @@ class FieldFinder {
  private:
   const FieldIdRules* rules_ = nullptr;
   const NameMapping* mapping_ = nullptr;
+  bool matches_names_ = false;
 };
 
 }  // namespace lochan

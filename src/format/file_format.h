@@ -32,6 +32,8 @@ struct ReadRequest {
   std::function<void(const std::string& name)> on_undeclared;
   /// If set, columns are found by field id instead of by name.
   std::optional<FieldIdRules> field_ids;
+  /// Optional. Is told the file's columns when it is opened.
+  std::function<void(const std::vector<FileColumn>&)> on_columns;
   /// If set, a file whose footer has a different row count is refused.
   std::optional<std::int64_t> rows;
   /// Whether to apply what a footer says about its writer's calendar, time zone and CHAR padding. Off for
@@ -123,6 +125,11 @@ class FileFormat {
     return std::nullopt;
   }
 
+  /// Whether ReadRequest::applies_writer_conventions may change what is read of these columns.
+  virtual bool MayNeedWriterConventions(const InputFile& /*file*/,
+                                        const std::vector<Field>& /*fields*/) const {
+    return true;
+  }
   /// How the file spells `fields`, which are a table's columns; `keys` are its partition keys.
   virtual Dialect ReadDialect(const InputFile& file, const std::vector<Field>& fields,
                               const std::vector<Field>& keys) const;

@@ -98,6 +98,22 @@ std::shared_ptr<arrow::Array> StoreAs(const std::shared_ptr<arrow::Array>& value
   return *stored;
 }
 
+std::shared_ptr<arrow::Array> UuidsFromText(const arrow::Array& texts, const std::string& path) {
+  arrow::FixedSizeBinaryBuilder uuids(arrow::fixed_size_binary(16));
+  for (const std::optional<std::string_view> text : static_cast<const arrow::StringArray&>(texts)) {
+    std::string digits(text.value_or(""));
+    std::erase(digits, '-');
+    const std::optional<std::string> bytes = DecodeHex(digits);
+    if (text && (!bytes || bytes->size() != 16)) {
+      Fail(ErrorCode::kUnsupported,
+           "Column '{}' has {}, but the table's files store it as a UUID. Correct or filter out such rows.",
+           path, Excerpt(*text));
+    }
+    Check(text ? uuids.Append(*bytes) : uuids.AppendNull());
+  }
+  return Unwrap(uuids.Finish());
+}
+
 void RefuseForDialect(const std::string& path, std::string_view why) {
   Fail(ErrorCode::kUnsupported,
        "Column '{}' {}. Other engines would misread the table or fail on it. Leave such values out; or, if "

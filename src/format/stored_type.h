@@ -22,6 +22,8 @@ std::shared_ptr<arrow::DataType> StoredTypeNamed(std::string_view name);
 std::shared_ptr<arrow::Array> StoreAs(const std::shared_ptr<arrow::Array>& values,
                                       const std::shared_ptr<arrow::DataType>& type, const std::string& path);
 
+/// The sixteen bytes of each UUID. Refuses text that is not one.
+std::shared_ptr<arrow::Array> UuidsFromText(const arrow::Array& texts, const std::string& path);
 /// Refuses a write whose files would not mean to another engine what they mean to lochan. `why` follows the
 /// column's name.
 [[noreturn]] void RefuseForDialect(const std::string& path, std::string_view why);

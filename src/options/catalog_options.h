@@ -8,6 +8,10 @@ namespace lochan::option {
 inline constexpr OptionInfo kCatalogKey{"catalog-key", kText, kConnection, "jdbc",
                                         "Keeps apart several catalogs in one SQL database."};
 
+inline constexpr OptionInfo kIcebergCatalogName{
+    "iceberg.catalog-name", kText, kConnection, "default",
+    "The name under which Iceberg's JDBC catalog and pyiceberg know a SQL catalog's Iceberg tables."};
+
 inline constexpr OptionInfo kLockEnabled{
     "lock.enabled", kBoolean, kConnection, "",
     "Whether commits and schema changes take the catalog's lock. If unset, those of Paimon tables do, and "
@@ -60,8 +64,9 @@ inline constexpr OptionInfo kCommitRetryTimeout{
     "How long a writer goes on with a decided commit while the store or the catalog is in trouble. If unset, "
     "until it is done."};
 
-inline constexpr std::array kCatalogOptions = {
-    &kHeartbeatLease, &kSharedWriteLease, &kCommitWaitTimeout, &kCommitRetryTimeout, &kCatalogKey,
-    &kLockEnabled,    &kLockType,         &kLockMaxSleep,      &kLockTimeout,        &kLockLease};
+inline constexpr std::array kCatalogOptions = {&kHeartbeatLease,     &kSharedWriteLease, &kCommitWaitTimeout,
+                                               &kCommitRetryTimeout, &kCatalogKey,       &kIcebergCatalogName,
+                                               &kLockEnabled,        &kLockType,         &kLockMaxSleep,
+                                               &kLockTimeout,        &kLockLease};
 
 }  // namespace lochan::option

@@ -8,6 +8,7 @@
 #include "options/catalog_options.h"
 #include "options/history_options.h"
 #include "options/hive_options.h"
+#include "options/iceberg_options.h"
 #include "options/paimon_options.h"
 #include "options/rest_options.h"
 
@@ -112,6 +113,7 @@ const std::vector<const OptionInfo*>& AllOptions() {
   static const std::vector<const OptionInfo*> all = [] {
     std::vector<const OptionInfo*> options(option::kGeneralOptions.begin(), option::kGeneralOptions.end());
     std::ranges::copy(option::kPaimonOptions, std::back_inserter(options));
+    std::ranges::copy(option::kIcebergOptions, std::back_inserter(options));
     std::ranges::copy(option::kHistoryOptions, std::back_inserter(options));
     std::ranges::copy(option::kCatalogOptions, std::back_inserter(options));
     std::ranges::copy(option::kRestOptions, std::back_inserter(options));
@@ -124,8 +126,9 @@ const std::vector<const OptionInfo*>& AllOptions() {
 // The key under which an option is declared. Keys that hold a header's or a column's name share one
 // declaration.
 std::string DeclaredKey(std::string_view key) {
-  if (key.starts_with("header.")) return std::string(option::kHeader.key);
-  if (key.starts_with("constraint.")) return std::string(option::kConstraint.key);
+  for (const OptionInfo* family : {&option::kHeader, &option::kConstraint, &option::kColumnMetricsMode}) {
+    if (key.starts_with(family->key.substr(0, family->key.size() - 1))) return std::string(family->key);
+  }
   return ColumnInKey(key).empty() ? std::string(key) : Format("fields.*{}", key.substr(key.rfind('.')));
 }
 
@@ -148,6 +151,10 @@ const OptionInfo* LookUpOption(std::string_view key) {
 
 bool IsPaimonOption(const OptionInfo& option) {
   return std::ranges::contains(option::kPaimonOptions, &option);
+}
+
+bool IsIcebergOption(const OptionInfo& option) {
+  return std::ranges::contains(option::kIcebergOptions, &option);
 }
 
 const OptionInfo& FindOption(std::string_view key) {
@@ -233,8 +240,9 @@ std::string OptionReference() {
     std::string_view title;
     std::string_view where;
     bool paimon = false;
+    bool iceberg = false;
   };
-  constexpr std::array<Section, 6> kSections = {{
+  constexpr std::array<Section, 8> kSections = {{
       {OptionScope::kLayout, "Table layout", "Set in `TBLPROPERTIES`. They say what the stored files mean."},
       {OptionScope::kTable, "Table behaviour",
        "Set in `TBLPROPERTIES`. `SET` and `-o` override them for a session."},
@@ -242,6 +250,11 @@ std::string OptionReference() {
        "Set in the `TBLPROPERTIES` of a Paimon table. In a key, `*` stands for a column's name.", true},
       {OptionScope::kTable, "Paimon table behaviour",
        "Set in the `TBLPROPERTIES` of a Paimon table. `SET` and `-o` override them for a session.", true},
+      {OptionScope::kLayout, "Iceberg table layout", "Set in the `TBLPROPERTIES` of an Iceberg table.", false,
+       true},
+      {OptionScope::kTable, "Iceberg table behaviour",
+       "Set in the `TBLPROPERTIES` of an Iceberg table. `SET` and `-o` override them for a session.", false,
+       true},
       {OptionScope::kSession, "Session", "Set with `SET` or `-o`."},
       {OptionScope::kConnection, "Connection", "Set with `-o`."},
   }};
@@ -252,7 +265,9 @@ std::string OptionReference() {
     page += Format("\n## {}\n\n{}\n\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n",
                    section.title, section.where);
     for (const OptionInfo* option : AllOptions()) {
-      if (option->scope != section.scope || IsPaimonOption(*option) != section.paimon) continue;
+      if (option->scope != section.scope || IsPaimonOption(*option) != section.paimon ||
+          IsIcebergOption(*option) != section.iceberg)
+        continue;
       std::string names = Format("`{}`", option->key);
       for (const std::string_view alias : option->aliases) {
         if (!alias.empty()) names += Format(", `{}`", alias);

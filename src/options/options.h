@@ -81,6 +81,8 @@ const OptionInfo* LookUpOption(std::string_view key);
 
 /// Whether only Paimon snapshot tables have the option.
 bool IsPaimonOption(const OptionInfo& option);
+/// The same for Iceberg tables.
+bool IsIcebergOption(const OptionInfo& option);
 
 /// The column in a key of the form `fields.<column>.x`; else empty.
 std::string_view ColumnInKey(std::string_view key);

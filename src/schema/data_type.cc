@@ -15,6 +15,8 @@ namespace {
 using enum TypeKind;
 
 std::string NameOf(const DataType& type) {
+  if (type.flavor == DataType::Flavor::kVariant) return "VARIANT";
+  if (type.is_opaque()) return type.flavor == DataType::Flavor::kGeometry ? "GEOMETRY" : "GEOGRAPHY";
   const bool unbounded = type.precision == DataType::kUnbounded;
   switch (type.kind) {
     case kBoolean:

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,11 @@ struct DataType {
     kUuid,          ///< Read as text.
     kDuration,      ///< A BIGINT that counts a length of time, whose unit has `precision` digits of a second.
     kUtcClock,      ///< A column whose timestamps have no zone, and stand for instants in UTC.
+    kUnknown,       ///< Iceberg's type of a column that is always null. It is read as text.
+    // Iceberg's types whose values lochan can neither read nor write.
+    kVariant,
+    kGeometry,
+    kGeography,
   };
   Flavor flavor = Flavor::kPlain;
 
@@ -65,6 +71,7 @@ struct DataType {
   bool is_bytes() const { return kind == TypeKind::kBinary || kind == TypeKind::kVarBinary; }
   bool is_timestamp() const { return kind == TypeKind::kTimestamp || kind == TypeKind::kTimestampLtz; }
   bool is_nested() const { return kind >= TypeKind::kArray; }
+  bool is_opaque() const { return flavor >= Flavor::kVariant; }
 
   /// The fraction digits that a time or timestamp is stored with: 3, 6 or 9.
   int stored_digits() const {
@@ -82,7 +89,13 @@ struct Field {
   DataType type;
   std::string comment;
   std::int32_t id = -1;
+  /// What a write stores if it gives the column no value, as ParseValue() takes it. Bytes are in hexadecimal.
+  std::optional<std::string> default_value;
 };
+
+/// A column, and then the fields that lead into it. An array's is `element`, and a map's are `key` and
+/// `value`.
+using ColumnPath = std::vector<std::string>;
 
 /// Reads a type as Paimon, Flink or Spark spells it, with any NOT NULL.
 DataType ParseType(SqlCursor& cursor);

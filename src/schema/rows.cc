@@ -16,4 +16,9 @@ std::shared_ptr<arrow::RecordBatch> ToBatch(const std::vector<Field>& columns, c
   return arrow::RecordBatch::Make(ToArrowSchema(columns), std::ssize(rows), std::move(arrays));
 }
 
+std::shared_ptr<arrow::Array> ArrayOfLongs(std::vector<std::int64_t> numbers) {
+  const auto count = std::ssize(numbers);
+  return std::make_shared<arrow::Int64Array>(count, arrow::Buffer::FromVector(std::move(numbers)));
+}
+
 }  // namespace lochan

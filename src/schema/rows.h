@@ -11,6 +11,8 @@ using Rows = std::vector<std::vector<Value>>;
 
 std::shared_ptr<arrow::RecordBatch> ToBatch(const std::vector<Field>& columns, const Rows& rows);
 
+std::shared_ptr<arrow::Array> ArrayOfLongs(std::vector<std::int64_t> numbers);
+
 inline Value OrNull(const std::optional<std::int64_t>& number) { return number ? Value(*number) : Value(); }
 
 /// Null for empty text.

@@ -1,7 +1,9 @@
 #include "schema/table_schema.h"
 
+#include <ranges>
 #include "base/encoding/json.h"
 #include "base/errors.h"
+#include "base/sql_cursor.h"
 #include "options/option_list.h"
 
 namespace lochan {
@@ -89,6 +91,16 @@ void AssignIds(std::vector<Field>& fields, bool named, std::int32_t& highest) {
 }
 
 }  // namespace
+
+std::string KeyTerm::ToSql() const {
+  std::string path = Join(std::ranges::to<std::vector>(column | std::views::transform(QuoteName)), ".");
+  if (transform == "identity") return path;
+  const std::size_t bracket = transform.find('[');
+  if (bracket == std::string::npos)
+    return Format("{}{}({})", transform, transform == "void" ? "" : "s", path);
+  return Format("{}({}, {})", transform.substr(0, bracket),
+                transform.substr(bracket + 1, transform.size() - bracket - 2), path);
+}
 
 std::vector<int> TableSchema::PartitionColumns() const {
   std::vector<int> columns;

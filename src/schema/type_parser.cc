@@ -144,8 +144,11 @@ DataType Parse(SqlCursor& cursor, int depth) {
     }
   };
   check_depth();
-  DataType type{ParseKind(cursor)};
-  ParseParameters(cursor, depth, type);
+  DataType type{.flavor = DataType::Flavor::kUuid};
+  if (!cursor.Accept("UUID")) {
+    type = {ParseKind(cursor)};
+    ParseParameters(cursor, depth, type);
+  }
   while (cursor.Accept({"[", "]"})) {
     ++depth;
     check_depth();

@@ -255,4 +255,21 @@ bool HasOffset(std::string_view timestamp) {
   return time != std::string_view::npos && timestamp.find_first_of("+-ZzU", time) != std::string_view::npos;
 }
 
+Value DefaultOf(const Field& column) {
+  if (!column.default_value) return {};
+  const std::string& text = *column.default_value;
+  std::optional<Value> value;
+  if (column.type.is_bytes()) {
+    value = DecodeHex(text);
+  } else if (!column.type.is_nested()) {
+    value = ParseValue(column.type, text);
+  }
+  if (!value) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The default {} of column '{}' is not a value of its type, {}. Correct it.", Excerpt(text),
+         column.name, column.type.ToString());
+  }
+  return std::move(*value);
+}
+
 }  // namespace lochan

@@ -24,6 +24,9 @@ std::string FormatValue(const DataType& type, const Value& value, Spelling spell
 /// without an offset is in UTC.
 std::optional<Value> ParseValue(const DataType& type, std::string_view text);
 
+/// The value of Field::default_value; null if there is none. Refuses text that is not of the column's type.
+Value DefaultOf(const Field& column);
+
 /// Days since 1970, if that is a day of the calendar.
 std::optional<std::int64_t> DayNumber(int year, int month, int day);
 

@@ -16,6 +16,7 @@
 #include "options/memory_shares.h"
 #include "options/option_list.h"
 #include "options/scopes.h"
+#include "session/sort_rows.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
 #include "table/change/spool.h"
@@ -123,6 +124,9 @@ TableServices Session::ServicesFor(const TableDefinition& table) const {
   services.check_constraints = [this](const TableDefinition& checked, const arrow::RecordBatchVector& rows) {
     constraints_->Check(checked, rows);
   };
+  services.sort = [this](const std::shared_ptr<const Table>& rows, const RowOrder& order) {
+    return SortRows(engine(), rows, order);
+  };
   if (statement_) {
     services.note = statement_->note;
     services.fingerprint = statement_->fingerprint;
@@ -172,7 +176,7 @@ TableFiles Session::FilesOf(const PvfsPath& path) {
   return resolved_[name];
 }
 
-QueryEngine& Session::engine() {
+QueryEngine& Session::engine() const {
   if (!engine_) {
     engine_ = QueryEngine::Start([this](const TableSource& source) { return OpenForQuery(source); },
                                  std::bind_front(&Session::Glob, this), storage_, context_);
@@ -181,7 +185,8 @@ QueryEngine& Session::engine() {
   return *engine_;
 }
 
-std::vector<FileInfo> Session::Glob(const std::string& pattern, const QueryEngine::FileLister& on_disk) {
+std::vector<FileInfo> Session::Glob(const std::string& pattern,
+                                    const QueryEngine::FileLister& on_disk) const {
   const auto list = [this, pattern, on_disk] { return ListMatches(*storage_, pattern, on_disk, context_); };
   std::optional<std::string> location = FindTableAround(*storage_, pattern, context_);
   if (!location && statement_ && statement_->written && Reaches(pattern, statement_->written->location()))
@@ -259,7 +264,7 @@ std::shared_ptr<const WritableTable> Session::OpenToWrite(const TableReference& 
 
 std::shared_ptr<const WritableTable> Session::OpenToWrite(const TableDefinition& table,
                                                           const std::optional<std::string>& branch) {
-  RequireWritableKind(table);
+  RequireWritable(table);
   commit_ids_.StartWriting(table.location);
   std::shared_ptr<const WritableTable> opened = AsWritable(OpenOnce(table, {.branch = branch}));
   if (statement_) statement_->written = opened;
@@ -284,11 +289,7 @@ std::shared_ptr<const Table> Session::OpenOnce(const TableDefinition& table,
   if (!statement_) return open();
   TableVersion state = version;
   state.guess = false;
-  // A read-only kind of table keeps no Pin. To be seen at one version, such a table must be one object under
-  // all its names, so its id is left out of the key.
-  const TableKind::Traits& kind = table.kind().traits();
-  const std::string key =
-      Pack(std::tuple(table.location, kind.name, kind.is_writable ? table.id : "", state));
+  const std::string key = Pack(std::tuple(table.location, table.kind().traits().name, table.id, state));
   if (!statement_->tables.contains(key)) statement_->tables.emplace(key, open());
   return statement_->tables.at(key);
 }

@@ -35,7 +35,7 @@ class Session {
   /// What a TableKind needs in order to make, change or drop a table.
   TableHost host();
 
-  QueryEngine& engine();
+  QueryEngine& engine() const;
   ConstraintChecker& constraints() const { return *constraints_; }
   /// Warnings about the query's input files go to `listener`, if that is given.
   QueryEngine::Scope ScopeOfQuery(InputHints hints = {}, std::shared_ptr<Listener> listener = nullptr);
@@ -63,7 +63,7 @@ class Session {
   };
   Target RequireTarget(const TableReference& name) const;
 
-  /// For every statement that is not a query. Refuses a table of a kind that lochan only reads.
+  /// For every statement that is not a query. Refuses a table that lochan only reads.
   std::shared_ptr<const WritableTable> OpenWritable(const TableReference& name) const;
 
   /// Says that the running statement changes the table's data, which gives it the table's next commit id.
@@ -135,7 +135,7 @@ class Session {
 
   std::shared_ptr<const Table> OpenOnce(const TableDefinition& table, const TableVersion& version) const;
   TableDefinition LookUpOnce(const TableReference& name) const;
-  std::vector<FileInfo> Glob(const std::string& pattern, const QueryEngine::FileLister& on_disk);
+  std::vector<FileInfo> Glob(const std::string& pattern, const QueryEngine::FileLister& on_disk) const;
 
   /// For messages.
   std::string Place() const { return has_warehouse() ? warehouse_ : "the catalog"; }
@@ -159,7 +159,7 @@ class Session {
   Inputs inputs_;
   std::map<std::string, std::shared_ptr<const Table>> spooled_inputs_;
   std::map<std::string, std::string> view_fingerprints_;
-  std::unique_ptr<QueryEngine> engine_;
+  mutable std::unique_ptr<QueryEngine> engine_;  ///< Started at its first use.
   std::unique_ptr<ConstraintChecker> constraints_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "schema/find_field.h"
+#include "schema/value_text.h"
 #include "table/partition_spec.h"
 
 namespace lochan {
@@ -19,7 +20,9 @@ class TableRows final : public RowSource {
         fields_(fields),
         schema_(ToArrowSchema(fields)),
         targets_(std::move(targets)),
-        constants_(std::move(constants)) {}
+        constants_(std::move(constants)) {
+    for (int i = 0; i < std::ssize(fields); ++i) constants_.try_emplace(i, DefaultOf(fields[i]));
+  }
 
   std::shared_ptr<arrow::RecordBatch> Next() override {
     const std::shared_ptr<arrow::RecordBatch> batch = query_->Next();
@@ -64,7 +67,7 @@ std::vector<int> ColumnsNamed(const WritableTable& table, const std::vector<std:
   }
   // Without a value for a key, rows would land in the null partition, and an overwrite would replace it.
   for (const int key : table.key_columns()) {
-    if (!constants.contains(key) && !std::ranges::contains(columns, key)) {
+    if (!constants.contains(key) && !std::ranges::contains(columns, key) && !fields[key].default_value) {
       Fail(ErrorCode::kInvalidArgument,
            "Nothing fills the partition key '{}' of {}. Give it a value, as a column or in an INSERT's "
            "PARTITION.",
@@ -85,7 +88,7 @@ WriteMode OverwriteMode(const WritableTable& table, const BoundSpec& spec, std::
       std::ranges::all_of(spec.values, [](const std::optional<Value>& value) { return !value; });
   if (!dynamic)
     dynamic = table.options().Flag(option::kDynamicOverwrite) && (names_none || spec.has_bare_key);
-  if (*dynamic && table.names().depth() > 0) return {WriteMode::Kind::kDynamicOverwrite};
+  if (*dynamic && table.is_partitioned()) return {WriteMode::Kind::kDynamicOverwrite};
   spec.Prefix(table);  // It refuses values that are not a leading run.
   return {WriteMode::Kind::kOverwrite, spec.values};
 }

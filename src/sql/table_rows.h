@@ -15,7 +15,7 @@ std::vector<int> ColumnsNamed(const WritableTable& table, const std::vector<std:
                               const Constants& constants);
 
 /// Widens `rows` to all of the table's columns. `rows` fill the columns `targets`, whose types they must
-/// have, and `constants` fill theirs. Any other column is null.
+/// have, and `constants` fill theirs. Any other column has its default, or is null.
 std::unique_ptr<RowSource> InTableShape(const WritableTable& table, std::unique_ptr<RowSource> rows,
                                         std::vector<int> targets, Constants constants);
 

@@ -5,6 +5,7 @@
 #include "table/history/versions.h"
 #include "table/job/recovery.h"
 #include "table/partition_clause.h"
+#include "table/row_order.h"
 #include "table/writable_table.h"
 
 /// What some kinds of WritableTable can do, and others need not. Versions is one more, in history/versions.h.
@@ -89,6 +90,18 @@ class PartitionDirectories {
 
  protected:
   ~PartitionDirectories() = default;
+};
+
+/// A table whose files have more to them than their rows, such as deletes, rewrites them itself. Its Write()
+/// takes WriteMode::removed_rows.
+class OwnRewrites {
+ public:
+  /// OPTIMIZE, among the files of `plan`, which the table has made. `order` has no groups. A dry run only
+  /// counts the files that would go.
+  virtual WriteSummary Optimize(const ScanPlan& plan, const RowOrder& order) const = 0;
+
+ protected:
+  ~OwnRewrites() = default;
 };
 
 /// These refuse, by name, a table that lacks the ability.

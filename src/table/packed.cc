@@ -39,14 +39,16 @@ void to_json(json& node, const TableDefinition& table) {
       options.emplace(key, value);
   }
   schema.options = {};
-  node = json::array(
-      {table.name, table.id, table.location, table.external, keeps_own ? json() : schema.ToJson(), options});
+  node = json::array({table.name, table.id, table.location, table.external,
+                      keeps_own ? json() : schema.ToJson(), options, table.is_owned, table.metadata_file});
 }
 
 void from_json(const json& node, TableDefinition& table) {
   table = {node.at(0), node.at(1), node.at(2), node.at(3)};
   if (!node.at(4).is_null()) table.schema = TableSchema::FromJson(node[4]);
   table.schema.options = Options(node.at(5).get<Options::Map>());
+  table.is_owned = node.at(6);
+  table.metadata_file = node.at(7);
 }
 
 std::string ShapeOf(const TableSchema& schema) {

@@ -169,7 +169,21 @@ void FailNoSuchPartition(const WritableTable& table, const Partition& values) {
        table.names().Display(values));
 }
 
+bool Fits(const Partition& partition, const PartitionPattern& pattern) {
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] && Compare(*pattern[i], partition[i]) != 0) return false;
+  }
+  return true;
+}
+
 void RequirePartitions(const WritableTable& table) {
+  if (table.names().depth() == 0 && table.is_partitioned()) {
+    Fail(ErrorCode::kInvalidArgument,
+         "{0} is partitioned by {1}, and by no plain column. Choose its rows with WHERE in a DELETE or a "
+         "query; "
+         "{0}$partitions lists the partitions.",
+         table.name(), table.schema().partition_terms[0].ToSql());
+  }
   if (table.names().depth() == 0)
     Fail(ErrorCode::kInvalidArgument, "{} has no partitions. It was created without PARTITIONED BY.",
          table.name());

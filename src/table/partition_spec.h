@@ -35,6 +35,9 @@ std::vector<Partition> ParsePartitions(const WritableTable& table, const std::ve
 /// The same, separated by `;`.
 std::vector<Partition> ParsePartitionList(const WritableTable& table, std::string_view list);
 
+/// Whether a partition has all the values that the pattern gives.
+bool Fits(const Partition& partition, const PartitionPattern& pattern);
+
 /// Whether text holds `${name}` or `{{ name }}`, which a script's runner was meant to replace.
 bool HasUnfilledVariable(std::string_view text);
 void RefuseUnfilledVariable(std::string_view what, std::string_view text);

@@ -5,6 +5,8 @@
 #include "table/commit_watcher.h"
 #include "table/partition_registry.h"
 #include "table/pin.h"
+#include "table/row_order.h"
+#include "table/snapshot/metadata_pointer.h"
 #include "table/snapshot/publisher.h"
 #include "table/table.h"
 
@@ -22,6 +24,8 @@ struct CatalogServices {
   std::shared_ptr<SnapshotPublisher> publisher;
   /// Null unless the catalog must hear of changes to the table's files.
   std::shared_ptr<CommitWatcher> watcher;
+  /// Null unless TableEntries::Traits::keeps_pointers.
+  std::shared_ptr<MetadataPointer> pointer;
 };
 
 /// What a table's history says of a commit, beside what the commit changed.
@@ -47,6 +51,8 @@ struct TableServices {
   CommitNote note;
   /// Refuses rows that break a CHECK constraint of that definition.
   std::function<void(const TableDefinition&, const arrow::RecordBatchVector&)> check_constraints;
+  /// Sorts any number of rows within the memory limit. No query of the session may be running.
+  std::function<std::unique_ptr<RowSource>(std::shared_ptr<const Table> rows, const RowOrder&)> sort;
   /// Shared by all the tables that a statement opens.
   std::shared_ptr<Pins> pins = std::make_shared<Pins>();
   /// What the catalog now has under the table's name. Empty for a table that no catalog knows.

@@ -32,6 +32,11 @@ struct TableDefinition {
   std::string location;
   bool external = false;  ///< Its files are the user's, and stay when it is dropped.
   TableSchema schema;     ///< Without columns for a kind with snapshots, which keeps its own.
+  /// For a kind whose state is one metadata file: the catalog owns the table, and did not merely register its
+  /// location. Only then is it written.
+  bool is_owned = false;
+  /// Of such a table, the metadata file that the catalog names, spelled as it is stored. It may name none.
+  std::string metadata_file;
 
   /// The one that its option `type` names.
   const TableKind& kind() const;
@@ -71,6 +76,13 @@ class ScanPlan {
 
   /// The partition of a file. Only the plans of a WritableTable say it.
   virtual Partition partition_of(std::size_t /*index*/) const { return {}; }
+
+  /// False if some file may have rows of several partitions, since it is older than a partition key.
+  virtual bool knows_partitions() const { return true; }
+  /// Whether Project() takes kPositionColumn, a BIGINT with each row's position in its file. A plan that
+  /// leaves out deleted rows must, if its table can have rows changed by their positions.
+  virtual bool has_positions() const { return false; }
+  static constexpr int kPositionColumn = -1;
 
   /// Opens a file by its index. Thread-safe, and valid while the plan is.
   using Opener = std::function<std::unique_ptr<FileReader>(std::size_t index)>;

@@ -9,6 +9,7 @@
 namespace lochan {
 
 class DoneMarkers;
+class OwnRewrites;
 class PartitionDirectories;
 class Recoverable;
 class SharedWrites;
@@ -34,6 +35,9 @@ class WritableTable : public Table, public TableHandle {
 
   /// The branch that it was opened on. Nothing for the main one.
   virtual std::optional<std::string> branch() const { return std::nullopt; }
+
+  /// Whether it has partition keys, or is partitioned by functions of its columns.
+  bool is_partitioned() const { return names().depth() > 0 || !schema().partition_terms.empty(); }
 
   /// Stages and commits. `rows` have the table's columns and types, and are null for a truncate. Throws
   /// kCommitUnknown if the write may be visible; with any other code, it published nothing.
@@ -91,6 +95,7 @@ class WritableTable : public Table, public TableHandle {
   virtual const SharedWrites* shared_writes() const { return nullptr; }
   virtual const DoneMarkers* done_markers() const { return nullptr; }
   virtual const Versions* versions() const { return nullptr; }
+  virtual const OwnRewrites* own_rewrites() const { return nullptr; }
   virtual const Recoverable* recoverable() const { return nullptr; }
   virtual const PartitionDirectories* partition_directories() const { return nullptr; }
 };

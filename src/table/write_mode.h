@@ -13,6 +13,7 @@ namespace lochan {
 /// For each partition key, a value or any.
 using PartitionPattern = std::vector<std::optional<Value>>;
 
+class RowIds;
 class RowSource;
 
 /// A data file that a write takes out of its table.
@@ -47,6 +48,10 @@ struct WriteMode {
   bool keeps_rows = false;
   /// Optional: what the statement does to rows, for the history. It too is complete once the rows have ended.
   const ChangeCounts* counts = nullptr;
+  /// For kRewrite on a table with OwnRewrites, instead of `removed_files`: the rows that go. The write's rows
+  /// are then only the new ones. They have one more column, with the id of the row that an updated row
+  /// replaces.
+  const RowIds* removed_rows = nullptr;
 };
 
 /// What a write would do to one partition.

@@ -1,5 +1,5 @@
 #include "base/errors.h"
-#include "table/iceberg/manifest.h"
+#include "table/iceberg/metadata/manifest.h"
 
 // Any bytes as an Avro file: skipped whole, read as a manifest list, and read as each kind of manifest.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

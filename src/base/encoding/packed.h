@@ -18,7 +18,7 @@
 
 namespace lochan {
 
-inline constexpr int kPackedVersion = 3;
+inline constexpr int kPackedVersion = 4;
 
 template <typename T>
 std::string Pack(const T& value) {

@@ -154,19 +154,18 @@ class HiveCatalog final : public Catalog {
     // A Paimon table's entry has only a copy of its columns, so that copy is not checked for concurrent
     // changes.
     const bool has_copy = HasCopyOfColumns(before);
+    if (before.is_owned)
+      return after.is_owned ? RenameIceberg(before, after.name) : UndoMigration(after.name, *stored);
     if (!has_copy && DefinitionOf(*stored).schema.ToJson() != before.schema.ToJson()) return false;
-    if (IsIceberg(*stored)) {
-      Fail(ErrorCode::kUnsupported,
-           "Changing the entry of {} could undo an Iceberg commit. Use the engine that made it.",
-           before.name.ToString());
-    }
+    if (after.is_owned) before_migration_ = *stored;
     Thrift changed = *stored;
     ChangeEntry(before, after, changed);
     if (before.name != after.name) return Rename(before.name, after.name, *stored, changed);
     // Hive reads a partition's files by the partition's own copy of the columns.
     const bool has_new_files = after.schema.options.Number(option::kColumnsVersion) !=
                                before.schema.options.Number(option::kColumnsVersion);
-    if (has_copy) return ReplaceColumns(before.name, *stored, changed, Metastore::Reach::kTable);
+    if (has_copy || after.is_owned)
+      return ReplaceColumns(before.name, *stored, changed, Metastore::Reach::kTable);
     if (has_new_files) return ReplaceColumns(before.name, *stored, changed, Metastore::Reach::kPartitionsToo);
     return Swap(before.name, *stored, changed);
   }
@@ -184,16 +183,78 @@ class HiveCatalog final : public Catalog {
         .has_value();
   }
 
-  Traits traits() const override { return {.copies_columns = true, .is_read_by_hive = true}; }
+  Traits traits() const override {
+    return {.copies_columns = true, .is_read_by_hive = true, .keeps_pointers = true};
+  }
 
   CatalogServices ServicesFor(const TableDefinition& table) override {
     const bool locks = LocksByDefault(table, warehouse_) || LocksByDefault(table, table.location);
     return {.locks = std::make_shared<HiveTableLocks>(policy_, locks_, locks),
             .registry = MakeRegistry(*metastore_, table),
-            .watcher = MakeWatcher(metastore_)};
+            .watcher = MakeWatcher(metastore_),
+            .pointer = std::make_shared<Pointer>(*this, table.name)};
   }
 
  private:
+  // As Iceberg's own catalog does, its user holds the table's lock from Read() to Swap(). Newer metastores
+  // also compare the parameter themselves.
+  class Pointer final : public MetadataPointer {
+   public:
+    Pointer(HiveCatalog& catalog, TableName name) : catalog_(catalog), name_(std::move(name)) {}
+
+    std::optional<std::string> Read() override {
+      return catalog_.metastore_->FindTable(name_).and_then(FileOf);
+    }
+
+    bool Swap(const std::string& expected, const std::string& next, const TableSchema& schema) override {
+      const std::optional<Thrift> stored = catalog_.metastore_->FindTable(name_);
+      if (stored.and_then(FileOf) != expected) return false;
+      Thrift changed = *stored;
+      PointEntryAt(next, schema, changed);
+      const TextMap::value_type guard(kMetadataLocation, expected);
+      try {
+        catalog_.ShortenColumns(name_, *stored, changed, guard);
+        catalog_.metastore_->AlterTable(name_, changed, guard);
+        return true;
+      } catch (const Rejection&) {
+        if (Read() == next) return true;
+        throw;
+      }
+    }
+
+   private:
+    static std::optional<std::string> FileOf(const Thrift& entry) {
+      return IsIceberg(entry) ? std::optional(entry[table_field::kParameters].map()[kMetadataLocation])
+                              : std::nullopt;
+    }
+
+    HiveCatalog& catalog_;
+    const TableName name_;
+  };
+
+  // The whole entry is sent back, so a commit meanwhile would be undone. The table's lock keeps commits out.
+  bool RenameIceberg(const TableDefinition& before, const TableName& to) {
+    bool is_renamed = false;
+    locks_.Make({before.name.database, before.name.table}, metastore_->context())->Run([&] {
+      const std::optional<Thrift> stored = metastore_->FindTable(before.name);
+      if (!stored || IdOf(*stored) != before.id || metastore_->FindTable(to)) return;
+      Thrift changed = AsExternal(*stored);
+      TableDefinition after = before;
+      after.name = to;
+      ChangeEntry(before, after, changed);
+      changed.Set(table_field::kDatabase, Thrift::Text(Lower(to.database)))
+          .Set(table_field::kName, Thrift::Text(Lower(to.table)));
+      metastore_->AlterTable(before.name, changed);
+      is_renamed = true;
+    });
+    return is_renamed;
+  }
+
+  bool UndoMigration(const TableName& name, const Thrift& stored) {
+    return before_migration_ && IdOf(*before_migration_) == IdOf(stored) &&
+           ReplaceColumns(name, stored, *before_migration_, Metastore::Reach::kTable);
+  }
+
   std::optional<Thrift> StoredDatabase(const std::string& name) {
     return metastore_->SendUnless(
         kNoSuchObject, {"look up the database " + name, "get_database", {Thrift::Text(Lower(name))}});
@@ -228,8 +289,8 @@ class HiveCatalog final : public Catalog {
 
   // The metastore compares column types by position, so it would take a dropped column for a change of type.
   // To avoid that, the list is first truncated at the first column whose type differs.
-  bool ReplaceColumns(const TableName& name, const Thrift& stored, const Thrift& changed,
-                      Metastore::Reach reach) {
+  void ShortenColumns(const TableName& name, const Thrift& stored, const Thrift& changed,
+                      const std::optional<TextMap::value_type>& guard = {}) {
     const auto columns = [](const Thrift& entry) -> const std::vector<Thrift>& {
       return entry[table_field::kStorage][storage_field::kColumns].items();
     };
@@ -239,8 +300,13 @@ class HiveCatalog final : public Catalog {
       Thrift shortened = stored;
       shortened.Edit(table_field::kStorage)
           .Set(storage_field::kColumns, Thrift::Structs({columns(stored).begin(), old_end}));
-      metastore_->AlterTable(name, shortened);
+      metastore_->AlterTable(name, shortened, guard);
     }
+  }
+
+  bool ReplaceColumns(const TableName& name, const Thrift& stored, const Thrift& changed,
+                      Metastore::Reach reach) {
+    ShortenColumns(name, stored, changed);
     return Swap(name, stored, changed, reach);
   }
 
@@ -269,7 +335,9 @@ class HiveCatalog final : public Catalog {
   const std::string warehouse_;
   const std::shared_ptr<Storage> storage_;
   const LockPolicy policy_;
-  Locks locks_;  // Declared last: its threads use the metastore, so it must be destroyed first.
+  std::optional<Thrift>
+      before_migration_;  // The entry of the table that this catalog last made an Iceberg table.
+  Locks locks_;           // Declared last: its threads use the metastore, so it must be destroyed first.
 };
 
 }  // namespace

@@ -56,7 +56,7 @@ TableDefinition Named(const Thrift& table) {
   const bool external = table[table_field::kType].text() == "EXTERNAL_TABLE" || IsOn(table, "EXTERNAL");
   return {.name = {table[table_field::kDatabase].text(), table[table_field::kName].text()},
           .id = IdOf(table),
-          .external = IsAnyIceberg(table) || (external && !IsOn(table, kPurge))};
+          .external = (IsAnyIceberg(table) && !IsOn(table, kPurge)) || (external && !IsOn(table, kPurge))};
 }
 
 TableSchema DirectorySchemaOf(const Thrift& table) {
@@ -82,7 +82,7 @@ TableDefinition Read(const Thrift& table) {
     definition.schema = DirectorySchemaOf(table);
   }
   definition.schema.comment = Parameter(table, "comment");
-  const std::string location = IsIceberg(table) ? Parameter(table, "metadata_location") : DirectoryOf(table);
+  const std::string location = IsIceberg(table) ? Parameter(table, kMetadataLocation) : DirectoryOf(table);
   const std::optional<std::string> path = PathOf(location);
   // The message shows only the scheme, since the rest may hold credentials.
   if (!path) {
@@ -93,6 +93,11 @@ TableDefinition Read(const Thrift& table) {
     Fail(ErrorCode::kUnsupported, "{}", IsIceberg(table) ? "no 'metadata_location'" : "no full location");
   }
   definition.location = *path;
+  if (IsIceberg(table)) {
+    definition.is_owned = true;
+    definition.metadata_file = location;
+    definition.location = PathOf(DirectoryOf(table)).value_or(std::string(ParentOf(ParentOf(*path))));
+  }
   return definition;
 }
 
@@ -168,7 +173,7 @@ TableDefinition DefinitionOf(const Thrift& table) {
   }
 }
 
-// A table that lochan cannot read still owns its files. It is reported as an Iceberg table, the kind that
+// A table that lochan cannot read still owns its files. It is reported as a registered Iceberg table, which
 // lochan never changes.
 std::optional<TableDefinition> OutlineOf(const Thrift& table) {
   const std::optional<std::string> path = PathOf(DirectoryOf(table));
@@ -197,7 +202,9 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like) {
       .Set(serde_field::kParameters, Thrift::Map({}));
 
   bool has_keys = true;
-  if (&table.kind() == &IcebergKind()) {
+  if (table.is_owned) {
+    has_keys = false;
+  } else if (&table.kind() == &IcebergKind()) {
     SetClasses(kUnreadableClasses, storage);
     parameters[kIcebergLocation] = LocationOf(table.location, like);
     if (directory.ends_with(".json") || directory.ends_with(".json.gz")) directory = ParentOf(directory);
@@ -226,6 +233,22 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like) {
 
 void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Thrift& table) {
   const TableSchema& schema = after.schema;
+  if (after.is_owned && !before.is_owned) {
+    PointEntryAt(after.metadata_file, schema, table);
+    TextMap parameters = table[table_field::kParameters].map();
+    // Spark would take the table for one of its own by this parameter.
+    parameters.erase("spark.sql.sources.provider");
+    parameters.erase(kIcebergLocation);
+    parameters.erase(kPurge);
+    parameters["EXTERNAL"] = "TRUE";
+    if (!after.external) parameters[kPurge] = "TRUE";
+    table.Set(table_field::kParameters, Thrift::Map(parameters))
+        .Set(table_field::kType, Thrift::Text("EXTERNAL_TABLE"));
+    SetClasses(kUnreadableClasses, table.Edit(table_field::kStorage));
+    if (IsReadOnly(before))
+      table.Edit(table_field::kStorage)
+          .Set(storage_field::kLocation, Thrift::Text(LocationOf(after.location, DirectoryOf(table))));
+  }
   if (HasCopyOfColumns(after) && !schema.fields.empty()) ChangePaimonEntry(before.schema, schema, table);
   const bool is_directory = &after.kind() == &DirectoryKind();
   if (is_directory) StoreOptions(before.schema.options, schema.options, table);
@@ -235,6 +258,26 @@ void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Th
   if (schema.comment != before.schema.comment) parameters["comment"] = schema.comment;
   parameters[kId] = after.id;
   parameters[kRevision] = RandomUuid();
+  table.Set(table_field::kParameters, Thrift::Map(parameters));
+}
+
+void PointEntryAt(const std::string& metadata_file, const TableSchema& schema, Thrift& table) {
+  // A table that was migrated keeps its partition keys, which a metastore does not let change.
+  std::vector<std::string> keys;
+  for (const Thrift& key : table[table_field::kPartitionKeys].items())
+    keys.push_back(key[column_field::kName].text());
+  table.Edit(table_field::kStorage).Set(storage_field::kColumns, DataColumns(schema, keys, "string"));
+
+  TextMap parameters = table[table_field::kParameters].map();
+  // Iceberg's own catalog leaves these copies, which would now be stale.
+  for (const char* key : {"numRows", "numFiles", "totalSize", "snapshot-count", "current-schema",
+                          "current-snapshot-id", "current-snapshot-summary", "current-snapshot-timestamp-ms",
+                          "default-partition-spec", "default-sort-order"})
+    parameters.erase(key);
+  if (parameters.contains(kMetadataLocation))
+    parameters["previous_metadata_location"] = parameters[kMetadataLocation];
+  parameters[kMetadataLocation] = metadata_file;
+  parameters["table_type"] = "ICEBERG";
   table.Set(table_field::kParameters, Thrift::Map(parameters));
 }
 

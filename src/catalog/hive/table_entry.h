@@ -35,6 +35,12 @@ Thrift NewEntry(const TableDefinition& table, std::string_view like);
 /// Changes the entry's columns, options and comment, and leaves the rest as it is.
 void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Thrift& table);
 
+/// The parameter with such a table's current metadata file.
+inline constexpr const char* kMetadataLocation = "metadata_location";
+/// Makes the entry that of an Iceberg table with this metadata file and these columns, as Iceberg's own
+/// catalog does.
+void PointEntryAt(const std::string& metadata_file, const TableSchema& schema, Thrift& table);
+
 /// The entry marked as external, so that the metastore never moves its files. If the table was managed,
 /// lochan still deletes the files when it is dropped.
 Thrift AsExternal(Thrift table);

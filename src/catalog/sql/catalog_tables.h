@@ -20,6 +20,12 @@ class CatalogTables {
   /// Runs `body` in one transaction, as SqlDatabase::Transaction() does.
   void Write(const std::function<void(SqlDatabase&)>& body);
 
+  /// Runs `body` on the connection, outside any transaction of its own, and creates nothing.
+  void Use(const std::function<void(SqlDatabase&)>& body) {
+    const std::scoped_lock lock(mutex_);
+    body(*database_);
+  }
+
  private:
   bool Exist();
   void Create();

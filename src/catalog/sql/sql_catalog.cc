@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "catalog/lock_policy.h"
 #include "catalog/paimon_layout.h"
+#include "catalog/sql/iceberg_entries.h"
 #include "catalog/sql/lease_table.h"
 #include "catalog/sql/sql_partition_registry.h"
 #include "catalog/stored_definition.h"
@@ -22,12 +23,15 @@ const std::string kWhereTable = kWhereDatabase + " AND table_name = ?";
 class SqlCatalog final : public Catalog {
  public:
   SqlCatalog(const SqlConnector& connect, std::string warehouse, const Options& options,
-             const Context& context)
+             const Context& context, std::shared_ptr<Storage> storage)
       : tables_(connect(SqlUse::kCatalog)),
         policy_("jdbc", options, context),
         leases_(connect, policy_.enabled() == true ? SqlUse::kFastLeases : SqlUse::kLeases),
         key_(options.Text(option::kCatalogKey)),
-        warehouse_(std::move(warehouse)) {}
+        warehouse_(std::move(warehouse)),
+        iceberg_(tables_, options.Text(option::kIcebergCatalogName), warehouse_, std::move(storage)) {}
+
+  Traits traits() const override { return {.keeps_pointers = true}; }
 
   std::vector<std::string> ListDatabases() override {
     std::vector<std::string> names = StoredDatabases();
@@ -49,6 +53,7 @@ class SqlCatalog final : public Catalog {
     if (wanted.name == kDefaultDatabase) return false;
     tables_.Write([&](SqlDatabase& database) {
       created = !FindSpelling(wanted.name, StoredDatabases()) && InsertDatabase(database, wanted);
+      if (created) iceberg_.AddNamespace(wanted.name);
     });
     return created;
   }
@@ -62,6 +67,7 @@ class SqlCatalog final : public Catalog {
              "Database {} got a table while it was being dropped. Run the statement again.", name);
       }
       database.Execute("DELETE FROM paimon_database_properties" + kWhereDatabase, {key_, *stored});
+      iceberg_.DropNamespace(*stored);
     });
   }
 
@@ -81,8 +87,13 @@ class SqlCatalog final : public Catalog {
 
   bool CreateTable(const TableDefinition& table) override {
     bool created = false;
+    if (table.is_owned) iceberg_.CreateTables();
     tables_.Write([&](SqlDatabase& database) {
       const TableName name = Spelled(database, table.name);
+      if (table.is_owned) {
+        created = !FindTable(name) && iceberg_.Insert(name, table.metadata_file);
+        return;
+      }
       const bool plain = IsPlainPaimonTable(warehouse_, table);
       if (plain && name != table.name) {
         Fail(ErrorCode::kInvalidArgument,
@@ -91,11 +102,7 @@ class SqlCatalog final : public Catalog {
              name.database);
       }
       created = !FindTable(name) && ((!plain && !IsNamedToJava(table)) || InsertName(database, name));
-      if (!created || plain) return;
-      database.Execute(
-          "INSERT INTO lochan_tables (catalog_key, database_name, table_name, table_id, definition) VALUES "
-          "(?, ?, ?, ?, ?)",
-          {key_, name.database, name.table, table.id, SerializeTable(table, warehouse_)});
+      if (created && !plain) InsertDefinition(database, name, table);
     });
     return created;
   }
@@ -103,12 +110,19 @@ class SqlCatalog final : public Catalog {
   bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) override {
     if (IsPlainPaimonTable(warehouse_, before)) RefuseToReplace(before);
     bool replaced = false;
+    if (after.is_owned) iceberg_.CreateTables();
     tables_.Write([&](SqlDatabase& database) {
       replaced = false;
       const std::optional<TableDefinition> stored = FindTable(before.name);
-      if (!stored || SerializeTable(*stored, warehouse_) != SerializeTable(before, warehouse_)) return;
+      if (!stored || stored->id != before.id) return;
+      if (!stored->is_owned && SerializeTable(*stored, warehouse_) != SerializeTable(before, warehouse_))
+        return;
       const TableName name = Spelled(database, after.name);
       if (name != stored->name && FindTable(name)) return;
+      if (stored->is_owned || after.is_owned) {
+        replaced = ReplaceWithPointer(database, *stored, after, name);
+        return;
+      }
       if (name != stored->name && IsNamedToJava(*stored)) {
         if (!InsertName(database, name)) return;
         database.Execute("DELETE FROM paimon_tables" + kWhereTable, Key(stored->name));
@@ -128,6 +142,7 @@ class SqlCatalog final : public Catalog {
       dropped =
           stored && stored->id == (IsPlainPaimonTable(warehouse_, table) ? table.name.ToString() : table.id);
       if (!dropped) return;
+      if (stored->is_owned) return iceberg_.Drop(stored->name);
       const SqlRow key = Key(stored->name);
       const bool defined = database.Execute("DELETE FROM lochan_tables" + kWhereTable, key) > 0;
       if (!defined || IsNamedToJava(*stored))
@@ -143,7 +158,8 @@ class SqlCatalog final : public Catalog {
 
   CatalogServices ServicesFor(const TableDefinition& table) override {
     return {.locks = std::make_shared<Locks>(*this, LocksByDefault(table, warehouse_)),
-            .registry = MakeSqlPartitionRegistry(tables_, table)};
+            .registry = MakeSqlPartitionRegistry(tables_, table),
+            .pointer = iceberg_.PointerOf(table.name)};
   }
 
  private:
@@ -168,6 +184,30 @@ class SqlCatalog final : public Catalog {
     SqlCatalog& catalog_;
     const bool by_default_;
   };
+  void InsertDefinition(SqlDatabase& database, const TableName& name, const TableDefinition& table) const {
+    database.Execute(
+        "INSERT INTO lochan_tables (catalog_key, database_name, table_name, table_id, definition) VALUES (?, "
+        "?, ?, ?, ?)",
+        {key_, name.database, name.table, table.id, SerializeTable(table, warehouse_)});
+  }
+
+  // Renames an Iceberg table, or moves a table between lochan's list and Iceberg's. Its registered partitions
+  // stay, since a migration may be undone.
+  bool ReplaceWithPointer(SqlDatabase& database, const TableDefinition& stored, const TableDefinition& after,
+                          const TableName& name) {
+    if (stored.is_owned && after.is_owned) return iceberg_.Rename(stored.name, name);
+    if (after.is_owned) {
+      if (!iceberg_.Insert(name, after.metadata_file)) return false;
+      database.Execute("DELETE FROM lochan_tables" + kWhereTable, Key(stored.name));
+      database.Execute("DELETE FROM paimon_tables" + kWhereTable, Key(stored.name));
+      return true;
+    }
+    if (!InsertName(database, name)) return false;
+    iceberg_.Drop(stored.name);
+    InsertDefinition(database, name, after);
+    return true;
+  }
+
   SqlRow Key(const TableName& name) const { return {key_, name.database, name.table}; }
 
   static SqlRow Twice(const SqlRow& row) {
@@ -183,6 +223,9 @@ class SqlCatalog final : public Catalog {
     std::vector<std::string> names;
     for (const SqlRow& row : tables_.Query(sql, {key_, key_}, sql, {key_, key_}))
       names.push_back(row[0].text());
+    for (std::string& name : iceberg_.Namespaces()) {
+      if (!std::ranges::contains(names, name)) names.push_back(std::move(name));
+    }
     return names;
   }
 
@@ -196,7 +239,7 @@ class SqlCatalog final : public Catalog {
   }
 
   std::vector<std::string> StoredTables(const std::string& database) {
-    std::vector<std::string> names;
+    std::vector<std::string> names = iceberg_.TablesIn(database);
     for (const SqlRow& row : SelectTables("''", kWhereDatabase, {key_, database})) {
       if (row[0].text() == database) names.push_back(row[1].text());
     }
@@ -210,7 +253,7 @@ class SqlCatalog final : public Catalog {
       if (!row[2].text().empty()) return ParseTable(row[2].text(), name, warehouse_);
       named = true;
     }
-    if (!named) return std::nullopt;
+    if (!named) return iceberg_.Find(name);
     // The name becomes a path whose files a statement may delete, so ignore names that lead elsewhere.
     for (const std::string& part : {name.database, name.table}) {
       if (part.empty() || part == "." || part == ".." || part.contains('/')) return std::nullopt;
@@ -252,13 +295,15 @@ class SqlCatalog final : public Catalog {
   RenewalWorkers workers_;  ///< The workers use `leases_`, so they must be destroyed first.
   std::string key_;
   std::string warehouse_;
+  IcebergEntries iceberg_;
 };
 
 }  // namespace
 
 std::unique_ptr<Catalog> MakeSqlCatalog(const SqlConnector& connect, std::string warehouse,
-                                        const Options& options, const Context& context) {
-  return std::make_unique<SqlCatalog>(connect, std::move(warehouse), options, context);
+                                        const Options& options, const Context& context,
+                                        std::shared_ptr<Storage> storage) {
+  return std::make_unique<SqlCatalog>(connect, std::move(warehouse), options, context, std::move(storage));
 }
 
 }  // namespace lochan

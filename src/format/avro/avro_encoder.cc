@@ -2,12 +2,14 @@
 
 #include <zstd.h>
 
+#include <array>
 #include <memory>
 #include <utility>
 
 #include "base/encoding/json.h"
 #include "base/errors.h"
 #include "base/random.h"
+#include "format/decompress.h"
 
 namespace lochan::avro {
 namespace {
@@ -91,15 +93,20 @@ std::string SchemaOf(const std::vector<Field>& fields) {
   return RecordOf(fields, "org.apache.paimon.avro.generated.record").dump();
 }
 
-Encoder::Encoder(std::string_view schema, Compression compression)
+Encoder::Encoder(std::string_view schema, Compression compression,
+                 const std::map<std::string, std::string>& metadata)
     : compression_(compression), sync_(Format("{:016x}", RandomBits())) {
-  // The header: the magic bytes, a map with two entries of metadata, and the sync marker.
+  // The header: the magic bytes, a map of metadata, and the sync marker.
   Raw("Obj\x01");
-  Long(2);
+  Long(2 + std::ssize(metadata));
+  for (const auto& [key, value] : metadata) {
+    Bytes(key);
+    Bytes(value);
+  }
   Bytes("avro.schema");
   Bytes(schema);
   Bytes("avro.codec");
-  Bytes(compression == Compression::kZstd ? "zstandard" : "null");
+  Bytes(std::array{"null", "zstandard", "deflate"}[static_cast<std::size_t>(compression)]);
   Long(0);
   Raw(sync_);
   file_ = std::exchange(block_, {});
@@ -123,7 +130,9 @@ void Encoder::EndRecord() {
 
 void Encoder::EndBlock() {
   if (records_ == 0) return;
-  const std::string stored = compression_ == Compression::kZstd ? Zstd(block_) : block_;
+  std::string stored = std::move(block_);
+  if (compression_ == Compression::kZstd) stored = Zstd(stored);
+  if (compression_ == Compression::kDeflate) stored = Deflate(Packing::kRawDeflate, stored);
   block_.clear();
   // A block is its record count, its bytes and the sync marker. `block_` is reused to encode the first two.
   Long(std::exchange(records_, 0));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -14,9 +15,11 @@ std::string SchemaOf(const std::vector<Field>& fields);
 /// order.
 class Encoder {
  public:
-  enum class Compression : std::uint8_t { kNone, kZstd };
+  enum class Compression : std::uint8_t { kNone, kZstd, kDeflate };
 
-  explicit Encoder(std::string_view schema, Compression compression = Compression::kZstd);
+  /// `metadata` goes into the file's header.
+  explicit Encoder(std::string_view schema, Compression compression = Compression::kZstd,
+                   const std::map<std::string, std::string>& metadata = {});
 
   /// An int or a long; or a union's branch, or how many items come next in an array.
   void Long(std::int64_t value);

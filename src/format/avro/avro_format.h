@@ -5,8 +5,9 @@
 
 namespace lochan {
 
-/// Paimon's Avro data files. A file is one piece, and is fetched whole. Its types are taken to be the
-/// request's, since Paimon keeps the schema that each file was written with.
+/// Paimon's Avro data files, and for reading, Iceberg's. A file is one piece, and is fetched whole. Unless it
+/// is read by field id, its types are taken to be the request's, since Paimon keeps the schema that each file
+/// was written with.
 class AvroFormat final : public FileFormat {
  public:
   explicit AvroFormat(const Options& options);

@@ -1,4 +1,5 @@
 #include <arrow/api.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include "base/arrow_status.h"
 #include "base/text.h"
@@ -73,6 +74,67 @@ void Decode(Decoder& in, const avro::Type& written, const DataType& type, arrow:
   }
 }
 
+// The type that holds what an Iceberg table's file has written, with its fields' ids.
+DataType WrittenType(const avro::Type& type) {
+  using enum avro::Kind;
+  if (type.kind == kUnion) {
+    const auto branch = std::ranges::find_if(
+        type.members, [](const avro::Member& member) { return member.type->kind != kNull; });
+    return branch != type.members.end() ? WrittenType(*branch->type) : DataType();
+  }
+  if (type.logical == "decimal") {
+    if (type.precision < 1 || type.precision > 38) Decoder::Damaged();
+    return {TypeKind::kDecimal, type.precision, type.scale};
+  }
+  if (type.logical == "date") return {TypeKind::kDate};
+  if (type.logical == "time-micros")
+    return {.kind = TypeKind::kTime, .precision = 6, .flavor = DataType::Flavor::kMicroseconds};
+  if (type.logical.contains("timestamp-"))
+    return {TypeKind::kTimestamp, type.logical.ends_with("millis")  ? 3
+                                  : type.logical.ends_with("nanos") ? 9
+                                                                    : 6};
+  std::vector<Field> children;
+  for (const avro::Member& member : type.members)
+    children.push_back({member.name, WrittenType(*member.type), "", member.id});
+  switch (type.kind) {
+    case kBoolean:
+      return {TypeKind::kBoolean};
+    case kInt:
+      return {TypeKind::kInt};
+    case kLong:
+      return {TypeKind::kBigInt};
+    case kFloat:
+      return {TypeKind::kFloat};
+    case kDouble:
+      return {TypeKind::kDouble};
+    case kBytes:
+    case kFixed:
+      return {TypeKind::kVarBinary};
+    case kRecord:
+      return {.kind = TypeKind::kRow, .children = std::move(children)};
+    case kMap:
+      return {.kind = TypeKind::kMap, .children = {{"key"}, std::move(children[0])}};
+    case kArray:
+      if (type.logical != "map") return {.kind = TypeKind::kArray, .children = std::move(children)};
+      if (children[0].type.children.size() != 2) Decoder::Damaged();
+      return {.kind = TypeKind::kMap, .children = std::move(children[0].type.children)};
+    default:
+      return {TypeKind::kVarChar};
+  }
+}
+
+// As DataType::ToArrow(), but the fields of rows carry their ids.
+std::shared_ptr<arrow::DataType> ArrowTypeWithIds(const DataType& type) {
+  arrow::FieldVector children;
+  for (const Field& field : type.children) {
+    children.push_back(arrow::field(field.name, ArrowTypeWithIds(field.type),
+                                    arrow::key_value_metadata({kFieldIdKey}, {std::to_string(field.id)})));
+  }
+  if (type.kind == TypeKind::kArray) return arrow::list(children[0]->type());
+  if (type.kind == TypeKind::kMap) return arrow::map(children[0]->type(), children[1]->type());
+  return type.kind == TypeKind::kRow ? arrow::struct_(children) : type.ToArrow();
+}
+
 class AvroSource final : public RowSource {
  public:
   AvroSource(std::shared_ptr<arrow::Buffer> bytes, const std::shared_ptr<const ReadRequest>& request)
@@ -81,17 +143,20 @@ class AvroSource final : public RowSource {
   std::shared_ptr<arrow::RecordBatch> Next() override {
     const std::vector<avro::Member>& members = file_.schema().members;
     std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders(members.size());
-    std::vector<const DataType*> types(members.size());
+    std::vector<DataType> types(members.size());
     for (const int column : match_.needed()) {
-      types[column] = &match_.TypeOfColumn(column);
-      builders[column] = Unwrap(arrow::MakeBuilder(types[column]->ToArrow()));
+      // By id, a column may have been written with another type or other fields. Assemble() then converts it.
+      const bool by_id = match_.request().field_ids.has_value();
+      types[column] = by_id ? WrittenType(*members[column].type) : match_.TypeOfColumn(column);
+      builders[column] =
+          Unwrap(arrow::MakeBuilder(by_id ? ArrowTypeWithIds(types[column]) : types[column].ToArrow()));
     }
 
     std::int64_t rows = 0;
     const auto read = [&](Decoder& in) {
       for (std::size_t i = 0; i < members.size(); ++i) {
         if (builders[i]) {
-          Decode(in, *members[i].type, *types[i], *builders[i]);
+          Decode(in, *members[i].type, types[i], *builders[i]);
         } else {
           in.Skip(*members[i].type);
         }
@@ -100,7 +165,11 @@ class AvroSource final : public RowSource {
     };
     while (rows < kBatchRows / 2 && file_.ReadBlock(offset_, read)) {
     }
-    if (rows == 0) return nullptr;
+    rows_read_ += rows;
+    if (rows == 0) {
+      match_.CheckRowCount(rows_read_);  // A file that is cut between two blocks is still well formed.
+      return nullptr;
+    }
 
     arrow::ArrayVector columns;
     for (const int column : match_.needed()) columns.push_back(Unwrap(builders[column]->Finish()));
@@ -111,7 +180,7 @@ class AvroSource final : public RowSource {
   std::vector<FileColumn> Columns() const {
     if (file_.schema().kind != avro::Kind::kRecord) Fail(ErrorCode::kCorrupt, "it does not hold rows");
     std::vector<FileColumn> columns;
-    for (const avro::Member& member : file_.schema().members) columns.push_back({member.name});
+    for (const avro::Member& member : file_.schema().members) columns.push_back({member.name, member.id});
     return columns;
   }
 
@@ -120,6 +189,7 @@ class AvroSource final : public RowSource {
   avro::File file_;
   ColumnMatch match_;
   std::size_t offset_ = 0;
+  std::int64_t rows_read_ = 0;
 };
 
 class AvroReader final : public FileReader {

@@ -34,7 +34,13 @@ class SchemaParser {
     const auto* const kind =
         inner.is_string() ? std::ranges::find(kKindNames, inner.get<std::string>()) : kKindNames.end();
     type->kind = static_cast<Kind>(kind - kKindNames.begin());
-    if (kind == kKindNames.end() || type->kind <= Kind::kString) return Parse(inner, space);
+    type->logical = node.value("logicalType", "");
+    if (type->logical == "decimal") {
+      type->precision = node.value("precision", 0);
+      type->scale = node.value("scale", 0);
+    }
+    if (kind == kKindNames.end()) return Parse(inner, space);
+    if (type->kind <= Kind::kString) return Finish(type);
     if (type->kind == Kind::kArray || type->kind == Kind::kMap) {
       type->members.push_back({Parse(node.at(type->kind == Kind::kArray ? "items" : "values"), space)});
       return Finish(type);

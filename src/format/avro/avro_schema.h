@@ -40,6 +40,9 @@ struct Type {
   /// Whether its values take no bytes. Every other value takes at least one, which bounds any count.
   bool is_empty = false;
   int depth = 0;
+  std::string logical;         ///< Its `logicalType`, if it has one.
+  std::int32_t precision = 0;  ///< Of a decimal.
+  std::int32_t scale = 0;
 };
 
 inline constexpr int kMaxDepth = 64;

@@ -29,6 +29,27 @@ std::int64_t StoredFor(std::int64_t wall_clock, const TimeZone& zone, const std:
        option::kShiftedOrcInstants.key);
 }
 
+// The attributes from which Iceberg's readers take a field's id and type.
+void AnnotateForIceberg(const orc::Type& stored, const Field& field, bool is_required) {
+  const DataType& type = field.type;
+  // The ORC library gives only const access to a type's children.
+  const auto set = [&](const std::string& key, const std::string& value) {
+    const_cast<orc::Type&>(stored).setAttribute("iceberg." + key, value);
+  };
+  set("id", std::to_string(field.id));
+  set("required", is_required ? "true" : "false");
+  if (type.kind == TypeKind::kBigInt || type.kind == TypeKind::kTime)
+    set("long-type", type.kind == TypeKind::kTime ? "TIME" : "LONG");
+  if (type.is_timestamp()) set("timestamp-unit", type.stored_digits() == 9 ? "NANOS" : "MICROS");
+  if (type.flavor == DataType::Flavor::kUuid) set("binary-type", "UUID");
+  if (type.is_bytes()) set("binary-type", type.kind == TypeKind::kBinary ? "FIXED" : "BINARY");
+  if (type.kind == TypeKind::kBinary) set("length", std::to_string(type.precision));
+  for (std::size_t i = 0; i < type.children.size(); ++i) {
+    AnnotateForIceberg(*stored.getSubtype(i), type.children[i],
+                       !type.children[i].type.nullable || (type.kind == TypeKind::kMap && i == 0));
+  }
+}
+
 bool IsSparksName(std::string_view spelling) {
   return spelling == "timestamp_ntz" || spelling.starts_with("interval ") || spelling.contains("char(");
 }
@@ -65,6 +86,7 @@ DataType OrcSpelling::StoredType(const std::string& path, const DataType& type) 
   const std::string spelling = SpellingAt(path, type);
   if (spelling == "timestamp_ntz" || type.flavor == DataType::Flavor::kMicroseconds)
     return {TypeKind::kBigInt};
+  if (type.flavor == DataType::Flavor::kUuid) return {TypeKind::kVarBinary};
   if (type.is_timestamp())
     return {spelling == kInstant ? TypeKind::kTimestampLtz : TypeKind::kTimestamp, type.precision};
   if (spelling.empty() || IsSparksName(spelling)) return type;
@@ -80,8 +102,11 @@ TimeZone OrcSpelling::stripe_zone() const {
 
 std::unique_ptr<orc::Type> OrcSpelling::OrcType() const {
   std::unique_ptr<orc::Type> row = ToOrcType(stored_);
-  for (std::size_t i = 0; i < fields_.size(); ++i)
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
     Annotate(*row->getSubtype(i), fields_[i].type, PathOfColumn(fields_[i].name));
+    if (dialect_.writer == Dialect::kIceberg)
+      AnnotateForIceberg(*row->getSubtype(i), fields_[i], !fields_[i].type.nullable);
+  }
   return row;
 }
 
@@ -117,7 +142,8 @@ std::shared_ptr<arrow::StructArray> OrcSpelling::Store(const arrow::RecordBatch&
     if (type->is_timestamp()) return jvm_zone_ ? StoreTimes(*values, path, *type) : values;
     if (type->kind == TypeKind::kChar && dialect_.writer == Dialect::kSpark)
       return WithPadding(*values, type->precision);
-    return StoreAs(values, StoredType(path, *type).ToArrow(), path);
+    return StoreAs(type->flavor == DataType::Flavor::kUuid ? UuidsFromText(*values, path) : values,
+                   StoredType(path, *type).ToArrow(), path);
   };
   arrow::ArrayVector columns;
   for (int i = 0; i < rows.num_columns(); ++i)

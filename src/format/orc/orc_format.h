@@ -8,8 +8,9 @@ namespace lochan {
 
 class OrcFormat final : public FileFormat {
  public:
-  /// Who will read the new files. Java Paimon has its own conventions for the files of its tables.
-  enum class Reader : std::uint8_t { kAny, kPaimon };
+  /// Who will read the new files. Java Paimon and Iceberg have their own conventions for the files of their
+  /// tables.
+  enum class Reader : std::uint8_t { kAny, kPaimon, kIceberg };
 
   explicit OrcFormat(const Options& options, Reader reader = Reader::kAny);
 

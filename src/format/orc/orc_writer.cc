@@ -56,8 +56,9 @@ class OrcWriter final : public FileWriter {
         spelling_(std::move(spelling)),
         type_(spelling_.OrcType()),
         is_compressed_(options.getCompression() != orc::CompressionKind_NONE),
-        // If the footer named the Gregorian calendar, Java Paimon would convert the days to Julian ones.
-        names_calendar_(dialect.writer != Dialect::kPaimon) {
+        // If the footer named the Gregorian calendar, Java Paimon and Iceberg would convert the days to
+        // Julian ones.
+        names_calendar_(dialect.writer != Dialect::kPaimon && dialect.writer != Dialect::kIceberg) {
     if (!spelling_.stripe_zone().is_utc()) options.setTimezoneName(spelling_.stripe_zone().name());
     writer_ = orc::createWriter(*type_, &output_, options);
     if (spelling_.jvm_zone()) writer_->addUserMetadata(kJvmZoneKey, spelling_.jvm_zone()->name());
@@ -125,7 +126,9 @@ orc::CompressionKind ToOrcCodec(arrow::Compression::type codec) {
 // An open stripe is held in memory and does not yet count in the file's size. So stripes are kept small
 // compared with both the write buffer and the target file size.
 OrcFormat::OrcFormat(const Options& options, Reader reader)
-    : dialect_(reader == Reader::kPaimon ? Dialect{std::string(Dialect::kPaimon)} : Dialect::From(options)),
+    : dialect_(reader == Reader::kAny
+                   ? Dialect::From(options)
+                   : Dialect{std::string(reader == Reader::kPaimon ? Dialect::kPaimon : Dialect::kIceberg)}),
       shifts_instants_(dialect_.writer == Dialect::kPaimon && options.Flag(option::kShiftedOrcInstants)),
       codec_(Codec::From(options, &option::kOrcCompression, "zstd", "none snappy gzip zstd lz4")),
       suffix_((options.Flag(option::kSuffixHasCompression) ? codec_.suffix() : "") + ".orc"),

@@ -21,19 +21,6 @@ using parquet::LogicalType;
 using parquet::schema::GroupNode;
 using parquet::schema::NodePtr;
 
-Array UuidsFromText(const arrow::StringArray& texts, const std::string& path) {
-  arrow::FixedSizeBinaryBuilder uuids(arrow::fixed_size_binary(16));
-  for (const std::optional<std::string_view> text : texts) {
-    std::string digits(text.value_or(""));
-    std::erase(digits, '-');
-    const std::optional<std::string> bytes = DecodeHex(digits);
-    if (text && (!bytes || bytes->size() != 16))
-      RefuseForDialect(path, Format("has {}, but the table's files store it as a UUID", Excerpt(*text)));
-    Check(text ? uuids.Append(*bytes) : uuids.AppendNull());
-  }
-  return Unwrap(uuids.Finish());
-}
-
 void CheckIsJson(const arrow::StringArray& texts, const std::string& path) {
   for (const std::optional<std::string_view> text : texts) {
     if (text && !nlohmann::json::accept(*text))
@@ -96,8 +83,7 @@ Array FileSpelling::Store(int column, const Array& values) const {
   std::size_t next = first_leaves_[column];
   const auto store = [&](const Array& given, const DataType* type, const std::string& path) {
     const Leaf& leaf = leaves_[next++];
-    if (leaf.spelling == "uuid" && type->is_text())
-      return UuidsFromText(static_cast<const arrow::StringArray&>(*given), path);
+    if (leaf.spelling == "uuid" && type->is_text()) return UuidsFromText(*given, path);
     if (leaf.spelling == "json" && type->is_text())
       CheckIsJson(static_cast<const arrow::StringArray&>(*given), path);
     if (type->kind == TypeKind::kChar && dialect_.writer == Dialect::kSpark)

@@ -13,9 +13,10 @@ class ParquetFormat final : public FileFormat {
  public:
   /// What new files say of their columns beyond names and types.
   enum class Schema : std::uint8_t {
-    kPlain,   ///< Nothing, so that any table can take them over.
-    kExact,   ///< Their ids, and NOT NULL.
-    kLegacy,  ///< As kPlain, with the types that old versions of Hive read.
+    kPlain,    ///< Nothing, so that any table can take them over.
+    kExact,    ///< Their ids, and NOT NULL.
+    kIceberg,  ///< As kExact, with the types that Iceberg's specification asks for.
+    kLegacy,   ///< As kPlain, with the types that old versions of Hive read.
   };
 
   explicit ParquetFormat(const Options& options, Schema schema = Schema::kPlain);
@@ -29,6 +30,7 @@ class ParquetFormat final : public FileFormat {
   std::optional<std::vector<Field>> ReadColumns(const InputFile& file) const override;
   Dialect ReadDialect(const InputFile& file, const std::vector<Field>& fields,
                       const std::vector<Field>& keys) const override;
+  bool MayNeedWriterConventions(const InputFile& file, const std::vector<Field>& fields) const override;
   /// As ReadColumns() above, and also sets `rows` to the file's row count.
   static std::vector<Field> ReadColumns(const InputFile& file, std::int64_t& rows);
   /// The program that the footer names: `DuckDB version v1.4.3 (build ...)`.

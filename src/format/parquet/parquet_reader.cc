@@ -324,6 +324,20 @@ std::unique_ptr<FileReader> ParquetFormat::OpenReader(InputFile file,
   return std::make_unique<ParquetReader>(std::move(file), request, may_match);
 }
 
+bool ParquetFormat::MayNeedWriterConventions(const InputFile& file, const std::vector<Field>& fields) const {
+  InputFile copy = file;
+  const std::shared_ptr<parquet::FileMetaData> footer = ReadFooter(copy);
+  const WriterMarks marks(*footer);
+  const std::vector<Field> declared = LeavesOf(fields);
+  for (int leaf = 0; leaf < footer->num_columns(); ++leaf) {
+    if (std::ranges::any_of(declared, [&](const Field& field) {
+          return marks.Affect(*footer->schema()->Column(leaf), field.type);
+        }))
+      return true;
+  }
+  return false;
+}
+
 std::optional<std::int64_t> ParquetFormat::CountRows(const InputFile& file) const {
   InputFile copy = file;
   return ReadFooter(copy)->num_rows();

@@ -8,6 +8,7 @@
 
 #include "base/arrow_status.h"
 #include "format/arrow_io.h"
+#include "format/leaves.h"
 #include "format/parquet/chunk_encoder.h"
 #include "format/parquet/file_spelling.h"
 #include "format/parquet/flat_writer.h"
@@ -19,27 +20,49 @@ namespace {
 
 using parquet::schema::GroupNode;
 
-// Arrow fields with ids and NOT NULL. Only the fields of rows have ids, and a map's key is never null.
-arrow::FieldVector ExactFields(const std::vector<Field>& fields) {
-  arrow::FieldVector result;
-  for (const Field& field : fields) {
-    const DataType& type = field.type;
-    const arrow::FieldVector children = ExactFields(type.children);
-    std::shared_ptr<arrow::DataType> exact;
-    if (type.kind == TypeKind::kRow) {
-      exact = arrow::struct_(children);
-    } else if (type.kind == TypeKind::kArray) {
-      exact = arrow::list(children[0]);
-    } else if (type.kind == TypeKind::kMap) {
-      exact = arrow::map(children[0]->type(), children[1]);
-    } else {
-      exact = type.ToArrow();
-    }
-    result.push_back(arrow::field(
-        field.name, exact, type.nullable,
-        field.id >= 0 ? arrow::key_value_metadata({kFieldIdKey}, {std::to_string(field.id)}) : nullptr));
+// A field that is stored as `stored`, with its ids and NOT NULL. A map's key is never null.
+std::shared_ptr<arrow::Field> ExactField(const Field& field, std::shared_ptr<arrow::DataType> stored) {
+  const DataType& type = field.type;
+  const arrow::FieldVector inside =
+      (type.kind == TypeKind::kMap ? stored->field(0)->type() : stored)->fields();
+  arrow::FieldVector children;
+  for (std::size_t i = 0; i < type.children.size(); ++i)
+    children.push_back(ExactField(type.children[i], inside[i]->type()));
+  if (type.kind == TypeKind::kRow) {
+    stored = arrow::struct_(children);
+  } else if (type.kind == TypeKind::kArray) {
+    stored = arrow::list(children[0]);
+  } else if (type.kind == TypeKind::kMap) {
+    stored = std::make_shared<arrow::MapType>(children[0]->WithNullable(false), children[1]);
   }
-  return result;
+  return arrow::field(
+      field.name, stored, type.nullable,
+      field.id >= 0 ? arrow::key_value_metadata({kFieldIdKey}, {std::to_string(field.id)}) : nullptr);
+}
+
+arrow::FieldVector ExactFields(const std::vector<Field>& fields, arrow::FieldVector stored) {
+  for (std::size_t i = 0; i < fields.size(); ++i) stored[i] = ExactField(fields[i], stored[i]->type());
+  return stored;
+}
+
+// Where Iceberg stores a type otherwise than lochan does by default.
+Dialect IcebergDialect(const std::vector<Field>& fields) {
+  Dialect dialect;
+  for (const Field& leaf : LeavesOf(fields)) {
+    const DataType& type = leaf.type;
+    if (type.flavor == DataType::Flavor::kUuid) {
+      dialect.leaves[leaf.name] = {"uuid"};
+    } else if (type.kind == TypeKind::kBinary) {
+      dialect.leaves[leaf.name] = {arrow::fixed_size_binary(type.precision)->ToString()};
+    } else if (type.kind == TypeKind::kTime || (type.is_timestamp() && type.stored_digits() == 9)) {
+      dialect.leaves[leaf.name] = {type.ToArrow()->ToString()};
+    }
+  }
+  return dialect;
+}
+
+bool IsExact(ParquetFormat::Schema kind) {
+  return kind == ParquetFormat::Schema::kExact || kind == ParquetFormat::Schema::kIceberg;
 }
 
 // Relabels `values` with `type`, which may differ from their own type only in field ids and nullability.
@@ -58,10 +81,11 @@ class ParquetWriter final : public FileWriter {
                 ParquetFormat::Schema kind)
       : stream_(AsArrowStream(output)),
         legacy_(kind == ParquetFormat::Schema::kLegacy || dialect.writer == Dialect::kHive),
-        spelling_(dialect, fields, legacy_),
-        schema_(arrow::schema(kind == ParquetFormat::Schema::kExact ? ExactFields(fields)
-                                                                    : spelling_.stored_fields())),
-        footer_entries_(kind == ParquetFormat::Schema::kExact ? nullptr : spelling_.FooterEntries()),
+        dialect_(kind == ParquetFormat::Schema::kIceberg ? IcebergDialect(fields) : Dialect()),
+        spelling_(kind == ParquetFormat::Schema::kIceberg ? dialect_ : dialect, fields, legacy_),
+        schema_(arrow::schema(IsExact(kind) ? ExactFields(fields, spelling_.stored_fields())
+                                            : spelling_.stored_fields())),
+        footer_entries_(IsExact(kind) ? nullptr : spelling_.FooterEntries()),
         codec_(codec) {}
 
   void Write(const std::shared_ptr<arrow::RecordBatch>& rows) override {
@@ -119,6 +143,7 @@ class ParquetWriter final : public FileWriter {
 
   std::shared_ptr<arrow::io::OutputStream> stream_;
   bool legacy_;
+  Dialect dialect_;  // Only of an Iceberg table's file.
   FileSpelling spelling_;
   std::shared_ptr<arrow::Schema> schema_;
   std::shared_ptr<const arrow::KeyValueMetadata> footer_entries_;

@@ -62,12 +62,12 @@ json CreateTable(const Call& call) {
     TypeOf(table);  // It refuses a type that lochan lacks.
     table.external = !path.empty();
     const TableKind::Traits& kind = table.kind().traits();
-    if (kind.is_writable) CheckKeys(table.schema);
+    if (!IsReadOnly(table)) CheckKeys(table.schema);
     table.location = table.external ? call.shared.boundary.Checked(call.session, path)
                                     : ChooseLocation(call.session, table.name);
     // The server writes the metadata of a snapshot table. It writes no file of any other external table, so
     // only those may share a directory.
-    if (!table.external || (kind.has_snapshots && kind.is_writable))
+    if (!table.external || (kind.has_snapshots && !IsReadOnly(table)))
       CheckNoTableOverlaps(call.session, table.location);
     table.kind().CreateAsDefined(call.session.host(), table);
   });

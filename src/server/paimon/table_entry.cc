@@ -43,7 +43,10 @@ json Describe(const Call& call, const Target& target) {
   json node = {{"id", table.id},
                {"database", table.name.database},
                {"name", ObjectNameOf(target.lock())},
-               {"path", UriOf(table.location)},
+               // The protocol cannot commit to an Iceberg table, so a client gets it as one state to read.
+               {"path", IsFullPath(table.metadata_file) || table.metadata_file.starts_with("file:")
+                            ? table.metadata_file
+                            : UriOf(table.location)},
                {"isExternal", table.external},
                {"owner", ""},     // Java copies it into the table's options, where Flink takes no null.
                {"createdAt", 0},  // The times are not kept, and pypaimon fails without them.

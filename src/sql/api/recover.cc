@@ -60,7 +60,7 @@ void Recover(Session& session, std::string_view table, const RecoverOptions& opt
   // A failure in one table does not stop the recovery of the others.
   for (const TableDefinition& each : tables) {
     try {
-      if (each.kind().traits().is_writable)
+      if (!IsReadOnly(each))
         RecoverOne(session, *session.OpenWritable(TableReference{each.name.database, each.name.table}),
                    options, on_step);
     } catch (const Error& error) {

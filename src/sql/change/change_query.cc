@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "format/text/cell_values.h"
 #include "schema/find_field.h"
+#include "schema/value_text.h"
 #include "sql/change/conditions.h"
 #include "sql/load.h"
 #include "sql/parser/query_translation.h"
@@ -108,7 +109,7 @@ int ChangeQuery::NewValue(Branch& branch, int column, SqlBuilder value) {
   return place;
 }
 
-// The expression for each column of the table that the action sets.
+// The expression for each column of the table that the action sets. It is empty for DEFAULT.
 std::map<int, SqlBuilder> ChangeQuery::ValuesOf(const statement::RowAction& action,
                                                 const std::string& source) {
   const std::vector<Field>& fields = table_.schema().fields;
@@ -135,7 +136,8 @@ std::map<int, SqlBuilder> ChangeQuery::ValuesOf(const statement::RowAction& acti
   for (std::size_t i = 0; i < names.size(); ++i) {
     const int column = RequireField(fields, names[i], table_.name());
     const QueryText& value = action.assignments[i].value;
-    if (!values.emplace(column, Bracketed(value)).second)
+    const bool is_default = TokensOf(value).size() == 1 && TokensOf(value)[0].Is("DEFAULT");
+    if (!values.emplace(column, is_default ? SqlBuilder() : Bracketed(value)).second)
       Fail(ErrorCode::kInvalidArgument, "Column '{}' is set twice. Set it once.", fields[column].name);
     if (const std::optional<std::string> plain = PlainColumnIn(value)) ReadAs(*plain, column);
     for (const Token& token :
@@ -165,7 +167,9 @@ void ChangeQuery::Add(const statement::RowAction& action, SqlBuilder from, const
     for (int column = 0; column < count; ++column) branch.removed.push_back(OldValue(branch, column));
   }
   for (int column = 0; column < count && action.kind != ActionKind::kDelete; ++column) {
-    if (values.contains(column)) {
+    if (values.contains(column) && values[column].empty()) {
+      branch.added.push_back(-1);
+    } else if (values.contains(column)) {
       branch.added.push_back(NewValue(branch, column, std::move(values[column])));
     } else {
       branch.added.push_back(action.kind == ActionKind::kUpdate ? OldValue(branch, column) : -1);
@@ -249,7 +253,7 @@ ChangedRows ChangeQuery::RowsOf(const Branch& branch, const arrow::RecordBatch& 
     arrow::ArrayVector arrays;
     for (std::size_t i = 0; i < columns.size(); ++i)
       arrays.push_back(columns[i] >= 0 ? rows.column(columns[i])
-                                       : RepeatValue(fields[i].type, {}, rows.num_rows()));
+                                       : RepeatValue(fields[i].type, DefaultOf(fields[i]), rows.num_rows()));
     return arrow::RecordBatch::Make(ToArrowSchema(fields), rows.num_rows(), std::move(arrays));
   };
   ChangedRows changed{.is_update = branch.kind == ActionKind::kUpdate};

@@ -72,7 +72,7 @@ class ChangeQuery {
     std::optional<statement::RowAction::Kind> kind;  ///< Nothing if it only finds conflicts.
     SqlBuilder from;
     std::map<int, SqlBuilder> values;  ///< By the query's column.
-    /// The query's columns that make its ChangedRows. In `added`, -1 is for a column that is left null.
+    /// The query's columns that make its ChangedRows. In `added`, -1 is for a column that gets its default.
     std::vector<int> removed;
     std::vector<int> added;
   };

@@ -1,6 +1,7 @@
 #include "sql/parser/parse_clauses.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -61,6 +62,72 @@ std::vector<std::string> ParseNameList(SqlCursor& cursor, std::string_view what)
   } while (cursor.Accept(","));
   cursor.Expect(")");
   return names;
+}
+
+ColumnPath ParseColumnPath(SqlCursor& cursor) {
+  ColumnPath path;
+  do {
+    path.push_back(cursor.TakeName("a column name"));
+  } while (cursor.Accept("."));
+  return path;
+}
+
+KeyTerm ParseKeyTerm(SqlCursor& cursor) {
+  if (!cursor.PeekSecond().Is("(")) return {ParseColumnPath(cursor)};
+  static const std::map<std::string, std::string> kTransforms = {
+      {"identity", "identity"}, {"year", "year"},        {"years", "year"},     {"month", "month"},
+      {"months", "month"},      {"day", "day"},          {"days", "day"},       {"date", "day"},
+      {"hour", "hour"},         {"hours", "hour"},       {"date_hour", "hour"}, {"void", "void"},
+      {"bucket", "bucket"},     {"truncate", "truncate"}};
+  const Token name = cursor.Take();
+  if (!kTransforms.contains(Lower(name.text)))
+    cursor.FailAt(name, "the partition transforms are years, months, days, hours, bucket and truncate");
+  KeyTerm term{.transform = kTransforms.at(Lower(name.text))};
+  const bool has_width = term.transform == "bucket" || term.transform == "truncate";
+  const auto take_width = [&] {
+    term.transform += Format("[{}]", cursor.TakeInteger("a number of at least 1", 1, INT32_MAX));
+  };
+  cursor.Expect("(");
+  // Spark takes the number before or after the column.
+  const bool is_width_first = has_width && cursor.Peek().kind == Kind::kNumber;
+  if (is_width_first) {
+    take_width();
+    cursor.Expect(",");
+  }
+  term.column = ParseColumnPath(cursor);
+  if (has_width && !is_width_first) {
+    cursor.Expect(",");
+    take_width();
+  }
+  cursor.Expect(")");
+  return term;
+}
+
+std::optional<std::string> ParseDefault(SqlCursor& cursor) {
+  if (cursor.Accept("NULL")) return std::nullopt;
+  const Token start = cursor.Peek();
+  if (start.kind == Kind::kWord && cursor.PeekSecond().kind != Kind::kString && !start.Is("TRUE") &&
+      !start.Is("FALSE"))
+    Unsupported(cursor, "a default that is not a constant", "Give the value in the INSERT.");
+  if (!cursor.Accept("X")) cursor.Accept("TIMESTAMPTZ");
+  return ParseLiteral(cursor);
+}
+
+Field ParseColumnNamed(SqlCursor& cursor, std::string name) {
+  Field column{std::move(name)};
+  cursor.Accept(":");
+  column.type = ParseType(cursor);
+  while (true) {
+    if (cursor.Accept("DEFAULT")) {
+      column.default_value = ParseDefault(cursor);
+    } else if (cursor.Accept({"NOT", "NULL"})) {
+      column.type.nullable = false;
+    } else if (cursor.Accept("COMMENT") || cursor.Peek().kind == Kind::kString) {
+      column.comment = cursor.TakeString("a comment in quotes");
+    } else {
+      return column;
+    }
+  }
 }
 
 PartitionSpec ParsePartitionSpec(SqlCursor& cursor) {

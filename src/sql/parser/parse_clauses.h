@@ -18,6 +18,15 @@ TableReference ParseTableName(std::string_view text);
 /// `(a, b)`
 std::vector<std::string> ParseNameList(SqlCursor& cursor, std::string_view what);
 
+/// `address.city`
+ColumnPath ParseColumnPath(SqlCursor& cursor);
+/// `ts`, `days(ts)` or `bucket(16, id)`.
+KeyTerm ParseKeyTerm(SqlCursor& cursor);
+/// What follows DEFAULT. Nothing for NULL.
+std::optional<std::string> ParseDefault(SqlCursor& cursor);
+/// What follows a column's name: `type [NOT NULL] [DEFAULT value] [COMMENT 'text']`, the last three in any
+/// order.
+Field ParseColumnNamed(SqlCursor& cursor, std::string name);
 /// `(dt = '2026-05-01', hh)`
 PartitionSpec ParsePartitionSpec(SqlCursor& cursor);
 

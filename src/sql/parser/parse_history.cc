@@ -14,8 +14,8 @@ TableReference ParseTableAfterVerb(SqlCursor& cursor) {
   return ParseTableReference(cursor);
 }
 
-statement::Optimize::SortKey ParseSortKey(SqlCursor& cursor, bool has_direction) {
-  statement::Optimize::SortKey key{cursor.TakeName("a column")};
+RowOrder::Key ParseSortKey(SqlCursor& cursor, bool has_direction) {
+  RowOrder::Key key{cursor.TakeName("a column")};
   if (!has_direction) return key;
   if (cursor.Peek().Is("ASC") || cursor.Peek().Is("DESC")) key.direction = Upper(cursor.Take().text);
   if (cursor.Accept({"NULLS", "FIRST"})) {
@@ -71,11 +71,11 @@ statement::Optimize ParseOptimize(SqlCursor& cursor) {
   statement::Optimize optimize{ParseTableAfterVerb(cursor)};
   if (cursor.Accept("WHERE"))
     optimize.condition = ParseExpression(cursor, "a condition", {",", "ORDER", "ZORDER"});
-  optimize.is_zorder = cursor.Accept({"ZORDER", "BY"});
-  if (!optimize.is_zorder && !cursor.Accept({"ORDER", "BY"})) return optimize;
+  optimize.order.is_zorder = cursor.Accept({"ZORDER", "BY"});
+  if (!optimize.order.is_zorder && !cursor.Accept({"ORDER", "BY"})) return optimize;
   const bool is_bracketed = cursor.Accept("(");
   do {
-    optimize.order.push_back(ParseSortKey(cursor, !optimize.is_zorder));
+    optimize.order.keys.push_back(ParseSortKey(cursor, !optimize.order.is_zorder));
   } while (cursor.Accept(","));
   if (is_bracketed) cursor.Expect(")");
   return optimize;

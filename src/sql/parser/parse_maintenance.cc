@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "sql/parser/parse_changes.h"
 #include "sql/parser/parse_clauses.h"
+#include "sql/parser/parse_evolution.h"
 
 namespace lochan {
 namespace {
@@ -40,40 +41,6 @@ DropPartitions ParseDropPartitions(SqlCursor& cursor, TableReference table) {
   return drop;
 }
 
-AddColumns ParseAddColumns(SqlCursor& cursor, TableReference table) {
-  AddColumns add{std::move(table)};
-  const bool bracketed = cursor.Accept("(");
-  do {
-    add.columns.push_back(ParseField(cursor));
-    if (cursor.Peek().Is("FIRST") || cursor.Peek().Is("AFTER"))
-      Unsupported(cursor, "placing a new column", "It goes last.");
-  } while (cursor.Accept(","));
-  if (bracketed) cursor.Expect(")");
-  return add;
-}
-
-DropColumns ParseDropColumns(SqlCursor& cursor, TableReference table) {
-  DropColumns drop{std::move(table), cursor.Accept({"IF", "EXISTS"})};
-  const bool bracketed = cursor.Accept("(");
-  do {
-    drop.columns.push_back(cursor.TakeName("a column name"));
-  } while (cursor.Accept(","));
-  if (bracketed) cursor.Expect(")");
-  return drop;
-}
-
-// `ALTER COLUMN c TYPE BIGINT`, also with SET DATA before TYPE.
-WidenColumn ParseWidenColumn(SqlCursor& cursor, TableReference table) {
-  cursor.Accept("COLUMN");
-  WidenColumn widen{std::move(table), cursor.TakeName("a column name")};
-  if (cursor.Peek().Is("."))
-    Unsupported(cursor, "changes inside a nested column", "Use CREATE OR REPLACE TABLE ... AS.");
-  if (!cursor.Accept("TYPE") && !cursor.Accept({"SET", "DATA", "TYPE"}))
-    Unsupported(cursor, "this change of a column", "It has ALTER COLUMN name TYPE type, for a wider type.");
-  widen.type = ParseType(cursor);
-  return widen;
-}
-
 AddConstraint ParseAddConstraint(SqlCursor& cursor, TableReference table) {
   if (cursor.Peek().Is("CHECK") && cursor.PeekSecond().Is("(")) cursor.Expected("a name for the constraint");
   AddConstraint add{std::move(table), Lower(cursor.TakeName("a name for the constraint"))};
@@ -92,6 +59,13 @@ const std::map<std::string, std::vector<std::string>> kProcedures = {
     {"rollback", {"table", "version", "snapshot", "tag"}},
     {"create_tag", {"table", "tag", "snapshot"}},
     {"delete_tag", {"table", "tag"}},
+    {"create_branch", {"table", "branch", "snapshot"}},
+    {"delete_branch", {"table", "branch"}},
+    {"fast_forward", {"table", "branch", "to"}},
+    {"rewrite_manifests", {"table"}},
+    {"add_files", {"table", "source_table", "path", "format"}},
+    {"register_table", {"table", "metadata_file"}},
+    {"migrate", {"table", "format", "format_version"}},
     {"expire_snapshots", {"table", "retain_max", "retain_min", "older_than", "max_deletes"}}};
 
 void ParseArgument(SqlCursor& cursor, const std::vector<std::string>& parameters, Call& call) {
@@ -128,15 +102,12 @@ TableReference ParseTable(SqlCursor& cursor) {
 
 Statement ParseAlter(SqlCursor& cursor) {
   TableReference table = ParseTable(cursor);
-  if (cursor.Accept({"ADD", "COLUMN"}) || cursor.Accept({"ADD", "COLUMNS"}))
-    return ParseAddColumns(cursor, std::move(table));
+  if (std::optional<Statement> change = ParseEvolution(cursor, table)) return std::move(*change);
   if (cursor.Accept({"ADD", "CONSTRAINT"})) return ParseAddConstraint(cursor, std::move(table));
   if (cursor.Accept({"DROP", "CONSTRAINT"}))
     return DropConstraint{std::move(table), cursor.Accept({"IF", "EXISTS"}),
                           Lower(cursor.TakeName("a constraint's name"))};
   if (cursor.Accept("ADD")) return ParseAddPartitions(cursor, std::move(table));
-  if (cursor.Accept({"DROP", "COLUMN"}) || cursor.Accept({"DROP", "COLUMNS"}))
-    return ParseDropColumns(cursor, std::move(table));
   if (cursor.Accept("DROP")) return ParseDropPartitions(cursor, std::move(table));
   if (cursor.Accept({"SET", "TBLPROPERTIES"}) || (cursor.PeekSecond().Is("(") && cursor.Accept("SET")))
     return SetProperties{std::move(table), ParseProperties(cursor)};
@@ -144,18 +115,10 @@ Statement ParseAlter(SqlCursor& cursor) {
     return ParseUnset(cursor, std::move(table));
   if (cursor.Accept({"RENAME", "TO"})) return RenameTable{std::move(table), ParseTableReference(cursor)};
   if (cursor.Accept({"RECOVER", "PARTITIONS"})) return Repair{std::move(table)};
-  if (cursor.Accept({"RENAME", "COLUMN"}) || cursor.Accept("RENAME")) {
-    RenameColumn rename{std::move(table), cursor.TakeName("a column name")};
-    cursor.Expect("TO");
-    rename.to = cursor.TakeName("the new name");
-    return rename;
-  }
-  if (cursor.Accept("ALTER") || cursor.Accept("MODIFY") || cursor.Accept("CHANGE"))
-    return ParseWidenColumn(cursor, std::move(table));
   cursor.Expected(
       "ADD or DROP PARTITION, COLUMN or CONSTRAINT; ALTER COLUMN, RENAME COLUMN, RENAME TO, SET "
-      "TBLPROPERTIES or UNSET "
-      "TBLPROPERTIES");
+      "TBLPROPERTIES, "
+      "UNSET TBLPROPERTIES, WRITE ORDERED BY, or CREATE or DROP TAG or BRANCH");
 }
 
 Statement ParseAnalyze(SqlCursor& cursor) {
@@ -177,7 +140,7 @@ Statement ParseAnalyze(SqlCursor& cursor) {
 }
 
 Statement ParseCall(SqlCursor& cursor) {
-  cursor.Accept({"sys", "."});
+  if (!cursor.Accept({"sys", "."})) cursor.Accept({"system", "."});
   const SqlCursor start = cursor;
   Call call{Lower(cursor.TakeName("a procedure"))};
   if (!kProcedures.contains(call.procedure)) {

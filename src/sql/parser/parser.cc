@@ -33,8 +33,8 @@ void ParseColumns(SqlCursor& cursor, CreateTable& create) {
     if (cursor.Peek().Is("CONSTRAINT") || (cursor.Peek().Is("CHECK") && cursor.PeekSecond().Is("(")))
       Unsupported(cursor, "constraints among the columns",
                   "Add them with ALTER TABLE ... ADD CONSTRAINT name CHECK (...).");
-    ParsePrimaryKey(cursor, create, &create.columns.emplace_back(ParseField(cursor)));
-    if (cursor.Peek().Is("DEFAULT")) Unsupported(cursor, "column defaults", "Give the value in the INSERT.");
+    ParsePrimaryKey(cursor, create,
+                    &create.columns.emplace_back(ParseColumnNamed(cursor, cursor.TakeName("a column name"))));
   } while (cursor.Accept(","));
   cursor.Expect(")");
 }
@@ -43,14 +43,14 @@ void ParseColumns(SqlCursor& cursor, CreateTable& create) {
 void ParsePartitionKeys(SqlCursor& cursor, CreateTable& create) {
   cursor.Expect("(");
   do {
-    if (cursor.PeekSecond().Is("("))
-      Unsupported(cursor, "partition transforms", "Compute a column and partition by it.");
     if (cursor.PeekSecond().kind == Token::Kind::kWord) {
       create.columns.push_back(ParseField(cursor));
-      create.partition_keys.push_back(create.columns.back().name);
+      create.partition_terms.push_back({{create.columns.back().name}});
     } else {
-      create.partition_keys.push_back(cursor.TakeName("a partition key"));
+      create.partition_terms.push_back(ParseKeyTerm(cursor));
     }
+    if (const KeyTerm& term = create.partition_terms.back(); term.is_plain_column())
+      create.partition_keys.push_back(term.column[0]);
   } while (cursor.Accept(","));
   cursor.Expect(")");
 }
@@ -64,7 +64,7 @@ bool ParseTableClause(SqlCursor& cursor, CreateTable& create) {
     once(!create.format.empty());
     create.format = Lower(cursor.TakeName("a file format"));
   } else if (cursor.Accept({"PARTITIONED", "BY"})) {
-    once(!create.partition_keys.empty());
+    once(!create.partition_terms.empty());
     ParsePartitionKeys(cursor, create);
   } else if (cursor.Accept("LOCATION")) {
     once(create.location.has_value());

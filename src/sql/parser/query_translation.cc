@@ -49,17 +49,6 @@ bool StartsAlias(const Token& token) {
 
 }  // namespace
 
-std::string DoubleQuoted(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
-std::string QuotedList(std::vector<std::string> names) {
-  std::ranges::transform(names, names.begin(), DoubleQuoted);
-  return Join(names, ", ");
-}
-
 std::string TableCall(std::string_view database, std::string_view table, std::string_view version) {
   return Format("{}({}, {}{})", kVersionedTableFunction, QuoteString(database), QuoteString(table), version);
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/sql_cursor.h"
 #include "sql/parser/statement.h"
 
 namespace lochan {
@@ -37,9 +38,5 @@ inline constexpr const char* kVersionedTableFunction = "lochan_table";
 
 /// A call of that function. `version` is an argument with a comma before it, or nothing.
 std::string TableCall(std::string_view database, std::string_view table, std::string_view version = "");
-
-std::string DoubleQuoted(std::string_view name);
-/// `"a", "b"`
-std::string QuotedList(std::vector<std::string> names);
 
 }  // namespace lochan

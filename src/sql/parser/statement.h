@@ -11,6 +11,7 @@
 #include "session/names.h"
 #include "table/lifecycle/new_table.h"
 #include "table/partition_clause.h"
+#include "table/row_order.h"
 
 /// Statements as parsed. They refer to the script's text, which must outlive them.
 namespace lochan {
@@ -125,6 +126,7 @@ struct CreateTable {
   Properties properties;
   std::optional<QueryText> query;
   bool or_replace = false;
+  std::vector<KeyTerm> partition_terms;  ///< All of PARTITIONED BY. `partition_keys` has its plain columns.
 };
 
 struct DropTable {
@@ -219,26 +221,61 @@ struct UnsetProperties {
   std::vector<std::string> keys;
 };
 
+/// FIRST, or AFTER a sibling.
+struct Placement {
+  std::optional<std::string> after;
+};
 struct AddColumns {
+  struct Item {
+    ColumnPath parent;  ///< Empty unless it goes inside another column.
+    Field column;
+    std::optional<Placement> place;
+  };
+
   TableReference table;
-  std::vector<Field> columns;
+  std::vector<Item> items;
+};
+/// ALTER COLUMN, for anything but its type.
+struct AlterColumn {
+  struct DropNotNull {};
+  struct Comment {
+    std::string text;
+  };
+  struct Default {
+    std::optional<std::string> value;
+  };
+
+  TableReference table;
+  ColumnPath column;
+  std::variant<DropNotNull, Comment, Default, Placement> change;
+};
+/// ADD, DROP or REPLACE PARTITION FIELD.
+struct AlterPartitioning {
+  TableReference table;
+  std::optional<KeyTerm> dropped;
+  std::optional<KeyTerm> added;
+};
+/// WRITE ORDERED BY, or without terms WRITE UNORDERED.
+struct SetSortOrder {
+  TableReference table;
+  std::vector<KeyTerm> terms;
 };
 
 struct RenameColumn {
   TableReference table;
-  std::string column;
+  ColumnPath column;
   std::string to;
 };
 
 struct DropColumns {
   TableReference table;
   bool if_exists = false;
-  std::vector<std::string> columns;
+  std::vector<ColumnPath> columns;
 };
 
 struct WidenColumn {
   TableReference table;
-  std::string column;
+  ColumnPath column;
   DataType type;
 };
 
@@ -272,16 +309,9 @@ struct Vacuum {
 };
 
 struct Optimize {
-  /// `ts DESC`
-  struct SortKey {
-    std::string column;
-    std::string direction;  ///< With any NULLS FIRST or LAST; or empty.
-  };
-
   TableReference table;
   std::optional<QueryText> condition;
-  std::vector<SortKey> order;
-  bool is_zorder = false;
+  RowOrder order;
 };
 
 struct RenameTable {
@@ -301,6 +331,7 @@ using Statement = std::variant<
     statement::UnsetProperties, statement::AddColumns, statement::RenameColumn, statement::DropColumns,
     statement::RenameTable, statement::Delete, statement::Update, statement::Merge, statement::CreateView,
     statement::WidenColumn, statement::AddConstraint, statement::DropConstraint, statement::DescribeHistory,
-    statement::Restore, statement::Vacuum, statement::Optimize>;
+    statement::Restore, statement::Vacuum, statement::Optimize, statement::AlterColumn,
+    statement::AlterPartitioning, statement::SetSortOrder>;
 
 }  // namespace lochan

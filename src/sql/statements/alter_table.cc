@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <span>
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/history_options.h"
@@ -12,11 +14,35 @@ namespace {
 Result Alter(Session& session, const TableReference& name,
              const std::function<void(const TableKind&, TableSchema&)>& change) {
   const auto [table, branch] = session.RequireTarget(name);
+  RequireWritable(table);
   const TableKind& kind = table.kind();
   return kind.Alter(session.host(), table, branch, [&](TableSchema& schema) {
     change(kind, schema);
     session.constraints().Validate({.name = table.name, .schema = schema});
   });
+}
+
+// Makes a change that takes a column's name to the field that `path` leads to. Inside another column, the
+// change sees that one's fields as if they were a table's.
+void ChangeAt(const TableKind& kind, TableSchema& schema, const ColumnPath& path,
+              const std::function<void(TableSchema&, const std::string& name)>& change) {
+  if (path.size() == 1) return change(schema, path[0]);
+  RequireEvolution(kind, "changes inside a nested column", "Use CREATE OR REPLACE TABLE ... AS.");
+  std::vector<Field>& fields = FieldsInside(schema.fields, std::span(path).first(path.size() - 1));
+  TableSchema inner{.fields = fields, .options = schema.options};
+  change(inner, path.back());
+  fields = std::move(inner.fields);
+}
+
+void MoveColumn(std::vector<Field>& fields, const std::string& name, const statement::Placement& place) {
+  const auto position = [&](const std::string& of) {
+    return fields.begin() + (&RequireColumn(fields, of) - fields.data());
+  };
+  if (place.after && position(*place.after) == position(name))
+    Fail(ErrorCode::kInvalidArgument, "Column '{}' cannot come after itself. Name another column.", name);
+  Field moved = *position(name);
+  fields.erase(position(name));
+  fields.insert(place.after ? position(*place.after) + 1 : fields.begin(), std::move(moved));
 }
 
 // Where the files hold their columns by name, such a change rewrites them. So it counts as a write on any
@@ -36,19 +62,18 @@ Result AlterColumns(Session& session, const TableReference& name,
 }  // namespace
 
 Result Execute(Session& session, const statement::SetProperties& set) {
-  return Alter(session, set.table, [&](const TableKind& /*kind*/, TableSchema& schema) {
+  return Alter(session, set.table, [&](const TableKind& kind, TableSchema& schema) {
     for (const auto& [key, value] : set.properties) {
-      CheckTableProperty(key);
       if (key.starts_with(kConstraintPrefix))
         Fail(ErrorCode::kInvalidArgument,
              "Option '{}' is a constraint. Use ALTER TABLE ... ADD CONSTRAINT, which checks the rows.", key);
-      schema.options.Set(key, value);
+      kind.SetProperty(schema.options, key, value);
     }
   });
 }
 
 Result Execute(Session& session, const statement::UnsetProperties& unset) {
-  return Alter(session, unset.table, [&](const TableKind& /*kind*/, TableSchema& schema) {
+  return Alter(session, unset.table, [&](const TableKind& kind, TableSchema& schema) {
     for (const std::string& key : unset.keys) {
       if (key == option::kColumnsVersion.key) CheckTableProperty(key);
       // The key may be one for a column, or another engine's.
@@ -56,6 +81,8 @@ Result Execute(Session& session, const statement::UnsetProperties& unset) {
         schema.options = Options(std::move(values));
         continue;
       }
+      // A kind that evolves in place has properties of any name.
+      if (unset.if_exists && kind.traits().evolves_in_place && LookUpOption(key) == nullptr) continue;
       const OptionInfo& option = FindOption(key);
       if (!unset.if_exists && !schema.options.Has(option)) {
         Fail(ErrorCode::kNotFound, "The table does not set '{}'. Add IF EXISTS to accept that.", key);
@@ -66,28 +93,89 @@ Result Execute(Session& session, const statement::UnsetProperties& unset) {
 }
 
 Result Execute(Session& session, const statement::AddColumns& add) {
-  return Alter(session, add.table, [&](const TableKind& /*kind*/, TableSchema& schema) {
-    for (const Field& column : add.columns) AppendColumn(schema, column);
+  return Alter(session, add.table, [&](const TableKind& kind, TableSchema& schema) {
+    for (const auto& [parent, column, place] : add.items) {
+      if (place) RequireEvolution(kind, "placing a new column", "It goes last.");
+      ColumnPath path = parent;
+      path.push_back(column.name);
+      ChangeAt(kind, schema, path, [&](TableSchema& around, const std::string& name) {
+        kind.AddColumn(around, column);
+        if (place) MoveColumn(around.fields, name, *place);
+      });
+    }
   });
 }
 
 Result Execute(Session& session, const statement::RenameColumn& rename) {
   return AlterColumns(session, rename.table, [&](const TableKind& kind, TableSchema& schema) {
-    kind.RenameColumn(schema, rename.column, rename.to);
+    ChangeAt(kind, schema, rename.column, [&](TableSchema& around, const std::string& name) {
+      kind.RenameColumn(around, name, rename.to);
+    });
   });
 }
 
 Result Execute(Session& session, const statement::DropColumns& drop) {
   return AlterColumns(session, drop.table, [&](const TableKind& kind, TableSchema& schema) {
-    for (const std::string& name : drop.columns) {
-      if (!drop.if_exists || FindField(schema.fields, name) >= 0) kind.DropColumn(schema, name);
+    for (const ColumnPath& path : drop.columns) {
+      ChangeAt(kind, schema, path, [&](TableSchema& around, const std::string& name) {
+        if (!drop.if_exists || FindField(around.fields, name) >= 0) kind.DropColumn(around, name);
+      });
     }
   });
 }
 
 Result Execute(Session& session, const statement::WidenColumn& widen) {
   return AlterColumns(session, widen.table, [&](const TableKind& kind, TableSchema& schema) {
-    kind.WidenColumn(schema, widen.column, widen.type);
+    ChangeAt(kind, schema, widen.column, [&](TableSchema& around, const std::string& name) {
+      kind.WidenColumn(around, name, widen.type);
+    });
+  });
+}
+
+Result Execute(Session& session, const statement::AlterColumn& alter) {
+  using Change = statement::AlterColumn;
+  return Alter(session, alter.table, [&](const TableKind& kind, TableSchema& schema) {
+    RequireEvolution(kind, "this change of a column",
+                     "It has ALTER COLUMN name TYPE type, for a wider type.");
+    ChangeAt(kind, schema, alter.column, [&](TableSchema& around, const std::string& name) {
+      Field& column = RequireColumn(around.fields, name);
+      if (const auto* comment = std::get_if<Change::Comment>(&alter.change)) {
+        column.comment = comment->text;
+      } else if (const auto* by_default = std::get_if<Change::Default>(&alter.change)) {
+        column.default_value = by_default->value;
+      } else if (const auto* place = std::get_if<statement::Placement>(&alter.change)) {
+        MoveColumn(around.fields, name, *place);
+      } else {
+        column.type.nullable = true;
+      }
+    });
+  });
+}
+
+Result Execute(Session& session, const statement::AlterPartitioning& alter) {
+  return Alter(session, alter.table, [&](const TableKind& kind, TableSchema& schema) {
+    RequireEvolution(kind, "changing the partitioning", "Copy the table with CREATE TABLE ... AS.");
+    std::vector<KeyTerm>& terms = schema.partition_terms;
+    if (alter.dropped) {
+      const auto found = std::ranges::find_if(terms, [&](const KeyTerm& term) {
+        return term.IsLike(*alter.dropped) ||
+               (alter.dropped->is_plain_column() && term.name == alter.dropped->column[0]);
+      });
+      if (found == terms.end()) {
+        Fail(ErrorCode::kNotFound,
+             "The table has no partition field {}. SHOW CREATE TABLE shows those that it has.",
+             alter.dropped->ToSql());
+      }
+      terms.erase(found);
+    }
+    if (alter.added) terms.push_back(*alter.added);
+  });
+}
+
+Result Execute(Session& session, const statement::SetSortOrder& order) {
+  return Alter(session, order.table, [&](const TableKind& kind, TableSchema& schema) {
+    RequireEvolution(kind, "a sort order", "Write ORDER BY in the INSERT, or use OPTIMIZE ... ORDER BY.");
+    schema.sort_order = order.terms;
   });
 }
 

@@ -13,6 +13,7 @@
 #include "table/results.h"
 
 #include <arrow/type.h>
+#include <algorithm>
 
 namespace lochan {
 namespace {
@@ -56,7 +57,7 @@ Result HandleExistingTable(Session& session, const statement::CreateTable& creat
                            const TableDefinition& found) {
   if (create.or_replace) return ReplaceTable(session, create, found);
   // An earlier attempt may have died in the commit that created the table.
-  if (create.query && found.kind().traits().is_writable) {
+  if (create.query && !IsReadOnly(found)) {
     session.commit_ids().StartCreating(found.location);
     const std::shared_ptr<const WritableTable> table = session.OpenWritable(found);
     if (!session.dry_run()) table->AwaitCommit();
@@ -89,14 +90,21 @@ Result Execute(Session& session, const statement::CreateTable& create) {
                    .primary_keys = create.primary_keys,
                    .format = create.format,
                    .comment = create.comment,
-                   .properties = create.properties};
+                   .properties = create.properties,
+                   .partition_terms = create.partition_terms};
   if (create.query) request.start_query = [&] { return StartQuery(session, create); };
-  const Options options = OptionsOf(request);
   TableDefinition& table = request.definition;
+  // A replacement keeps the table's kind, which then checks the properties.
+  const bool replaces = create.or_replace && session.catalog().FindTable(table.name);
+  const Options options = OptionsOf(replaces ? NewTable{.format = create.format} : request);
   table.name.database = session.RequireDatabase(table.name.database).name;
   std::optional<TableDefinition> found = FindWholeTable(session, table.name);
   if (found) return HandleExistingTable(session, create, *found);
+  if (replaces)
+    return Execute(session, create);  // What had the name was an unfinished table, and is gone now.
 
+  if (!std::ranges::all_of(create.partition_terms, &KeyTerm::is_plain_column))
+    RequireEvolution(KindOf(options), "partition transforms", "Compute a column and partition by it.");
   try {
     table.external = create.location.has_value();
     table.location =

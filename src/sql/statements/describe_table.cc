@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/format.h"
 #include "base/text.h"
@@ -15,8 +16,7 @@ namespace {
 TableDefinition WithSchema(const Session& session, const TableReference& name) {
   TableDefinition table =
       name.table.contains('$') ? session.OpenForQuery({name})->definition() : session.RequireTable(name);
-  if (table.kind().traits().is_writable && table.schema.fields.empty())
-    table = session.OpenWritable(table)->definition();
+  if (!IsReadOnly(table) && table.schema.fields.empty()) table = session.OpenWritable(table)->definition();
   Options::Map options = table.schema.options.values();
   options.erase(std::string(option::kColumnsVersion.key));  // It means nothing to another table.
   for (auto& [key, value] : options) {
@@ -30,6 +30,30 @@ TableDefinition WithSchema(const Session& session, const TableReference& name) {
   }
   table.schema.options = Options(std::move(options));
   return table;
+}
+
+// What follows PARTITIONED BY.
+std::vector<std::string> PartitioningOf(const TableSchema& schema,
+                                        const std::function<std::string(std::string_view)>& spell_key) {
+  return schema.partition_terms.empty()
+             ? std::ranges::to<std::vector>(schema.partition_keys | std::views::transform(spell_key))
+             : std::ranges::to<std::vector>(schema.partition_terms | std::views::transform(&KeyTerm::ToSql));
+}
+
+std::string SortOrderOf(const TableSchema& schema) {
+  std::vector<std::string> terms;
+  for (const KeyTerm& term : schema.sort_order)
+    terms.push_back(Format("{} {} NULLS {}", term.ToSql(), term.is_descending ? "DESC" : "ASC",
+                           term.has_nulls_first ? "FIRST" : "LAST"));
+  return Join(terms, ", ");
+}
+
+// The column as CREATE TABLE takes it, without its comment.
+std::string DeclarationOf(const Field& column) {
+  std::string type = column.type.ToString();
+  if (column.type.flavor == DataType::Flavor::kUuid) type = column.type.nullable ? "UUID" : "UUID NOT NULL";
+  return Format("{} {}{}", QuoteName(column.name), type,
+                column.default_value ? " DEFAULT " + QuoteString(*column.default_value) : "");
 }
 
 }  // namespace
@@ -50,7 +74,10 @@ Result Execute(Session& session, const statement::DescribeTable& describe) {
     add("Table", table.name.ToString());
     add("Type", table.external ? "EXTERNAL" : "MANAGED");
     add("Location", table.location);
-    add("Partition keys", Join(schema.partition_keys, ", "));
+    add("Partition keys",
+        Join(PartitioningOf(schema, [](std::string_view key) { return std::string(key); }), ", "));
+    if (!schema.sort_order.empty()) add("Sort order", SortOrderOf(schema));
+    if (!table.metadata_file.empty()) add("Metadata file", table.metadata_file);
     if (!schema.primary_keys.empty()) add("Primary key", Join(schema.primary_keys, ", "));
     add("Comment", schema.comment);
     for (const auto& [key, value] : schema.options.values()) add(key, value);
@@ -66,7 +93,7 @@ Result Execute(Session& session, const statement::ShowCreateTable& show) {
     return text.empty() ? "" : Format("{}COMMENT {}", before, QuoteString(text));
   };
   // A table that lochan only reads is registered by its location alone.
-  if (!table.kind().traits().is_writable) {
+  if (IsReadOnly(table)) {
     return RowsResult({{"createtab_stmt"}},
                       {{Format("CREATE TABLE {}.{}\nUSING {}{}\nLOCATION {}", QuoteName(table.name.database),
                                QuoteName(table.name.table), table.kind().FormatOf(table),
@@ -74,7 +101,7 @@ Result Execute(Session& session, const statement::ShowCreateTable& show) {
   }
   std::vector<std::string> columns;
   for (const Field& field : schema.fields)
-    columns.push_back(QuoteName(field.name) + " " + field.type.ToString() + comment(" ", field.comment));
+    columns.push_back(DeclarationOf(field) + comment(" ", field.comment));
   const auto quoted = [](std::vector<std::string> names) {
     std::ranges::transform(names, names.begin(), QuoteName);
     return Join(names, ", ");
@@ -87,10 +114,15 @@ Result Execute(Session& session, const statement::ShowCreateTable& show) {
 
   std::string sql = Format("CREATE TABLE {}.{} (\n  {})\nUSING {}", QuoteName(table.name.database),
                            QuoteName(table.name.table), Join(columns, ",\n  "), table.kind().FormatOf(table));
-  if (!schema.partition_keys.empty()) sql += Format("\nPARTITIONED BY ({})", quoted(schema.partition_keys));
+  if (const std::vector<std::string> keys = PartitioningOf(schema, QuoteName); !keys.empty())
+    sql += Format("\nPARTITIONED BY ({})", Join(keys, ", "));
   sql += comment("\n", schema.comment);
   if (table.external) sql += "\nLOCATION " + QuoteString(table.location);
   if (!properties.empty()) sql += Format("\nTBLPROPERTIES (\n  {})", Join(properties, ",\n  "));
+  if (!schema.sort_order.empty()) {
+    sql += Format(";\nALTER TABLE {}.{} WRITE ORDERED BY {}", QuoteName(table.name.database),
+                  QuoteName(table.name.table), SortOrderOf(schema));
+  }
   return RowsResult({{"createtab_stmt"}}, {{sql}});
 }
 

@@ -40,7 +40,9 @@ bool OwnsFiles(const Session& session, const TableDefinition& table) {
 }
 
 // The catalog's entry is removed before the files, so that no query sees a partly deleted table.
-bool DropTable(Session& session, const TableDefinition& table, std::string& note) {
+bool DropTable(Session& session, const TableDefinition& found, std::string& note) {
+  TableDefinition table = found;
+  table.external = table.external || table.kind().KeepsFilesWhenDropped(session.host(), table);
   const std::string name = table.name.ToString();
   if (session.dry_run()) {
     note = DryRunResult(Format("drop {} and {} the files in {}", name, table.external ? "keep" : "delete",

@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "sql/statements/execute.h"
+#include "sql/statements/import_procedures.h"
 #include "table/abilities.h"
 #include "table/kinds.h"
 #include "table/results.h"
@@ -41,10 +42,13 @@ std::int64_t MarkDoneByHand(const WritableTable& table, const std::vector<Partit
 Result Execute(Session& session, const statement::Call& call) {
   const ProcedureCall procedure{call.procedure, call.arguments};
   if (call.procedure == "mark_partition_done") return MarkDone(session, call.table, procedure);
+  if (call.procedure == "register_table") return CallRegisterTable(session, call.table, procedure);
+  if (call.procedure == "migrate") return CallMigrate(session, call.table, procedure);
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(call.table);
   const TableKind& kind = table->definition().kind();
   if (!kind.HasProcedure(call.procedure)) RefuseProcedure(*table, call.procedure);
-  return kind.Call(*table, procedure);
+  return call.procedure == "add_files" ? CallAddFiles(session, call.table, procedure)
+                                       : kind.Call(*table, procedure);
 }
 
 }  // namespace lochan

@@ -1,6 +1,7 @@
 #include "sql/statements/replace_table.h"
 
 #include <arrow/api.h>
+#include <ranges>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -13,8 +14,17 @@
 namespace lochan {
 namespace {
 
+// The column without its id and those of its fields, which are another table's.
+Field WithoutIds(Field column) {
+  column.id = -1;
+  for (Field& child : column.type.children) child = WithoutIds(std::move(child));
+  return column;
+}
+
 bool IsKeyColumn(const TableSchema& schema, const std::string& name) {
-  return std::ranges::contains(schema.partition_keys, name) ||
+  const auto is_of_column = [&](const KeyTerm& term) { return term.column[0] == name; };
+  return std::ranges::any_of(schema.partition_terms, is_of_column) ||
+         std::ranges::contains(schema.partition_keys, name) ||
          std::ranges::contains(schema.primary_keys, name);
 }
 
@@ -35,8 +45,12 @@ void CheckPlaceAndKeysStay(const statement::CreateTable& create, const WritableT
     return !given.empty() && !std::ranges::equal(given, own, EqualsIgnoreCase);
   };
   const TableSchema& schema = table.schema();
-  if (differs(create.partition_keys, schema.partition_keys))
-    refuse("partition key", Join(schema.partition_keys, ", "));
+  const auto spelled = [](const std::vector<KeyTerm>& terms) {
+    return std::ranges::to<std::vector>(terms | std::views::transform(&KeyTerm::ToSql));
+  };
+  std::vector<std::string> keys = spelled(schema.partition_terms);
+  if (keys.empty()) std::ranges::transform(schema.partition_keys, std::back_inserter(keys), QuoteName);
+  if (differs(spelled(create.partition_terms), keys)) refuse("partition key", Join(keys, ", "));
   if (differs(create.primary_keys, schema.primary_keys))
     refuse("primary key", Join(schema.primary_keys, ", "));
 }
@@ -54,9 +68,13 @@ bool HasCreatedIt(Session& session, const TableDefinition& found) {
 
 }  // namespace
 
-TableSchema WithColumns(const WritableTable& table, const std::vector<Field>& columns) {
+TableSchema WithColumns(const WritableTable& table, std::vector<Field> columns) {
   CheckDistinctNames(columns);
   TableSchema schema = table.schema();
+  const TableKind& kind = table.definition().kind();
+  for (Field& column : columns) {
+    if (kind.traits().evolves_in_place) column = kind.NewColumn(schema, WithoutIds(column));
+  }
   const auto spelled = [](DataType type) {
     type.nullable = true;
     return type.ToString();
@@ -72,15 +90,12 @@ TableSchema WithColumns(const WritableTable& table, const std::vector<Field>& co
         column >= 0 &&
         (IsKeyColumn(schema, old.name) ||
          (columns[column].name == old.name && spelled(columns[column].type) == spelled(old.type)));
-    if (!stays) table.definition().kind().DropColumn(schema, old.name);
+    if (!stays) kind.DropColumn(schema, old.name);
   }
   std::vector<Field> fields;
   for (const Field& column : columns) {
     const int kept = FindField(schema.fields, column.name);
-    // The type is spelled and read again, which leaves out the ids of its fields.
-    fields.push_back(kept >= 0 ? schema.fields[kept]
-                               : Field{column.name, ParseType(column.type.ToString()), column.comment});
-    CheckStorable(fields.back(), schema.TimeDigitsOf(fields.back()));
+    fields.push_back(kept >= 0 ? schema.fields[kept] : kind.NewColumn(schema, WithoutIds(column)));
   }
   schema.fields = std::move(fields);
   schema.AssignFieldIds();
@@ -101,7 +116,7 @@ Result ReplaceWith(Session& session, const WritableTable& table, const TableSche
 }
 
 Result ReplaceTable(Session& session, const statement::CreateTable& create, const TableDefinition& found) {
-  RequireWritableKind(found);
+  RequireWritable(found);
   if (HasCreatedIt(session, found)) return LandedBefore(found.name.ToString());
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(create.table);
   if (table->HasLanded()) return LandedBefore(table->name());
@@ -117,10 +132,7 @@ Result ReplaceTable(Session& session, const statement::CreateTable& create, cons
   for (const auto& field : query ? query->schema()->fields() : arrow::FieldVector())
     columns.push_back({field->name(), FromArrow(*field->type())});
   TableSchema schema = WithColumns(*table, columns);
-  for (const auto& [key, value] : create.properties) {
-    CheckTableProperty(key);
-    schema.options.Set(key, value);
-  }
+  for (const auto& [key, value] : create.properties) found.kind().SetProperty(schema.options, key, value);
   if (!create.comment.empty()) schema.comment = create.comment;
 
   std::vector<Field> fields = schema.fields;

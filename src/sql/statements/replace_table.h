@@ -10,7 +10,7 @@ Result ReplaceTable(Session& session, const statement::CreateTable& create, cons
 
 /// The table's schema with these columns. One that it has already, with that type, stays as it is; so does
 /// each key.
-TableSchema WithColumns(const WritableTable& table, const std::vector<Field>& columns);
+TableSchema WithColumns(const WritableTable& table, std::vector<Field> columns);
 
 /// Gives the table that schema and those rows, or in a dry run says so.
 Result ReplaceWith(Session& session, const WritableTable& table, const TableSchema& schema, RowSource& rows);

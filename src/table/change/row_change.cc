@@ -4,27 +4,19 @@
 
 #include "base/errors.h"
 #include "table/results.h"
+#include "table/scan/plan_rows.h"
 
 namespace lochan {
 namespace {
 
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 
-// Stays at its end once `next` has given null.
-class RowsFrom final : public RowSource {
- public:
-  explicit RowsFrom(std::function<Batch()> next) : next_(std::move(next)) {}
-
-  Batch Next() override {
-    Batch batch = has_ended_ ? nullptr : next_();
-    has_ended_ = !batch;
-    return batch;
-  }
-
- private:
-  std::function<Batch()> next_;
-  bool has_ended_ = false;
-};
+// The new rows, each with the id of any row that it replaces.
+Batch WithReplacedIds(const ChangedRows& rows) {
+  return Unwrap(rows.added->AddColumn(
+      rows.added->num_columns(), std::string(kRowIdColumn),
+      rows.removed ? rows.removed->column(0) : RepeatValue({TypeKind::kBigInt}, {}, rows.added->num_rows())));
+}
 
 }  // namespace
 
@@ -57,14 +49,15 @@ Result RowChange::Apply(const Actions& actions, const ChangeSource& changes) {
 }
 
 // The new rows are staged as they come. Only then is it known which files have lost rows, so the rest of
-// those files' rows follow.
+// those files' rows follow, unless the table sees to that itself.
 Result RowChange::Rewrite(const ChangeSource& changes) {
+  const bool rewrites_itself = table_->own_rewrites() != nullptr;
   std::unique_ptr<RowSource> remaining;
-  RowsFrom rows([&]() -> Batch {
+  const std::unique_ptr<RowSource> rows = RowsFrom([&]() -> Batch {
     while (!remaining) {
       const std::optional<ChangedRows> next = changes();
       if (!next) {
-        remaining = ids_->ReadRemainingRows();
+        remaining = rewrites_itself ? ReadBatches({}) : ids_->ReadRemainingRows();
         break;
       }
       Count(*next);
@@ -73,11 +66,14 @@ Result RowChange::Rewrite(const ChangeSource& changes) {
         if (!ids_->Remove(id)) FailChangedTwice(*table_, "one row");
         if (RowIds::IsWholeFile(id)) counts_.deleted.reset();
       }
-      if (next->added) return next->added;
+      if (next->added) return rewrites_itself ? WithReplacedIds(*next) : next->added;
     }
     return remaining->Next();
   });
-  return Finish({.kind = WriteMode::Kind::kRewrite, .removed_files = &ids_->removed_files()}, rows);
+  return Finish({.kind = WriteMode::Kind::kRewrite,
+                 .removed_files = &ids_->removed_files(),
+                 .removed_rows = ids_.get()},
+                *rows);
 }
 
 bool RowChange::KeepsKeys(const ChangedRows& rows) const {
@@ -89,13 +85,13 @@ bool RowChange::KeepsKeys(const ChangedRows& rows) const {
 
 Result RowChange::ChangeByKey(const Actions& actions, const ChangeSource& changes) {
   if (!actions.inserts && (!actions.removes || !actions.adds)) {
-    RowsFrom rows([&]() -> Batch {
+    const std::unique_ptr<RowSource> rows = RowsFrom([&]() -> Batch {
       const std::optional<ChangedRows> next = changes();
       if (!next) return nullptr;
       Count(*next);
       return actions.adds ? next->added : next->removed;
     });
-    return Finish({actions.adds ? WriteMode::Kind::kReplaceByKey : WriteMode::Kind::kDelete}, rows);
+    return Finish({actions.adds ? WriteMode::Kind::kReplaceByKey : WriteMode::Kind::kDelete}, *rows);
   }
 
   // All deletes go before all new rows, since an update may give one row the key that it takes from another.
@@ -111,12 +107,12 @@ Result RowChange::ChangeByKey(const Actions& actions, const ChangeSource& change
   if (rows.after->row_count() > 0 || counts_.inserted > 0) actions.check_keys(rows);
 
   const std::unique_ptr<RowSource> deleted = rows.before->row_count() > 0 ? rows.before->Read() : nullptr;
-  RowsFrom added(
-      [after = std::shared_ptr(rows.after->Read()), others = std::shared_ptr(rows.others->Read())] {
+  const std::unique_ptr<RowSource> added =
+      RowsFrom([after = rows.after->Read(), others = rows.others->Read()] {
         Batch batch = after->Next();
         return batch ? batch : others->Next();
       });
-  return Finish({.kind = WriteMode::Kind::kReplaceByKey, .deleted_rows = deleted.get()}, added);
+  return Finish({.kind = WriteMode::Kind::kReplaceByKey, .deleted_rows = deleted.get()}, *added);
 }
 
 Result RowChange::Finish(WriteMode mode, RowSource& rows) const {

@@ -7,10 +7,10 @@
 #include "base/arrow_status.h"
 #include "base/errors.h"
 #include "options/memory_shares.h"
+#include "schema/rows.h"
 #include "table/scan/mapped_file.h"
 #include "table/scan/one_piece.h"
 #include "table/scan/plan_rows.h"
-#include "table/write/gather.h"
 
 namespace lochan {
 namespace {
@@ -36,9 +36,7 @@ class RowsWithIds final : public RowSource {
     std::vector<std::int64_t> ids(batch->num_rows());
     std::ranges::iota(ids, next_id_);
     next_id_ += batch->num_rows();
-    return Unwrap(batch->AddColumn(
-        place_, std::string(kRowIdColumn),
-        std::make_shared<arrow::Int64Array>(batch->num_rows(), arrow::Buffer::FromVector(std::move(ids)))));
+    return Unwrap(batch->AddColumn(place_, std::string(kRowIdColumn), ArrayOfLongs(std::move(ids))));
   }
 
  private:
@@ -47,23 +45,27 @@ class RowsWithIds final : public RowSource {
   std::int64_t next_id_;
 };
 
-// Most changes take few rows from a batch. Copying the runs between them is then far faster than filtering.
-std::shared_ptr<arrow::RecordBatch> WithoutRemoved(const std::shared_ptr<arrow::RecordBatch>& batch,
-                                                   const Positions& removed, std::int64_t position) {
-  constexpr std::size_t kShortestMeanRun = 16;
-  std::vector<bool> remains(batch->num_rows(), true);
-  MarkDeleted(removed, position, remains);
-  const RowRange all = AllRowsOf(batch);
-  std::vector<RowRange> runs;
-  for (auto start = remains.begin(); (start = std::find(start, remains.end(), true)) != remains.end();) {
-    const auto end = std::find(start, remains.end(), false);
-    runs.push_back({all.view, start - remains.begin(), end - start});
-    if (runs.size() * kShortestMeanRun > remains.size()) return KeepLive(batch, remains);
-    start = end;
+// Turns the positions in the column at `place` into ids.
+class PositionsAsIds final : public RowSource {
+ public:
+  PositionsAsIds(std::unique_ptr<RowSource> rows, int place, std::int64_t first_id)
+      : rows_(std::move(rows)), place_(place), first_id_(first_id) {}
+
+  void AllowCompact() override { rows_->AllowCompact(); }
+  std::shared_ptr<arrow::RecordBatch> Next() override {
+    const std::shared_ptr<arrow::RecordBatch> batch = rows_->Next();
+    if (!batch) return nullptr;
+    const auto* positions = batch->column_data(place_)->GetValues<std::int64_t>(1);
+    std::vector<std::int64_t> ids(positions, positions + batch->num_rows());
+    for (std::int64_t& id : ids) id += first_id_;
+    return Unwrap(batch->SetColumn(place_, batch->schema()->field(place_), ArrayOfLongs(std::move(ids))));
   }
-  if (runs.size() > 1) return Gather(runs);
-  return runs.empty() ? batch->Slice(0, 0) : batch->Slice(runs[0].offset, runs[0].rows);
-}
+
+ private:
+  std::unique_ptr<RowSource> rows_;
+  int place_;
+  std::int64_t first_id_;
+};
 
 }  // namespace
 
@@ -81,17 +83,24 @@ class RowIds::IdPlan final : public ScanPlan {
     const bool reads_only_keys = std::ranges::all_of(columns, [&](int column) {
       return column == std::ssize(fields_) - 1 || std::ranges::contains(ids_.table_->key_columns(), column);
     });
-    if (unit_ == Unit::kFile && reads_only_keys)
+    if (unit_ == Unit::kFile && reads_only_keys && plan_->knows_partitions())
       return std::bind_front(&IdPlan::OneRowFor, this, std::move(columns));
     const auto id_column = std::ranges::find(columns, std::ssize(fields_) - 1);
     if (id_column == columns.end()) return plan_->Project(std::move(columns));
     const auto place = static_cast<int>(id_column - columns.begin());
-    columns.erase(id_column);
+    if (plan_->has_positions()) {
+      *id_column = kPositionColumn;
+    } else {
+      columns.erase(id_column);
+    }
     return [this, place, open = plan_->Project(std::move(columns))](std::size_t index) {
       const std::int64_t first_id = ids_.NumberOf(*plan_, index) << kPositionBits;
-      return std::make_unique<MappedFile>(open(index), [=](const FileReader& file, std::size_t piece) {
-        return std::make_unique<RowsWithIds>(file.Load(piece), place, first_id + file.FirstRow(piece));
-      });
+      const bool has_positions = plan_->has_positions();
+      return std::make_unique<MappedFile>(
+          open(index), [=](const FileReader& file, std::size_t piece) -> std::unique_ptr<RowSource> {
+            if (has_positions) return std::make_unique<PositionsAsIds>(file.Load(piece), place, first_id);
+            return std::make_unique<RowsWithIds>(file.Load(piece), place, first_id + file.FirstRow(piece));
+          });
     };
   }
 
@@ -161,8 +170,9 @@ class RowIds::RemainingRows final : public RowSource {
         open_.pop_front();
         continue;
       }
-      std::shared_ptr<arrow::RecordBatch> rest =
-          WithoutRemoved(batch, current.file->removed, current.position);
+      std::vector<bool> remains(batch->num_rows(), true);
+      MarkDeleted(current.file->removed, current.position, remains);
+      std::shared_ptr<arrow::RecordBatch> rest = KeepLive(batch, remains);
       current.position += batch->num_rows();
       if (rest->num_rows() > 0) return rest;
     }
@@ -206,8 +216,15 @@ std::int64_t RowIds::NumberOf(const ScanPlan& plan, std::size_t index) {
          "One statement can look for rows to change in at most {} files. Narrow it to some partitions of {}.",
          kMostFiles, table_->name());
   }
-  if (is_new) files_.push_back({{plan.partition_of(index), file}, plan.Save(index, index + 1).value()});
+  if (is_new) {
+    files_.push_back({{plan.partition_of(index), file},
+                      table_->own_rewrites() == nullptr ? plan.Save(index, index + 1).value() : ""});
+  }
   return entry->second;
+}
+
+std::pair<std::size_t, std::uint64_t> RowIds::PlaceOf(std::int64_t id) {
+  return {id >> kPositionBits, id & kWholeFile};
 }
 
 bool RowIds::IsWholeFile(std::int64_t id) { return (id & kWholeFile) == kWholeFile; }

@@ -38,17 +38,21 @@ class RowIds : public std::enable_shared_from_this<RowIds> {
   std::unique_ptr<RowSource> ReadRemainingRows();
   const std::vector<RemovedFile>& removed_files() const { return removed_files_; }
 
+  struct File {
+    RemovedFile identity;
+    std::string saved_plan;  ///< As ScanPlan::Save(). Empty for a table with OwnRewrites.
+    Positions removed;
+    bool is_removed_whole = false;
+  };
+  /// The files that the scans have opened, by their numbers. Use it after the last Remove().
+  const std::deque<File>& files() const { return files_; }
+  /// The number of a row's file, and its position there.
+  static std::pair<std::size_t, std::uint64_t> PlaceOf(std::int64_t id);
+
  private:
   class IdPlan;
   class IdTable;
   class RemainingRows;
-
-  struct File {
-    RemovedFile identity;
-    std::string saved_plan;  ///< As ScanPlan::Save().
-    Positions removed;
-    bool is_removed_whole = false;
-  };
 
   /// The same in every scan that opens the file.
   std::int64_t NumberOf(const ScanPlan& plan, std::size_t index);

@@ -41,8 +41,7 @@ class DirectoryTables final : public TableKind {
       : TableKind({.name = "directory",
                    .type = "format-table",
                    .a_table = "a directory table",
-                   .tables = "directory tables",
-                   .is_writable = true}) {}
+                   .tables = "directory tables"}) {}
 
   Result Create(const TableHost& host, const NewTable& request, Options options) const override {
     return CreateDirectoryTable(host, request, std::move(options));

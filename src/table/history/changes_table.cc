@@ -39,7 +39,8 @@ std::shared_ptr<const Table> TableOfDeltas(const std::shared_ptr<const Table>& t
 
 ChangeTables OpenChanges(const std::shared_ptr<const Table>& table, std::int64_t from,
                          std::optional<std::int64_t> to) {
-  if (from < 0 || to.value_or(from) < from) {
+  const Versions& versions = VersionsOf(*table, "table_changes");
+  if (versions.has_rising_numbers() && (from < 0 || to.value_or(from) < from)) {
     Fail(
         ErrorCode::kInvalidArgument,
         "table_changes takes the version before the first change, which is 0 or more, and then a later one.");
@@ -51,7 +52,7 @@ ChangeTables OpenChanges(const std::shared_ptr<const Table>& table, std::int64_t
   }
   std::vector<VersionDelta> plain;
   std::vector<VersionDelta> rewritten;
-  for (VersionDelta& delta : VersionsOf(*table, "table_changes").DeltasBetween(from, to))
+  for (VersionDelta& delta : versions.DeltasBetween(from, to))
     (delta.removed && delta.added ? rewritten : plain).push_back(std::move(delta));
   return {TableOfDeltas(table, std::move(plain)), TableOfDeltas(table, std::move(rewritten))};
 }

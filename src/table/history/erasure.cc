@@ -14,8 +14,9 @@ namespace {
 // `null` passes to the newest write of a name, so deleting it could delete the current file.
 bool MayBeCurrentByNow(const FileInfo& version) {
   const std::string_view name = FileNameOf(version.path);
-  return version.version == "null" && (name == "_SUCCESS" || name == "LATEST" || name == "EARLIEST" ||
-                                       ParentOf(version.path).ends_with("/_lochan/jobs"));
+  return version.version == "null" &&
+         (name == "_SUCCESS" || name == "LATEST" || name == "EARLIEST" || name == "version-hint.text" ||
+          ParentOf(version.path).ends_with("/_lochan/jobs"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "table/history/versions.h"
 
+#include <ranges>
 #include "base/errors.h"
 #include "base/text.h"
 #include "table/kind.h"
@@ -24,27 +25,35 @@ ScanFilter FilterFor(const PartitionSet& partitions) {
   return {.may_contain = [prefixes](const Partition& prefix) { return prefixes->contains(prefix); }};
 }
 
+std::vector<Field> HistoryColumns() {
+  const DataType count{TypeKind::kBigInt};
+  return {{"version", count},      {"committed_at", {TypeKind::kTimestampLtz, 3}},
+          {"operation"},           {"user"},
+          {"commit_id"},           {"statement"},
+          {"partitions"},          {"rows_added", count},
+          {"rows_removed", count}, {"restorable", {TypeKind::kBoolean}}};
+}
+
+std::vector<Value> HistoryRow(const HistoryEntry& entry) {
+  return {entry.version,
+          entry.committed_millis,
+          entry.note.operation,
+          TextOrNull(entry.note.user),
+          TextOrNull(entry.commit_id),
+          TextOrNull(entry.note.statement),
+          TextOrNull(Join(entry.partitions, ", ")),
+          OrNull(entry.rows_added),
+          OrNull(entry.rows_removed),
+          std::int64_t{entry.is_restorable ? 1 : 0}};
+}
+
 std::shared_ptr<const Table> HistoryTable(std::shared_ptr<const Table> table) {
   const Versions& versions = VersionsOf(*table, "The history");
   TableName name = table->definition().name;
   name.table += "$history";
-  const DataType count{TypeKind::kBigInt};
-  std::vector<Field> columns = {{"version", count},      {"committed_at", {TypeKind::kTimestampLtz, 3}},
-                                {"operation"},           {"user"},
-                                {"commit_id"},           {"statement"},
-                                {"partitions"},          {"rows_added", count},
-                                {"rows_removed", count}, {"restorable", {TypeKind::kBoolean}}};
   return MakeComputedTable(
-      name, std::move(columns), [table = std::move(table), &versions](const auto& is_needed) {
-        Rows rows;
-        for (const HistoryEntry& entry : versions.ListHistory(is_needed)) {
-          rows.push_back({entry.version, entry.committed_millis, entry.note.operation,
-                          TextOrNull(entry.note.user), TextOrNull(entry.commit_id),
-                          TextOrNull(entry.note.statement), TextOrNull(Join(entry.partitions, ", ")),
-                          OrNull(entry.rows_added), OrNull(entry.rows_removed),
-                          std::int64_t{entry.is_restorable ? 1 : 0}});
-        }
-        return rows;
+      name, HistoryColumns(), [table = std::move(table), &versions](const auto& is_needed) {
+        return std::ranges::to<Rows>(versions.ListHistory(is_needed) | std::views::transform(HistoryRow));
       });
 }
 

@@ -36,6 +36,7 @@ struct RestoreRequest {
   PartitionChooser choose;
   /// Refuses a place that no partition may have.
   std::function<void(const std::string& location)> check_location;
+  bool has_condition = false;  ///< Without one, `choose` gives all.
 };
 
 /// What VACUUM asks for.
@@ -53,6 +54,8 @@ class Versions {
   virtual std::vector<HistoryEntry> ListHistory(
       const std::function<bool(std::string_view column)>& is_needed) const = 0;
 
+  /// Whether a later version always has a higher number.
+  virtual bool has_rising_numbers() const { return true; }
   /// The number of the version that AS OF names. Throws kNotFound if that is not kept.
   virtual std::int64_t ResolveVersion(const TableVersion& version) const = 0;
 
@@ -88,6 +91,9 @@ const Versions& VersionsOf(const Table& table, std::string_view statement);
 /// A filter for the rows of these partitions.
 ScanFilter FilterFor(const PartitionSet& partitions);
 
+/// The columns of `t$history`, and one of its rows.
+std::vector<Field> HistoryColumns();
+std::vector<Value> HistoryRow(const HistoryEntry& entry);
 /// `t$history`.
 std::shared_ptr<const Table> HistoryTable(std::shared_ptr<const Table> table);
 

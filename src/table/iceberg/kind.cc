@@ -1,60 +1,200 @@
 #include "table/iceberg/kind.h"
 
+#include <algorithm>
+
 #include "base/errors.h"
-#include "table/iceberg/iceberg_table.h"
-#include "table/kinds.h"
+#include "base/text.h"
+#include "options/iceberg_options.h"
+#include "storage/path.h"
+#include "table/files/listing_rule.h"
+#include "table/iceberg/alter.h"
+#include "table/iceberg/create.h"
+#include "table/iceberg/maintain/existing_files.h"
+#include "table/iceberg/maintain/procedures.h"
+#include "table/iceberg/metadata/definition.h"
+#include "table/iceberg/metadata/properties.h"
+#include "table/iceberg/metadata/types.h"
+#include "table/iceberg/read/system_tables.h"
+#include "table/job/job.h"
 #include "table/lifecycle/creation.h"
+#include "table/lifecycle/directory_claim.h"
+#include "table/lifecycle/new_schema.h"
 
 namespace lochan {
 namespace {
 
-// Checks that the request only registers a table. Returns the value of the one property that it may have.
-bool GuessesVersion(const NewTable& request) {
-  Options options;
-  for (const auto& [key, value] : request.properties) options.Set(key, value);
-  if (!request.definition.external || request.start_query || !request.columns.empty() ||
-      !request.partition_keys.empty() ||
-      options.values().size() > (options.Has(option::kGuessVersion) ? 1U : 0U)) {
-    Fail(ErrorCode::kUnsupported,
-         "lochan reads Iceberg tables, and does not make them. Register one with only USING iceberg LOCATION "
-         "'...'.");
-  }
-  return options.Flag(option::kGuessVersion);
-}
+using iceberg::IcebergTable;
 
+const IcebergTable& AsIceberg(const WritableTable& table) { return static_cast<const IcebergTable&>(table); }
+
+// The changes of columns are plain edits here. iceberg::UpdatesFor() refuses those that Iceberg does not
+// allow.
 class IcebergTables final : public TableKind {
  public:
+  // The lock is not needed for safety, except in a Hive metastore. But writers that queue for it never run
+  // out of Iceberg's few retries.
   IcebergTables()
       : TableKind({.name = "iceberg",
                    .type = "iceberg-table",
                    .a_table = "an Iceberg table",
                    .tables = "Iceberg tables",
                    .has_snapshots = true,
+                   .evolves_in_place = true,
+                   .needs_lock_on_any_store = true,
                    .may_lack_current_version = true}) {}
 
-  // Only the location is stored, so each query sees the table as it then is.
   Result Create(const TableHost& host, const NewTable& request, Options options) const override {
-    TableDefinition table = request.definition;
-    const TableDefinition by_path = TableAt(*this, table.name, table.location);
-    Open(by_path, {.guess = GuessesVersion(request)}, host.services_for(by_path));  // It must be readable.
-    table.schema = {.options = std::move(options), .comment = request.comment};
-    return RegisterTable(host, table);
+    return iceberg::Create(host, request, std::move(options));
   }
 
   void CreateAsDefined(const TableHost& host, TableDefinition table) const override {
     if (!table.external || !table.schema.fields.empty()) {
       Fail(ErrorCode::kUnsupported,
-           "lochan does not make Iceberg tables. Register one with the option 'path', and no columns.");
+           "Paimon's REST protocol cannot make Iceberg tables. Register one with the option 'path', and no "
+           "columns.");
     }
     EnterTable(host, table);
   }
 
+  void SetProperty(Options& options, std::string_view key, std::string_view value) const override {
+    iceberg::SetProperty(options, key, value);
+  }
+  Field NewColumn(const TableSchema& /*schema*/, Field column) const override {
+    return iceberg::AsIcebergColumn(std::move(column));
+  }
+  TableSchema Define(const NewTable& request, std::vector<Field> columns, Options options,
+                     const Context& /*context*/) const override {
+    return iceberg::Define(request, std::move(columns), std::move(options));
+  }
+  Result Migrate(const TableHost& host, const WritableTable& source,
+                 const Properties& properties) const override {
+    return iceberg::Migrate(host, source, properties);
+  }
+  Result TakeOver(const TableHost& host, TableDefinition table, const std::string& metadata_file,
+                  const std::optional<TableDefinition>& before) const override {
+    return iceberg::TakeOver(host, std::move(table), metadata_file, before);
+  }
+
+  std::string WhyReadOnly(const TableDefinition& table) const override {
+    if (table.is_owned) return "";
+    return Format(
+        "{0} is an Iceberg table that is known here only by its location, so lochan can only query it: its "
+        "own catalog would miss a commit. "
+        "Connect to that catalog; or, if nothing else will write the table, take it over with CALL "
+        "sys.register_table(table => {1}, "
+        "metadata_file => '<its current metadata file>').",
+        table.name.ToString(), QuoteString(table.name.ToString()));
+  }
+
   std::shared_ptr<const Table> Open(TableDefinition table, const TableVersion& version,
                                     TableServices services) const override {
-    TableVersion wanted = version;
-    // A table in a catalog may always be guessed: whoever registered it accepted that.
-    wanted.guess = version.guess || !table.id.empty() || services.session.Flag(option::kGuessVersion);
-    return OpenIcebergTable(std::move(table), wanted, services.storage, services.context);
+    return IcebergTable::Open(std::move(table), version, std::move(services));
+  }
+  std::shared_ptr<const Table> OpenSystemTable(const std::shared_ptr<const Table>& table,
+                                               std::string_view name) const override {
+    return iceberg::OpenSystemTable(std::static_pointer_cast<const IcebergTable>(table), name);
+  }
+
+  Result Alter(const TableHost& host, const TableDefinition& table, const std::optional<std::string>& branch,
+               const SchemaChange& change) const override {
+    if (branch)
+      Fail(ErrorCode::kInvalidArgument, "All the branches of {} share one definition. Leave out $branch_.",
+           table.name.ToString());
+    return iceberg::Alter(host, table, change);
+  }
+  void AddColumn(TableSchema& schema, const Field& column) const override {
+    schema.fields.push_back(NewColumn(schema, column));
+  }
+  void RenameColumn(TableSchema& schema, const std::string& name, const std::string& to) const override {
+    Field& column = RequireColumn(schema.fields, name);
+    std::ranges::replace(schema.partition_keys, column.name, to);
+    column.name = to;
+  }
+  void DropColumn(TableSchema& schema, const std::string& name) const override {
+    const std::string dropped = RequireColumn(schema.fields, name).name;
+    std::erase_if(schema.fields, [&](const Field& field) { return field.name == dropped; });
+    std::erase(schema.partition_keys, dropped);
+  }
+  void WidenColumn(TableSchema& schema, const std::string& name, const DataType& type) const override {
+    Field& column = RequireColumn(schema.fields, name);
+    if (column.type.is_nested() || type.is_nested())
+      Fail(ErrorCode::kUnsupported,
+           "Column '{0}' cannot get a nested type, nor lose one. Name the field to widen, as in {0}.name or "
+           "{0}.element.",
+           column.name);
+    if (!type.nullable && column.type.nullable)
+      Fail(ErrorCode::kUnsupported, "Column '{}' cannot become NOT NULL. Add a CHECK constraint for that.",
+           column.name);
+    const bool is_nullable = column.type.nullable;
+    column.type = NewColumn(schema, {name, type}).type;
+    column.type.nullable = is_nullable;
+  }
+  WriteSummary Replace(const TableHost& /*host*/, const WritableTable& table, const TableSchema& schema,
+                       RowSource& rows) const override {
+    return iceberg::Replace(AsIceberg(table), schema, rows);
+  }
+
+  // As in Iceberg, the files stay. The exception is a table whose directory lochan chose.
+  bool KeepsFilesWhenDropped(const TableHost& host, const TableDefinition& table) const override {
+    if (!table.is_owned) return !host.catalog.traits().keeps_files;
+    try {
+      const std::shared_ptr<const IcebergTable> opened =
+          IcebergTable::Open(table, {}, host.services_for(table));
+      return opened->definition().external || opened->location() != table.location ||
+             !opened->options().Flag(option::kGarbageCollection);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kCorrupt &&
+          error.code() != ErrorCode::kUnsupported)
+        throw;
+      host.context.Warn(
+          Format("{} So it is not known whether the table's files may be deleted.", error.what()));
+      return true;
+    }
+  }
+
+  FileFate FateOf(const TableDefinition& /*table*/, std::string_view relative,
+                  std::int64_t /*size*/) const override {
+    const bool is_metadata =
+        IsWithin(relative, "metadata") || IsWithin(relative, iceberg::kMigrationDirectory);
+    if (GoesWithData(relative) ||
+        (is_metadata && (iceberg::IsMetadataFile(relative) || FileNameOf(relative).contains("version-hint"))))
+      return FileFate::kReusable;
+    return iceberg::IsIcebergFile(relative) || !FindJobMark(FileNameOf(relative)).empty() ? FileFate::kData
+                                                                                          : FileFate::kKept;
+  }
+  bool IsOwnDirectory(const TableDefinition& table, std::string_view directory) const override {
+    return directory == table.location;
+  }
+
+  // Other engines do not claim the directory, so only the files of `creator` are deleted.
+  FateByPath FatesAfterFailedCreation(const TableHandle& directory, const TableDefinition& table,
+                                      const std::string& creator) const override {
+    const std::string first = JoinPath(table.location, "metadata/v1.metadata.json");
+    const std::string first_packed = JoinPath(table.location, "metadata/v1.gz.metadata.json");
+    const std::string& stored = directory.storage()->Stat(first_packed) ? first_packed : first;
+    const bool is_own_table =
+        directory.storage()->Stat(stored) &&
+        iceberg::ReadMetadata(*directory.storage(), stored).uuid.contains(MarkOfJob(creator));
+    return [=](const std::string& path) {
+      if (is_own_table && (path == stored || path == JoinPath(table.location, "metadata/version-hint.text")))
+        return FileFate::kReusable;
+      const bool is_own = FindJobMark(FileNameOf(path)) == MarkOfJob(creator) &&
+                          !IsWithin(path, JoinPath(table.location, "_lochan"));
+      return is_own ? FileFate::kData : FileFate::kKept;
+    };
+  }
+  void TidyAfterCreation(const TableHost& host, const TableDefinition& table) const override {
+    if (table.is_owned) ClearRemains(host, table.location);
+  }
+
+  bool HasProcedure(std::string_view name) const override {
+    return name == "add_files" || iceberg::HasProcedure(name);
+  }
+  Result Call(const WritableTable& table, const ProcedureCall& call) const override {
+    return iceberg::Call(AsIceberg(table), call);
+  }
+  WriteSummary AddFiles(const WritableTable& table, const std::vector<ExistingFile>& files) const override {
+    return iceberg::AddExistingFiles(AsIceberg(table), files);
   }
 };
 
@@ -63,6 +203,12 @@ class IcebergTables final : public TableKind {
 const TableKind& IcebergKind() {
   static const IcebergTables kind;
   return kind;
+}
+
+bool iceberg::IsIcebergFile(std::string_view path) {
+  return IsMetadataFile(path) ||
+         std::ranges::any_of(Split(".parquet .orc .avro .puffin .stats", ' '),
+                             [&](std::string_view end) { return path.ends_with(end); });
 }
 
 }  // namespace lochan

@@ -119,6 +119,50 @@ Result CreateWithFiles(const TableHost& host, const TableDefinition& table,
   return result;
 }
 
+void CheckHasNoDataFiles(const TableHost& host, const TableDefinition& table) {
+  if (table.external && HoldsDataFiles(*host.storage, table.location, "csv")) {
+    Fail(ErrorCode::kAlreadyExists,
+         "{} holds files already. If they are {}, register it; to adopt data files, add USING and their "
+         "format.",
+         table.location, table.kind().traits().a_table);
+  }
+  CheckIsVacant(host, table, "parquet");
+}
+
+void CreateUnderClaim(const TableHost& host, const TableDefinition& table, const ClaimedCreation& steps) {
+  DirectoryClaim claim(host, table, DirectoryClaim::Purpose::kCreate);
+  if (host.catalog.FindTable(table.name)) FailNameTaken(table);
+  CheckHasNoDataFiles(host, table);
+
+  const auto is_revoked = [&] { return host.storage->Stat(RevocationPath(table.location, claim.job())); };
+  const auto fail_revoked = [&] {
+    Fail(ErrorCode::kConflict, "This job stalled, and another has cleared {}. Run it again.", table.location);
+  };
+  TableServices services = host.services_for(table);
+  services.job = claim.job();
+  services.create = [&] {
+    if (is_revoked()) fail_revoked();
+    DecideCreation(table, steps.enter);
+    if (is_revoked()) {
+      steps.undo();
+      fail_revoked();
+    }
+    claim.Release();
+  };
+
+  claim.Hold();
+  try {
+    steps.fill(std::move(services));
+  } catch (Error& error) {
+    try {
+      if (error.code() != ErrorCode::kCommitUnknown) claim.DeleteFiles();
+    } catch (const Error& failure) {
+      error.Attach(failure);
+    }
+    throw;
+  }
+}
+
 bool HoldsDataFiles(Storage& storage, const std::string& directory, std::string_view format) {
   ListRequest request{.prefix = directory + "/", .recursive = true, .skip_hidden = true};
   do {

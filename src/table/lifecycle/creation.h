@@ -33,6 +33,19 @@ using StoreNewTable = std::function<std::optional<WriteSummary>(RowSource* rows)
 Result CreateWithFiles(const TableHost& host, const TableDefinition& table,
                        const std::optional<QueryRows>& query, const StoreNewTable& store);
 
+/// Creates a snapshot table under a DirectoryClaim, and deletes its files again if that fails. `fill` writes
+/// them, with the services that it is given, whose `create` it must call last. That runs `enter`, which makes
+/// the table visible or returns false if the name is taken. If the job proves to have been revoked, it then
+/// runs `undo`.
+struct ClaimedCreation {
+  std::function<void(TableServices)> fill;
+  std::function<bool()> enter;
+  std::function<void()> undo;
+};
+void CreateUnderClaim(const TableHost& host, const TableDefinition& table, const ClaimedCreation& steps);
+/// Refuses a new snapshot table whose directory holds data files.
+void CheckHasNoDataFiles(const TableHost& host, const TableDefinition& table);
+
 /// For a table that the catalog marks as unfinished. If it lacked rows, waits for its creator and finishes it
 /// if the rows have landed. Otherwise drops it.
 void SettleCreation(const TableHost& host, const TableDefinition& table);

@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "format/leaves.h"
 #include "options/history_options.h"
 #include "options/scopes.h"
 #include "schema/find_field.h"
@@ -20,14 +21,12 @@ void CheckTableProperty(std::string_view key) {
 Options OptionsOf(const NewTable& request) {
   Options options;
   const TableKind* named = FindKind(request.format);
-  // Only Paimon's properties are lochan's options. Any other kind reads its own.
-  if (named != nullptr && named != &KindOf(options)) {
+  const TableKind& kind = named != nullptr ? *named : KindOfPlainFiles();
+  for (const auto& [key, value] : request.properties) kind.SetProperty(options, key, value);
+  // As in Paimon, a Paimon table is one without the option.
+  if (named != nullptr && named != &KindOf(Options())) {
     options.Set(option::kType.key, named->traits().type);
     return options;
-  }
-  for (const auto& [key, value] : request.properties) {
-    CheckTableProperty(key);
-    options.Set(key, value);
   }
   if (!request.format.empty() && named == nullptr) {
     constexpr std::string_view kFormats = "parquet orc csv json text";
@@ -61,7 +60,7 @@ TableSchema SchemaOf(const NewTable& request, std::vector<Field> columns, Option
 
   for (const std::string& key : request.partition_keys)
     schema.partition_keys.push_back(RequireKeyColumn(request, schema, "partition", key).name);
-  for (const Field& field : schema.fields) CheckStorable(field, schema.TimeDigitsOf(field));
+  for (const Field& field : schema.fields) CheckPlainColumn(schema, field);
   schema.AssignFieldIds();
   return schema;
 }
@@ -74,6 +73,30 @@ Field& RequireKeyColumn(const NewTable& request, TableSchema& schema, std::strin
        what == "partition" && !request.start_query ? ", or write its type after it" : "");
 }
 
+void CheckPlainColumn(const TableSchema& schema, const Field& column) {
+  const TableKind& kind = KindOf(schema.options);
+  if (column.default_value) RequireEvolution(kind, "column defaults", "Give the value in the INSERT.");
+  for (const Field& leaf : LeavesOf({column})) {
+    if (leaf.type.flavor == DataType::Flavor::kUuid) RequireEvolution(kind, "the type UUID", "Use STRING.");
+  }
+  CheckStorable(column, schema.TimeDigitsOf(column));
+}
+
+Field& RequireColumn(std::vector<Field>& fields, std::string_view name) {
+  if (const int column = FindField(fields, name); column >= 0) return fields[column];
+  Fail(ErrorCode::kNotFound, "The table has no column {}.{}", Excerpt(name),
+       Suggest(name, FieldNames(fields)));
+}
+
+std::vector<Field>& FieldsInside(std::vector<Field>& columns, std::span<const std::string> path) {
+  if (path.empty()) return columns;
+  Field& field = RequireColumn(columns, path[0]);
+  if (!field.type.is_nested())
+    Fail(ErrorCode::kInvalidArgument, "Column '{}' is {}, which has no fields. Name only the column.",
+         field.name, field.type.ToString());
+  return FieldsInside(field.type.children, path.subspan(1));
+}
+
 void AppendColumn(TableSchema& schema, const Field& column) {
   // CSV goes by position, so a file without the new columns would otherwise be malformed.
   if (schema.options.Is(option::kFileFormat, "csv") && !schema.options.Has(option::kCsvRequiredColumns) &&
@@ -84,17 +107,13 @@ void AppendColumn(TableSchema& schema, const Field& column) {
   if (!column.type.nullable)
     Fail(ErrorCode::kInvalidArgument,
          "The new column '{}' is null in the rows that exist. Leave out NOT NULL.", column.name);
-  CheckStorable(column, schema.TimeDigitsOf(column));
+  CheckPlainColumn(schema, column);
   schema.fields.push_back(column);
   schema.AssignFieldIds();
 }
 
 Field& RequireChangeableColumn(TableSchema& schema, const std::string& name, std::string_view verb) {
-  const int column = FindField(schema.fields, name);
-  if (column < 0)
-    Fail(ErrorCode::kNotFound, "The table has no column {}.{}", Excerpt(name),
-         Suggest(name, FieldNames(schema.fields)));
-  Field& field = schema.fields[column];
+  Field& field = RequireColumn(schema.fields, name);
   if (std::ranges::contains(schema.partition_keys, field.name) ||
       std::ranges::contains(schema.primary_keys, field.name))
     RefuseToChangeKey(field, verb);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include "table/lifecycle/new_table.h"
 
 /// What every kind asks of new columns and options.
@@ -17,6 +18,13 @@ TableSchema SchemaOf(const NewTable& request, std::vector<Field> columns, Option
 /// The column that a key of a new table names. `what` is "partition" or "primary".
 Field& RequireKeyColumn(const NewTable& request, TableSchema& schema, std::string_view what,
                         std::string_view key);
+
+/// Refuses a new column that a directory or Paimon table could not store as it is declared.
+void CheckPlainColumn(const TableSchema& schema, const Field& column);
+/// The field of that name. Throws kNotFound.
+Field& RequireColumn(std::vector<Field>& fields, std::string_view name);
+/// The fields inside the one that `path` leads to; with an empty path, `columns` themselves.
+std::vector<Field>& FieldsInside(std::vector<Field>& columns, std::span<const std::string> path);
 
 /// Adds a column that the rows which exist do not have.
 void AppendColumn(TableSchema& schema, const Field& column);

@@ -23,6 +23,8 @@ struct NewTable {
   std::string format;  ///< What follows USING.
   std::string comment;
   Properties properties;
+  /// All of PARTITIONED BY, whose plain columns are also in `partition_keys`.
+  std::vector<KeyTerm> partition_terms;
   /// Empty without AS.
   std::function<QueryRows()> start_query;
 };

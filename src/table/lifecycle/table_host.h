@@ -18,6 +18,9 @@ class TableEntries {
     bool copies_columns = false;
     /// Hive reads its tables, and sees only the partitions that are registered.
     bool is_read_by_hive = false;
+    /// It keeps the TableDefinition::metadata_file of an owned table, which commits change through a
+    /// MetadataPointer.
+    bool keeps_pointers = false;
   };
   virtual Traits traits() const { return {}; }
 

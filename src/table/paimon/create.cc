@@ -13,62 +13,34 @@
 namespace lochan::paimon {
 namespace {
 
-void CheckIsVacant(const TableHost& host, const TableDefinition& table) {
-  if (table.external && HoldsDataFiles(*host.storage, table.location, "csv")) {
-    Fail(ErrorCode::kAlreadyExists,
-         "{} holds files already. If they are a Paimon table, register it; to adopt data files, add USING "
-         "and their format.",
-         table.location);
-  }
-  lochan::CheckIsVacant(host, table, "parquet");
-}
-
 // Creates the table, with `rows` if they are given. The first schema file is written after the first
 // snapshot, because for some catalogs that file alone makes the table exist.
 std::optional<WriteSummary> StoreNew(const TableHost& host, const TableDefinition& table, RowSource* rows) {
-  DirectoryClaim claim(host, table, DirectoryClaim::Purpose::kCreate);
-  if (host.catalog.FindTable(table.name)) FailNameTaken(table);
-  CheckIsVacant(host, table);
   TableDefinition entry = table;
   if (!host.catalog.traits().copies_columns) entry.schema = {};
   std::shared_ptr<const PaimonTable> opened;
-  const auto is_revoked = [&] { return host.storage->Stat(RevocationPath(table.location, claim.job())); };
-  TableServices services = host.services_for(table);
-  services.job = claim.job();
-
-  // The step that makes the table visible. If this job was revoked meanwhile, the step is undone.
-  services.create = [&] {
-    const auto fail_revoked = [&] {
-      Fail(ErrorCode::kConflict, "This job stalled, and another has cleared {}. Run it again.",
-           table.location);
+  std::optional<WriteSummary> summary;
+  const auto fill = [&](TableServices services) {
+    services.create = [&, create = services.create] {
+      create();
+      if (rows != nullptr) ReportFirstPartitions(*opened);
     };
-    if (is_revoked()) fail_revoked();
-    DecideCreation(table, [&] {
-      return opened->history().CreateSchema(0, table.schema) && host.catalog.CreateTable(entry);
-    });
-    if (is_revoked()) {
-      host.catalog.DropTable(entry);
-      host.storage->Delete(opened->history().SchemaPath(0));
-      fail_revoked();
+    opened = PaimonTable::Unstored(table, services);
+    if (rows != nullptr) {
+      summary = opened->Write({}, rows);
+    } else {
+      services.create();
     }
-    claim.Release();
-    if (rows != nullptr) ReportFirstPartitions(*opened);
   };
-
-  opened = PaimonTable::Unstored(table, services);
-  claim.Hold();
-  try {
-    if (rows != nullptr) return opened->Write({}, rows);
-    services.create();
-    return std::nullopt;
-  } catch (Error& error) {
-    try {
-      if (error.code() != ErrorCode::kCommitUnknown) claim.DeleteFiles();
-    } catch (const Error& failure) {
-      error.Attach(failure);
-    }
-    throw;
-  }
+  const auto enter = [&] {
+    return opened->history().CreateSchema(0, table.schema) && host.catalog.CreateTable(entry);
+  };
+  const auto undo = [&] {
+    host.catalog.DropTable(entry);
+    host.storage->Delete(opened->history().SchemaPath(0));
+  };
+  CreateUnderClaim(host, table, {fill, enter, undo});
+  return summary;
 }
 
 Result Register(const TableHost& host, const NewTable& request) {
@@ -123,7 +95,7 @@ Result Create(const TableHost& host, const NewTable& request, Options options) {
   std::optional<QueryRows> query;
   if (request.start_query) query = request.start_query();
   table.schema = Define(request, query ? query->columns : request.columns, std::move(options));
-  if (table.external) CheckIsVacant(host, table);
+  if (table.external) CheckHasNoDataFiles(host, table);
   return CreateWithFiles(host, table, query, [&](RowSource* rows) { return StoreNew(host, table, rows); });
 }
 

@@ -32,7 +32,6 @@ class PaimonTables final : public TableKind {
                    .a_table = "a Paimon table",
                    .tables = "Paimon tables",
                    .has_snapshots = true,
-                   .is_writable = true,
                    .needs_lock_on_any_store = true}) {}
 
   Result Create(const TableHost& host, const NewTable& request, Options options) const override {

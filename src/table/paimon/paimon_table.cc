@@ -9,6 +9,7 @@
 #include "table/paimon/features.h"
 #include "table/paimon/metadata/stats.h"
 #include "table/paimon/read/merge_reader.h"
+#include "table/partition_spec.h"
 #include "table/snapshot/time_travel.h"
 
 namespace lochan::paimon {
@@ -21,13 +22,6 @@ namespace {
 SnapshotRefs RefsOf(const History& history) {
   return {[&](const std::string& name) { return history.FindTag(name).has_value(); },
           [&] { return history.TagNames(); }, [&] { return history.Branches(); }};
-}
-
-bool Fits(const Partition& partition, const PartitionPattern& pattern) {
-  for (std::size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern[i] && Compare(*pattern[i], partition[i]) != 0) return false;
-  }
-  return true;
 }
 
 // A filter that every partition which fits a pattern meets. It tests only the keys for which every pattern

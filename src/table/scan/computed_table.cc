@@ -25,7 +25,7 @@ class OneBatch final : public RowSource, public FileReader {
 
 class ComputedPlan final : public ScanPlan {
  public:
-  ComputedPlan(const TableDefinition& definition, const RowMaker& make_rows)
+  ComputedPlan(const TableDefinition& definition, const BatchMaker& make_rows)
       : fields_(definition.schema.fields), make_rows_(make_rows), file_{definition.name.ToString()} {}
 
   std::size_t file_count() const override { return 1; }
@@ -36,22 +36,22 @@ class ComputedPlan final : public ScanPlan {
   // The rows are made here, not when the file is opened. Opening runs as a task of the executor, and making
   // the rows needs that executor too.
   Opener Project(std::vector<int> columns) const override {
-    const Rows rows = make_rows_(
+    const std::shared_ptr<arrow::RecordBatch> rows = make_rows_(
         [&](std::string_view name) { return std::ranges::contains(columns, FindField(fields_, name)); });
-    return [batch = Unwrap(ToBatch(fields_, rows)->SelectColumns(columns))](std::size_t) {
+    return [batch = Unwrap(rows->SelectColumns(columns))](std::size_t) {
       return std::make_unique<OneBatch>(batch);
     };
   }
 
  private:
   const std::vector<Field>& fields_;
-  const RowMaker& make_rows_;
+  const BatchMaker& make_rows_;
   FileInfo file_;
 };
 
 class ComputedTable final : public Table {
  public:
-  ComputedTable(TableDefinition definition, RowMaker make_rows)
+  ComputedTable(TableDefinition definition, BatchMaker make_rows)
       : definition_(std::move(definition)), make_rows_(std::move(make_rows)) {}
 
   const TableDefinition& definition() const override { return definition_; }
@@ -61,13 +61,21 @@ class ComputedTable final : public Table {
 
  private:
   TableDefinition definition_;
-  RowMaker make_rows_;
+  BatchMaker make_rows_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Table> MakeComputedTable(TableName name, std::vector<Field> columns,
                                                RowMaker make_rows) {
+  BatchMaker make_batch = [columns, make_rows = std::move(make_rows)](const auto& is_needed) {
+    return ToBatch(columns, make_rows(is_needed));
+  };
+  return MakeNestedComputedTable(std::move(name), std::move(columns), std::move(make_batch));
+}
+
+std::shared_ptr<const Table> MakeNestedComputedTable(TableName name, std::vector<Field> columns,
+                                                     BatchMaker make_rows) {
   return std::make_shared<ComputedTable>(
       TableDefinition{.name = std::move(name), .schema = {std::move(columns)}}, std::move(make_rows));
 }

@@ -4,10 +4,13 @@
 #include <arrow/compute/api_vector.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "base/arrow_status.h"
 #include "base/encoding/little_endian.h"
 #include "format/decompress.h"
+#include "table/write/gather.h"
 
 namespace lochan {
 namespace {
@@ -64,6 +67,18 @@ Positions ParseDeletionVector(std::string_view blob) {
   return Positions::readSafe(portable.data(), portable.size());
 }
 
+std::string EncodeDeletionVector(Positions positions) {
+  positions.runOptimize();
+  std::string vector(kMagic.size() + positions.getSizeInBytes(), '\0');
+  std::ranges::copy(kMagic, vector.begin());
+  positions.write(vector.data() + kMagic.size());
+  const auto big_endian = [](std::size_t number) {
+    const auto bytes = std::bit_cast<std::array<char, 4>>(std::byteswap(static_cast<std::uint32_t>(number)));
+    return std::string(bytes.begin(), bytes.end());
+  };
+  return big_endian(vector.size()) + vector + big_endian(Crc32(vector));
+}
+
 Positions ParsePaimonVector(std::string_view bytes) {
   constexpr std::uint32_t kNarrowMagic = 1581511376;
   const std::string_view blob = bytes.substr(0, std::size_t{BigEndian32(bytes)} + 8);
@@ -84,6 +99,20 @@ std::shared_ptr<arrow::RecordBatch> KeepLive(const std::shared_ptr<arrow::Record
                                              const std::vector<bool>& live) {
   const auto count = std::ranges::count(live, true);
   if (count == rows->num_rows() || rows->num_columns() == 0) return rows->Slice(0, count);
+  // Most changes take few rows from a batch. Copying the runs between them is then far faster than filtering.
+  constexpr std::int64_t kShortestMeanRun = 16;
+  const auto is_dictionary = [](const auto& column) { return column->dictionary != nullptr; };
+  if ((rows->num_rows() - count) * kShortestMeanRun < count &&
+      std::ranges::none_of(rows->column_data(), is_dictionary)) {
+    const RowRange all = AllRowsOf(rows);
+    std::vector<RowRange> runs;
+    for (auto start = live.begin(); (start = std::find(start, live.end(), true)) != live.end();) {
+      const auto end = std::find(start, live.end(), false);
+      runs.push_back({all.view, start - live.begin(), end - start});
+      start = end;
+    }
+    return runs.size() > 1 ? Gather(runs) : rows->Slice(runs[0].offset, runs[0].rows);
+  }
   arrow::BooleanBuilder mask;
   Check(mask.AppendValues(live));
   return Unwrap(arrow::compute::Filter(rows, Unwrap(mask.Finish()))).record_batch();

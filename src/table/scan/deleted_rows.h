@@ -15,6 +15,7 @@ using Positions = roaring::Roaring64Map;
 /// right.
 Positions ParseDeletionVector(std::string_view blob);
 
+std::string EncodeDeletionVector(Positions positions);
 /// Reads the vector at the start of `bytes`, from a Paimon index file: that form, or one of 32 bits.
 Positions ParsePaimonVector(std::string_view bytes);
 

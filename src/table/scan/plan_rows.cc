@@ -77,24 +77,32 @@ class PlanRows final : public RowSource {
   std::deque<std::shared_ptr<arrow::RecordBatch>> ready_;
 };
 
-class BatchRows final : public RowSource {
+class GeneratedRows final : public RowSource {
  public:
-  explicit BatchRows(std::vector<std::shared_ptr<arrow::RecordBatch>> batches)
-      : batches_(std::move(batches)) {}
+  explicit GeneratedRows(std::move_only_function<std::shared_ptr<arrow::RecordBatch>()> next)
+      : next_(std::move(next)) {}
 
   std::shared_ptr<arrow::RecordBatch> Next() override {
-    return next_ < batches_.size() ? batches_[next_++] : nullptr;
+    std::shared_ptr<arrow::RecordBatch> batch = has_ended_ ? nullptr : next_();
+    has_ended_ = !batch;
+    return batch;
   }
 
  private:
-  std::vector<std::shared_ptr<arrow::RecordBatch>> batches_;
-  std::size_t next_ = 0;
+  std::move_only_function<std::shared_ptr<arrow::RecordBatch>()> next_;
+  bool has_ended_ = false;
 };
 
 }  // namespace
 
+std::unique_ptr<RowSource> RowsFrom(std::move_only_function<std::shared_ptr<arrow::RecordBatch>()> next) {
+  return std::make_unique<GeneratedRows>(std::move(next));
+}
+
 std::unique_ptr<RowSource> ReadBatches(std::vector<std::shared_ptr<arrow::RecordBatch>> batches) {
-  return std::make_unique<BatchRows>(std::move(batches));
+  return RowsFrom([batches = std::move(batches), next = std::size_t{0}] mutable {
+    return next < batches.size() ? batches[next++] : nullptr;
+  });
 }
 
 std::unique_ptr<RowSource> ReadAllColumns(std::shared_ptr<const Table> table, std::unique_ptr<ScanPlan> plan,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "base/tasks/context.h"
 #include "table/table.h"
 
@@ -14,6 +15,8 @@ std::unique_ptr<RowSource> ReadPlan(std::shared_ptr<const Table> table, std::uni
 std::unique_ptr<RowSource> ReadAllColumns(std::shared_ptr<const Table> table, std::unique_ptr<ScanPlan> plan,
                                           const Context& context, std::int64_t read_ahead);
 
+/// Gives what `next` returns, and stays at its end once that was null.
+std::unique_ptr<RowSource> RowsFrom(std::move_only_function<std::shared_ptr<arrow::RecordBatch>()> next);
 /// Gives rows that are in memory already.
 std::unique_ptr<RowSource> ReadBatches(std::vector<std::shared_ptr<arrow::RecordBatch>> batches);
 

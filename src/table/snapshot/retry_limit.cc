@@ -11,7 +11,8 @@ void RetryLimit::PauseOrGiveUp(std::int64_t attempts, const Error& last_failure)
   const auto duration = [&](const OptionInfo& option) {
     return std::chrono::milliseconds(options.Number(option));
   };
-  const bool timed_out = options.Has(keys_.timeout) && stopwatch_.elapsed() >= duration(keys_.timeout);
+  const bool timed_out = (options.Has(keys_.timeout) || !keys_.timeout.default_value.empty()) &&
+                         stopwatch_.elapsed() >= duration(keys_.timeout);
   if (timed_out || attempts > options.Number(keys_.retries)) {
     throw Reworded(
         last_failure, last_failure.code(),

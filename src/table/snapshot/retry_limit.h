@@ -8,7 +8,7 @@ namespace lochan {
 /// How often and for how long a commit is tried again. The time counts from its construction.
 class RetryLimit {
  public:
-  /// Each kind has its own options for this. A timeout that is not set is none.
+  /// Each kind has its own options for this. A timeout that is neither set nor has a default is none.
   struct Keys {
     const OptionInfo& retries;
     const OptionInfo& timeout;

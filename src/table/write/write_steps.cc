@@ -90,6 +90,10 @@ void CheckCoverage(const WritableTable& table, const WriteMode& mode, const Part
     if (mode.must_cover && !partition.empty() && !written.contains(partition))
       cleared.push_back(table.Describe(partition));
   }
+  RefuseToClear(cleared);
+}
+
+void RefuseToClear(const std::vector<std::string>& cleared) {
   if (cleared.empty()) return;
   Fail(ErrorCode::kInvalidArgument,
        "The overwrite would clear {} that get no rows: {}. Set the option partitionOverwriteMode to "
@@ -144,6 +148,7 @@ void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std
 }
 
 Error NotPublished(const WritableTable& table, const Error& cause) {
+  if (std::string_view(cause.what()).contains("\nNothing was written to ")) return cause;
   return Reworded(cause, cause.code(), Format("{}\nNothing was written to {}.", cause.what(), table.name()));
 }
 

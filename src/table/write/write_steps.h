@@ -19,6 +19,9 @@ void CheckIsSameWrite(const WritableTable& table, const std::string& landed);
 void CheckCoverage(const WritableTable& table, const WriteMode& mode, const PartitionSet& replaced,
                    const PartitionSet& written);
 
+/// The same, given the names of the partitions that it would clear, if any.
+void RefuseToClear(const std::vector<std::string>& cleared);
+
 /// Sums counts of which any may be unknown.
 inline void AddCount(std::optional<std::int64_t>& total, std::optional<std::int64_t> count) {
   total = total && count ? std::optional(*total + *count) : std::nullopt;

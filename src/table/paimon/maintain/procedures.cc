@@ -1,5 +1,6 @@
 #include "table/paimon/maintain/procedures.h"
 
+#include <ranges>
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/history_options.h"
@@ -14,21 +15,6 @@
 
 namespace lochan::paimon {
 namespace {
-
-std::string RequiredArgument(const ProcedureCall& call, std::string_view name) {
-  if (std::optional<std::string> value = call.Argument(name)) return std::move(*value);
-  Fail(ErrorCode::kInvalidArgument, "sys.{} needs the argument {}. Write {} => '...'.", call.procedure, name,
-       name);
-}
-
-std::optional<std::int64_t> CountArgument(const ProcedureCall& call, std::string_view name) {
-  return call.Argument(name).transform([&](const std::string& text) {
-    if (const std::optional<std::int64_t> number = ParseNumber<std::int64_t>(text); number > 0)
-      return *number;
-    Fail(ErrorCode::kInvalidArgument, "The argument {} cannot be {}. It takes a whole number of at least 1.",
-         name, Excerpt(text));
-  });
-}
 
 Result ResultOf(const PaimonTable& table, const Committed& committed, std::string_view done) {
   if (!committed.snapshot)
@@ -58,7 +44,7 @@ Result CallCompactManifests(const PaimonTable& table, const ProcedureCall& /*cal
 Result CallRollBack(const PaimonTable& table, const ProcedureCall& call) {
   if (call.arguments.size() != 2)
     Fail(ErrorCode::kInvalidArgument, "sys.rollback takes one of version, snapshot and tag.");
-  const Snapshot target = Choose(table.history(), {.snapshot_id = CountArgument(call, "snapshot"),
+  const Snapshot target = Choose(table.history(), {.snapshot_id = call.Count("snapshot"),
                                                    .tag = call.Argument("tag"),
                                                    .name = call.Argument("version")})
                               .value();
@@ -74,8 +60,12 @@ Result CallRollBack(const PaimonTable& table, const ProcedureCall& call) {
 }
 
 Result CallCreateTag(const PaimonTable& table, const ProcedureCall& call) {
-  const std::string name = RequiredArgument(call, "tag");
-  const std::optional<std::int64_t> id = CountArgument(call, "snapshot");
+  for (const std::string& argument : call.arguments | std::views::keys) {
+    if (argument != "table" && argument != "tag" && argument != "snapshot")
+      Fail(ErrorCode::kUnsupported, "A tag of a Paimon table takes only a snapshot. Leave out {}.", argument);
+  }
+  const std::string name = call.Required("tag");
+  const std::optional<std::int64_t> id = call.Count("snapshot");
   const std::optional<Snapshot> snapshot = id ? table.history().Require(*id) : table.Current();
   if (!snapshot) Fail(ErrorCode::kNotFound, "{} has no snapshot to tag. Write to it first.", table.name());
   const std::string what = Format("snapshot {} of {} as {}", snapshot->id, table.name(), Excerpt(name));
@@ -85,8 +75,9 @@ Result CallCreateTag(const PaimonTable& table, const ProcedureCall& call) {
 }
 
 Result CallDeleteTag(const PaimonTable& table, const ProcedureCall& call) {
-  const std::string name = RequiredArgument(call, "tag");
+  const std::string name = call.Required("tag");
   const std::string what = Format("the tag {} of {}", Excerpt(name), table.name());
+  if (call.Flag("if_exists") && !table.history().FindTag(name)) return {};
   Choose(table.history(), {.tag = name});
   if (table.services().dry_run) return DryRunResult("delete " + what);
   DeleteTag(table, name);
@@ -98,10 +89,9 @@ Result CallExpireSnapshots(const PaimonTable& table, const ProcedureCall& call) 
     Fail(ErrorCode::kUnsupported,
          "lochan expires only the snapshots of the main branch. Use Flink or Spark.");
   Retention retention = Retention::Of(table);
-  retention.max_count = CountArgument(call, "retain_max").value_or(retention.max_count);
-  retention.min_count =
-      CountArgument(call, "retain_min").value_or(std::min(retention.min_count, retention.max_count));
-  retention.limit = CountArgument(call, "max_deletes").value_or(INT64_MAX);
+  retention.max_count = call.Count("retain_max").value_or(retention.max_count);
+  retention.min_count = call.Count("retain_min").value_or(std::min(retention.min_count, retention.max_count));
+  retention.limit = call.Count("max_deletes").value_or(INT64_MAX);
   if (retention.min_count > retention.max_count)
     Fail(ErrorCode::kInvalidArgument, "retain_min is more than the most to keep, {}. Lower it.",
          retention.max_count);

@@ -34,7 +34,7 @@ Manifest Describe(std::span<const Entry* const> entries, const Layout& layout) {
     auto stats = partitions.begin();
     for (const Value& value : layout.PartitionOf(entry->bucket)) (stats++)->Add(value);
   }
-  manifest.partitions = ColumnStats::Encode(layout.partition_fields, partitions);
+  manifest.partitions = EncodeStats(layout.partition_fields, partitions);
   return manifest;
 }
 

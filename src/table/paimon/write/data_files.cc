@@ -21,69 +21,6 @@ namespace {
 
 constexpr std::int32_t kKeyIdOffset = INT32_MAX / 2;
 
-// A small file is buffered and written in one request. A larger file is staged, and published as soon as it
-// is complete.
-class DirectOutput final : public StagedOutput {
- public:
-  DirectOutput(Storage& storage, std::string path, const Job& job)
-      : storage_(storage), path_(std::move(path)), job_(job) {}
-
-  void Write(std::string_view bytes) override {
-    constexpr std::size_t kMostHeld = 4 << 20;
-    if (!staged_ && held_.size() + bytes.size() > kMostHeld) {
-      job_.AwaitFirstHeartbeat();
-      staged_ = storage_.Stage(path_, std::string(ParentOf(path_)));
-      staged_->Write(std::exchange(held_, {}));
-    }
-    if (staged_) {
-      staged_->Write(bytes);
-    } else {
-      held_ += bytes;
-    }
-  }
-
-  StagedFile Finish() override {
-    if (!staged_) {
-      job_.AwaitFirstHeartbeat();
-      storage_.Write(path_, held_);
-      return {path_, std::ssize(held_)};
-    }
-    StagedFile file = staged_->Finish();
-    try {
-      storage_.Publish(file);
-    } catch (const Error&) {
-      storage_.Discard(file);
-      throw;
-    }
-    return file;
-  }
-
- private:
-  Storage& storage_;
-  std::string path_;
-  const Job& job_;
-  std::string held_;
-  std::unique_ptr<StagedOutput> staged_;
-};
-
-// Passes the file to a callback once it is staged.
-class NotedOutput final : public StagedOutput {
- public:
-  NotedOutput(std::unique_ptr<StagedOutput> output, std::function<void(const StagedFile&)> note)
-      : output_(std::move(output)), note_(std::move(note)) {}
-
-  void Write(std::string_view bytes) override { output_->Write(bytes); }
-  StagedFile Finish() override {
-    StagedFile file = output_->Finish();
-    note_(file);
-    return file;
-  }
-
- private:
-  std::unique_ptr<StagedOutput> output_;
-  std::function<void(const StagedFile&)> note_;
-};
-
 // Gathers what a manifest entry says of one file. With a primary key, the file's columns start with the key,
 // the sequence number and the row kind.
 struct FileSummary final : FileObserver {
@@ -152,18 +89,12 @@ DataFiles::DataFiles(const PaimonTable& table, Job& job, const std::string& shar
       schema_(ToArrowSchema(rules_.fields)),
       modes_(ModesOf(table.schema(), table.options())),
       job_(job),
-      stem_(FilePrefix(table.options()) + NewIdWithMarkOf(job.id())),
-      hidden_(shared_job.empty() ? "" : StagingDirectoryIn(StagingPlaceOf(table.location()), shared_job)) {}
-
-std::string DataFiles::NewPath(std::string_view directory, std::string_view suffix) {
-  const std::scoped_lock lock(mutex_);
-  return paths_.emplace_back(Format("{}/{}-{}{}", directory, stem_, paths_.size(), suffix));
-}
+      files_(table, job, shared_job, FilePrefix(table.options())) {}
 
 Entry DataFiles::Copy(const Entry& file) {
   const std::string directory = table_.layout().BucketPath(file.bucket);
   const std::string path =
-      NewPath(directory, file.name.substr(std::min(file.name.find('.'), file.name.size())));
+      files_.NewPath(directory, file.name.substr(std::min(file.name.find('.'), file.name.size())));
   job_.AwaitFirstHeartbeat();
   CopyFile(*table_.storage(), {table_.layout().PathOf(file), file.size}, path, directory);
   Entry copy = file;
@@ -181,17 +112,8 @@ void DataFiles::Validate(const TableSchema& schema, const Layout& layout) {
 }
 
 RollingWriter::NewFile DataFiles::In(const Bucket& bucket) {
-  return [this, directory = table_.layout().BucketPath(bucket)](
-             std::size_t /*index*/) -> std::unique_ptr<StagedOutput> {
-    const std::string path = NewPath(directory, rules_.format->suffix());
-    if (!hidden_.empty()) {
-      return std::make_unique<NotedOutput>(table_.storage()->Stage(path, hidden_),
-                                           [this](const StagedFile& file) {
-                                             const std::scoped_lock noting(mutex_);
-                                             staged_.push_back(file);
-                                           });
-    }
-    return std::make_unique<DirectOutput>(*table_.storage(), path, job_);
+  return [this, directory = table_.layout().BucketPath(bucket)](std::size_t /*index*/) {
+    return files_.Open(directory, rules_.format->suffix());
   };
 }
 
@@ -221,8 +143,8 @@ std::vector<Entry> DataFiles::Describe(const Bucket& bucket, const std::vector<W
          .rows = file.rows,
          .min_key = EncodeRow(keys, summary.first_key),
          .max_key = EncodeRow(keys, summary.last_key),
-         .key_stats = ColumnStats::Encode(keys, columns),
-         .value_stats = ColumnStats::Encode(fields, columns.last(fields.size()), modes_),
+         .key_stats = EncodeStats(keys, columns),
+         .value_stats = EncodeStats(fields, columns.last(fields.size()), modes_),
          .min_sequence = keys.empty() ? first_sequence : sequence(columns[keys.size()].min()),
          .max_sequence = keys.empty() ? first_sequence + file.rows - 1 : sequence(columns[keys.size()].max()),
          .schema_id = table_.stored_schema().id,
@@ -237,24 +159,7 @@ std::vector<Entry> DataFiles::Describe(const Bucket& bucket, const std::vector<W
 void DataFiles::DeleteAllBut(const std::vector<Entry>& kept) {
   std::set<std::string_view> names;
   for (const Entry& entry : kept) names.insert(entry.name);
-  std::vector<std::string> unused;
-  for (const std::string& path : paths_) {
-    if (!names.contains(FileNameOf(path))) unused.push_back(path);
-  }
-  if (!DeleteUnused(table_, unused)) job_.KeepHeartbeat();
-}
-
-bool DeleteUnused(const PaimonTable& table, const std::vector<std::string>& paths) {
-  try {
-    DeleteFiles(*table.storage(), paths, table.context().IgnoringFirstCancel(),
-                RequestWidth(table.location()));
-    return true;
-  } catch (const Error& error) {
-    table.context().Warn(
-        Format("{} Up to {} that no snapshot names will take up space until `lochan recover`.", error.what(),
-               Counted(std::ssize(paths), "file")));
-    return false;
-  }
+  files_.DeleteAllBut([&](std::string_view name) { return names.contains(name); });
 }
 
 }  // namespace lochan::paimon

@@ -3,6 +3,7 @@
 #include "table/job/job.h"
 #include "table/paimon/metadata/stats.h"
 #include "table/paimon/paimon_table.h"
+#include "table/snapshot/job_files.h"
 #include "table/write/rolling_writer.h"
 
 namespace lochan::paimon {
@@ -12,10 +13,10 @@ namespace lochan::paimon {
 class DataFiles {
  public:
   /// The files' names get the mark of `job`. If `job` is a worker of `shared_job`, the files are only staged,
-  /// and staged() lists them.
+  /// and written() lists them.
   DataFiles(const PaimonTable& table, Job& job, const std::string& shared_job = "");
 
-  const std::vector<StagedFile>& staged() const { return staged_; }
+  const JobFiles& written() const { return files_; }
 
   /// Refuses options and columns that no file could be written with.
   static void Validate(const TableSchema& schema, const Layout& layout);
@@ -44,21 +45,12 @@ class DataFiles {
   void DeleteAllBut(const std::vector<Entry>& kept = {});
 
  private:
-  std::string NewPath(std::string_view directory, std::string_view suffix);
-
   const PaimonTable& table_;
   FileRules rules_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<StatsMode> modes_;
   Job& job_;
-  std::string stem_;
-  std::mutex mutex_;
-  std::vector<std::string> paths_;
-  std::string hidden_;  ///< Where a shared write stages; else empty.
-  std::vector<StagedFile> staged_;
+  JobFiles files_;
 };
-
-/// Deletes files that nothing names, even after a cancellation. After a failure it warns, and returns false.
-bool DeleteUnused(const PaimonTable& table, const std::vector<std::string>& paths);
 
 }  // namespace lochan::paimon

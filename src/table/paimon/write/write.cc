@@ -439,16 +439,9 @@ std::string PaimonTable::StagePart(const std::string& job, const WriteMode& mode
   DataFiles files(*this, own, job);
   try {
     std::vector<Entry> entries = Stage(*this, mode.kind, rows, files, task);
-    return Pack(StagedPart{std::move(entries), files.staged()});
+    return Pack(StagedPart{std::move(entries), files.written().staged()});
   } catch (const std::exception&) {
-    Error error = NotPublished(*this, CurrentError());
-    try {
-      ForEach(context().IgnoringFirstCancel(), Width(option::kStageThreads), files.staged().size(),
-              [&](std::size_t i) { storage()->Discard(files.staged()[i]); });
-    } catch (const Error& failure) {
-      error.Attach(failure);
-    }
-    throw Error(error);
+    files.written().DiscardStaged(NotPublished(*this, CurrentError()));
   }
 }
 

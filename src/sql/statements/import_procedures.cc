@@ -1,0 +1,134 @@
+#include "sql/statements/import_procedures.h"
+
+#include "base/errors.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "schema/partition_names.h"
+#include "session/table_location.h"
+#include "sql/parser/parse_clauses.h"
+#include "storage/bulk.h"
+#include "storage/path.h"
+#include "table/files/listing_rule.h"
+#include "table/files/other_formats.h"
+#include "table/kinds.h"
+#include "table/results.h"
+
+namespace lochan {
+namespace {
+
+void RequirePlainFiles(const TableDefinition& table, std::string_view procedure) {
+  if (!table.kind().traits().has_snapshots) return;
+  Fail(ErrorCode::kUnsupported,
+       "sys.{} takes the files of a directory table, and {} is {}. Copy it with CREATE TABLE ... AS.",
+       procedure, table.name.ToString(), table.kind().traits().a_table);
+}
+
+// The file at `given`, or the data files below that directory, with the values in their `key=value`
+// directories.
+std::vector<ExistingFile> FilesAt(const Session& session, const std::string& given,
+                                  const std::string& format) {
+  const std::string path = NormalizeLocation(given);
+  std::vector<FileInfo> found;
+  if (const std::optional<FileInfo> one = session.storage()->Stat(path)) {
+    found.push_back(*one);
+  } else {
+    RefuseOtherFormats(*session.storage(), path, true, session.context());
+    for (FileInfo& file :
+         ListAll(*session.storage(), {.prefix = path + "/", .recursive = true, .skip_hidden = true}).files) {
+      RefuseOtherFormatAt(path, file.path);
+      const FileRole role = RoleOf(std::string_view(file.path).substr(path.size() + 1), file.size, format);
+      if (role == FileRole::kForeign)
+        session.context().Warn(Format("{} is not a {} file, and is left out.", file.path, format));
+      if (role == FileRole::kData) found.push_back(std::move(file));
+    }
+  }
+  if (found.empty())
+    Fail(ErrorCode::kNotFound, "There is no {} file at or below {}. Check the path and the format.", format,
+         path);
+
+  std::vector<ExistingFile> files;
+  for (FileInfo& file : found) {
+    ExistingFile& existing = files.emplace_back(std::move(file), format);
+    for (const std::string_view directory : Split(ParentOf(existing.file.path), '/')) {
+      const std::size_t equals = directory.find('=');
+      if (equals == std::string_view::npos) continue;
+      const std::string value = UnescapePathName(directory.substr(equals + 1));
+      existing.keys[UnescapePathName(directory.substr(0, equals))] =
+          value == kHiveNull ? std::nullopt : std::optional(value);
+    }
+  }
+  return files;
+}
+
+std::vector<ExistingFile> FilesToAdd(const Session& session, const ProcedureCall& call) {
+  const std::optional<std::string> source = call.Argument("source_table");
+  if (source.has_value() == call.Argument("path").has_value())
+    Fail(ErrorCode::kInvalidArgument, "sys.add_files takes either source_table or path. Give one.");
+  if (!source)
+    return FilesAt(session, call.Required("path"), Lower(call.Argument("format").value_or("parquet")));
+  // Spark names a directory as `parquet`.`/the/path`.
+  if (source->contains('/')) {
+    SqlCursor cursor(*source);
+    const std::string format = Lower(cursor.TakeName("a file format"));
+    cursor.Expect(".");
+    return FilesAt(session, cursor.TakeName("a path in back quotes"), format);
+  }
+  const TableDefinition table = session.RequireTable(ParseTableName(*source));
+  RequirePlainFiles(table, call.procedure);
+  session.context().Warn(
+      Format("The files stay those of {} too. A write to it, or its DROP TABLE, may delete them.",
+             table.name.ToString()));
+  return ExistingFilesOf(*session.OpenWritable(table));
+}
+
+}  // namespace
+
+Result CallAddFiles(Session& session, const TableReference& name, const ProcedureCall& call) {
+  const std::shared_ptr<const WritableTable> table = session.OpenToWrite(name);
+  if (table->HasLanded()) return LandedBefore(table->name());
+  WriteSummary summary = table->definition().kind().AddFiles(*table, FilesToAdd(session, call));
+  if (summary.landed_before) return {.write = std::move(summary)};
+  const std::string what =
+      Format("{} with {} to {}", Counted(summary.files, "file"), Counted(summary.rows, "row"), table->name());
+  return session.dry_run() ? DryRunResult("add " + what)
+                           : Result{.write = std::move(summary), .note = Format("Added {}.", what)};
+}
+
+Result CallRegisterTable(Session& session, const TableReference& name, const ProcedureCall& call) {
+  TableName full = session.Qualify(name);
+  full.database = session.RequireDatabase(full.database).name;
+  const std::optional<TableDefinition> before = session.catalog().FindTable(full);
+  if (before && !IsReadOnly(*before))
+    Fail(ErrorCode::kAlreadyExists, "Table {} exists already. Drop it first, or choose another name.",
+         full.ToString());
+  const std::string file = CheckedLocation(session, call.Required("metadata_file"));
+  const TableKind& kind = KindAt(*session.storage(), file);
+  TableDefinition table = TableAt(kind, full, file);
+  table.id = before ? before->id : RandomUuid();
+  return kind.TakeOver(session.host(), std::move(table), file, before);
+}
+
+Result CallMigrate(Session& session, const TableReference& name, const ProcedureCall& call) {
+  const std::string format = Lower(call.Required("format"));
+  const TableKind* kind = FindKind(format);
+  if (kind == nullptr)
+    Fail(ErrorCode::kInvalidArgument, "A table cannot be migrated to {}. Write format => 'iceberg'.",
+         Excerpt(format));
+  const TableDefinition table = session.RequireTable(name);
+  // A rerun after a kill finds the work done.
+  if (table.is_owned && kind->traits().evolves_in_place)
+    return {.note = Format("{} is {} already.", table.name.ToString(), kind->traits().a_table)};
+  RequirePlainFiles(table, call.procedure);
+  for (const TableDefinition& other : session.catalog().AllTables()) {
+    if (other.name == table.name || !IsWithin(other.location, table.location)) continue;
+    Fail(ErrorCode::kInvalidArgument,
+         "{} has files in the directory of {}, which VACUUM would then take for orphans. Drop it first.",
+         other.name.ToString(), table.name.ToString());
+  }
+  Properties properties;
+  if (const std::optional<std::string> version = call.Argument("format_version"))
+    properties.emplace_back("format-version", *version);
+  return kind->Migrate(session.host(), *session.OpenWritable(table), properties);
+}
+
+}  // namespace lochan

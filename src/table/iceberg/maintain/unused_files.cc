@@ -1,0 +1,159 @@
+#include "table/iceberg/maintain/unused_files.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/tasks/task_window.h"
+#include "base/text.h"
+#include "storage/bulk.h"
+#include "storage/path.h"
+#include "storage/stores.h"
+#include "table/files/other_formats.h"
+#include "table/iceberg/kind.h"
+#include "table/iceberg/maintain/reachable.h"
+#include "table/iceberg/maintain/recover.h"
+#include "table/iceberg/write/metadata_store.h"
+#include "table/job/job.h"
+
+namespace lochan::iceberg {
+namespace {
+
+constexpr std::chrono::milliseconds kOrphanGrace = std::chrono::days(3);
+
+// Without hidden files, and without those of any table that lies inside. It follows no link.
+std::vector<FileInfo> ListOwnFiles(const IcebergTable& table) {
+  const std::string& root = table.location();
+  const auto list = [&](const std::string& directory) {
+    std::vector<FileInfo> found =
+        ListAll(*table.storage(),
+                {.prefix = directory + "/", .recursive = true, .skip_hidden = true, .links_as_files = true})
+            .files;
+    std::erase_if(found, [&](const FileInfo& file) {
+      return file.path.size() <= directory.size() ||
+             std::ranges::any_of(Split(std::string_view(file.path).substr(directory.size() + 1), '/'),
+                                 IsHiddenName);
+    });
+    return found;
+  };
+  std::vector<FileInfo> files = list(root);
+  std::set<std::string> others;
+  for (const FileInfo& file : files) {
+    if (const std::optional<std::string_view> other = FindOtherFormat(file.path);
+        other && *other != root && IsWithin(*other, root))
+      others.emplace(*other);
+  }
+  std::erase_if(files, [&](const FileInfo& file) {
+    return std::ranges::any_of(others, [&](const std::string& other) { return IsWithin(file.path, other); });
+  });
+  std::ranges::move(list(JoinPath(root, kMigrationDirectory)), std::back_inserter(files));
+  return files;
+}
+
+// A path in use that the listing lacks may be another spelling of one that it has. So that name is spared
+// everywhere.
+void LeaveOutUsed(std::vector<FileInfo>& files, PathSet in_use) {
+  std::erase_if(files, [&](const FileInfo& file) { return in_use.erase(file.path) > 0; });
+  std::unordered_set<std::string_view> names;
+  for (const std::string& path : in_use) names.insert(FileNameOf(path));
+  std::erase_if(files, [&](const FileInfo& file) { return names.contains(FileNameOf(file.path)); });
+}
+
+// A metadata file among `unused` that shows that this is not the only table there, or not its only catalog.
+// Empty if there is none. A failed commit leaves one with the next number, but never a higher one.
+std::string FindRival(const IcebergTable& table, const LocatedTable& head,
+                      const std::vector<FileInfo>& unused) {
+  std::vector<std::string> paths;
+  for (const FileInfo& file : unused) {
+    if (IsMetadataFile(file.path)) paths.push_back(file.path);
+  }
+  ForEach(table.context(), RequestWidth(table.location()), paths.size(), [&](std::size_t i) {
+    if (NumberOfMetadataFile(paths[i]) > NumberOfMetadataFile(head.file()).value_or(INT64_MAX - 1) + 1)
+      return;
+    try {
+      const std::string uuid = ReadMetadata(*table.storage(), paths[i]).uuid;
+      if (uuid == head.metadata().uuid || uuid == "null") paths[i].clear();
+    } catch (const Error& error) {
+      // A writer may be at it, or have died at it.
+      if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kCorrupt) throw;
+      paths[i].clear();
+    }
+  });
+  const auto rival = std::ranges::find_if_not(paths, &std::string::empty);
+  return rival != paths.end() ? *rival : "";
+}
+
+void DeleteOldMetadata(const IcebergTable& table, std::vector<std::string> paths) {
+  // The writers of a Hadoop table rely on the oldest going first.
+  std::ranges::sort(paths, {}, NumberOfMetadataFile);
+  if (table.services().catalog.pointer)
+    return DeleteFiles(*table.storage(), paths, table.context(), RequestWidth(table.location()));
+  for (const std::string& path : paths) {
+    table.context().ThrowIfCancelled();
+    table.storage()->Delete(path);
+  }
+}
+
+}  // namespace
+
+// The files are listed first, then the jobs, and then the metadata is read. So a listed file whose job has no
+// heartbeat is either in that metadata or will be in none.
+void DeleteUnusedFiles(const IcebergTable& table, const std::vector<LocatedTable>& earlier,
+                       Erasure* erasure) {
+  Storage& storage = *table.storage();
+  std::vector<FileInfo> unused = ListOwnFiles(table);
+  const std::vector<std::string> running = ListJobs(table);
+  const std::shared_ptr<const LocatedTable> head = MakeMetadataStore(table)->ReadHead();
+  const PathSet in_use = FilesInUse(table, *head);
+  PathSet expired;
+  for (const LocatedTable& metadata : earlier) AddFilesOfPast(table, metadata, in_use, expired);
+  LeaveOutUsed(unused, in_use);
+  if (const std::string rival = FindRival(table, *head, unused); !rival.empty()) {
+    Fail(ErrorCode::kConflict,
+         "{} is of another table in the directory of {}, or of a later commit than its catalog knows. Files "
+         "that look unused may be needed "
+         "there, so none was deleted. Move or delete that table's metadata files, and run VACUUM again.",
+         rival, table.name());
+  }
+
+  std::vector<std::string> doomed;
+  std::vector<std::string> old_metadata;
+  std::set<std::string> ended_jobs;
+  std::vector<std::string> too_young;
+  for (FileInfo& file : unused) {
+    const std::string_view mark = FindJobMark(FileNameOf(file.path));
+    const bool is_migrations = FileNameOf(ParentOf(file.path)) == kMigrationDirectory;
+    if (IsMetadataFile(file.path) &&
+        NumberOfMetadataFile(file.path).value_or(INT64_MAX) < NumberOfMetadataFile(head->file())) {
+      old_metadata.push_back(std::move(file.path));
+    } else if (expired.erase(file.path) > 0 || is_migrations) {
+      doomed.push_back(std::move(file.path));
+    } else if (IsNamedByJob(file.path)) {
+      if (!std::ranges::contains(running, mark, MarkOfJob)) ended_jobs.emplace(mark);
+    } else if (IsIcebergFile(file.path)) {
+      const bool is_old = storage.Now(file.path) - file.modified_millis > kOrphanGrace.count();
+      (is_old ? doomed : too_young).push_back(std::move(file.path));
+    }
+  }
+  DeleteFiles(storage, doomed, table.context(), RequestWidth(table.location()));
+  CleanUpAfter(table, {ended_jobs.begin(), ended_jobs.end()});
+  DeleteOldMetadata(table, std::move(old_metadata));
+  if (erasure == nullptr) return;
+
+  std::erase_if(too_young, IsMetadataFile);
+  if (!too_young.empty()) {
+    erasure->Remains(
+        Format("{} that no snapshot names and that another engine may be writing, such as {}; delete such "
+               "files, or wait three days",
+               Counted(std::ssize(too_young), "file"), too_young[0]));
+  }
+  for (const std::string& path : expired) {
+    if (!IsNamedByJob(path) || !storage.Stat(path)) continue;
+    erasure->Remains(
+        Format("{} and files like it, which lie outside the table's directory; delete those that $files does "
+               "not list",
+               path));
+    break;
+  }
+}
+
+}  // namespace lochan::iceberg

@@ -1,0 +1,80 @@
+#include "table/iceberg/write/receipts.h"
+
+#include <algorithm>
+
+#include "base/encoding/digest.h"
+#include "storage/bulk.h"
+#include "table/write/receipts.h"
+#include "table/write/write_steps.h"
+
+namespace lochan::iceberg {
+
+// A branch's name may be too long for a file's, and CommitKeyOf() drops what follows the last `#`.
+std::string CommitIdOf(const IcebergTable& table) {
+  return table.commit_id().empty() || !table.branch()
+             ? table.commit_id()
+             : Format("{}@{}", table.commit_id(), Digest(table.ref()).substr(0, 12));
+}
+
+// Expiry writes a snapshot's receipt before it removes the snapshot, so looking at the snapshots first cannot
+// miss both.
+bool HasCommitLanded(const IcebergTable& table, const Metadata& head) {
+  const std::string id = CommitIdOf(table);
+  if (id.empty()) return false;
+  std::optional<std::string> fingerprint;
+  for (const Snapshot& snapshot : head.snapshots | std::views::values) {
+    if (Optional(*snapshot.summary, summary_key::kCommitId) == id)
+      fingerprint = snapshot.Summary(summary_key::kFingerprint);
+  }
+  if (!fingerprint) fingerprint = table.storage()->ReadAll(ReceiptPath(table.location(), id));
+  if (fingerprint) CheckIsSameWrite(table, *fingerprint);
+  return fingerprint.has_value();
+}
+
+void WriteReceiptFor(const IcebergTable& table, const Snapshot& snapshot) {
+  if (const std::string id = snapshot.Summary(summary_key::kCommitId); !id.empty())
+    table.storage()->Write(ReceiptPath(table.location(), id), snapshot.Summary(summary_key::kFingerprint));
+}
+
+bool IcebergTable::HasLanded() const {
+  return !commit_id().empty() && !located_->file().empty() &&
+         HasCommitLanded(*this, MakeMetadataStore(*this)->ReadHead()->metadata());
+}
+
+void IcebergTable::LeaveReceipt() const {
+  storage()->Write(ReceiptPath(location(), CommitIdOf(*this)), Fingerprint());
+}
+
+bool RepeatsInterruptedAppend(const IcebergTable& table, const LocatedTable& head,
+                              const std::vector<std::string>& other_jobs, const std::vector<Entry>& files) {
+  if (other_jobs.empty()) return false;
+  const auto has_same_bytes = [&](const Entry& a, const Entry& b) {
+    return a.details.size == b.details.size &&
+           HaveSameBytes(*table.storage(), {head.Resolve(a.file().path), a.details.size},
+                         {head.Resolve(b.file().path), b.details.size});
+  };
+  for (const Snapshot* snapshot : head.metadata().Ancestry(head.metadata().HeadOf(table.ref()))) {
+    const std::string job = snapshot->Summary(summary_key::kJob);
+    if (!std::ranges::contains(other_jobs, job) || snapshot->Summary("operation") != "append" ||
+        !snapshot->Summary(summary_key::kCommitId).empty())
+      continue;
+    // A job that finished also counts as dead, but it has deleted its heartbeat file.
+    const std::string fingerprint = snapshot->Summary(summary_key::kFingerprint);
+    if (fingerprint != table.Fingerprint() || !JobLiveness(table, nullptr).Check(job).dead ||
+        !table.storage()->Stat(HeartbeatPath(table, job)))
+      continue;
+
+    std::vector<Entry> landed;
+    ManifestReader(*table.storage(), head, table.context()).ForEachChange(*snapshot, [&](Entry& entry) {
+      landed.push_back(std::move(entry));
+    });
+    const bool is_same = std::ranges::equal(landed, files, has_same_bytes);
+    if (!is_same && fingerprint.empty()) continue;
+    table.storage()->Delete(HeartbeatPath(table, job));
+    if (!is_same) FailAsRepeat(table);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace lochan::iceberg
