@@ -276,7 +276,8 @@ def test_iceberg_is_read_at_its_metadata_location(hive_lake, hive, store):
     table.commit(table.data([(2,)]))
     create_table(hive, store, stored_as="text", table_type="ICEBERG", metadata_location=f"file:{frozen}")
     assert hive_lake.column(f"FROM t; CREATE TABLE u USING iceberg LOCATION '{frozen}'; FROM u") == [1, 1]
-    assert "can only query" in hive_lake.fails("INSERT INTO t VALUES (3)")
+    assert "can only query" in hive_lake.fails("INSERT INTO u VALUES (3)")
+    assert hive_lake.column("INSERT INTO t VALUES (3); FROM t ORDER BY id") == [1, 3]
     assert "Iceberg commit" in hive_lake.fails("ALTER TABLE t RENAME TO v")
     hive_lake.sql("DROP TABLE t; DROP TABLE u")
     assert frozen.exists()

@@ -1,10 +1,16 @@
 import pytest
 
-# The kinds of table whose rows change in different ways: by rewriting files, or by key.
+ICEBERG = "CREATE TABLE t (id INT, v INT, d STRING) USING iceberg PARTITIONED BY (d)"
+MERGE_ON_READ = ", ".join(f"'write.{name}.mode' = 'merge-on-read'" for name in ["delete", "update", "merge"])
+
+# The kinds of table whose rows change in different ways: by rewriting files, by key, or by delete files.
 SHAPES = {
     "directory": "CREATE TABLE t (id INT, v INT, d STRING) USING parquet PARTITIONED BY (d)",
     "append": "CREATE TABLE t (id INT, v INT, d STRING) USING paimon PARTITIONED BY (d)",
     "keyed": "CREATE TABLE t (id INT, v INT, d STRING, PRIMARY KEY (id, d)) USING paimon PARTITIONED BY (d)",
+    "iceberg": ICEBERG,
+    "positions": f"{ICEBERG} OPTIONS ({MERGE_ON_READ})",
+    "vectors": f"{ICEBERG} OPTIONS ({MERGE_ON_READ}, 'format-version' = '3')",
 }
 every_shape = pytest.mark.parametrize("shape", SHAPES)
 
@@ -16,6 +22,11 @@ UPSERT = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
 
 def fill(lake, shape="directory", properties=""):
     lake.sql(f"{SHAPES[shape]} {properties and f'TBLPROPERTIES ({properties})'}; {FILL}")
+
+
+def versions(lake):
+    """The oldest first."""
+    return lake.column('SELECT version FROM "t$history" ORDER BY version')
 
 
 def merge(rows, clauses=UPSERT):

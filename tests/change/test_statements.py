@@ -224,7 +224,8 @@ def test_random_changes_agree_with_a_duckdb_table(lake, rng, shape, file_format)
     model = duckdb.connect()
     model.sql(f"CREATE TABLE t (id INT, v INT, d STRING); {FILL}")
     create = SHAPES[shape].replace("parquet", file_format)
-    lake.sql(f"{create} TBLPROPERTIES ('file.format' = '{file_format}'); {FILL}")
+    key = "write.format.default" if "iceberg" in create else "file.format"
+    lake.sql(f"{create} TBLPROPERTIES ('{key}' = '{file_format}'); {FILL}")
     for _ in range(20):
         statement = random_statement(rng)
         model.execute(statement)

@@ -7,7 +7,7 @@ import time
 import pyarrow.parquet as pq
 import pytest
 
-from tests.change.helpers import ROWS, SHAPES, START, every_shape, fill
+from tests.change.helpers import ROWS, SHAPES, START, every_shape, fill, versions
 from tests.support.crashes import finish, held_at
 from tests.support.helpers import both_kinds, create, markers, on_disk_and_lab, on_lab
 
@@ -27,7 +27,7 @@ def test_small_files_are_joined_and_no_row_changes(lake, shape):
     assert file_count(lake) == 3
     lake.sql("OPTIMIZE t")
     assert (file_count(lake), lake.rows(ROWS)) == (2, ALL)
-    assert lake.rows("FROM table_changes('t', 2)") == []
+    assert lake.rows(f"FROM table_changes('t', {versions(lake)[1]})") == []
 
 
 @both_kinds
@@ -97,4 +97,8 @@ def test_vacuum_drops_expired_partitions_and_that_can_be_undone(lake, shape):
     lake.sql(f"{SHAPES[shape]} TBLPROPERTIES ('partition.expiration-time' = '7 d')")
     lake.sql(f"INSERT INTO t VALUES (1, 1, '2001-01-01'), (2, 2, '{today}'), (3, 3, 'no day'); VACUUM t")
     assert lake.column("SELECT id FROM t ORDER BY id") == [2, 3]
-    assert lake.column("RESTORE TABLE t TO VERSION AS OF 1; SELECT id FROM t ORDER BY id") == [1, 2, 3]
+    assert lake.column(f"RESTORE TABLE t TO VERSION AS OF {versions(lake)[0]}; SELECT id FROM t ORDER BY id") == [
+        1,
+        2,
+        3,
+    ]

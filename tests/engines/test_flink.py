@@ -17,6 +17,7 @@ on_minio = pytest.mark.parametrize("store", ["minio"], indirect=True)
 
 DIRECTORY = create("v BIGINT, d STRING", "d", managed="false")
 PAIMON = "CREATE TABLE t (v BIGINT, d STRING) PARTITIONED BY (d);"
+ICEBERG = "CREATE TABLE t (v BIGINT, d STRING) USING iceberg PARTITIONED BY (d);"
 OLD = "INSERT INTO t VALUES (-1, 'p0'), (-2, 'other');"
 # Each of four writers gets more than one batch.
 MANY = 20_000
@@ -41,7 +42,7 @@ def values(lake):
 
 
 @on_disk_and_minio
-@pytest.mark.parametrize("table", [DIRECTORY, PAIMON], ids=["directory", "paimon"])
+@pytest.mark.parametrize("table", [DIRECTORY, PAIMON, ICEBERG], ids=["directory", "paimon", "iceberg"])
 def test_an_overwrite_is_one_commit_of_four_parallel_writers(flink, lake, store, at, table):
     lake.sql(table + OLD)
     seen = flink.write_with_writers_in_step(at, MANY)
@@ -50,7 +51,7 @@ def test_an_overwrite_is_one_commit_of_four_parallel_writers(flink, lake, store,
     assert values(lake) == [-2, *range(MANY)]
     assert lake.column("SELECT count(*) FROM t WHERE v >= 0 AND d <> 'p' || (v % 3)") == [0]
     assert store.staged() == []
-    if table == PAIMON:
+    if table != DIRECTORY:
         assert lake.column('SELECT count(*) FROM "t$snapshots"') == [2]
     else:
         assert markers(store) == ["d=other", "d=p0", "d=p1", "d=p2"]

@@ -22,7 +22,7 @@ from tools.program import ROOT, Lochan
 
 pytestmark = [pytest.mark.one_case, pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")]
 on_disk_and_minio = pytest.mark.parametrize("store", ["disk", "minio"], indirect=True)
-both_kinds = pytest.mark.parametrize("kind", ["parquet", "paimon"])
+every_kind = pytest.mark.parametrize("kind", ["parquet", "paimon", "iceberg"])
 
 MODE = "spark.sql.sources.partitionOverwriteMode"
 FORTY = [(i, i // 10) for i in range(40)]
@@ -130,7 +130,7 @@ def test_sparks_own_reader_skips_only_the_right_pages(spark, lake, store):
         )
 
 
-@both_kinds
+@every_kind
 def test_a_constraint_fails_the_job(spark, lake, kind):
     lake.sql(by_p(kind) + "ALTER TABLE t ADD CONSTRAINT small CHECK (id < 39)")
     with refused("small"):
@@ -139,7 +139,7 @@ def test_a_constraint_fails_the_job(spark, lake, kind):
 
 
 @on_disk_and_minio
-@both_kinds
+@every_kind
 def test_tasks_append_in_one_commit_and_spark_reads_it_back(spark, lake, store, kind):
     lake.sql(by_p(kind))
     save(forty(spark).select("p", "id"))
@@ -151,7 +151,7 @@ def test_tasks_append_in_one_commit_and_spark_reads_it_back(spark, lake, store, 
 
 
 @on_disk_and_minio
-@both_kinds
+@every_kind
 def test_an_overwrite_follows_the_sessions_mode_as_it_is_at_the_write(spark, lake, store, kind):
     lake.sql(by_p(kind) + "INSERT INTO t VALUES (0, 1), (0, 2)")
     spark.conf.set(MODE, "DYNAMIC")
@@ -209,7 +209,7 @@ def test_tasks_upsert_into_a_table_with_a_primary_key(spark, lake):
     assert rows(load(spark, version=1)) == [(1, 99), (77, 7)]
 
 
-@both_kinds
+@every_kind
 def test_a_write_under_a_commit_id_lands_once(spark, lake, store, kind):
     lake.sql(by_p(kind))
     save(values(spark, "(1, 1)"), "overwrite", commit_id="load-1")
@@ -233,7 +233,7 @@ def failing(frame, attempts):
 
 
 @on_disk_and_minio
-@both_kinds
+@every_kind
 def test_a_failed_job_changes_nothing_and_a_retried_task_adds_its_rows_once(spark, lake, store, kind):
     lake.sql(by_p(kind) + "INSERT INTO t VALUES (99, 0)")
     before = data_files(store)
@@ -276,7 +276,7 @@ def test_speculation_and_a_job_killed_after_two_of_four_tasks_give_each_row_once
         assert (stored(lake), store.staged()) == (FORTY, [])
 
 
-@both_kinds
+@every_kind
 def test_an_abort_after_the_commit_deletes_nothing(spark, lake, store, kind):
     from lochan._lake import ConnectionSettings
     from lochan.spark._write import Writer
@@ -376,7 +376,7 @@ def test_the_engines_own_implementation_is_refused_in_the_session(spark, lake, s
 
 
 @on_lab
-@both_kinds
+@every_kind
 def test_a_condition_prunes_partitions_and_each_split_is_a_task(spark, lake, lab, kind):
     lake.sql(by_p(kind) + "INSERT INTO t SELECT range, range // 10 FROM range(40)")
     assert (tasks(load(spark, task_size="1")), tasks(load(spark, task_size="1 GB"))) in [(4, 1), (4, 4)]
@@ -508,7 +508,7 @@ def assert_same(found, expected):
     assert sorted(map(repr, found.collect())) == sorted(map(repr, expected.collect()))
 
 
-@both_kinds
+@every_kind
 def test_every_type_comes_back_as_it_went(spark, lake, kind):
     lake.sql(f"CREATE TABLE t ({', '.join(TYPES)}) USING {kind} PARTITIONED BY (key, dt)")
     save(every_type(spark))

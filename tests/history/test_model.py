@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.change.helpers import SHAPES, every_shape, merge
+from tests.change.helpers import SHAPES, every_shape, merge, versions
 from tests.history.helpers import ERASE, as_of
 from tests.support.helpers import on_disk_and_lab
 from tests.support.stress import SECONDS, SEED, Command, histories, run_threads, states_during
@@ -71,16 +71,14 @@ class Step(Command):
         return tuple(sorted(rows))
 
 
-def plan_round(choices, values, versions):
+def plan_round(choices, values, known):
     """What each of five threads does."""
 
     def choose(kinds, fault=""):
-        version = choices.choice(sorted(versions))
+        version = choices.choice(sorted(known))
         how = {"fault": fault, "fault_at": choices.randint(1, 50), "delay": choices.random() * 0.2}
         key = choices.randrange(4)
-        return Step(
-            choices.choice(kinds), [], next(values), key=key, version=version, old_rows=versions[version], **how
-        )
+        return Step(choices.choice(kinds), [], next(values), key=key, version=version, old_rows=known[version], **how)
 
     return [
         [choose(CHANGES, choices.choice(["", "kill", "kill", "pause"])), choose(CHANGES)],
@@ -129,7 +127,7 @@ def test_some_serial_order_explains_every_result_and_every_kept_version(lake, st
     choices, values, totals = random.Random(request.node.name + SEED), itertools.count(10), Counter()
     lake.sql(f"{SHAPES[shape]}; INSERT INTO t VALUES (0, 0, 'a'), (1, 0, 'b')")
     state, deadline = tuple(lake.rows(ROWS)), time.monotonic() + SECONDS
-    known = {1: state}
+    known = {versions(lake)[0]: state}
     try:
         while totals["rounds"] < 4 or time.monotonic() < deadline:
             steps = run_threads(lake, plan_round(choices, values, dict(sorted(known.items())[-6:])))
@@ -156,6 +154,6 @@ def test_the_model_fails_without_validation(lake, shape):
     lake.sql(f"INSERT OVERWRITE t VALUES {second.applied_to(before)[0]}")
     with pytest.raises(AssertionError):
         check(before, [first, second], tuple(lake.rows(ROWS)), {})
-    lake.sql("RESTORE TABLE t TO VERSION AS OF 2")
+    lake.sql(f"RESTORE TABLE t TO VERSION AS OF {versions(lake)[1]}")
     lake.run(*second.arguments())
     check(before, [first, second], tuple(lake.rows(ROWS)), {})

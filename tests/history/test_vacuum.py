@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.change.helpers import ROWS, SHAPES, START, every_shape, fill
+from tests.change.helpers import ROWS, SHAPES, START, every_shape, fill, versions
 from tests.history.helpers import ERASE, KEPT, as_of, files_that_hold
 from tests.support.crashes import crash_midway, finish, held_at
 from tests.support.helpers import MANAGED, T, on_lab
@@ -21,8 +21,10 @@ SECRET = "zz-to-be-forgotten"
         "(id INT, name STRING) USING paimon",
         "(id INT, name STRING, PRIMARY KEY (id)) USING paimon",
         "(id INT, name STRING, PRIMARY KEY (name)) USING paimon",
+        "(id INT, name STRING) USING iceberg TBLPROPERTIES ('write.metadata.metrics.default' = 'full')",
+        "(id INT, name STRING) USING iceberg TBLPROPERTIES ('write.delete.mode' = 'merge-on-read')",
     ],
-    ids=["directory", "append", "keyed", "in-the-key"],
+    ids=["directory", "append", "keyed", "in-the-key", "iceberg", "positions"],
 )
 def test_erasure_leaves_no_deleted_row_anywhere(lake, store, table):
     lake.sql(f"CREATE TABLE t {table}; INSERT INTO t VALUES (1, '{SECRET}'), (2, 'stays')")
@@ -134,7 +136,7 @@ def test_a_statement_that_read_an_old_version_cannot_commit_after_its_expiry(lak
 def test_a_plain_vacuum_keeps_what_is_within_the_retention(lake, shape):
     fill(lake, shape)
     lake.sql("DELETE FROM t WHERE id = 1; VACUUM t; VACUUM t RETAIN 1 HOURS")
-    assert lake.rows(as_of(1)) == START
+    assert lake.rows(as_of(versions(lake)[0])) == START
 
 
 def test_writes_expire_old_versions_and_vacuum_does_the_rest(lake, store):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.change.helpers import EVERY_CHANGE, ROWS, START, every_shape, fill
+from tests.change.helpers import EVERY_CHANGE, ROWS, START, every_shape, fill, versions
 from tests.history.helpers import as_of, version_made
 from tests.support.crashes import crash_midway, expire_uploads, finish
 from tests.support.helpers import T, create, data_files, markers, on_lab, parquet, seed
@@ -41,12 +41,12 @@ def test_so_it_can_in_every_format(lake, using):
 def test_the_history_says_who_did_what(lake, shape):
     fill(lake, shape)
     update = "UPDATE t SET v = 0 WHERE id = 3"
-    lake.using("--commit-id", "nightly", "-ohistory.user=scheduler").sql(update)
+    version = version_made(lake.using("--commit-id", "nightly", "-ohistory.user=scheduler"), update)
     newest, first = lake.records("DESCRIBE HISTORY t")
     assert (first["operation"], first["user"], first["rows_added"]) == ("INSERT", getpass.getuser(), 4)
     assert newest.pop("committed_at") >= first["committed_at"]
     assert newest == {
-        "version": 2,
+        "version": version,
         "operation": "UPDATE",
         "user": "scheduler",
         "commit_id": "nightly",
@@ -93,9 +93,10 @@ def test_table_changes_gives_only_the_rows_that_changed(lake, shape):
     fill(lake, shape)
     lake.sql("UPDATE t SET v = 11 WHERE id = 1; DELETE FROM t WHERE id = 4; INSERT INTO t VALUES (5, 50, 'c')")
     changes = "SELECT _commit_version, _change_type, id, v FROM table_changes('t', {}) ORDER BY ALL"
-    expected = [(2, "delete", 1, 10), (2, "insert", 1, 11), (3, "delete", 4, 40), (4, "insert", 5, 50)]
-    assert lake.rows(changes.format("1")) == expected
-    assert lake.rows(changes.format("2, 3")) == [expected[2]]
+    first, second, third, last = versions(lake)
+    updated = [(second, "delete", 1, 10), (second, "insert", 1, 11)]
+    assert lake.rows(changes.format(first)) == [*updated, (third, "delete", 4, 40), (last, "insert", 5, 50)]
+    assert lake.rows(changes.format(f"{second}, {third}")) == [(third, "delete", 4, 40)]
 
 
 def test_table_changes_counts_equal_rows(lake):
@@ -113,7 +114,7 @@ def test_table_changes_of_more_than_the_memory_limit(lake):
     assert lake.using("-omemory-limit=512mb").rows(query) == [(2_000_000, 321)]
 
 
-@every_shape
+@pytest.mark.parametrize("shape", ["directory", "append", "keyed"])
 def test_a_restored_partition_is_done_again(lake, shape):
     fill(lake, shape, "'partition.end-input-to-done' = 'true'")
     lake.sql("ALTER TABLE t DROP PARTITION (d = 'b'); RESTORE TABLE t TO VERSION AS OF 1")
@@ -162,12 +163,13 @@ def test_a_restore_of_some_partitions_leaves_the_others_and_can_be_undone(lake, 
     fill(lake, shape)
     version = version_made(lake, "UPDATE t SET v = 0")
     zeros = lake.rows(ROWS)
-    restore = "RESTORE TABLE t WHERE d < 'b' TO VERSION AS OF 1"
+    first = versions(lake)[0]
+    restore = f"RESTORE TABLE t WHERE d < 'b' TO VERSION AS OF {first}"
     lake.using("--dry-run").sql(restore)
     assert lake.rows(ROWS) == zeros
     assert lake.rows(f"{restore}; {ROWS}") == START[:2] + zeros[2:]
     assert lake.rows(f"RESTORE TABLE t TO VERSION AS OF {version}; {ROWS}") == zeros
-    assert "partition" in lake.fails("RESTORE TABLE t WHERE id = 1 TO VERSION AS OF 1")
+    assert "partition" in lake.fails(f"RESTORE TABLE t WHERE id = 1 TO VERSION AS OF {first}")
 
 
 def test_a_restore_uses_new_names_and_sets_markers_and_statistics(lake, store):

@@ -138,7 +138,7 @@ def test_what_a_file_without_ids_lacks_comes_from_partition_mapping_or_default(l
     t = Builder(root, *columns, spec=[(2, "identity", "int")])
     in_file = [column(0, "old.id", "long"), column(0, "s", row(column(0, "ex", "int"))), column(0, "d", "int")]
     table = t.commit(t.data([(1, {"ex": 2}, 3)], [7], columns=in_file, with_ids=False))
-    assert "schema.name-mapping.default" in lake.fails(f"FROM {table}")
+    assert "cannot be read as INT" in lake.fails(f"FROM {table}")  # Without a mapping, columns go by position.
     mapping = [
         {"field-id": 1, "names": ["id", "old.id"]},
         {"field-id": 3, "names": ["s"], "fields": [{"field-id": 4, "names": ["ex"]}]},
@@ -193,7 +193,7 @@ def test_time_travel(lake, root, history, source, expected):
         ("INSERT INTO t VALUES (1)", "can only query"),
         ("TRUNCATE TABLE t", "can only query"),
         ("ALTER TABLE t ADD COLUMN x INT", "can only query"),
-        ("CREATE TABLE u (a INT) USING iceberg", "does not make them"),
+        ("VACUUM t", "sys.register_table"),
     ],
 )
 def test_refusals(lake, root, history, statement, message):
@@ -245,8 +245,8 @@ def test_a_copied_table_is_read_from_the_copy_whatever_sizes_it_recorded(lake, r
     "change, message",
     [
         (lambda t: t.extra.update({"format-version": 4}), "format version 4"),
-        (lambda t: t.schemas.append([ID, column(2, "v", "variant")]), "type 'variant'"),
-        (lambda t: t.commit(t.data([(1,)]) | {"file_format": "AVRO"}), "format 'avro'"),
+        (lambda t: t.schemas.append([ID, column(2, "v", "variant")]), "type variant"),
+        (lambda t: t.commit(t.data([(1,)]) | {"file_format": "LANCE"}), "format 'lance'"),
         (lambda t: t.commit(t.data([(1,)], key_metadata=b"k")), "encrypted"),
     ],
 )

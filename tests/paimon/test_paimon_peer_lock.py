@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.helpers import on_lab
 from tests.support.paimon_helpers import Ours
-from tools.paimon_peers import PeerError
+from tools.line_peer import PeerError
 
 LOCKING = {"lock.enabled": "true", "lock-check-max-sleep": "100ms"}
 # Java reads the head before it takes the lock, so it can lose many races in a row.

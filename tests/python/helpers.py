@@ -7,11 +7,13 @@ import pytest
 
 from tools.program import BUILD
 
-both_kinds = pytest.mark.parametrize("using", ["parquet", "paimon"])
+every_kind = pytest.mark.parametrize("using", ["parquet", "paimon", "iceberg"])
 MARKED = "TBLPROPERTIES ('partition.end-input-to-done' = 'true')"
 
 
 def make_table(py, using="parquet", properties=MARKED):
+    """An Iceberg table has no markers."""
+    properties = "" if (using, properties) == ("iceberg", MARKED) else properties
     py.sql(f"CREATE TABLE t (v INT, d STRING) USING {using} PARTITIONED BY (d) {properties}")
     return py.table("t")
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 import lochan
 import pytest
 
-from tests.python.helpers import both_kinds, frame, make_table, rows_of
+from tests.python.helpers import every_kind, frame, make_table, rows_of
 from tests.support.helpers import on_lab
 
 
-@both_kinds
+@every_kind
 def test_delete_update_and_merge(py, using):
     table = make_table(py, using)
     table.append(frame((1, "a"), (2, "a"), (3, "b")))
@@ -20,7 +20,7 @@ def test_delete_update_and_merge(py, using):
     assert rows_of(table.scan()) == [(2, "c"), (4, "c")]
 
 
-@both_kinds
+@every_kind
 def test_history_restore_optimize_and_vacuum(py, using):
     table = make_table(py, using)
     table.append(frame((1, "a")))
@@ -35,7 +35,7 @@ def test_history_restore_optimize_and_vacuum(py, using):
         table.restore(good)
 
 
-@both_kinds
+@every_kind
 def test_a_constraint_checks_frames_and_workers(py, using):
     table = make_table(py, using)
     py.sql("ALTER TABLE t ADD CONSTRAINT positive CHECK (v > 0)")

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
 
-from tests.python.helpers import both_kinds, frame, make_table, rows_of
+from tests.python.helpers import every_kind, frame, make_table, rows_of
 from tests.support.helpers import data_files, directories, on_every_store
 
 COLUMNS = """i INT, x DECIMAL(10,2), s STRING, b BYTES, ts TIMESTAMP, z TIMESTAMP WITH LOCAL TIME ZONE, l ARRAY<BIGINT>,
@@ -23,7 +23,7 @@ FULL |= {"r": {"a": "x", "n": 2}, "d": date(2026, 5, 1)}
 ROWS = [FULL, dict.fromkeys(FULL)]
 
 
-@both_kinds
+@every_kind
 @pytest.mark.parametrize("library", ["pyarrow", "batch", "pandas", "polars", "duckdb", "lochan"])
 def test_each_library_gives_the_same_rows(py, using, library):
     py.sql(f"CREATE TABLE t ({COLUMNS}) USING {using} PARTITIONED BY (d)")
@@ -203,7 +203,7 @@ def test_a_struct_loses_no_field(py):
         py.table("t").append(pa.table({"r": [{"a": 1, "b": 2}]}))
 
 
-@both_kinds
+@every_kind
 def test_a_stream_that_fails_leaves_nothing(py, store, using):
     def batches():
         yield from frame((1, "a")).to_batches()

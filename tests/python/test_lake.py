@@ -11,14 +11,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from tests.python.helpers import both_kinds, frame, make_table, rows_of, run_python
+from tests.python.helpers import every_kind, frame, make_table, rows_of, run_python
 from tests.support.crashes import COMPLETE
 from tests.support.helpers import MANAGED, on_every_store, on_lab
 from tests.support.manual import promised, python_blocks
 
 
 @on_every_store
-@both_kinds
+@every_kind
 def test_the_main_job(py, lake, using):
     t = make_table(py, using)
     assert (t.name, t.kind, t.partition_keys) == ("default.t", "paimon" if using == "paimon" else "directory", ["d"])
@@ -30,7 +30,7 @@ def test_the_main_job(py, lake, using):
     assert [(p.name, p.file_count, p.done) for p in t.partitions()] == [(f"d={d}", 1, True) for d in "abc"]
 
 
-@both_kinds
+@every_kind
 def test_what_an_overwrite_replaces(py, using):
     py.sql(f"CREATE TABLE t (v INT, d DATE, h INT) USING {using} PARTITIONED BY (d, h)")
     t, day = py.table("t"), date(2026, 5, 1)
@@ -52,7 +52,7 @@ def test_what_an_overwrite_replaces(py, using):
     assert len(rows_of(t.scan())) == 3
 
 
-@both_kinds
+@every_kind
 def test_a_commit_id_lands_once_with_the_program_too(py, lake, using):
     t = make_table(py, using)
     first = t.append(frame((1, "a")), commit_id="night")

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pytest
 from lochan._lake import ConnectionSettings
 
-from tests.python.helpers import both_kinds, frame, make_table, rows_of
+from tests.python.helpers import every_kind, frame, make_table, rows_of
 from tests.support.helpers import on_lab
 from tools import servers
 
 
-@both_kinds
+@every_kind
 @pytest.mark.parametrize("target", [{"partition": {"d": "a"}}, {"dynamic": False}, {}])
 def test_a_stream_that_was_read_is_refused(py, using, target):
     t = make_table(py, using)
@@ -48,7 +48,7 @@ def test_a_dataset_refuses_columns_that_clash(tmp_path, columns, message):
 
 
 @on_lab
-@both_kinds
+@every_kind
 def test_an_overwrite_from_its_own_scan_loses_no_append(py, lake, lab, using):
     t = make_table(py, using)
     t.append(frame((1, "a"), (2, "a")))
@@ -87,7 +87,7 @@ def test_the_later_task_wins_a_key(py):
     assert rows_of(py.sql("SELECT task, min(k) FROM t GROUP BY task")) == [(0, 0), (1, 90), (2, 95)]
 
 
-@both_kinds
+@every_kind
 def test_the_rows_that_go_are_counted_or_unknown(py, using):
     t = make_table(py, using)
     assert t.append(frame((1, "a"), (2, "a"))).deleted_rows == 0

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.paimon.test_paimon_shared import cases  # noqa: F401
-from tests.python.helpers import both_kinds, frame, make_table, rows_of
+from tests.python.helpers import every_kind, frame, make_table, rows_of
 from tests.support.helpers import MANAGED, on_every_store, on_lab
 from tests.support.iceberg_builder import Builder, column
 from tests.support.outside_data import outside_data
@@ -22,7 +22,7 @@ def by_tasks(py, scan, size=1):
 
 
 @on_every_store
-@both_kinds
+@every_kind
 def test_tasks_give_each_wanted_row_once(py, using):
     t = make_table(py, using)
     for start in (0, 10):
@@ -115,7 +115,7 @@ def test_what_cannot_be_a_task_is_refused(py):
 
 
 @on_lab
-@both_kinds
+@every_kind
 def test_what_is_pickled_holds_no_secret(store, s3_options, postgresql, using):
     py = lochan.connect(store.url, catalog=postgresql.address(postgresql.new_database()), options=s3_options)
     t = make_table(py, using, MANAGED if using == "parquet" else "")

@@ -7,7 +7,7 @@ import lochan
 import pyarrow as pa
 import pytest
 
-from tests.python.helpers import both_kinds, frame, make_table, rows_of, start_python
+from tests.python.helpers import every_kind, frame, make_table, rows_of, start_python
 from tests.support.crashes import COMPLETE, kill
 from tests.support.helpers import MANAGED, T, markers, on_disk_and_lab, on_every_store, on_lab
 from tools.servers import BUCKET
@@ -29,7 +29,7 @@ def leftovers(store):
 
 @pytest.mark.on_shared_catalogs
 @on_every_store
-@both_kinds
+@every_kind
 def test_only_the_given_attempts_are_published(py, store, using):
     t, write, staged = staged_overwrite(py, using)
     py.stage(write, frame((9, "a"), (9, "z")), task=1)
@@ -40,7 +40,7 @@ def test_only_the_given_attempts_are_published(py, store, using):
 
 
 @on_disk_and_lab
-@both_kinds
+@every_kind
 def test_after_a_commit_nothing_changes_anything(py, store, using):
     t, write, staged = staged_overwrite(py, using)
     py.commit(write, staged)
@@ -53,7 +53,7 @@ def test_after_a_commit_nothing_changes_anything(py, store, using):
 
 
 @on_disk_and_lab
-@both_kinds
+@every_kind
 def test_after_an_abort_nothing_can_be_committed(py, store, using):
     t, write, staged = staged_overwrite(py, using)
     py.abort(write)
@@ -64,7 +64,7 @@ def test_after_an_abort_nothing_can_be_committed(py, store, using):
     assert (rows_of(t.scan()), markers(store), leftovers(store)) == (OLD, ["d=a", "d=c"], [])
 
 
-@both_kinds
+@every_kind
 @pytest.mark.parametrize("end", ["commit", "abort"])
 def test_a_straggler_cleans_up_after_itself(py, store, using, end):
     t, write, staged = staged_overwrite(py, using)
@@ -83,7 +83,7 @@ def test_a_straggler_cleans_up_after_itself(py, store, using, end):
     assert (rows_of(t.scan()), leftovers(store)) == (NEW if end == "commit" else OLD, [])
 
 
-@both_kinds
+@every_kind
 def test_a_write_without_rows(py, store, using):
     t = make_table(py, using)
     t.append(frame(*OLD))
@@ -94,7 +94,7 @@ def test_a_write_without_rows(py, store, using):
     assert (rows_of(t.scan()), leftovers(store)) == ([(0, "c")], [])
 
 
-@both_kinds
+@every_kind
 def test_a_job_that_is_run_again_under_its_commit_id_lands_once(py, store, using):
     t = make_table(py, using)
     first, second = t.begin_append(commit_id="night"), t.begin_append(commit_id="night")
@@ -105,7 +105,7 @@ def test_a_job_that_is_run_again_under_its_commit_id_lands_once(py, store, using
     assert (rows_of(t.scan()), leftovers(store)) == ([(1, "a")], [])
 
 
-@both_kinds
+@every_kind
 def test_committers_that_race_commit_once(py, store, using):
     t = make_table(py, using)
     write = t.begin_append()
@@ -116,7 +116,7 @@ def test_committers_that_race_commit_once(py, store, using):
     assert (rows_of(t.scan()), store.staged()) == ([(1, "a")], [])
 
 
-@both_kinds
+@every_kind
 def test_what_is_wrong_is_refused_before_any_data(py, store, using):
     t = make_table(py, using)
     with pytest.raises(lochan.InvalidArgumentError, match="Column 'v' is INT"):
@@ -127,7 +127,7 @@ def test_what_is_wrong_is_refused_before_any_data(py, store, using):
     assert leftovers(store) == []
 
 
-@both_kinds
+@every_kind
 def test_wrong_parts_are_refused_and_the_write_stays_open(py, using):
     t, write, staged = staged_overwrite(py, using)
     with pytest.raises(lochan.InvalidArgumentError, match="task 0 are given twice"):
@@ -149,7 +149,7 @@ def test_a_table_that_changed_meanwhile_is_not_written(py, store):
     assert (rows_of(t.scan(["v", "d"])), leftovers(store)) == (OLD, [])
 
 
-@both_kinds
+@every_kind
 def test_a_retry_finds_its_commit_though_the_table_has_changed_since(py, using):
     _, write, staged = staged_overwrite(py, using)
     py.commit(write, staged)
@@ -158,7 +158,7 @@ def test_a_retry_finds_its_commit_though_the_table_has_changed_since(py, using):
 
 
 @on_lab
-@both_kinds
+@every_kind
 def test_a_retry_that_cannot_look_does_not_say_that_nothing_was_published(py, lab, using):
     _, write, staged = staged_overwrite(py, using)
     py.commit(write, staged)
@@ -201,7 +201,7 @@ def test_an_abort_stops_a_paimon_commit_that_has_published_its_files(py, lab):
 
 
 @on_disk_and_lab
-@both_kinds
+@every_kind
 def test_a_sweep_spares_a_write_until_it_is_taken_for_dead(py, store, using):
     t, write, staged = staged_overwrite(py, using)
     assert [step.action for step in py.recover("t")] == ["leave"]
@@ -212,7 +212,7 @@ def test_a_sweep_spares_a_write_until_it_is_taken_for_dead(py, store, using):
 
 
 @on_lab
-@both_kinds
+@every_kind
 def test_a_worker_that_is_killed_adds_no_rows(py, lake, lab, store, using):
     t, write, staged = staged_overwrite(py, using)
     lab.fault("hang", op="UploadPart", key="d=y/")
@@ -226,7 +226,7 @@ def test_a_worker_that_is_killed_adds_no_rows(py, lake, lab, store, using):
 
 
 @on_lab
-@both_kinds
+@every_kind
 @pytest.mark.parametrize("then", ["commit", "abort"])
 @pytest.mark.exhaustive
 def test_a_committer_killed_at_any_change_is_followed_by_another(py, lake, lab, store, using, then):

@@ -8,13 +8,14 @@ from functools import partial
 
 import pytest
 
-from tests.support.crashes import BOTH, NEW, OVERWRITE, finish, shimmed
+from tests.support.crashes import BOTH, NEW, OVERWRITE, shimmed
 from tests.support.every_stop import (
     BEFORE,
     KILLED,
     WRITES,
     Scene,
     fill_twice,
+    stop_at_call,
     stop_recovery_everywhere,
     stop_write_everywhere,
 )
@@ -31,13 +32,7 @@ def scene(lake, with_sqlite, store, tmp_path):
 
 @pytest.fixture
 def stop_at(lake, tmp_path):
-    def run(how, nth, *arguments):
-        log = tmp_path / "calls"
-        log.write_text("")
-        code, _, said = finish(shimmed(lake, how, nth, log=log).start(*arguments))
-        return code, said, "stop" in log.read_text().splitlines()
-
-    return run
+    return partial(stop_at_call, lake, tmp_path)
 
 
 def crash_before(lake, call):

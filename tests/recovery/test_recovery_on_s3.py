@@ -1,6 +1,5 @@
 """What is left when a write to an object store, or its recovery, stops at any request."""
 
-import subprocess
 from functools import partial
 
 import pytest
@@ -8,10 +7,10 @@ import pytest
 from tests.support.crashes import BOTH, NEW, OVERWRITE, crash_midway, fill, held_at, kill
 from tests.support.every_stop import (
     BEFORE,
-    KILLED,
     WRITES,
     Scene,
     fill_twice,
+    stop_at_request,
     stop_recovery_everywhere,
     stop_write_everywhere,
 )
@@ -20,22 +19,6 @@ from tests.support.helpers import T, on_lab
 pytestmark = on_lab
 # `drop` applies the request and loses its reply.
 HOWS = ["error", "drop", "kill"]
-
-
-def stop_at(lake, lab, how, nth, *arguments):
-    lab.fault("hang_after" if how == "kill" else how, nth=nth, times=0 if how == "error" else 1)
-    job = lake.using("-ostorage.max-attempts=1", "-ocommit-retry-timeout=0s").start(*arguments)
-    while True:
-        try:
-            _, said = job.communicate(timeout=0.02 if how == "kill" else None)
-            break
-        except subprocess.TimeoutExpired:
-            if lab.call("stats")["held"]:
-                kill(lab, job)
-                return KILLED, "", True
-    [rule] = lab.call("faults")
-    lab.heal()
-    return job.returncode, said, rule["seen"] >= nth
 
 
 @pytest.fixture
@@ -48,7 +31,7 @@ def scene(lake, with_sqlite, store, lab, tmp_path):
 @pytest.mark.parametrize("write", WRITES)
 @pytest.mark.exhaustive
 def test_a_write_that_stops_at_any_request_leaves_the_old_rows_or_the_new(scene, lake, lab, write):
-    stop_write_everywhere(scene, write, HOWS, partial(stop_at, lake, lab))
+    stop_write_everywhere(scene, write, HOWS, partial(stop_at_request, lake, lab))
 
 
 @pytest.mark.parametrize(
@@ -59,13 +42,13 @@ def test_so_it_does_with_the_lock_and_with_the_filesystem_catalog(lake, store, l
     locked = ["--catalog", f"sqlite:{tmp_path}/catalog.db", "-olock.enabled=true"]
     lake.flags += locked if catalog_kind == "sqlite" else ["--catalog", "filesystem"]
     fill(lake, managed)
-    stop_write_everywhere(Scene(lake, store, tmp_path), "overwrite", HOWS, partial(stop_at, lake, lab))
+    stop_write_everywhere(Scene(lake, store, tmp_path), "overwrite", HOWS, partial(stop_at_request, lake, lab))
 
 
 @pytest.mark.exhaustive
 def test_a_recovery_that_stops_at_any_request_can_be_run_again(scene, lake, lab):
     crash = partial(crash_midway, lake, lab)
-    stop_recovery_everywhere(scene, crash, (NEW, BOTH), HOWS, partial(stop_at, lake, lab))
+    stop_recovery_everywhere(scene, crash, (NEW, BOTH), HOWS, partial(stop_at_request, lake, lab))
 
 
 @pytest.mark.exhaustive
@@ -73,7 +56,7 @@ def test_so_can_one_that_aborts(scene, lake, lab):
     def crash():
         kill(lab, held_at(lake, lab, OVERWRITE, op="PutObject", key=r"\.decision$"))
 
-    stop_recovery_everywhere(scene, crash, BEFORE, ["kill"], partial(stop_at, lake, lab))
+    stop_recovery_everywhere(scene, crash, BEFORE, ["kill"], partial(stop_at_request, lake, lab))
 
 
 def test_the_checks_fail_without_the_record(scene, lake, store, lab):

@@ -20,7 +20,7 @@ from tests.support.serve_helpers import (
 )
 from tools import servers
 from tools.catalog_server import READ_ONLY, READ_WRITE
-from tools.paimon_peers import PeerError
+from tools.line_peer import PeerError
 
 server = pytest.fixture(one_server)
 on_minio = pytest.mark.parametrize("store", ["minio"], indirect=True)

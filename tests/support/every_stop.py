@@ -7,11 +7,12 @@ import re
 import shutil
 import signal
 import sqlite3
+import subprocess
 from dataclasses import dataclass
 
 import pyarrow.parquet as pq
 
-from tests.support.crashes import APPEND, BOTH, FILL, NEW, OLD, OVERWRITE, ROWS, finish, recovered_state
+from tests.support.crashes import APPEND, BOTH, FILL, NEW, OLD, OVERWRITE, ROWS, finish, kill, recovered_state, shimmed
 from tests.support.helpers import T, create, data_files, markers, seed
 
 KILLED = -signal.SIGKILL
@@ -124,6 +125,29 @@ class Scene:
         records = [name for name in log if name.endswith(".commit") and name.replace("commit", "closed") not in log]
         if "d=a" in markers(self.store) and any(b"d=a" in self.store.get(f"{T}/_lochan/log/{r}") for r in records):
             assert finish(self.lake.start("wait", "t", "d=a", "--timeout", "0"))[0] in (1, 124)
+
+
+def stop_at_request(lake, lab, how, nth, *arguments):
+    lab.fault("hang_after" if how == "kill" else how, nth=nth, times=0 if how == "error" else 1)
+    job = lake.using("-ostorage.max-attempts=1", "-ocommit-retry-timeout=0s").start(*arguments)
+    while True:
+        try:
+            _, said = job.communicate(timeout=0.02 if how == "kill" else None)
+            break
+        except subprocess.TimeoutExpired:
+            if lab.call("stats")["held"]:
+                kill(lab, job)
+                return KILLED, "", True
+    [rule] = lab.call("faults")
+    lab.heal()
+    return job.returncode, said, rule["seen"] >= nth
+
+
+def stop_at_call(lake, directory, how, nth, *arguments):
+    log = directory / "calls"
+    log.write_text("")
+    code, _, said = finish(shimmed(lake, how, nth, log=log).start(*arguments))
+    return code, said, "stop" in log.read_text().splitlines()
 
 
 def stop_write_everywhere(scene, write, hows, stop_at):

@@ -9,15 +9,14 @@ base64, maps and rows as objects.
 from __future__ import annotations
 
 import itertools
-import json
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from tools import line_peer
 from tools.prerequisites import need
 from tools.program import ROOT, clean_environment
 
@@ -65,27 +64,7 @@ def parse_columns(columns: str) -> Any:
     return parse_type(f"ROW<{columns}>")["fields"]
 
 
-class PeerError(Exception):
-    """The peer failed a request. The message is its stack trace."""
-
-
-@dataclass
-class Peer:
-    """Answers one request at a time."""
-
-    process: subprocess.Popen[str]
-
-    def call(self, request: Mapping[str, Any]) -> Any:
-        assert self.process.stdin and self.process.stdout
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        line = self.process.stdout.readline()
-        if not line:
-            raise PeerError(f"The peer exited with {self.process.wait()}.")
-        reply = json.loads(line)
-        if "error" in reply:
-            raise PeerError(reply["error"])
-        return reply["result"]
-
+class Peer(line_peer.Peer):
     def table(self, warehouse: str, name: str = "default.t", catalog: Mapping[str, str] | None = None) -> Table:
         """In the filesystem catalog, unless the options in `catalog` choose another."""
         return Table(self, {"warehouse": warehouse, **(catalog or {})}, name)
@@ -176,12 +155,8 @@ class Table:
 
 @contextmanager
 def _start(*command: str) -> Iterator[Peer]:
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, cwd=ROOT, env=environment(), stdin=pipe, stdout=pipe, encoding="utf-8") as p:
-        try:
-            yield Peer(p)
-        finally:
-            p.kill()
+    with line_peer.start(command, environment()) as peer:
+        yield Peer(peer.process)
 
 
 @contextmanager

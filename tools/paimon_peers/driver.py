@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import base64
-import json
-import sys
-import traceback
 from decimal import Decimal
 from typing import Any
 
@@ -15,6 +12,8 @@ from pypaimon.consumer.consumer import Consumer
 from pypaimon.schema.data_types import DataField, DataTypeParser, PyarrowFieldParser
 from pypaimon.schema.schema_change import SchemaChange
 from pypaimon.table.instant import Instant
+
+from tools.line_peer import serve
 
 Request = dict[str, Any]
 
@@ -142,15 +141,5 @@ def answer(request: Request) -> Any:
     return None
 
 
-def main() -> None:
-    replies, sys.stdout = sys.stdout, sys.stderr
-    for line in sys.stdin:
-        try:
-            reply = json.dumps({"result": answer(json.loads(line))})
-        except Exception:
-            reply = json.dumps({"error": traceback.format_exc()})
-        print(reply, file=replies, flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    serve(answer)

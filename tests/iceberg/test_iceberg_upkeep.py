@@ -1,0 +1,162 @@
+"""OPTIMIZE and VACUUM of Iceberg tables, and taking in files that exist."""
+
+import os
+import time
+
+import pytest
+
+from tests.change.helpers import versions
+from tests.history.helpers import ERASE, files_that_hold
+from tests.iceberg.helpers import MODES, ids, metadata, properties
+from tests.support.crashes import finish, held_at
+from tests.support.helpers import T, both_formats, data_files, on_disk_and_lab, on_lab, parquet, unless_sanitized
+from tests.support.iceberg_builder import Builder, column
+
+CREATE = "CREATE TABLE t (id BIGINT, d STRING) USING iceberg PARTITIONED BY (d)"
+ID = column(1, "id", "long")
+
+
+def stored(store):
+    return [path for path in store.files(T) if path.endswith((".parquet", ".puffin"))]
+
+
+def contents(lake):
+    return lake.column('SELECT content FROM "t$files" ORDER BY ALL')
+
+
+def register(lake, builder):
+    builder.extra |= {"last-column-id": 9, "last-partition-id": 1999, "default-spec-id": 0, "format-version": 2}
+    builder.extra |= {"last-sequence-number": len(builder.snapshots), "last-updated-ms": 1767225700000}
+    for snapshot in builder.snapshots:
+        snapshot["sequence-number"] = snapshot["snapshot-id"]
+    builder.save()
+    newest = max((builder.root / "metadata").glob("v*.json"), key=lambda path: int(path.name[1:].partition(".")[0]))
+    lake.sql(f"CALL sys.register_table('t', '{newest}')")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_optimize_applies_deletes_and_drops_their_files(lake, version):
+    lake.sql(f"{CREATE} {properties(version, MODES[1])}; INSERT INTO t SELECT range, range % 2 FROM range(6)")
+    lake.sql("DELETE FROM t WHERE id < 2; DELETE FROM t WHERE id = 2")
+    assert contents(lake) == [0, 0, 1, 1]
+    lake.sql("OPTIMIZE t WHERE d = '0'")
+    assert contents(lake) == [0, 0, 1]
+    lake.sql("OPTIMIZE t")
+    assert (contents(lake), ids(lake)) == ([0, 0], [3, 4, 5])
+
+
+@unless_sanitized
+@pytest.mark.exhaustive
+def test_equality_deletes_need_not_fit_in_memory(lake, tmp_path):
+    """Each commit replaces half of the keys, as Flink's upserts do."""
+    key, count = column(2, "key", "string"), 600_000
+    t = Builder(tmp_path / "table", ID, key)
+    t.commit(t.data([(0, f"{n:0200}") for n in range(count)], group=50_000))
+    for turn in (1, 2, 3):
+        keys = [f"{n + turn // 3 * count:0200}" for n in range(turn % 2, count, 2)]
+        t.commit(t.data([(turn, keys[0])]), t.equality([key], [(one,) for one in keys], group=50_000))
+    register(lake, t)
+    small = lake.using("-omemory-limit=256mb")
+    assert small.measure("FROM t").peak_mib < 384 and ids(small) == [1, 2, 3]
+    assert small.measure("OPTIMIZE t").peak_mib < 384
+    assert (contents(lake), ids(lake)) == ([0], [1, 2, 3])
+
+
+def test_vacuum_follows_the_properties_and_each_refs_retention(lake, store):
+    keep = properties(history__expire__max_snapshot_age_ms=1, history__expire__min_snapshots_to_keep=2, history__expire__max_ref_age_ms=1)
+    lake.sql(f"{CREATE} {keep}; INSERT INTO t VALUES (1, 'a'); ALTER TABLE t CREATE TAG kept RETAIN 1 DAYS")
+    lake.sql("INSERT OVERWRITE t VALUES (2, 'a'); ALTER TABLE t CREATE TAG brief")
+    lake.sql(";".join(f"INSERT OVERWRITE t VALUES ({id}, 'a')" for id in (3, 4, 5)))
+    lake.sql("VACUUM t")
+    assert [ids(lake, f"t VERSION AS OF {version}") for version in versions(lake)] == [[1], [4], [5]]
+    assert len(stored(store)) == 3 and set(metadata(store)["refs"]) == {"main", "kept"}
+    assert "the tag 'kept'" in lake.fails(ERASE) and ids(lake, "t VERSION AS OF 'kept'") == [1]
+
+
+def test_vacuum_deletes_old_orphans_and_old_metadata(lake, store):
+    lake.sql(f"{CREATE} {properties(write__metadata__previous_versions_max=2)};" + "INSERT INTO t VALUES (1, 'a');" * 6)
+    for name in ["old.parquet", "young.parquet", "notes.txt"]:
+        store.put(f"{T}/data/{name}", b"")
+        if name != "young.parquet":
+            os.utime(store.root / T / "data" / name, (0, time.time() - 4 * 86400))
+    lake.sql("VACUUM t")
+    assert [name for name in sorted(store.files(f"{T}/data")) if "/" not in name] == ["notes.txt", "young.parquet"]
+    assert len([name for name in store.files(T) if name.endswith(".metadata.json")]) == 3 and len(ids(lake)) == 6
+
+
+@pytest.mark.parametrize("spelling", ["file:{}", "file://{}", "{}"])
+def test_vacuum_knows_a_file_however_its_path_is_spelled(lake, tmp_path, spelling):
+    t = Builder(tmp_path / "table", ID)
+    entry = t.data([(1,)])
+    os.utime(t.local(entry), (0, 0))
+    t.commit(entry | {"file_path": spelling.format(t.local(entry))})
+    register(lake, t)
+    lake.sql(f"INSERT INTO t VALUES (2); VACUUM t; {ERASE}")
+    assert ids(lake) == [1, 2]
+
+
+@on_lab
+def test_so_it_does_on_a_bucket(lake, store):
+    lake.sql(f"CREATE TABLE t (id INT) USING iceberg LOCATION '{store.url.replace('s3:', 's3a:')}/t'")
+    lake.sql(f"INSERT INTO t VALUES (1); INSERT OVERWRITE t VALUES (2); {ERASE}")
+    assert ids(lake) == [2] and len(store.files("t/data")) == 1
+
+
+def test_nothing_is_deleted_outside_the_table_or_without_gc(lake, store):
+    store.put("outside/d=a/part-0.parquet", parquet(id=[1]))
+    lake.sql(f"{CREATE}; CALL sys.add_files(table => 't', path => '{store.url}/outside', format => 'parquet')")
+    lake.sql("INSERT OVERWRITE t VALUES (2, 'a'); INSERT OVERWRITE t VALUES (3, 'a'); VACUUM t RETAIN 0 HOURS")
+    lake.sql("INSERT OVERWRITE t VALUES (4, 'a'); ALTER TABLE t SET TBLPROPERTIES ('gc.enabled' = 'false')")
+    assert "gc.enabled" in lake.fails(ERASE)
+    lake.sql("DROP TABLE t")
+    assert len(stored(store)) == 2 and list(store.files("outside")) == ["d=a/part-0.parquet"]
+
+
+@on_lab
+def test_vacuum_spares_the_files_of_a_running_writer(lake, lab):
+    lake.flags.append("-olock.enabled=false")
+    lake.sql(f"{CREATE}; INSERT INTO t VALUES (1, 'a')")
+    job = held_at(lake, lab, "INSERT INTO t VALUES (2, 'a')", op="PutObject", key="avro")
+    lab.call("faults", method="DELETE")
+    lake.sql("VACUUM t")
+    assert "alive" in lake.fails(ERASE)
+    lab.heal()
+    assert finish(job)[0] == 0 and ids(lake) == [1, 2]
+
+
+def test_erasure_takes_a_dropped_columns_values_too(lake, store):
+    lake.sql("CREATE TABLE t USING iceberg AS SELECT 1 AS id, 'zz-secret' AS s")
+    lake.sql(f"ALTER TABLE t DROP COLUMN s; {ERASE}")
+    assert files_that_hold(store, "zz-secret") == [] and ids(lake) == [1]
+
+
+def test_rewriting_manifests_changes_no_row(lake):
+    lake.sql(f"{CREATE};" + ";".join(f"INSERT INTO t VALUES ({id}, '{id % 2}')" for id in range(5)))
+    before = versions(lake)[-1]
+    lake.sql("CALL sys.rewrite_manifests('t')")
+    assert len(lake.rows('FROM "t$manifests"')) == 1 and ids(lake) == list(range(5))
+    assert lake.rows(f"FROM table_changes('t', {before})") == []
+
+
+def test_added_files_are_pruned_and_are_not_added_twice(lake):
+    lake.sql("CREATE TABLE old USING parquet PARTITIONED BY (d) AS FROM (VALUES (1::BIGINT, 'a'), (9, 'b')) s(id, d)")
+    add = "CALL sys.add_files(table => 't', source_table => 'old')"
+    assert "already" in lake.fails(f"{CREATE}; {add}; {add}")
+    assert lake.rows("FROM t ORDER BY id") == [(1, "a"), (9, "b")]
+    assert len(lake.run("plan", "t", "--where", "id > 5").stdout.splitlines()) == 1
+
+
+@on_disk_and_lab
+@both_formats
+@pytest.mark.parametrize("shared_catalog", ["default", "hive"], indirect=True)
+def test_migrate_copies_no_data(lake, store, file_format):
+    rows = "FROM (VALUES (1, DATE '2026-05-01'), (2, NULL)) s(id, d)"
+    lake.sql(f"DROP TABLE IF EXISTS t; CREATE TABLE t USING {file_format} PARTITIONED BY (d) AS {rows}")
+    files = data_files(store)
+    lake.sql("CALL sys.migrate(table => 't', format => 'iceberg')")
+    assert [path for path in data_files(store) if path.endswith(file_format)] == files
+    assert lake.rows("FROM t ORDER BY id") == [(1, "2026-05-01"), (2, None)]
+    lake.sql(f"UPDATE t SET id = 3 WHERE d IS NULL; {ERASE}")
+    assert ids(lake) == [1, 3] == ids(lake, f"iceberg_scan('{store.url}/{T}', guess_version => true)")
+    assert len(set(files) & set(data_files(store))) == 1
+    lake.sql("DROP TABLE t")
