@@ -13,3 +13,6 @@ dependencies:
       - duckdb-extension-avro==1.5.5
       - duckdb-extension-httpfs==1.5.5
       - duckdb-extension-iceberg==1.5.5
+      # For the benchmarks.
+      - polars==2.2.0
+      - pyiceberg[pyarrow,pyiceberg-core,sql-sqlite]==0.12.0

@@ -218,8 +218,13 @@ TableName Session::Qualify(const TableReference& name) const {
 Database Session::RequireDatabase(const std::string& name) const {
   CheckName("database", name);
   if (std::optional<Database> database = catalog().FindDatabase(name)) return std::move(*database);
-  Fail(ErrorCode::kNotFound, "There is no database {} in {}.{} CREATE DATABASE makes one.", name, Place(),
-       Suggest(name, catalog().ListDatabases()));
+  const bool is_table = catalog().FindTable(Qualify({"", name})).has_value();
+  Fail(ErrorCode::kNotFound, "There is no database {} in {}.{} CREATE DATABASE makes one.{}", name, Place(),
+       Suggest(name, catalog().ListDatabases()),
+       is_table
+           ? Format(" The table {0} has its system tables and branches as {0}$snapshots and {0}$branch_name.",
+                    name)
+           : "");
 }
 
 TableDefinition Session::RequireTable(const TableReference& name, Unfinished unfinished) const {

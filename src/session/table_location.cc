@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
+#include "options/iceberg_options.h"
 #include "storage/bulk.h"
 #include "storage/pvfs.h"
 #include "table/job/job.h"
@@ -105,6 +106,19 @@ std::string CheckedLocation(const Session& session, std::string_view given) {
   }
   CheckOutsideOwnedTables(session, location);
   return location;
+}
+
+void CheckDirectoryProperty(const Session& session, const TableDefinition& table, std::string_view key,
+                            std::string_view value) {
+  if (key != option::kDataPath.key && key != option::kMetadataPath.key) return;
+  if (IsWithin(NormalizeLocation(value), table.location)) return;
+  const std::string location = CheckedLocation(session, value);
+  for (const TableDefinition& other : session.catalog().AllTables()) {
+    if (other.name == table.name || !IsWithin(location, other.location)) continue;
+    Fail(ErrorCode::kInvalidArgument,
+         "'{}' is inside {}, which would take its files for its own. Choose another directory.", key,
+         other.name.ToString());
+  }
 }
 
 void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& table) {

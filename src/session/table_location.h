@@ -19,6 +19,10 @@ void NoteVendedKeys(const Session& session, const TableDefinition& table);
 /// another's files, or the warehouse's.
 std::string CheckedLocation(const Session& session, std::string_view given);
 
+/// Refuses a property that would have the table write into another's directory, or the warehouse's own.
+void CheckDirectoryProperty(const Session& session, const TableDefinition& table, std::string_view key,
+                            std::string_view value);
+
 /// Refuses to go on if deleting the directory of `table` would delete another table's files.
 void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& table);
 

@@ -508,7 +508,7 @@ def assert_same(found, expected):
     assert sorted(map(repr, found.collect())) == sorted(map(repr, expected.collect()))
 
 
-@every_kind
+@pytest.mark.parametrize("kind", ["parquet", "paimon"])  # Iceberg has no small integers.
 def test_every_type_comes_back_as_it_went(spark, lake, kind):
     lake.sql(f"CREATE TABLE t ({', '.join(TYPES)}) USING {kind} PARTITIONED BY (key, dt)")
     save(every_type(spark))

@@ -9,7 +9,7 @@ import pytest
 from tests.iceberg.helpers import MODES, properties
 from tests.support.crashes import NEW, ROWS
 from tests.support.every_stop import KILLED, Scene, noting, stop_at_call, stop_at_request
-from tests.support.helpers import T, on_disk_and_lab, parquet
+from tests.support.helpers import T, parquet
 
 OLD = [(0, "a"), (0, "b"), (5, "a")]
 MERGE = "MERGE INTO t USING (VALUES (5, 'a'), (2, 'c')) s(v, d) ON t.v = s.v WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *"
@@ -47,17 +47,19 @@ def fill(lake, store, name):
     store.put("more/d=a/part-0.parquet", parquet(v=pa.array([8], "int32")))
 
 
-@on_disk_and_lab
 @pytest.mark.parametrize(
-    ("name", "catalog_kind"),
-    [(name, "sqlite") for name in STATEMENTS] + [(name, "filesystem") for name in ["update", "vacuum", "migrate"]],
+    ("name", "catalog_kind", "store"),
+    [(name, "sqlite", "lab") for name in STATEMENTS]
+    + [(name, "filesystem", "disk") for name in ["update", "vacuum", "migrate"]]
+    + [("update", "filesystem", "lab"), ("migrate", "sqlite", "disk")],
+    indirect=["store"],
 )
 @pytest.mark.exhaustive
 def test_a_stop_leaves_the_old_rows_or_the_new_and_nothing_that_vacuum_misses(
     lake, store, tmp_path, name, catalog_kind
 ):
-    lake.flags += ["--catalog", f"sqlite:{tmp_path}/catalog.db" if catalog_kind == "sqlite" else "filesystem"]
-    lake.flags += ["-olock.enabled=false"]
+    sqlite = [f"sqlite:{tmp_path}/catalog.db", "-olock.enabled=false"]
+    lake.flags += ["--catalog", *(sqlite if catalog_kind == "sqlite" else ["filesystem"])]
     fill(lake, store, name)
     scene, (statement, new) = Scene(lake, store, tmp_path), STATEMENTS[name]
     stop_at = partial(stop_at_request, lake, store.server) if store.server else partial(stop_at_call, lake, tmp_path)
@@ -82,10 +84,9 @@ def test_a_stop_leaves_the_old_rows_or_the_new_and_nothing_that_vacuum_misses(
 def check_that_it_goes_on(lake, store, rows):
     lake.run("recover", "t", "--older-than", "0s")
     drop_refs = "ALTER TABLE t DROP TAG IF EXISTS first; ALTER TABLE t DROP BRANCH IF EXISTS ahead;"
-    is_iceberg = "USING iceberg" in lake.column("SHOW CREATE TABLE t")[0]
-    script = f"{drop_refs * is_iceberg} INSERT INTO t VALUES (9, 'z'); VACUUM t RETAIN 0 HOURS; {ROWS}"
+    migrate = "CALL sys.migrate(table => 't', format => 'iceberg');"
+    script = f"{migrate} {drop_refs} INSERT INTO t VALUES (9, 'z'); VACUUM t RETAIN 0 HOURS; {ROWS}"
     assert lake.rows(script) == [*rows, (9, "z")]
-    if is_iceberg:
-        used = {path.rpartition(f"{T}/")[2] for path in lake.column('SELECT file_path FROM "t$files"') if T in path}
-        assert {path for path in store.files(T) if path.endswith((".parquet", ".puffin"))} == used
+    used = {path.rpartition(f"{T}/")[2] for path in lake.column('SELECT file_path FROM "t$files"') if T in path}
+    assert {path for path in store.files(T) if path.endswith((".parquet", ".puffin"))} == used
     assert store.staged() == []

@@ -1,16 +1,24 @@
 """OPTIMIZE and VACUUM of Iceberg tables, and taking in files that exist."""
 
+import io
+import json
 import os
+import re
+import signal
 import time
+from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.change.helpers import versions
 from tests.history.helpers import ERASE, files_that_hold
-from tests.iceberg.helpers import MODES, ids, metadata, properties
-from tests.support.crashes import finish, held_at
+from tests.iceberg.helpers import MODES, ids, metadata, metadata_path, properties
+from tests.support.crashes import finish, has_paused, held_at, shimmed
 from tests.support.helpers import T, both_formats, data_files, on_disk_and_lab, on_lab, parquet, unless_sanitized
-from tests.support.iceberg_builder import Builder, column
+from tests.support.iceberg_builder import Builder, arrow_field, column, row
+from tools.program import Lochan
 
 CREATE = "CREATE TABLE t (id BIGINT, d STRING) USING iceberg PARTITIONED BY (d)"
 ID = column(1, "id", "long")
@@ -24,14 +32,17 @@ def contents(lake):
     return lake.column('SELECT content FROM "t$files" ORDER BY ALL')
 
 
+def newest_file(builder):
+    return max((builder.root / "metadata").glob("v*.json"), key=lambda path: int(path.name[1:].partition(".")[0]))
+
+
 def register(lake, builder):
     builder.extra |= {"last-column-id": 9, "last-partition-id": 1999, "default-spec-id": 0, "format-version": 2}
     builder.extra |= {"last-sequence-number": len(builder.snapshots), "last-updated-ms": 1767225700000}
     for snapshot in builder.snapshots:
         snapshot["sequence-number"] = snapshot["snapshot-id"]
     builder.save()
-    newest = max((builder.root / "metadata").glob("v*.json"), key=lambda path: int(path.name[1:].partition(".")[0]))
-    lake.sql(f"CALL sys.register_table('t', '{newest}')")
+    lake.sql(f"CALL sys.register_table('t', '{newest_file(builder)}')")
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -63,7 +74,11 @@ def test_equality_deletes_need_not_fit_in_memory(lake, tmp_path):
 
 
 def test_vacuum_follows_the_properties_and_each_refs_retention(lake, store):
-    keep = properties(history__expire__max_snapshot_age_ms=1, history__expire__min_snapshots_to_keep=2, history__expire__max_ref_age_ms=1)
+    keep = properties(
+        history__expire__max_snapshot_age_ms=1,
+        history__expire__min_snapshots_to_keep=2,
+        history__expire__max_ref_age_ms=1,
+    )
     lake.sql(f"{CREATE} {keep}; INSERT INTO t VALUES (1, 'a'); ALTER TABLE t CREATE TAG kept RETAIN 1 DAYS")
     lake.sql("INSERT OVERWRITE t VALUES (2, 'a'); ALTER TABLE t CREATE TAG brief")
     lake.sql(";".join(f"INSERT OVERWRITE t VALUES ({id}, 'a')" for id in (3, 4, 5)))
@@ -105,7 +120,9 @@ def test_so_it_does_on_a_bucket(lake, store):
 def test_nothing_is_deleted_outside_the_table_or_without_gc(lake, store):
     store.put("outside/d=a/part-0.parquet", parquet(id=[1]))
     lake.sql(f"{CREATE}; CALL sys.add_files(table => 't', path => '{store.url}/outside', format => 'parquet')")
-    lake.sql("INSERT OVERWRITE t VALUES (2, 'a'); INSERT OVERWRITE t VALUES (3, 'a'); VACUUM t RETAIN 0 HOURS")
+    lake.sql("INSERT OVERWRITE t VALUES (2, 'a'); INSERT OVERWRITE t VALUES (3, 'a')")
+    for _ in range(2):
+        assert "outside the table's directory" in lake.fails(ERASE)
     lake.sql("INSERT OVERWRITE t VALUES (4, 'a'); ALTER TABLE t SET TBLPROPERTIES ('gc.enabled' = 'false')")
     assert "gc.enabled" in lake.fails(ERASE)
     lake.sql("DROP TABLE t")
@@ -124,8 +141,100 @@ def test_vacuum_spares_the_files_of_a_running_writer(lake, lab):
     assert finish(job)[0] == 0 and ids(lake) == [1, 2]
 
 
-def test_erasure_takes_a_dropped_columns_values_too(lake, store):
-    lake.sql("CREATE TABLE t USING iceberg AS SELECT 1 AS id, 'zz-secret' AS s")
+def test_erasure_succeeds_once_the_files_outside_are_gone(lake, store):
+    lake.sql(f"{CREATE} {properties(write__data__path=f'{store.url}/outside')}; INSERT INTO t VALUES (1, 'a')")
+    lake.sql("INSERT OVERWRITE t VALUES (2, 'a'); VACUUM t RETAIN 1 HOURS")
+    [listed] = re.findall(r"that (\S+) lists", lake.fails(ERASE))
+    for path in Path(listed).read_text().split():
+        Path(path).unlink()
+    lake.sql(ERASE)
+    assert ids(lake) == [2]
+
+
+def test_erasure_takes_the_keys_of_an_equality_delete_that_bounds_rule_out(lake, store):
+    key = column(1, "id", "string")
+    t = Builder(store.root / "table", key)
+
+    def bounded(entry, low, high):
+        bounds = {"lower_bounds": low.encode(), "upper_bounds": high.encode(), "null_value_counts": 0}
+        return entry | {name: [{"key": 1, "value": value}] for name, value in bounds.items()}
+
+    t.commit(bounded(t.data([("a",)]), "a", "a"), t.data([("zz-secret",)]))
+    t.commit(bounded(t.equality([key], [("zz-secret",)]), "zz", "zzz"))
+    register(lake, t)
+    lake.sql(ERASE)
+    assert files_that_hold(store, "zz-secret") == [] and ids(lake) == ["a"]
+
+
+@pytest.mark.parametrize("statement", ["VACUUM t", ERASE, "DROP TABLE t"])
+def test_a_table_that_another_catalog_has_taken_over_loses_no_file(lake, store, tmp_path, statement):
+    lake.sql(f"{CREATE}; INSERT INTO t VALUES (1, 'a')")
+    other = Lochan(f"{tmp_path}/other")
+    other.sql(f"CALL sys.register_table('t', '{store.url}/{metadata_path(store)}'); INSERT INTO t VALUES (2, 'a')")
+    said = lake.run("sql", "-c", statement, code=int(statement.startswith("VACUUM"))).stderr
+    assert "its catalog does not know" in said and ids(other) == [1, 2]
+
+
+def test_a_table_cannot_write_into_anothers_directory(lake, store):
+    inside = properties(write__data__path=f"{store.url}/{T}/data")
+    lake.sql(f"{CREATE}; CREATE TABLE u (id INT) USING iceberg")
+    for statement in [f"CREATE TABLE v (id INT) USING iceberg {inside}", f"ALTER TABLE u SET {inside}"]:
+        assert "inside default.t" in lake.fails(statement)
+
+
+def test_optimize_into_a_new_spec_keeps_an_equality_delete_that_comes_meanwhile(lake, store):
+    lake = lake.using("--catalog", "filesystem")
+    t = Builder(store.root / "table", ID, column(2, "p", "int"), spec=[(2, "identity", "int")])
+    t.commit(t.data([(1, 7), (2, 7)], [7]))
+    register(lake, t)
+    lake.sql("ALTER TABLE t ADD PARTITION FIELD bucket(2, id)")
+    job = shimmed(lake, "pause", 1, match=".parquet").start("sql", "-c", "OPTIMIZE t")
+    assert has_paused(job)
+    # As a Flink job that began before the change of the spec does.
+    t.extra |= {key: value for key, value in json.loads(newest_file(t).read_text()).items() if "snapshot" not in key}
+    t.extra |= {"last-sequence-number": 2, "refs": {}}
+    t.commit(t.equality([ID], [(1,)], [7]))
+    document = json.loads(newest_file(t).read_text())
+    document["snapshots"][-1] |= {"parent-snapshot-id": 1, "sequence-number": 2, "summary": {"operation": "delete"}}
+    (t.root / "metadata/v3.metadata.json").write_text(json.dumps(document))
+    assert ids(lake) == [2]
+    job.send_signal(signal.SIGCONT)
+    assert finish(job)[0] == 0 and ids(lake) == [2]
+
+
+def with_ids(**columns):
+    out = io.BytesIO()
+    fields = [arrow_field(column(id, name, kind), True) for name, (id, kind, _) in columns.items()]
+    pq.write_table(pa.table([[value] for *_, value in columns.values()], pa.schema(fields)), out)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (with_ids(s=(3, row(column(5, "x", "int"), column(4, "y", "int")), {"x": 1, "y": 2})), "field id 5"),
+        (with_ids(id=(1, "long", 1), other=(9, "long", 2)), "field id 9"),
+        (parquet(id=[1], d=["b"]), "other values of 'd'"),
+    ],
+    ids=["nested ids", "an id to come", "another partition"],
+)
+def test_a_file_that_would_be_misread_is_not_added(lake, store, data, message):
+    store.put("more/d=a/part-0.parquet", data)
+    lake.sql("CREATE TABLE t (id BIGINT, d STRING, s STRUCT<x INT, y INT>) USING iceberg PARTITIONED BY (d)")
+    assert message in lake.fails(f"CALL sys.add_files(table => 't', path => '{store.url}/more')")
+
+
+def test_a_new_column_is_null_in_an_added_file_that_had_one_of_its_name(lake, store):
+    store.put("first/part-0.parquet", parquet(id=[1], extra=["x"]))
+    store.put("second/part-0.parquet", parquet(id=[2]))
+    add = f"CALL sys.add_files(table => 't', path => '{store.url}/{{}}');"
+    lake.sql(f"CREATE TABLE t (id BIGINT) USING iceberg; {add.format('first')} ALTER TABLE t ADD COLUMN extra STRING")
+    assert lake.rows(f"{add.format('second')} FROM t ORDER BY id") == [(1, None), (2, None)]
+
+
+@pytest.mark.parametrize("value", ["'zz-secret'", "['zz-secret']"])
+def test_erasure_takes_a_dropped_columns_values_too(lake, store, value):
+    lake.sql(f"CREATE TABLE t USING iceberg AS SELECT 1 AS id, {value} AS s")
     lake.sql(f"ALTER TABLE t DROP COLUMN s; {ERASE}")
     assert files_that_hold(store, "zz-secret") == [] and ids(lake) == [1]
 

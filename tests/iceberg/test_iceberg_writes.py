@@ -116,6 +116,31 @@ def test_a_load_is_checked_on_a_branch_and_then_published(lake):
     assert lake.column('ALTER TABLE t DROP BRANCH b; ALTER TABLE t DROP TAG before; FROM "t$refs"') == ["main"]
 
 
+@pytest.mark.parametrize("between", ["", "VACUUM t RETAIN 0 HOURS"])
+def test_a_rerun_under_a_commit_id_loads_a_branch_that_it_has_made_anew(lake, between):
+    lake.sql(f"{CREATE}; INSERT INTO t VALUES (0, 'a')")
+    load = "ALTER TABLE t CREATE OR REPLACE BRANCH b; INSERT INTO t$branch_b VALUES (1, 'a');"
+    nightly = lake.using("--commit-id", "nightly")
+    nightly.fails(f"{load} SELECT error('the check failed')")
+    lake.sql(f"ALTER TABLE t DROP BRANCH b; {between}")
+    for _ in range(2):
+        nightly.sql(f"{load} CALL sys.fast_forward('t', 'main', 'b'); ALTER TABLE t DROP BRANCH b")
+        assert ids(lake) == [0, 1]
+
+
+def test_a_branch_that_breaks_a_constraint_is_not_published(lake):
+    lake.sql(f"{CREATE}; INSERT INTO t VALUES (1, 'a'); ALTER TABLE t CREATE BRANCH b")
+    lake.sql("INSERT INTO t$branch_b VALUES (-1, 'a'); ALTER TABLE t ADD CONSTRAINT positive CHECK (id > 0)")
+    assert "positive" in lake.fails("CALL sys.fast_forward('t', 'main', 'b')") and ids(lake) == [1]
+
+
+def test_hive_may_not_purge_a_table_without_gc(hive_lake, hive):
+    for value in ["false", "true"]:
+        verb = "ALTER TABLE t SET" if value == "true" else CREATE
+        hive_lake.sql(f"{verb} {properties(gc__enabled=value)}")
+        assert hive.call("get_table", "default", "t")["parameters"]["external.table.purge"] == value.upper()
+
+
 def test_the_system_tables_describe_the_table(lake):
     lake.sql(f"{CREATE} {properties(2, MODES[1])}; INSERT INTO t VALUES (1, 'a'), (2, 'a'), (3, 'b')")
     first = head(lake)
@@ -198,6 +223,11 @@ def test_a_copied_warehouse_does_not_write_to_the_original(lake, store, tmp_path
         ("ALTER TABLE t SET TBLPROPERTIES ('encryption.key-id' = 'k')", "encryption.key-id"),
         ("ALTER TABLE t SET TBLPROPERTIES ('partition.end-input-to-done' = 'true')", "end-input-to-done"),
         ("ALTER TABLE t ALTER COLUMN id TYPE STRING", "widens only"),
+        ("CREATE TABLE u USING iceberg PARTITIONED BY (truncate(10, a)) AS SELECT (-2147483648)::INT AS a", "far out"),
+        ("CREATE TABLE u (_row_id INT) USING iceberg TBLPROPERTIES ('format-version' = '3')", "lineage"),
+        ("ALTER TABLE t SET TBLPROPERTIES ('sort-order' = 'id')", "WRITE ORDERED BY"),
+        ("FROM t.snapshots", "t$snapshots"),
+        ("CALL system.rewrite_data_files('t')", "OPTIMIZE"),
         ("ALTER TABLE t DROP COLUMN d", "partition"),
         ("ALTER TABLE t DROP BRANCH main", "main"),
         ("INSERT INTO t$branch_nope VALUES (1, 'a')", "nope"),

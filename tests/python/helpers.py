@@ -8,6 +8,7 @@ import pytest
 from tools.program import BUILD
 
 every_kind = pytest.mark.parametrize("using", ["parquet", "paimon", "iceberg"])
+kinds_with_markers = pytest.mark.parametrize("using", ["parquet", "paimon"])
 MARKED = "TBLPROPERTIES ('partition.end-input-to-done' = 'true')"
 
 
@@ -16,6 +17,10 @@ def make_table(py, using="parquet", properties=MARKED):
     properties = "" if (using, properties) == ("iceberg", MARKED) else properties
     py.sql(f"CREATE TABLE t (v INT, d STRING) USING {using} PARTITIONED BY (d) {properties}")
     return py.table("t")
+
+
+def if_marked(using, partitions):
+    return [] if using == "iceberg" else partitions
 
 
 def frame(*rows):

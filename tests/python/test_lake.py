@@ -11,14 +11,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from tests.python.helpers import every_kind, frame, make_table, rows_of, run_python
+from tests.python.helpers import every_kind, frame, kinds_with_markers, make_table, rows_of, run_python
 from tests.support.crashes import COMPLETE
 from tests.support.helpers import MANAGED, on_every_store, on_lab
 from tests.support.manual import promised, python_blocks
 
 
 @on_every_store
-@every_kind
+@kinds_with_markers
 def test_the_main_job(py, lake, using):
     t = make_table(py, using)
     assert (t.name, t.kind, t.partition_keys) == ("default.t", "paimon" if using == "paimon" else "directory", ["d"])

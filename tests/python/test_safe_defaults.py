@@ -91,7 +91,7 @@ def test_the_later_task_wins_a_key(py):
 def test_the_rows_that_go_are_counted_or_unknown(py, using):
     t = make_table(py, using)
     assert t.append(frame((1, "a"), (2, "a"))).deleted_rows == 0
-    assert t.overwrite(frame((3, "a"))).deleted_rows == (2 if using == "paimon" else None)
+    assert t.overwrite(frame((3, "a"))).deleted_rows == (None if using == "parquet" else 2)
 
 
 @on_lab

@@ -127,7 +127,7 @@ def test_what_is_pickled_holds_no_secret(store, s3_options, postgresql, using):
         schema["options"]["s3.secret-key"] = servers.SECRET_KEY
         store.put("default.db/t/schema/schema-0", json.dumps(schema).encode())
     pickled = pickle.dumps([write, staged, t.scan().tasks()])
-    assert b"default.db/t/d=a" in pickled
+    assert b"default.db/t/" in pickled and b"/d=a/" in pickled
     assert not any(secret.encode() in pickled for secret in (servers.ACCESS_KEY, "s3cret", "postgresql"))
 
 

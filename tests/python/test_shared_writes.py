@@ -7,7 +7,7 @@ import lochan
 import pyarrow as pa
 import pytest
 
-from tests.python.helpers import every_kind, frame, make_table, rows_of, start_python
+from tests.python.helpers import every_kind, frame, if_marked, kinds_with_markers, make_table, rows_of, start_python
 from tests.support.crashes import COMPLETE, kill
 from tests.support.helpers import MANAGED, T, markers, on_disk_and_lab, on_every_store, on_lab
 from tools.servers import BUCKET
@@ -35,8 +35,9 @@ def test_only_the_given_attempts_are_published(py, store, using):
     py.stage(write, frame((9, "a"), (9, "z")), task=1)
     assert rows_of(t.scan()) == OLD
     done = py.commit(*pickle.loads(pickle.dumps((write, staged))))
-    assert (done.rows, done.files, done.marked_partitions, sorted(done.partitions)) == (3, 3, 2, ["d=a", "d=b"])
-    assert (rows_of(t.scan()), markers(store), leftovers(store)) == (NEW, ["d=a", "d=b", "d=c"], [])
+    assert (done.rows, done.files, sorted(done.partitions)) == (3, 3, ["d=a", "d=b"])
+    assert done.marked_partitions == len(if_marked(using, done.partitions))
+    assert (rows_of(t.scan()), markers(store), leftovers(store)) == (NEW, if_marked(using, ["d=a", "d=b", "d=c"]), [])
 
 
 @on_disk_and_lab
@@ -61,7 +62,7 @@ def test_after_an_abort_nothing_can_be_committed(py, store, using):
         py.stage(write, frame((9, "a")), task=2)
     with pytest.raises(lochan.ConflictError, match="has been aborted"):
         py.commit(write, staged)
-    assert (rows_of(t.scan()), markers(store), leftovers(store)) == (OLD, ["d=a", "d=c"], [])
+    assert (rows_of(t.scan()), markers(store), leftovers(store)) == (OLD, if_marked(using, ["d=a", "d=c"]), [])
 
 
 @every_kind
@@ -90,7 +91,7 @@ def test_a_write_without_rows(py, store, using):
     idle = t.begin_append()
     assert not py.commit(idle, [py.stage(idle, frame(), task=0)]).landed_before
     assert py.commit(idle, []).landed_before
-    assert py.commit(t.begin_overwrite(partition={"d": "a"}), []).marked_partitions == 1
+    assert py.commit(t.begin_overwrite(partition={"d": "a"}), []).marked_partitions == (using != "iceberg")
     assert (rows_of(t.scan()), leftovers(store)) == ([(0, "c")], [])
 
 
@@ -116,7 +117,7 @@ def test_committers_that_race_commit_once(py, store, using):
     assert (rows_of(t.scan()), store.staged()) == ([(1, "a")], [])
 
 
-@every_kind
+@kinds_with_markers
 def test_what_is_wrong_is_refused_before_any_data(py, store, using):
     t = make_table(py, using)
     with pytest.raises(lochan.InvalidArgumentError, match="Column 'v' is INT"):
@@ -158,7 +159,7 @@ def test_a_retry_finds_its_commit_though_the_table_has_changed_since(py, using):
 
 
 @on_lab
-@every_kind
+@pytest.mark.parametrize("using", ["parquet", "paimon"])  # An Iceberg table has the id in its snapshot.
 def test_a_retry_that_cannot_look_does_not_say_that_nothing_was_published(py, lab, using):
     _, write, staged = staged_overwrite(py, using)
     py.commit(write, staged)
@@ -253,7 +254,7 @@ def test_a_committer_killed_at_any_change_is_followed_by_another(py, lake, lab, 
             assert outcomes[-1] in ([NEW] if then == "commit" else [OLD, NEW]), (op, nth)
             assert store.staged() == []
             if then == "commit" or using == "parquet":
-                assert markers(store) == sorted({f"d={d}" for _, d in outcomes[-1]}), (op, nth)
+                assert markers(store) == if_marked(using, sorted({f"d={d}" for _, d in outcomes[-1]})), (op, nth)
             if finished:
                 break
     assert NEW in outcomes and (OLD in outcomes) == (then == "abort")

@@ -10,6 +10,7 @@
 #include "catalog/hive/file_layout.h"
 #include "catalog/hive/locations.h"
 #include "catalog/hive/metastore.h"
+#include "options/iceberg_options.h"
 #include "table/directory/kind.h"
 #include "table/iceberg/kind.h"
 #include "table/paimon/kind.h"
@@ -28,6 +29,11 @@ constexpr const char* kId = "lochan.id";
 // The parameter with the location of an Iceberg table whose commits do not go through this metastore.
 constexpr const char* kIcebergLocation = "lochan.iceberg-location";
 constexpr const char* kPurge = "external.table.purge";
+
+// Whether Hive's own DROP TABLE may delete an Iceberg table's files.
+const char* PurgeFor(const TableSchema& schema) {
+  return schema.options.Flag(option::kGarbageCollection) ? "TRUE" : "FALSE";
+}
 
 std::string Parameter(const Thrift& table, const char* key) {
   return table[table_field::kParameters].map()[key];
@@ -241,7 +247,7 @@ void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Th
     parameters.erase(kIcebergLocation);
     parameters.erase(kPurge);
     parameters["EXTERNAL"] = "TRUE";
-    if (!after.external) parameters[kPurge] = "TRUE";
+    if (!after.external) parameters[kPurge] = PurgeFor(schema);
     table.Set(table_field::kParameters, Thrift::Map(parameters))
         .Set(table_field::kType, Thrift::Text("EXTERNAL_TABLE"));
     SetClasses(kUnreadableClasses, table.Edit(table_field::kStorage));
@@ -278,6 +284,8 @@ void PointEntryAt(const std::string& metadata_file, const TableSchema& schema, T
     parameters["previous_metadata_location"] = parameters[kMetadataLocation];
   parameters[kMetadataLocation] = metadata_file;
   parameters["table_type"] = "ICEBERG";
+  if (parameters.contains(kPurge) && schema.options.Has(option::kGarbageCollection))
+    parameters[kPurge] = PurgeFor(schema);
   table.Set(table_field::kParameters, Thrift::Map(parameters));
 }
 

@@ -7,6 +7,7 @@
 #include "format/orc/orc_format.h"
 #include "format/orc/orc_input.h"
 #include "format/orc/orc_marks.h"
+#include "format/orc/orc_to_arrow.h"
 #include "format/stored_type.h"
 
 namespace lochan {
@@ -77,7 +78,19 @@ void AddSpellings(const orc::Type& stored, const DataType& declared, const std::
   }
 }
 
+NameMapping IdsOf(const orc::Type& type, std::string name) {
+  NameMapping node{{std::move(name)}, FieldIdOf(type)};
+  for (std::uint64_t i = 0; i < type.getSubtypeCount(); ++i) {
+    const char* role = type.getKind() == orc::LIST ? "element" : i == 0 ? "key" : "value";
+    node.children.push_back(
+        IdsOf(*type.getSubtype(i), type.getKind() == orc::STRUCT ? type.getFieldName(i) : role));
+  }
+  return node;
+}
+
 }  // namespace
+
+NameMapping OrcFormat::ReadFieldIds(InputFile file) { return IdsOf(ReadOrcFooter(file)->getType(), ""); }
 
 std::optional<std::vector<Field>> OrcFormat::ReadColumns(const InputFile& file) const {
   InputFile copy = file;

@@ -22,6 +22,8 @@ class OrcFormat final : public FileFormat {
                                          const BoundsTest& may_match) const override;
   std::optional<std::int64_t> CountRows(const InputFile& file) const override;
   std::optional<std::vector<Field>> ReadColumns(const InputFile& file) const override;
+  /// The names and ids of the file's fields, at every depth. The id is -1 where there is none.
+  static NameMapping ReadFieldIds(InputFile file);
   Dialect ReadDialect(const InputFile& file, const std::vector<Field>& fields,
                       const std::vector<Field>& keys) const override;
   std::unique_ptr<FileWriter> NewWriter(StagedOutput& output,

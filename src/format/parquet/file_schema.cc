@@ -81,6 +81,18 @@ json GeoNote(json note) {
   return note;
 }
 
+NameMapping IdsOf(const arrow::Field& field, std::string name) {
+  const std::string id = field.HasMetadata() ? field.metadata()->Get(kFieldIdKey).ValueOr("") : "";
+  NameMapping node{{std::move(name)}, ParseNumber<std::int32_t>(id).value_or(-1)};
+  const arrow::DataType& type = *field.type();
+  const bool is_map = type.id() == arrow::Type::MAP;
+  for (const auto& child : (is_map ? *type.field(0)->type() : type).fields()) {
+    const char* role = !is_map ? "element" : node.children.empty() ? "key" : "value";
+    node.children.push_back(IdsOf(*child, type.id() == arrow::Type::STRUCT ? child->name() : role));
+  }
+  return node;
+}
+
 class FileSchema {
  public:
   explicit FileSchema(InputFile file) : footer_(ReadFooter(file)), marks_(*footer_) {
@@ -96,6 +108,13 @@ class FileSchema {
   }
 
   std::int64_t rows() const { return footer_->num_rows(); }
+
+  NameMapping FieldIds() const {
+    NameMapping root;
+    for (const SchemaField& column : manifest_.schema_fields)
+      root.children.push_back(IdsOf(*column.field, column.field->name()));
+    return root;
+  }
 
   std::vector<Field> Columns() const {
     std::vector<Field> columns;
@@ -312,6 +331,8 @@ std::vector<Field> ParquetFormat::ReadColumns(const InputFile& file, std::int64_
   rows = schema.rows();
   return schema.Columns();
 }
+
+NameMapping ParquetFormat::ReadFieldIds(InputFile file) { return FileSchema(std::move(file)).FieldIds(); }
 
 Dialect ParquetFormat::ReadDialect(const InputFile& file, const std::vector<Field>& fields,
                                    const std::vector<Field>& keys) const {

@@ -87,8 +87,10 @@ duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
   const bool is_file = input.table_name.find_first_of("./") != std::string::npos;
   return bridge.Guard([&]() -> duckdb::unique_ptr<duckdb::TableRef> {
     if (!input.schema_name.empty() && !input.catalog_name.empty()) {
-      Fail(ErrorCode::kInvalidArgument, "A table's name is database.table. Leave out '{}.'.",
-           input.catalog_name);
+      Fail(ErrorCode::kInvalidArgument,
+           "A table's name is database.table. Leave out '{}.'; or, for a system table or a branch, write "
+           "{}.{}${}.",
+           input.catalog_name, input.catalog_name, input.schema_name, input.table_name);
     }
     try {
       bridge.tables.push_back(is_file ? bridge.resolve_file(input.table_name)

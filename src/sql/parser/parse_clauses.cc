@@ -85,7 +85,7 @@ KeyTerm ParseKeyTerm(SqlCursor& cursor) {
   KeyTerm term{.transform = kTransforms.at(Lower(name.text))};
   const bool has_width = term.transform == "bucket" || term.transform == "truncate";
   const auto take_width = [&] {
-    term.transform += Format("[{}]", cursor.TakeInteger("a number of at least 1", 1, INT32_MAX));
+    term.transform += Format("[{}]", cursor.TakeInteger("a number", 1, INT32_MAX));
   };
   cursor.Expect("(");
   // Spark takes the number before or after the column.

@@ -89,7 +89,7 @@ std::string ParseTimeUnit(SqlCursor& cursor, std::int64_t count) {
 }
 
 void ParseRefOptions(SqlCursor& cursor, Call& call) {
-  const auto take_count = [&] { return cursor.TakeInteger("a number of at least 1", 1, INT32_MAX); };
+  const auto take_count = [&] { return cursor.TakeInteger("a number", 1, INT32_MAX); };
   if (cursor.Accept({"AS", "OF", "VERSION"})) {
     if (cursor.Peek().kind != Token::Kind::kNumber) cursor.Expected("a snapshot's id");
     call.arguments["snapshot"] = cursor.Take().Value();

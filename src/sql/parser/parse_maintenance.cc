@@ -146,7 +146,8 @@ Statement ParseCall(SqlCursor& cursor) {
   if (!kProcedures.contains(call.procedure)) {
     std::vector<std::string> names;
     for (const auto& [name, parameters] : kProcedures) names.push_back("sys." + name);
-    Unsupported(start, "the procedure " + call.procedure, Format("It has {}.", Join(names, ", ")));
+    Unsupported(start, "the procedure " + call.procedure,
+                Format("It has the statements OPTIMIZE, VACUUM and RESTORE, and {}.", Join(names, ", ")));
   }
   cursor.Expect("(");
   do {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "options/history_options.h"
 #include "schema/constraints.h"
+#include "session/table_location.h"
 #include "sql/statements/execute.h"
 #include "table/lifecycle/new_schema.h"
 #include "table/results.h"
@@ -62,6 +63,8 @@ Result AlterColumns(Session& session, const TableReference& name,
 }  // namespace
 
 Result Execute(Session& session, const statement::SetProperties& set) {
+  const TableDefinition table = session.RequireTarget(set.table).table;
+  for (const auto& [key, value] : set.properties) CheckDirectoryProperty(session, table, key, value);
   return Alter(session, set.table, [&](const TableKind& kind, TableSchema& schema) {
     for (const auto& [key, value] : set.properties) {
       if (key.starts_with(kConstraintPrefix))

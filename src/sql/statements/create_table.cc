@@ -99,7 +99,10 @@ Result Execute(Session& session, const statement::CreateTable& create) {
   const Options options = OptionsOf(replaces ? NewTable{.format = create.format} : request);
   table.name.database = session.RequireDatabase(table.name.database).name;
   std::optional<TableDefinition> found = FindWholeTable(session, table.name);
-  if (found) return HandleExistingTable(session, create, *found);
+  if (found) {
+    for (const auto& [key, value] : create.properties) CheckDirectoryProperty(session, *found, key, value);
+    return HandleExistingTable(session, create, *found);
+  }
   if (replaces)
     return Execute(session, create);  // What had the name was an unfinished table, and is gone now.
 
@@ -109,6 +112,7 @@ Result Execute(Session& session, const statement::CreateTable& create) {
     table.external = create.location.has_value();
     table.location =
         create.location ? CheckedLocation(session, *create.location) : ChooseLocation(session, table.name);
+    for (const auto& [key, value] : create.properties) CheckDirectoryProperty(session, table, key, value);
     if (create.query) session.commit_ids().StartCreating(table.location);
     Result result = KindOf(options).Create(session.host(), request, options);
     if (!create.query && !session.dry_run() && !ConstraintsOf({.options = options}).empty())

@@ -27,8 +27,10 @@ Result MarkDone(const Session& session, const TableReference& name, const Proced
   for (const TableKind* kind : AllKinds()) {
     if (kind->HasProcedure(procedure)) kinds.emplace_back(kind->traits().tables);
   }
-  Fail(ErrorCode::kUnsupported, "sys.{} is for {}, and {} is not one.", procedure, Join(kinds, " and "),
-       table.name());
+  Fail(ErrorCode::kUnsupported,
+       "sys.{} is for {}, and {} is not one. OPTIMIZE compacts any table, VACUUM expires its versions, and "
+       "RESTORE rolls it back.",
+       procedure, Join(kinds, " and "), table.name());
 }
 
 }  // namespace

@@ -92,7 +92,11 @@ std::shared_ptr<const IcebergTable> OpenUnstored(TableDefinition table, const st
 TableDefinition EntryOf(const TableHost& host, const IcebergTable& table, std::string metadata_file) {
   TableDefinition entry = table.definition();
   entry.schema = TableAt(IcebergKind(), {}, "").schema;
-  if (host.catalog.traits().copies_columns) entry.schema.fields = table.schema().fields;
+  if (host.catalog.traits().copies_columns) {
+    entry.schema.fields = table.schema().fields;
+    if (!table.options().Flag(option::kGarbageCollection))
+      entry.schema.options.Set(option::kGarbageCollection.key, "false");
+  }
   entry.is_owned = true;
   entry.metadata_file = std::move(metadata_file);
   return entry;

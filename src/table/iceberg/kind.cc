@@ -11,6 +11,7 @@
 #include "table/iceberg/create.h"
 #include "table/iceberg/maintain/existing_files.h"
 #include "table/iceberg/maintain/procedures.h"
+#include "table/iceberg/maintain/unused_files.h"
 #include "table/iceberg/metadata/definition.h"
 #include "table/iceberg/metadata/properties.h"
 #include "table/iceberg/metadata/types.h"
@@ -126,8 +127,14 @@ class IcebergTables final : public TableKind {
       Fail(ErrorCode::kUnsupported, "Column '{}' cannot become NOT NULL. Add a CHECK constraint for that.",
            column.name);
     const bool is_nullable = column.type.nullable;
-    column.type = NewColumn(schema, {name, type}).type;
+    const DataType before = std::exchange(column.type, NewColumn(schema, {name, type}).type);
+    const bool is_stored_as_given = column.type.ToString() == type.ToString();
     column.type.nullable = is_nullable;
+    if (!is_stored_as_given && column.type.ToString() == before.ToString())
+      Fail(ErrorCode::kUnsupported,
+           "Column '{}' cannot become {}, which Iceberg stores as the type that it has. Add a CHECK "
+           "constraint to limit its values.",
+           column.name, type.ToString());
   }
   WriteSummary Replace(const TableHost& /*host*/, const WritableTable& table, const TableSchema& schema,
                        RowSource& rows) const override {
@@ -140,9 +147,21 @@ class IcebergTables final : public TableKind {
     try {
       const std::shared_ptr<const IcebergTable> opened =
           IcebergTable::Open(table, {}, host.services_for(table));
-      return opened->definition().external || opened->location() != table.location ||
-             !opened->options().Flag(option::kGarbageCollection);
+      if (opened->definition().external || opened->location() != table.location ||
+          !opened->options().Flag(option::kGarbageCollection))
+        return true;
+      iceberg::CheckHasNoRival(*opened);
+      for (const OptionInfo* directory : {&option::kDataPath, &option::kMetadataPath}) {
+        const std::string path = opened->options().Text(*directory);
+        if (!path.empty() && !IsWithin(NormalizeLocation(path), table.location))
+          host.context.Warn(Format("The files in {} are outside the table's directory, and stay.", path));
+      }
+      return false;
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::kConflict) {
+        host.context.Warn(error.what());
+        return true;
+      }
       if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kCorrupt &&
           error.code() != ErrorCode::kUnsupported)
         throw;

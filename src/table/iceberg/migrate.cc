@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "options/iceberg_options.h"
 #include "schema/constraints.h"
 #include "storage/bulk.h"
@@ -36,6 +37,10 @@ TableSchema SchemaAfterMigration(const WritableTable& source, const Properties& 
   options.Set(option::kWriteFormat.key, before.options.Is(option::kFileFormat, "orc") ? "orc" : "parquet");
   for (const auto& [key, value] : before.options.values()) {
     if (IsForAnyKind(key)) SetProperty(options, key, value);
+  }
+  for (const auto& [ours, theirs] : {std::pair(&option::kHistoryRetention, &option::kMaxSnapshotAge),
+                                     std::pair(&option::kTargetFileSize, &option::kTargetBytes)}) {
+    if (before.options.Has(*ours)) options.Set(theirs->key, std::to_string(before.options.Number(*ours)));
   }
   for (const auto& [key, value] : properties) SetProperty(options, key, value);
   NewTable request{.comment = before.comment};

@@ -122,8 +122,8 @@ Result CreateWithFiles(const TableHost& host, const TableDefinition& table,
 void CheckHasNoDataFiles(const TableHost& host, const TableDefinition& table) {
   if (table.external && HoldsDataFiles(*host.storage, table.location, "csv")) {
     Fail(ErrorCode::kAlreadyExists,
-         "{} holds files already. If they are {}, register it; to adopt data files, add USING and their "
-         "format.",
+         "{} holds files already. If they are {}, register it, by its LOCATION and no columns. To adopt data "
+         "files, name their format after USING.",
          table.location, table.kind().traits().a_table);
   }
   CheckIsVacant(host, table, "parquet");
@@ -188,7 +188,8 @@ void CheckIsVacant(const TableHost& host, const TableDefinition& table, std::str
       !HoldsDataFiles(*host.storage, table.location, format))
     return;
   Fail(ErrorCode::kAlreadyExists,
-       "Cannot create {0}: {1} holds files already. Add LOCATION {2} to adopt them, or move them away.",
+       "Cannot create {0}: {1} holds files already. Add LOCATION {2} to adopt them; or give another "
+       "LOCATION; or, if no other table uses them, move them away.",
        table.name.ToString(), table.location, QuoteString(table.location));
 }
 

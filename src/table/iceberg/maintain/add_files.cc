@@ -5,7 +5,6 @@
 #include "table/iceberg/maintain/existing_files.h"
 #include "table/iceberg/metadata/types.h"
 #include "table/iceberg/write/write.h"
-#include "table/write/write_steps.h"
 
 namespace lochan::iceberg {
 namespace {
@@ -24,11 +23,7 @@ void CheckRowsOf(const IcebergTable& table, const std::vector<Entry>& entries) {
                              entry.details.rows,
                              {table.located().Resolve(entry.file().path), entry.details.size}});
   }
-  if (files.tasks.empty()) return;
-  std::vector<int> columns = ColumnsToCopy(table);
-  columns.resize(table.schema().fields.size());
-  ForEachCheckedBatch(table, WriteMode::Kind::kAppend, *ReadFiles(table, std::move(files), columns),
-                      [](const auto& /*rows*/) {});
+  CheckRowsIn(table, std::move(files));
 }
 
 void RefuseKnownFiles(const IcebergTable& table, const LocatedTable& head,

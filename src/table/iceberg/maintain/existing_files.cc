@@ -50,9 +50,22 @@ void CheckTypes(const IcebergTable& table, const ExistingFile& file, const std::
                                                 [&](auto start) { return spelling.starts_with(start); });
     if (is_foreign || !IsReadAs(stored[leaf.name], leaf.type, file.format == "orc", spelling == "int96")) {
       RefuseFile(file, Format("its column '{}' is {}, which Iceberg does not read as {}", leaf.name,
-                              is_foreign ? std::string(spelling) : stored[leaf.name].ToString(),
+                              is_foreign || spelling == "int96" ? std::string(spelling)
+                                                                : stored[leaf.name].ToString(),
                               leaf.type.ToString()));
     }
+  }
+}
+
+// A file with ids is read by them. One that the table has not given out yet would go to its next new column.
+void CheckFieldIds(const ExistingFile& file, const NameMapping& in_file, const std::vector<Field>& fields) {
+  for (const NameMapping& own : in_file.children) {
+    const int found = FindField(fields, own.names[0]);
+    if (own.id >= 0 && (found < 0 || fields[found].id != own.id))
+      RefuseFile(file,
+                 Format("its column '{}' has the field id {}, which the table does not have under that name",
+                        own.names[0], own.id));
+    if (found >= 0) CheckFieldIds(file, own, fields[found].type.children);
   }
 }
 
@@ -95,12 +108,7 @@ std::vector<std::vector<Bounds>> ReadBounds(const IcebergTable& table, const Fil
   ReadRequest request{.fields = columns};
   request.on_columns = [&](const std::vector<FileColumn>& in_file) {
     for (const FileColumn& own : in_file) {
-      const int column = FindField(columns, own.name);
-      if (own.id >= 0 &&
-          (column >= 0 ? columns[column].id != own.id : own.id <= table.schema().highest_field_id))
-        RefuseFile(file, Format("its column '{}' has the field id {}, which is another in the table",
-                                own.name, own.id));
-      if (column >= 0) fixed[column].reset();
+      if (const int column = FindField(columns, own.name); column >= 0) fixed[column].reset();
     }
   };
   std::vector<std::vector<Bounds>> groups;
@@ -128,7 +136,12 @@ std::vector<std::vector<Bounds>> ReadBounds(const IcebergTable& table, const Fil
     if (!value)
       RefuseFile(file, Format("its directory has {} for '{}', which is not a {}", Excerpt(*text), name,
                               columns[column].type.ToString()));
-    for (std::vector<Bounds>& group : groups) group[column] = Bounds::Exactly(*value);
+    for (std::vector<Bounds>& group : groups) {
+      const Bounds& own = group[column];
+      if (!IsNull(own.min) && !IsNull(own.max) && (own.min != *value || own.max != *value))
+        RefuseFile(file, Format("it holds other values of '{}' than its directory says", name));
+      group[column] = Bounds::Exactly(*value);
+    }
   }
   return groups;
 }
@@ -161,7 +174,8 @@ Value PartitionValueOf(const IcebergTable& table, const PartitionField& field, c
   return (*found.begin())[0];
 }
 
-// Gives each of the table's fields its own name, and the spelling that a file has for it.
+// Gives each of the table's fields its own name, and the spelling that a file has for it. The name of a
+// file's other column is kept without an id, so that no later column takes its values.
 void ExtendMapping(NameMapping& mapping, const std::vector<Field>& fields, const std::vector<Field>& in_file,
                    const ExistingFile* file) {
   for (const Field& field : fields) {
@@ -171,15 +185,21 @@ void ExtendMapping(NameMapping& mapping, const std::vector<Field>& fields, const
     const auto other = std::ranges::find_if(mapping.children, has_name);
     const bool is_taken = other != mapping.children.end() && other->id != field.id;
     if (is_taken && own >= 0)
-      RefuseFile(
-          *file,
-          Format("in the table's older files '{}' is a column that has since been dropped or renamed", name));
+      RefuseFile(*file, Format("in the table's older files '{}' is another column: one that was dropped, "
+                               "renamed or never the table's",
+                               name));
     if (is_taken) continue;
     if (mapping.Find(field.id) == nullptr) mapping.children.push_back({.id = field.id});
     NameMapping& child = *std::ranges::find(mapping.children, field.id, &NameMapping::id);
     if (!has_name(child)) child.names.push_back(name);
     ExtendMapping(child, field.type.children, own >= 0 ? in_file[own].type.children : std::vector<Field>(),
                   file);
+  }
+  for (const Field& own : in_file) {
+    const auto has_name = [&](const NameMapping& child) {
+      return std::ranges::contains(child.names, own.name);
+    };
+    if (std::ranges::none_of(mapping.children, has_name)) mapping.children.push_back({{own.name}});
   }
 }
 
@@ -212,6 +232,7 @@ DescribedFiles DescribeFiles(const IcebergTable& table, const std::vector<Existi
     const std::vector<Field> in_file = format.ReadColumns(input).value();
     if (std::ranges::none_of(in_file, [&](const Field& own) { return FindField(columns, own.name) >= 0; }))
       RefuseFile(file, "it has none of the table's names for columns");
+    CheckFieldIds(file, FieldIdsIn(input, file.format), columns);
     CheckTypes(table, file, in_file, format.ReadDialect(input, columns, {}));
     CheckMeansTheSame(format, input, file, declared);
     const std::vector<std::vector<Bounds>> groups = ReadBounds(table, format, input, file);

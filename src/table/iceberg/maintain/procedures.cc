@@ -4,8 +4,10 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "schema/constraints.h"
 #include "table/iceberg/maintain/optimize.h"
 #include "table/iceberg/write/snapshot_update.h"
+#include "table/iceberg/write/write.h"
 #include "table/results.h"
 #include "table/snapshot/time_travel.h"
 
@@ -104,6 +106,21 @@ RefChange DropRef(const IcebergTable& table, const ProcedureCall& call, const Lo
   return {Updates(1, removal), Format("drop the {} {} of {}", type, Excerpt(name), table.name())};
 }
 
+// A constraint that was added after a branch got its rows has been checked only against the main branch's.
+void CheckNewRows(const IcebergTable& opened, const LocatedTable& head, const Snapshot* now,
+                  std::int64_t target) {
+  const std::shared_ptr<const IcebergTable> table =
+      IcebergTable::Of(opened.definition(), head, {}, opened.services());
+  if (ConstraintsOf(table->schema()).empty()) return;
+  std::unordered_set<std::string> checked;
+  for (const Task& task : table->FilesOf(now).tasks) {
+    if (task.deletes.empty()) checked.insert(task.file.path);
+  }
+  CheckRowsIn(*table, table->FilesOf(table->metadata().Find(target)).Where([&](const Task& task) {
+    return !checked.contains(task.file.path);
+  }));
+}
+
 // As in Spark, `branch` moves and `to` stays. With `branch` alone, the main one moves to that, as in Paimon.
 RefChange FastForward(const IcebergTable& table, const ProcedureCall& call, const LocatedTable& head,
                       Committer* /*committer*/) {
@@ -125,6 +142,7 @@ RefChange FastForward(const IcebergTable& table, const ProcedureCall& call, cons
          "{2} anew from {0}, and load it again.",
          Excerpt(moving), table.name(), Excerpt(to));
   }
+  if (moving == kMainBranch) CheckNewRows(table, head, now, target);
   return {Updates(1, MoveBranch(metadata, moving, target)),
           Format("move the branch {} of {} to snapshot {}", Excerpt(moving), table.name(), target)};
 }

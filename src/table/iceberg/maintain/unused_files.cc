@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/random.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "storage/bulk.h"
@@ -58,20 +59,52 @@ void LeaveOutUsed(std::vector<FileInfo>& files, PathSet in_use) {
   std::erase_if(files, [&](const FileInfo& file) { return names.contains(FileNameOf(file.path)); });
 }
 
-// A metadata file among `unused` that shows that this is not the only table there, or not its only catalog.
-// Empty if there is none. A failed commit leaves one with the next number, but never a higher one.
-std::string FindRival(const IcebergTable& table, const LocatedTable& head,
-                      const std::vector<FileInfo>& unused) {
+// The metadata files that the table is known to have had, by their numbers.
+std::map<std::int64_t, std::string> LineOf(const LocatedTable& head,
+                                           const std::vector<LocatedTable>& earlier) {
+  std::map<std::int64_t, std::string> names;
+  const auto add = [&](std::string_view file) {
+    names.emplace(NumberOfMetadataFile(file).value_or(-1), FileNameOf(file));
+  };
+  const auto add_all = [&](const LocatedTable& table) {
+    add(table.file());
+    for (const nlohmann::json& entry : Optional(*table.metadata().document, "metadata-log"))
+      add(entry.value("metadata-file", ""));
+  };
+  add_all(head);
+  std::ranges::for_each(earlier, add_all);
+  return names;
+}
+
+// Whether a metadata file is newer than those, or has the number of one of them.
+bool IsOffLine(std::string_view path, const std::map<std::int64_t, std::string>& line) {
+  const std::optional<std::int64_t> number = NumberOfMetadataFile(path);
+  if (!number) return true;
+  return line.contains(*number) ? line.at(*number) != FileNameOf(path) : *number > line.rbegin()->first;
+}
+
+bool IsOfMigration(std::string_view path) { return FileNameOf(ParentOf(path)) == kMigrationDirectory; }
+
+// Fails if a metadata file among `unused` shows that this is not the only table there, or not its only
+// catalog. Another engine's failed commit may leave one with the next number, but never a higher one.
+// lochan's leaves one only as long as its heartbeat.
+void RefuseRivalAmong(const IcebergTable& table, const LocatedTable& head,
+                      const std::map<std::int64_t, std::string>& line, const std::vector<FileInfo>& unused,
+                      const std::vector<std::string>& running) {
   std::vector<std::string> paths;
   for (const FileInfo& file : unused) {
-    if (IsMetadataFile(file.path)) paths.push_back(file.path);
+    if (IsMetadataFile(file.path) && !IsOfMigration(file.path)) paths.push_back(file.path);
   }
   ForEach(table.context(), RequestWidth(table.location()), paths.size(), [&](std::size_t i) {
     if (NumberOfMetadataFile(paths[i]) > NumberOfMetadataFile(head.file()).value_or(INT64_MAX - 1) + 1)
       return;
+    const std::string_view mark = FindJobMark(FileNameOf(paths[i]));
+    const bool is_fork = !mark.empty() && IsOffLine(paths[i], line) &&
+                         !std::ranges::contains(running, mark, MarkOfJob) &&
+                         !table.storage()->Stat(RevocationPath(table.location(), mark));
     try {
       const std::string uuid = ReadMetadata(*table.storage(), paths[i]).uuid;
-      if (uuid == head.metadata().uuid || uuid == "null") paths[i].clear();
+      if (!is_fork && (uuid == head.metadata().uuid || uuid == "null")) paths[i].clear();
     } catch (const Error& error) {
       // A writer may be at it, or have died at it.
       if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kCorrupt) throw;
@@ -79,7 +112,13 @@ std::string FindRival(const IcebergTable& table, const LocatedTable& head,
     }
   });
   const auto rival = std::ranges::find_if_not(paths, &std::string::empty);
-  return rival != paths.end() ? *rival : "";
+  if (rival == paths.end()) return;
+  Fail(
+      ErrorCode::kConflict,
+      "{} is of another table in the directory of {}, or of a commit that its catalog does not know. So the "
+      "files there may be needed elsewhere, and none was deleted. "
+      "If another catalog has taken the table over, maintain it there. If nothing uses that file, delete it.",
+      *rival, table.name());
 }
 
 void DeleteOldMetadata(const IcebergTable& table, std::vector<std::string> paths) {
@@ -93,7 +132,51 @@ void DeleteOldMetadata(const IcebergTable& table, std::vector<std::string> paths
   }
 }
 
+// Expired files outside the table's directory are never deleted. Once the snapshots are
+// gone nothing names them, so lists keep their paths for a later erasure.
+std::string ListsOfOutsideFiles(const IcebergTable& table) {
+  return JoinPath(table.location(), "_lochan/outside/");
+}
+
+void RecordOutsideFiles(const IcebergTable& table, const PathSet& expired) {
+  std::string lines;
+  for (const std::string& path : expired) {
+    if (!IsWithin(path, table.location())) lines += path + "\n";
+  }
+  if (!lines.empty()) table.storage()->Write(ListsOfOutsideFiles(table) + RandomUuid(), lines);
+}
+
+void NoteOutsideFiles(const IcebergTable& table, Erasure& erasure) {
+  Storage& storage = *table.storage();
+  for (const FileInfo& list : ListAll(storage, {.prefix = ListsOfOutsideFiles(table)}).files) {
+    const std::string lines = storage.ReadAll(list.path).value_or("");
+    const auto is_there = [&](std::string_view path) {
+      return !path.empty() && storage.Stat(std::string(path));
+    };
+    if (std::ranges::none_of(Split(lines, '\n'), is_there)) {
+      storage.Delete(list.path);
+      continue;
+    }
+    erasure.Remains(
+        Format("the files outside the table's directory that {} lists; delete them, or only that list if "
+               "they are to stay",
+               list.path));
+  }
+}
+
 }  // namespace
+
+void CheckHasNoRival(const IcebergTable& table) {
+  std::vector<FileInfo> files =
+      ListAll(*table.storage(), {.prefix = JoinPath(table.location(), "metadata/")}).files;
+  const std::vector<std::string> running = ListJobs(table);
+  const std::shared_ptr<const LocatedTable> head = MakeMetadataStore(table)->ReadHead();
+  const std::map<std::int64_t, std::string> line = LineOf(*head, {});
+  std::erase_if(files, [&](const FileInfo& file) {
+    return !IsOffLine(file.path, line) || FileNameOf(file.path) == FileNameOf(head->file());
+  });
+  RefuseRivalAmong(table, *head, line, files, running);
+}
 
 // The files are listed first, then the jobs, and then the metadata is read. So a listed file whose job has no
 // heartbeat is either in that metadata or will be in none.
@@ -107,13 +190,9 @@ void DeleteUnusedFiles(const IcebergTable& table, const std::vector<LocatedTable
   PathSet expired;
   for (const LocatedTable& metadata : earlier) AddFilesOfPast(table, metadata, in_use, expired);
   LeaveOutUsed(unused, in_use);
-  if (const std::string rival = FindRival(table, *head, unused); !rival.empty()) {
-    Fail(ErrorCode::kConflict,
-         "{} is of another table in the directory of {}, or of a later commit than its catalog knows. Files "
-         "that look unused may be needed "
-         "there, so none was deleted. Move or delete that table's metadata files, and run VACUUM again.",
-         rival, table.name());
-  }
+  RecordOutsideFiles(table, expired);
+  const std::map<std::int64_t, std::string> line = LineOf(*head, earlier);
+  RefuseRivalAmong(table, *head, line, unused, running);
 
   std::vector<std::string> doomed;
   std::vector<std::string> old_metadata;
@@ -121,11 +200,9 @@ void DeleteUnusedFiles(const IcebergTable& table, const std::vector<LocatedTable
   std::vector<std::string> too_young;
   for (FileInfo& file : unused) {
     const std::string_view mark = FindJobMark(FileNameOf(file.path));
-    const bool is_migrations = FileNameOf(ParentOf(file.path)) == kMigrationDirectory;
-    if (IsMetadataFile(file.path) &&
-        NumberOfMetadataFile(file.path).value_or(INT64_MAX) < NumberOfMetadataFile(head->file())) {
+    if (IsMetadataFile(file.path) && !IsOffLine(file.path, line)) {
       old_metadata.push_back(std::move(file.path));
-    } else if (expired.erase(file.path) > 0 || is_migrations) {
+    } else if (expired.erase(file.path) > 0 || IsOfMigration(file.path)) {
       doomed.push_back(std::move(file.path));
     } else if (IsNamedByJob(file.path)) {
       if (!std::ranges::contains(running, mark, MarkOfJob)) ended_jobs.emplace(mark);
@@ -146,14 +223,7 @@ void DeleteUnusedFiles(const IcebergTable& table, const std::vector<LocatedTable
                "files, or wait three days",
                Counted(std::ssize(too_young), "file"), too_young[0]));
   }
-  for (const std::string& path : expired) {
-    if (!IsNamedByJob(path) || !storage.Stat(path)) continue;
-    erasure->Remains(
-        Format("{} and files like it, which lie outside the table's directory; delete those that $files does "
-               "not list",
-               path));
-    break;
-  }
+  NoteOutsideFiles(table, *erasure);
 }
 
 }  // namespace lochan::iceberg

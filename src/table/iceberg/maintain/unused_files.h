@@ -7,6 +7,10 @@
 
 namespace lochan::iceberg {
 
+/// Throws kConflict if a metadata file shows that another table or another catalog uses the table's
+/// directory.
+void CheckHasNoRival(const IcebergTable& table);
+
 /// Deletes the files in the table's directory that its newest metadata does not need, and that no running
 /// writer may:
 ///   - those that the metadata in `earlier` reached;

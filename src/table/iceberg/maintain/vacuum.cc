@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "options/iceberg_options.h"
 #include "storage/bulk.h"
@@ -10,28 +11,47 @@
 #include "table/iceberg/maintain/optimize.h"
 #include "table/iceberg/maintain/unused_files.h"
 #include "table/iceberg/metadata/types.h"
+#include "table/iceberg/read/open_file.h"
 #include "table/iceberg/write/receipts.h"
 #include "table/snapshot/garbage.h"
 
 namespace lochan::iceberg {
 namespace {
 
-// The data files that still hold deleted rows; or, going by their metrics, the values of a dropped column.
-PlannedFiles FilesWithDeletedValues(const IcebergTable& table) {
-  std::set<std::int32_t> ids = {kRowIdId, kLastUpdateId};
+// The ids of the fields that an earlier schema has, and the current one lacks.
+std::set<std::int32_t> DroppedIds(const IcebergTable& table) {
+  std::set<std::int32_t> ids;
+  for (const std::vector<Field>& columns : table.metadata().schemas | std::views::values)
+    ForEachField(columns, [&](const Field& field, const ColumnPath& /*path*/) { ids.insert(field.id); });
   ForEachField(table.schema().fields,
-               [&](const Field& field, const ColumnPath& /*path*/) { ids.insert(field.id); });
-  const auto is_dropped = [&](const Metrics& column) {
-    return !ids.contains(column.id) && (!column.values || column.values != column.nulls);
-  };
-  std::unordered_set<std::string> with_dropped;
-  if (table.metadata().schemas.size() > 1) {
-    table.manifests().ForEachFile(table.snapshot(), [&](const Entry& entry) {
-      if (std::ranges::any_of(entry.details.metrics, is_dropped)) with_dropped.insert(entry.file().path);
-    });
-  }
-  return table.FilesOf(table.snapshot()).Where([&](const Task& task) {
-    return !task.deletes.empty() || with_dropped.contains(task.file.path);
+               [&](const Field& field, const ColumnPath& /*path*/) { ids.erase(field.id); });
+  return ids;
+}
+
+// A file without ids may have any field.
+bool MayHaveAnyOf(const NameMapping& in_file, const std::set<std::int32_t>& ids) {
+  return std::ranges::any_of(in_file.children, [&](const NameMapping& field) {
+    return field.id < 0 || ids.contains(field.id) || MayHaveAnyOf(field, ids);
+  });
+}
+
+// The data files that still hold deleted rows, or a dropped column.
+PlannedFiles FilesWithDeletedValues(const IcebergTable& table) {
+  const PlannedFiles files = table.FilesOf(table.snapshot());
+  const std::set<std::int32_t> dropped = DroppedIds(table);
+  std::vector<char> has_dropped(files.tasks.size());
+  ForEach(
+      table.context(), RequestWidth(table.location()), dropped.empty() ? 0 : files.tasks.size(),
+      [&](std::size_t i) {
+        const Task& task = files.tasks[i];
+        const auto look = [&](InputFile file) {
+          return MayHaveAnyOf(FieldIdsIn(std::move(file), task.format), dropped);
+        };
+        has_dropped[i] = task.format == "avro" || WithTrueSize(table.storage(), task.location, look) ? 1 : 0;
+      },
+      "reading footers");
+  return files.Where([&](const Task& task) {
+    return !task.deletes.empty() || has_dropped[&task - files.tasks.data()] != 0;
   });
 }
 
@@ -106,6 +126,7 @@ std::int64_t IcebergTable::Vacuum(const VacuumRequest& request) const {
   std::optional<Erasure> erasure;
   if (request.erases()) erasure.emplace(*this);
   Recover({});
+  CheckHasNoRival(*this);
   const std::optional<std::int64_t> clean = erasure ? RewriteWithoutDeletedRows(*this) : std::nullopt;
 
   std::int64_t count = 0;
@@ -117,7 +138,11 @@ std::int64_t IcebergTable::Vacuum(const VacuumRequest& request) const {
     const auto expire = [&](const LocatedTable& head) -> std::optional<Updates> {
       expiry = Expiry::Of(head.metadata(), request, NowMillis());
       count = std::ssize(expiry.snapshots);
-      for (const std::int64_t id : expiry.snapshots) WriteReceiptFor(*this, head.metadata().snapshots.at(id));
+      for (const std::int64_t id : expiry.snapshots) {
+        if (const Snapshot& snapshot = head.metadata().snapshots.at(id);
+            !IsAbandoned(head.metadata(), snapshot))
+          WriteReceiptFor(*this, snapshot);
+      }
       earlier = {head};
       if (!erasure)
         return count > 0 || !expiry.refs.empty() ? std::optional(expiry.AsUpdates()) : std::nullopt;

@@ -133,7 +133,7 @@ class SchemaBuilder {
     if (format_version_ >= 3) return;
     Fail(ErrorCode::kUnsupported,
          "Column '{}' has {}, which Iceberg has only from format version 3 on. Set the table's "
-         "'format-version' to '3', or {}.",
+         "'format-version' to '3' (in sys.migrate, format_version => 3), or {}.",
          field.name, what, otherwise);
   }
 
@@ -210,7 +210,12 @@ void AddColumnUpdates(const json& document, int format_version, std::vector<Fiel
   SchemaBuilder builder(old, document.at("last-column-id"), format_version, old_rows);
   json schema = old.is_null() ? json::object() : old;
   schema.update(builder.Struct(columns, "", old_rows == OldRows::kStay));
-  for (const Field& column : columns) CheckStorable(column, 6);
+  for (const Field& column : columns) {
+    CheckStorable(column, 6);
+    if (format_version >= 3 && (column.name == "_row_id" || column.name == "_last_updated_sequence_number"))
+      Fail(ErrorCode::kInvalidArgument,
+           "Format version 3 keeps the name '{}' for row lineage. Rename the column.", column.name);
+  }
   if (schema.contains("identifier-field-ids"))
     schema["identifier-field-ids"] = IdentifiersAmong(schema["identifier-field-ids"], columns, old_rows);
   if (schema == old) return;

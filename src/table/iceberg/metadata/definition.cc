@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "options/iceberg_options.h"
 #include "table/iceberg/metadata/types.h"
 
@@ -119,6 +120,13 @@ Updates UpdatesFor(const json& document, TableSchema wanted, OldRows old_rows) {
     updates.push_back({{"action", "upgrade-format-version"}, {"format-version", version}});
   AddColumnUpdates(base, version, wanted.fields, old_rows, updates);
   AddLayoutUpdates(base, version, wanted, updates);
+  if (wanted.options.Has(option::kPartitionExpiry) &&
+      std::ranges::none_of(wanted.partition_terms, &KeyTerm::is_plain_column)) {
+    Fail(ErrorCode::kUnsupported,
+         "Option '{}' needs a plain column among the partition fields, and the table has none. Leave it out, "
+         "and DELETE the old rows.",
+         option::kPartitionExpiry.key);
+  }
 
   Options::Map properties = wanted.options.values();
   properties.erase(std::string(option::kType.key));

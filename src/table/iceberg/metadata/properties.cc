@@ -53,6 +53,9 @@ bool StartsWithOneOf(std::string_view key, std::string_view starts) {
 void CheckUndeclaredProperty(std::string_view key, std::string_view value) {
   if (std::ranges::contains(Split(kReserved, ' '), key))
     Fail(ErrorCode::kInvalidArgument, "The property '{}' is reserved. Leave it out.", key);
+  if (key == "sort-order")
+    Fail(ErrorCode::kInvalidArgument,
+         "The property 'sort-order' sorts nothing. Use ALTER TABLE ... WRITE ORDERED BY.");
   if (StartsWithOneOf(key, kUnsupported))
     Fail(ErrorCode::kUnsupported, "lochan does not support the property '{}'. Leave it out.", key);
   if (key == kNameMappingKey) {

@@ -45,8 +45,10 @@ std::optional<Value> Truncate(const DataType& type, const Value& value, std::int
   if (const auto* unscaled = std::get_if<Int128>(&value))
     return *unscaled - (*unscaled % width + width) % width;
   const auto* number = std::get_if<std::int64_t>(&value);
-  if (number == nullptr || *number < INT64_MIN + width) return std::nullopt;
-  return FloorDivide(*number, width) * width;
+  if (number == nullptr) return std::nullopt;
+  const Int128 start = Int128{FloorDivide(*number, width)} * width;
+  if (start < (type.kind == TypeKind::kInt ? std::int64_t{INT32_MIN} : INT64_MIN)) return std::nullopt;
+  return static_cast<std::int64_t>(start);
 }
 
 std::optional<Value> TimeSince1970(Transform::Kind unit, const DataType& type, std::int64_t value) {
@@ -64,8 +66,10 @@ std::optional<Value> TimeSince1970(Transform::Kind unit, const DataType& type, s
 }
 
 [[noreturn]] void FailToTransform(const DataType& source, const Value& value) {
-  Fail(ErrorCode::kInvalidArgument, "No partition can be found for {}. Correct or filter out such rows.",
-       Excerpt(FormatValue(source, value)));
+  Fail(ErrorCode::kInvalidArgument,
+       "The {} {} is too far out for the table's partition transform of its column. Correct or filter out "
+       "such rows.",
+       source.ToString(), Excerpt(FormatValue(source, value)));
 }
 
 // TimeSince1970() for a column. The calendar is slow and a load has few days, so their results are

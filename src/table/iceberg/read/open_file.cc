@@ -35,6 +35,11 @@ std::unique_ptr<FileReader> OpenFile(const std::shared_ptr<Storage>& storage, co
                       [&](InputFile file) { return reader.OpenReader(std::move(file), shared, may_match); });
 }
 
+NameMapping FieldIdsIn(InputFile file, std::string_view format) {
+  return format == "orc" ? OrcFormat::ReadFieldIds(std::move(file))
+                         : ParquetFormat::ReadFieldIds(std::move(file));
+}
+
 std::shared_ptr<arrow::Array> CountFrom(std::int64_t first, std::int64_t count) {
   std::vector<std::int64_t> numbers(count);
   std::ranges::iota(numbers, first);

@@ -30,6 +30,9 @@ std::unique_ptr<FileReader> OpenFile(const std::shared_ptr<Storage>& storage, co
                                      const std::string& format, ReadRequest request,
                                      const BoundsTest& may_match);
 
+/// The names and ids of a Parquet or ORC file's fields.
+NameMapping FieldIdsIn(InputFile file, std::string_view format);
+
 /// `count` BIGINTs from `first` on.
 std::shared_ptr<arrow::Array> CountFrom(std::int64_t first, std::int64_t count);
 

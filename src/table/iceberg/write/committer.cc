@@ -74,7 +74,12 @@ class Committer::Run final : private CommitLoop<Version> {
       return nullptr;
     }
     const auto landed = published ? attempts_.extract(landed_) : decltype(attempts_)::node_type();
-    DiscardMetadata();
+    // A Hive metastore that ignores the expected value could still apply a swap whose call has failed.
+    if (has_failed_to_publish_ && store_.writes_first() && !attempts_.empty()) {
+      committer_.job_.KeepHeartbeat();
+    } else {
+      DiscardMetadata();
+    }
     if (!landed) return nullptr;
     DeleteUnlisted(landed.mapped());
     return landed.mapped().table;

@@ -87,9 +87,11 @@ void CheckSnapshotsSince(const IcebergTable& table, const LocatedTable& head, co
           }))
         table.FailOutdated("changed the rows that this statement read of");
       // A compaction keeps the sequence number that it read at, so later equality deletes apply to its files
-      // too.
-      if (entry.holds_deletes && entry.status == kAdded &&
-          !(compacts && entry.indexed.kind == DeleteIndex::DeleteFile::Kind::kEquality))
+      // too; unless those are for a partition of another spec than its files have.
+      const bool follows_rows =
+          compacts && entry.indexed.kind == DeleteIndex::DeleteFile::Kind::kEquality &&
+          (entry.file().partition.empty() || entry.file().spec_id == table.metadata().default_spec_id);
+      if (entry.holds_deletes && entry.status == kAdded && !follows_rows)
         new_deletes.push_back(std::move(entry.indexed));
     });
     if (new_deletes.empty()) continue;

@@ -89,8 +89,9 @@ class PointerStore final : public StoreOfTable {
   bool Publish(const Version& next) override {
     const Metadata& metadata = next.table->metadata();
     try {
-      if (!table_.services().catalog.pointer->Swap(next.base_file, next.file,
-                                                   {metadata.schemas.at(metadata.current_schema_id)}))
+      if (!table_.services().catalog.pointer->Swap(
+              next.base_file, next.file,
+              {.fields = metadata.schemas.at(metadata.current_schema_id), .options = metadata.properties}))
         return false;
     } catch (const Error& error) {
       // A lost reply can be traced, by reading the pointer.

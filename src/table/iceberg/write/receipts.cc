@@ -8,6 +8,24 @@
 #include "table/write/write_steps.h"
 
 namespace lochan::iceberg {
+namespace {
+
+// False where expiry has cut the branch's ancestry too short to tell.
+bool IsLeftBehindBy(const Metadata& head, const std::string& branch, const Snapshot& snapshot) {
+  const std::vector<const Snapshot*> line = head.Ancestry(head.HeadOf(branch));
+  return !std::ranges::contains(line, &snapshot) &&
+         (line.empty() || !line.back()->parent_id || line.back()->sequence_number < snapshot.sequence_number);
+}
+
+}  // namespace
+
+bool IsAbandoned(const Metadata& head, const Snapshot& snapshot) {
+  const std::string id = snapshot.Summary(summary_key::kCommitId);
+  return id.find('@', CommitKeyOf(id).size()) != std::string::npos &&
+         std::ranges::all_of(head.branches | std::views::keys, [&](const std::string& branch) {
+           return IsLeftBehindBy(head, branch, snapshot);
+         });
+}
 
 // A branch's name may be too long for a file's, and CommitKeyOf() drops what follows the last `#`.
 std::string CommitIdOf(const IcebergTable& table) {
@@ -23,7 +41,9 @@ bool HasCommitLanded(const IcebergTable& table, const Metadata& head) {
   if (id.empty()) return false;
   std::optional<std::string> fingerprint;
   for (const Snapshot& snapshot : head.snapshots | std::views::values) {
-    if (Optional(*snapshot.summary, summary_key::kCommitId) == id)
+    // A script that is run again may have made its branch anew, which then needs the write again.
+    if (Optional(*snapshot.summary, summary_key::kCommitId) == id &&
+        !(table.branch() && IsLeftBehindBy(head, table.ref(), snapshot)))
       fingerprint = snapshot.Summary(summary_key::kFingerprint);
   }
   if (!fingerprint) fingerprint = table.storage()->ReadAll(ReceiptPath(table.location(), id));

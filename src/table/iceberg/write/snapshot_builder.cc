@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "options/iceberg_options.h"
 #include "table/iceberg/metadata/manifest_writer.h"
+#include "table/iceberg/read/plan_files.h"
 #include "table/iceberg/write/snapshot_summary.h"
 #include "table/iceberg/write/snapshot_update.h"
 
@@ -249,6 +250,10 @@ class SnapshotBuilder {
     });
     const DeleteIndex index(files);
     std::vector<bool> is_needed(files.size());
+    std::vector<bool> is_needed_by_new(files.size());
+    for (const Entry& entry : update_.added) {
+      for (const std::uint32_t i : index.Find(entry.file())) is_needed_by_new[i] = true;
+    }
     // Positions can name only a file that was there when they were written, whatever its data sequence
     // number.
     const auto keep_deletes_of = [&](const DeleteIndex::File& file, std::int64_t added_at) {
@@ -265,9 +270,26 @@ class SnapshotBuilder {
       });
     });
     for (const Entry& entry : update_.added) keep_deletes_of(entry.file(), snapshot_.sequence_number);
+    const bool has_keys = std::ranges::contains(files, DeleteKind::kEquality, &DeleteIndex::DeleteFile::kind);
+    const std::unordered_set<std::string> applied =
+        has_keys ? DeletesThatScansApply() : std::unordered_set<std::string>();
     for (std::size_t i = 0; i < files.size(); ++i) {
+      if (files[i].kind == DeleteKind::kEquality)
+        is_needed[i] = is_needed_by_new[i] || applied.contains(identities[i]);
       if (!is_needed[i]) dangling_.insert(identities[i]);
     }
+  }
+
+  // To the parent's data files that stay. A scan also knows which keys a file's bounds rule out.
+  std::unordered_set<std::string> DeletesThatScansApply() const {
+    const PlannedFiles files =
+        PlanFiles(reader_, reader_.List(parent_), table_.schema().fields, {}).Where([&](const Task& task) {
+          return !removed_.contains(task.file.path);
+        });
+    std::unordered_set<std::string> identities;
+    for (std::size_t i = 0; i < files.deletes.size(); ++i)
+      identities.insert(IdentityOfDeletes(files.deletes[i], files.delete_details[i]));
+    return identities;
   }
 
   Committer& committer_;

@@ -167,6 +167,14 @@ std::vector<Entry> WriteNewRows(const IcebergTable& table, JobFiles& output, Row
   return writer.Finish();
 }
 
+void CheckRowsIn(const IcebergTable& table, PlannedFiles files) {
+  if (files.tasks.empty()) return;
+  std::vector<int> columns = ColumnsToCopy(table);
+  columns.resize(table.schema().fields.size());
+  ForEachCheckedBatch(table, WriteMode::Kind::kAppend, *ReadFiles(table, std::move(files), columns),
+                      [](const auto& /*rows*/) {});
+}
+
 std::vector<Entry> CopyRows(const IcebergTable& table, JobFiles& output, PlannedFiles files,
                             const RowOrder& order) {
   if (files.tasks.empty()) return {};

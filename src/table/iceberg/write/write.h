@@ -17,6 +17,8 @@ void StageOverwrite(const IcebergTable& table, JobFiles& output, PartitionSelect
 
 /// Writes rows that are new to the table, once it has checked them.
 std::vector<Entry> WriteNewRows(const IcebergTable& table, JobFiles& output, RowSource& rows);
+/// Checks the files' rows as those of a write are checked.
+void CheckRowsIn(const IcebergTable& table, PlannedFiles files);
 /// Writes the files' rows anew, with their lineage.
 std::vector<Entry> CopyRows(const IcebergTable& table, JobFiles& output, PlannedFiles files,
                             const RowOrder& order = {});
