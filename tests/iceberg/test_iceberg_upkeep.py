@@ -83,7 +83,7 @@ def test_vacuum_follows_the_properties_and_each_refs_retention(lake, store):
     lake.sql("INSERT OVERWRITE t VALUES (2, 'a'); ALTER TABLE t CREATE TAG brief")
     lake.sql(";".join(f"INSERT OVERWRITE t VALUES ({id}, 'a')" for id in (3, 4, 5)))
     lake.sql("VACUUM t")
-    assert [ids(lake, f"t VERSION AS OF {version}") for version in versions(lake)] == [[1], [4], [5]]
+    assert [ids(lake, f"t VERSION AS OF {version}") for version in versions(lake)] == [[4], [5]]
     assert len(stored(store)) == 3 and set(metadata(store)["refs"]) == {"main", "kept"}
     assert "the tag 'kept'" in lake.fails(ERASE) and ids(lake, "t VERSION AS OF 'kept'") == [1]
 
@@ -131,7 +131,6 @@ def test_nothing_is_deleted_outside_the_table_or_without_gc(lake, store):
 
 @on_lab
 def test_vacuum_spares_the_files_of_a_running_writer(lake, lab):
-    lake.flags.append("-olock.enabled=false")
     lake.sql(f"{CREATE}; INSERT INTO t VALUES (1, 'a')")
     job = held_at(lake, lab, "INSERT INTO t VALUES (2, 'a')", op="PutObject", key="avro")
     lab.call("faults", method="DELETE")

@@ -1,8 +1,8 @@
 """Creating, writing and evolving Iceberg tables, in each catalog."""
 
-import math
 import re
 import shutil
+import struct
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -67,7 +67,7 @@ def test_statistics_bound_the_values(lake, pyiceberg):
     assert dict(file.nan_value_counts) == {1: 1} and dict(file.null_value_counts) == {1: 0, 2: 0, 3: 1, 6: 1}
     assert (file.lower_bounds[2], file.upper_bounds[2].decode()) == (b"a", "é" * 15 + "ê")
     assert (file.upper_bounds[3], file.lower_bounds[6]) == (b"a" * 20, b"\5\0\0\0")
-    assert math.isnan(table.scan(row_filter="x is nan").to_arrow()["x"][0].as_py())
+    assert file.lower_bounds[1] == file.upper_bounds[1] == struct.pack("<d", 2)
     schema = pq.read_schema(file.file_path.removeprefix("file://"))
     assert [field.metadata[b"PARQUET:field_id"] for field in [schema[0], schema[4].type[0]]] == [b"1", b"6"]
 

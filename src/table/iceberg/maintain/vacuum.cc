@@ -138,11 +138,7 @@ std::int64_t IcebergTable::Vacuum(const VacuumRequest& request) const {
     const auto expire = [&](const LocatedTable& head) -> std::optional<Updates> {
       expiry = Expiry::Of(head.metadata(), request, NowMillis());
       count = std::ssize(expiry.snapshots);
-      for (const std::int64_t id : expiry.snapshots) {
-        if (const Snapshot& snapshot = head.metadata().snapshots.at(id);
-            !IsAbandoned(head.metadata(), snapshot))
-          WriteReceiptFor(*this, snapshot);
-      }
+      SettleReceipts(*this, head.metadata(), expiry.snapshots);
       earlier = {head};
       if (!erasure)
         return count > 0 || !expiry.refs.empty() ? std::optional(expiry.AsUpdates()) : std::nullopt;

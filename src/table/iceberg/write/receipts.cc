@@ -17,8 +17,7 @@ bool IsLeftBehindBy(const Metadata& head, const std::string& branch, const Snaps
          (line.empty() || !line.back()->parent_id || line.back()->sequence_number < snapshot.sequence_number);
 }
 
-}  // namespace
-
+// Whether the snapshot was written to another branch than main, and no branch has its rows any more.
 bool IsAbandoned(const Metadata& head, const Snapshot& snapshot) {
   const std::string id = snapshot.Summary(summary_key::kCommitId);
   return id.find('@', CommitKeyOf(id).size()) != std::string::npos &&
@@ -26,6 +25,8 @@ bool IsAbandoned(const Metadata& head, const Snapshot& snapshot) {
            return IsLeftBehindBy(head, branch, snapshot);
          });
 }
+
+}  // namespace
 
 // A branch's name may be too long for a file's, and CommitKeyOf() drops what follows the last `#`.
 std::string CommitIdOf(const IcebergTable& table) {
@@ -40,13 +41,17 @@ bool HasCommitLanded(const IcebergTable& table, const Metadata& head) {
   const std::string id = CommitIdOf(table);
   if (id.empty()) return false;
   std::optional<std::string> fingerprint;
+  bool is_undone = false;
   for (const Snapshot& snapshot : head.snapshots | std::views::values) {
+    if (Optional(*snapshot.summary, summary_key::kCommitId) != id) continue;
     // A script that is run again may have made its branch anew, which then needs the write again.
-    if (Optional(*snapshot.summary, summary_key::kCommitId) == id &&
-        !(table.branch() && IsLeftBehindBy(head, table.ref(), snapshot)))
+    if (table.branch() && IsLeftBehindBy(head, table.ref(), snapshot)) {
+      is_undone = true;
+    } else {
       fingerprint = snapshot.Summary(summary_key::kFingerprint);
+    }
   }
-  if (!fingerprint) fingerprint = table.storage()->ReadAll(ReceiptPath(table.location(), id));
+  if (!fingerprint && !is_undone) fingerprint = table.storage()->ReadAll(ReceiptPath(table.location(), id));
   if (fingerprint) CheckIsSameWrite(table, *fingerprint);
   return fingerprint.has_value();
 }
@@ -54,6 +59,18 @@ bool HasCommitLanded(const IcebergTable& table, const Metadata& head) {
 void WriteReceiptFor(const IcebergTable& table, const Snapshot& snapshot) {
   if (const std::string id = snapshot.Summary(summary_key::kCommitId); !id.empty())
     table.storage()->Write(ReceiptPath(table.location(), id), snapshot.Summary(summary_key::kFingerprint));
+}
+
+void SettleReceipts(const IcebergTable& table, const Metadata& head, const std::set<std::int64_t>& expiring) {
+  std::vector<const Snapshot*> standing;
+  for (const std::int64_t id : expiring) {
+    if (const Snapshot& snapshot = head.snapshots.at(id); IsAbandoned(head, snapshot)) {
+      table.storage()->Delete(ReceiptPath(table.location(), snapshot.Summary(summary_key::kCommitId)));
+    } else {
+      standing.push_back(&snapshot);
+    }
+  }
+  for (const Snapshot* snapshot : standing) WriteReceiptFor(table, *snapshot);
 }
 
 bool IcebergTable::HasLanded() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,9 @@ bool HasCommitLanded(const IcebergTable& table, const Metadata& head);
 /// A receipt outlives its snapshot. This writes one for a snapshot that has a commit id.
 void WriteReceiptFor(const IcebergTable& table, const Snapshot& snapshot);
 
-/// Whether the snapshot was written to another branch than main, and no branch has its rows any more.
-bool IsAbandoned(const Metadata& head, const Snapshot& snapshot);
+/// Writes the receipts of snapshots that are about to expire. One whose branch was dropped unpublished loses
+/// its receipt.
+void SettleReceipts(const IcebergTable& table, const Metadata& head, const std::set<std::int64_t>& expiring);
 
 /// For an append without a commit id: whether one of `other_jobs` was a run of the same append, and died
 /// after its commit. Throws kAlreadyExists if it was, but its rows may differ from those of `files`. That job
