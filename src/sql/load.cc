@@ -9,6 +9,7 @@
 #include "format/leaves.h"
 #include "format/text/cell_values.h"
 #include "input/files_table.h"
+#include "sql/direct_load.h"
 #include "sql/parser/insert_hints.h"
 
 namespace lochan {
@@ -63,6 +64,8 @@ class Loader {
       throw;
     }
     warnings_->Release();
+    if (*last_files_ && HintsFor(text_, {}, false).whole_file)
+      query_ = WithDirectLoad(session_, std::move(query_), *last_files_);
     return {std::move(query_), hints_.whole_file};
   }
 
@@ -72,6 +75,12 @@ class Loader {
     warnings_ = std::make_shared<HeldWarnings>(session_.context());
     QueryEngine::Scope scope = session_.ScopeOfQuery(hints_, warnings_);
     scope.traces_columns = true;
+    scope.resolve_file = [resolve = std::move(scope.resolve_file),
+                          last = last_files_](const std::string& path) {
+      std::shared_ptr<const Table> files = resolve(path);
+      if (path.ends_with(".parquet")) *last = files;
+      return files;
+    };
     query_ = session_.engine().Run(text_, std::move(scope));
   }
 
@@ -231,6 +240,9 @@ class Loader {
   InputHints hints_;
   std::vector<const Field*> targets_of_file_;
   std::shared_ptr<HeldWarnings> warnings_;
+  // The Parquet files that the query named last. The engine keeps the function that sets this.
+  const std::shared_ptr<std::shared_ptr<const Table>> last_files_ =
+      std::make_shared<std::shared_ptr<const Table>>();
   std::unique_ptr<RunningQuery> query_;
 };
 

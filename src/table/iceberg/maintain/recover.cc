@@ -3,6 +3,7 @@
 
 #include "table/iceberg/maintain/recover.h"
 
+#include "base/format.h"
 #include "storage/path.h"
 #include "table/iceberg/maintain/reachable.h"
 #include "table/iceberg/write/snapshot_update.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/encoding/digest.h"
+#include "base/format.h"
 #include "storage/bulk.h"
 #include "table/write/receipts.h"
 #include "table/write/write_steps.h"
