@@ -10,6 +10,7 @@
 #include <span>
 
 #include "base/errors.h"
+#include "base/tasks/executor.h"
 #include "base/text.h"
 #include "cli/serve_command.h"
 #include "cli/sql_command.h"
@@ -52,6 +53,8 @@ void PrepareProcess() {
   // Turn off glibc's fastbins: each large allocation would first merge all the small blocks that were freed
   // since the last one.
   mallopt(M_MXFAST, 0);
+  // Each arena keeps the most that its threads ever held, and by default there are eight for a core.
+  mallopt(M_ARENA_MAX, std::max(2, CoreCount()));
 
   struct sigaction action{};
   action.sa_handler = OnInterrupt;

@@ -72,6 +72,21 @@ def test_statistics_bound_the_values(lake, pyiceberg):
     assert [field.metadata[b"PARQUET:field_id"] for field in [schema[0], schema[4].type[0]]] == [b"1", b"6"]
 
 
+@pytest.mark.parametrize(
+    "columns", ["id BIGINT, s STRING, day DATE", "s STRING, day DATE, id BIGINT", "id INT, s STRING, day DATE"]
+)
+def test_a_large_file_is_loaded_whole_with_or_without_casts(lake, tmp_path, rng, columns):
+    """Without them, its rows bypass the query engine."""
+    count, path = 100_000, tmp_path / "large.parquet"
+    days = pa.array([rng.choice([0, 4096, -1, None if n > 90_000 else 1]) for n in range(count)], pa.date32())
+    pq.write_table(pa.table({"id": range(count), "s": [rng.randbytes(64).hex() for _ in days], "day": days}), path)
+    lake.sql(f"CREATE TABLE t ({columns}) USING iceberg PARTITIONED BY (day); INSERT INTO t FROM '{path}'")
+    digest = "SELECT day, count(*), sum(hash(id::BIGINT, s))::STRING FROM {} GROUP BY ALL ORDER BY ALL"
+    assert lake.rows(digest.format("t")) == lake.rows(digest.format(f"'{path}'"))
+    lake.sql("DELETE FROM t WHERE id = 99999; ALTER TABLE t ADD CONSTRAINT smaller CHECK (id < 99999)")
+    assert "smaller" in lake.fails(f"INSERT INTO t FROM '{path}'")
+
+
 def test_version_3_has_defaults_and_nanoseconds(lake):
     columns = "(id INT, n DECIMAL(5, 2) DEFAULT 1.5, ts TIMESTAMP(9))"
     assert "version 3" in lake.fails(f"CREATE TABLE t {columns} USING iceberg")
