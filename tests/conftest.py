@@ -5,6 +5,7 @@ import sqlite3
 
 import pytest
 
+from tests.change.helpers import SHAPES
 from tests.support.hive_fixtures import hive, hive_lake, hive_server  # noqa: F401
 from tests.support.paimon_helpers import Ours
 from tests.support.stores import Bucket, Disk, VersionedBucket
@@ -30,6 +31,10 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST_FILES))
     for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        creates_iceberg = given.get("using") == "iceberg" or "iceberg" in SHAPES.get(given.get("shape"), "")
+        if creates_iceberg and given.get("shared_catalog") == "rest":
+            item.add_marker(pytest.mark.skip(reason="Paimon's REST protocol makes no Iceberg tables"))
         if item.originalname in TOO_SLOW_FOR_HIVE and item.callspec.params["shared_catalog"] == "hive":
             item.add_marker(pytest.mark.skip(reason="too slow on the Hive metastore"))
 

@@ -267,7 +267,7 @@ def test_without_a_warehouse_tables_go_where_their_database_is(hive_lake, hive, 
     assert "hdfs://" in run("CREATE TABLE far.t (v INT)")
 
 
-def test_iceberg_is_read_at_its_metadata_location(hive_lake, hive, store):
+def test_iceberg_is_read_and_written_at_its_metadata_location(hive_lake, hive, store):
     table = Builder(store.root / "t", column(1, "id", "long"))
     table.commit(table.data([(1,)]))
     (current,) = (store.root / "t/metadata").glob("*.metadata.json")
@@ -278,8 +278,7 @@ def test_iceberg_is_read_at_its_metadata_location(hive_lake, hive, store):
     assert hive_lake.column(f"FROM t; CREATE TABLE u USING iceberg LOCATION '{frozen}'; FROM u") == [1, 1]
     assert "can only query" in hive_lake.fails("INSERT INTO u VALUES (3)")
     assert hive_lake.column("INSERT INTO t VALUES (3); FROM t ORDER BY id") == [1, 3]
-    assert "Iceberg commit" in hive_lake.fails("ALTER TABLE t RENAME TO v")
-    hive_lake.sql("DROP TABLE t; DROP TABLE u")
+    assert hive_lake.column("ALTER TABLE t RENAME TO v; FROM v ORDER BY id; DROP TABLE v; DROP TABLE u") == [1, 3]
     assert frozen.exists()
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.change.helpers import ROWS, START, every_shape, fill, merge
+from tests.change.helpers import ROWS, START, every_shape, fill, merge, versions
 from tests.support.crashes import finish, held_at
 from tests.support.helpers import on_lab
 
@@ -34,7 +34,7 @@ def test_the_rows_that_exist_or_are_restored_are_checked(lake, shape):
     add = "ALTER TABLE t ADD CONSTRAINT small CHECK (v < 40)"
     assert "40" in lake.fails(add)
     lake.sql(f"DELETE FROM t WHERE v = 40; {add}")
-    assert "small" in lake.fails("RESTORE TABLE t TO VERSION AS OF 1")
+    assert "small" in lake.fails(f"RESTORE TABLE t TO VERSION AS OF {versions(lake)[0]}")
     assert lake.rows(ROWS) == START[:3]
 
 

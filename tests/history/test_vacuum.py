@@ -31,11 +31,12 @@ def test_erasure_leaves_no_deleted_row_anywhere(lake, store, table):
     lake.sql(f"INSERT INTO t VALUES (3, 'too'); DELETE FROM t WHERE name = '{SECRET}'")
     assert files_that_hold(store, SECRET)
     lake.using("--dry-run").sql(ERASE)
-    assert len(lake.rows("FROM t VERSION AS OF 1")) == 2
+    first = f"FROM t VERSION AS OF {versions(lake)[0]}"
+    assert len(lake.rows(first)) == 2
     lake.sql(ERASE)
     assert files_that_hold(store, SECRET) == []
     assert lake.rows("FROM t ORDER BY id") == [(2, "stays"), (3, "too")]
-    lake.fails("FROM t VERSION AS OF 1")
+    lake.fails(first)
 
 
 @pytest.mark.parametrize("store", ["versioned"], indirect=True)

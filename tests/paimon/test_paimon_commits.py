@@ -155,6 +155,7 @@ def test_the_requests_of_a_commit_do_not_grow_with_the_history(lake, lab, store)
         lake.sql("INSERT INTO t VALUES (1);" * commits)
         lab.reset()
         lake.sql("INSERT INTO t VALUES (1)")
+        lab.call("wait?in_flight=0")
         counts.append(len(lab.log()))
     assert counts[0] == counts[1] <= 30
     assert len(store.files(f"{T}/snapshot")) == 75 + 2

@@ -23,10 +23,9 @@ def test_delete_update_and_merge(py, using):
 @every_kind
 def test_history_restore_optimize_and_vacuum(py, using):
     table = make_table(py, using)
-    table.append(frame((1, "a")))
-    good = table.append(frame((2, "a"))).version
-    table.overwrite(frame((9, "a")))
-    assert table.history()["version"].to_pylist() == [3, 2, 1]
+    first, good = (table.append(frame((v, "a"))).version for v in (1, 2))
+    last = table.overwrite(frame((9, "a"))).version
+    assert table.history()["version"].to_pylist() == [last, good, first]
     table.restore(good, where="d = 'a'")
     assert table.optimize(order_by="v").files == 1
     assert rows_of(table.scan()) == [(1, "a"), (2, "a")]

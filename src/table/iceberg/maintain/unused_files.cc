@@ -213,7 +213,13 @@ void DeleteUnusedFiles(const IcebergTable& table, const std::vector<LocatedTable
   }
   DeleteFiles(storage, doomed, table.context(), RequestWidth(table.location()));
   CleanUpAfter(table, {ended_jobs.begin(), ended_jobs.end()});
-  DeleteOldMetadata(table, std::move(old_metadata));
+  // After an erasure, only the old metadata files tell a Hadoop table's running writer that it has lost its
+  // race. One of the jobs is this one.
+  if (erasure != nullptr && !table.services().catalog.pointer && running.size() > 1) {
+    erasure->Remains("the old metadata files, which a job that may be alive needs; wait for that job");
+  } else {
+    DeleteOldMetadata(table, std::move(old_metadata));
+  }
   if (erasure == nullptr) return;
 
   std::erase_if(too_young, IsMetadataFile);
