@@ -1,5 +1,6 @@
 #include "table/iceberg/maintain/existing_files.h"
 
+#include <arrow/api.h>
 #include <algorithm>
 #include <mutex>
 

@@ -1,5 +1,6 @@
 #include "table/iceberg/metadata/transform.h"
 
+#include <arrow/api.h>
 #include <algorithm>
 #include <chrono>
 

@@ -40,7 +40,8 @@ std::unique_ptr<RowSource> LeavesOfFiles(
     std::unique_ptr<RowSource> rows;
     std::int64_t position = 0;
   };
-  return RowsFrom([=, at = Cursor()] mutable -> std::shared_ptr<arrow::RecordBatch> {
+  return RowsFrom([=, open = std::move(open), extend = std::move(extend),
+                   at = Cursor()] mutable -> std::shared_ptr<arrow::RecordBatch> {
     while (true) {
       context.ThrowIfCancelled();
       if (const std::shared_ptr<arrow::RecordBatch> batch = at.rows ? at.rows->Next() : nullptr) {

@@ -18,9 +18,9 @@ namespace {
 constexpr RetryLimit::Keys kSwapRetryOptions{option::kSwapRetries, option::kSwapTimeout, option::kSwapMinWait,
                                              option::kSwapMaxWait};
 
-const IcebergTable& Checked(const IcebergTable& table) {
-  table.CheckWritable();
-  return table;
+const IcebergTable& Checked(const IcebergTable* table) {
+  table->CheckWritable();
+  return *table;
 }
 
 // Lists `head` among the earlier metadata files, and returns those that are then too many.
@@ -122,7 +122,7 @@ class Committer::Run final : private CommitLoop<Version> {
     for (const nlohmann::json& update : *updates) {
       if (!update.contains("snapshot")) continue;
       // Time travel goes by the log, whose time must be the snapshot's own.
-      next.snapshot_id = update["snapshot"].at("snapshot-id");
+      next.snapshot_id = update["snapshot"].at("snapshot-id").get<std::int64_t>();
       millis = update["snapshot"].at("timestamp-ms");
     }
     nlohmann::json document = Updated(before, *updates, millis);
@@ -197,7 +197,7 @@ class Committer::Run final : private CommitLoop<Version> {
 };
 
 Committer::Committer(const IcebergTable& table, const std::string& shared_job)
-    : table_(Checked(table)),
+    : table_(Checked(&table)),
       job_(table, shared_job.empty() ? table.NewJobId() : NewIdWithMarkOf(shared_job)),
       store_(MakeMetadataStore(table)) {}
 

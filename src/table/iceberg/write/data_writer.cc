@@ -1,5 +1,6 @@
 #include "table/iceberg/write/data_writer.h"
 
+#include <arrow/api.h>
 #include <numeric>
 
 #include "base/errors.h"

@@ -1,5 +1,6 @@
 #include "table/iceberg/write/delete_writer.h"
 
+#include <arrow/api.h>
 #include <algorithm>
 
 #include "base/errors.h"

@@ -1,5 +1,6 @@
 #include "table/iceberg/write/partition_selection.h"
 
+#include <arrow/api.h>
 #include <algorithm>
 
 #include "base/arrow_status.h"

@@ -1,5 +1,6 @@
 // What a dry run says of a write.
 
+#include <arrow/api.h>
 #include <numeric>
 
 #include "base/arrow_status.h"

@@ -1,5 +1,6 @@
 #include "table/iceberg/write/row_removal.h"
 
+#include <arrow/api.h>
 #include <algorithm>
 
 #include "base/arrow_status.h"

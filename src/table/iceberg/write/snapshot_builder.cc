@@ -184,15 +184,15 @@ class SnapshotBuilder {
     if (update_.replaced && spec.Project(update_.replaced->filter(), table_.schema().fields).MayMatch(bounds))
       return true;
     const auto wanted = wanted_partitions_.find(*manifest.spec_id);
-    return !manifest.holds_deletes && wanted != wanted_partitions_.end() &&
-           std::ranges::any_of(wanted->second, [&](const Partition& values) {
-             Filter exactly;
-             for (int i = 0; i < std::ssize(values); ++i) {
-               if (!IsNull(values[i]) && !spec.fields[i].type.is_floating())
-                 exactly.operands.push_back(Filter::Test(i, Filter::Op::kIn, {values[i]}));
-             }
-             return exactly.MayMatch(bounds);
-           });
+    if (manifest.holds_deletes || wanted == wanted_partitions_.end()) return false;
+    return std::ranges::any_of(wanted->second, [&](const Partition& values) {
+      Filter exactly;
+      for (int i = 0; i < std::ssize(values); ++i) {
+        if (!IsNull(values[i]) && !spec.fields[i].type.is_floating())
+          exactly.operands.push_back(Filter::Test(i, Filter::Op::kIn, {values[i]}));
+      }
+      return exactly.MayMatch(bounds);
+    });
   }
 
   // A quick pass, without the metrics that no decision needs.
