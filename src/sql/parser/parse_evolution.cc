@@ -1,5 +1,6 @@
 #include "sql/parser/parse_evolution.h"
 
+#include "base/format.h"
 #include "base/text.h"
 #include "sql/parser/parse_clauses.h"
 
