@@ -15,7 +15,7 @@ from bench.changes import MERGE, write_source
 from bench.report import Comparison, Sample
 from bench.timing import Settings, median_of, require_equal, run_peer, sample_of, scratch_directory
 from bench.tpch import LINEITEM
-from tools import iceberg_peers, paimon_peers
+from tools import iceberg_peers, iceberg_rest, paimon_peers
 from tools.program import ROOT, Lochan
 
 NAMES = {"duckdb": "DuckDB", "polars": "Polars", "pyiceberg": "pyiceberg"}
@@ -33,16 +33,9 @@ def new_lake(scratch: str, catalog_name: str = "default") -> Lochan:
 @contextmanager
 def rest_catalog(scratch: str) -> Iterator[str]:
     """Iceberg's own, over the same database, since DuckDB writes only through one."""
-    jars = ROOT / ".env/iceberg-rest"
-    command = [str(paimon_peers.ENVIRONMENT / "bin/java"), "-cp", f"{jars}:{jars}/*", "IcebergRest", scratch]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            assert server.stdout
-            url = server.stdout.readline().strip()
-            run_peer(peer_command("warm", "duckdb", url, ""))
-            yield url
-        finally:
-            server.kill()
+    with iceberg_rest.java_server(f"{scratch}/warehouse", f"jdbc:sqlite:{scratch}/catalog.db", False) as server:
+        run_peer(peer_command("warm", "duckdb", server.url, ""))
+        yield server.url
 
 
 def peer_command(*arguments: object) -> list[str]:

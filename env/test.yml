@@ -16,6 +16,9 @@ dependencies:
   - pip:
       - pyiceberg[sql-sqlite]==0.11.1
       - fastavro[snappy,zstandard]==1.12.1
+      - moto[glue]==5.2.5
+      - flask==3.1.2
+      - flask-cors==6.0.1
       - datafusion==55.0.0
       - polars==2.2.0
       - pandas==3.1.2

@@ -6,14 +6,16 @@ import sqlite3
 import pytest
 
 from tests.change.helpers import SHAPES
+from tests.support.glue_fixtures import glue, glue_lake, moto  # noqa: F401
 from tests.support.hive_fixtures import hive, hive_lake, hive_server  # noqa: F401
+from tests.support.iceberg_rest_fixtures import java_rest, java_rest_server  # noqa: F401
 from tests.support.paimon_helpers import Ours
 from tests.support.stores import Bucket, Disk, VersionedBucket
 from tools import paimon_peers, servers
 from tools.catalog_server import READ_WRITE, catalog_server
 from tools.program import Lochan
 
-SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest hive").split()
+SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest hive glue iceberg").split()
 # The tests' metastore takes most of a minute to register their thousands of partitions.
 TOO_SLOW_FOR_HIVE = {
     "test_5000_partitions_fit_in_512_mib",
@@ -35,8 +37,13 @@ def pytest_collection_modifyitems(items):
         creates_iceberg = given.get("using") == "iceberg" or "iceberg" in SHAPES.get(given.get("shape"), "")
         if creates_iceberg and given.get("shared_catalog") == "rest":
             item.add_marker(pytest.mark.skip(reason="Paimon's REST protocol makes no Iceberg tables"))
-        if item.originalname in TOO_SLOW_FOR_HIVE and item.callspec.params["shared_catalog"] == "hive":
-            item.add_marker(pytest.mark.skip(reason="too slow on the Hive metastore"))
+        is_of_iceberg = creates_iceberg or item.nodeid.startswith("tests/iceberg/")
+        if not is_of_iceberg and given.get("shared_catalog") in ("iceberg", "java_rest"):
+            item.add_marker(pytest.mark.skip(reason="an Iceberg REST catalog holds only Iceberg tables"))
+        if given.get("shared_catalog") == "java_rest" and given.get("store", "disk") != "disk":
+            item.add_marker(pytest.mark.skip(reason="the Java server is run without its S3 client"))
+        if item.originalname in TOO_SLOW_FOR_HIVE and item.callspec.params["shared_catalog"] in ("hive", "glue"):
+            item.add_marker(pytest.mark.skip(reason="too slow on the Hive metastore and on moto"))
 
 
 class CatalogAddress(str):
@@ -138,7 +145,13 @@ def shared_catalog(request):
         return []
     if kind == "rest":
         return ["--catalog", request.getfixturevalue("served").url]
+    if kind == "iceberg":
+        return ["--catalog", f"iceberg+{request.getfixturevalue('served').iceberg_url}"]
     server = request.getfixturevalue(kind)
+    if kind == "java_rest":
+        return ["--catalog", f"iceberg+{server.url}"]
+    if kind == "glue":
+        return server.flags
     return ["--catalog", server if kind == "hive" else server.address(server.new_database())]
 
 

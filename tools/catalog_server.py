@@ -30,6 +30,10 @@ class CatalogServer:
     def port(self) -> int:
         return int(self.url.rpartition(":")[2])
 
+    @property
+    def iceberg_url(self) -> str:
+        return f"{self.url}/iceberg"
+
     def log(self) -> str:
         return self.log_file.read_text(errors="replace")
 
@@ -49,8 +53,8 @@ class CatalogServer:
         except urllib.error.HTTPError as error:
             reply = error
         with reply:
-            is_json = reply.headers["Content-Type"] == "application/json"
-            return reply.status, json.load(reply) if is_json else reply.read().decode()
+            text = reply.read().decode()
+            return reply.status, json.loads(text) if text and reply.headers["Content-Type"] == "application/json" else text
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 #include "base/sql_cursor.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "base/errors.h"
@@ -150,7 +151,27 @@ Token ReadToken(std::string_view sql, std::size_t offset) {
   return {kEnd, {}, sql.size()};
 }
 
-std::string PointAt(std::string_view sql, std::size_t offset) {
+std::string MaskAttachments(std::string_view sql) {
+  std::string masked(sql);
+  bool is_attach = false;
+  Token before;
+  for (Token token = ReadToken(sql, 0); token.kind != Token::Kind::kEnd;
+       before = std::exchange(token, ReadToken(sql, token.end()))) {
+    if (token.Is(";")) is_attach = false;
+    const bool is_harmless = token.Is("AS") || (before.Is("AS") && token.is_name()) || token.Is("(") ||
+                             token.Is(")") || token.Is(",");
+    if (is_attach && !is_harmless) {
+      std::ranges::replace_if(
+          std::span(masked).subspan(token.offset, token.text.size()), [](char c) { return c != '\n'; }, '*');
+    }
+    if (token.Is("ATTACH") && (before.kind == Token::Kind::kEnd || before.Is(";"))) is_attach = true;
+  }
+  return masked;
+}
+
+std::string PointAt(std::string_view text, std::size_t offset) {
+  const std::string masked = MaskAttachments(text);
+  const std::string_view sql = masked;
   offset = std::min(offset, sql.size());
   if (offset == sql.size()) {
     while (offset > 0 && IsSpace(sql[offset - 1])) --offset;
@@ -215,6 +236,8 @@ void SqlCursor::Expected(std::string_view what) const {
   if (next_.kind == Token::Kind::kUnterminated) {
     FailAt(next_, next_.text[0] == '/' ? "this comment is never closed" : "this quote is never closed");
   }
+  const bool may_be_secret = MaskAttachments(sql_).substr(next_.offset, next_.text.size()) != next_.text;
+  if (may_be_secret) FailAt(next_, Format("expected {}", what));
   FailAt(next_, Format("expected {}, but {}", what,
                        AtEnd() ? "the statement ends" : "found " + Excerpt(next_.Value())));
 }

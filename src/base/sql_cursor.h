@@ -34,6 +34,10 @@ struct Token {
 /// The token at or after `offset`, past white space and comments.
 Token ReadToken(std::string_view sql, std::size_t offset);
 
+/// `sql` with stars in place of the address and the options of each ATTACH, which may be secret. Nothing
+/// moves.
+std::string MaskAttachments(std::string_view sql);
+
 /// "line 2, column 7", then that line of `sql` with a caret under `offset`.
 std::string PointAt(std::string_view sql, std::size_t offset);
 

@@ -1,5 +1,6 @@
 #include "catalog/catalog.h"
 
+#include <algorithm>
 #include "base/errors.h"
 #include "base/text.h"
 
@@ -26,6 +27,14 @@ bool IsValidName(std::string_view name) {
   return !name.empty() && name.size() <= kMaxBytes && IsUtf8(name) && !IsHiddenName(name) &&
          Trim(name) == name && name.find_first_of(".$") == std::string_view::npos &&
          EscapePathName(name) == name;
+}
+
+bool IsValidDatabaseName(std::string_view name) {
+  return name.size() <= kMaxBytes && std::ranges::all_of(Split(name, '.'), IsValidName);
+}
+
+std::string OuterDatabaseOf(std::string_view name) {
+  return std::string(name.substr(0, name.contains('.') ? name.rfind('.') : 0));
 }
 
 void CheckName(std::string_view what, std::string_view name) {

@@ -46,5 +46,9 @@ class Catalog : public TableEntries {
 /// "table".
 void CheckName(std::string_view what, std::string_view name);
 bool IsValidName(std::string_view name);
+/// Whether each level of a database's name is valid.
+bool IsValidDatabaseName(std::string_view name);
+/// `a.b` for `a.b.c`. Empty unless the database is nested.
+std::string OuterDatabaseOf(std::string_view name);
 
 }  // namespace lochan

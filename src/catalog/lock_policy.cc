@@ -10,6 +10,30 @@ namespace lochan {
 
 using std::chrono::milliseconds;
 
+namespace {
+
+class RegisteredLocks final : public TableLocks {
+ public:
+  RegisteredLocks(const Options& options, const Context& context) : policy_("", options, context) {}
+
+  std::unique_ptr<Lock> Create(const LockTarget& target) override {
+    return policy_.Create(target, true, [](const auto&... /*name*/) { return Lock::Empty(); });
+  }
+
+ private:
+  const LockPolicy policy_;
+};
+
+}  // namespace
+
+std::shared_ptr<TableLocks> LocksWithoutOwn(std::string_view a_catalog, const Options& options,
+                                            const Context& context) {
+  if (options.Has(option::kLockEnabled) && options.Flag(option::kLockEnabled) &&
+      !options.Has(option::kLockType))
+    Fail(ErrorCode::kUnsupported, "{} has no lock. Leave out '{}'.", a_catalog, option::kLockEnabled.key);
+  return std::make_shared<RegisteredLocks>(options, context);
+}
+
 bool LocksByDefault(const TableDefinition& table, std::string_view location) {
   return table.kind().traits().needs_lock_on_any_store || !AbilitiesOf(location).has_atomic_rename;
 }

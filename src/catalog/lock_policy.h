@@ -35,6 +35,11 @@ class LockPolicy {
   Context context_;
 };
 
+/// The locks of a catalog that has none of its own: only one that the program has registered. Refuses
+/// `lock.enabled` without such a one. `a_catalog` starts that message.
+std::shared_ptr<TableLocks> LocksWithoutOwn(std::string_view a_catalog, const Options& options,
+                                            const Context& context);
+
 /// Whether other engines' commits to a table of this kind in `location` need a lock, so that lochan takes it
 /// unless it is told not to.
 bool LocksByDefault(const TableDefinition& table, std::string_view location);

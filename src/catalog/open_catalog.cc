@@ -4,10 +4,13 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/filesystem/filesystem_catalog.h"
+#include "catalog/glue/glue_catalog.h"
 #include "catalog/hive/hive_catalog.h"
+#include "catalog/iceberg_rest/iceberg_catalog.h"
 #include "catalog/paimon_rest/rest_catalog.h"
 #include "catalog/sql/sql_catalog.h"
 #include "options/catalog_options.h"
+#include "options/rest_options.h"
 #include "storage/stores.h"
 
 namespace lochan {
@@ -23,7 +26,8 @@ SqlConnector ConnectorFor(std::string_view address, const std::string& warehouse
     // The message shows only the scheme, since the rest may hold a password.
     Fail(ErrorCode::kUnsupported,
          "lochan has no catalog of the kind {}. Use sqlite:FILE, postgresql://USER@HOST/DATABASE, "
-         "mysql://USER@HOST/DATABASE, thrift://HOST:PORT, http(s)://HOST:PORT or filesystem.",
+         "mysql://USER@HOST/DATABASE, iceberg+https://HOST/PATH, glue, thrift://HOST:PORT, "
+         "http(s)://HOST:PORT or filesystem.",
          Excerpt(address.substr(0, address.find_first_of(":= "))));
   }
   const std::string path = address.empty() ? JoinPath(warehouse, "_lochan/catalog.db")
@@ -42,6 +46,8 @@ bool IsFilesystem(std::string_view address, const std::string& warehouse) {
 std::string IdentityOf(std::string address, const std::string& warehouse, const Options& options) {
   if (address.empty())
     address = IsFilesystem(address, warehouse) ? "filesystem" : "sqlite:" + warehouse + "/_lochan/catalog.db";
+  if (address == kGlueAddress)
+    address += options.Text(option::kGlueId) + options.Text(option::kSigningRegion);
   if (address.starts_with("sqlite:")) {
     address = NormalizeLocation(address.substr(address.find(':') + 1));
   } else {
@@ -57,8 +63,13 @@ std::string IdentityOf(std::string address, const std::string& warehouse, const 
 OpenedCatalog OpenCatalog(std::string_view address, const std::string& warehouse, const Options& options,
                           const std::shared_ptr<Storage>& storage, const Context& context) {
   OpenedCatalog opened;
-  if (!warehouse.empty() && !IsRestAddress(address)) opened.warehouse = NormalizeLocation(warehouse);
-  if (IsRestAddress(address)) {
+  const bool chooses_places = IsRestAddress(address) || IsIcebergRestAddress(address);
+  if (!warehouse.empty() && !chooses_places) opened.warehouse = NormalizeLocation(warehouse);
+  if (IsIcebergRestAddress(address)) {
+    opened.catalog = MakeIcebergRestCatalog(address, warehouse, options, storage, context);
+  } else if (address == kGlueAddress) {
+    opened.catalog = MakeGlueCatalog(opened.warehouse, options, context);
+  } else if (IsRestAddress(address)) {
     if (!warehouse.contains('/')) opened.name = warehouse;
     opened.catalog = MakeRestCatalog(address, warehouse, options, storage, context);
   } else if (IsHiveAddress(address)) {

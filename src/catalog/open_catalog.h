@@ -17,8 +17,8 @@ struct OpenedCatalog {
 };
 
 /// The catalog that `address` names: `sqlite:FILE`, `postgresql://...`, `mysql://...`, `thrift://...`,
-/// `http(s)://...` or `filesystem`. If it is empty, a SQLite file inside a local warehouse, and the
-/// filesystem catalog on an object store. Opening does no I/O.
+/// `http(s)://...`, `iceberg+http(s)://...`, `glue` or `filesystem`. If it is empty, a SQLite file inside a
+/// local warehouse, and the filesystem catalog on an object store. Opening does no I/O.
 OpenedCatalog OpenCatalog(std::string_view address, const std::string& warehouse, const Options& options,
                           const std::shared_ptr<Storage>& storage, const Context& context);
 

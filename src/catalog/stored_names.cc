@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "storage/path.h"
 
 namespace lochan {
 
@@ -31,6 +32,14 @@ std::optional<std::string> FindSpelling(const std::string& name, const std::vect
         name, Join({matches.begin(), matches.end()}, " or "));
   }
   return matches.empty() ? std::nullopt : std::optional(*matches.begin());
+}
+
+std::string PathIfReachable(const std::string& location) {
+  try {
+    return NormalizeLocation(location);
+  } catch (const Error&) {
+    return location;
+  }
 }
 
 }  // namespace lochan

@@ -13,4 +13,8 @@ std::vector<std::string> FoldNames(const std::vector<std::string>& stored);
 /// `name` if it is stored, or else the one that differs from it only in case. Throws if several do.
 std::optional<std::string> FindSpelling(const std::string& name, const std::vector<std::string>& stored);
 
+/// lochan's path for a stored location. One on a store that lochan lacks stays as it is, and is refused only
+/// when its table is opened.
+std::string PathIfReachable(const std::string& location);
+
 }  // namespace lochan

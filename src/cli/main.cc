@@ -10,6 +10,7 @@
 #include <span>
 
 #include "base/errors.h"
+#include "base/sql_cursor.h"
 #include "base/tasks/executor.h"
 #include "base/text.h"
 #include "cli/serve_command.h"
@@ -71,7 +72,7 @@ void PrepareProcess() {
 // Other users can read a process's arguments, so the secrets among them are blanked as soon as they are
 // parsed.
 void BlankSecrets(std::span<char*> arguments, const std::vector<std::string>& options,
-                  std::string_view catalog) {
+                  std::string_view catalog, const std::vector<std::string>& commands) {
   std::vector<std::pair<std::string_view, std::size_t>> secrets;  // Each text, with where its secret starts.
   for (const std::string_view option : options) {
     const std::size_t equals = option.find('=');
@@ -83,6 +84,9 @@ void BlankSecrets(std::span<char*> arguments, const std::vector<std::string>& op
   if (const std::size_t at = catalog.rfind('@'); at != std::string_view::npos && catalog.contains("://")) {
     if (const std::size_t colon = catalog.find(':', catalog.find("://") + 1); colon < at)
       secrets.emplace_back(catalog.substr(0, at), colon + 1);
+  }
+  for (const std::string& command : commands) {
+    if (MaskAttachments(command) != command) secrets.emplace_back(command, 0);
   }
   for (char* argument : arguments) {
     for (const auto& [text, start] : secrets) {
@@ -117,7 +121,8 @@ void AddSharedFlags(CLI::App& command, Arguments& arguments) {
       ->type_name("PATH");
   command
       .add_option("--catalog", arguments.lake.catalog,
-                  "sqlite:FILE, postgresql://..., mysql://..., http(s)://..., thrift://... or filesystem. "
+                  "sqlite:FILE, postgresql://..., mysql://..., iceberg+https://..., glue, thrift://..., "
+                  "http(s)://... for Paimon's REST protocol, or filesystem. "
                   "Default: SQLite inside a local warehouse, filesystem on an object store")
       ->envname("LOCHAN_CATALOG")
       ->type_name("ADDRESS");
@@ -331,7 +336,8 @@ int Main(int argc, char** argv) {
                   "Take over from writers silent this long, their lock included: 10s, 5min")
       ->type_name("DURATION");
 
-  CLI::App& serve = *app.add_subcommand("serve", "Serve the catalog to other jobs, as a Paimon REST catalog");
+  CLI::App& serve = *app.add_subcommand(
+      "serve", "Serve the catalog to other jobs, by Paimon's and Iceberg's REST protocols");
   AddServeFlags(serve, arguments.serve);
 
   const CLI::App& options = *app.add_subcommand("options", "List every option, with its default and meaning");
@@ -346,7 +352,7 @@ int Main(int argc, char** argv) {
     return kWrongUsage;
   }
 
-  BlankSecrets({argv, argv + argc}, arguments.options, arguments.lake.catalog);
+  BlankSecrets({argv, argv + argc}, arguments.options, arguments.lake.catalog, arguments.commands);
   PrepareProcess();
   const Cancellation never;  // The server logs its own shutdown, so the console must not.
   Console console(serve.parsed() ? never : cancellation);

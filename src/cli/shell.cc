@@ -40,7 +40,8 @@ class History {
 
   void Add(const std::string& statement) const {
     const std::string lower = Lower(statement);
-    if (std::ranges::any_of(std::array{"secret", "password", "token"},
+    if (MaskAttachments(statement) != statement ||
+        std::ranges::any_of(std::array{"secret", "password", "token"},
                             [&](const char* word) { return lower.contains(word); }))
       return;
     add_history(statement.c_str());

@@ -25,7 +25,7 @@ bool HasStatementAfter(std::string_view script, std::string_view statement) {
 void ScriptRunner::Run(std::string_view script, Part part) {
   console.StartStatement();
   lake.Script(script, [&](std::string_view statement, Result& result) {
-    if (echo) console.Say(Format("\n> {};", statement));
+    if (echo) console.Say(Format("\n> {};", MaskAttachments(statement)));
     if (result.write) ++writes;
     try {
       if (result.rows) PrintRows(result, format, [this] { console.StopProgress(); });

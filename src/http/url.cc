@@ -70,6 +70,16 @@ std::optional<std::string> PercentDecode(std::string_view text) {
   return decoded;
 }
 
+std::string PercentEncode(std::string_view text, std::string_view kept) {
+  std::string encoded;
+  for (const char c : text) {
+    const bool is_plain =
+        IsLetter(c) || IsDigit(c) || std::string_view("-._~").contains(c) || kept.contains(c);
+    encoded += is_plain ? std::string(1, c) : Format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return encoded;
+}
+
 // Request signatures cover this spelling. libcurl's differs from it in ' ', '*' and '~'.
 std::string FormEncode(std::string_view text) {
   std::string encoded;

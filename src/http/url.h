@@ -30,6 +30,9 @@ std::expected<Url, std::string_view> ParseUrl(std::string_view text);
 /// Nothing if a `%` is not followed by two hexadecimal digits, or if the result would hold a zero byte.
 std::optional<std::string> PercentDecode(std::string_view text);
 
+/// Escapes all but letters, digits, `-._~` and what is in `kept`.
+std::string PercentEncode(std::string_view text, std::string_view kept = "");
+
 /// As `application/x-www-form-urlencoded`, with `+` for a space. Decoding leaves a bad escape as it is.
 std::string FormEncode(std::string_view text);
 std::string FormDecode(std::string_view text);

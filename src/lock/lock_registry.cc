@@ -32,7 +32,8 @@ void RegisterLock(const std::string& name, LockFactory factory) {
 
 LockFactory RegisteredLock(const std::string& name, std::string_view own_type) {
   const std::scoped_lock lock(TheRegistry().mutex);
-  std::vector<std::string> names = {QuoteString(own_type)};
+  std::vector<std::string> names;
+  if (!own_type.empty()) names.push_back(QuoteString(own_type));
   for (const auto& [known, factory] : TheRegistry().factories) {
     if (known == name) return factory;
     names.push_back(QuoteString(known));

@@ -2,7 +2,7 @@
 
 #include "options/option_list.h"
 
-/// The options of the REST catalog's client.
+/// The options of the clients of REST catalogs and of Glue.
 namespace lochan::option {
 
 inline constexpr OptionInfo kToken{"token", kSecret, kConnection, "",
@@ -32,16 +32,61 @@ inline constexpr OptionInfo kRestTimeout{"rest.request-timeout",
                                          kDuration,
                                          kConnection,
                                          "3 min",
-                                         "How long one request to a REST catalog may take.",
+                                         "How long one request to a REST catalog or to Glue may take.",
                                          1000};
 inline constexpr OptionInfo kRestAttempts{
     "rest.max-attempts",
     kInteger,
     kConnection,
     "8",
-    "How often a request to a REST catalog is tried, if it is safe to repeat.",
+    "How often a request to a REST catalog or to Glue is tried, if it is safe to repeat.",
     1,
     100};
+
+inline constexpr OptionInfo kCredential{
+    "credential", kSecret, kConnection, "",
+    "`CLIENT_ID:SECRET`, for which an Iceberg REST catalog's OAuth2 server gives tokens."};
+inline constexpr OptionInfo kOAuthServer{
+    "oauth2-server-uri", kText, kConnection, "",
+    "Where `credential` is sent. If unset, `v1/oauth/tokens` at the catalog's address."};
+inline constexpr OptionInfo kOAuthScope{"scope", kText, kConnection, "catalog", "The scope of those tokens."};
+inline constexpr OptionInfo kOAuthAudience{"audience", kText, kConnection, "",
+                                           "Their audience, for an OAuth2 server that needs one."};
+inline constexpr OptionInfo kOAuthResource{"resource", kText, kConnection, "",
+                                           "Their resource, for an OAuth2 server that needs one."};
+inline constexpr OptionInfo kSigV4{"rest.sigv4-enabled", kBoolean, kConnection, "false",
+                                   "Sign the requests to an Iceberg REST catalog with AWS credentials."};
+inline constexpr OptionInfo kSigningName{"rest.signing-name", kText, kConnection, "execute-api",
+                                         "The AWS service to sign them for, such as `glue`."};
+inline constexpr OptionInfo kSigningRegion{
+    .key = "rest.signing-region",
+    .type = kText,
+    .scope = kConnection,
+    .help =
+        "The region of Glue, or of a catalog that takes signed requests. If unset: `AWS_REGION`, the AWS "
+        "profile's, or `us-east-1`.",
+    .aliases = {"glue.region"}};
+inline constexpr OptionInfo kSigningAccessKey{
+    .key = "rest.access-key-id",
+    .type = kSecret,
+    .scope = kConnection,
+    .help = "The access key id for such a catalog. If unset, the AWS credential chain is used.",
+    .aliases = {"glue.access-key-id"}};
+inline constexpr OptionInfo kSigningSecretKey{.key = "rest.secret-access-key",
+                                              .type = kSecret,
+                                              .scope = kConnection,
+                                              .help = "Its secret access key.",
+                                              .aliases = {"glue.secret-access-key"}};
+inline constexpr OptionInfo kSigningSessionToken{.key = "rest.session-token",
+                                                 .type = kSecret,
+                                                 .scope = kConnection,
+                                                 .help = "The token, if those credentials are temporary.",
+                                                 .aliases = {"glue.session-token"}};
+inline constexpr OptionInfo kGlueEndpoint{
+    "glue.endpoint", kText, kConnection, "",
+    "Glue's URL. If unset: `AWS_ENDPOINT_URL_GLUE`, `AWS_ENDPOINT_URL`, or Amazon's."};
+inline constexpr OptionInfo kGlueId{"glue.id", kText, kConnection, "",
+                                    "The AWS account whose Glue catalog is meant. If unset, your own."};
 
 inline constexpr OptionInfo kDlfAccessKey{"dlf.access-key-id", kSecret, kConnection, "",
                                           "DLF's access key id."};
@@ -65,8 +110,11 @@ inline constexpr OptionInfo kDlfOssEndpoint{
     "Replaces the OSS endpoint that comes with a table's credentials."};
 
 inline constexpr std::array kRestOptions = {
-    &kToken,         &kTokenProvider, &kHeader,       &kRestPrefix,    &kDataToken,    &kRestCaFile,
-    &kRestPlainHttp, &kRestTimeout,   &kRestAttempts, &kDlfAccessKey,  &kDlfSecretKey, &kDlfSessionToken,
-    &kDlfTokenPath,  &kDlfRegion,     &kDlfAlgorithm, &kDlfOssEndpoint};
+    &kToken,        &kTokenProvider, &kHeader,           &kRestPrefix,       &kDataToken,
+    &kRestCaFile,   &kRestPlainHttp, &kRestTimeout,      &kRestAttempts,     &kCredential,
+    &kOAuthServer,  &kOAuthScope,    &kOAuthAudience,    &kOAuthResource,    &kSigV4,
+    &kSigningName,  &kSigningRegion, &kSigningAccessKey, &kSigningSecretKey, &kSigningSessionToken,
+    &kGlueEndpoint, &kGlueId,        &kDlfAccessKey,     &kDlfSecretKey,     &kDlfSessionToken,
+    &kDlfTokenPath, &kDlfRegion,     &kDlfAlgorithm,     &kDlfOssEndpoint};
 
 }  // namespace lochan::option

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/errors.h"
@@ -68,6 +69,13 @@ void Sessions::ApplySettings(Session& session) const {
   for (const auto& [key, value] : settings_) {
     if (!own.values().contains(key) || own.values().at(key) != value) session.Set(key, value);
   }
+  const std::vector<CatalogAddress> attached = session.attachments();
+  for (const CatalogAddress& one : attached) {
+    if (!std::ranges::contains(attachments_, one)) session.Detach(one.name);
+  }
+  for (const CatalogAddress& one : attachments_) {
+    if (!std::ranges::contains(attached, one)) session.Attach(one);
+  }
   session.Use(database_);
 }
 
@@ -110,6 +118,7 @@ void Sessions::RecordSettings(const Session& main) {
   const std::scoped_lock lock(mutex_);
   settings_ = main.settings().values();
   database_ = main.current_database();
+  attachments_ = main.attachments();
 }
 
 void Sessions::Close() {

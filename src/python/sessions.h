@@ -52,7 +52,8 @@ class Sessions : public std::enable_shared_from_this<Sessions> {
   /// A spare session, which returns to the pool when the last pointer to it is gone.
   std::shared_ptr<SessionSlot> Spare();
 
-  /// Records the main session's settings and current database, for the spare sessions to copy.
+  /// Records the main session's settings, attached catalogs and current database, for the spare sessions to
+  /// copy.
   void RecordSettings(const Session& main);
   void Close();
 
@@ -65,6 +66,7 @@ class Sessions : public std::enable_shared_from_this<Sessions> {
   const LakeOptions options_;
   Options::Map settings_;
   std::string database_;
+  std::vector<CatalogAddress> attachments_;
   std::shared_ptr<SessionSlot> main_;
   std::vector<std::unique_ptr<SessionSlot>> idle_;
 };

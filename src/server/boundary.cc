@@ -25,25 +25,31 @@ bool MayNamePaths(std::string_view key) {
                              [&](const char* word) { return key.contains(word); });
 }
 
-class ConfinedStorage final : public ForwardingStorage {
+// Has `check` look at each path first.
+class CheckedStorage final : public ForwardingStorage {
  public:
-  ConfinedStorage(std::shared_ptr<Storage> storage, std::string directory)
-      : storage_(std::move(storage)), directory_(std::move(directory)) {}
+  CheckedStorage(std::shared_ptr<Storage> storage, std::function<void(const std::string&)> check)
+      : storage_(std::move(storage)), check_(std::move(check)) {}
 
   // No batch deletes, since their paths would bypass the check in For().
   BatchDeleter* batch_deleter(const std::string& /*path*/) override { return nullptr; }
 
  private:
   Storage& For(const std::string& path) override {
-    if (IsWithin(path, directory_) && !HasPart(path, "..") && !path.contains('\0')) return *storage_;
-    Fail(ErrorCode::kInvalidArgument,
-         "The table in {} names {}, which the server does not follow. Mend the table's options.", directory_,
-         Excerpt(path));
+    check_(path);
+    return *storage_;
   }
 
   const std::shared_ptr<Storage> storage_;
-  const std::string directory_;
+  const std::function<void(const std::string&)> check_;
 };
+
+[[noreturn]] void FailOutside(const std::string& given) {
+  throw Failure(
+      403,
+      Format("The location {} is outside the warehouse. Start the server with --allow-prefix to allow it.",
+             Excerpt(given)));
+}
 
 }  // namespace
 
@@ -52,17 +58,17 @@ Boundary::Boundary(const std::string& warehouse, const std::vector<std::string>&
   for (const std::string& prefix : allowed_prefixes) roots_.push_back(NormalizeLocation(prefix));
 }
 
-std::string Boundary::Checked(const Session& session, const std::string& given) const {
+const std::string* Boundary::RootOf(std::string_view path) const {
+  const auto root = std::ranges::find_if(roots_, [&](const std::string& one) { return IsWithin(path, one); });
+  return root != roots_.end() ? &*root : nullptr;
+}
+
+std::string Boundary::Allowed(const std::string& given) const {
   if (!IsAbsolute(given))
     Fail(ErrorCode::kInvalidArgument, "The location {} is relative. Give a whole path.", Excerpt(given));
-  std::string location = CheckedLocation(session, given);
-  const auto root = std::ranges::find_if(roots_, [&](const std::string& r) { return IsWithin(location, r); });
-  if (root == roots_.end()) {
-    throw Failure(
-        403,
-        Format("The location {} is outside the warehouse. Start the server with --allow-prefix to allow it.",
-               Excerpt(given)));
-  }
+  std::string location = NormalizeLocation(given);
+  const std::string* root = RootOf(location);
+  if (root == nullptr) FailOutside(given);
   if (HasPart(std::string_view(location).substr(root->size()), "_lochan")) {
     Fail(ErrorCode::kInvalidArgument,
          "The location {} belongs to the catalog. Give a directory that holds only this table's files.",
@@ -71,14 +77,28 @@ std::string Boundary::Checked(const Session& session, const std::string& given) 
   return location;
 }
 
-void Boundary::CheckOption(const Session& session, const std::string& key, const std::string& value) const {
+std::string Boundary::Checked(const AttachedCatalog& home, const std::string& given) const {
+  if (IsAbsolute(given)) CheckedLocation(home, given);
+  return Allowed(given);
+}
+
+std::shared_ptr<Storage> Boundary::Guarding(std::shared_ptr<Storage> storage) const {
+  return std::make_shared<CheckedStorage>(std::move(storage), [this](const std::string& path) {
+    if (!IsAbsolute(path) || RootOf(NormalizeLocation(path)) == nullptr)
+      Fail(ErrorCode::kPermissionDenied, "The server does not follow {}, which is outside the warehouse.",
+           Excerpt(path));
+  });
+}
+
+void Boundary::CheckOption(const AttachedCatalog& home, const std::string& key,
+                           const std::string& value) const {
   if (key == "path")
     Fail(ErrorCode::kInvalidArgument, "A table's 'path' cannot change. Create another table.");
   if (!MayNamePaths(key)) return;
   for (const std::string_view item : Split(value, ',')) {
     const std::string path(Trim(item));
     if (IsAbsolute(path)) {
-      CheckNoTableOverlaps(session, Checked(session, path));
+      CheckNoTableOverlaps(home, Checked(home, path));
     } else if (HasPart(path, "..") || HasPart(path, "_lochan")) {
       Fail(ErrorCode::kInvalidArgument,
            "Option {} leads out of the table's data. Leave out '..' and '_lochan'.", Excerpt(key));
@@ -87,7 +107,13 @@ void Boundary::CheckOption(const Session& session, const std::string& key, const
 }
 
 std::shared_ptr<Storage> Confined(std::shared_ptr<Storage> storage, std::string directory) {
-  return std::make_shared<ConfinedStorage>(std::move(storage), std::move(directory));
+  return std::make_shared<CheckedStorage>(
+      std::move(storage), [directory = std::move(directory)](const std::string& path) {
+        if (IsWithin(path, directory) && !HasPart(path, "..") && !path.contains('\0')) return;
+        Fail(ErrorCode::kInvalidArgument,
+             "The table in {} names {}, which the server does not follow. Mend the table's options.",
+             directory, Excerpt(path));
+      });
 }
 
 }  // namespace lochan::server

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/session.h"
+#include "session/attached_catalog.h"
 
 namespace lochan::server {
 
@@ -10,13 +10,21 @@ class Boundary {
  public:
   Boundary(const std::string& warehouse, const std::vector<std::string>& allowed_prefixes);
 
-  /// Checks a location that a client gave, as a LOCATION is checked too, and returns it as a path.
-  std::string Checked(const Session& session, const std::string& given) const;
+  /// Checks that a file or a directory which a client has named is inside the boundary, and not the catalog's
+  /// own. Returns it as a path, with its links resolved.
+  std::string Allowed(const std::string& given) const;
+  /// The same for a location, which is also checked as a LOCATION is.
+  std::string Checked(const AttachedCatalog& home, const std::string& given) const;
 
   /// Refuses a table's option that would have writers put its files where they may not go.
-  void CheckOption(const Session& session, const std::string& key, const std::string& value) const;
+  void CheckOption(const AttachedCatalog& home, const std::string& key, const std::string& value) const;
+
+  /// Storage that refuses a path which leads out of the boundary, by a link too.
+  std::shared_ptr<Storage> Guarding(std::shared_ptr<Storage> storage) const;
 
  private:
+  const std::string* RootOf(std::string_view path) const;
+
   std::vector<std::string> roots_;
 };
 

@@ -6,7 +6,7 @@
 
 #include "lochan/lake.h"
 
-/// A Paimon REST catalog on top of the SQL catalog.
+/// A Paimon and Iceberg REST catalog on top of the SQL catalog.
 namespace lochan::server {
 
 /// The flags of `lochan serve`. An empty one was not given.

@@ -1,10 +1,8 @@
 #pragma once
 
-#include "server/paimon/call.h"
-#include "server/paimon/lock_queue.h"
+#include "server/protocol.h"
 #include "server/request_memory.h"
 #include "server/serve.h"
-#include "server/session_pool.h"
 
 namespace lochan::server {
 
@@ -26,7 +24,7 @@ class Service {
     Caller caller;
   };
 
-  Reply Dispatch(const Request& request, Trace& trace);
+  Reply Dispatch(Protocol& protocol, const Request& request, Trace& trace);
   Reply Health();
 
   const Access access_;
@@ -35,7 +33,8 @@ class Service {
   /// the holder needs in order to release the lock.
   SessionPool slow_;
   Shared shared_;
-  LockQueue lock_queue_;
+  const std::unique_ptr<Protocol> paimon_;
+  const std::unique_ptr<Protocol> iceberg_;
   RequestMemory memory_;
 };
 

@@ -18,7 +18,9 @@ struct QueryText {
 };
 
 struct TableReference {
-  std::string database;  ///< Empty for the current one.
+  /// All that stands before the table's name, with its dots. It may start with the name of an attached
+  /// catalog. Empty for the current database.
+  std::string database;
   std::string table;
 };
 

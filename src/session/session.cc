@@ -3,11 +3,8 @@
 #include "base/errors.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "catalog/dry_run_catalog.h"
 #include "catalog/hive/hive_commits.h"
 #include "catalog/lock_policy.h"
-#include "catalog/open_catalog.h"
-#include "catalog/paimon_layout.h"
 #include "input/input_table.h"
 #include "lock/arbitrated_storage.h"
 #include "options/catalog_options.h"
@@ -53,6 +50,18 @@ struct NameParts {
   std::optional<std::string> system;
 };
 
+// Where a store ignores create-only writes, the catalog's leases decide which writer may create a file.
+std::shared_ptr<Storage> StorageOf(const AttachedCatalog& home, const TableDefinition& table,
+                                   const CatalogServices& supplied) {
+  std::shared_ptr<Storage> storage = supplied.storage ? supplied.storage : home.storage();
+  if (!AbilitiesOf(table.location).is_remote) return storage;
+  return WithArbiter(
+      std::move(storage), table.location,
+      [locks = supplied.locks, name = table.name](const std::string& key) {
+        return locks->LeasesOf({name.database, Format("{}{}{}", name.table, kGrantInfix, key)});
+      });
+}
+
 }  // namespace
 
 const OptionInfo& FindSessionOption(std::string_view key) {
@@ -65,61 +74,63 @@ Session::Session(const LakeOptions& options)
     : context_{.cancellation = options.cancellation, .listener = options.listener},
       dry_run_(options.dry_run) {
   commit_ids_.UseKey(options.commit_id);
+  CatalogAddress address{.address = options.catalog, .warehouse = options.warehouse};
   for (const auto& [key, value] : options.options) {
     if (FindOption(WithoutPrefix(key)).scope == OptionScope::kConnection) {
-      connection_.Set(WithoutPrefix(key), value);
+      address.connection.Set(WithoutPrefix(key), value);
     } else {
       Set(key, value);
     }
   }
-  storage_ =
-      WithPvfs(OpenStorage(connection_, context_), [this](const PvfsPath& path) { return FilesOf(path); });
-  constraints_ = std::make_unique<ConstraintChecker>(storage_, context_);
-  if (options.warehouse.empty() && options.catalog.empty()) return;
-  OpenedCatalog opened = OpenCatalog(options.catalog, options.warehouse, connection_, storage_, context_);
-  catalog_ = dry_run_ ? MakeDryRunCatalog(std::move(opened.catalog)) : std::move(opened.catalog);
-  warehouse_ = opened.warehouse;
-  catalog_name_ = opened.name;
-  catalog_identity_ = opened.identity;
+  constraints_ = std::make_unique<ConstraintChecker>(Attach(std::move(address)).storage(), context_);
 }
 
-const std::string& Session::warehouse() const {
-  if (warehouse_.empty()) FailWithoutWarehouse();
-  return warehouse_;
+const AttachedCatalog& Session::Attach(CatalogAddress address) {
+  AttachedCatalog::Hooks hooks{std::bind_front(&Session::ServicesIn, this),
+                               std::bind_front(&CommitIds::StartCreating, &commit_ids_),
+                               std::bind_front(&Session::FilesOf, this)};
+  auto attached = std::make_unique<AttachedCatalog>(std::move(address), std::move(hooks), context_, dry_run_);
+  std::string name = attached->name();
+  return *catalogs_.emplace(std::move(name), std::move(attached)).first->second;
 }
 
-Catalog& Session::catalog() const {
-  if (!catalog_) FailWithoutWarehouse();
-  return *catalog_;
+bool Session::Detach(const std::string& name) {
+  if (name.empty() || !catalogs_.contains(name)) return false;
+  if (Split(current_database_, '.')[0] == name) current_database_ = kDefaultDatabase;
+  detached_.push_back(std::move(catalogs_.extract(name).mapped()));
+  return true;
 }
 
-std::string Session::LocationOf(const Database& database) const {
-  return database.location.empty() && has_warehouse() ? DatabaseLocation(warehouse_, database.name)
-                                                      : database.location;
+std::vector<CatalogAddress> Session::attachments() const {
+  std::vector<CatalogAddress> addresses;
+  for (const auto& [name, attached] : catalogs_) {
+    if (!name.empty()) addresses.push_back(attached->address());
+  }
+  return addresses;
 }
 
-// Where a store ignores create-only writes, the catalog's leases decide which writer may create a file.
-std::shared_ptr<Storage> Session::StorageOf(const TableDefinition& table,
-                                            const CatalogServices& supplied) const {
-  std::shared_ptr<Storage> storage = supplied.storage ? supplied.storage : storage_;
-  if (!AbilitiesOf(table.location).is_remote) return storage;
-  return WithArbiter(
-      std::move(storage), table.location,
-      [locks = supplied.locks, name = table.name](const std::string& key) {
-        return locks->LeasesOf({name.database, Format("{}{}{}", name.table, kGrantInfix, key)});
-      });
+const AttachedCatalog& Session::CatalogOf(const TableName& table) const {
+  if (!catalogs_.contains(table.catalog)) {
+    Fail(ErrorCode::kNotFound, "{} is in the catalog {}, which is not attached here. ATTACH it first.",
+         table.ToString(), table.catalog);
+  }
+  return *catalogs_.at(table.catalog);
 }
 
 TableServices Session::ServicesFor(const TableDefinition& table) const {
-  TableServices services{.storage = storage_,
+  return ServicesIn(CatalogOf(table.name), table);
+}
+
+TableServices Session::ServicesIn(const AttachedCatalog& home, const TableDefinition& table) const {
+  TableServices services{.storage = home.storage(),
                          .context = context_,
                          .session = settings_,
                          .is_writer = commit_ids_.IsWriting(table.location) && !dry_run_,
                          .commit_id = commit_ids_.IdFor(table.location),
                          .dry_run = dry_run_,
-                         .is_read_by_hive = catalog_ && catalog_->traits().is_read_by_hive};
-  services.sync_to_hive = [this](const std::string& address) {
-    return hive::MakeSyncWatcher(address, connection_, context_);
+                         .is_read_by_hive = home.has_catalog() && home.catalog().traits().is_read_by_hive};
+  services.sync_to_hive = [&home](const std::string& address) {
+    return hive::MakeSyncWatcher(address, home.address().connection, home.context());
   };
   services.check_constraints = [this](const TableDefinition& checked, const arrow::RecordBatchVector& rows) {
     constraints_->Check(checked, rows);
@@ -132,30 +143,22 @@ TableServices Session::ServicesFor(const TableDefinition& table) const {
     services.fingerprint = statement_->fingerprint;
     services.pins = statement_->pins;
   }
-  if (catalog_ && !table.id.empty()) {
-    services.catalog = catalog_->ServicesFor(table);
-    services.storage = StorageOf(table, services.catalog);
-    services.look_up = [this, name = table.name] { return catalog_->FindTable(name); };
-    services.redefine = std::bind_front(&Catalog::ReplaceTable, catalog_.get());
+  if (home.has_catalog() && !table.id.empty()) {
+    Catalog& catalog = home.catalog();
+    services.catalog = catalog.ServicesFor(table);
+    services.storage = StorageOf(home, table, services.catalog);
+    services.look_up = [&catalog, name = table.name] { return catalog.FindTable(name); };
+    services.redefine = std::bind_front(&Catalog::ReplaceTable, &catalog);
   }
   return services;
 }
 
-TableHost Session::host() {
-  return {catalog(),
-          catalog_identity_,
-          storage_,
-          context_,
-          dry_run_,
-          std::bind_front(&Session::ServicesFor, this),
-          std::bind_front(&CommitIds::StartCreating, &commit_ids_)};
-}
-
 TableReference Session::TableOf(const PvfsPath& path) const {
-  if (!catalog_) Fail(ErrorCode::kInvalidArgument, "A pvfs:// path needs a catalog. Pass --catalog ADDRESS.");
-  if (!catalog_name_.empty() && path.catalog != catalog_name_) {
+  if (!default_catalog().has_catalog())
+    Fail(ErrorCode::kInvalidArgument, "A pvfs:// path needs a catalog. Pass --catalog ADDRESS.");
+  if (const std::string& own = default_catalog().remote_name(); !own.empty() && path.catalog != own) {
     Fail(ErrorCode::kNotFound, "The path is in the catalog {}, and this session's is {}. Check --warehouse.",
-         Excerpt(path.catalog), Excerpt(catalog_name_));
+         Excerpt(path.catalog), Excerpt(own));
   }
   if (!IsValidName(path.database) || !IsValidName(path.table))
     Fail(ErrorCode::kInvalidArgument, "{} is no table's name. Write pvfs://CATALOG/DATABASE/TABLE/PATH.",
@@ -171,7 +174,8 @@ TableFiles Session::FilesOf(const PvfsPath& path) {
   const TableName name = Qualify(reference);
   if (!resolved_.contains(name)) {
     const TableDefinition table = LookUpOnce(reference);
-    resolved_[name] = {table.location, StorageOf(table, catalog_->ServicesFor(table))};
+    const AttachedCatalog& home = CatalogOf(name);
+    resolved_[name] = {table.location, StorageOf(home, table, home.catalog().ServicesFor(table))};
   }
   return resolved_[name];
 }
@@ -179,7 +183,7 @@ TableFiles Session::FilesOf(const PvfsPath& path) {
 QueryEngine& Session::engine() const {
   if (!engine_) {
     engine_ = QueryEngine::Start([this](const TableSource& source) { return OpenForQuery(source); },
-                                 std::bind_front(&Session::Glob, this), storage_, context_);
+                                 std::bind_front(&Session::Glob, this), storage(), context_);
     engine_->Configure(settings_);
   }
   return *engine_;
@@ -187,8 +191,8 @@ QueryEngine& Session::engine() const {
 
 std::vector<FileInfo> Session::Glob(const std::string& pattern,
                                     const QueryEngine::FileLister& on_disk) const {
-  const auto list = [this, pattern, on_disk] { return ListMatches(*storage_, pattern, on_disk, context_); };
-  std::optional<std::string> location = FindTableAround(*storage_, pattern, context_);
+  const auto list = [this, pattern, on_disk] { return ListMatches(*storage(), pattern, on_disk, context_); };
+  std::optional<std::string> location = FindTableAround(*storage(), pattern, context_);
   if (!location && statement_ && statement_->written && Reaches(pattern, statement_->written->location()))
     location = statement_->written->location();
   if (!location) return list();
@@ -208,28 +212,25 @@ void Session::Set(std::string_view key, const std::optional<std::string>& value)
     engine_->Configure(settings_);
 }
 
-TableName Session::Qualify(const TableReference& name) const {
-  TableName result{name.database.empty() ? current_database_ : name.database, name.table};
-  CheckName("database", result.database);
-  CheckName("table", result.table);
-  return result;
+Session::DatabaseName Session::Resolve(const std::string& database) const {
+  const std::string& full = database.empty() ? current_database_ : database;
+  const std::string first(Split(full, '.')[0]);
+  const bool is_attached = !first.empty() && catalogs_.contains(first);
+  DatabaseName resolved{is_attached ? *catalogs_.at(first) : default_catalog(), full};
+  if (is_attached) resolved.name = full == first ? kDefaultDatabase : full.substr(first.size() + 1);
+  resolved.home.CheckDatabaseName(resolved.name);
+  return resolved;
 }
 
-Database Session::RequireDatabase(const std::string& name) const {
-  CheckName("database", name);
-  if (std::optional<Database> database = catalog().FindDatabase(name)) return std::move(*database);
-  const bool is_table = catalog().FindTable(Qualify({"", name})).has_value();
-  Fail(ErrorCode::kNotFound, "There is no database {} in {}.{} CREATE DATABASE makes one.{}", name, Place(),
-       Suggest(name, catalog().ListDatabases()),
-       is_table
-           ? Format(" The table {0} has its system tables and branches as {0}$snapshots and {0}$branch_name.",
-                    name)
-           : "");
+TableName Session::Qualify(const TableReference& name) const {
+  auto [home, database] = Resolve(name.database);
+  CheckName("table", name.table);
+  return {std::move(database), name.table, home.name()};
 }
 
 TableDefinition Session::RequireTable(const TableReference& name, Unfinished unfinished) const {
   const TableName full = Qualify(name);
-  if (std::optional<TableDefinition> table = catalog().FindTable(full)) {
+  if (std::optional<TableDefinition> table = CatalogOf(full).catalog().FindTable(full)) {
     if (unfinished == Unfinished::kAccept || !table->schema.options.Has(option::kUnfinishedCreation))
       return std::move(*table);
     Fail(ErrorCode::kLockUnavailable,
@@ -237,19 +238,7 @@ TableDefinition Session::RequireTable(const TableReference& name, Unfinished unf
          "TABLE again.",
          full.ToString());
   }
-  if (has_warehouse() && HoldsPlainPaimonTable(*storage_, warehouse_, full)) {
-    Fail(ErrorCode::kNotFound,
-         "The catalog has no table {}, but there is a Paimon table in {}. Pass --catalog filesystem, or "
-         "register it with CREATE TABLE ... USING paimon LOCATION.",
-         full.ToString(), PlainPaimonTable(warehouse_, full).location);
-  }
-  RequireDatabase(full.database);
-  if (catalog().ListDatabases().size() == 1 && catalog().ListTables(full.database).empty()) {
-    Fail(ErrorCode::kNotFound, "There is no table {} in {}, nor any other. Check --warehouse and --catalog.",
-         full.ToString(), Place());
-  }
-  Fail(ErrorCode::kNotFound, "There is no table {} in {}.{} SHOW TABLES lists them.", full.ToString(),
-       Place(), Suggest(full.table, catalog().ListTables(full.database)));
+  CatalogOf(full).FailNoTable(full);
 }
 
 Session::Target Session::RequireTarget(const TableReference& name) const {
@@ -288,13 +277,28 @@ TableDefinition Session::LookUpOnce(const TableReference& name) const {
   return statement_->definitions.at(full);
 }
 
+// A statement knows its tables by their locations, so one location must not stand for two places.
+void Session::CheckIsOneStore(const TableDefinition& table) const {
+  const TableName& other = statement_->names_by_location.emplace(table.location, table.name).first->second;
+  const auto endpoint = [this](const TableName& name) {
+    return CatalogOf(name).address().connection.Text(option::kS3Endpoint);
+  };
+  if (!AbilitiesOf(table.location).is_remote || endpoint(other) == endpoint(table.name)) return;
+  Fail(ErrorCode::kUnsupported,
+       "{} and {} are both in {}, but at different endpoints, and one statement cannot tell them apart. Copy "
+       "by way of a third table.",
+       other.ToString(), table.name.ToString(), table.location);
+}
+
 std::shared_ptr<const Table> Session::OpenOnce(const TableDefinition& table,
                                                const TableVersion& version) const {
   const auto open = [&] { return table.kind().Open(table, version, ServicesFor(table)); };
   if (!statement_) return open();
+  CheckIsOneStore(table);
   TableVersion state = version;
   state.guess = false;
-  const std::string key = Pack(std::tuple(table.location, table.kind().traits().name, table.id, state));
+  const std::string key =
+      Pack(std::tuple(table.location, table.kind().traits().name, table.id, table.name.catalog, state));
   if (!statement_->tables.contains(key)) statement_->tables.emplace(key, open());
   return statement_->tables.at(key);
 }
@@ -316,8 +320,10 @@ void Session::Describe(std::string operation, std::string statement) {
 
 std::vector<std::string> Session::Secrets() const {
   std::vector<std::string> secrets;
-  for (const auto& [key, value] : connection_.values()) {
-    if (FindOption(key).type == OptionType::kSecret) secrets.push_back(value);
+  for (const auto& [name, attached] : catalogs_) {
+    for (const auto& [key, value] : attached->address().connection.values()) {
+      if (FindOption(key).type == OptionType::kSecret) secrets.push_back(value);
+    }
   }
   return secrets;
 }
@@ -402,7 +408,7 @@ QueryEngine::Scope Session::ScopeOfQuery(InputHints hints, std::shared_ptr<Liste
             Context context = context_;
             if (listener) context.listener = listener.get();
             if (!opened.contains(path))
-              opened.emplace(path, OpenInputTable(path, find_files, storage_, settings_, hints, context));
+              opened.emplace(path, OpenInputTable(path, find_files, storage(), settings_, hints, context));
             return opened.at(path);
           }};
 }

@@ -1,39 +1,40 @@
 #pragma once
 
-#include "catalog/catalog.h"
 #include "input/input_hints.h"
 #include "lochan/lake.h"
+#include "session/attached_catalog.h"
 #include "session/commit_ids.h"
 #include "session/constraint_checker.h"
 #include "session/query_engine.h"
-#include "storage/pvfs.h"
 #include "table/kind.h"
 #include "table/scan/frame.h"
 
 namespace lochan {
 
-/// What statements share: the catalog, the settings, the current database and the query engine.
+/// What statements share: the catalogs, the settings, the current database and the query engine.
 class Session {
  public:
   explicit Session(const LakeOptions& options);
 
   const Context& context() const { return context_; }
   bool dry_run() const { return dry_run_; }
-  const std::shared_ptr<Storage>& storage() const { return storage_; }
+  /// For the files that statements name by their paths.
+  const std::shared_ptr<Storage>& storage() const { return default_catalog().storage(); }
 
-  bool has_warehouse() const { return !warehouse_.empty(); }
-  bool has_catalog() const { return catalog_ != nullptr; }
-  /// These throw if the session has no warehouse, or no catalog. A REST or Hive catalog needs no warehouse.
-  const std::string& warehouse() const;
-  Catalog& catalog() const;
+  const AttachedCatalog& default_catalog() const { return *catalogs_.at(""); }
+  const AttachedCatalog& CatalogOf(const TableName& table) const;
+  /// What has been attached, without the default catalog.
+  std::vector<CatalogAddress> attachments() const;
+  /// Does no I/O. The name must be free.
+  const AttachedCatalog& Attach(CatalogAddress address);
+  /// False if there is no such catalog.
+  bool Detach(const std::string& name);
 
-  /// Where a database's tables go.
-  std::string LocationOf(const Database& database) const;
   /// What a table is handed when it is opened now.
   TableServices ServicesFor(const TableDefinition& table) const;
 
-  /// What a TableKind needs in order to make, change or drop a table.
-  TableHost host();
+  /// What a TableKind needs in order to make, change or drop the table.
+  TableHost HostOf(const TableDefinition& table) const { return CatalogOf(table.name).host(); }
 
   QueryEngine& engine() const;
   ConstraintChecker& constraints() const { return *constraints_; }
@@ -49,10 +50,16 @@ class Session {
   const std::string& current_database() const { return current_database_; }
   void Use(std::string database) { current_database_ = std::move(database); }
 
+  /// The catalog that a database's name leads to, and the name within that. An attached catalog's own name
+  /// stands for its database `default`, and an empty name for the current database.
+  struct DatabaseName {
+    const AttachedCatalog& home;
+    std::string name;
+  };
+  DatabaseName Resolve(const std::string& database) const;
   TableName Qualify(const TableReference& name) const;
 
-  /// These throw kNotFound, with a suggestion.
-  Database RequireDatabase(const std::string& name) const;
+  /// Throws kNotFound, with a suggestion.
   enum class Unfinished : std::uint8_t { kRefuse, kAccept };  ///< For a table whose creation has not ended.
   TableDefinition RequireTable(const TableReference& name, Unfinished unfinished = Unfinished::kRefuse) const;
 
@@ -129,6 +136,7 @@ class Session {
     std::map<std::string, std::shared_ptr<const Table>> query_tables;
     std::shared_ptr<const WritableTable> written;
     std::map<TableName, TableDefinition> definitions;
+    std::map<std::string, TableName> names_by_location;
     /// The open tables, keyed by location, kind, id and version. The pins refer to them.
     std::map<std::string, std::shared_ptr<const Table>> tables;
   };
@@ -137,22 +145,17 @@ class Session {
   TableDefinition LookUpOnce(const TableReference& name) const;
   std::vector<FileInfo> Glob(const std::string& pattern, const QueryEngine::FileLister& on_disk) const;
 
-  /// For messages.
-  std::string Place() const { return has_warehouse() ? warehouse_ : "the catalog"; }
+  void CheckIsOneStore(const TableDefinition& table) const;
   TableFiles FilesOf(const PvfsPath& path);
-  std::shared_ptr<Storage> StorageOf(const TableDefinition& table, const CatalogServices& supplied) const;
+  TableServices ServicesIn(const AttachedCatalog& home, const TableDefinition& table) const;
 
   Context context_;
   bool dry_run_;
   CommitIds commit_ids_;
   Options settings_;
-  Options connection_;
-  std::string warehouse_;
-  std::shared_ptr<Storage> storage_;
-  std::unique_ptr<Catalog> catalog_;
-  std::string catalog_name_;  ///< The name by which the user asked for a REST catalog.
-  std::string catalog_identity_;
-  std::unique_ptr<RunningStatement> statement_;  ///< Null between statements.
+  std::map<std::string, std::unique_ptr<AttachedCatalog>> catalogs_;  ///< By name.
+  std::vector<std::unique_ptr<AttachedCatalog>> detached_;  ///< The last query's tables may still use them.
+  std::unique_ptr<RunningStatement> statement_;             ///< Null between statements.
   std::mutex resolving_;
   std::map<TableName, TableFiles> resolved_;  ///< The tables of the running statement's `pvfs://` paths.
   std::string current_database_{kDefaultDatabase};
@@ -162,6 +165,8 @@ class Session {
   mutable std::unique_ptr<QueryEngine> engine_;  ///< Started at its first use.
   std::unique_ptr<ConstraintChecker> constraints_;
 };
+
+inline TableReference ReferenceTo(const TableName& name) { return {name.FullDatabase(), name.table}; }
 
 /// The option that SET means by `key`, which may start with `paimon.`.
 const OptionInfo& FindSessionOption(std::string_view key);

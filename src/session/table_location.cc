@@ -1,13 +1,13 @@
 #include "session/table_location.h"
 
 #include "base/errors.h"
-#include "base/random.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "options/iceberg_options.h"
 #include "storage/bulk.h"
 #include "storage/pvfs.h"
 #include "table/job/job.h"
+#include "table/lifecycle/creation.h"
 #include "table/lifecycle/directory_claim.h"
 #include "table/partition_spec.h"
 
@@ -17,8 +17,8 @@ namespace {
 // An empty file that says that its directory belongs to a table of another name.
 constexpr std::string_view kReserved = "_lochan/renamed";
 
-void CheckOutsideOwnedTables(const Session& session, const std::string& location) {
-  for (const TableDefinition& table : session.catalog().AllTables()) {
+void CheckOutsideOwnedTables(const AttachedCatalog& home, const std::string& location) {
+  for (const TableDefinition& table : home.catalog().AllTables()) {
     if (!table.external && location != table.location && IsWithin(location, table.location)) {
       Fail(ErrorCode::kInvalidArgument,
            "The location {} is inside {}, which would take its files for its own. Choose another directory.",
@@ -29,91 +29,96 @@ void CheckOutsideOwnedTables(const Session& session, const std::string& location
 
 // The file that records that credentials were vended for a table's directory. It is kept outside that
 // directory, where those credentials cannot change it.
-std::string VendedPath(const Session& session, const TableName& name) {
-  return Format("{}/_lochan/vended/{}.db/{}", session.warehouse(), Lower(name.database), name.table);
+std::string VendedPath(const AttachedCatalog& home, const TableName& name) {
+  return Format("{}/_lochan/vended/{}.db/{}", home.warehouse(), Lower(name.database), name.table);
 }
 
 // Clears what unfinished creations and drops left in the directories `table` and `table.*` of a database, or
 // in all its directories if `table` is empty. Returns the directories that it cleared.
-std::vector<std::string> ClearRemainsAt(Session& session, const Database& database,
+std::vector<std::string> ClearRemainsAt(const AttachedCatalog& home, const Database& database,
                                         const std::string& table) {
-  if (session.catalog().traits().keeps_files || session.dry_run() || session.LocationOf(database).empty())
-    return {};
-  const std::string prefix = NormalizeLocation(session.LocationOf(database)) + "/" + table;
-  std::vector<std::string> directories = ListAll(*session.storage(), {.prefix = prefix}).directories;
+  if (home.catalog().traits().keeps_files || home.dry_run() || home.LocationOf(database).empty()) return {};
+  const std::string prefix = NormalizeLocation(home.LocationOf(database)) + "/" + table;
+  std::vector<std::string> directories = ListAll(*home.storage(), {.prefix = prefix}).directories;
   std::erase_if(directories, [&](const std::string& path) {
     return !table.empty() && Split(FileNameOf(path), '.')[0] != table;
   });
   std::vector<char> is_claimed(directories.size());
-  ForEach(session.context(), 64, directories.size(), [&](std::size_t i) {
-    is_claimed[i] = session.storage()->List({.prefix = ClaimsPrefix(directories[i])}).files.empty() ? 0 : 1;
+  ForEach(home.context(), 64, directories.size(), [&](std::size_t i) {
+    is_claimed[i] = home.storage()->List({.prefix = ClaimsPrefix(directories[i])}).files.empty() ? 0 : 1;
   });
   std::vector<std::string> cleared;
   for (std::size_t i = 0; i < directories.size(); ++i) {
-    if (is_claimed[i] != 0 && ClearRemains(session.host(), directories[i])) cleared.push_back(directories[i]);
+    if (is_claimed[i] != 0 && ClearRemains(home.host(), directories[i])) cleared.push_back(directories[i]);
   }
   return cleared;
 }
 
 }  // namespace
 
-bool ClearRemainsOf(Session& session, const TableName& name) {
-  const std::optional<Database> database = session.catalog().FindDatabase(name.database);
-  return database && !ClearRemainsAt(session, *database, name.table).empty();
+bool ClearRemainsOf(const AttachedCatalog& home, const TableName& name) {
+  const std::optional<Database> database = home.catalog().FindDatabase(name.database);
+  return database && !ClearRemainsAt(home, *database, name.table).empty();
 }
 
-std::vector<std::string> ClearRemainsIn(Session& session, const Database& database) {
-  return ClearRemainsAt(session, database, "");
+std::vector<std::string> ClearRemainsIn(const AttachedCatalog& home, const Database& database) {
+  return ClearRemainsAt(home, database, "");
 }
 
-void NoteVendedKeys(const Session& session, const TableDefinition& table) {
-  const TableName first_name{std::string(Split(FileNameOf(ParentOf(table.location)), '.')[0]),
-                             std::string(FileNameOf(table.location))};
-  if (!first_name.table.contains('.')) session.storage()->Write(VendedPath(session, first_name), "");
+void NoteVendedKeys(const AttachedCatalog& home, const std::string& location) {
+  const std::string_view database = FileNameOf(ParentOf(location));
+  const TableName first_name{std::string(database.substr(0, database.rfind('.'))),
+                             std::string(FileNameOf(location))};
+  if (!first_name.table.contains('.')) home.storage()->Write(VendedPath(home, first_name), "");
 }
 
-std::string ChooseLocation(Session& session, const TableName& name) {
-  if (session.catalog().traits().keeps_files) return "/(where the catalog puts it)/" + name.ToString();
-  std::string location =
-      JoinPath(NormalizeLocation(session.LocationOf(session.RequireDatabase(name.database))), name.table);
-  ClearRemains(session.host(), location);
-  if (session.storage()->Stat(JoinPath(location, kReserved)) ||
-      (session.has_warehouse() && session.storage()->Stat(VendedPath(session, name))))
-    return Format("{}.{}", location, RandomUuid().substr(0, 8));
+std::string ChooseLocation(const AttachedCatalog& home, const TableName& name) {
+  if (home.catalog().traits().keeps_files) return "/(where the catalog puts it)/" + name.ToString();
+  const std::string directory = home.LocationOf(home.RequireDatabase(name.database));
+  if (directory.empty()) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The database {} has no location for its tables. Give the table a LOCATION, or pass --warehouse.",
+         name.FullDatabase());
+  }
+  std::string location = JoinPath(NormalizeLocation(directory), name.table);
+  ClearRemains(home.host(), location);
+  if (home.storage()->Stat(JoinPath(location, kReserved)) ||
+      (home.has_warehouse() && home.storage()->Stat(VendedPath(home, name))))
+    return LocationBeside(location);
   return location;
 }
 
-std::string CheckedLocation(const Session& session, std::string_view given) {
+std::string CheckedLocation(const AttachedCatalog& home, std::string_view given) {
   RefuseUnfilledVariable("LOCATION", given);
   std::string location = NormalizeLocation(given);
   if (location.starts_with(PvfsPath::kScheme))
     Fail(ErrorCode::kUnsupported, "A LOCATION cannot be a pvfs:// path. Give the real one.");
-  if (!session.has_warehouse()) {
-    if (!session.catalog().traits().keeps_files) CheckOutsideOwnedTables(session, location);
+  if (!home.has_warehouse()) {
+    if (!home.catalog().traits().keeps_files) CheckOutsideOwnedTables(home, location);
     return location;
   }
-  if (IsWithin(session.warehouse(), location)) {
+  if (IsWithin(home.warehouse(), location)) {
     Fail(ErrorCode::kInvalidArgument,
          "The location {} contains the warehouse. Give a directory that holds only this table's files.",
          location);
   }
-  if (!IsWithin(location, session.warehouse())) return location;
-  const std::string_view relative = std::string_view(location).substr(session.warehouse().size() + 1);
+  if (!IsWithin(location, home.warehouse())) return location;
+  const std::string_view relative = std::string_view(location).substr(home.warehouse().size() + 1);
   if (IsWithin(relative, "_lochan") || (relative.ends_with(".db") && !relative.contains('/'))) {
     Fail(ErrorCode::kInvalidArgument,
          "The location {} belongs to the catalog. Give a directory that holds only this table's files.",
          location);
   }
-  CheckOutsideOwnedTables(session, location);
+  CheckOutsideOwnedTables(home, location);
   return location;
 }
 
-void CheckDirectoryProperty(const Session& session, const TableDefinition& table, std::string_view key,
+void CheckDirectoryProperty(const AttachedCatalog& home, const TableDefinition& table, std::string_view key,
                             std::string_view value) {
   if (key != option::kDataPath.key && key != option::kMetadataPath.key) return;
   if (IsWithin(NormalizeLocation(value), table.location)) return;
-  const std::string location = CheckedLocation(session, value);
-  for (const TableDefinition& other : session.catalog().AllTables()) {
+  const std::string location = CheckedLocation(home, value);
+  for (const TableDefinition& other : home.catalog().AllTables()) {
     if (other.name == table.name || !IsWithin(location, other.location)) continue;
     Fail(ErrorCode::kInvalidArgument,
          "'{}' is inside {}, which would take its files for its own. Choose another directory.", key,
@@ -131,14 +136,14 @@ void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& 
   }
 }
 
-void ReserveLocation(const Session& session, const TableDefinition& table) {
-  if (!table.external && !session.catalog().traits().keeps_files)
-    session.storage()->Write(JoinPath(table.location, kReserved), "");
+void ReserveLocation(const AttachedCatalog& home, const TableDefinition& table) {
+  if (!table.external && !home.catalog().traits().keeps_files)
+    home.storage()->Write(JoinPath(table.location, kReserved), "");
 }
 
-void CheckNoTableOverlaps(const Session& session, const std::string& location) {
-  for (const TableDefinition& table : session.catalog().AllTables()) {
-    if (IsWithin(location, table.location) || IsWithin(table.location, location)) {
+void CheckNoTableOverlaps(const AttachedCatalog& home, const std::string& location, const TableName& own) {
+  for (const TableDefinition& table : home.catalog().AllTables()) {
+    if (table.name != own && (IsWithin(location, table.location) || IsWithin(table.location, location))) {
       Fail(ErrorCode::kInvalidArgument,
            "The location {} overlaps the directory of {}, whose files a write would then delete. Give one "
            "outside it.",

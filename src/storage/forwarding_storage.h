@@ -57,7 +57,7 @@ class ForwardingStorage : public Storage {
   }
 
  protected:
-  /// The storage that handles `path`. Must do no I/O.
+  /// The storage that handles `path`. It is called for every request, so it must be quick.
   virtual Storage& For(const std::string& path) = 0;
 };
 

@@ -17,7 +17,7 @@ namespace lochan {
 LOCHAN_PACKABLE(FileInfo, it.path, it.size, it.modified_millis, it.etag)
 LOCHAN_PACKABLE(StagedFile, it.path, it.size, it.handle, it.mark, it.parts)
 LOCHAN_PACKABLE(WriteMode, it.kind, it.values, it.must_cover)
-LOCHAN_PACKABLE(TableName, it.database, it.table)
+LOCHAN_PACKABLE(TableName, it.database, it.table, it.catalog)
 LOCHAN_PACKABLE(TableVersion, it.snapshot_id, it.as_of_millis, it.branch, it.tag, it.name, it.guess)
 
 /// It leaves out options that could hold a secret, and the schema of a table that keeps its own.

@@ -7,6 +7,7 @@
 #include "table/pin.h"
 #include "table/row_order.h"
 #include "table/snapshot/metadata_pointer.h"
+#include "table/snapshot/metadata_service.h"
 #include "table/snapshot/publisher.h"
 #include "table/table.h"
 
@@ -26,6 +27,8 @@ struct CatalogServices {
   std::shared_ptr<CommitWatcher> watcher;
   /// Null unless TableEntries::Traits::keeps_pointers.
   std::shared_ptr<MetadataPointer> pointer;
+  /// Null unless the catalog writes the table's metadata files itself.
+  std::shared_ptr<MetadataService> metadata;
 };
 
 /// What a table's history says of a commit, beside what the commit changed.

@@ -14,10 +14,13 @@
 namespace lochan {
 
 struct TableName {
-  std::string database;
+  std::string database;  ///< A nested one has dots between its levels.
   std::string table;
+  std::string catalog;  ///< The name under which its catalog is attached. Empty for the default catalog.
 
-  std::string ToString() const { return database.empty() ? table : database + "." + table; }
+  /// The database as statements name it.
+  std::string FullDatabase() const { return catalog.empty() ? database : catalog + "." + database; }
+  std::string ToString() const { return database.empty() ? table : FullDatabase() + "." + table; }
   auto operator<=>(const TableName&) const = default;
 };
 

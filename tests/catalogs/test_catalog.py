@@ -10,10 +10,10 @@ from tests.support.helpers import MANAGED, T, on_disk_and_lab, on_every_database
 from tools.program import Lochan
 
 
-@pytest.fixture(params=["sqlite", "postgresql", "mysql", "filesystem", "rest", "hive"])
+@pytest.fixture(params=["sqlite", "postgresql", "mysql", "filesystem", "rest", "hive", "glue"])
 def any_lake(request, lake, sqlite_lake):
-    if request.param == "hive":
-        return request.getfixturevalue("hive_lake")
+    if request.param in ("hive", "glue"):
+        return request.getfixturevalue(f"{request.param}_lake")
     if request.param == "rest":
         return lake.using("--catalog", request.getfixturevalue("served").url)
     if request.param in ("postgresql", "mysql"):

@@ -57,7 +57,10 @@ Field FieldOf(const Thrift& column, const TableSchema& stored, std::string_view 
   const int position = FindField(stored.fields, name);
   Field field = position >= 0 ? stored.fields[position] : Field{name};
   if (position < 0 || !EqualsIgnoreCase(HiveTypeOf(field.type, time), type)) field.type = ParseHiveType(type);
-  if (comment != Shortened(field.comment)) field.comment = comment;
+  // Glue has a space for a line break.
+  const auto flattened = [](unsigned char c) { return std::max<unsigned char>(c, ' '); };
+  if (!std::ranges::equal(comment, Shortened(field.comment), {}, flattened, flattened))
+    field.comment = comment;
   return field;
 }
 

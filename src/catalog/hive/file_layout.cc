@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/hive/fields.h"
+#include "catalog/hive/projection.h"
 #include "format/text/line_format.h"
 #include "options/option_list.h"
 
@@ -20,6 +21,9 @@ constexpr Classes kOrcClasses = {"org.apache.hadoop.hive.ql.io.orc.OrcInputForma
                                  "org.apache.hadoop.hive.ql.io.orc.OrcSerde"};
 constexpr Classes kJsonClasses = {kTextClasses.input, kTextClasses.output,
                                   "org.apache.hive.hcatalog.data.JsonSerDe"};
+
+// The JSON serde that Athena and Glue's crawlers choose.
+constexpr std::string_view kOpenXSerde = "org.openx.data.jsonserde.JsonSerDe";
 
 // Java Paimon refuses an escape character that equals the quote. With an escape character that never occurs
 // in text, it reads RFC 4180 correctly.
@@ -133,6 +137,15 @@ void CheckParameters(const TextMap& all, std::string_view format) {
     refuse(all.contains(kDelimiter) ? kDelimiter : kOlderDelimiter);
 }
 
+void CheckOpenXParameters(const TextMap& all) {
+  for (const auto& [key, value] : all) {
+    const bool is_on = EqualsIgnoreCase(value, "true");
+    if (key.starts_with("mapping.") || (key == "case.insensitive" && !is_on) ||
+        (is_on && (key == "dots.in.keys" || key == "ignore.malformed.json")))
+      Fail(ErrorCode::kUnsupported, "{} = {}", Excerpt(key), Excerpt(value));
+  }
+}
+
 }  // namespace
 
 void SetClasses(const Classes& classes, Thrift& storage) {
@@ -152,8 +165,9 @@ std::string FormatOf(const Thrift& table) {
   const Thrift& storage = table[table_field::kStorage];
   const std::string& input = storage[storage_field::kInputFormat].text();
   std::string_view serde = storage[storage_field::kSerde][serde_field::kLibrary].text();
-  if (serde == "org.apache.hadoop.hive.serde2.JsonSerDe") serde = kJsonClasses.serde;
   TextMap all = AllParameters(table);
+  if (serde == kOpenXSerde) CheckOpenXParameters(all);
+  if (serde == kOpenXSerde || serde == "org.apache.hadoop.hive.serde2.JsonSerDe") serde = kJsonClasses.serde;
   for (const char* key : {"storage_handler", "spark.sql.sources.provider"}) {
     if (all.contains(key) && !std::ranges::contains(Split("parquet orc hive", ' '), Lower(all[key])))
       Fail(ErrorCode::kUnsupported, "'{}' = {}", key, Excerpt(all[key]));
@@ -187,6 +201,7 @@ Options OptionsOf(const Thrift& table, const std::string& format, const Options&
   for (const auto& [option, value] : HiveDefaults(table, format)) {
     if (!options.Has(*option)) options.Set(option->key, value);
   }
+  if (HasProjection(table)) FollowProjection(table, options);
   if (format == "csv") FollowTextParameters(AllParameters(table), options);
   return options;
 }

@@ -203,12 +203,12 @@ class HiveCatalog final : public Catalog {
     Pointer(HiveCatalog& catalog, TableName name) : catalog_(catalog), name_(std::move(name)) {}
 
     std::optional<std::string> Read() override {
-      return catalog_.metastore_->FindTable(name_).and_then(FileOf);
+      return catalog_.metastore_->FindTable(name_).and_then(MetadataFileOf);
     }
 
     bool Swap(const std::string& expected, const std::string& next, const TableSchema& schema) override {
       const std::optional<Thrift> stored = catalog_.metastore_->FindTable(name_);
-      if (stored.and_then(FileOf) != expected) return false;
+      if (stored.and_then(MetadataFileOf) != expected) return false;
       Thrift changed = *stored;
       PointEntryAt(next, schema, changed);
       const TextMap::value_type guard(kMetadataLocation, expected);
@@ -223,11 +223,6 @@ class HiveCatalog final : public Catalog {
     }
 
    private:
-    static std::optional<std::string> FileOf(const Thrift& entry) {
-      return IsIceberg(entry) ? std::optional(entry[table_field::kParameters].map()[kMetadataLocation])
-                              : std::nullopt;
-    }
-
     HiveCatalog& catalog_;
     const TableName name_;
   };
@@ -281,10 +276,6 @@ class HiveCatalog final : public Catalog {
       if (RevisionOf(*now) == RevisionOf(stored)) throw;
       return RevisionOf(*now) == RevisionOf(changed);
     }
-  }
-
-  static std::string RevisionOf(const Thrift& entry) {
-    return entry[table_field::kParameters].map()[kRevision];
   }
 
   // The metastore compares column types by position, so it would take a dropped column for a change of type.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "catalog/hive/fields.h"
 #include "catalog/hive/hive_partitions.h"
+#include "catalog/hive/projection.h"
 #include "options/hive_options.h"
 #include "table/kind.h"
 
@@ -16,12 +17,13 @@ class Watcher final : public CommitWatcher {
  public:
   enum class Role : std::uint8_t { kCatalog, kCopy };
 
-  Watcher(std::shared_ptr<Metastore> metastore, Role role) : metastore_(std::move(metastore)), role_(role) {}
+  Watcher(std::shared_ptr<EntryStore> store, Role role) : store_(std::move(store)), role_(role) {}
 
   void CheckWritable(const TableDefinition& table) override {
-    const std::optional<Thrift> entry = metastore_->FindTable(table.name);
+    const std::optional<Thrift> entry = store_->FindTable(table.name);
     if (role_ == Role::kCopy && (!entry || !HasSameKeys(table, *entry))) throw NoCounterpart(table);
     if (!entry) return;  // CREATE TABLE ... AS stages its rows first.
+    CheckProjectionFindsNewPartitions(table.name, *entry);
     const Thrift& storage = (*entry)[table_field::kStorage];
     TextMap parameters = (*entry)[table_field::kParameters].map();
     std::string_view kind;
@@ -35,7 +37,7 @@ class Watcher final : public CommitWatcher {
     }
     if (kind.empty()) return;
     Fail(ErrorCode::kUnsupported,
-         "{} is {} in the Hive metastore, so other engines would misread lochan's files. Write it with the "
+         "{} is {} in its catalog, so other engines would misread lochan's files. Write it with the "
          "engine that made it.",
          table.name.ToString(), kind);
   }
@@ -43,22 +45,25 @@ class Watcher final : public CommitWatcher {
   void Changed(const TableDefinition& table, const std::vector<RegisteredPartition>& written,
                const std::vector<std::string>& dropped) override {
     const bool partitioned = !table.schema.partition_keys.empty();
-    std::optional<Thrift> entry = metastore_->FindTable(table.name);
+    std::optional<Thrift> entry = store_->FindTable(table.name);
     if (!entry || !HasSameKeys(table, *entry)) {
       // The commit is decided, and retrying would not help, so only warn.
-      if (role_ == Role::kCopy) metastore_->context().Warn(NoCounterpart(table).what());
+      if (role_ == Role::kCopy) store_->context().Warn(NoCounterpart(table).what());
       return;
     }
     // A snapshot table has no registry, and keeps its statistics in its own files.
     const bool has_snapshots = table.kind().traits().has_snapshots;
     const bool has_registry =
         role_ == Role::kCatalog && !has_snapshots && table.schema.options.Flag(option::kManagedPartitions);
-    if (partitioned && !has_registry) {
-      const std::shared_ptr<PartitionRegistry> registry = MakeRegistry(*metastore_, table);
+    if (partitioned && !has_registry && !HasProjection(*entry)) {
+      const std::shared_ptr<PartitionRegistry> registry = MakeRegistry(*store_, table);
       registry->Unregister(dropped);
       Register(*registry, written, has_snapshots ? Statistics::kKeep : Statistics::kReplace);
     }
-    if (!has_snapshots) RemoveStatistics(table.name, std::move(*entry));
+    while (!has_snapshots && entry && !RemoveStatistics(table.name, std::move(*entry))) {
+      store_->context().ThrowIfCancelled();
+      entry = store_->FindTable(table.name);
+    }
   }
 
  private:
@@ -72,7 +77,7 @@ class Watcher final : public CommitWatcher {
       registry.Register(partitions, existing);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kUnsupported) throw;
-      if (partitions.size() == 1) return metastore_->context().Warn(error.what());
+      if (partitions.size() == 1) return store_->context().Warn(error.what());
       const auto middle = partitions.begin() + std::ssize(partitions) / 2;
       Register(registry, {partitions.begin(), middle}, existing);
       Register(registry, {middle, partitions.end()}, existing);
@@ -93,24 +98,24 @@ class Watcher final : public CommitWatcher {
   }
 
   // Removes the table's statistics, which the write has made stale. Hive would otherwise answer count(*) from
-  // them.
-  void RemoveStatistics(const TableName& name, Thrift entry) const {
+  // them. Returns false if another job has changed the entry first.
+  bool RemoveStatistics(const TableName& name, Thrift entry) const {
     TextMap parameters = entry[table_field::kParameters].map();
     const std::size_t before = parameters.size();
     RemoveAccuracyParameters(parameters);
     for (const char* key : {"numRows", "numFiles", "totalSize"}) parameters.erase(key);
-    if (parameters.size() == before) return;
-    metastore_->AlterTable(name, entry.Set(table_field::kParameters, Thrift::Map(parameters)));
+    return parameters.size() == before ||
+           store_->UpdateTable(name, entry.Set(table_field::kParameters, Thrift::Map(parameters)));
   }
 
-  const std::shared_ptr<Metastore> metastore_;
+  const std::shared_ptr<EntryStore> store_;
   const Role role_;
 };
 
 }  // namespace
 
-std::shared_ptr<CommitWatcher> MakeWatcher(std::shared_ptr<Metastore> metastore) {
-  return std::make_shared<Watcher>(std::move(metastore), Watcher::Role::kCatalog);
+std::shared_ptr<CommitWatcher> MakeWatcher(std::shared_ptr<EntryStore> store) {
+  return std::make_shared<Watcher>(std::move(store), Watcher::Role::kCatalog);
 }
 
 std::shared_ptr<CommitWatcher> MakeSyncWatcher(std::string_view address, const Options& connection,

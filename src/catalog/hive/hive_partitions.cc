@@ -14,6 +14,9 @@
 namespace lochan::hive {
 namespace {
 
+// How many partitions are held in the store's form at a time.
+constexpr std::size_t kAtOnce = 300;
+
 using Partitions = std::vector<RegisteredPartition>;
 using Count = std::optional<std::int64_t> PartitionStatistics::*;
 
@@ -44,18 +47,22 @@ void StoreStatistics(const PartitionStatistics& statistics, Thrift& partition) {
 
 class Registry final : public PartitionRegistry {
  public:
-  Registry(Metastore& metastore, const TableDefinition& table)
-      : metastore_(metastore), name_(table.name), spelling_(table) {}
+  Registry(EntryStore& store, const TableDefinition& table)
+      : store_(store), name_(table.name), spelling_(table) {}
 
   Partitions List() override {
     Partitions found;
-    Fetch(Names({}), [&](const Thrift& partition) { found.push_back(Parse(partition)); });
+    store_.ListPartitions(
+        Table(), {}, [](const std::string& /*name*/) { return true; },
+        [&](const Thrift& partition) { found.push_back(Parse(partition)); });
     return found;
   }
 
-  // The metastore selects names by whole values only, so the rest of a prefix is matched here.
+  // The store selects by whole values only, so the rest of a prefix is matched here.
   Partitions Find(const PartitionNames::Spellings& wanted) override {
-    std::set<std::string> names = PossibleNames(wanted.exact);
+    Partitions found;
+    const auto take = [&](const Thrift& partition) { found.push_back(Parse(partition)); };
+    store_.GetPartitions(Table(), PossibleValues(wanted.exact), take);
 
     // Split each prefix into its whole leading values and the start of the next value.
     std::map<PartitionSpelling::Values, std::vector<std::string>> starts;
@@ -72,95 +79,63 @@ class Registry final : public PartitionRegistry {
     }
 
     for (const auto& [values, choices] : starts) {
-      for (const std::string& name : Names(values)) {
+      const auto is_wanted = [&](const std::string& name) {
         const std::vector<std::string_view> segments = Split(name, '/');
         const std::string_view segment = values.size() < segments.size() ? segments[values.size()] : "";
         const std::string_view value = segment.substr(segment.find('=') + 1);
-        if (std::ranges::any_of(choices, [&](const std::string& start) { return value.starts_with(start); }))
-          names.insert(name);
-      }
+        return std::ranges::any_of(choices,
+                                   [&](const std::string& start) { return value.starts_with(start); });
+      };
+      store_.ListPartitions(Table(), values, is_wanted, take);
     }
-    Partitions found;
-    Fetch({names.begin(), names.end()}, [&](const Thrift& partition) { found.push_back(Parse(partition)); });
     return found;
   }
 
   void Register(const Partitions& partitions, Statistics existing) override {
     CheckDistinct(partitions);
-    for (const auto batch : partitions | std::views::chunk(kBatch)) Store(batch, existing, Absent::kAdd);
+    for (const auto batch : partitions | std::views::chunk(kAtOnce)) Store(batch, existing, Absent::kAdd);
   }
 
   void UpdateStatistics(const Partitions& partitions) override {
-    for (const auto batch : partitions | std::views::chunk(kBatch))
+    for (const auto batch : partitions | std::views::chunk(kAtOnce))
       Store(batch, Statistics::kReplace, Absent::kSkip);
   }
 
   void Unregister(const std::vector<std::string>& names) override {
-    for (const auto batch : names | std::views::chunk(kBatch)) {
-      std::vector<std::string> dropped;
+    for (const auto batch : names | std::views::chunk(kAtOnce)) {
+      std::vector<PartitionSpelling::Values> dropped;
       for (const auto& [name, partition] : Stored(batch)) {
         if (std::ranges::contains(batch, name))
-          dropped.push_back(spelling_.HiveName(partition[partition_field::kValues].texts()));
+          dropped.push_back(partition[partition_field::kValues].texts());
       }
-      if (dropped.empty()) continue;
-      // The request's flags: keep the data, skip missing partitions, and return no result.
-      Thrift request = Thrift::Struct(
-          WithTableName({Thrift::Struct({Thrift::Texts(dropped)}), Thrift::Bool(false), Thrift::Bool(true)}));
-      metastore_.Send({What("drop"), "drop_partitions_req", {request.Set(8, Thrift::Bool(false))}});
+      store_.DropPartitions(Table(), dropped);
     }
   }
 
  private:
   enum class Absent : std::uint8_t { kAdd, kSkip };
 
-  std::string What(std::string_view verb) const {
-    return Format("{} partitions of {}", verb, name_.ToString());
-  }
-
-  std::vector<Thrift> WithTableName(std::vector<Thrift> rest) const {
-    rest.insert(rest.begin(), {Thrift::Text(Lower(name_.database)), Thrift::Text(Lower(name_.table))});
-    return rest;
-  }
-
-  const Thrift& TableStorage() {
-    if (!table_) table_ = metastore_.FindTable(name_);
+  // Throws if the table is gone, which would otherwise look like a table without partitions.
+  EntryStore::Table Table() {
+    if (!table_) table_ = store_.FindTable(name_);
     if (!table_) Fail(ErrorCode::kNotFound, "Another job dropped or renamed {} meanwhile.", name_.ToString());
-    return (*table_)[table_field::kStorage];
+    return {name_, *table_, spelling_};
   }
 
-  std::vector<std::string> Names(const PartitionSpelling::Values& leading) {
-    TableStorage();  // Throws if the table is gone, which would otherwise look like an empty list.
-    const Thrift all = Thrift::I16(-1);
-    if (leading.empty())
-      return metastore_.Send({What("list"), "get_partition_names", WithTableName({all})}).texts();
-    return metastore_
-        .Send({What("list"), "get_partition_names_ps", WithTableName({Thrift::Texts(leading), all})})
-        .texts();
-  }
+  const Thrift& TableStorage() { return Table().entry[table_field::kStorage]; }
 
-  std::set<std::string> PossibleNames(std::span<const std::string> names) const {
-    std::set<std::string> possible;
-    for (const std::string& name : names) {
-      for (const auto& values : spelling_.PossibleValuesOf(name)) possible.insert(spelling_.HiveName(values));
-    }
-    return possible;
-  }
-
-  void Fetch(const std::vector<std::string>& names, const std::function<void(const Thrift&)>& take) {
-    for (const auto batch : names | std::views::chunk(kBatch)) {
-      const Thrift found =
-          metastore_.Send({What("find"), "get_partitions_by_names", WithTableName({Thrift::Texts(batch)})});
-      for (const Thrift& partition : found.items()) take(partition);
-    }
+  std::vector<PartitionSpelling::Values> PossibleValues(std::span<const std::string> names) const {
+    std::set<PartitionSpelling::Values> possible;
+    for (const std::string& name : names) possible.merge(spelling_.PossibleValuesOf(name));
+    return {possible.begin(), possible.end()};
   }
 
   // The stored partitions that `names` may refer to, keyed by directory name. A key can differ from the name
   // that was asked for, since several directory names can have the same values in Hive.
   std::map<std::string, Thrift> Stored(std::span<const std::string> names) {
-    const std::set<std::string> possible = PossibleNames(names);
     std::map<std::string, Thrift> stored;
-    Fetch({possible.begin(), possible.end()},
-          [&](const Thrift& partition) { stored.emplace(Parse(partition).name, partition); });
+    store_.GetPartitions(Table(), PossibleValues(names),
+                         [&](const Thrift& partition) { stored.emplace(Parse(partition).name, partition); });
     return stored;
   }
 
@@ -236,18 +211,11 @@ class Registry final : public PartitionRegistry {
       }
     }
 
-    if (!added.empty()) {
-      // The request's flags: skip partitions that exist, and return no result.
-      const Thrift request = Thrift::Struct(
-          WithTableName({Thrift::Structs(std::move(added)), Thrift::Bool(true), Thrift::Bool(false)}));
-      metastore_.Send({What("register"), "add_partitions_req", {request}});
-    }
-    if (changed.empty()) return;
-    metastore_.Send({What("update"), "alter_partitions_with_environment_context",
-                     WithTableName({Thrift::Structs(std::move(changed)), WithoutMeasuring()})});
+    store_.AddPartitions(Table(), added);
+    store_.UpdatePartitions(Table(), changed);
   }
 
-  Metastore& metastore_;
+  EntryStore& store_;
   const TableName name_;
   const PartitionSpelling spelling_;
   std::optional<Thrift> table_;
@@ -255,8 +223,8 @@ class Registry final : public PartitionRegistry {
 
 }  // namespace
 
-std::shared_ptr<PartitionRegistry> MakeRegistry(Metastore& metastore, const TableDefinition& table) {
-  return std::make_shared<Registry>(metastore, table);
+std::shared_ptr<PartitionRegistry> MakeRegistry(EntryStore& store, const TableDefinition& table) {
+  return std::make_shared<Registry>(store, table);
 }
 
 void RemoveAccuracyParameters(TextMap& parameters) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "catalog/hive/metastore.h"
+#include "catalog/hive/entry_store.h"
 #include "table/partition_registry.h"
 
 namespace lochan::hive {
 
-/// The registry of the metastore's table with the name of `table`. It has no transactions, and never deletes
-/// a file. `metastore` must outlive it.
-std::shared_ptr<PartitionRegistry> MakeRegistry(Metastore& metastore, const TableDefinition& table);
+/// The registry of the store's table with the name of `table`. It has no transactions, and never deletes a
+/// file. `store` must outlive it.
+std::shared_ptr<PartitionRegistry> MakeRegistry(EntryStore& store, const TableDefinition& table);
 
 /// Removes, from a table's or a partition's parameters, those that let an engine answer a query from
 /// statistics alone.

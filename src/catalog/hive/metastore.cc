@@ -132,6 +132,11 @@ void Metastore::AlterTable(const TableName& name, Thrift table,
         Call::Repeat::kUnsafe});
 }
 
+bool Metastore::UpdateTable(const TableName& name, const Thrift& entry) {
+  AlterTable(name, entry);
+  return true;
+}
+
 Thrift WithoutMeasuring(TextMap more) {
   more["DO_NOT_UPDATE_STATS"] = "true";
   return Thrift::Struct({Thrift::Map(more)});

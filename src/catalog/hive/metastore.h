@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "catalog/hive/connection.h"
+#include "catalog/hive/entry_store.h"
 #include "lochan/error.h"
 #include "table/table.h"
 
@@ -36,27 +37,36 @@ class Rejection : public Error {
 
 /// A client of a Hive metastore. Making one does no I/O. Thread-safe: each concurrent call has its own
 /// connection.
-class Metastore {
+class Metastore final : public EntryStore {
  public:
   /// Whose columns an AlterTable() changes.
   enum class Reach : std::uint8_t { kTable, kPartitionsToo };
 
   Metastore(std::string_view address, const Options& options, const Context& context);
 
-  const Context& context() const { return context_; }
+  const Context& context() const override { return context_; }
 
   /// Returns the method's result. Throws a Rejection, or kIo if there was no answer.
   Thrift Send(Call call);
   /// As Send(), but returns nothing if the call is rejected with the exception at `position`.
   std::optional<Thrift> SendUnless(int position, Call call);
 
-  std::optional<Thrift> FindTable(const TableName& name);
+  std::optional<Thrift> FindTable(const TableName& name) override;
+  bool UpdateTable(const TableName& name, const Thrift& entry) override;
   /// `guard` is a table parameter with its expected value. A metastore that supports the check refuses the
   /// change if the value differs; others ignore the guard.
   void AlterTable(const TableName& name, Thrift table, const std::optional<TextMap::value_type>& guard = {},
                   Reach reach = Reach::kTable);
 
+  void ListPartitions(const Table& table, const Values& leading,
+                      const std::function<bool(const std::string&)>& is_wanted, const Take& take) override;
+  void GetPartitions(const Table& table, std::span<const Values> values, const Take& take) override;
+  void AddPartitions(const Table& table, std::span<const Thrift> partitions) override;
+  void UpdatePartitions(const Table& table, std::span<const Thrift> partitions) override;
+  void DropPartitions(const Table& table, std::span<const Values> values) override;
+
  private:
+  void GetPartitionsByName(const TableName& table, const std::vector<std::string>& names, const Take& take);
   std::unique_ptr<Connection> Borrow();
   Reply Exchange(Call& call);
 

@@ -156,6 +156,12 @@ std::string IdOf(const Thrift& table) {
                               table[table_field::kName].text(), table[table_field::kCreateTime].number());
 }
 
+std::string RevisionOf(const Thrift& table) { return Parameter(table, kRevision); }
+
+std::optional<std::string> MetadataFileOf(const Thrift& table) {
+  return IsIceberg(table) ? std::optional(Parameter(table, kMetadataLocation)) : std::nullopt;
+}
+
 bool IsPaimon(const Thrift& table) {
   return table[table_field::kStorage][storage_field::kInputFormat].text() == kPaimonClasses.input ||
          EqualsIgnoreCase(Parameter(table, "table_type"), "paimon");

@@ -11,6 +11,7 @@ namespace lochan::hive {
 /// A parameter that lochan changes whenever it changes the entry.
 inline constexpr const char* kRevision = "lochan.revision";
 
+std::string RevisionOf(const Thrift& table);
 std::string IdOf(const Thrift& table);
 bool IsPaimon(const Thrift& table);
 /// Whether it is an Iceberg table whose current metadata file is recorded in the metastore.
@@ -37,6 +38,8 @@ void ChangeEntry(const TableDefinition& before, const TableDefinition& after, Th
 
 /// The parameter with such a table's current metadata file.
 inline constexpr const char* kMetadataLocation = "metadata_location";
+/// Nothing unless IsIceberg().
+std::optional<std::string> MetadataFileOf(const Thrift& table);
 /// Makes the entry that of an Iceberg table with this metadata file and these columns, as Iceberg's own
 /// catalog does.
 void PointEntryAt(const std::string& metadata_file, const TableSchema& schema, Thrift& table);

@@ -4,8 +4,6 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
-#include <cstdlib>
-
 #include "base/encoding/hex.h"
 #include "base/encoding/json.h"
 #include "base/format.h"
@@ -126,14 +124,14 @@ void SignForOpenApi(HttpRequest& request, const std::string& path, const Query& 
 
 }  // namespace
 
-std::string BearerToken(const Options& options) {
-  const char* variable = std::getenv("LOCHAN_TOKEN");
-  return std::string(
-      Trim(options.Has(option::kToken) || variable == nullptr ? options.Text(option::kToken) : variable));
-}
-
 Authenticate AuthenticationFor(const Options& options, const std::string& host) {
   using namespace option;
+  for (const OptionInfo* other : {&kCredential, &kSigV4}) {
+    if (options.Has(*other))
+      Fail(ErrorCode::kInvalidArgument,
+           "'{}' is for an Iceberg REST catalog. Write its address as iceberg+https://HOST/PATH.",
+           other->key);
+  }
   if (options.Text(kTokenProvider) != "dlf") {
     for (const OptionInfo* dlf : {&kDlfAccessKey, &kDlfSecretKey, &kDlfTokenPath}) {
       if (options.Has(*dlf))

@@ -4,15 +4,6 @@
 
 namespace lochan::rest {
 
-Options::Map TextMap(const json& node, const char* key) {
-  Options::Map map;
-  const json members = Member(node, key, json::object());
-  for (const auto& [name, value] : members.items()) {
-    if (!value.is_null()) map.emplace(name, value.get<std::string>());
-  }
-  return map;
-}
-
 json IdentifierOf(const TableName& name) { return {{"database", name.database}, {"object", name.table}}; }
 
 json SchemaToJson(const TableSchema& schema) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/encoding/json.h"
+#include "catalog/rest/json_client.h"
 #include "http/url.h"
 #include "table/partition_registry.h"
 #include "table/table.h"
@@ -8,26 +8,11 @@
 /// What the client and the server of Paimon's REST protocol have in common.
 namespace lochan::rest {
 
-using nlohmann::json;
-
 /// How many items a page or a request holds at most.
 inline constexpr std::size_t kBatch = 1000;
 
 /// A server that has lochan's lock routes sets this key to `1` in the `defaults` of its configuration.
 inline constexpr std::string_view kLockExtension = "lochan.lock-version";
-
-/// A server sets this key to `true` for a client that may not write.
-inline constexpr std::string_view kReadOnly = "lochan.read-only";
-
-/// A member of a JSON object, or `otherwise` if it is absent or null, as the protocol allows.
-template <typename T>
-T Member(const json& node, const char* key, T otherwise = {}) {
-  const auto found = node.find(key);
-  return found == node.end() || found->is_null() ? std::move(otherwise) : found->get<T>();
-}
-
-/// A map of text, without its null values.
-Options::Map TextMap(const json& node, const char* key);
 
 json IdentifierOf(const TableName& name);
 

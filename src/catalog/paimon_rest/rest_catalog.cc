@@ -232,9 +232,7 @@ class RestCatalog final : public Catalog {
       api_.Send(Call::Post(what, path, body, kUnsafe));
       return true;
     } catch (const Rejection& rejection) {
-      if (rejection.status != 409 ||
-          (rejection.resource_type != "TABLE" && rejection.resource_type != "DATABASE"))
-        throw;
+      if (rejection.status != 409 || (rejection.type != "TABLE" && rejection.type != "DATABASE")) throw;
       return false;
     }
   }

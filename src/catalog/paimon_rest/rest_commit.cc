@@ -23,7 +23,7 @@ class RestPublisher final : public SnapshotPublisher {
       if (Member(reply, "snapshot", json()).is_null()) return {};
       return {true, api_.Reading([&] { return reply["snapshot"].at("snapshot").dump(2); })};
     } catch (const Rejection& rejection) {
-      if (rejection.status == 404 && rejection.resource_type == "SNAPSHOT") return {true};
+      if (rejection.status == 404 && rejection.type == "SNAPSHOT") return {true};
       if (rejection.status != 501) throw;
       return {};
     }

@@ -80,8 +80,16 @@ std::vector<SqlRow> CatalogTables::Query(const std::string& sql, const SqlRow& p
 
 void CatalogTables::Write(const std::function<void(SqlDatabase&)>& body) {
   const std::scoped_lock lock(mutex_);
+  if (is_writing_) return body(*database_);
   if (!Exist()) Create();
-  database_->Transaction([&] { body(*database_); });
+  is_writing_ = true;
+  try {
+    database_->Transaction([&] { body(*database_); });
+  } catch (...) {
+    is_writing_ = false;
+    throw;
+  }
+  is_writing_ = false;
 }
 
 }  // namespace lochan

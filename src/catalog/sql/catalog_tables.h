@@ -17,7 +17,7 @@ class CatalogTables {
   std::vector<SqlRow> Query(const std::string& sql, const SqlRow& parameters,
                             const std::string& paimon_sql = "", const SqlRow& paimon_parameters = {});
 
-  /// Runs `body` in one transaction, as SqlDatabase::Transaction() does.
+  /// Runs `body` in one transaction, as SqlDatabase::Transaction() does. A call within it joins that.
   void Write(const std::function<void(SqlDatabase&)>& body);
 
   /// Runs `body` on the connection, outside any transaction of its own, and creates nothing.
@@ -33,6 +33,7 @@ class CatalogTables {
   std::unique_ptr<SqlDatabase> database_;
   std::recursive_mutex mutex_;
   bool exist_ = false;
+  bool is_writing_ = false;
 };
 
 }  // namespace lochan

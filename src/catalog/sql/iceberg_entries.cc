@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "catalog/catalog.h"
+#include "catalog/stored_names.h"
 #include "storage/path.h"
 #include "table/kinds.h"
 
@@ -13,13 +14,10 @@ namespace {
 
 constexpr std::string_view kOfName = " WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?";
 
-// A file on a store that lochan lacks is refused only when its table is opened.
-std::string PathIfReachable(const std::string& file) {
-  try {
-    return NormalizeLocation(file);
-  } catch (const Error&) {
-    return file;
-  }
+constexpr std::string_view kExists = "exists";
+
+IcebergEntries::Type TypeNamed(const SqlValue& type) {
+  return type.text() == "VIEW" ? IcebergEntries::Type::kView : IcebergEntries::Type::kTable;
 }
 
 // Whether a directory is where lochan puts the tables of some warehouse: `<warehouse>/<database>.db/<table>`.
@@ -32,8 +30,9 @@ class IcebergEntries::Pointer final : public MetadataPointer {
   Pointer(IcebergEntries& entries, TableName name) : entries_(entries), name_(std::move(name)) {}
 
   std::optional<std::string> Read() override {
-    return entries_.ReadPointer(name_).transform(
-        std::bind_front(&IcebergEntries::InThisWarehouse, &entries_));
+    const std::optional<Entry> entry = entries_.Read(name_);
+    if (!entry || entry->type != Type::kTable) return std::nullopt;
+    return entries_.InThisWarehouse(entry->metadata_file);
   }
 
   // In a transaction, since a lone statement is repeated after a lost reply, and would then report a lost
@@ -41,13 +40,7 @@ class IcebergEntries::Pointer final : public MetadataPointer {
   bool Swap(const std::string& expected, const std::string& next, const TableSchema& /*schema*/) override {
     bool is_swapped = false;
     entries_.tables_.Use([&](SqlDatabase& database) {
-      database.Transaction([&] {
-        is_swapped = database.Execute(
-                         Format("UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location "
-                                "= ?{} AND metadata_location = ?",
-                                kOfName),
-                         {next, expected, entries_.catalog_name_, name_.database, name_.table, expected}) > 0;
-      });
+      database.Transaction([&] { is_swapped = entries_.Swap(name_, expected, next); });
     });
     return is_swapped;
   }
@@ -67,9 +60,7 @@ bool IcebergEntries::Exist() {
   return exist_;
 }
 
-std::string_view IcebergEntries::only_tables() {
-  return Exist() && has_types_ ? " AND (iceberg_type IS NULL OR iceberg_type = 'TABLE')" : "";
-}
+std::string_view IcebergEntries::type_column() { return Exist() && has_types_ ? "iceberg_type" : "''"; }
 
 std::vector<SqlRow> IcebergEntries::Query(const std::string& sql, SqlRow parameters) {
   std::vector<SqlRow> rows;
@@ -84,39 +75,63 @@ std::int64_t IcebergEntries::Execute(const std::string& sql, const SqlRow& param
   return changed;
 }
 
-// For Iceberg, a namespace exists if it has a property or a table. Nested ones have no name here.
+// For Iceberg, a namespace exists if it has a property or a table. It joins nested levels with dots.
 std::vector<std::string> IcebergEntries::Namespaces() {
   std::vector<std::string> names;
   for (const SqlRow& row :
        Query("SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ? UNION "
              "SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?",
              {catalog_name_})) {
-    if (IsValidName(row[0].text())) names.push_back(row[0].text());
+    if (IsValidDatabaseName(row[0].text())) names.push_back(row[0].text());
   }
   return names;
 }
 
-std::vector<std::string> IcebergEntries::TablesIn(const std::string& database) {
+Options::Map IcebergEntries::PropertiesOf(const std::string& database) {
+  Options::Map properties;
+  for (const SqlRow& row : Query("SELECT namespace, property_key, property_value FROM "
+                                 "iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?",
+                                 {database})) {
+    if (row[0].text() == database && row[1].text() != kExists)
+      properties.emplace(row[1].text(), row[2].text());
+  }
+  return properties;
+}
+
+std::vector<std::string> IcebergEntries::NamesIn(const std::string& database, Type type) {
   std::vector<std::string> names;
+  const std::string only_views = type == Type::kView ? Format(" AND {} = 'VIEW'", type_column()) : "";
   for (const SqlRow& row :
-       Query(Format("SELECT table_namespace, table_name FROM iceberg_tables WHERE catalog_name = ? AND "
+       Query(Format("SELECT table_namespace, table_name, {} FROM iceberg_tables WHERE catalog_name = ? AND "
                     "table_namespace = ?{}",
-                    only_tables()),
+                    type_column(), only_views),
              {database})) {
-    if (row[0].text() == database) names.push_back(row[1].text());
+    if (row[0].text() == database && TypeNamed(row[2]) == type) names.push_back(row[1].text());
   }
   return names;
 }
 
-std::optional<std::string> IcebergEntries::ReadPointer(const TableName& name) {
+std::optional<IcebergEntries::Entry> IcebergEntries::Read(const TableName& name) {
   for (const SqlRow& row :
-       Query(Format("SELECT table_namespace, table_name, metadata_location FROM iceberg_tables{}{}", kOfName,
-                    only_tables()),
+       Query(Format("SELECT table_namespace, table_name, metadata_location, {} FROM iceberg_tables{}",
+                    type_column(), kOfName),
              {name.database, name.table})) {
     if (row[0].text() == name.database && row[1].text() == name.table && !row[2].text().empty())
-      return row[2].text();
+      return Entry{TypeNamed(row[3]), row[2].text()};
   }
   return std::nullopt;
+}
+
+std::vector<TableDefinition> IcebergEntries::AllTables() {
+  std::vector<TableDefinition> tables;
+  for (const SqlRow& row : Query(Format("SELECT table_namespace, table_name, metadata_location, {} FROM "
+                                        "iceberg_tables WHERE catalog_name = ?",
+                                        type_column()),
+                                 {})) {
+    if (TypeNamed(row[3]) == Type::kTable && !row[2].text().empty() && IsValidDatabaseName(row[0].text()))
+      tables.push_back(DefinitionOf({row[0].text(), row[1].text()}, InThisWarehouse(row[2].text())));
+  }
+  return tables;
 }
 
 // A warehouse may have been copied or moved together with its catalog, whose rows then name the original's
@@ -130,10 +145,14 @@ std::string IcebergEntries::InThisWarehouse(const std::string& metadata_file) co
 }
 
 std::optional<TableDefinition> IcebergEntries::Find(const TableName& name) {
-  const std::optional<std::string> file = Pointer(*this, name).Read();
-  if (!file) return std::nullopt;
+  return Pointer(*this, name).Read().transform([&](const std::string& file) {
+    return DefinitionOf(name, file);
+  });
+}
+
+TableDefinition IcebergEntries::DefinitionOf(const TableName& name, const std::string& metadata_file) const {
   // A table that keeps its metadata elsewhere learns its location when it is opened.
-  const std::string path = PathIfReachable(*file);
+  const std::string path = PathIfReachable(metadata_file);
   std::string_view directory = ParentOf(path);
   const bool is_usual = FileNameOf(directory) == "metadata" || FileNameOf(directory) == "_iceberg";
   if (is_usual) directory = ParentOf(directory);
@@ -143,7 +162,7 @@ std::optional<TableDefinition> IcebergEntries::Find(const TableName& name) {
   table.external =
       !is_usual || !IsInDatabaseDirectory(directory) || ParentOf(ParentOf(directory)) != warehouse_;
   table.is_owned = true;
-  table.metadata_file = *file;
+  table.metadata_file = metadata_file;
   return table;
 }
 
@@ -186,15 +205,46 @@ void IcebergEntries::DropNamespace(const std::string& database) {
           {catalog_name_, database});
 }
 
-bool IcebergEntries::Insert(const TableName& name, const std::string& metadata_file) {
+void IcebergEntries::SetProperty(const std::string& database, const std::string& key,
+                                 const std::optional<std::string>& value) {
+  if (key == kExists)
+    Fail(ErrorCode::kInvalidArgument, "The property '{}' is the catalog's own. Choose another key.", kExists);
+  AddNamespace(database);
+  Execute(
+      "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ? AND property_key = "
+      "?",
+      {catalog_name_, database, key});
+  if (!value) return;
+  Execute(
+      "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value) "
+      "VALUES (?, ?, ?, ?)",
+      {catalog_name_, database, key, *value});
+}
+
+bool IcebergEntries::Swap(const TableName& name, const std::string& expected, const std::string& next) {
+  return Execute(
+             Format("UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ?{} AND "
+                    "metadata_location = ?",
+                    kOfName),
+             {next, expected, catalog_name_, name.database, name.table, expected}) > 0;
+}
+
+bool IcebergEntries::Insert(const TableName& name, const std::string& metadata_file, Type type) {
+  if (type == Type::kView && type_column() == "''") {
+    Fail(ErrorCode::kUnsupported,
+         "The catalog's database has the layout from before Iceberg had views. Run ALTER TABLE "
+         "iceberg_tables ADD "
+         "COLUMN iceberg_type VARCHAR(5) in it, and start the server again.");
+  }
   AddNamespace(name.database);
   bool is_inserted = false;
   tables_.Use([&](SqlDatabase& database) {
-    is_inserted = InsertUnlessPresent(database, "iceberg_tables",
-                                      Format("catalog_name, table_namespace, table_name, metadata_location{}",
-                                             has_types_ ? ", iceberg_type" : ""),
-                                      has_types_ ? "?, ?, ?, ?, 'TABLE'" : "?, ?, ?, ?",
-                                      {catalog_name_, name.database, name.table, metadata_file});
+    is_inserted = InsertUnlessPresent(
+        database, "iceberg_tables",
+        Format("catalog_name, table_namespace, table_name, metadata_location{}",
+               has_types_ ? ", iceberg_type" : ""),
+        has_types_ ? Format("?, ?, ?, ?, '{}'", type == Type::kView ? "VIEW" : "TABLE") : "?, ?, ?, ?",
+        {catalog_name_, name.database, name.table, metadata_file});
   });
   return is_inserted;
 }

@@ -25,8 +25,18 @@ class IcebergEntries {
         warehouse_(std::move(warehouse)),
         storage_(std::move(storage)) {}
 
+  enum class Type : std::uint8_t { kTable, kView };
+  struct Entry {
+    Type type = Type::kTable;
+    std::string metadata_file;
+  };
+
   std::vector<std::string> Namespaces();
-  std::vector<std::string> TablesIn(const std::string& database);
+  /// Without the one by which the namespace exists.
+  Options::Map PropertiesOf(const std::string& database);
+  std::vector<std::string> NamesIn(const std::string& database, Type type);
+  std::optional<Entry> Read(const TableName& name);
+  std::vector<TableDefinition> AllTables();
   std::optional<TableDefinition> Find(const TableName& name);
   /// It must not outlive this object.
   std::shared_ptr<MetadataPointer> PointerOf(const TableName& name);
@@ -36,8 +46,13 @@ class IcebergEntries {
   // The rest belongs in a transaction.
   void AddNamespace(const std::string& database);
   void DropNamespace(const std::string& database);
-  /// False if the name is taken, by a view too.
-  bool Insert(const TableName& name, const std::string& metadata_file);
+  /// Removes the property if there is no `value`.
+  void SetProperty(const std::string& database, const std::string& key,
+                   const std::optional<std::string>& value);
+  /// False if the name is taken, by a table or a view.
+  bool Insert(const TableName& name, const std::string& metadata_file, Type type = Type::kTable);
+  /// False if the entry no longer names `expected`.
+  bool Swap(const TableName& name, const std::string& expected, const std::string& next);
   bool Rename(const TableName& from, const TableName& to);
   void Drop(const TableName& name);
 
@@ -47,9 +62,10 @@ class IcebergEntries {
   bool Exist();
   std::vector<SqlRow> Query(const std::string& sql, SqlRow parameters);
   std::int64_t Execute(const std::string& sql, const SqlRow& parameters);
-  std::optional<std::string> ReadPointer(const TableName& name);
+  TableDefinition DefinitionOf(const TableName& name, const std::string& metadata_file) const;
   std::string InThisWarehouse(const std::string& metadata_file) const;
-  std::string_view only_tables();
+  /// The column that says whether a row is a view, or a stand-in for it.
+  std::string_view type_column();
 
   CatalogTables& tables_;
   const std::string catalog_name_;

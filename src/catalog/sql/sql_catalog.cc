@@ -1,8 +1,10 @@
 #include "catalog/sql/sql_catalog.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "catalog/lock_policy.h"
 #include "catalog/paimon_layout.h"
 #include "catalog/sql/iceberg_entries.h"
@@ -20,10 +22,10 @@ const std::string kWhereDatabase = kWhereCatalog + " AND database_name = ?";
 const std::string kWhereTable = kWhereDatabase + " AND table_name = ?";
 
 // MySQL ignores case and accents in the tables that Java made, so names that come back are compared again.
-class SqlCatalog final : public Catalog {
+class DatabaseCatalog final : public SqlCatalog {
  public:
-  SqlCatalog(const SqlConnector& connect, std::string warehouse, const Options& options,
-             const Context& context, std::shared_ptr<Storage> storage)
+  DatabaseCatalog(const SqlConnector& connect, std::string warehouse, const Options& options,
+                  const Context& context, std::shared_ptr<Storage> storage)
       : tables_(connect(SqlUse::kCatalog)),
         policy_("jdbc", options, context),
         leases_(connect, policy_.enabled() == true ? SqlUse::kFastLeases : SqlUse::kLeases),
@@ -31,7 +33,33 @@ class SqlCatalog final : public Catalog {
         warehouse_(std::move(warehouse)),
         iceberg_(tables_, options.Text(option::kIcebergCatalogName), warehouse_, std::move(storage)) {}
 
-  Traits traits() const override { return {.keeps_pointers = true}; }
+  Traits traits() const override { return {.keeps_pointers = true, .nests_databases = true}; }
+
+  void Transaction(const std::function<void()>& body) override {
+    tables_.Write([&](SqlDatabase& /*database*/) { body(); });
+  }
+  IcebergEntries& iceberg() override { return iceberg_; }
+
+  // For Java, a database exists if it has a property or a table.
+  std::vector<std::string> StoredDatabases() override {
+    const std::string sql = "SELECT database_name FROM paimon_database_properties" + kWhereCatalog +
+                            " UNION SELECT database_name FROM paimon_tables" + kWhereCatalog;
+    std::vector<std::string> names = iceberg_.Namespaces();
+    for (const SqlRow& row : tables_.Query(sql, {key_, key_}, sql, {key_, key_}))
+      names.push_back(row[0].text());
+    std::ranges::sort(names);
+    names.erase(std::ranges::unique(names).begin(), names.end());
+    return names;
+  }
+
+  void SetComment(const std::string& name, const std::string& comment) override {
+    tables_.Write([&](SqlDatabase& database) {
+      database.Execute(
+          "DELETE FROM paimon_database_properties" + kWhereDatabase + " AND property_key = 'comment'",
+          {key_, name});
+      if (!comment.empty()) InsertProperty(database, name, "comment", comment);
+    });
+  }
 
   std::vector<std::string> ListDatabases() override {
     std::vector<std::string> names = StoredDatabases();
@@ -62,6 +90,12 @@ class SqlCatalog final : public Catalog {
     tables_.Write([&](SqlDatabase& database) {
       const std::optional<std::string> stored = FindSpelling(name, StoredDatabases());
       if (!stored) return;
+      if (const std::vector<std::string> views = iceberg_.NamesIn(*stored, IcebergEntries::Type::kView);
+          !views.empty()) {
+        Fail(ErrorCode::kInvalidArgument,
+             "Database {} still has Iceberg views: {}. Drop them with the engine that made them.", name,
+             JoinSome(views));
+      }
       if (!StoredTables(*stored).empty()) {
         Fail(ErrorCode::kAlreadyExists,
              "Database {} got a table while it was being dropped. Run the statement again.", name);
@@ -85,11 +119,26 @@ class SqlCatalog final : public Catalog {
     });
   }
 
+  std::vector<TableDefinition> AllTables() override {
+    std::map<TableName, std::string> definitions;
+    for (const SqlRow& row : SelectTables("definition", kWhereCatalog, {key_}))
+      definitions[{row[0].text(), row[1].text()}] += row[2].text();
+    std::vector<TableDefinition> tables = iceberg_.AllTables();
+    std::erase_if(tables, [&](const TableDefinition& table) { return definitions.contains(table.name); });
+    for (const auto& [name, definition] : definitions) {
+      if (std::optional<TableDefinition> table = DefinitionOf(name, definition))
+        tables.push_back(std::move(*table));
+    }
+    std::ranges::sort(tables, {}, &TableDefinition::name);
+    return tables;
+  }
+
   bool CreateTable(const TableDefinition& table) override {
     bool created = false;
     if (table.is_owned) iceberg_.CreateTables();
     tables_.Write([&](SqlDatabase& database) {
       const TableName name = Spelled(database, table.name);
+      RefuseNameOfView(name);
       if (table.is_owned) {
         created = !FindTable(name) && iceberg_.Insert(name, table.metadata_file);
         return;
@@ -119,6 +168,7 @@ class SqlCatalog final : public Catalog {
         return;
       const TableName name = Spelled(database, after.name);
       if (name != stored->name && FindTable(name)) return;
+      RefuseNameOfView(name);
       if (stored->is_owned || after.is_owned) {
         replaced = ReplaceWithPointer(database, *stored, after, name);
         return;
@@ -165,7 +215,7 @@ class SqlCatalog final : public Catalog {
  private:
   class Locks final : public TableLocks {
    public:
-    Locks(SqlCatalog& catalog, bool by_default) : catalog_(catalog), by_default_(by_default) {}
+    Locks(DatabaseCatalog& catalog, bool by_default) : catalog_(catalog), by_default_(by_default) {}
 
     std::unique_ptr<Lock> Create(const LockTarget& target) override {
       return catalog_.policy_.Create(target, by_default_,
@@ -181,9 +231,15 @@ class SqlCatalog final : public Catalog {
     }
 
    private:
-    SqlCatalog& catalog_;
+    DatabaseCatalog& catalog_;
     const bool by_default_;
   };
+
+  void RefuseNameOfView(const TableName& name) {
+    if (!FindSpelling(name.table, iceberg_.NamesIn(name.database, IcebergEntries::Type::kView))) return;
+    Fail(ErrorCode::kInvalidArgument, "{} is the name of an Iceberg view. Choose another.", name.ToString());
+  }
+
   void InsertDefinition(SqlDatabase& database, const TableName& name, const TableDefinition& table) const {
     database.Execute(
         "INSERT INTO lochan_tables (catalog_key, database_name, table_name, table_id, definition) VALUES (?, "
@@ -216,19 +272,6 @@ class SqlCatalog final : public Catalog {
     return both;
   }
 
-  // For Java, a database exists if it has a property or a table.
-  std::vector<std::string> StoredDatabases() {
-    const std::string sql = "SELECT database_name FROM paimon_database_properties" + kWhereCatalog +
-                            " UNION SELECT database_name FROM paimon_tables" + kWhereCatalog;
-    std::vector<std::string> names;
-    for (const SqlRow& row : tables_.Query(sql, {key_, key_}, sql, {key_, key_}))
-      names.push_back(row[0].text());
-    for (std::string& name : iceberg_.Namespaces()) {
-      if (!std::ranges::contains(names, name)) names.push_back(std::move(name));
-    }
-    return names;
-  }
-
   // Rows of database, table name and definition, from both lochan's and Paimon's lists. A table that is in
   // both comes twice, once with an empty definition.
   std::vector<SqlRow> SelectTables(std::string_view definition, const std::string& where, const SqlRow& key) {
@@ -239,7 +282,7 @@ class SqlCatalog final : public Catalog {
   }
 
   std::vector<std::string> StoredTables(const std::string& database) {
-    std::vector<std::string> names = iceberg_.TablesIn(database);
+    std::vector<std::string> names = iceberg_.NamesIn(database, IcebergEntries::Type::kTable);
     for (const SqlRow& row : SelectTables("''", kWhereDatabase, {key_, database})) {
       if (row[0].text() == database) names.push_back(row[1].text());
     }
@@ -253,7 +296,12 @@ class SqlCatalog final : public Catalog {
       if (!row[2].text().empty()) return ParseTable(row[2].text(), name, warehouse_);
       named = true;
     }
-    if (!named) return iceberg_.Find(name);
+    return named ? DefinitionOf(name, "") : iceberg_.Find(name);
+  }
+
+  // A table that has only its name stored is a plain Paimon table.
+  std::optional<TableDefinition> DefinitionOf(const TableName& name, const std::string& stored) const {
+    if (!stored.empty()) return ParseTable(stored, name, warehouse_);
     // The name becomes a path whose files a statement may delete, so ignore names that lead elsewhere.
     for (const std::string& part : {name.database, name.table}) {
       if (part.empty() || part == "." || part == ".." || part.contains('/')) return std::nullopt;
@@ -261,11 +309,16 @@ class SqlCatalog final : public Catalog {
     return PlainPaimonTable(warehouse_, name);
   }
 
+  bool InsertProperty(SqlDatabase& database, const std::string& name, std::string key,
+                      std::string value) const {
+    return InsertUnlessPresent(database, "paimon_database_properties",
+                               "catalog_key, database_name, property_key, property_value", "?, ?, ?, ?",
+                               {key_, name, std::move(key), std::move(value)});
+  }
+
   bool InsertDatabase(SqlDatabase& database, const Database& wanted) const {
-    const auto insert = [&](std::string property, std::string value) {
-      return InsertUnlessPresent(database, "paimon_database_properties",
-                                 "catalog_key, database_name, property_key, property_value", "?, ?, ?, ?",
-                                 {key_, wanted.name, std::move(property), std::move(value)});
+    const auto insert = [&](std::string key, std::string value) {
+      return InsertProperty(database, wanted.name, std::move(key), std::move(value));
     };
     if (!insert("exists", "true")) return false;
     insert("location", DatabaseLocation(warehouse_, wanted.name));
@@ -303,7 +356,8 @@ class SqlCatalog final : public Catalog {
 std::unique_ptr<Catalog> MakeSqlCatalog(const SqlConnector& connect, std::string warehouse,
                                         const Options& options, const Context& context,
                                         std::shared_ptr<Storage> storage) {
-  return std::make_unique<SqlCatalog>(connect, std::move(warehouse), options, context, std::move(storage));
+  return std::make_unique<DatabaseCatalog>(connect, std::move(warehouse), options, context,
+                                           std::move(storage));
 }
 
 }  // namespace lochan

@@ -8,22 +8,9 @@
 
 namespace lochan::server {
 
-std::string Call::Parameter(const char* key) const {
-  if (const auto found = query.find(key); found != query.end()) return found->second;
-  const json value = Member(body, key, json(""));
-  return value.is_number() ? value.dump() : value.get<std::string>();
-}
-
-std::int64_t Call::PageSize() const {
-  constexpr std::int64_t kMost = rest::kBatch;
-  const std::string text = Parameter("maxResults");
-  const std::int64_t wanted = text.empty() ? 0 : ParseNumber<std::int64_t>(text).value_or(-1);
-  if (wanted < 0) Fail(ErrorCode::kInvalidArgument, "maxResults cannot be {}. Give a count.", Excerpt(text));
-  return wanted == 0 ? kMost : std::min(wanted, kMost);
-}
-
 Database Call::RequireDatabase(const std::string& name) const {
-  std::optional<Database> database = IsValidName(name) ? session.catalog().FindDatabase(name) : std::nullopt;
+  std::optional<Database> database =
+      IsValidDatabaseName(name) ? home.catalog().FindDatabase(name) : std::nullopt;
   if (!database) throw Failure(404, Format("There is no database {}.", Excerpt(name)), "DATABASE", name);
   return std::move(*database);
 }
@@ -33,8 +20,8 @@ Target Call::RequireTable(const std::string& database, const std::string& object
   const std::size_t mark = object.find(kBranch);
   const TableName name{database, object.substr(0, mark)};
   std::string branch = mark == std::string::npos ? "main" : object.substr(mark + kBranch.size());
-  std::optional<TableDefinition> table = IsValidName(name.database) && IsValidName(name.table)
-                                             ? session.catalog().FindTable(name)
+  std::optional<TableDefinition> table = IsValidDatabaseName(name.database) && IsValidName(name.table)
+                                             ? home.catalog().FindTable(name)
                                              : std::nullopt;
   if (table && branch == "main") return {std::move(*table)};
   if (table && IsPaimonTable(*table) && !branch.empty()) {
@@ -52,7 +39,7 @@ TableServices Call::ServicesFor(const TableDefinition& table) const {
 }
 
 TableHost Call::host() const {
-  TableHost host = session.host();
+  TableHost host = home.host();
   host.services_for = std::bind_front(&Call::ServicesFor, this);
   return host;
 }
@@ -79,7 +66,7 @@ bool Matches(std::string_view pattern, std::string_view name) {
 
 json PageOf(const Call& call, const char* key, const std::vector<std::string>& names,
             const std::function<json(const std::string&)>& describe) {
-  const auto size = static_cast<std::size_t>(call.PageSize());
+  const auto size = static_cast<std::size_t>(call.PageSize("maxResults"));
   const std::string after = call.Parameter("pageToken");
   json items = json::array();
   auto name = after.empty() ? names.begin() : std::ranges::upper_bound(names, after);

@@ -1,25 +1,12 @@
 #pragma once
 
 #include "catalog/paimon_rest/protocol.h"
-#include "server/access.h"
-#include "server/boundary.h"
-#include "server/failure.h"
-#include "server/metrics.h"
-#include "server/vendor.h"
+#include "server/protocol.h"
 #include "table/paimon/paimon_table.h"
 
 namespace lochan::server {
 
-using nlohmann::json;
 using rest::Member;
-
-/// What all requests share.
-struct Shared {
-  Boundary boundary;
-  json defaults;
-  std::unique_ptr<Vendor> vendor;  ///< Null unless credentials are vended.
-  Metrics metrics;
-};
 
 /// A table that a request names.
 struct Target {
@@ -30,19 +17,10 @@ struct Target {
 };
 
 /// One request that has been admitted, with a session to answer it.
-struct Call {
-  Shared& shared;
+struct Call : Admitted {
   Session& session;
-  Caller caller;
-  /// The parts of the path that name something, decoded: the database first, and then the table.
-  std::vector<std::string> names;
-  Options::Map query;
-  json body;
-
-  /// From the query, or else the body. Empty if it is in neither.
-  std::string Parameter(const char* key) const;
-  /// How many items the page may have.
-  std::int64_t PageSize() const;
+  const AttachedCatalog& home;
+  const json& defaults;  ///< Of the configuration.
 
   /// These throw a Failure with 404.
   Database RequireDatabase(const std::string& name) const;

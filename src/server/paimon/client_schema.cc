@@ -56,7 +56,7 @@ TableSchema Parse(const json& node) {
 // A Paimon table may have options that only other engines know.
 void SetOption(const Call& call, Options& options, const std::string& key, const std::string& value,
                bool may_be_foreign) {
-  call.shared.boundary.CheckOption(call.session, key, value);
+  call.shared.boundary.CheckOption(call.home, key, value);
   if (may_be_foreign) {
     Options::Map values = options.values();
     values[key] = value;

@@ -5,20 +5,14 @@
 
 namespace lochan::server {
 
-// If the client's `warehouse` is a path, it must be this server's warehouse. Any plain name is accepted.
 json GetConfig(const Call& call) {
-  const std::string asked = call.Parameter("warehouse");
-  if (asked.contains('/') && NormalizeLocation(asked) != call.session.warehouse()) {
-    Fail(ErrorCode::kInvalidArgument, "This catalog's warehouse is {}, and not {}. Leave out --warehouse.",
-         call.session.warehouse(), Excerpt(asked));
-  }
-  const json overrides = call.caller.may_write ? json::object() : json{{rest::kReadOnly, "true"}};
-  return {{"defaults", call.shared.defaults}, {"overrides", overrides}};
+  call.CheckWarehouse(call.home.warehouse());
+  return {{"defaults", call.defaults}, {"overrides", call.Overrides()}};
 }
 
 json ListDatabases(const Call& call) {
   const std::string pattern = call.Parameter("databaseNamePattern");
-  return PageOf(call, "databases", call.session.catalog().ListDatabases(),
+  return PageOf(call, "databases", call.home.catalog().ListDatabases(),
                 [&](const std::string& name) { return Matches(pattern, name) ? json(name) : json(); });
 }
 
@@ -31,7 +25,7 @@ json CreateDatabase(const Call& call) {
            Excerpt(key));
     database.comment = value;
   }
-  if (call.session.catalog().CreateDatabase(database)) return {};
+  if (call.home.catalog().CreateDatabase(database)) return {};
   throw Failure(409, Format("Database {} exists already.", database.name), "DATABASE", database.name);
 }
 
@@ -39,7 +33,7 @@ json GetDatabase(const Call& call) {
   const Database database = call.RequireDatabase(call.names[0]);
   json options = json::object();
   if (!database.comment.empty()) options["comment"] = database.comment;
-  return {{"id", database.name}, {"name", database.name}, {"location", call.session.LocationOf(database)},
+  return {{"id", database.name}, {"name", database.name}, {"location", call.home.LocationOf(database)},
           {"createdAt", 0},      {"updatedAt", 0},        {"options", options}};
 }
 
@@ -67,7 +61,7 @@ json GetFunction(const Call& call) {
 // The protocol has no CASCADE, so a request cannot say that the tables are meant to go too.
 json DropDatabase(const Call& call) {
   const std::string name = call.RequireDatabase(call.names[0]).name;
-  if (const std::vector<std::string> tables = call.session.catalog().ListTables(name); !tables.empty())
+  if (const std::vector<std::string> tables = call.home.catalog().ListTables(name); !tables.empty())
     Fail(ErrorCode::kInvalidArgument, "Database {} still has tables: {}. Drop them first.", name,
          JoinSome(tables));
   Execute(call.session, statement::DropDatabase{.name = name});

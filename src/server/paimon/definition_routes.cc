@@ -24,20 +24,20 @@ json Creating(const Call& call, const std::function<void(TableDefinition&)>& cre
   CheckName("table", table.name.table);
   if (!EqualsIgnoreCase(identifier.at("database").get<std::string>(), table.name.database))
     Fail(ErrorCode::kInvalidArgument, "The path and the identifier name different databases. Give the same.");
-  if (call.session.catalog().FindTable(table.name)) throw Taken(table.name);
+  if (call.home.catalog().FindTable(table.name)) throw Taken(table.name);
   try {
     create(table);
   } catch (const Error& error) {
     const bool refused =
         error.code() == ErrorCode::kAlreadyExists || error.code() == ErrorCode::kInvalidArgument;
-    if (refused && call.session.catalog().FindTable(table.name)) throw Taken(table.name);
+    if (refused && call.home.catalog().FindTable(table.name)) throw Taken(table.name);
     throw;
   }
   return {};
 }
 
 void Store(const Call& call, const TableDefinition& table) {
-  if (!call.session.catalog().CreateTable(table)) throw Taken(table.name);
+  if (!call.home.catalog().CreateTable(table)) throw Taken(table.name);
 }
 
 void CheckKeys(const TableSchema& schema) {
@@ -63,21 +63,21 @@ json CreateTable(const Call& call) {
     table.external = !path.empty();
     const TableKind::Traits& kind = table.kind().traits();
     if (!IsReadOnly(table)) CheckKeys(table.schema);
-    table.location = table.external ? call.shared.boundary.Checked(call.session, path)
-                                    : ChooseLocation(call.session, table.name);
+    table.location = table.external ? call.shared.boundary.Checked(call.home, path)
+                                    : ChooseLocation(call.home, table.name);
     // The server writes the metadata of a snapshot table. It writes no file of any other external table, so
     // only those may share a directory.
     if (!table.external || (kind.has_snapshots && !IsReadOnly(table)))
-      CheckNoTableOverlaps(call.session, table.location);
-    table.kind().CreateAsDefined(call.session.host(), table);
+      CheckNoTableOverlaps(call.home, table.location);
+    table.kind().CreateAsDefined(call.home.host(), table);
   });
 }
 
 json RegisterTable(const Call& call) {
   return Creating(call, [&](TableDefinition& table) {
     table.external = true;
-    table.location = call.shared.boundary.Checked(call.session, call.body.at("path"));
-    CheckNoTableOverlaps(call.session, table.location);
+    table.location = call.shared.boundary.Checked(call.home, call.body.at("path"));
+    CheckNoTableOverlaps(call.home, table.location);
     const std::shared_ptr<const paimon::History> history = call.HistoryOf({table});
     const std::optional<std::int64_t> schema = history->NewestSchemaId();
     if (!schema) {

@@ -18,7 +18,7 @@ std::shared_ptr<LeaseStore> LeasesOf(const Call& call) {
   const Target target = call.RequireTable(call.names[0], name.substr(0, grant));
   LockTarget lock = target.lock();
   lock.table += name.substr(grant);
-  return call.session.catalog().ServicesFor(target.table).locks->LeasesOf(lock);
+  return call.home.catalog().ServicesFor(target.table).locks->LeasesOf(lock);
 }
 
 std::chrono::seconds SecondsOf(const Call& call, const char* key, std::int64_t least, std::int64_t most) {

@@ -28,7 +28,7 @@ std::shared_ptr<PagedRegistry> RegistryOf(const Call& call, const TableDefinitio
   }
   if (table.schema.partition_keys.empty())
     Fail(ErrorCode::kInvalidArgument, "{} has no partition keys.", table.name.ToString());
-  return std::static_pointer_cast<PagedRegistry>(call.session.catalog().ServicesFor(table).registry);
+  return std::static_pointer_cast<PagedRegistry>(call.home.catalog().ServicesFor(table).registry);
 }
 
 std::vector<std::string> NamesOf(const json& specs, const TableSchema& schema) {
@@ -99,8 +99,8 @@ std::map<std::string, std::string> LocationsOf(const Call& call, const TableDefi
       if (NormalizeLocation(path) ==
           JoinPath(table.location, PartitionNames(table.schema).PathOfName(names[i])))
         continue;
-      locations[names[i]] = call.shared.boundary.Checked(call.session, path);
-      CheckNoTableOverlaps(call.session, locations[names[i]]);
+      locations[names[i]] = call.shared.boundary.Checked(call.home, path);
+      CheckNoTableOverlaps(call.home, locations[names[i]]);
     }
   }
   return locations;
@@ -166,7 +166,7 @@ json ListPartitions(const Call& call) {
   const std::shared_ptr<PagedRegistry> registry = RegistryOf(call, target.table);
   const PagedRegistry::Page page =
       pattern.empty() || pattern.ends_with('%')
-          ? registry->ListPage(pattern.substr(0, pattern.size() - 1), token, call.PageSize())
+          ? registry->ListPage(pattern.substr(0, pattern.size() - 1), token, call.PageSize("maxResults"))
           : PagedRegistry::Page{registry->Named({pattern})};
   json partitions = json::array();
   for (const Entry& entry : page.entries) partitions.push_back(Describe(entry));

@@ -106,7 +106,7 @@ json ListSnapshots(const Call& call) {
   const std::optional<Snapshot> latest = history->Latest();
   if (!earliest || !latest) return page;
   const std::int64_t last = std::min(start, latest->id);
-  const std::int64_t first = std::max(earliest->id, last - call.PageSize() + 1);
+  const std::int64_t first = std::max(earliest->id, last - call.PageSize("maxResults") + 1);
   for (const Snapshot& snapshot : history->Range(first, last) | std::views::reverse)
     page["snapshots"].push_back(json::parse(snapshot.text));
   if (first > earliest->id) page["nextPageToken"] = std::to_string(first - 1);

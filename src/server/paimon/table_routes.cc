@@ -16,10 +16,10 @@ json PageOfTables(const Call& call, const char* key, bool details) {
   const std::string database = call.RequireDatabase(call.names[0]).name;
   const std::string pattern = call.Parameter("tableNamePattern");
   const std::string type = call.Parameter("tableType");
-  return PageOf(call, key, call.session.catalog().ListTables(database), [&](const std::string& name) -> json {
+  return PageOf(call, key, call.home.catalog().ListTables(database), [&](const std::string& name) -> json {
     if (!Matches(pattern, name)) return {};
     if (!details && type.empty()) return name;
-    const std::optional<TableDefinition> table = call.session.catalog().FindTable({database, name});
+    const std::optional<TableDefinition> table = call.home.catalog().FindTable({database, name});
     if (!table || (!type.empty() && TypeOf(*table) != type)) return {};
     return details ? Describe(call, {*table}) : json(name);
   });
@@ -39,9 +39,9 @@ json ListTableDetails(const Call& call) { return PageOfTables(call, "tableDetail
 
 json ListAllTables(const Call& call) {
   std::map<std::string, TableName> tables;
-  for (const std::string& database : call.session.catalog().ListDatabases()) {
+  for (const std::string& database : call.home.catalog().ListDatabases()) {
     if (!Matches(call.Parameter("databaseNamePattern"), database)) continue;
-    for (const std::string& table : call.session.catalog().ListTables(database)) {
+    for (const std::string& table : call.home.catalog().ListTables(database)) {
       const TableName name{database, table};
       if (Matches(call.Parameter("tableNamePattern"), table)) tables.emplace(name.ToString(), name);
     }
@@ -54,7 +54,7 @@ json GetTable(const Call& call) { return Describe(call, call.RequireTable()); }
 
 json GetTableById(const Call& call) {
   const std::string& id = call.names[0];
-  for (const TableDefinition& table : call.session.catalog().AllTables()) {
+  for (const TableDefinition& table : call.home.catalog().AllTables()) {
     if (table.id == id) return Describe(call, {table});
   }
   throw Failure(404, Format("No table has the id {}.", Excerpt(id)), "TABLE", id);
@@ -67,13 +67,11 @@ json GetToken(const Call& call) {
   if (!call.shared.vendor)
     Fail(ErrorCode::kUnsupported,
          "This server vends no credentials. Use your own, or start it with --vend-role.");
-  if (table.external || !IsWithin(ParentOf(table.location), call.session.warehouse())) {
+  if (table.external || !IsWithin(ParentOf(table.location), call.home.warehouse())) {
     throw Failure(403, Format("{} is external, so the catalog has no credentials for it. Use your own.",
                               table.name.ToString()));
   }
-  const TemporaryKeys keys =
-      call.shared.vendor->KeysFor(table.location, call.caller.may_write ? Rights::kWrite : Rights::kRead);
-  NoteVendedKeys(call.session, table);
+  const TemporaryKeys keys = call.Vend(call.home, table.location);
   return {{"token", keys.options}, {"expiresAtMillis", keys.expires_millis}};
 }
 
@@ -86,7 +84,7 @@ json RenameTable(const Call& call) {
   try {
     Execute(call.session, statement::RenameTable{{from.database, from.table}, {to.database, to.table}});
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kAlreadyExists || !call.session.catalog().FindTable(to)) throw;
+    if (error.code() != ErrorCode::kAlreadyExists || !call.home.catalog().FindTable(to)) throw;
     throw Failure(409, Format("Table {} exists already.", to.ToString()), "TABLE", to.ToString());
   }
   return {};

@@ -281,7 +281,7 @@ WriteSummary CommitWrite(Session& session, std::string_view write, const std::ve
     if (ticket.commit_key != ticket.write.job && !parts.empty())
       session.Identify([&] { return FingerprintOf(ticket.write.mode, digest); });
     const std::shared_ptr<const WritableTable> table =
-        ticket.Open(session, session.RequireTable({ticket.table.name.database, ticket.table.name.table}));
+        ticket.Open(session, session.RequireTable(ReferenceTo(ticket.table.name)));
     return {.write =
                 ticket.write.Commit(*table, std::move(unpacked), [&] { ticket.CheckUnchanged(*table); })};
   };

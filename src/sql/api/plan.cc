@@ -72,7 +72,8 @@ class FileListReader final : public arrow::RecordBatchReader {
 
 std::shared_ptr<const Table> OpenTarget(const Session& session, std::string_view target) {
   const bool is_path = target.contains('/') || target.ends_with(".json") || target.ends_with(".gz") ||
-                       target == "." || !session.has_catalog();
+                       target == "." ||
+                       (!session.default_catalog().has_catalog() && session.attachments().empty());
   if (!is_path) return session.OpenForQuery({ParseTableName(target)});
   return session.OpenForQuery({.path = std::string(target), .kind = &KindAt(*session.storage(), target)});
 }

@@ -22,7 +22,7 @@ void RecoverOne(Session& session, const WritableTable& table, const RecoverOptio
             table.services().catalog.locks->Break({name.database, name.table}, *options.older_than))
       request.report("unlock", Format("the table, which {} held", holder->description));
   }
-  table.definition().kind().TidyAfterCreation(session.host(), table.definition());
+  table.definition().kind().TidyAfterCreation(session.HostOf(table.definition()), table.definition());
   if (const Recoverable* ability = table.recoverable()) ability->Recover(request);
 }
 
@@ -35,10 +35,12 @@ void Recover(Session& session, std::string_view table, const RecoverOptions& opt
   };
   if (!table.empty()) {
     const TableReference reference = ParseTableName(table);
-    const bool is_plain_name = !reference.table.contains('$');
-    if (is_plain_name && !session.catalog().FindTable(session.Qualify(reference)) &&
-        ClearRemainsOf(session, session.Qualify(reference)))
-      return report_remains(session.Qualify(reference).ToString(), "of it");
+    if (!reference.table.contains('$')) {
+      const TableName name = session.Qualify(reference);
+      const AttachedCatalog& home = session.CatalogOf(name);
+      if (!home.catalog().FindTable(name) && ClearRemainsOf(home, name))
+        return report_remains(name.ToString(), "of it");
+    }
     return RecoverOne(session, *session.OpenWritable(reference), options, on_step);
   }
   if (options.abandon)
@@ -46,10 +48,11 @@ void Recover(Session& session, std::string_view table, const RecoverOptions& opt
 
   std::vector<Error> failures;
   std::vector<std::string> names;
-  const std::vector<TableDefinition> tables = session.catalog().AllTables();
+  const AttachedCatalog& home = session.default_catalog();
+  const std::vector<TableDefinition> tables = home.catalog().AllTables();
   bool found_remains = false;
-  for (const std::string& database : session.catalog().ListDatabases()) {
-    for (const std::string& directory : ClearRemainsIn(session, session.RequireDatabase(database))) {
+  for (const std::string& database : home.catalog().ListDatabases()) {
+    for (const std::string& directory : ClearRemainsIn(home, home.RequireDatabase(database))) {
       report_remains(Format("{}.{}", database, FileNameOf(directory)), "in " + directory);
       found_remains = true;
     }
@@ -61,8 +64,7 @@ void Recover(Session& session, std::string_view table, const RecoverOptions& opt
   for (const TableDefinition& each : tables) {
     try {
       if (!IsReadOnly(each))
-        RecoverOne(session, *session.OpenWritable(TableReference{each.name.database, each.name.table}),
-                   options, on_step);
+        RecoverOne(session, *session.OpenWritable(ReferenceTo(each.name)), options, on_step);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kCancelled) throw;
       failures.push_back(error);

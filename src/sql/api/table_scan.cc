@@ -179,7 +179,7 @@ std::vector<ScanTask> SplitScan(Session& session, const ScanRequest& request, st
 Result ReadTask(Session& session, std::string_view packed) {
   const auto task = Unpack<PackedTask>(packed);
   std::shared_ptr<const Table> table = session.OpenForQuery(
-      task.table, {.name = {task.table.name.database, task.name}, .version = task.version});
+      task.table, {.name = {task.table.name.FullDatabase(), task.name}, .version = task.version});
   if (ShapeOf(table->definition().schema) != task.shape) {
     Fail(ErrorCode::kStaleRead, "The columns of {} have changed since the scan was planned. Start it again.",
          task.table.name.ToString());

@@ -82,16 +82,11 @@ duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
                                             duckdb::ReplacementScanInput& input,
                                             duckdb::optional_ptr<duckdb::ReplacementScanData> data) {
   Bridge& bridge = data->Cast<WithBridge<duckdb::ReplacementScanData>>().bridge;
-  // DuckDB takes a database named like one of its own, such as `temp`, for a catalog.
-  const std::string& database = input.schema_name.empty() ? input.catalog_name : input.schema_name;
+  // Either may be empty: DuckDB takes a database named like one of its own, such as `temp`, for a catalog.
+  const bool has_both = !input.catalog_name.empty() && !input.schema_name.empty();
+  const std::string database = input.catalog_name + (has_both ? "." : "") + input.schema_name;
   const bool is_file = input.table_name.find_first_of("./") != std::string::npos;
   return bridge.Guard([&]() -> duckdb::unique_ptr<duckdb::TableRef> {
-    if (!input.schema_name.empty() && !input.catalog_name.empty()) {
-      Fail(ErrorCode::kInvalidArgument,
-           "A table's name is database.table. Leave out '{}.'; or, for a system table or a branch, write "
-           "{}.{}${}.",
-           input.catalog_name, input.catalog_name, input.schema_name, input.table_name);
-    }
     try {
       bridge.tables.push_back(is_file ? bridge.resolve_file(input.table_name)
                                       : bridge.resolve({{Lower(database), FoldTableName(input.table_name)}}));

@@ -11,6 +11,8 @@ namespace {
 
 using Kind = Token::Kind;
 
+}  // namespace
+
 std::string ParseLiteral(SqlCursor& cursor) {
   if (cursor.Peek().Is("TRUE") || cursor.Peek().Is("FALSE")) return Lower(cursor.Take().text);
   const std::string sign = cursor.Accept("-") ? "-" : "";
@@ -25,9 +27,11 @@ std::string ParseLiteral(SqlCursor& cursor) {
   return cursor.TakeString("a value in quotes, or a number");
 }
 
-}  // namespace
-
-std::string ParseDatabaseName(SqlCursor& cursor) { return Lower(cursor.TakeName("a database name")); }
+std::string ParseDatabaseName(SqlCursor& cursor) {
+  std::string name = cursor.TakeName("a database name");
+  while (cursor.Accept(".")) name += "." + cursor.TakeName("a database name");
+  return Lower(name);
+}
 
 std::string FoldTableName(std::string_view name) {
   const std::string lower = Lower(name);
@@ -35,23 +39,32 @@ std::string FoldTableName(std::string_view name) {
   return branch == std::string::npos ? lower : lower.substr(0, branch + 8).append(name.substr(branch + 8));
 }
 
+TableReference ReferenceOf(std::vector<std::string> parts) {
+  std::string table = FoldTableName(parts.back());
+  parts.pop_back();
+  return {Lower(Join(parts, ".")), std::move(table)};
+}
+
 TableReference ParseTableReference(SqlCursor& cursor) {
-  TableReference name{.table = FoldTableName(cursor.TakeName("a table name"))};
-  if (cursor.Accept(".")) name = {Lower(name.table), FoldTableName(cursor.TakeName("a table name"))};
-  if (cursor.Peek().Is("."))
-    cursor.FailAt(cursor.Peek(), "a table's name is database.table, with no catalog in front");
-  return name;
+  std::vector<std::string> parts;
+  do {
+    parts.push_back(cursor.TakeName("a table name"));
+  } while (cursor.Accept("."));
+  return ReferenceOf(std::move(parts));
 }
 
 TableReference ParseTableName(std::string_view text) {
-  const std::size_t dot = text.find('.');
-  const auto part = [](std::string_view name) {
-    return FoldTableName(ReadToken(name, 0).kind == Kind::kQuotedName ? ReadToken(name, 0).Value()
-                                                                      : Trim(name));
-  };
-  return dot == std::string_view::npos
-             ? TableReference{.table = part(text)}
-             : TableReference{part(text.substr(0, dot)), part(text.substr(dot + 1))};
+  std::vector<std::string> parts;
+  for (std::size_t start = 0; start <= text.size();) {
+    // A branch's name may have dots.
+    const Token first = ReadToken(text, start);
+    const bool is_quoted = first.kind == Kind::kQuotedName;
+    std::size_t end = std::min(text.find('.', is_quoted ? first.end() : start), text.size());
+    if (!parts.empty() && text.substr(start, end - start).contains('$')) end = text.size();
+    parts.push_back(is_quoted ? first.Value() : std::string(Trim(text.substr(start, end - start))));
+    start = end + 1;
+  }
+  return ReferenceOf(std::move(parts));
 }
 
 std::vector<std::string> ParseNameList(SqlCursor& cursor, std::string_view what) {
@@ -175,7 +188,7 @@ std::string ParseOptionKey(SqlCursor& cursor) {
   return key;
 }
 
-Properties ParseProperties(SqlCursor& cursor) {
+Properties ParseProperties(SqlCursor& cursor, std::string (*parse_value)(SqlCursor&)) {
   Properties properties;
   cursor.Expect("(");
   do {
@@ -184,7 +197,7 @@ Properties ParseProperties(SqlCursor& cursor) {
     if (std::ranges::contains(properties, key, &Properties::value_type::first))
       cursor.FailAt(start, "this option is set twice");
     cursor.Accept("=");
-    properties.emplace_back(std::move(key), ParseLiteral(cursor));
+    properties.emplace_back(std::move(key), parse_value(cursor));
   } while (cursor.Accept(","));
   cursor.Expect(")");
   return properties;

@@ -7,9 +7,14 @@
 namespace lochan {
 
 /// Names of databases and tables are folded to lower case.
+/// A text, a number or a Boolean, as text.
+std::string ParseLiteral(SqlCursor& cursor);
+
 std::string ParseDatabaseName(SqlCursor& cursor);
 /// The name of a branch, as in `t$branch_Fix`, keeps its case.
 std::string FoldTableName(std::string_view name);
+/// The table that a name of one or more parts means.
+TableReference ReferenceOf(std::vector<std::string> parts);
 TableReference ParseTableReference(SqlCursor& cursor);
 
 /// A table's name outside a statement: `orders`, `sales.orders`.
@@ -37,7 +42,7 @@ std::vector<statement::PartitionComparison> ParsePartitionComparisons(SqlCursor&
 std::string ParseOptionKey(SqlCursor& cursor);
 
 /// `('key' = 'value', ...)`
-Properties ParseProperties(SqlCursor& cursor);
+Properties ParseProperties(SqlCursor& cursor, std::string (*parse_value)(SqlCursor&) = ParseLiteral);
 
 bool StartsQuery(const SqlCursor& cursor);
 

@@ -1,5 +1,6 @@
 #include "sql/parser/parser.h"
 
+#include <cstdlib>
 #include "base/errors.h"
 #include "base/text.h"
 #include "sql/parser/parse_changes.h"
@@ -154,8 +155,13 @@ std::optional<std::string> ParsePattern(SqlCursor& cursor) {
 }
 
 Statement ParseShow(SqlCursor& cursor) {
-  if (cursor.Accept("DATABASES") || cursor.Accept("SCHEMAS") || cursor.Accept("NAMESPACES"))
-    return ShowDatabases{ParsePattern(cursor)};
+  if (cursor.Accept("CATALOGS")) return ShowCatalogs{};
+  if (cursor.Accept("DATABASES") || cursor.Accept("SCHEMAS") || cursor.Accept("NAMESPACES")) {
+    ShowDatabases show;
+    if (cursor.Accept("FROM") || cursor.Accept("IN")) show.within = ParseDatabaseName(cursor);
+    show.pattern = ParsePattern(cursor);
+    return show;
+  }
   if (cursor.Accept("TABLES")) {
     ShowTables show;
     if (cursor.Accept("FROM") || cursor.Accept("IN")) show.database = ParseDatabaseName(cursor);
@@ -171,7 +177,7 @@ Statement ParseShow(SqlCursor& cursor) {
   if (cursor.Accept("TBLPROPERTIES")) return ShowProperties{ParseTableReference(cursor)};
   if (cursor.Accept({"COLUMNS", "FROM"}) || cursor.Accept({"COLUMNS", "IN"}))
     return DescribeTable{ParseTableReference(cursor)};
-  cursor.Expected("DATABASES, TABLES, PARTITIONS, COLUMNS, CREATE TABLE or TBLPROPERTIES");
+  cursor.Expected("CATALOGS, DATABASES, TABLES, PARTITIONS, COLUMNS, CREATE TABLE or TBLPROPERTIES");
 }
 
 Statement ParseDescribe(SqlCursor& cursor, const Token& first) {
@@ -207,6 +213,36 @@ Set ParseSet(SqlCursor& cursor) {
   return set;
 }
 
+// A literal, or getenv('NAME'), which keeps a secret out of the script.
+std::string ParseConnectionValue(SqlCursor& cursor) {
+  if (!cursor.Accept({"GETENV", "("})) return ParseLiteral(cursor);
+  const std::string variable = cursor.TakeString("a variable's name in quotes");
+  cursor.Expect(")");
+  const char* value = std::getenv(variable.c_str());
+  if (value == nullptr)
+    Fail(ErrorCode::kInvalidArgument, "The environment variable {} is not set. Export it.",
+         Excerpt(variable));
+  return value;
+}
+
+Attach ParseAttach(SqlCursor& cursor) {
+  if (!cursor.Accept("CATALOG")) cursor.Accept("DATABASE");
+  Attach attach{.if_not_exists = cursor.Accept({"IF", "NOT", "EXISTS"})};
+  attach.address = ParseConnectionValue(cursor);
+  cursor.Expect("AS");
+  attach.name = Lower(cursor.TakeName("a name for the catalog"));
+  if (cursor.Accept("OPTIONS") || cursor.Peek().Is("("))
+    attach.options = ParseProperties(cursor, ParseConnectionValue);
+  return attach;
+}
+
+Detach ParseDetach(SqlCursor& cursor) {
+  if (cursor.PeekSecond().is_name() && !cursor.Accept("CATALOG")) cursor.Accept("DATABASE");
+  Detach detach{.if_exists = cursor.Accept({"IF", "EXISTS"})};
+  detach.name = Lower(cursor.TakeName("a catalog's name"));
+  return detach;
+}
+
 Statement ParseAny(SqlCursor& cursor) {
   const Token first = cursor.Peek();
   if (StartsQuery(cursor)) return Query{ParseQuery(cursor)};
@@ -228,6 +264,8 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("RESTORE")) return ParseRestore(cursor);
   if (cursor.Accept("VACUUM")) return ParseVacuum(cursor);
   if (cursor.Accept("OPTIMIZE")) return ParseOptimize(cursor);
+  if (cursor.Accept("ATTACH")) return ParseAttach(cursor);
+  if (cursor.Accept("DETACH")) return ParseDetach(cursor);
   if (cursor.Accept("USE")) return Use{ParseDatabaseName(cursor)};
   if (cursor.Accept("SET")) return ParseSet(cursor);
   if (cursor.Accept("RESET")) return Reset{ParseOptionKey(cursor)};
@@ -239,7 +277,7 @@ Statement ParseAny(SqlCursor& cursor) {
     Unsupported(cursor, "transactions", "Each statement commits by itself.");
   cursor.Expected(
       "a statement such as SELECT, INSERT, UPDATE, DELETE, MERGE, CREATE, ALTER, DROP, SHOW, DESCRIBE, "
-      "EXPLAIN, RESTORE, OPTIMIZE, VACUUM, USE or SET");
+      "EXPLAIN, RESTORE, OPTIMIZE, VACUUM, ATTACH, USE or SET");
 }
 
 // To any other parser, Flink's /*+ OPTIONS(...) */ is a comment, though it changes what is read.
@@ -269,7 +307,7 @@ Statement ParseStatement(const QueryText& text) {
   const std::string_view own = text.script.substr(text.begin, text.end - text.begin);
   if (!IsUtf8(own) || own.contains('\0')) {
     Fail(ErrorCode::kInvalidArgument, "The statement {} is not UTF-8 text. Save the script as UTF-8.",
-         Excerpt(own));
+         Excerpt(MaskAttachments(own)));
   }
   if (own.contains("/*+")) RefuseOptionHints(text);
   SqlCursor cursor(text.script.substr(0, text.end), text.begin);

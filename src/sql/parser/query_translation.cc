@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "input/input_table.h"
+#include "sql/parser/parse_clauses.h"
 
 namespace lochan {
 namespace {
@@ -47,6 +48,54 @@ bool StartsAlias(const Token& token) {
          std::ranges::none_of(kClauses, [&](std::string_view word) { return token.Is(word); });
 }
 
+// The parts of the dotted name that the tokens start with. It takes twice as many tokens, less one.
+std::vector<std::string> NamePartsOf(const std::vector<Token>& tokens) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < tokens.size() && tokens[i].is_name() && (i == 0 || tokens[i - 1].Is("."));
+       i += 2)
+    parts.push_back(tokens[i].Value());
+  return parts;
+}
+
+// Follows a query's tokens, in order to tell the name of a table from that of a nested column.
+class FromClauses {
+ public:
+  bool expects_table() const { return expects_table_; }
+
+  void Pass(const Token& token) {
+    const auto is_one_of = [](const Token& which, std::initializer_list<std::string_view> words) {
+      return std::ranges::any_of(words, [&](std::string_view word) { return which.Is(word); });
+    };
+    const bool was_expected = std::exchange(expects_table_, false);
+    if (is_one_of(token, {"(", "[", "{"})) {
+      const bool is_function = is_one_of(last_, {"EXTRACT", "SUBSTRING", "TRIM", "OVERLAY"});
+      levels_.push_back({.in_from = was_expected, .has_own_from = is_function});
+      expects_table_ = was_expected;
+    } else if (is_one_of(token, {")", "]", "}"})) {
+      if (levels_.size() > 1) levels_.pop_back();
+    } else if (token.Is("JOIN") ||
+               (token.Is("FROM") && !last_.Is("DISTINCT") && !levels_.back().has_own_from)) {
+      expects_table_ = levels_.back().in_from = true;
+    } else if (token.Is(",")) {
+      expects_table_ = levels_.back().in_from;
+    } else if (is_one_of(token,
+                         {"SELECT", "VALUES", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER"})) {
+      levels_.back().in_from = false;
+    }
+    last_ = token;
+  }
+
+ private:
+  struct Level {
+    bool in_from = false;
+    bool has_own_from = false;  // As in `extract(year FROM x)`.
+  };
+
+  std::vector<Level> levels_ = {Level()};
+  Token last_;
+  bool expects_table_ = false;
+};
+
 }  // namespace
 
 std::string TableCall(std::string_view database, std::string_view table, std::string_view version) {
@@ -57,7 +106,8 @@ QueryTranslation::QueryTranslation(const QueryText& text, std::string database)
     : text_(text), database_(std::move(database)), copied_(text.begin), origins_{{0, text.begin}} {
   text_.script = text.script.substr(0, text.end);
   // Every clause is at most this many tokens long, so a long query need not be held as tokens.
-  constexpr std::size_t kWindow = 12;
+  constexpr std::size_t kWindow = 24;
+  FromClauses from;
   std::vector<Token> window;
   for (std::size_t offset = text.begin;;) {
     while (window.size() < kWindow) {
@@ -68,12 +118,14 @@ QueryTranslation::QueryTranslation(const QueryText& text, std::string database)
     if (window.empty()) break;
 
     // Rewrite what starts at the window's first token, then slide the window past it.
-    const std::size_t taken = std::max(TranslateTimeTravel(window), TranslateReadParquet(window));
+    std::size_t taken = std::max(TranslateTimeTravel(window), TranslateReadParquet(window));
+    if (taken == 0 && from.expects_table()) taken = TranslateLongName(window);
     const Token& token = window[0];
     if (taken == 0 &&
         (token.text.starts_with('`') || (token.Is("default") && window.size() > 1 && window[1].Is(".")))) {
       Replace(token.offset, token.end(), DoubleQuoted(token.Value()));
     }
+    for (const Token& passed : std::span(window).first(std::max<std::size_t>(taken, 1))) from.Pass(passed);
     window.erase(window.begin(),
                  window.begin() + static_cast<std::ptrdiff_t>(std::max<std::size_t>(taken, 1)));
   }
@@ -84,18 +136,30 @@ QueryTranslation::QueryTranslation(const QueryText& text, std::string database)
 std::size_t QueryTranslation::TranslateTimeTravel(const std::vector<Token>& tokens) {
   const bool is_call = tokens[0].Is(")");
   if (!is_call && !tokens[0].is_name()) return 0;
-  const bool qualified = !is_call && tokens.size() > 2 && tokens[1].Is(".") && tokens[2].is_name();
-  const std::optional<TimeTravel> clause = ReadTimeTravel(text_.script, tokens, qualified ? 3 : 1);
+  const std::vector<std::string> parts = NamePartsOf(tokens);
+  const std::optional<TimeTravel> clause =
+      ReadTimeTravel(text_.script, tokens, is_call ? 1 : 2 * parts.size() - 1);
   if (!clause) return 0;
   std::string call = Format(", {})", clause->argument);
   if (!is_call) {
-    const std::string table = tokens[qualified ? 2 : 0].Value();
-    call = TableCall(qualified ? tokens[0].Value() : database_, table, ", " + clause->argument);
+    const std::string& table = parts.back();
+    call =
+        TableCall(parts.size() > 1 ? ReferenceOf(parts).database : database_, table, ", " + clause->argument);
     if (clause->next == tokens.size() || !StartsAlias(tokens[clause->next]))
       call += " AS " + DoubleQuoted(table);
   }
   Replace(tokens[0].offset, tokens[clause->next - 1].end(), call);
   return clause->next;
+}
+
+// Returns how many tokens it replaced, which is 0 unless they start with a name that is too long for DuckDB.
+std::size_t QueryTranslation::TranslateLongName(const std::vector<Token>& tokens) {
+  const std::vector<std::string> parts = NamePartsOf(tokens);
+  if (parts.size() <= 3) return 0;
+  const std::size_t count = 2 * parts.size() - 1;
+  Replace(tokens[0].offset, tokens[count - 1].end(),
+          Format("{}.{}", DoubleQuoted(ReferenceOf(parts).database), DoubleQuoted(parts.back())));
+  return count;
 }
 
 // Returns how many tokens it replaced, which is 0 unless they start with `read_parquet('files')`.

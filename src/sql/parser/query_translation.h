@@ -9,7 +9,7 @@ namespace lochan {
 
 /// A query as DuckDB can parse it. Spark's back quotes, and the database `default`, which DuckDB reserves,
 /// get double quotes. VERSION AS OF and TIMESTAMP AS OF become arguments of a table function. read_parquet()
-/// without options becomes the name of its files.
+/// without options becomes the name of its files. A table's name of more than three parts is cut to two.
 class QueryTranslation {
  public:
   /// `database` is the current one.
@@ -23,6 +23,7 @@ class QueryTranslation {
  private:
   void Replace(std::size_t begin, std::size_t end, std::string_view with);
   std::size_t TranslateTimeTravel(const std::vector<Token>& tokens);
+  std::size_t TranslateLongName(const std::vector<Token>& tokens);
   std::size_t TranslateReadParquet(const std::vector<Token>& tokens);
 
   QueryText text_;

@@ -90,6 +90,20 @@ struct Merge {
   std::vector<Clause> clauses;
 };
 
+struct Attach {
+  bool if_not_exists = false;
+  std::string address;
+  std::string name;
+  Properties options;
+};
+
+struct Detach {
+  bool if_exists = false;
+  std::string name;
+};
+
+struct ShowCatalogs {};
+
 struct CreateDatabase {
   std::string name;
   bool if_not_exists = false;
@@ -103,6 +117,7 @@ struct DropDatabase {
 };
 
 struct ShowDatabases {
+  std::string within;  ///< A catalog, or a database that has others inside it. Empty for the default catalog.
   std::optional<std::string> pattern;
 };
 
@@ -321,17 +336,19 @@ struct RenameTable {
 
 }  // namespace statement
 
-using Statement = std::variant<
-    statement::Query, statement::Explain, statement::Insert, statement::CreateDatabase,
-    statement::DropDatabase, statement::ShowDatabases, statement::DescribeDatabase, statement::Use,
-    statement::CreateTable, statement::DropTable, statement::ShowTables, statement::DescribeTable,
-    statement::ShowCreateTable, statement::ShowProperties, statement::Set, statement::Reset,
-    statement::ShowPartitions, statement::AddPartitions, statement::DropPartitions, statement::Repair,
-    statement::Truncate, statement::Call, statement::Analyze, statement::SetProperties,
-    statement::UnsetProperties, statement::AddColumns, statement::RenameColumn, statement::DropColumns,
-    statement::RenameTable, statement::Delete, statement::Update, statement::Merge, statement::CreateView,
-    statement::WidenColumn, statement::AddConstraint, statement::DropConstraint, statement::DescribeHistory,
-    statement::Restore, statement::Vacuum, statement::Optimize, statement::AlterColumn,
-    statement::AlterPartitioning, statement::SetSortOrder>;
+using Statement =
+    std::variant<statement::Query, statement::Explain, statement::Insert, statement::CreateDatabase,
+                 statement::DropDatabase, statement::ShowDatabases, statement::DescribeDatabase,
+                 statement::Use, statement::CreateTable, statement::DropTable, statement::ShowTables,
+                 statement::DescribeTable, statement::ShowCreateTable, statement::ShowProperties,
+                 statement::Set, statement::Reset, statement::ShowPartitions, statement::AddPartitions,
+                 statement::DropPartitions, statement::Repair, statement::Truncate, statement::Call,
+                 statement::Analyze, statement::SetProperties, statement::UnsetProperties,
+                 statement::AddColumns, statement::RenameColumn, statement::DropColumns,
+                 statement::RenameTable, statement::Delete, statement::Update, statement::Merge,
+                 statement::CreateView, statement::WidenColumn, statement::AddConstraint,
+                 statement::DropConstraint, statement::DescribeHistory, statement::Restore, statement::Vacuum,
+                 statement::Optimize, statement::AlterColumn, statement::AlterPartitioning,
+                 statement::SetSortOrder, statement::Attach, statement::Detach, statement::ShowCatalogs>;
 
 }  // namespace lochan

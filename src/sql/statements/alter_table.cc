@@ -12,15 +12,20 @@
 namespace lochan {
 namespace {
 
-Result Alter(Session& session, const TableReference& name,
+Result Alter(Session& session, const Session::Target& target,
              const std::function<void(const TableKind&, TableSchema&)>& change) {
-  const auto [table, branch] = session.RequireTarget(name);
+  const auto& [table, branch] = target;
   RequireWritable(table);
   const TableKind& kind = table.kind();
-  return kind.Alter(session.host(), table, branch, [&](TableSchema& schema) {
+  return kind.Alter(session.HostOf(table), table, branch, [&](TableSchema& schema) {
     change(kind, schema);
     session.constraints().Validate({.name = table.name, .schema = schema});
   });
+}
+
+Result Alter(Session& session, const TableReference& name,
+             const std::function<void(const TableKind&, TableSchema&)>& change) {
+  return Alter(session, session.RequireTarget(name), change);
 }
 
 // Makes a change that takes a column's name to the field that `path` leads to. Inside another column, the
@@ -63,9 +68,10 @@ Result AlterColumns(Session& session, const TableReference& name,
 }  // namespace
 
 Result Execute(Session& session, const statement::SetProperties& set) {
-  const TableDefinition table = session.RequireTarget(set.table).table;
-  for (const auto& [key, value] : set.properties) CheckDirectoryProperty(session, table, key, value);
-  return Alter(session, set.table, [&](const TableKind& kind, TableSchema& schema) {
+  const Session::Target target = session.RequireTarget(set.table);
+  for (const auto& [key, value] : set.properties)
+    CheckDirectoryProperty(session.CatalogOf(target.table.name), target.table, key, value);
+  return Alter(session, target, [&](const TableKind& kind, TableSchema& schema) {
     for (const auto& [key, value] : set.properties) {
       if (key.starts_with(kConstraintPrefix))
         Fail(ErrorCode::kInvalidArgument,

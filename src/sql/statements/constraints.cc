@@ -68,7 +68,7 @@ Result Execute(Session& session, const statement::AddConstraint& add) {
     throw not_added(error);
   }
 
-  Result result = stored.kind().Alter(session.host(), stored, branch, with_constraint);
+  Result result = stored.kind().Alter(session.HostOf(stored), stored, branch, with_constraint);
   if (session.dry_run()) return result;
   const TableDefinition altered = session.RequireTarget(add.table).table;
   try {
@@ -76,7 +76,7 @@ Result Execute(Session& session, const statement::AddConstraint& add) {
     if (PathsOfFiles(*OpenAfresh(session, altered, branch)) != checked)
       CheckStoredRows(session, altered, branch);
   } catch (const Error& error) {
-    stored.kind().Alter(session.host(), altered, branch,
+    stored.kind().Alter(session.HostOf(altered), altered, branch,
                         [&](TableSchema& schema) { RemoveConstraint(schema, add.name); });
     throw not_added(error);
   }
@@ -85,7 +85,7 @@ Result Execute(Session& session, const statement::AddConstraint& add) {
 
 Result Execute(Session& session, const statement::DropConstraint& drop) {
   const auto [table, branch] = session.RequireTarget(drop.table);
-  return table.kind().Alter(session.host(), table, branch, [&](TableSchema& schema) {
+  return table.kind().Alter(session.HostOf(table), table, branch, [&](TableSchema& schema) {
     if (RemoveConstraint(schema, drop.name) || drop.if_exists) return;
     const auto names = std::ranges::to<std::vector>(ConstraintsOf(schema) | std::views::keys);
     Fail(ErrorCode::kNotFound, "{} has no constraint {}.{} Add IF EXISTS to accept that.",

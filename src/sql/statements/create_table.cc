@@ -36,19 +36,20 @@ bool IsUnfinished(const TableDefinition& table) {
 }
 
 bool HasAbortedCreation(Session& session, const TableDefinition& table) {
-  return !session.dry_run() && table.kind().HasAbortedCreation(session.host(), table);
+  return !session.dry_run() && table.kind().HasAbortedCreation(session.HostOf(table), table);
 }
 
 // Looks the table up, after finishing or clearing what an earlier attempt to create it has left.
 std::optional<TableDefinition> FindWholeTable(Session& session, const TableName& name) {
-  std::optional<TableDefinition> found = session.catalog().FindTable(name);
+  Catalog& catalog = session.CatalogOf(name).catalog();
+  std::optional<TableDefinition> found = catalog.FindTable(name);
   if (found && IsUnfinished(*found) && !session.dry_run()) {
-    SettleCreation(session.host(), *found);
-    found = session.catalog().FindTable(name);
+    SettleCreation(session.HostOf(*found), *found);
+    found = catalog.FindTable(name);
   }
   if (found && HasAbortedCreation(session, *found)) {
-    session.catalog().DropTable(*found);
-    found = session.catalog().FindTable(name);
+    catalog.DropTable(*found);
+    found = catalog.FindTable(name);
   }
   return found;
 }
@@ -71,7 +72,7 @@ Result HandleExistingTable(Session& session, const statement::CreateTable& creat
 // A new table's constraints come among its properties, as SHOW CREATE TABLE gives them. The rows that it
 // adopts must meet them.
 void CheckConstraintsOfNewTable(Session& session, const TableName& name) {
-  const TableDefinition table = session.RequireTable({name.database, name.table});
+  const TableDefinition table = session.RequireTable(ReferenceTo(name));
   try {
     CheckStoredRows(session, table);
   } catch (const Error&) {
@@ -81,26 +82,38 @@ void CheckConstraintsOfNewTable(Session& session, const TableName& name) {
   }
 }
 
+// What follows USING, which a catalog that has only one kind of table supplies.
+std::string FormatIn(const Catalog& catalog, const statement::CreateTable& create) {
+  const std::string_view only = catalog.traits().only_kind;
+  if (only.empty() || create.format == only) return create.format;
+  if (create.format.empty()) return std::string(only);
+  Fail(ErrorCode::kUnsupported, "This catalog holds only {}. Write USING {}, or leave USING out.",
+       FindKind(only)->traits().tables, only);
+}
+
 }  // namespace
 
 Result Execute(Session& session, const statement::CreateTable& create) {
-  NewTable request{.definition = {session.Qualify(create.table), RandomUuid()},
+  const TableName name = session.Qualify(create.table);
+  const AttachedCatalog& home = session.CatalogOf(name);
+  Catalog& catalog = home.catalog();
+  NewTable request{.definition = {name, RandomUuid()},
                    .columns = create.columns,
                    .partition_keys = create.partition_keys,
                    .primary_keys = create.primary_keys,
-                   .format = create.format,
+                   .format = FormatIn(catalog, create),
                    .comment = create.comment,
                    .properties = create.properties,
                    .partition_terms = create.partition_terms};
   if (create.query) request.start_query = [&] { return StartQuery(session, create); };
   TableDefinition& table = request.definition;
   // A replacement keeps the table's kind, which then checks the properties.
-  const bool replaces = create.or_replace && session.catalog().FindTable(table.name);
+  const bool replaces = create.or_replace && catalog.FindTable(table.name);
   const Options options = OptionsOf(replaces ? NewTable{.format = create.format} : request);
-  table.name.database = session.RequireDatabase(table.name.database).name;
+  table.name.database = home.RequireDatabase(table.name.database).name;
   std::optional<TableDefinition> found = FindWholeTable(session, table.name);
   if (found) {
-    for (const auto& [key, value] : create.properties) CheckDirectoryProperty(session, *found, key, value);
+    for (const auto& [key, value] : create.properties) CheckDirectoryProperty(home, *found, key, value);
     return HandleExistingTable(session, create, *found);
   }
   if (replaces)
@@ -111,16 +124,16 @@ Result Execute(Session& session, const statement::CreateTable& create) {
   try {
     table.external = create.location.has_value();
     table.location =
-        create.location ? CheckedLocation(session, *create.location) : ChooseLocation(session, table.name);
-    for (const auto& [key, value] : create.properties) CheckDirectoryProperty(session, table, key, value);
+        create.location ? CheckedLocation(home, *create.location) : ChooseLocation(home, table.name);
+    for (const auto& [key, value] : create.properties) CheckDirectoryProperty(home, table, key, value);
     if (create.query) session.commit_ids().StartCreating(table.location);
-    Result result = KindOf(options).Create(session.host(), request, options);
+    Result result = KindOf(options).Create(home.host(), request, options);
     if (!create.query && !session.dry_run() && !ConstraintsOf({.options = options}).empty())
       CheckConstraintsOfNewTable(session, table.name);
     return result;
   } catch (const Error& error) {
     // Another job may have created the table first, in which case its files caused the failure.
-    if (error.code() == ErrorCode::kAlreadyExists) found = session.catalog().FindTable(table.name);
+    if (error.code() == ErrorCode::kAlreadyExists) found = catalog.FindTable(table.name);
     if (!found) throw;
     // The query has been read, so a replacement must run it again.
     if (create.or_replace || IsUnfinished(*found) || HasAbortedCreation(session, *found))

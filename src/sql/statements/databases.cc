@@ -27,11 +27,27 @@ Result ListNames(std::string column, const std::vector<std::string>& names,
   return RowsResult({{std::move(column)}}, rows);
 }
 
+// At any depth.
+std::vector<std::string> DatabasesInside(Catalog& catalog, const std::string& outer) {
+  if (!catalog.traits().nests_databases) return {};
+  std::vector<std::string> names = catalog.ListDatabases();
+  std::erase_if(names, [&](const std::string& name) { return !Lower(name).starts_with(Lower(outer) + "."); });
+  return names;
+}
+
 }  // namespace
 
 Result Execute(Session& session, const statement::CreateDatabase& create) {
-  CheckName("database", create.name);
-  if (session.catalog().CreateDatabase({create.name, create.comment})) {
+  const auto [home, name] = session.Resolve(create.name);
+  if (const std::string outer = OuterDatabaseOf(name);
+      !outer.empty() && !home.catalog().FindDatabase(outer)) {
+    Fail(ErrorCode::kNotFound,
+         "Cannot create {}: there is no database or attached catalog {}. Create or ATTACH that first.",
+         create.name, home.FullName(outer));
+  }
+  if (create.name == home.name())
+    Fail(ErrorCode::kAlreadyExists, "A catalog is attached as {}. Choose another name.", create.name);
+  if (home.catalog().CreateDatabase({name, create.comment})) {
     return session.dry_run() ? DryRunResult("create database " + create.name) : Result();
   }
   if (create.if_not_exists) return {};
@@ -40,12 +56,17 @@ Result Execute(Session& session, const statement::CreateDatabase& create) {
 }
 
 Result Execute(Session& session, const statement::DropDatabase& drop) {
-  CheckName("database", drop.name);
-  if (drop.name == kDefaultDatabase)
+  const auto [home, name] = session.Resolve(drop.name);
+  Catalog& catalog = home.catalog();
+  if (name == kDefaultDatabase)
     Fail(ErrorCode::kInvalidArgument, "The database default always exists. Drop its tables instead.");
-  if (drop.if_exists && !session.catalog().FindDatabase(drop.name)) return {};
-  const Database database = session.RequireDatabase(drop.name);
-  std::vector<std::string> tables = session.catalog().ListTables(drop.name);
+  if (drop.if_exists && !catalog.FindDatabase(name)) return {};
+  const Database database = home.RequireDatabase(name);
+  if (const std::vector<std::string> inner = DatabasesInside(catalog, name); !inner.empty()) {
+    Fail(ErrorCode::kInvalidArgument, "Database {} still has databases inside it: {}. Drop them first.",
+         drop.name, JoinSome(inner));
+  }
+  std::vector<std::string> tables = catalog.ListTables(name);
   if (!tables.empty() && !drop.cascade) {
     Fail(ErrorCode::kInvalidArgument, "Database {} still has tables: {}. Drop them first, or add CASCADE.",
          drop.name, JoinSome(tables));
@@ -56,9 +77,10 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
     dropped.push_back(session.RequireTable({drop.name, table}, Session::Unfinished::kAccept));
 
   // Before dropping any table, check that none holds the files of a table in another database.
-  std::vector<TableDefinition> others = dropped.empty() ? dropped : session.catalog().AllTables();
-  std::erase_if(
-      others, [&](const TableDefinition& table) { return EqualsIgnoreCase(table.name.database, drop.name); });
+  std::vector<TableDefinition> others =
+      dropped.empty() || catalog.traits().keeps_files ? std::vector<TableDefinition>() : catalog.AllTables();
+  std::erase_if(others,
+                [&](const TableDefinition& table) { return EqualsIgnoreCase(table.name.database, name); });
   std::ranges::sort(others, {}, &TableDefinition::location);
   for (const TableDefinition& table : dropped) {
     const auto starts_alike = [&](const TableDefinition& other) {
@@ -75,35 +97,41 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
     if (std::string note; DropTable(session, table, note) && !note.empty()) notes += note + "\n";
   }
 
-  ClearRemainsIn(session, database);
-  session.catalog().DropDatabase(drop.name);
+  ClearRemainsIn(home, database);
+  catalog.DropDatabase(name);
   if (EqualsIgnoreCase(session.current_database(), drop.name)) session.Use(std::string(kDefaultDatabase));
   if (session.dry_run()) return {.note = notes + DryRunResult("drop database " + drop.name).note};
-  if (session.has_warehouse())
-    session.storage()->RemoveDirectory(session.LocationOf(database), Storage::Removal::kIfEmpty);
+  if (home.has_warehouse())
+    home.storage()->RemoveDirectory(home.LocationOf(database), Storage::Removal::kIfEmpty);
   return {.note = std::string(Trim(notes))};
 }
 
 Result Execute(Session& session, const statement::ShowDatabases& show) {
-  return ListNames("database", session.catalog().ListDatabases(), show.pattern);
+  if (show.within.empty())
+    return ListNames("database", session.default_catalog().catalog().ListDatabases(), show.pattern);
+  const auto [home, name] = session.Resolve(show.within);
+  if (show.within == home.name()) return ListNames("database", home.catalog().ListDatabases(), show.pattern);
+  return ListNames("database", DatabasesInside(home.catalog(), home.RequireDatabase(name).name),
+                   show.pattern);
 }
 
 Result Execute(Session& session, const statement::DescribeDatabase& describe) {
-  const Database database = session.RequireDatabase(describe.name);
+  const auto [home, name] = session.Resolve(describe.name);
+  const Database database = home.RequireDatabase(name);
   return RowsResult(
       {{"database"}, {"location"}, {"comment"}},
-      {{database.name, TextOrNull(session.LocationOf(database)), TextOrNull(database.comment)}});
+      {{home.FullName(database.name), TextOrNull(home.LocationOf(database)), TextOrNull(database.comment)}});
 }
 
 Result Execute(Session& session, const statement::Use& use) {
-  session.Use(session.RequireDatabase(use.name).name);
+  const auto [home, name] = session.Resolve(use.name);
+  session.Use(home.FullName(home.RequireDatabase(name).name));
   return {};
 }
 
 Result Execute(Session& session, const statement::ShowTables& show) {
-  const Database database =
-      session.RequireDatabase(show.database.empty() ? session.current_database() : show.database);
-  return ListNames("table", session.catalog().ListTables(database.name), show.pattern);
+  const auto [home, name] = session.Resolve(show.database);
+  return ListNames("table", home.catalog().ListTables(home.RequireDatabase(name).name), show.pattern);
 }
 
 }  // namespace lochan

@@ -56,6 +56,13 @@ std::string DeclarationOf(const Field& column) {
                 column.default_value ? " DEFAULT " + QuoteString(*column.default_value) : "");
 }
 
+std::string QuotedName(const TableName& name) {
+  const std::string database = name.FullDatabase();
+  std::string quoted;
+  for (const std::string_view part : Split(database, '.')) quoted += QuoteName(part) + ".";
+  return quoted + QuoteName(name.table);
+}
+
 }  // namespace
 
 Result Execute(Session& session, const statement::DescribeTable& describe) {
@@ -94,10 +101,10 @@ Result Execute(Session& session, const statement::ShowCreateTable& show) {
   };
   // A table that lochan only reads is registered by its location alone.
   if (IsReadOnly(table)) {
-    return RowsResult({{"createtab_stmt"}},
-                      {{Format("CREATE TABLE {}.{}\nUSING {}{}\nLOCATION {}", QuoteName(table.name.database),
-                               QuoteName(table.name.table), table.kind().FormatOf(table),
-                               comment("\n", schema.comment), QuoteString(table.location))}});
+    return RowsResult(
+        {{"createtab_stmt"}},
+        {{Format("CREATE TABLE {}\nUSING {}{}\nLOCATION {}", QuotedName(table.name),
+                 table.kind().FormatOf(table), comment("\n", schema.comment), QuoteString(table.location))}});
   }
   std::vector<std::string> columns;
   for (const Field& field : schema.fields)
@@ -112,16 +119,15 @@ Result Execute(Session& session, const statement::ShowCreateTable& show) {
   for (const auto& [key, value] : schema.options.values())
     properties.push_back(QuoteString(key) + " = " + QuoteString(value));
 
-  std::string sql = Format("CREATE TABLE {}.{} (\n  {})\nUSING {}", QuoteName(table.name.database),
-                           QuoteName(table.name.table), Join(columns, ",\n  "), table.kind().FormatOf(table));
+  std::string sql = Format("CREATE TABLE {} (\n  {})\nUSING {}", QuotedName(table.name),
+                           Join(columns, ",\n  "), table.kind().FormatOf(table));
   if (const std::vector<std::string> keys = PartitioningOf(schema, QuoteName); !keys.empty())
     sql += Format("\nPARTITIONED BY ({})", Join(keys, ", "));
   sql += comment("\n", schema.comment);
   if (table.external) sql += "\nLOCATION " + QuoteString(table.location);
   if (!properties.empty()) sql += Format("\nTBLPROPERTIES (\n  {})", Join(properties, ",\n  "));
   if (!schema.sort_order.empty()) {
-    sql += Format(";\nALTER TABLE {}.{} WRITE ORDERED BY {}", QuoteName(table.name.database),
-                  QuoteName(table.name.table), SortOrderOf(schema));
+    sql += Format(";\nALTER TABLE {} WRITE ORDERED BY {}", QuotedName(table.name), SortOrderOf(schema));
   }
   return RowsResult({{"createtab_stmt"}}, {{sql}});
 }

@@ -14,8 +14,8 @@ namespace {
 // be reached it only warns, so that the table can still be dropped.
 void SettleBeforeDrop(Session& session, const TableDefinition& table) {
   try {
-    table.kind().TidyAfterCreation(session.host(), table);
-    table.kind().AwaitCommit(session.host(), table);
+    table.kind().TidyAfterCreation(session.HostOf(table), table);
+    table.kind().AwaitCommit(session.HostOf(table), table);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kLockUnavailable) throw;
     session.context().Warn(Format("{} The table is dropped without a look at its files.", error.what()));
@@ -24,9 +24,9 @@ void SettleBeforeDrop(Session& session, const TableDefinition& table) {
 
 // The table is dropped, so a failure is only a warning.
 void DeleteHistoryOfDropped(Session& session, const TableDefinition& table) {
-  if (session.catalog().traits().keeps_files) return;
+  if (session.HostOf(table).catalog.traits().keeps_files) return;
   try {
-    table.kind().DeleteHistory(session.host(), table);
+    table.kind().DeleteHistory(session.HostOf(table), table);
   } catch (const Error& error) {
     session.context().Warn(
         Format("{} What its history kept stays in {}/_lochan.", error.what(), table.location));
@@ -36,35 +36,36 @@ void DeleteHistoryOfDropped(Session& session, const TableDefinition& table) {
 }  // namespace
 
 bool OwnsFiles(const Session& session, const TableDefinition& table) {
-  return !table.external && !session.catalog().traits().keeps_files;
+  return !table.external && !session.HostOf(table).catalog.traits().keeps_files;
 }
 
 // The catalog's entry is removed before the files, so that no query sees a partly deleted table.
 bool DropTable(Session& session, const TableDefinition& found, std::string& note) {
   TableDefinition table = found;
-  table.external = table.external || table.kind().KeepsFilesWhenDropped(session.host(), table);
+  Catalog& catalog = session.CatalogOf(table.name).catalog();
+  table.external = table.external || table.kind().KeepsFilesWhenDropped(session.HostOf(table), table);
   const std::string name = table.name.ToString();
   if (session.dry_run()) {
     note = DryRunResult(Format("drop {} and {} the files in {}", name, table.external ? "keep" : "delete",
                                table.location))
                .note;
-    return session.catalog().DropTable(table);
+    return catalog.DropTable(table);
   }
   if (table.external) {
     SettleBeforeDrop(session, table);
     note = Format("The files in {} are kept.", table.location);
   }
   if (!OwnsFiles(session, table)) {
-    if (!session.catalog().DropTable(table)) return false;
+    if (!catalog.DropTable(table)) return false;
     DeleteHistoryOfDropped(session, table);
     return true;
   }
 
-  DirectoryClaim claim(session.host(), table, DirectoryClaim::Purpose::kDrop);
+  DirectoryClaim claim(session.HostOf(table), table, DirectoryClaim::Purpose::kDrop);
   claim.RefuseWriters();
   claim.EnsureHeld();
   claim.Hold();
-  if (!session.catalog().DropTable(table)) {
+  if (!catalog.DropTable(table)) {
     claim.Release();
     return false;
   }
@@ -85,12 +86,13 @@ bool DropTable(Session& session, const TableDefinition& found, std::string& note
 
 Result Execute(Session& session, const statement::DropTable& drop) {
   const TableName name = session.Qualify(drop.table);
-  std::optional<TableDefinition> table = session.catalog().FindTable(name);
-  if (!table && ClearRemainsOf(session, name))
+  const AttachedCatalog& home = session.CatalogOf(name);
+  std::optional<TableDefinition> table = home.catalog().FindTable(name);
+  if (!table && ClearRemainsOf(home, name))
     return {.note = Format("Cleared what was left of {}.", name.ToString())};
   if (!table && drop.if_exists) return {};
   if (!table) table = session.RequireTable(drop.table, Session::Unfinished::kAccept);
-  if (OwnsFiles(session, *table)) CheckSoleUser(session.catalog().AllTables(), *table);
+  if (OwnsFiles(session, *table)) CheckSoleUser(home.catalog().AllTables(), *table);
   Result result;
   if (DropTable(session, *table, result.note)) return result;
   if (drop.if_exists) return {};

@@ -23,6 +23,10 @@ Result Execute(Session& session, const statement::Delete& remove);
 Result Execute(Session& session, const statement::Update& update);
 Result Execute(Session& session, const statement::Merge& merge);
 
+Result Execute(Session& session, const statement::Attach& attach);
+Result Execute(Session& session, const statement::Detach& detach);
+Result Execute(Session& session, const statement::ShowCatalogs& show);
+
 Result Execute(Session& session, const statement::CreateDatabase& create);
 Result Execute(Session& session, const statement::DropDatabase& drop);
 Result Execute(Session& session, const statement::ShowDatabases& show);

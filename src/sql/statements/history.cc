@@ -110,10 +110,11 @@ Result Execute(Session& session, const statement::Restore& restore) {
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(restore.table);
   if (table->HasLanded()) return LandedBefore(table->name());
   const Versions& versions = VersionsOf(*table, "RESTORE");
+  const AttachedCatalog& home = session.CatalogOf(table->definition().name);
   const RestoreRequest request{
       versions.ResolveVersion(VersionNamedBy(session, restore)),
       ChooserFor(session, *table, restore.condition),
-      [&](const std::string& location) { CheckNoTableOverlaps(session, CheckedLocation(session, location)); },
+      [&](const std::string& location) { CheckNoTableOverlaps(home, CheckedLocation(home, location)); },
       restore.condition.has_value()};
   const Versions::Past past = versions.PastAt(request.version);
   std::string what = Format("{} to version {}", table->name(), request.version);

@@ -96,16 +96,18 @@ Result CallAddFiles(Session& session, const TableReference& name, const Procedur
 
 Result CallRegisterTable(Session& session, const TableReference& name, const ProcedureCall& call) {
   TableName full = session.Qualify(name);
-  full.database = session.RequireDatabase(full.database).name;
-  const std::optional<TableDefinition> before = session.catalog().FindTable(full);
+  const AttachedCatalog& home = session.CatalogOf(full);
+  full.database = home.RequireDatabase(full.database).name;
+  const std::optional<TableDefinition> before = home.catalog().FindTable(full);
   if (before && !IsReadOnly(*before))
     Fail(ErrorCode::kAlreadyExists, "Table {} exists already. Drop it first, or choose another name.",
          full.ToString());
-  const std::string file = CheckedLocation(session, call.Required("metadata_file"));
-  const TableKind& kind = KindAt(*session.storage(), file);
+  const std::string file = CheckedLocation(home, call.Required("metadata_file"));
+  const std::string_view only_kind = home.catalog().traits().only_kind;
+  const TableKind& kind = only_kind.empty() ? KindAt(*home.storage(), file) : *FindKind(only_kind);
   TableDefinition table = TableAt(kind, full, file);
   table.id = before ? before->id : RandomUuid();
-  return kind.TakeOver(session.host(), std::move(table), file, before);
+  return kind.TakeOver(home.host(), std::move(table), file, before);
 }
 
 Result CallMigrate(Session& session, const TableReference& name, const ProcedureCall& call) {
@@ -119,7 +121,7 @@ Result CallMigrate(Session& session, const TableReference& name, const Procedure
   if (table.is_owned && kind->traits().evolves_in_place)
     return {.note = Format("{} is {} already.", table.name.ToString(), kind->traits().a_table)};
   RequirePlainFiles(table, call.procedure);
-  for (const TableDefinition& other : session.catalog().AllTables()) {
+  for (const TableDefinition& other : session.HostOf(table).catalog.AllTables()) {
     if (other.name == table.name || !IsWithin(other.location, table.location)) continue;
     Fail(ErrorCode::kInvalidArgument,
          "{} has files in the directory of {}, which VACUUM would then take for orphans. Drop it first.",
@@ -128,7 +130,7 @@ Result CallMigrate(Session& session, const TableReference& name, const Procedure
   Properties properties;
   if (const std::optional<std::string> version = call.Argument("format_version"))
     properties.emplace_back("format-version", *version);
-  return kind->Migrate(session.host(), *session.OpenWritable(table), properties);
+  return kind->Migrate(session.HostOf(table), *session.OpenWritable(table), properties);
 }
 
 }  // namespace lochan

@@ -53,11 +53,12 @@ Result Execute(Session& session, const statement::ShowPartitions& show) {
 Result Execute(Session& session, const statement::AddPartitions& add) {
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(add.table);
   const auto check_location = [&](const std::string& location) {
-    CheckNoTableOverlaps(session, location);
+    const AttachedCatalog& home = session.CatalogOf(table->definition().name);
+    CheckNoTableOverlaps(home, location);
     if (!ConstraintsOf(table->schema()).empty())
       session.context().Warn(
           Format("The rows in {} are not checked against the table's constraints.", location));
-    return CheckedLocation(session, location);
+    return CheckedLocation(home, location);
   };
   return PartitionDirectoriesOf(*table, "ADD PARTITION")
       .AddPartitions(add.items, add.if_not_exists, check_location);

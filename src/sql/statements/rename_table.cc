@@ -10,26 +10,32 @@ namespace lochan {
 // paths.
 Result Execute(Session& session, const statement::RenameTable& rename) {
   const TableDefinition before = session.RequireTable(rename.table);
-  if (session.has_warehouse() && IsPlainPaimonTable(session.warehouse(), before)) RefuseToReplace(before);
+  const AttachedCatalog& home = session.CatalogOf(before.name);
+  if (home.has_warehouse() && IsPlainPaimonTable(home.warehouse(), before)) RefuseToReplace(before);
   TableDefinition after = before;
   after.name = session.Qualify(
-      {rename.to.database.empty() ? before.name.database : rename.to.database, rename.to.table});
-  session.RequireDatabase(after.name.database);
+      {rename.to.database.empty() ? before.name.FullDatabase() : rename.to.database, rename.to.table});
+  if (after.name.catalog != before.name.catalog) {
+    Fail(ErrorCode::kUnsupported,
+         "Cannot rename {} to {}, which is in another catalog. Copy it with CREATE TABLE ... AS.",
+         before.name.ToString(), after.name.ToString());
+  }
+  home.RequireDatabase(after.name.database);
   const auto fail_taken = [&] {
     Fail(ErrorCode::kAlreadyExists,
          "Cannot rename {}: the name {} is taken, or another job changed the table.", before.name.ToString(),
          after.name.ToString());
   };
-  if (session.catalog().FindTable(after.name)) fail_taken();
+  if (home.catalog().FindTable(after.name)) fail_taken();
   if (!session.dry_run()) {
-    before.kind().AwaitCommit(session.host(), before);
-    ReserveLocation(session, before);
+    before.kind().AwaitCommit(home.host(), before);
+    ReserveLocation(home, before);
   }
-  if (!session.catalog().ReplaceTable(before, after)) fail_taken();
+  if (!home.catalog().ReplaceTable(before, after)) fail_taken();
 
   if (session.dry_run())
     return DryRunResult(Format("rename {} to {}", before.name.ToString(), after.name.ToString()));
-  after.kind().AwaitCommit(session.host(), after);
+  after.kind().AwaitCommit(home.host(), after);
   return {.note = Format("The files of {} stay in {}.", after.name.ToString(), after.location)};
 }
 

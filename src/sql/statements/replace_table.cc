@@ -105,7 +105,8 @@ TableSchema WithColumns(const WritableTable& table, std::vector<Field> columns) 
 Result ReplaceWith(Session& session, const WritableTable& table, const TableSchema& schema, RowSource& rows) {
   session.constraints().Validate({.name = table.definition().name, .schema = schema});
   if (!session.dry_run())
-    return {.write = table.definition().kind().Replace(session.host(), table, schema, rows)};
+    return {.write =
+                table.definition().kind().Replace(session.HostOf(table.definition()), table, schema, rows)};
   std::int64_t count = 0;
   while (const std::shared_ptr<arrow::RecordBatch> batch = rows.Next()) {
     session.constraints().Check({.name = table.definition().name, .schema = schema}, {batch});

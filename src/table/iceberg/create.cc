@@ -10,17 +10,13 @@
 #include "table/iceberg/metadata/definition.h"
 #include "table/iceberg/metadata/types.h"
 #include "table/iceberg/write/committer.h"
+#include "table/iceberg/write/service_store.h"
 #include "table/kinds.h"
 #include "table/lifecycle/creation.h"
 #include "table/results.h"
 
 namespace lochan::iceberg {
 namespace {
-
-bool HoldsMetadata(Storage& storage, const std::string& location) {
-  return std::ranges::any_of(ListAll(storage, {.prefix = JoinPath(location, "metadata/")}).files,
-                             [](const FileInfo& file) { return IsMetadataFile(file.path); });
-}
 
 // Only the location is stored, so each query sees the table as it then is.
 Result RegisterToRead(const TableHost& host, const NewTable& request, const Options& options) {
@@ -69,12 +65,48 @@ std::optional<WriteSummary> StoreNewIceberg(const TableHost& host, const TableDe
   return summary;
 }
 
+// The files were there before this catalog had the table, so they must outlive it here.
+Result FinishTakeOver(const IcebergTable& owned) {
+  if (owned.metadata().properties.values().contains(kManagedKey)) {
+    Committer(owned).Commit([](const LocatedTable& /*head*/) {
+      return Updates(1,
+                     {{"action", "remove-properties"}, {"removals", nlohmann::json::array({kManagedKey})}});
+    });
+  }
+  return {.note = Format("Registered {}. From now on, write it only through this catalog.", owned.name())};
+}
+
+// The catalog reads the file, for which this job may have no credentials.
+Result TakeOverThroughService(const TableHost& host, TableDefinition table, const std::string& file) {
+  if (host.dry_run) return DryRunResult("register " + table.name.ToString());
+  host.catalog.PrepareDatabase(table.name.database);
+  std::optional<MetadataService::State> state;
+  DecideCreation(table, [&] {
+    state = host.services_for(table).catalog.metadata->Register(UriOf(file));
+    return state.has_value();
+  });
+  LocatedTable located = LocatedIn(state.value());
+  table.location = located.root();
+  table.is_owned = table.external = true;
+  return FinishTakeOver(*IcebergTable::Of(table, std::move(located), {}, host.services_for(table)));
+}
+
+bool IsService(const TableEntries& catalog) {
+  return catalog.traits().keeps_files && !catalog.traits().only_kind.empty();
+}
+
 }  // namespace
 
+bool HoldsMetadata(Storage& storage, const std::string& location) {
+  return std::ranges::any_of(ListAll(storage, {.prefix = JoinPath(location, "metadata/")}).files,
+                             [](const FileInfo& file) { return IsMetadataFile(file.path); });
+}
+
 void RequireOwningCatalog(const TableHost& host) {
-  if (!host.catalog.traits().keeps_files) return;
+  if (!host.catalog.traits().keeps_files || IsService(host.catalog)) return;
   Fail(ErrorCode::kUnsupported,
-       "Paimon's REST protocol has no commit for an Iceberg table. Use a SQL, Hive or filesystem catalog; or "
+       "Paimon's REST protocol has no commit for an Iceberg table. Use Iceberg's, which `lochan serve` has "
+       "at iceberg+http://HOST:PORT/iceberg; or "
        "register the table to be read, "
        "with only USING iceberg LOCATION '...'.");
 }
@@ -134,8 +166,12 @@ TableSchema Define(const NewTable& request, std::vector<Field> columns, Options 
 
 Result Create(const TableHost& host, const NewTable& request, Options options) {
   TableDefinition table = request.definition;
-  if (table.external && !request.start_query && request.columns.empty())
-    return RegisterToRead(host, request, options);
+  if (table.external && !request.start_query && request.columns.empty()) {
+    if (!IsService(host.catalog)) return RegisterToRead(host, request, options);
+    Fail(ErrorCode::kUnsupported,
+         "An Iceberg REST catalog cannot know a table only by its location. Query it with iceberg_scan(), or "
+         "take it over with CALL sys.register_table.");
+  }
   RequireOwningCatalog(host);
   ClearLocation(host, table);
   std::optional<QueryRows> query;
@@ -143,6 +179,7 @@ Result Create(const TableHost& host, const NewTable& request, Options options) {
   table.schema = Define(request, query ? query->columns : request.columns, std::move(options));
   table.is_owned = true;
   if (host.dry_run) table.metadata_file = kUnstored;
+  if (!host.dry_run && IsService(host.catalog)) return CreateThroughService(host, std::move(table), query);
   return CreateWithFiles(host, table, query,
                          [&](RowSource* rows) { return StoreNewIceberg(host, table, rows); });
 }
@@ -150,6 +187,7 @@ Result Create(const TableHost& host, const NewTable& request, Options options) {
 Result TakeOver(const TableHost& host, TableDefinition table, const std::string& metadata_file,
                 const std::optional<TableDefinition>& before) {
   RequireOwningCatalog(host);
+  if (IsService(host.catalog)) return TakeOverThroughService(host, std::move(table), metadata_file);
   const bool keeps_pointers = host.catalog.traits().keeps_pointers;
   LocatedTable located(*host.storage, metadata_file);
   const std::string path = NormalizeLocation(located.file());
@@ -180,16 +218,7 @@ Result TakeOver(const TableHost& host, TableDefinition table, const std::string&
     return before ? host.catalog.ReplaceTable(*before, entry) : host.catalog.CreateTable(entry);
   });
   if (host.dry_run) return DryRunResult("register " + entry.name.ToString());
-  // The files were there before this catalog had the table, so they must outlive it here.
-  if (opened->metadata().properties.values().contains(kManagedKey)) {
-    const std::shared_ptr<const IcebergTable> owned = IcebergTable::Open(entry, {}, host.services_for(entry));
-    Committer(*owned).Commit([](const LocatedTable& /*head*/) {
-      return Updates(1,
-                     {{"action", "remove-properties"}, {"removals", nlohmann::json::array({kManagedKey})}});
-    });
-  }
-  return {.note = Format("Registered {}. From now on, write it only through this catalog.",
-                         entry.name.ToString())};
+  return FinishTakeOver(*IcebergTable::Open(entry, {}, host.services_for(entry)));
 }
 
 }  // namespace lochan::iceberg

@@ -12,6 +12,13 @@ Result TakeOver(const TableHost& host, TableDefinition table, const std::string&
                 const std::optional<TableDefinition>& before);
 Result Migrate(const TableHost& host, const WritableTable& source, const Properties& properties);
 
+/// The last step of Create(), where the catalog is a MetadataService.
+Result CreateThroughService(const TableHost& host, TableDefinition table,
+                            const std::optional<QueryRows>& query);
+
+/// Whether the directory holds the metadata of an Iceberg table.
+bool HoldsMetadata(Storage& storage, const std::string& location);
+
 /// Stands in for the catalog's pointer while a table's first metadata is written.
 class FirstPointer final : public MetadataPointer {
  public:

@@ -22,7 +22,7 @@ LocatedTable LocatePinned(const TableDefinition& table, const TableVersion& vers
   const bool guesses = version.guess || !table.id.empty() || services.session.Flag(option::kGuessVersion);
   const std::shared_ptr<Pin> pin = services.pins->Of(table.location + "/metadata");
   const std::scoped_lock lock(pin->mutex);
-  if (!pin->snapshot.empty() && (!table.is_owned || pin->version)) return {*services.storage, pin->snapshot};
+  if (!pin->snapshot.empty() && (!table.is_owned || pin->version)) return LocateAt(pin->snapshot, services);
   LocatedTable located = table.is_owned ? LocateOwned(table, services)
                                         : LocatedTable(*services.storage, table.location, guesses);
   pin->snapshot = located.file();

@@ -69,8 +69,7 @@ class IcebergTable final : public WritableTable,
   std::vector<PartitionChange> Preview(const WriteMode& mode, RowSource* rows) const override;
   bool HasLanded() const override;
   void LeaveReceipt() const override;
-  // A commit sees the definition that it builds on, so no write can miss a change of that.
-  void FenceWriters() const override {}
+  void FenceWriters() const override;
   std::vector<Partition> Partitions(const std::vector<PartitionPattern>& patterns) const override;
   std::vector<StoredPartition> StoredPartitions() const override;
   std::optional<std::int64_t> DropPartitions(const std::vector<PartitionPattern>& patterns) const override;

@@ -1,6 +1,7 @@
 #include "table/lifecycle/creation.h"
 
 #include "base/errors.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "format/coerce.h"
 #include "table/files/listing_rule.h"
@@ -180,6 +181,10 @@ bool HoldsDataFiles(Storage& storage, const std::string& directory, std::string_
     request.page = page.next_page;
   } while (!request.page.empty());
   return false;
+}
+
+std::string LocationBeside(const std::string& location) {
+  return Format("{}.{}", location, RandomUuid().substr(0, 8));
 }
 
 void CheckIsVacant(const TableHost& host, const TableDefinition& table, std::string_view format) {

@@ -53,6 +53,9 @@ void SettleCreation(const TableHost& host, const TableDefinition& table);
 /// Whether a directory holds files that might be the data of a table, of `format` or of a common one.
 bool HoldsDataFiles(Storage& storage, const std::string& directory, std::string_view format);
 
+/// A directory that no table has had, for one whose usual `location` is taken.
+std::string LocationBeside(const std::string& location);
+
 /// Refuses a new table without LOCATION whose directory holds such files.
 void CheckIsVacant(const TableHost& host, const TableDefinition& table, std::string_view format);
 

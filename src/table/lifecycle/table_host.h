@@ -21,6 +21,10 @@ class TableEntries {
     /// It keeps the TableDefinition::metadata_file of an owned table, which commits change through a
     /// MetadataPointer.
     bool keeps_pointers = false;
+    /// A database can lie inside another, and is then named `outer.inner`.
+    bool nests_databases = false;
+    /// If set, the name of the only kind of table that it can hold.
+    std::string_view only_kind;
   };
   virtual Traits traits() const { return {}; }
 
@@ -28,6 +32,10 @@ class TableEntries {
 
   /// Every table. Their schemas may have no more than the option `type`.
   virtual std::vector<TableDefinition> AllTables() = 0;
+
+  /// Comes before a table is created other than by CreateTable(). A catalog may have yet to store the
+  /// database `default`.
+  virtual void PrepareDatabase(const std::string& /*name*/) {}
 
   /// False if the name is taken. Of several callers at once, one wins; but where a table is only its files,
   /// all do, and whoever then stores the first schema has made the table.

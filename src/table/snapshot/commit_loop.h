@@ -63,6 +63,8 @@ class CommitLoop {
   /// Whether `found`, which has the id of `tried`, is that very version and remains valid. See
   /// WithdrawIfIdExpired().
   virtual bool HasLanded(const Version& tried, const Version& found) = 0;
+  /// Whether `tried` has landed by now or never will, which HasLanded() can then tell apart.
+  virtual bool IsDecided(const Version& tried, const Version& head) { return head.id >= tried.id; }
   /// Whether a publication can still land after its call has failed.
   virtual bool may_land_late() const = 0;
   /// Deletes what the attempts wrote, once it is certain that none has landed.
@@ -113,7 +115,7 @@ class CommitLoop {
   bool FindEarlierAttempt(const Head& head) {
     for (auto tried = in_doubt_.begin(); tried != in_doubt_.end();) {
       Head found;
-      if (head && head->id >= tried->id) {
+      if (head && IsDecided(*tried, *head)) {
         found = head->id == tried->id ? head : Find(tried->id);
         if (!found) {
           is_untraceable_ = true;

@@ -19,7 +19,25 @@ bool IsNamedByJob(std::string_view path) {
                            IsMetadataFile(name));
 }
 
-// Any commit is a fence, since a publication in flight names the metadata file that it is to follow.
+// A commit sees the definition that it builds on. But a service takes it even if the table's properties have
+// changed since, as long as its branch has not. So each branch gets an empty snapshot.
+void IcebergTable::FenceWriters() const {
+  if (!services().catalog.metadata) return;
+  const std::shared_ptr<const LocatedTable> head = MakeMetadataStore(*this)->ReadHead();
+  std::set<std::string> branches = std::ranges::to<std::set>(head->metadata().branches | std::views::keys);
+  branches.insert(kMainBranch);
+  for (const std::string& name : branches) {
+    const std::shared_ptr<const IcebergTable> table = Of(definition(), *head, {.branch = name}, services());
+    Committer committer(*table);
+    committer.Commit([&](const LocatedTable& now) -> std::optional<Updates> {
+      if (name != kMainBranch && !now.metadata().branches.contains(name)) return std::nullopt;
+      return BuildSnapshot(
+          committer, now, name,
+          {.purpose = SnapshotUpdate::Purpose::kFence, .notes = {{summary_key::kOperation, "FENCE"}}});
+    });
+  }
+}
+
 void CleanUpAfter(const IcebergTable& table, const std::vector<std::string>& jobs, const Recovery& request) {
   const auto names_in_use = [&] {
     std::unordered_set<std::string> names;
@@ -27,7 +45,11 @@ void CleanUpAfter(const IcebergTable& table, const std::vector<std::string>& job
       names.emplace(FileNameOf(path));
     return names;
   };
-  const auto fence = [&] { Committer(table).Commit([](const LocatedTable& /*head*/) { return Updates(); }); };
+  // Except with a service, any commit is a fence: one in flight names the metadata file that it is to follow.
+  const auto fence = [&] {
+    if (table.services().catalog.metadata) return table.FenceWriters();
+    Committer(table).Commit([](const LocatedTable& /*head*/) { return Updates(); });
+  };
   DeleteOrphans(table, {IsNamedByJob, names_in_use, fence}, jobs, request);
 }
 

@@ -121,10 +121,14 @@ void RefuseRivalAmong(const IcebergTable& table, const LocatedTable& head,
       *rival, table.name());
 }
 
+bool IsHadoopTable(const IcebergTable& table) {
+  return !table.services().catalog.pointer && !table.services().catalog.metadata;
+}
+
 void DeleteOldMetadata(const IcebergTable& table, std::vector<std::string> paths) {
   // The writers of a Hadoop table rely on the oldest going first.
   std::ranges::sort(paths, {}, NumberOfMetadataFile);
-  if (table.services().catalog.pointer)
+  if (!IsHadoopTable(table))
     return DeleteFiles(*table.storage(), paths, table.context(), RequestWidth(table.location()));
   for (const std::string& path : paths) {
     table.context().ThrowIfCancelled();
@@ -186,7 +190,12 @@ void DeleteUnusedFiles(const IcebergTable& table, const std::vector<LocatedTable
   std::vector<FileInfo> unused = ListOwnFiles(table);
   const std::vector<std::string> running = ListJobs(table);
   const std::shared_ptr<const LocatedTable> head = MakeMetadataStore(table)->ReadHead();
-  const PathSet in_use = FilesInUse(table, *head);
+  PathSet in_use = FilesInUse(table, *head);
+  // A service cannot be asked to forget its earlier metadata files, but nothing needs them to be there.
+  if (erasure != nullptr && table.services().catalog.metadata) {
+    for (const nlohmann::json& entry : Optional(*head->metadata().document, "metadata-log"))
+      in_use.erase(head->Resolve(entry.at("metadata-file").get<std::string>()));
+  }
   PathSet expired;
   for (const LocatedTable& metadata : earlier) AddFilesOfPast(table, metadata, in_use, expired);
   LeaveOutUsed(unused, in_use);
@@ -202,7 +211,7 @@ void DeleteUnusedFiles(const IcebergTable& table, const std::vector<LocatedTable
     const std::string_view mark = FindJobMark(FileNameOf(file.path));
     if (IsMetadataFile(file.path) && !IsOffLine(file.path, line)) {
       old_metadata.push_back(std::move(file.path));
-    } else if (expired.erase(file.path) > 0 || IsOfMigration(file.path)) {
+    } else if (expired.contains(file.path) || IsOfMigration(file.path)) {
       doomed.push_back(std::move(file.path));
     } else if (IsNamedByJob(file.path)) {
       if (!std::ranges::contains(running, mark, MarkOfJob)) ended_jobs.emplace(mark);
@@ -215,7 +224,7 @@ void DeleteUnusedFiles(const IcebergTable& table, const std::vector<LocatedTable
   CleanUpAfter(table, {ended_jobs.begin(), ended_jobs.end()});
   // After an erasure, only the old metadata files tell a Hadoop table's running writer that it has lost its
   // race. One of the jobs is this one.
-  if (erasure != nullptr && !table.services().catalog.pointer && running.size() > 1) {
+  if (erasure != nullptr && IsHadoopTable(table) && running.size() > 1) {
     erasure->Remains("the old metadata files, which a job that may be alive needs; wait for that job");
   } else {
     DeleteOldMetadata(table, std::move(old_metadata));

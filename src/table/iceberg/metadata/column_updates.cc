@@ -221,7 +221,14 @@ void AddColumnUpdates(const json& document, int format_version, std::vector<Fiel
   if (schema == old) return;
 
   int id = 0;
-  for (const json& other : document.at("schemas")) id = std::max(id, other.value("schema-id", 0) + 1);
+  for (const json& other : document.at("schemas")) {
+    // A catalog would not add a schema that the table has had before.
+    if (IsSameSchema(other, schema)) {
+      updates.push_back({{"action", "set-current-schema"}, {"schema-id", other.value("schema-id", 0)}});
+      return;
+    }
+    id = std::max(id, other.value("schema-id", 0) + 1);
+  }
   schema["schema-id"] = id;
   updates.push_back(
       {{"action", "add-schema"}, {"schema", std::move(schema)}, {"last-column-id", builder.last_id()}});

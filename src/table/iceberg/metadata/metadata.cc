@@ -15,8 +15,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kNewestVersion = 3;
-
 [[noreturn]] void FailNotMetadata(const json::exception& problem) {
   Fail(ErrorCode::kCorrupt, "it is not Iceberg table metadata, or is damaged ({})",
        std::string_view(problem.what()).substr(0, 200));
@@ -162,14 +160,16 @@ Metadata Metadata::Parse(std::string_view text) {
   }
 }
 
-Metadata Metadata::Of(json document) {
+Metadata Metadata::Of(json document) { return Sharing(std::make_shared<const json>(std::move(document))); }
+
+Metadata Metadata::Sharing(std::shared_ptr<const json> document) {
   try {
-    Metadata table{.document = std::make_shared<const json>(std::move(document))};
+    Metadata table{.document = std::move(document)};
     const json& root = *table.document;
     table.format_version = root.at("format-version");
-    if (table.format_version < 1 || table.format_version > kNewestVersion) {
+    if (table.format_version < 1 || table.format_version > kNewestFormatVersion) {
       Fail(ErrorCode::kUnsupported, "it has Iceberg format version {}, and lochan reads 1 to {}.",
-           table.format_version, kNewestVersion);
+           table.format_version, kNewestFormatVersion);
     }
     table.uuid = Optional(root, "table-uuid").dump();
     table.location = root.at("location");

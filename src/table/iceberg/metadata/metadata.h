@@ -29,6 +29,7 @@ struct Snapshot {
   std::optional<std::int64_t> Count(std::string_view key) const;
 };
 
+inline constexpr int kNewestFormatVersion = 3;
 inline constexpr const char* kMainBranch = "main";
 inline constexpr const char* kNameMappingKey = "schema.name-mapping.default";
 
@@ -39,6 +40,7 @@ const nlohmann::json& Optional(const nlohmann::json& node, std::string_view key)
 struct Metadata {
   static Metadata Parse(std::string_view json);
   static Metadata Of(nlohmann::json document);
+  static Metadata Sharing(std::shared_ptr<const nlohmann::json> document);
 
   struct State {
     const Snapshot* snapshot;  ///< Null if nothing was ever written.

@@ -25,18 +25,10 @@ const IcebergTable& Checked(const IcebergTable* table) {
 
 // Lists `head` among the earlier metadata files, and returns those that are then too many.
 std::vector<std::string> ExtendLog(nlohmann::json& document, const LocatedTable& head) {
-  auto& log = document.at("metadata-log").get_ref<nlohmann::json::array_t&>();
   if (head.file().empty()) return {};
-  const std::string file = head.file().starts_with('/') ? head.Record(head.file()) : head.file();
-  log.push_back({{"timestamp-ms", head.metadata().document->value("last-updated-ms", std::int64_t{0})},
-                 {"metadata-file", file}});
-  const std::int64_t excess = std::max<std::int64_t>(
-      0, std::ssize(log) - head.metadata().properties.Number(option::kPreviousVersions));
-  std::vector<std::string> dropped;
-  for (const nlohmann::json& entry : std::span(log).first(excess))
-    dropped.push_back(entry.value("metadata-file", ""));
-  log.erase(log.begin(), log.begin() + excess);
-  return dropped;
+  return ExtendMetadataLog(document, head.file().starts_with('/') ? head.Record(head.file()) : head.file(),
+                           head.metadata().document->value("last-updated-ms", std::int64_t{0}),
+                           head.metadata().properties.Number(option::kPreviousVersions));
 }
 
 }  // namespace
@@ -102,6 +94,9 @@ class Committer::Run final : private CommitLoop<Version> {
   }
   // Whether a number is that of an attempt is for the store to find out.
   Head Find(std::int64_t id) override { return Version{id}; }
+  bool IsDecided(const Version& tried, const Version& /*head*/) override {
+    return store_.IsDecided(tried, *head_);
+  }
   bool HasLanded(const Version& tried, const Version& /*found*/) override {
     if (!store_.HasLanded(tried, *head_)) return false;
     landed_ = tried.table.get();
@@ -112,7 +107,7 @@ class Committer::Run final : private CommitLoop<Version> {
     has_lost_race_ = false;
     std::future<void> checking =
         std::async(LaunchFor(table_.location()), [this] { CheckNotRevoked(table_, committer_.job_); });
-    const std::optional<Updates> updates = change_(*head_);
+    std::optional<Updates> updates = change_(*head_);
     checking.get();
     if (!updates) return std::nullopt;
 
@@ -126,25 +121,33 @@ class Committer::Run final : private CommitLoop<Version> {
       millis = update["snapshot"].at("timestamp-ms");
     }
     nlohmann::json document = Updated(before, *updates, millis);
-    Attempt attempt{.unlisted = ExtendLog(document, *head_)};
-    if (old_metadata_ == OldMetadata::kForgotten) document["metadata-log"].clear();
-
-    std::string path = store_.PathAfter(*head_, NewIdWithMarkOf(committer_.job_.id()));
-    if (!committer_.directory_.empty()) path = JoinPath(committer_.directory_, FileNameOf(path));
-    next.file = store_.writes_first() ? head_->Record(path) : path;
-    next.bytes = document.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-    if (path.ends_with(".gz.metadata.json")) next.bytes = Deflate(Packing::kGzip, next.bytes);
+    Attempt attempt;
+    if (std::string path = store_.PathAfter(*head_, NewIdWithMarkOf(committer_.job_.id())); path.empty()) {
+      next.base = head_;
+      next.updates = std::move(*updates);
+    } else {
+      attempt.unlisted = ExtendLog(document, *head_);
+      if (old_metadata_ == OldMetadata::kForgotten) document["metadata-log"].clear();
+      PrepareFile(document, std::move(path), next);
+    }
     next.table = attempt.table =
         std::make_shared<const LocatedTable>(Metadata::Of(std::move(document)), next.file);
     store_.PathAfter(*next.table, "");  // It refuses metadata that no commit could follow.
 
-    if (store_.writes_first()) committer_.held_.emplace_back(path, std::move(next.bytes));
     committer_.WriteHeld();
     if (!committer_.written_.empty())
       table_.storage()->SyncDirectory(std::string(ParentOf(committer_.written_.back())));
     attempt.written = std::exchange(committer_.written_, {});
     attempts_.emplace(next.table.get(), std::move(attempt));
     return next;
+  }
+
+  void PrepareFile(const nlohmann::json& document, std::string path, Version& next) {
+    if (!committer_.directory_.empty()) path = JoinPath(committer_.directory_, FileNameOf(path));
+    next.file = store_.writes_first() ? head_->Record(path) : path;
+    next.bytes = document.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    if (path.ends_with(".gz.metadata.json")) next.bytes = Deflate(Packing::kGzip, next.bytes);
+    if (store_.writes_first()) committer_.held_.emplace_back(path, std::move(next.bytes));
   }
 
   bool Publish(const Version& next) override {

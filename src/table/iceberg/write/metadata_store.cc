@@ -10,6 +10,7 @@
 #include "storage/stores.h"
 #include "table/iceberg/iceberg_table.h"
 #include "table/iceberg/metadata/definition.h"
+#include "table/iceberg/write/service_store.h"
 #include "table/write/write_steps.h"
 
 namespace lochan::iceberg {
@@ -44,10 +45,7 @@ class StoreOfTable : public MetadataStore {
       : table_(table), head_(std::shared_ptr<void>(), &table.located()) {}
 
  protected:
-  [[noreturn]] void FailGone() const {
-    Fail(ErrorCode::kConflict, "Another job dropped or renamed {} while this statement ran. Check its name.",
-         table_.name());
-  }
+  [[noreturn]] void FailGone() const { throw TableIsGone(table_); }
 
   void Remember(LocatedTable head) {
     // Early versions have no UUID.
@@ -224,11 +222,19 @@ class HadoopStore final : public StoreOfTable {
 }  // namespace
 
 std::unique_ptr<MetadataStore> MakeMetadataStore(const IcebergTable& table) {
+  if (table.services().catalog.metadata) return MakeServiceStore(table);
   if (table.services().catalog.pointer) return std::make_unique<PointerStore>(table);
   return std::make_unique<HadoopStore>(table);
 }
 
+LocatedTable LocateAt(const std::string& file, const TableServices& services) {
+  const std::shared_ptr<MetadataService>& service = services.catalog.metadata;
+  const std::optional<MetadataService::State> known = service ? service->Recall(file) : std::nullopt;
+  return known ? LocatedIn(*known) : LocatedTable(*services.storage, file);
+}
+
 LocatedTable LocateOwned(const TableDefinition& table, const TableServices& services) {
+  if (services.catalog.metadata) return LocateThrough(*services.catalog.metadata, table);
   Storage& storage = *services.storage;
   const std::shared_ptr<MetadataPointer>& pointer = services.catalog.pointer;
   try {

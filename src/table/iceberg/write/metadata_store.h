@@ -5,6 +5,7 @@
 #include <string>
 
 #include "table/iceberg/metadata/locate.h"
+#include "table/iceberg/metadata/updates.h"
 #include "table/table_handle.h"
 
 namespace lochan::iceberg {
@@ -23,10 +24,13 @@ struct Version {
   std::string bytes;
   std::string base_file;
   std::optional<std::int64_t> snapshot_id;  ///< Of any snapshot that it adds.
+  /// What it was made of, for a catalog that writes the file itself.
+  std::shared_ptr<const LocatedTable> base;
+  Updates updates;
 };
 
-/// Where the metadata of a table that a catalog owns is made current: by the catalog's pointer, or in a
-/// Hadoop table by creating the next `vN.metadata.json`.
+/// Where the metadata of a table that a catalog owns is made current: by the catalog's pointer, by a request
+/// to a MetadataService, or in a Hadoop table by creating the next `vN.metadata.json`.
 class MetadataStore {
  public:
   virtual ~MetadataStore() = default;
@@ -34,6 +38,7 @@ class MetadataStore {
   /// Throws kConflict if the table has been dropped or made anew.
   virtual std::shared_ptr<const LocatedTable> ReadHead() = 0;
   /// The number of the metadata file that follows `head`, and its path. `unique` tells it from another job's.
+  /// The path is empty if the catalog writes the file.
   virtual std::int64_t NumberAfter(const LocatedTable& head) const = 0;
   virtual std::string PathAfter(const LocatedTable& head, const std::string& unique) const = 0;
   /// Whether the file is written before Publish(), and is an orphan if that fails.
@@ -41,12 +46,18 @@ class MetadataStore {
 
   // As in CommitLoop. The `head` is the last that ReadHead() gave.
   virtual bool Publish(const Version& next) = 0;
+  virtual bool IsDecided(const Version& tried, const LocatedTable& head) {
+    return NumberAfter(head) > tried.id;
+  }
   virtual bool HasLanded(const Version& tried, const LocatedTable& head) = 0;
   virtual bool may_land_late() const = 0;
 };
 
 /// `table` must outlive the result.
 std::unique_ptr<MetadataStore> MakeMetadataStore(const IcebergTable& table);
+
+/// The metadata in a file that is known to be the table's.
+LocatedTable LocateAt(const std::string& file, const TableServices& services);
 
 /// The current metadata of a table that its catalog owns.
 LocatedTable LocateOwned(const TableDefinition& table, const TableServices& services);

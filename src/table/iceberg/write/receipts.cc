@@ -27,6 +27,20 @@ bool IsAbandoned(const Metadata& head, const Snapshot& snapshot) {
          });
 }
 
+// A table that another engine has dropped leaves its receipts behind, and a new one may get its directory. So
+// a receipt starts with its table's UUID, in quotes. One that a migrated directory table wrote has none.
+void WriteReceipt(const IcebergTable& table, const std::string& id, const std::string& fingerprint) {
+  const std::string& uuid = table.metadata().uuid;
+  table.storage()->Write(ReceiptPath(table.location(), id), (uuid == "null" ? "" : uuid) + fingerprint);
+}
+
+std::optional<std::string> ReadReceipt(const IcebergTable& table, const std::string& id) {
+  std::optional<std::string> text = table.storage()->ReadAll(ReceiptPath(table.location(), id));
+  if (!text || !text->starts_with('"')) return text;
+  const std::string& uuid = table.metadata().uuid;
+  return text->starts_with(uuid) ? std::optional(text->substr(uuid.size())) : std::nullopt;
+}
+
 }  // namespace
 
 // A branch's name may be too long for a file's, and CommitKeyOf() drops what follows the last `#`.
@@ -52,14 +66,14 @@ bool HasCommitLanded(const IcebergTable& table, const Metadata& head) {
       fingerprint = snapshot.Summary(summary_key::kFingerprint);
     }
   }
-  if (!fingerprint && !is_undone) fingerprint = table.storage()->ReadAll(ReceiptPath(table.location(), id));
+  if (!fingerprint && !is_undone) fingerprint = ReadReceipt(table, id);
   if (fingerprint) CheckIsSameWrite(table, *fingerprint);
   return fingerprint.has_value();
 }
 
 void WriteReceiptFor(const IcebergTable& table, const Snapshot& snapshot) {
   if (const std::string id = snapshot.Summary(summary_key::kCommitId); !id.empty())
-    table.storage()->Write(ReceiptPath(table.location(), id), snapshot.Summary(summary_key::kFingerprint));
+    WriteReceipt(table, id, snapshot.Summary(summary_key::kFingerprint));
 }
 
 void SettleReceipts(const IcebergTable& table, const Metadata& head, const std::set<std::int64_t>& expiring) {
@@ -79,9 +93,7 @@ bool IcebergTable::HasLanded() const {
          HasCommitLanded(*this, MakeMetadataStore(*this)->ReadHead()->metadata());
 }
 
-void IcebergTable::LeaveReceipt() const {
-  storage()->Write(ReceiptPath(location(), CommitIdOf(*this)), Fingerprint());
-}
+void IcebergTable::LeaveReceipt() const { WriteReceipt(*this, CommitIdOf(*this), Fingerprint()); }
 
 bool RepeatsInterruptedAppend(const IcebergTable& table, const LocatedTable& head,
                               const std::vector<std::string>& other_jobs, const std::vector<Entry>& files) {

@@ -33,6 +33,7 @@ struct SnapshotUpdate {
     kChange,   ///< It may remove rows.
     kCompact,  ///< It keeps the rows as they are, and drops the delete files that then apply to no data file.
     kRelist,   ///< It only writes all the manifests anew, ordered by partition.
+    kFence,    ///< It changes nothing but the branch's newest snapshot.
     kRollBack,  ///< It changes nothing, but follows `parent` instead of the branch's newest snapshot.
   };
 

@@ -1,5 +1,5 @@
-// Iceberg's own REST catalog adapter, over a JDBC catalog in SQLite, on loopback only.
-// Its argument is the directory that has catalog.db. It prints its URL once it listens.
+// Iceberg's own REST catalog adapter, over a JDBC catalog, on loopback only.
+// Its arguments are the warehouse's directory and the database's JDBC URL. It prints its URL once it listens.
 
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -21,9 +21,10 @@ public class IcebergRest {
   public static void main(String[] args) throws Exception {
     Path directory = Files.createDirectories(Path.of(args[0]).toAbsolutePath());
     Map<String, String> properties = new HashMap<>();
-    properties.put("uri", "jdbc:sqlite:" + directory.resolve("catalog.db"));
-    properties.put("warehouse", "file://" + directory.resolve("warehouse"));
-    properties.put("clients", "1"); // SQLite takes one writer.
+    properties.put("uri", args[1]);
+    properties.put("warehouse", "file://" + directory);
+    properties.put("clients", args[1].startsWith("jdbc:sqlite:") ? "1" : "16"); // SQLite takes one writer.
+    properties.put("jdbc.schema-version", "V1");
     properties.put("jdbc.strict-mode", "true"); // Or a table can be created in a namespace that does not exist.
     JdbcCatalog catalog = new JdbcCatalog();
     catalog.setConf(new Configuration());

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "catalog/hive/thrift.h"
+
+/// Glue's tables and partitions are Hive's, spelled as JSON. These convert them to and from the metastore's
+/// form, so that catalog/hive maps both to lochan's definitions. What Hive has no field for is carried along,
+/// and survives the way back.
+namespace lochan::glue {
+
+hive::Thrift TableFromGlue(const nlohmann::json& table);
+/// A `TableInput`.
+nlohmann::json TableToGlue(const hive::Thrift& table);
+/// The `Table` that TableFromGlue() was given, without its columns. Empty for a new one.
+nlohmann::json OriginalOf(const hive::Thrift& entry);
+
+hive::Thrift PartitionFromGlue(const nlohmann::json& partition);
+/// A `PartitionInput`.
+nlohmann::json PartitionToGlue(const hive::Thrift& partition);
+
+}  // namespace lochan::glue

@@ -1,0 +1,129 @@
+#include "catalog/iceberg_rest/vended_storage.h"
+
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "base/text.h"
+#include "catalog/rest/json_client.h"
+#include "options/rest_options.h"
+#include "storage/forwarding_storage.h"
+#include "storage/s3/s3_storage.h"
+
+namespace lochan::iceberg_rest {
+namespace {
+
+using Property = std::pair<const char*, const OptionInfo*>;
+
+constexpr auto kAddressProperties =
+    std::to_array<Property>({{"s3.endpoint", &option::kS3Endpoint},
+                             {"s3.region", &option::kS3Region},
+                             {"client.region", &option::kS3Region},
+                             {"s3.path-style-access", &option::kS3PathStyle}});
+constexpr auto kKeyProperties = std::to_array<Property>({{"s3.access-key-id", &option::kS3AccessKey},
+                                                         {"s3.secret-access-key", &option::kS3SecretKey},
+                                                         {"s3.session-token", &option::kS3SessionToken}});
+
+// For keys of which the catalog does not say when they expire: the shortest life that STS gives.
+constexpr std::int64_t kAssumedLifeMillis = 900'000;
+
+std::optional<rest::RenewedCredentials::Issued> GrantOf(Options::Map properties, const Options& own) {
+  Options options = own;
+  for (const auto& [key, option] : kAddressProperties) {
+    if (!properties[key].empty() && !options.Has(*option)) options.Set(option->key, properties[key]);
+  }
+  if (properties[kKeyProperties[0].first].empty() || own.Is(option::kDataToken, "false")) {
+    if (options.values() == own.values()) return std::nullopt;
+    return {{std::move(options), INT64_MAX}};
+  }
+  for (const auto& [key, option] : kKeyProperties) options.Set(option->key, properties[key]);
+  return {{std::move(options), ParseNumber<std::int64_t>(properties["s3.session-token-expires-at-ms"])
+                                   .value_or(NowMillis() + kAssumedLifeMillis)}};
+}
+
+// A prefix is a scheme alone, or the start of a location in any spelling of its scheme.
+std::optional<std::string> StartOfPaths(std::string_view prefix) {
+  const std::size_t colon = std::min(prefix.find(':'), prefix.size());
+  if (colon == 0 || FindStoreType(Lower(prefix.substr(0, colon))) != &kS3) return std::nullopt;
+  std::string_view rest = prefix.substr(std::min(colon + 3, prefix.size()));
+  if (rest.ends_with('/')) rest.remove_suffix(1);
+  return Format("{}://{}", kS3.scheme, rest);
+}
+
+const StoreGrants::value_type* FindGrant(const StoreGrants& grants, std::string_view path) {
+  const StoreGrants::value_type* found = nullptr;
+  for (const auto& grant : grants) {
+    if (path.starts_with(grant.first)) found = &grant;  // A longer start sorts later.
+  }
+  return found;
+}
+
+class VendedStorage final : public ForwardingStorage {
+ public:
+  VendedStorage(GrantSource grants, std::shared_ptr<Storage> elsewhere, Options own, const Context& context)
+      : grants_(std::move(grants)),
+        elsewhere_(std::move(elsewhere)),
+        own_(std::move(own)),
+        context_(context) {}
+
+ private:
+  struct Store {
+    std::unique_ptr<rest::RenewedCredentials> credentials;
+    std::unique_ptr<Storage> storage;
+  };
+
+  Storage& For(const std::string& path) override {
+    const std::shared_ptr<const StoreGrants> grants = grants_(false);
+    const auto* grant = FindGrant(*grants, path);
+    if (grant == nullptr) return *elsewhere_;
+    const std::scoped_lock lock(mutex_);
+    Store& store = stores_[grant->first];
+    if (!store.storage) {
+      store.credentials =
+          std::make_unique<rest::RenewedCredentials>([this, path, is_renewal = false]() mutable {
+            return Fetch(path, std::exchange(is_renewal, true));
+          });
+      store.storage = StoreTypeOf(path).open(
+          own_, context_, std::bind_front(&rest::RenewedCredentials::Current, store.credentials.get()));
+    }
+    return *store.storage;
+  }
+
+  // A renewal may come under another prefix, so it is looked up by a path that has needed it.
+  rest::RenewedCredentials::Issued Fetch(const std::string& path, bool must_be_new) const {
+    const std::shared_ptr<const StoreGrants> grants = grants_(must_be_new);
+    if (const auto* grant = FindGrant(*grants, path)) return grant->second;
+    Fail(ErrorCode::kPermissionDenied, "The catalog no longer gives credentials for {}. Check your rights.",
+         path);
+  }
+
+  const GrantSource grants_;
+  const std::shared_ptr<Storage> elsewhere_;
+  const Options own_;
+  const Context context_;
+  std::mutex mutex_;
+  std::map<std::string, Store> stores_;  // By the start of their paths.
+};
+
+}  // namespace
+
+StoreGrants GrantsIn(const nlohmann::json& reply, const Options::Map& settings, const Options& own) {
+  StoreGrants grants;
+  const auto add = [&](std::string_view prefix, Options::Map properties) {
+    properties.insert(settings.begin(), settings.end());
+    const std::optional<std::string> start = StartOfPaths(prefix);
+    if (auto grant = start ? GrantOf(std::move(properties), own) : std::nullopt)
+      grants.emplace(*start, std::move(*grant));
+  };
+  for (const nlohmann::json& one : rest::Member(reply, "storage-credentials", nlohmann::json::array()))
+    add(one.at("prefix").get<std::string>(), rest::TextMap(one, "config"));
+  add(kS3.scheme, {});
+  return grants;
+}
+
+std::unique_ptr<Storage> MakeVendedStorage(GrantSource grants, std::shared_ptr<Storage> elsewhere,
+                                           const Options& own, const Context& context) {
+  return std::make_unique<VendedStorage>(std::move(grants), std::move(elsewhere), own, context);
+}
+
+}  // namespace lochan::iceberg_rest

@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "options/rest_options.h"
+#include "sql/statements/execute.h"
+#include "storage/stores.h"
+#include "table/results.h"
+
+namespace lochan {
+namespace {
+
+// A catalog gets none of the session's own credentials. It gets the session's settings for stores only if it
+// has none of its own, so that keys never go to an endpoint for which they were not given.
+CatalogAddress AddressOf(const Session& session, const statement::Attach& attach) {
+  CatalogAddress address{attach.name, attach.address};
+  address.connection.Set(option::kToken.key, "");  // Otherwise LOCHAN_TOKEN would be sent.
+  bool has_store_options = false;
+  for (const auto& [given, value] : attach.options) {
+    const std::string key = LookUpOption(given) != nullptr ? given : Lower(given);
+    if (key == "warehouse") {
+      address.warehouse = value;
+      continue;
+    }
+    if (FindOption(key).scope != OptionScope::kConnection)
+      Fail(ErrorCode::kInvalidArgument, "Option '{}' does not say how to connect. Give it with SET.", key);
+    address.connection.Set(key, value);
+    has_store_options = has_store_options || IsStoreOption(key);
+  }
+  for (const auto& [key, value] : session.default_catalog().address().connection.values()) {
+    if (!has_store_options && IsStoreOption(key)) address.connection.Set(key, value);
+  }
+
+  // A warehouse with its default catalog.
+  const bool is_path =
+      attach.address.starts_with('/') || attach.address.starts_with('.') || attach.address.starts_with('~') ||
+      (attach.address.contains("://") && FindStoreType(SchemeOf(attach.address)) != nullptr) ||
+      (!attach.address.contains(':') && attach.address.contains('/'));
+  if (is_path && address.warehouse.empty()) std::swap(address.address, address.warehouse);
+  if (address.address.empty() && address.warehouse.empty())
+    Fail(ErrorCode::kInvalidArgument, "ATTACH needs the address of a catalog, or a warehouse. Give one.");
+  return address;
+}
+
+// Without the user, the password and the parameters.
+std::string ShownAddress(const CatalogAddress& attached) {
+  std::string shown = attached.address;
+  if (const std::size_t start = shown.find("://"); start != std::string::npos) {
+    if (const std::size_t at = shown.rfind('@'); at != std::string::npos && at > start)
+      shown.erase(start + 3, at - start - 2);
+    shown = shown.substr(0, shown.find('?'));
+  }
+  return shown;
+}
+
+}  // namespace
+
+Result Execute(Session& session, const statement::Attach& attach) {
+  CheckName("catalog", attach.name);
+  if (std::ranges::contains(session.attachments(), attach.name, &CatalogAddress::name)) {
+    if (attach.if_not_exists) return {};
+    Fail(ErrorCode::kAlreadyExists, "A catalog is attached as {} already. DETACH it, or choose another name.",
+         attach.name);
+  }
+  const AttachedCatalog& own = session.default_catalog();
+  if (attach.name == kDefaultDatabase || (own.has_catalog() && own.catalog().FindDatabase(attach.name))) {
+    Fail(ErrorCode::kAlreadyExists,
+         "There is a database {}, which a catalog of that name would hide. Choose another name.",
+         attach.name);
+  }
+  const AttachedCatalog& attached = session.Attach(AddressOf(session, attach));
+  try {
+    attached.catalog().FindDatabase(std::string(kDefaultDatabase));  // It must be reachable.
+  } catch (const Error&) {
+    session.Detach(attach.name);
+    throw;
+  }
+  return {};
+}
+
+Result Execute(Session& session, const statement::Detach& detach) {
+  if (session.Detach(detach.name) || detach.if_exists) return {};
+  Fail(ErrorCode::kNotFound, "No catalog is attached as {}. SHOW CATALOGS lists them.", detach.name);
+}
+
+Result Execute(Session& session, const statement::ShowCatalogs& /*show*/) {
+  std::vector<CatalogAddress> all = session.attachments();
+  if (session.default_catalog().has_catalog()) all.insert(all.begin(), session.default_catalog().address());
+  Rows rows;
+  for (const CatalogAddress& one : all)
+    rows.push_back({TextOrNull(one.name), TextOrNull(ShownAddress(one)), TextOrNull(one.warehouse)});
+  return RowsResult({{"catalog"}, {"address"}, {"warehouse"}}, rows);
+}
+
+}  // namespace lochan
