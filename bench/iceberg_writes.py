@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +14,8 @@ from bench.changes import MERGE, write_source
 from bench.report import Comparison, Sample
 from bench.timing import Settings, median_of, require_equal, run_peer, sample_of, scratch_directory
 from bench.tpch import LINEITEM
-from tools import iceberg_peers, iceberg_rest, paimon_peers
-from tools.program import ROOT, Lochan
+from tools import iceberg_peers, iceberg_rest
+from tools.program import Lochan
 
 NAMES = {"duckdb": "DuckDB", "polars": "Polars", "pyiceberg": "pyiceberg"}
 MERGE_ON_READ = ", ".join(f"'write.{name}.mode' = 'merge-on-read'" for name in ["delete", "update", "merge"])

@@ -15,7 +15,7 @@ from tools import paimon_peers, servers
 from tools.catalog_server import READ_WRITE, catalog_server
 from tools.program import Lochan
 
-SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest hive glue iceberg").split()
+SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest hive glue iceberg java_rest").split()
 # The tests' metastore takes most of a minute to register their thousands of partitions.
 TOO_SLOW_FOR_HIVE = {
     "test_5000_partitions_fit_in_512_mib",
@@ -37,7 +37,7 @@ def pytest_collection_modifyitems(items):
         creates_iceberg = given.get("using") == "iceberg" or "iceberg" in SHAPES.get(given.get("shape"), "")
         if creates_iceberg and given.get("shared_catalog") == "rest":
             item.add_marker(pytest.mark.skip(reason="Paimon's REST protocol makes no Iceberg tables"))
-        is_of_iceberg = creates_iceberg or item.nodeid.startswith("tests/iceberg/")
+        is_of_iceberg = creates_iceberg or "iceberg" in item.nodeid.partition("::")[0]
         if not is_of_iceberg and given.get("shared_catalog") in ("iceberg", "java_rest"):
             item.add_marker(pytest.mark.skip(reason="an Iceberg REST catalog holds only Iceberg tables"))
         if given.get("shared_catalog") == "java_rest" and given.get("store", "disk") != "disk":

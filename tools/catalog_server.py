@@ -54,7 +54,9 @@ class CatalogServer:
             reply = error
         with reply:
             text = reply.read().decode()
-            return reply.status, json.loads(text) if text and reply.headers["Content-Type"] == "application/json" else text
+            return reply.status, json.loads(text) if text and reply.headers[
+                "Content-Type"
+            ] == "application/json" else text
 
 
 @contextlib.contextmanager

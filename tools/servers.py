@@ -263,7 +263,7 @@ class _DatabaseHome:
 
 
 @contextlib.contextmanager
-def postgresql() -> Iterator[DatabaseServer]:
+def postgresql(is_durable: bool = False) -> Iterator[DatabaseServer]:
     with tempfile.TemporaryDirectory(prefix="lochan-postgresql-") as directory:
         home = _DatabaseHome(directory)
         server = DatabaseServer("postgresql", free_port(), home.certificate)
@@ -282,7 +282,7 @@ def postgresql() -> Iterator[DatabaseServer]:
             "port": server.port,
             "unix_socket_directories": "",
             "max_connections": 200,
-            "fsync": "off",
+            "fsync": "on" if is_durable else "off",
             "timezone": "Asia/Shanghai",
             "ssl": "on",
             "ssl_cert_file": home.certificate,

@@ -53,7 +53,7 @@ class Lake:
         return Result(rows, WriteSummary(**write) if write else None, note)
 
     def table(self, name: str) -> Table:
-        """`name` is `table` or `database.table`, as in SQL."""
+        """`name` is `table`, `database.table` or `catalog.database.table`, as in SQL."""
         return Table(self._connection, name, self._row_counter)
 
     def read(self, task: ScanTask) -> Result:

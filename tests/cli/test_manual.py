@@ -13,7 +13,11 @@ def test_the_readme(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/producer-and-consumer.md", "docs/fix-a-mistake.md", "docs/paimon.md", "docs/rest-catalog.md"]
+    "page",
+    [
+        f"docs/{name}.md"
+        for name in ["producer-and-consumer", "fix-a-mistake", "paimon", "rest-catalog", "iceberg-rest"]
+    ],
 )
 def test_a_page_prints_what_it_says(page, tmp_path):
     assert run_blocks(page, tmp_path) == promised(page)

@@ -256,7 +256,7 @@ def test_added_files_are_pruned_and_are_not_added_twice(lake):
 
 @on_disk_and_lab
 @both_formats
-@pytest.mark.parametrize("shared_catalog", ["default", "hive"], indirect=True)
+@pytest.mark.parametrize("shared_catalog", ["default", "hive", "glue"], indirect=True)
 def test_migrate_copies_no_data(lake, store, file_format):
     rows = "FROM (VALUES (1, DATE '2026-05-01'), (2, NULL)) s(id, d)"
     lake.sql(f"DROP TABLE IF EXISTS t; CREATE TABLE t USING {file_format} PARTITIONED BY (d) AS {rows}")

@@ -23,7 +23,7 @@ def test_the_manual(tmp_path):
 
 
 @on_every_store
-@pytest.mark.parametrize("shared_catalog", ["default", "postgresql", "mysql", "hive"], indirect=True)
+@pytest.mark.parametrize("shared_catalog", ["default", "postgresql", "mysql", "hive", "iceberg"], indirect=True)
 @pytest.mark.each_catalog
 def test_a_tables_life_in_each_catalog(lake, store):
     lake.sql(f"DROP TABLE IF EXISTS t; {CREATE}; INSERT INTO t VALUES (1, 'a'), (2, 'b')")

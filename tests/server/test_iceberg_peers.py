@@ -12,14 +12,22 @@ from tests.support.serve_helpers import VEND, serving
 from tools import iceberg_rest
 from tools.catalog_server import READ_WRITE
 
-# The tests that the kit itself leaves out, whatever the server, and those for names that lochan does not take.
-LEFT_OUT = set()
+# What the kit leaves out of itself. It has no switch for most, and lochan takes no name with a dot.
+LEFT_OUT = {
+    *["table.testListNestedNamespaces", "table.testDropNamespaceWithNestedNamespace"],
+    *["table.createAndDropEmptyNamespace", "table.listNamespacesWithEmptyNamespace", "view.listViewsInEmptyNamespace"],
+    *["table.listTablesInEmptyNamespace", "table.namespacePropertiesOnEmptyNamespace"],
+    *["table.testNamespaceWithSlash", "table.testTableNameWithSlash", "table.createTableInUniqueLocation"],
+    *["table.testNamespaceWithDot", "table.testTableNameWithDot"],
+}
+# The kit asks for tables in these.
+KITS_OWN_PLACES = ["/tmp/ns", "/tmp/newdb"]
 
 
 @on_every_database
 def test_the_rest_compatibility_kit(store, catalog, tmp_path):
     (scratch := tmp_path / "kit").mkdir()
-    with serving(store, catalog, f"--allow-prefix={scratch}", "--allow-prefix=/tmp/ns") as server:
+    with serving(store, catalog, *(f"--allow-prefix={place}" for place in [scratch, *KITS_OWN_PLACES])) as server:
         settings = {"uri": server.iceberg_url, "token": READ_WRITE}
         settings |= {"rck.requires-namespace-create": "true", "rck.supports-serverside-retry": "true"}
         outcomes = iceberg_rest.run_compatibility_kit(settings, scratch)

@@ -108,7 +108,9 @@ class Glue:
             if action == "UpdateTable" and "VersionId" in body:
                 _, found = send("GetTable", {"DatabaseName": body["DatabaseName"], "Name": body["TableInput"]["Name"]})
                 if "Table" in found and found["Table"]["VersionId"] != body["VersionId"]:
-                    return exception("ConcurrentModificationException", "Update table failed due to concurrent changes.")
+                    return exception(
+                        "ConcurrentModificationException", "Update table failed due to concurrent changes."
+                    )
             status, reply = send(action, body)
         if status == 200 and action in PAGED:
             start, items = int(body.get("NextToken", 0)), reply[PAGED[action]]

@@ -93,6 +93,7 @@ class Registry final : public PartitionRegistry {
 
   void Register(const Partitions& partitions, Statistics existing) override {
     CheckDistinct(partitions);
+    table_.reset();  // The partitions get the table's columns, which the same commit may just have changed.
     for (const auto batch : partitions | std::views::chunk(kAtOnce)) Store(batch, existing, Absent::kAdd);
   }
 

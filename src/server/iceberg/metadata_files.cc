@@ -78,6 +78,14 @@ void Refresh(const Call& call, const TableName& name, Type type, StoredMetadata&
   }
 }
 
+void RefreshToLoad(const Call& call, const TableName& name, Type type, StoredMetadata& known) {
+  const std::string before = known.file;
+  Refresh(call, name, type, known);
+  if (known.file != before || call.home.storage()->Stat(call.shared.boundary.Allowed(before))) return;
+  known = {};
+  Refresh(call, name, type, known);
+}
+
 StoredMetadata WriteMetadataFile(const Call& call, json document, const std::string& before) {
   const bool is_packed = EqualsIgnoreCase(PropertyIn(document, option::kMetadataCompression.key), "gzip");
   const std::string directory = MetadataDirectoryIn(document);

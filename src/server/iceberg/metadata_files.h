@@ -11,6 +11,9 @@ StoredMetadata ReadMetadataFile(const Call& call, const std::string& file, Type 
 /// Brings `known` up to the current metadata of the table or view. Throws a Failure with 404.
 void Refresh(const Call& call, const TableName& name, Type type, StoredMetadata& known);
 
+/// The same, but it also fails if the file that it knows has been deleted.
+void RefreshToLoad(const Call& call, const TableName& name, Type type, StoredMetadata& known);
+
 /// Stores the metadata that follows the file `before`, which is empty for the first. Its places must have
 /// passed CheckPlaces(). No entry names it yet.
 StoredMetadata WriteMetadataFile(const Call& call, json document, const std::string& before);

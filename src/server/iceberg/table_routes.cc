@@ -87,6 +87,8 @@ Answer CreateTable(const Call& call) {
   if (is_staged) {
     CheckPlaces(call, name, PlacesIn(table.document), change.accepted_places);
     table.text = TextOf(table.document);
+    // On local disk, DuckDB does not make the directory for its manifests.
+    call.home.storage()->MakeDirectory(call.shared.boundary.Allowed(MetadataDirectoryIn(table.document)));
   } else {
     change.apply = [document = table.document](const StoredMetadata& /*none*/) { return document; };
     change.committed = [&](const StoredMetadata& created) { table = created; };
@@ -106,7 +108,7 @@ Answer LoadTable(const Call& call) {
   {
     const MetadataCache::Turn turn(call.cache, call.Name());
     const StoredMetadata& known = turn.metadata();
-    Refresh(call, call.Name(), Type::kTable, turn.metadata());
+    RefreshToLoad(call, call.Name(), Type::kTable, turn.metadata());
     table = {known.file, known.text, json{{"location", known.document.at("location")}}};
   }
   return ResultOf(table, AccessTo(call, call.Name(), table));

@@ -54,7 +54,7 @@ Answer RegisterView(const Call& call) {
 
 Answer LoadView(const Call& call) {
   const MetadataCache::Turn turn(call.cache, call.Name());
-  Refresh(call, call.Name(), Type::kView, turn.metadata());
+  RefreshToLoad(call, call.Name(), Type::kView, turn.metadata());
   return ResultOf(turn.metadata());
 }
 

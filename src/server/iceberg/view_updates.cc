@@ -28,8 +28,8 @@ std::set<std::string> DialectsOf(const json& version) {
     one.at("sql").get<std::string>();
     const std::string dialect = Lower(one.at("dialect").get<std::string>());
     if (!dialects.insert(dialect).second)
-      Fail(ErrorCode::kInvalidArgument, "Invalid view version: Cannot add multiple queries for dialect {}",
-           dialect);
+      throw Failure(400, "Invalid view version: Cannot add multiple queries for dialect " + dialect,
+                    "IllegalArgumentException");
   }
   return dialects;
 }

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "http/url.h"
 #include "options/rest_options.h"
 #include "sql/statements/execute.h"
 #include "storage/stores.h"
@@ -42,6 +44,24 @@ CatalogAddress AddressOf(const Session& session, const statement::Attach& attach
   return address;
 }
 
+// A database's client takes a missing password from the environment, where it is that of the default catalog.
+void RefuseToBorrowPassword(const std::string& address, const std::string& default_address) {
+  for (const auto& [scheme, variable] :
+       {std::pair("postgres", "PGPASSWORD"), std::pair("mysql", "MYSQL_PWD")}) {
+    if (!address.starts_with(scheme) || !default_address.starts_with(scheme) ||
+        std::getenv(variable) == nullptr)
+      continue;
+    const auto url = ParseUrl(address);
+    const auto own = ParseUrl(default_address);
+    if (url && own && (url->password || (url->host == own->host && url->port == own->port))) continue;
+    Fail(ErrorCode::kInvalidArgument,
+         "{} is the default catalog's, and is not sent to another server. Put the password in the address, "
+         "as in "
+         "ATTACH getenv('NAME') AS name.",
+         variable);
+  }
+}
+
 // Without the user, the password and the parameters.
 std::string ShownAddress(const CatalogAddress& attached) {
   std::string shown = attached.address;
@@ -68,6 +88,7 @@ Result Execute(Session& session, const statement::Attach& attach) {
          "There is a database {}, which a catalog of that name would hide. Choose another name.",
          attach.name);
   }
+  RefuseToBorrowPassword(attach.address, own.address().address);
   const AttachedCatalog& attached = session.Attach(AddressOf(session, attach));
   try {
     attached.catalog().FindDatabase(std::string(kDefaultDatabase));  // It must be reachable.

@@ -62,7 +62,10 @@ Result CreateThroughService(const TableHost& host, TableDefinition table,
   const TableServices services = host.services_for(table);
   if (!query) {
     try {
-      StageInVacantPlace(services, table, request);
+      const LocatedTable staged = StageInVacantPlace(services, table, request);
+      // The table that is created may get another directory than the one that was made for the staging.
+      if (!table.external)
+        services.storage->RemoveDirectory(staged.root(), Storage::Removal::kIfWithoutFiles);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kUnsupported) throw;  // Some catalogs cannot stage.
     }
