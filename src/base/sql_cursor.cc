@@ -1,6 +1,7 @@
 #include "base/sql_cursor.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <utility>
 
@@ -151,6 +152,24 @@ Token ReadToken(std::string_view sql, std::size_t offset) {
   return {kEnd, {}, sql.size()};
 }
 
+namespace {
+
+// As in `scheme://user:password@host`.
+bool HoldsPassword(std::string_view text) {
+  const std::size_t start = text.find("://");
+  if (start == std::string_view::npos) return false;
+  const std::string_view rest = text.substr(start + 3);
+  const std::size_t at = rest.find('@');
+  return at != std::string_view::npos && rest.find(':') < std::min(at, rest.find('/'));
+}
+
+bool NamesSecret(std::string_view key) {
+  return std::ranges::any_of(std::array{"secret", "token", "password", "credential"},
+                             [lower = Lower(key)](const char* word) { return lower.contains(word); });
+}
+
+}  // namespace
+
 std::string MaskAttachments(std::string_view sql) {
   std::string masked(sql);
   bool is_attach = false;
@@ -158,6 +177,10 @@ std::string MaskAttachments(std::string_view sql) {
   for (Token token = ReadToken(sql, 0); token.kind != Token::Kind::kEnd;
        before = std::exchange(token, ReadToken(sql, token.end()))) {
     if (token.Is(";")) is_attach = false;
+    // The rest may be an ATTACH with a mistake in it, such as a `;` too few or too many.
+    if (token.kind == Token::Kind::kString &&
+        (before.Is("ATTACH") || HoldsPassword(token.text) || NamesSecret(before.text)))
+      is_attach = true;
     const bool is_harmless = token.Is("AS") || (before.Is("AS") && token.is_name()) || token.Is("(") ||
                              token.Is(")") || token.Is(",");
     if (is_attach && !is_harmless) {

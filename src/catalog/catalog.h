@@ -34,6 +34,8 @@ class Catalog : public TableEntries {
   virtual void DropDatabase(const std::string& name) = 0;
 
   virtual std::vector<std::string> ListTables(const std::string& database) = 0;
+  /// The Iceberg views that other engines have put there. `database` is spelled as it is stored.
+  virtual std::vector<std::string> ListViews(const std::string& /*database*/) { return {}; }
   /// The default implementation looks the tables up one by one.
   std::vector<TableDefinition> AllTables() override;
 

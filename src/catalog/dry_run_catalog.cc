@@ -70,6 +70,10 @@ class DryRunCatalog final : public Catalog {
     return Apply(tables_[Lower(database)], real_->ListTables(database));
   }
 
+  std::vector<std::string> ListViews(const std::string& database) override {
+    return real_->ListViews(database);
+  }
+
   std::optional<TableDefinition> FindTable(const TableName& name) override {
     Changes<TableDefinition>& changes = tables_[Lower(name.database)];
     return changes.contains(Lower(name.table)) ? changes[Lower(name.table)] : real_->FindTable(name);

@@ -88,7 +88,8 @@ OpenedCatalog OpenCatalog(std::string_view address, const std::string& warehouse
 
 void FailWithoutWarehouse() {
   Fail(ErrorCode::kInvalidArgument,
-       "Tables need a warehouse, and none was given. Pass --warehouse DIR or set LOCHAN_WAREHOUSE.");
+       "Tables need a warehouse, and none was given. Pass --warehouse DIR or set LOCHAN_WAREHOUSE. To an "
+       "ATTACH, add (warehouse 'DIR').");
 }
 
 }  // namespace lochan

@@ -58,14 +58,13 @@ inline constexpr OptionInfo kSigV4{"rest.sigv4-enabled", kBoolean, kConnection, 
                                    "Sign the requests to an Iceberg REST catalog with AWS credentials."};
 inline constexpr OptionInfo kSigningName{"rest.signing-name", kText, kConnection, "execute-api",
                                          "The AWS service to sign them for, such as `glue`."};
-inline constexpr OptionInfo kSigningRegion{
-    .key = "rest.signing-region",
-    .type = kText,
-    .scope = kConnection,
-    .help =
-        "The region of Glue, or of a catalog that takes signed requests. If unset: `AWS_REGION`, the AWS "
-        "profile's, or `us-east-1`.",
-    .aliases = {"glue.region"}};
+inline constexpr OptionInfo kSigningRegion{.key = "rest.signing-region",
+                                           .type = kText,
+                                           .scope = kConnection,
+                                           .help =
+                                               "The region of Glue, or of a catalog that takes signed "
+                                               "requests. If unset: `AWS_REGION`, or the AWS profile's.",
+                                           .aliases = {"glue.region"}};
 inline constexpr OptionInfo kSigningAccessKey{
     .key = "rest.access-key-id",
     .type = kSecret,

@@ -14,16 +14,16 @@ class Vendor {
  public:
   Vendor(KeyIssuer issue, int seconds) : issue_(std::move(issue)), reuse_seconds_(seconds / 4.0) {}
 
-  /// Calls `before_issuing` unless it has keys at hand.
+  /// Calls `on_new_keys` before it hands out any that it did not have at hand.
   TemporaryKeys KeysFor(const std::string& directory, Rights rights,
-                        const std::function<void()>& before_issuing) {
+                        const std::function<void()>& on_new_keys) {
     const std::pair wanted(directory, rights);
     std::unique_lock lock(mutex_);
     if (const auto found = issued_.find(wanted); found != issued_.end() && IsFresh(found->second))
       return found->second.keys;
     lock.unlock();
-    before_issuing();
     const Issued issued{{}, issue_(directory, rights)};
+    on_new_keys();
     lock.lock();
     std::erase_if(issued_, [&](const auto& entry) { return !IsFresh(entry.second); });
     issued_.insert_or_assign(wanted, issued);

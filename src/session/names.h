@@ -22,6 +22,9 @@ struct TableReference {
   /// catalog. Empty for the current database.
   std::string database;
   std::string table;
+  /// The two as the user wrote them, before they were folded to lower case. Empty if that is not known.
+  std::string written_database;
+  std::string written_table;
 };
 
 }  // namespace lochan

@@ -34,6 +34,17 @@ std::string_view WithoutPrefix(std::string_view key) {
   return key;
 }
 
+// Other engines can store names that differ only in case. Folding one with capitals would then pick its twin.
+void RefuseTwins(const std::string& written, const std::vector<std::string>& listed) {
+  std::vector<std::string> twins;
+  std::ranges::copy_if(listed, std::back_inserter(twins),
+                       [&](const std::string& name) { return EqualsIgnoreCase(name, written); });
+  if (twins.size() < 2) return;
+  Fail(ErrorCode::kInvalidArgument,
+       "The name {} could mean {}, as lochan ignores case. Rename all but one in the engine that made them.",
+       written, Join(twins, " or "));
+}
+
 // `table`, then perhaps `$branch_b`, then perhaps `$files`.
 struct NameParts {
   explicit NameParts(const TableReference& name) : table(name) {
@@ -111,7 +122,9 @@ std::vector<CatalogAddress> Session::attachments() const {
 
 const AttachedCatalog& Session::CatalogOf(const TableName& table) const {
   if (!catalogs_.contains(table.catalog)) {
-    Fail(ErrorCode::kNotFound, "{} is in the catalog {}, which is not attached here. ATTACH it first.",
+    Fail(ErrorCode::kNotFound,
+         "{} is in the catalog {}, which is not attached here. ATTACH it first, or connect to it with "
+         "--catalog.",
          table.ToString(), table.catalog);
   }
   return *catalogs_.at(table.catalog);
@@ -213,18 +226,37 @@ void Session::Set(std::string_view key, const std::optional<std::string>& value)
 }
 
 Session::DatabaseName Session::Resolve(const std::string& database) const {
-  const std::string& full = database.empty() ? current_database_ : database;
+  const std::string full = database.empty() ? current_database_ : Lower(database);
   const std::string first(Split(full, '.')[0]);
   const bool is_attached = !first.empty() && catalogs_.contains(first);
   DatabaseName resolved{is_attached ? *catalogs_.at(first) : default_catalog(), full};
   if (is_attached) resolved.name = full == first ? kDefaultDatabase : full.substr(first.size() + 1);
+
+  // Spark and DuckDB would look in the current catalog.
+  const std::string current(Split(current_database_, '.')[0]);
+  if (!is_attached && catalogs_.contains(current) && IsValidName(first) &&
+      catalogs_.at(current)->catalog().FindDatabase(first)) {
+    Fail(
+        ErrorCode::kInvalidArgument,
+        "After USE {0}, {1} could be in the catalog {2} or in the default one. Write {2}.{1}, or USE default "
+        "first.",
+        current_database_, full, current);
+  }
   resolved.home.CheckDatabaseName(resolved.name);
+  if (!database.empty() && database != full && resolved.home.has_catalog()) {
+    const std::vector<std::string> listed = resolved.home.catalog().ListDatabases();
+    for (std::string level = resolved.name; !level.empty(); level = OuterDatabaseOf(level))
+      RefuseTwins(level, listed);
+  }
   return resolved;
 }
 
 TableName Session::Qualify(const TableReference& name) const {
-  auto [home, database] = Resolve(name.database);
+  auto [home, database] =
+      Resolve(Lower(name.written_database) == name.database ? name.written_database : name.database);
   CheckName("table", name.table);
+  if (name.written_table != Lower(name.written_table) && home.has_catalog())
+    RefuseTwins(name.written_table, home.catalog().ListTables(database));
   return {std::move(database), name.table, home.name()};
 }
 

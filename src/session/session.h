@@ -29,6 +29,8 @@ class Session {
   const AttachedCatalog& Attach(CatalogAddress address);
   /// False if there is no such catalog.
   bool Detach(const std::string& name);
+  /// What each name stood for when a DETACH freed it.
+  std::map<std::string, CatalogAddress>& past_attachments() { return past_attachments_; }
 
   /// What a table is handed when it is opened now.
   TableServices ServicesFor(const TableDefinition& table) const;
@@ -156,6 +158,7 @@ class Session {
   std::map<std::string, std::unique_ptr<AttachedCatalog>> catalogs_;  ///< By name.
   std::vector<std::unique_ptr<AttachedCatalog>> detached_;  ///< The last query's tables may still use them.
   std::unique_ptr<RunningStatement> statement_;             ///< Null between statements.
+  std::map<std::string, CatalogAddress> past_attachments_;
   std::mutex resolving_;
   std::map<TableName, TableFiles> resolved_;  ///< The tables of the running statement's `pvfs://` paths.
   std::string current_database_{kDefaultDatabase};

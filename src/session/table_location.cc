@@ -77,13 +77,13 @@ std::string ChooseLocation(const AttachedCatalog& home, const TableName& name) {
   const std::string directory = home.LocationOf(home.RequireDatabase(name.database));
   if (directory.empty()) {
     Fail(ErrorCode::kInvalidArgument,
-         "The database {} has no location for its tables. Give the table a LOCATION, or pass --warehouse.",
+         "The database {} has no location for its tables. Give the table a LOCATION, or pass --warehouse. To "
+         "an ATTACH, add (warehouse 'DIR').",
          name.FullDatabase());
   }
   std::string location = JoinPath(NormalizeLocation(directory), name.table);
   ClearRemains(home.host(), location);
-  if (home.storage()->Stat(JoinPath(location, kReserved)) ||
-      (home.has_warehouse() && home.storage()->Stat(VendedPath(home, name))))
+  if (IsReserved(home, location) || (home.has_warehouse() && home.storage()->Stat(VendedPath(home, name))))
     return LocationBeside(location);
   return location;
 }
@@ -97,20 +97,24 @@ std::string CheckedLocation(const AttachedCatalog& home, std::string_view given)
     if (!home.catalog().traits().keeps_files) CheckOutsideOwnedTables(home, location);
     return location;
   }
+  CheckIsNotCatalogs(home, location);
+  if (IsWithin(location, home.warehouse())) CheckOutsideOwnedTables(home, location);
+  return location;
+}
+
+void CheckIsNotCatalogs(const AttachedCatalog& home, const std::string& location) {
   if (IsWithin(home.warehouse(), location)) {
     Fail(ErrorCode::kInvalidArgument,
          "The location {} contains the warehouse. Give a directory that holds only this table's files.",
          location);
   }
-  if (!IsWithin(location, home.warehouse())) return location;
+  if (!IsWithin(location, home.warehouse())) return;
   const std::string_view relative = std::string_view(location).substr(home.warehouse().size() + 1);
   if (IsWithin(relative, "_lochan") || (relative.ends_with(".db") && !relative.contains('/'))) {
     Fail(ErrorCode::kInvalidArgument,
          "The location {} belongs to the catalog. Give a directory that holds only this table's files.",
          location);
   }
-  CheckOutsideOwnedTables(home, location);
-  return location;
 }
 
 void CheckDirectoryProperty(const AttachedCatalog& home, const TableDefinition& table, std::string_view key,
@@ -139,6 +143,10 @@ void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& 
 void ReserveLocation(const AttachedCatalog& home, const TableDefinition& table) {
   if (!table.external && !home.catalog().traits().keeps_files)
     home.storage()->Write(JoinPath(table.location, kReserved), "");
+}
+
+bool IsReserved(const AttachedCatalog& home, const std::string& location) {
+  return home.storage()->Stat(JoinPath(location, kReserved)).has_value();
 }
 
 void CheckNoTableOverlaps(const AttachedCatalog& home, const std::string& location, const TableName& own) {

@@ -19,6 +19,9 @@ void NoteVendedKeys(const AttachedCatalog& home, const std::string& location);
 /// another's files, or the warehouse's.
 std::string CheckedLocation(const AttachedCatalog& home, std::string_view given);
 
+/// The part of that which refuses the warehouse, a database's directory and `_lochan`.
+void CheckIsNotCatalogs(const AttachedCatalog& home, const std::string& location);
+
 /// Refuses a property that would have the table write into another's directory, or the warehouse's own.
 void CheckDirectoryProperty(const AttachedCatalog& home, const TableDefinition& table, std::string_view key,
                             std::string_view value);
@@ -28,6 +31,8 @@ void CheckSoleUser(std::span<const TableDefinition> all, const TableDefinition& 
 
 /// Keeps a new table from taking the directory of one that is about to be renamed.
 void ReserveLocation(const AttachedCatalog& home, const TableDefinition& table);
+
+bool IsReserved(const AttachedCatalog& home, const std::string& location);
 
 /// Refuses a location that is in, at or above the directory of any table but `own`.
 void CheckNoTableOverlaps(const AttachedCatalog& home, const std::string& location,

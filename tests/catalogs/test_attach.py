@@ -143,3 +143,31 @@ def test_each_catalog_reaches_its_own_store(lake, store, minio):
 def test_no_secret_is_shown(lake, script):
     done = lake.run("sql", "--echo", "-c", script, code=1)
     assert "s3cr3t" not in done.stderr + done.stdout
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "USE default\nATTACH 'postgresql://u:{}@127.0.0.1:1/d' AS p",
+        "SELECT 1\nATTACH 'postgresql://u:{}@127.0.0.1:1/d' AS p",
+        "ATACH 'postgresql://u:{}@127.0.0.1:1/d' AS p",
+        "ATTACH 'other' AS g; ('glue.secret-access-key' '{}')",
+    ],
+)
+def test_a_mistyped_attach_shows_no_secret(lake, script):
+    message = lake.fails(script.format("hunter2"))
+    assert "Syntax error" in message and "hunter2" not in message
+
+
+def test_a_name_that_could_be_in_the_current_catalog_is_refused(lake, tmp_path):
+    start = f"ATTACH '{tmp_path}/there' AS prod; CREATE DATABASE IF NOT EXISTS prod.s; USE prod.s"
+    lake.sql("CREATE DATABASE s; CREATE DATABASE mine; CREATE TABLE s.t USING parquet AS SELECT 1 AS id")
+    for statement in ("DROP TABLE s.t", "DROP DATABASE s CASCADE", "FROM s.t"):
+        assert "Write prod.s" in lake.fails(f"{start}; {statement}")
+    assert lake.column(f"{start}; SHOW TABLES IN mine; USE default; FROM s.t") == [1]
+
+
+def test_a_name_never_turns_to_another_catalog(lake, tmp_path):
+    start = f"ATTACH '{tmp_path}/one' AS prod; DETACH prod"
+    assert "Choose another name" in lake.fails(f"{start}; ATTACH '{tmp_path}/two' AS prod")
+    assert lake.column(f"{start}; ATTACH '{tmp_path}/one' AS prod; SHOW DATABASES IN prod") == ["default"]

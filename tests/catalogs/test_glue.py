@@ -235,6 +235,29 @@ def test_an_iceberg_commit_lands_once_whatever_becomes_of_its_reply(lake, glue, 
     assert lake.column("INSERT INTO t VALUES (1); FROM t") == [1]
 
 
+def test_a_commit_keeps_what_people_added_to_the_columns(lake, glue):
+    lake.sql("CREATE TABLE t (id INT NOT NULL) USING iceberg")
+    table = {key: entry(glue)[key] for key in ["Name", "StorageDescriptor", "Parameters", "TableType"]}
+    (column,) = table["StorageDescriptor"]["Columns"]
+    assert column["Parameters"] == {
+        "iceberg.field.id": "1",
+        "iceberg.field.optional": "false",
+        "iceberg.field.current": "true",
+    }
+    column |= {"Comment": "the key", "Parameters": column["Parameters"] | {"pii": "no"}}
+    glue.client.update_table(DatabaseName="default", TableInput=table)
+    lake.sql("INSERT INTO t VALUES (1)")
+    assert entry(glue)["StorageDescriptor"]["Columns"] == [column]
+
+
+@pytest.mark.parametrize("refusal", ["AccessDeniedException", "InvalidInputException"])
+def test_a_commit_that_glue_refuses_is_not_in_doubt(lake, glue, store, refusal):
+    lake.sql("CREATE TABLE t (id INT) USING iceberg")
+    before = store.files("default.db")
+    glue.on("UpdateTable", lambda *_: exception(refusal))
+    assert refusal in lake.fails("INSERT INTO t VALUES (1)") and store.files("default.db") == before
+
+
 def test_racing_iceberg_writers_lose_no_commit(lake):
     lake.sql("CREATE TABLE t (id INT) USING iceberg")
     jobs = [lake.start("sql", "-c", f"INSERT INTO t VALUES ({i})") for i in range(6)]
@@ -247,7 +270,8 @@ def test_the_standard_aws_settings_are_used(lake, glue, tmp_path):
     (tmp_path / "keys").write_text(f"[lake]\naws_access_key_id = {KEY}\naws_secret_access_key = {SECRET}\n")
     lake.flags = ["--catalog", "glue", "-oglue.id=123456789012"]
     lake.variables |= {"AWS_ENDPOINT_URL_GLUE": glue.url, "AWS_ENDPOINT_URL": "http://127.0.0.1:1"}
-    assert "needs AWS credentials" in lake.fails("SHOW DATABASES")
+    assert "needs an AWS region" in lake.fails("SHOW DATABASES")
+    assert "needs AWS credentials" in lake.using(f"-oglue.region={REGION}").fails("SHOW DATABASES")
     lake.variables |= {"AWS_CONFIG_FILE": f"{tmp_path}/config", "AWS_SHARED_CREDENTIALS_FILE": f"{tmp_path}/keys"}
     lake.variables["AWS_PROFILE"] = "lake"
     assert lake.column("SHOW DATABASES") == ["default"] and glue.seen("GetDatabases")[0]["CatalogId"] == "123456789012"

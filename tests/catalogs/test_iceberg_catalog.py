@@ -178,3 +178,24 @@ def test_what_the_catalog_cannot_hold_is_refused_by_name(lake, tmp_path):
     assert "holds only Iceberg tables" in lake.fails("CREATE TABLE t (v INT) USING parquet")
     assert "sys.register_table" in lake.fails(f"CREATE TABLE t USING iceberg LOCATION '{tmp_path}/x'")
     assert "has no lock" in lake.using("-olock.enabled=true").fails("SHOW TABLES", 2)
+
+
+@pytest.mark.parametrize("shared_catalog", ["java_rest"], indirect=True)  # lochan's server stores no twins.
+def test_a_name_with_capitals_is_never_taken_for_its_twin(lake, python):
+    lake.sql("CREATE DATABASE live; CREATE TABLE live.orders AS SELECT 1 AS id")
+    python.create_table("live.Orders", pa.schema({"id": pa.int64()}))
+    python.create_namespace("LIVE")
+    for statement in (
+        'FROM live."Orders"',
+        "DROP TABLE live.Orders",
+        "TRUNCATE TABLE live.Orders",
+        'DROP DATABASE "LIVE" CASCADE',
+    ):
+        assert "could mean" in lake.fails(statement)
+    assert lake.column("FROM live.orders") == [1]
+
+
+def test_a_table_is_not_registered_twice(lake, python):
+    lake.sql("CREATE TABLE t AS SELECT 1 AS id")
+    file = python.load_table("default.t").metadata_location
+    assert "each table would delete" in lake.fails(f"CALL sys.register_table(table => 'u', metadata_file => '{file}')")

@@ -7,6 +7,7 @@ import pytest
 
 from tests.iceberg.helpers import head, ids
 from tests.support.aws_signature import has_valid_signature
+from tests.support.helpers import on_lab
 from tests.support.rest_proxy import LOSE, proxy_for
 from tests.support.serve_helpers import VEND, serving
 from tools.catalog_server import READ_ONLY, READ_WRITE
@@ -137,6 +138,35 @@ def test_a_commit_lands_once_whatever_becomes_of_its_reply(proxy, client, other,
         client.sql(statement)
     assert other.rows("FROM t ORDER BY id") == [(0, None), (1, None)]
     assert other.column("SELECT count(*) FROM t$snapshots") == [2]
+
+
+@pytest.mark.parametrize("winner", [0, 1])
+@pytest.mark.parametrize(
+    "statement", ["CREATE TABLE t AS SELECT 1 AS id", "CREATE TABLE t (id INT); INSERT INTO t VALUES (1)"]
+)
+def test_of_two_attempts_in_doubt_the_one_that_landed_keeps_its_files(proxy, client, other, statement, winner):
+    def land_one(request):
+        proxy.seen(COMMIT)[winner].forward()
+        return request.forward() if winner == 0 else error(502)
+
+    proxy.on(COMMIT, lambda _: error(503), times=1)
+    proxy.on(COMMIT, land_one, times=1)
+    client.sql(statement)
+    assert ids(other) == [1]
+
+
+def test_a_catalog_that_never_purges_still_drops(proxy, client, table):
+    proxy.on("DELETE", lambda request: error(403) if request.query["purgeRequested"] == "true" else request.forward())
+    assert "are kept" in client.sql("DROP TABLE t") and client.column("SHOW TABLES") == []
+
+
+@on_lab
+def test_ones_own_keys_go_to_no_endpoint_that_only_the_catalog_names(proxy, client, store, lab):
+    client_at(proxy.url, **lab.environment()).sql("CREATE TABLE t AS SELECT 1 AS id")
+    configure(proxy, lambda config: config["defaults"].update({"s3.endpoint": lab.endpoint}))
+    client.variables |= {key: value for key, value in lab.environment().items() if key != "AWS_ENDPOINT_URL"}
+    assert "gives no keys for it" in client.fails("FROM t")
+    assert ids(client.using(f"-os3.endpoint={lab.endpoint}")) == [1]
 
 
 def test_a_request_that_arrives_late_cannot_land(proxy, client, other, table):
@@ -316,4 +346,7 @@ def test_vended_credentials_are_renewed_during_a_statement(store, catalog, place
         client.sql("INSERT INTO t VALUES (2)")
         assert proxy.seen("/credentials$") and ids(client) == [1, 2]
         client.sql("DELETE FROM t WHERE id = 1; VACUUM t; DROP TABLE t")
+        client.sql(
+            "CREATE TABLE u (id INT); INSERT INTO u VALUES (1); DROP TABLE u; CREATE TABLE u AS SELECT 2 AS id; DROP TABLE u"
+        )
     assert store.files("default.db") == {}

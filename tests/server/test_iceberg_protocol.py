@@ -13,7 +13,7 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.support.helpers import on_every_database
+from tests.support.helpers import on_every_database, on_lab
 from tests.support.serve_helpers import AS_READER, VEND, ok, serving, wait_for
 from tools.catalog_server import READ_WRITE, catalog_server
 from tools.program import Lochan
@@ -362,6 +362,54 @@ def test_no_metadata_file_can_lead_the_server_outside(server, store, outside):
     refused(server.send(f"{TABLES}/t?purgeRequested=true", method="DELETE"), 403)
     ok(register(mine | {"metadata-log": log, "snapshots": [], "refs": {}, "current-snapshot-id": -1}))
     assert server.send(f"{TABLES}/t?purgeRequested=true", method="DELETE")[0] == 204
+
+
+@on_every_database
+def test_no_two_tables_or_views_share_a_directory(server, store):
+    def register(name, file, route="register"):
+        return server.send(f"{V1}/namespaces/default/{route}", {"name": name, "metadata-location": file})
+
+    ok(create(server, "apart", location=f"{store.url}/x", properties={"write.metadata.path": f"{store.url}/meta"}))
+    assert (
+        server.send(
+            f"{V1}/tables/rename",
+            {
+                key: {"namespace": ["default"], "name": name}
+                for key, name in [("source", "apart"), ("destination", "b")]
+            },
+        )[0]
+        == 204
+    )
+    refused(create(server, "second", location=f"{store.url}/x/inner"), 400, "default.b")
+    assert server.send(f"{TABLES}/b", method="DELETE")[0] == 204
+    ok(create(server, "second", location=f"{store.url}/x/inner"))
+
+    before_move = ok(create(server))["metadata-location"]
+    ok(commit(server, update("set-location", location=f"{store.url}/moved")))
+    refused(register("backup", before_move), 400, "has used")
+
+    version = {"version-id": 1, "timestamp-ms": 1, "summary": {}, "representations": [], "default-namespace": []}
+    view = ok(server.send(f"{V1}/namespaces/default/views", {"name": "v", "schema": SCHEMA, "view-version": version}))
+    refused(register("v2", view["metadata-location"], "register-view"), 400, "default.v")
+
+    with ThreadPoolExecutor(8) as pool:
+        replies = pool.map(lambda i: create(server, f"racer{i}", location=f"{store.url}/one")[0], range(8))
+    assert sorted(replies) == [200] + [400] * 7
+
+
+@on_lab
+def test_a_slow_table_holds_up_no_other(server, lab):
+    ok(create(server))
+    ok(create(server, "other"))
+    lab.fault("hang", op="PutObject", nth=1)
+    with ThreadPoolExecutor(24) as pool:
+        try:
+            waiting = [pool.submit(commit, server, set_property("k", str(i))) for i in range(24)]
+            wait_for(lambda: "lochan_requests_in_flight 25" in ok(server.send("/metrics")))
+            assert load(server, "other") and ok(server.send("/health"))
+        finally:
+            lab.call("release", {})
+        assert [job.result()[0] for job in waiting] == [200] * 24
 
 
 def test_a_purge_deletes_only_what_the_table_names(server, store):

@@ -1,6 +1,7 @@
 #include "catalog/glue/entries.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "catalog/hive/fields.h"
@@ -127,6 +128,25 @@ json TableToGlue(const Thrift& table) {
   node["PartitionKeys"] = ColumnsToGlue(table[table_field::kPartitionKeys]);
   node["Parameters"] = table[table_field::kParameters].map();
   return node;
+}
+
+void DescribeIcebergColumns(const Thrift& before, const TableSchema& schema, Thrift& table) {
+  std::map<std::string, const Thrift*> old;
+  for (const Thrift& column : before[table_field::kStorage][storage_field::kColumns].items())
+    old.emplace(Lower(column[column_field::kName].text()), &column);
+  std::vector<Thrift> columns = table[table_field::kStorage][storage_field::kColumns].items();
+  for (Thrift& column : columns) {
+    const std::string name = column[column_field::kName].text();
+    const Field& field = schema.fields.at(FindField(schema.fields, name));
+    json carried = old.contains(name) ? OriginalOf(*old[name]) : json::object();
+    carried["Parameters"].update({{"iceberg.field.id", std::to_string(field.id)},
+                                  {"iceberg.field.optional", field.type.nullable ? "true" : "false"},
+                                  {"iceberg.field.current", "true"}});
+    column.Set(kCarried, Thrift::Text(carried.dump()));
+    if (field.comment.empty() && old.contains(name))
+      column.Set(column_field::kComment, (*old[name])[column_field::kComment]);
+  }
+  table.Edit(table_field::kStorage).Set(storage_field::kColumns, Thrift::Structs(std::move(columns)));
 }
 
 Thrift PartitionFromGlue(const json& partition) {

@@ -73,6 +73,7 @@ rest::JsonClient& GlueApi::client() {
   std::call_once(connecting_, [this] {
     client_.emplace(EndpointOf(options_, signer_), kGlueProtocol, options_, context_);
   });
+  client_.value().RefuseToExpose("Your AWS session's token");
   return client_.value();
 }
 

@@ -34,10 +34,18 @@ class GluePointer final : public MetadataPointer {
 
   // The entry's VersionId, which was read together with its file, makes the update a compare-and-swap.
   bool Swap(const std::string& expected, const std::string& next, const TableSchema& schema) override {
-    std::optional<Thrift> entry = store_.FindTable(name_);
-    if (!entry || MetadataFileOf(*entry) != expected) return false;
-    PointEntryAt(next, schema, *entry);
-    return store_.UpdateTable(name_, *entry) || Read() == next;
+    const std::optional<Thrift> stored = store_.FindTable(name_);
+    if (!stored || MetadataFileOf(*stored) != expected) return false;
+    Thrift changed = *stored;
+    PointEntryAt(next, schema, changed);
+    DescribeIcebergColumns(*stored, schema, changed);
+    try {
+      if (store_.UpdateTable(name_, changed)) return true;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCommitUnknown) throw;
+      throw Refusal(error);
+    }
+    return Read() == next;  // A proxy may have sent the request twice.
   }
 
  private:
@@ -127,6 +135,7 @@ class GlueCatalog final : public Catalog {
     const std::string database = Lower(table.name.database);
     if (database == kDefaultDatabase && !StoredDatabase(database)) Add({database});
     Thrift entry = NewEntry(table, kLikeAthena);
+    if (table.is_owned) DescribeIcebergColumns({}, table.schema, entry);
     json input = TableToGlue(table.is_owned ? entry : AsExternal(entry));
     // Glue's own jobs choose their reader by this.
     if (!table.kind().traits().has_snapshots)

@@ -29,11 +29,12 @@ rest::Complaint ReadIcebergComplaint(int status, const json& body) {
           rest::TextIn(error, "type"), rest::TextIn(error, "message")};
 }
 
-constexpr rest::Protocol kIcebergProtocol{
-    "Iceberg's REST protocol", "an Iceberg REST catalog",
-    "Give it a 'token', a 'credential' or 'rest.sigv4-enabled' that it accepts. LOCHAN_TOKEN is only for the "
-    "default catalog.",
-    ReadIcebergComplaint, [](std::string_view text) { return PercentEncode(text); }};
+constexpr rest::Protocol kIcebergProtocol{"Iceberg's REST protocol", "an Iceberg REST catalog",
+                                          "Give it a 'token', a 'credential' or 'rest.sigv4-enabled' that it "
+                                          "accepts. The default catalog, and no other, "
+                                          "also takes LOCHAN_TOKEN.",
+                                          ReadIcebergComplaint,
+                                          [](std::string_view text) { return PercentEncode(text); }};
 
 void Substitute(std::string& text, std::string_view part, const std::string& with) {
   if (const std::size_t at = text.find(part); at != std::string::npos) text.replace(at, part.size(), with);

@@ -22,7 +22,7 @@ class IcebergRestCatalog final : public Catalog {
         locks_(LocksWithoutOwn("An Iceberg REST catalog", options, context)) {}
 
   Traits traits() const override {
-    return {.keeps_files = true, .nests_databases = true, .only_kind = "iceberg"};
+    return {.keeps_files = true, .serves_metadata = true, .nests_databases = true, .only_kind = "iceberg"};
   }
 
   std::vector<std::string> ListDatabases() override {
@@ -54,6 +54,15 @@ class IcebergRestCatalog final : public Catalog {
     return stored ? FoldNames(TablesIn(stored->name)) : std::vector<std::string>();
   }
 
+  std::vector<std::string> ListViews(const std::string& database) override {
+    constexpr const char* kEndpoint = "GET /namespaces/{namespace}/views";
+    std::vector<std::string> names;
+    if (!api_.Has(kEndpoint) || !FindStored(database)) return names;
+    api_.ForEachItem({"list the views of " + database, kEndpoint, {database}}, "identifiers",
+                     [&](const json& identifier) { names.push_back(identifier.at("name")); });
+    return names;
+  }
+
   std::optional<TableDefinition> FindTable(const TableName& name) override {
     if (std::optional<TableDefinition> table = FindExactly(name)) return table;
     const std::optional<Database> database = FindStored(name.database);
@@ -80,11 +89,26 @@ class IcebergRestCatalog final : public Catalog {
   }
 
   bool DropTable(const TableDefinition& table) override {
-    return IsStillNamed(table) &&
-           api_.Find({.what = "drop " + table.name.ToString(),
-                      .endpoint = "DELETE /namespaces/{namespace}/tables/{table}",
-                      .name = table.name,
-                      .query = {{"purgeRequested", table.external ? "false" : "true"}}});
+    if (!IsStillNamed(table)) return false;
+    const auto drop = [&](const char* purges) {
+      return api_
+          .Find({.what = "drop " + table.name.ToString(),
+                 .endpoint = "DELETE /namespaces/{namespace}/tables/{table}",
+                 .name = table.name,
+                 .query = {{"purgeRequested", purges}}})
+          .has_value();
+    };
+    if (table.external) return drop("false");
+    try {
+      return drop("true");
+    } catch (const rest::Rejection& rejection) {
+      // Some catalogs never purge.
+      if (rejection.status != 400 && rejection.status != 403 && rejection.status != 406) throw;
+      const bool is_dropped = drop("false");
+      api_.client().context().Warn(
+          Format("The catalog would not purge the table, so the files in {} are kept.", table.location));
+      return is_dropped;
+    }
   }
 
   void PrepareDatabase(const std::string& name) override { Stored(name); }

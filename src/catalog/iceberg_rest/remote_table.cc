@@ -33,14 +33,15 @@ MetadataService::State RemoteTable::Remember(json reply, bool has_settings) {
   Options::Map defaults = api_.options().values();
   defaults.erase(std::string(option::kToken.key));
   return api_.client().Reading([&] {
-    reply.at("metadata").at("location").get<std::string>();
+    const std::string location = reply.at("metadata").at("location");
     State state{rest::Member<std::string>(reply, "metadata-location"),
                 std::make_shared<const json>(std::move(reply["metadata"]))};
     const std::scoped_lock lock(mutex_);
     if (has_settings) {
       settings_ = rest::TextMap(reply, "config");
       settings_.merge(defaults);
-      grants_ = std::make_shared<const StoreGrants>(GrantsIn(reply, settings_, api_.client().options()));
+      grants_ =
+          std::make_shared<const StoreGrants>(GrantsIn(reply, location, settings_, api_.client().options()));
     }
     if (!state.file.empty()) staged_ = nullptr;
     last_ = state;
@@ -132,8 +133,8 @@ void RemoteTable::AskForCredentials() {
       // The keys that came with the table are the old ones.
       Options::Map address = settings_;
       address.erase("s3.access-key-id");
-      grants_ = std::make_shared<const StoreGrants>(
-          api_.client().Reading([&] { return GrantsIn(reply, address, api_.client().options()); }));
+      grants_ = std::make_shared<const StoreGrants>(api_.client().Reading(
+          [&] { return GrantsIn(reply, grants_->location, address, api_.client().options()); }));
       return;
     }
   }

@@ -8,6 +8,7 @@
 #include "catalog/rest/json_client.h"
 #include "options/rest_options.h"
 #include "storage/forwarding_storage.h"
+#include "storage/s3/s3_settings.h"
 #include "storage/s3/s3_storage.h"
 
 namespace lochan::iceberg_rest {
@@ -24,17 +25,21 @@ constexpr auto kKeyProperties = std::to_array<Property>({{"s3.access-key-id", &o
                                                          {"s3.secret-access-key", &option::kS3SecretKey},
                                                          {"s3.session-token", &option::kS3SessionToken}});
 
+// When the session's own keys expire, as far as a grant is concerned.
+constexpr std::int64_t kNever = INT64_MAX;
 // For keys of which the catalog does not say when they expire: the shortest life that STS gives.
 constexpr std::int64_t kAssumedLifeMillis = 900'000;
 
 std::optional<rest::RenewedCredentials::Issued> GrantOf(Options::Map properties, const Options& own) {
+  const bool has_keys = !properties[kKeyProperties[0].first].empty() && !own.Is(option::kDataToken, "false");
+  if (!has_keys) properties.erase("s3.endpoint");
   Options options = own;
   for (const auto& [key, option] : kAddressProperties) {
     if (!properties[key].empty() && !options.Has(*option)) options.Set(option->key, properties[key]);
   }
-  if (properties[kKeyProperties[0].first].empty() || own.Is(option::kDataToken, "false")) {
+  if (!has_keys) {
     if (options.values() == own.values()) return std::nullopt;
-    return {{std::move(options), INT64_MAX}};
+    return {{std::move(options), kNever}};
   }
   for (const auto& [key, option] : kKeyProperties) options.Set(option->key, properties[key]);
   return {{std::move(options), ParseNumber<std::int64_t>(properties["s3.session-token-expires-at-ms"])
@@ -50,9 +55,9 @@ std::optional<std::string> StartOfPaths(std::string_view prefix) {
   return Format("{}://{}", kS3.scheme, rest);
 }
 
-const StoreGrants::value_type* FindGrant(const StoreGrants& grants, std::string_view path) {
-  const StoreGrants::value_type* found = nullptr;
-  for (const auto& grant : grants) {
+const auto* FindGrant(const StoreGrants& grants, std::string_view path) {
+  const decltype(grants.by_start)::value_type* found = nullptr;
+  for (const auto& grant : grants.by_start) {
     if (path.starts_with(grant.first)) found = &grant;  // A longer start sorts later.
   }
   return found;
@@ -75,9 +80,16 @@ class VendedStorage final : public ForwardingStorage {
   Storage& For(const std::string& path) override {
     const std::shared_ptr<const StoreGrants> grants = grants_(false);
     const auto* grant = FindGrant(*grants, path);
+    const bool is_vended = grant != nullptr && grant->second.expires_millis != kNever;
+    if (!is_vended && !grants->unknown_endpoint.empty() && SchemeOf(path) == kS3.scheme) {
+      Fail(ErrorCode::kPermissionDenied,
+           "The catalog says that {} is at {}, and gives no keys for it. If your own are meant for that "
+           "endpoint, set the option '{}' to it.",
+           path, Excerpt(grants->unknown_endpoint), option::kS3Endpoint.key);
+    }
     if (grant == nullptr) return *elsewhere_;
     const std::scoped_lock lock(mutex_);
-    Store& store = stores_[grant->first];
+    Store& store = stores_[{grants->location, grant->first}];
     if (!store.storage) {
       store.credentials =
           std::make_unique<rest::RenewedCredentials>([this, path, is_renewal = false]() mutable {
@@ -102,18 +114,22 @@ class VendedStorage final : public ForwardingStorage {
   const Options own_;
   const Context context_;
   std::mutex mutex_;
-  std::map<std::string, Store> stores_;  // By the start of their paths.
+  // By the table's location, which changes when its name passes to a new table, and the start of their paths.
+  std::map<std::pair<std::string, std::string>, Store> stores_;
 };
 
 }  // namespace
 
-StoreGrants GrantsIn(const nlohmann::json& reply, const Options::Map& settings, const Options& own) {
-  StoreGrants grants;
+StoreGrants GrantsIn(const nlohmann::json& reply, std::string location, const Options::Map& settings,
+                     const Options& own) {
+  StoreGrants grants{std::move(location)};
+  if (settings.contains("s3.endpoint") && S3Settings::From(StoreKind::kS3, own).endpoint.empty())
+    grants.unknown_endpoint = settings.at("s3.endpoint");
   const auto add = [&](std::string_view prefix, Options::Map properties) {
     properties.insert(settings.begin(), settings.end());
     const std::optional<std::string> start = StartOfPaths(prefix);
     if (auto grant = start ? GrantOf(std::move(properties), own) : std::nullopt)
-      grants.emplace(*start, std::move(*grant));
+      grants.by_start.emplace(*start, std::move(*grant));
   };
   for (const nlohmann::json& one : rest::Member(reply, "storage-credentials", nlohmann::json::array()))
     add(one.at("prefix").get<std::string>(), rest::TextMap(one, "config"));

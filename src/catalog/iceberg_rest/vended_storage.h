@@ -9,14 +9,21 @@
 
 namespace lochan::iceberg_rest {
 
-/// What a catalog says about reaching a table's files, as lochan's options, by the start of the paths to
-/// which each applies. A path takes the one with the longest start.
-using StoreGrants = std::map<std::string, rest::RenewedCredentials::Issued>;
+/// What a catalog says about reaching a table's files.
+struct StoreGrants {
+  std::string location;  ///< The table's, to which the keys may be limited.
+  /// As lochan's options, by the start of the paths to which each applies. A path takes the one with the
+  /// longest start, and the session's own settings if there is none.
+  std::map<std::string, rest::RenewedCredentials::Issued> by_start;
+  /// An endpoint that the catalog has named without keys for it, when the session has none.
+  std::string unknown_endpoint;
+};
 
 /// `reply` is one that loads a table or its credentials. `settings` are the properties that hold for all of
-/// the table. The session's `own` endpoint and region win over the catalog's, and its keys are used where the
-/// catalog gives none. The result has nothing for paths about which the catalog says nothing.
-StoreGrants GrantsIn(const nlohmann::json& reply, const Options::Map& settings, const Options& own);
+/// the table. The session's `own` endpoint and region win over the catalog's. Its keys are used where the
+/// catalog gives none, but never at an endpoint that only the catalog has named.
+StoreGrants GrantsIn(const nlohmann::json& reply, std::string location, const Options::Map& settings,
+                     const Options& own);
 
 /// Gives the grants that the catalog has last given, or asks it for new ones. Thread-safe.
 using GrantSource = std::function<std::shared_ptr<const StoreGrants>(bool must_be_new)>;

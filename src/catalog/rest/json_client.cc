@@ -24,7 +24,8 @@ std::string Checked(std::string_view address) {
   // An '@' that is parsed as part of the path may still be the end of a password.
   if (!url || !url->is_http() || address.find_first_of("@?# ") != std::string_view::npos) {
     Fail(ErrorCode::kInvalidArgument,
-         "A REST catalog's address is a host, and perhaps a port and a path. Give a token as LOCHAN_TOKEN.");
+         "A catalog's address is a host, and perhaps a port and a path. Give credentials as options, or a "
+         "token as LOCHAN_TOKEN.");
   }
   while (address.ends_with('/')) address.remove_suffix(1);
   return std::string(address);

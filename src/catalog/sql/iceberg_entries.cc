@@ -246,6 +246,7 @@ bool IcebergEntries::Insert(const TableName& name, const std::string& metadata_f
         has_types_ ? Format("?, ?, ?, ?, '{}'", type == Type::kView ? "VIEW" : "TABLE") : "?, ?, ?, ?",
         {catalog_name_, name.database, name.table, metadata_file});
   });
+  if (is_inserted) places_.Forget(name);  // Those of a namesake that another program has dropped.
   return is_inserted;
 }
 
@@ -253,11 +254,13 @@ bool IcebergEntries::Rename(const TableName& from, const TableName& to) {
   if (!Query(Format("SELECT table_name FROM iceberg_tables{}", kOfName), {to.database, to.table}).empty())
     return false;
   AddNamespace(to.database);
+  places_.Rename(from, to);
   return Execute(Format("UPDATE iceberg_tables SET table_namespace = ?, table_name = ?{}", kOfName),
                  {to.database, to.table, catalog_name_, from.database, from.table}) > 0;
 }
 
 void IcebergEntries::Drop(const TableName& name) {
+  places_.Forget(name);
   Execute(Format("DELETE FROM iceberg_tables{}", kOfName), {catalog_name_, name.database, name.table});
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "catalog/sql/catalog_tables.h"
+#include "catalog/sql/iceberg_places.h"
 #include "storage/storage.h"
 #include "table/snapshot/metadata_pointer.h"
 #include "table/table.h"
@@ -23,7 +24,10 @@ class IcebergEntries {
       : tables_(tables),
         catalog_name_(std::move(catalog_name)),
         warehouse_(std::move(warehouse)),
-        storage_(std::move(storage)) {}
+        storage_(std::move(storage)),
+        places_(tables, catalog_name_) {}
+
+  IcebergPlaces& places() { return places_; }
 
   enum class Type : std::uint8_t { kTable, kView };
   struct Entry {
@@ -71,6 +75,7 @@ class IcebergEntries {
   const std::string catalog_name_;
   const std::string warehouse_;
   const std::shared_ptr<Storage> storage_;
+  IcebergPlaces places_;
   bool exist_ = false;
   bool has_types_ = false;  ///< Whether the column is there that tells views from tables.
 };

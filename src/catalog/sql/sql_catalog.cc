@@ -86,19 +86,17 @@ class DatabaseCatalog final : public SqlCatalog {
     return created;
   }
 
+  std::vector<std::string> ListViews(const std::string& database) override {
+    return iceberg_.NamesIn(database, IcebergEntries::Type::kView);
+  }
+
   void DropDatabase(const std::string& name) override {
     tables_.Write([&](SqlDatabase& database) {
       const std::optional<std::string> stored = FindSpelling(name, StoredDatabases());
       if (!stored) return;
-      if (const std::vector<std::string> views = iceberg_.NamesIn(*stored, IcebergEntries::Type::kView);
-          !views.empty()) {
-        Fail(ErrorCode::kInvalidArgument,
-             "Database {} still has Iceberg views: {}. Drop them with the engine that made them.", name,
-             JoinSome(views));
-      }
-      if (!StoredTables(*stored).empty()) {
+      if (!StoredTables(*stored).empty() || !ListViews(*stored).empty()) {
         Fail(ErrorCode::kAlreadyExists,
-             "Database {} got a table while it was being dropped. Run the statement again.", name);
+             "Database {} got a table or a view while it was being dropped. Run the statement again.", name);
       }
       database.Execute("DELETE FROM paimon_database_properties" + kWhereDatabase, {key_, *stored});
       iceberg_.DropNamespace(*stored);
@@ -236,7 +234,7 @@ class DatabaseCatalog final : public SqlCatalog {
   };
 
   void RefuseNameOfView(const TableName& name) {
-    if (!FindSpelling(name.table, iceberg_.NamesIn(name.database, IcebergEntries::Type::kView))) return;
+    if (!FindSpelling(name.table, ListViews(name.database))) return;
     Fail(ErrorCode::kInvalidArgument, "{} is the name of an Iceberg view. Choose another.", name.ToString());
   }
 

@@ -20,13 +20,16 @@ using Type = IcebergEntries::Type;
 struct Call : server::Admitted {
   const AttachedCatalog& home;
   SqlCatalog& catalog;
-  MetadataCache& cache;
+  MetadataCache::Turns& turns;
 
   IcebergEntries& entries() const { return catalog.iceberg(); }
 
   /// The namespace, and the table or view, that the path names.
   std::string Namespace() const;
   TableName Name() const { return {Namespace(), names.at(1)}; }
+
+  /// Its metadata, as it was last seen.
+  StoredMetadata& Known() const { return turns.MetadataOf(Name()); }
 
   /// These throw a Failure with 404.
   Database RequireNamespace(const std::string& name) const;

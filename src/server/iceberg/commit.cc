@@ -1,11 +1,11 @@
 #include "server/iceberg/commit.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "base/format.h"
 #include "base/tasks/backoff.h"
 #include "base/text.h"
+#include "catalog/stored_names.h"
 #include "options/iceberg_options.h"
 #include "server/iceberg/metadata_files.h"
 #include "server/iceberg/places.h"
@@ -16,7 +16,6 @@ namespace lochan::iceberg_server {
 namespace {
 
 constexpr int kMostAttempts = 10;
-constexpr std::size_t kMostChanges = 100;
 
 // Rolls a transaction back, in which an entry proved to have changed.
 struct LostRace : std::exception {};
@@ -27,22 +26,40 @@ struct Step {
   StoredMetadata& known;
   std::string before;  // The file that the entry must still name.
   StoredMetadata next;
+  std::vector<std::string> claimed;   // The directories to record for it.
   std::vector<std::string> unlisted;  // The old metadata files that `next` no longer lists.
 };
 
+// Checks the directories of the next metadata unless they are as before, and returns those to record.
+// `before` is empty for a new table or view.
+std::vector<std::string> CheckChangeOfPlaces(const Call& call, const Step& step,
+                                             const std::optional<Places>& before, const json& next) {
+  const Change& change = step.change;
+  const Places places(next);
+  // A client can rewrite the file, so its places count as checked only if it lies where the next is to go.
+  if (before == places && ParentOf(step.before) == MetadataDirectoryIn(next)) return {};
+  std::vector<std::string> paths = places.Paths(call);
+  CheckPlaces(call, change.name, {paths.begin() + (change.has_own_location ? 1 : 0), paths.end()});
+  // The entry of a table in the warehouse shows its location, as long as that is its only place.
+  const bool is_shown =
+      change.type == Type::kTable && paths.size() == 1 && ParentOf(paths[0]).ends_with(".db");
+  if (!before && is_shown &&
+      (change.has_own_location || FileNameOf(paths[0]).starts_with(change.name.table + ".")))
+    return {};
+  if (before) paths.push_back(PathIfReachable(before->location));  // Its older files stay there.
+  call.entries().places().CreateTable();
+  return paths;
+}
+
 void Prepare(const Call& call, Step& step) {
   const Change& change = step.change;
-  std::vector<std::string> accepted = change.accepted_places;
-  std::int64_t updated_before = 0;
-  if (!change.creates) {
-    const json& document = step.known.document;
-    // A client can rewrite the file, so its places count as checked only if it lies where they say.
-    if (ParentOf(step.before) == MetadataDirectoryIn(document)) accepted = PlacesIn(document);
-    updated_before = document.value("last-updated-ms", std::int64_t{0});
-  }
+  const std::optional<Places> places =
+      change.creates ? std::nullopt : std::optional(Places(step.known.document));
+  const std::int64_t updated_before =
+      change.creates ? 0 : step.known.document.value("last-updated-ms", std::int64_t{0});
   // The cached metadata is used up, which saves a copy.
   json document = change.apply(std::exchange(step.known, {}));
-  CheckPlaces(call, change.name, PlacesIn(document), accepted);
+  step.claimed = CheckChangeOfPlaces(call, step, places, document);
   if (change.type == Type::kTable && !change.creates) {
     const std::int64_t most = ParseNumber<std::int64_t>(PropertyIn(document, option::kPreviousVersions.key))
                                   .value_or(Options().Number(option::kPreviousVersions));
@@ -66,6 +83,7 @@ void Publish(const Call& call, const std::vector<Step>& steps) {
         is_done = call.Require(change.name, change.type) == step.before;
       }
       if (!is_done) throw LostRace();
+      ClaimPlaces(call, change.name, step.claimed);
     }
   });
 }
@@ -131,18 +149,14 @@ void Finish(const Call& call, Step& step) {
 }  // namespace
 
 void Commit(const Call& call, std::vector<Change> changes) {
-  if (changes.size() > kMostChanges)
-    Fail(ErrorCode::kInvalidArgument, "A transaction changes at most {} tables. Split it.", kMostChanges);
   std::ranges::sort(changes, {}, &Change::name);
   if (const auto twice = std::ranges::adjacent_find(changes, {}, &Change::name); twice != changes.end())
     Fail(ErrorCode::kInvalidArgument, "The transaction changes {} twice. Join the two.",
          Excerpt(twice->name.ToString()));
-  std::deque<MetadataCache::Turn> turns;
-  for (const Change& change : changes) turns.emplace_back(call.cache, change.name);
 
   for (int attempt = 1; attempt <= kMostAttempts; ++attempt) {
     std::vector<Step> steps;
-    for (std::size_t i = 0; i < changes.size(); ++i) steps.push_back({changes[i], turns[i].metadata()});
+    for (const Change& change : changes) steps.push_back({change, call.turns.MetadataOf(change.name)});
     if (Attempt(call, steps)) {
       ++call.shared.metrics.commits_published;
       for (Step& step : steps) Finish(call, step);
@@ -173,11 +187,13 @@ StoredMetadata Register(const Call& call, Type type, const std::function<void(co
     if (error.code() != ErrorCode::kCorrupt) throw;
     throw Reworded(error, ErrorCode::kInvalidArgument, error.what());
   }
-  std::vector<std::string> places = PlacesIn(metadata.document);
-  places.emplace_back(ParentOf(metadata.file));
-  CheckPlaces(call, name, places);
+  Places places(metadata.document);
+  places.others.emplace_back(ParentOf(metadata.file));
+  const std::vector<std::string> paths = places.Paths(call);
+  CheckPlaces(call, name, paths);
 
   call.entries().CreateTables();
+  call.entries().places().CreateTable();
   call.catalog.Transaction([&] {
     const std::optional<std::string> replaced = find_replaced();
     const bool is_done =
@@ -186,6 +202,7 @@ StoredMetadata Register(const Call& call, Type type, const std::function<void(co
     if (!is_done)
       throw Failure(409, Format("{} already exists: {}", NounOf(type), name.ToString()),
                     "AlreadyExistsException");
+    ClaimPlaces(call, name, paths);
   });
   return metadata;
 }

@@ -14,8 +14,8 @@ struct Change {
   /// Returns the next metadata, given the current, which is empty for one that creates. Empty for a change
   /// that only checks.
   std::function<json(StoredMetadata)> apply;
-  /// Places that the server has chosen, and that need no check.
-  std::vector<std::string> accepted_places;
+  /// Set if the server has chosen the location, which then needs no check.
+  bool has_own_location = false;
   /// Optional. Gets the metadata after the commit.
   std::function<void(const StoredMetadata&)> committed;
 };

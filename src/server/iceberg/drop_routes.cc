@@ -31,22 +31,21 @@ bool DropEntry(const Call& call, Type type, const std::string& file) {
 // Passes the entry's metadata to `look`, and drops the entry as it was then. Returns that metadata.
 StoredMetadata DropAfterLook(const Call& call, Type type,
                              const std::function<void(const StoredMetadata&)>& look) {
-  const MetadataCache::Turn turn(call.cache, call.Name());
   do {
     call.home.context().ThrowIfCancelled();
-    Refresh(call, call.Name(), type, turn.metadata());
-    look(turn.metadata());
-  } while (!DropEntry(call, type, turn.metadata().file));
-  return std::exchange(turn.metadata(), {});
+    Refresh(call, call.Name(), type, call.Known());
+    look(call.Known());
+  } while (!DropEntry(call, type, call.Known().file));
+  return std::exchange(call.Known(), {});
 }
 
 // What the table's metadata reaches inside its location, and lochan's own files there. Clients write the
 // manifests, which could name any file.
 std::vector<std::string> FilesToPurge(const Call& call, const StoredMetadata& stored) {
   if (!AllowsDeletion(stored.document)) return {};
-  const std::string given = stored.document.at("location");
-  CheckPlaces(call, call.Name(), {given});
-  const std::string location = NormalizeLocation(given);
+  const std::string location = call.shared.boundary.Allowed(stored.document.at("location"));
+  if (ParentOf(ParentOf(PathIfReachable(stored.file))) != location)
+    CheckPlaces(call, call.Name(), {location});
   const iceberg::LocatedTable located(iceberg::Metadata::Of(stored.document), "");
   const TableServices services{.storage = call.shared.boundary.Guarding(call.home.storage()),
                                .context = call.home.context()};
@@ -110,8 +109,10 @@ Answer UnregisterTable(const Call& call) {
 
 // A view whose file cannot be read must still go.
 Answer DropView(const Call& call) {
-  const std::string file = call.Require(call.Name(), Type::kView);
-  DropEntry(call, Type::kView, "");
+  std::string file;
+  do {
+    file = call.Require(call.Name(), Type::kView);
+  } while (!DropEntry(call, Type::kView, file));
   try {
     if (AllowsDeletion(ReadMetadataFile(call, file, Type::kView).document))
       DeleteMetadataFile(call, file, std::string(ParentOf(file)));

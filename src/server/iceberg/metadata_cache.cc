@@ -9,36 +9,48 @@ constexpr std::size_t kBytesOfEmptySlot = 1024;
 
 }  // namespace
 
-MetadataCache::Turn::Turn(MetadataCache& cache, const TableName& name) : cache_(cache) {
-  std::unique_lock lock(cache.mutex_);
-  const auto [found, is_new] = cache.by_name_.try_emplace(name);
-  if (is_new) found->second = cache.slots_.emplace(cache.slots_.begin(), name);
-  slot_ = found->second;
-  ++slot_->users;
-  lock.unlock();
-  slot_->turn.lock();
+MetadataCache::Turns::Turns(MetadataCache& cache, const std::set<TableName>& names) : cache_(cache) {
+  for (const TableName& name : names) slots_.emplace(name, cache.Take(name));
 }
 
-MetadataCache::Turn::~Turn() {
+MetadataCache::Turns::~Turns() {
+  for (const auto& [name, slot] : slots_) cache_.Release(slot);
+}
+
+StoredMetadata& MetadataCache::Turns::MetadataOf(const TableName& name) {
+  return slots_.contains(name) ? slots_[name]->metadata : uncached_[name];
+}
+
+std::list<MetadataCache::Slot>::iterator MetadataCache::Take(const TableName& name) {
+  std::unique_lock lock(mutex_);
+  const auto [found, is_new] = by_name_.try_emplace(name);
+  if (is_new) found->second = slots_.emplace(slots_.begin(), name);
+  const auto slot = found->second;
+  ++slot->users;
+  lock.unlock();
+  slot->turn.lock();
+  return slot;
+}
+
+void MetadataCache::Release(std::list<Slot>::iterator slot) {
   std::list<Slot> evicted;  // Freed after the lock is released.
-  const std::scoped_lock lock(cache_.mutex_);
-  cache_.bytes_ -= slot_->bytes;
-  cache_.bytes_ += slot_->bytes = kBytesOfEmptySlot + slot_->metadata.text.size();
-  slot_->turn.unlock();
-  --slot_->users;
-  cache_.slots_.splice(cache_.slots_.begin(), cache_.slots_, slot_);
-  for (auto next = cache_.slots_.end(); cache_.bytes_ > kMostCachedBytes && next != cache_.slots_.begin();) {
+  const std::scoped_lock lock(mutex_);
+  bytes_ -= slot->bytes;
+  slot->bytes = kBytesOfEmptySlot + 2 * slot->name.ToString().size() + slot->metadata.text.size();
+  bytes_ += slot->bytes;
+  slot->turn.unlock();
+  --slot->users;
+  slots_.splice(slots_.begin(), slots_, slot);
+  for (auto next = slots_.end(); bytes_ > kMostCachedBytes && next != slots_.begin();) {
     const auto oldest = std::prev(next);
     if (oldest->users > 0) {
       next = oldest;
       continue;
     }
-    cache_.bytes_ -= oldest->bytes;
-    cache_.by_name_.erase(oldest->name);
-    evicted.splice(evicted.end(), cache_.slots_, oldest);
+    bytes_ -= oldest->bytes;
+    by_name_.erase(oldest->name);
+    evicted.splice(evicted.end(), slots_, oldest);
   }
 }
-
-StoredMetadata& MetadataCache::Turn::metadata() const { return slot_->metadata; }
 
 }  // namespace lochan::iceberg_server

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "table/table.h"
 
@@ -24,23 +25,28 @@ class MetadataCache {
   struct Slot;
 
  public:
-  /// Sole use of a table's metadata, which may be of any age, or empty.
-  class Turn {
+  /// One request's sole use of the metadata of some tables.
+  class Turns {
    public:
-    /// Waits for the table. Whoever takes several turns must take them in the order of the names.
-    Turn(MetadataCache& cache, const TableName& name);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
+    /// Waits for them, in the order of their names.
+    Turns(MetadataCache& cache, const std::set<TableName>& names);
+    Turns(const Turns&) = delete;
+    Turns& operator=(const Turns&) = delete;
+    ~Turns();
 
-    StoredMetadata& metadata() const;
+    /// It may be of any age, or empty. For a table without a turn, it lasts only as long as this object.
+    StoredMetadata& MetadataOf(const TableName& name);
 
    private:
     MetadataCache& cache_;
-    std::list<Slot>::iterator slot_;
+    std::map<TableName, std::list<Slot>::iterator> slots_;
+    std::map<TableName, StoredMetadata> uncached_;
   };
 
  private:
+  std::list<Slot>::iterator Take(const TableName& name);
+  void Release(std::list<Slot>::iterator slot);
+
   struct Slot {
     TableName name;
     std::mutex turn;

@@ -73,7 +73,9 @@ void Refresh(const Call& call, const TableName& name, Type type, StoredMetadata&
       return;
     } catch (const Failure& failure) {
       // The file may be deleted once later commits have replaced it.
-      if (failure.status != 404 || std::exchange(file, call.Require(name, type)) == file) throw;
+      std::string now = call.Require(name, type);
+      if (failure.status != 404 || now == file) throw;
+      file = std::move(now);
     }
   }
 }

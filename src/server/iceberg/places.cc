@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "catalog/paimon_layout.h"
 #include "catalog/stored_names.h"
 #include "http/url.h"
 #include "server/iceberg/metadata_files.h"
@@ -28,6 +29,24 @@ constexpr auto kVendedProperties =
                                                         {"s3.region", "s3.region"},
                                                         {"client.region", "s3.region"}});
 
+void CheckIsUnclaimed(const Call& call, const TableName& name, const std::string& path) {
+  for (const TableName& other : call.entries().places().UsersOf(path)) {
+    if (other == name || !call.entries().Read(other)) continue;
+    Fail(ErrorCode::kInvalidArgument,
+         "The location {} overlaps a directory that {} uses, or has used. Give one outside it.", path,
+         other.ToString());
+  }
+}
+
+// Whether it is a directory that ChooseLocationFor() has made up for a staged table of this name, and that no
+// table has had.
+bool IsMadeUpFor(const Call& call, const TableName& name, const std::string& path) {
+  const std::string usual = JoinPath(DatabaseLocation(call.home.warehouse(), name.database), name.table);
+  return path.starts_with(usual + ".") && path.size() == LocationBeside(usual).size() &&
+         ParentOf(path) == ParentOf(usual) && !IsReserved(call.home, path) &&
+         !iceberg::HoldsMetadata(*call.home.storage(), path);
+}
+
 }  // namespace
 
 // The usual directory may still hold a table that was dropped without its files.
@@ -37,28 +56,43 @@ std::string ChooseLocationFor(const Call& call, const TableName& name, bool is_m
                                         : JoinPath(call.shared.boundary.Allowed(chosen), name.table);
   Storage& storage = *call.home.storage();
   const bool is_usual = FileNameOf(location) == name.table;
-  if (is_usual && (!is_made_now || iceberg::HoldsMetadata(storage, call.shared.boundary.Allowed(location)) ||
+  if (is_usual && (!is_made_now || !call.entries().places().UsersOf(location).empty() ||
+                   iceberg::HoldsMetadata(storage, call.shared.boundary.Allowed(location)) ||
                    HoldsDataFiles(storage, location, "parquet")))
     location = LocationBeside(location);
   if (!chosen.empty()) CheckPlaces(call, name, {location});
   return UriOf(location);
 }
 
-std::vector<std::string> PlacesIn(const json& document) {
-  std::vector<std::string> places(1, document.at("location").get<std::string>());
+Places::Places(const json& document) : location(document.at("location")) {
   for (const char* key : kDirectoryProperties) {
-    if (std::string place = PropertyIn(document, key); !place.empty()) places.push_back(std::move(place));
+    if (std::string place = PropertyIn(document, key); !place.empty()) others.push_back(std::move(place));
   }
-  return places;
 }
 
-void CheckPlaces(const Call& call, const TableName& name, const std::vector<std::string>& places,
-                 const std::vector<std::string>& accepted) {
-  const server::Boundary& boundary = call.shared.boundary;
-  for (const std::string& place : places) {
-    if (std::ranges::contains(accepted, place)) continue;
-    if (&place != places.data() && IsWithin(boundary.Allowed(place), NormalizeLocation(places[0]))) continue;
-    CheckNoTableOverlaps(call.home, boundary.Checked(call.home, place), name);
+std::vector<std::string> Places::Paths(const Call& call) const {
+  std::vector<std::string> paths = {call.shared.boundary.Allowed(location)};
+  for (const std::string& other : others) {
+    if (std::string path = call.shared.boundary.Allowed(other); !IsWithin(path, paths[0]))
+      paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
+// Going through all the tables takes time, so it is not done for a directory that none can have.
+void CheckPlaces(const Call& call, const TableName& name, const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    if (IsMadeUpFor(call, name, path)) continue;
+    CheckIsNotCatalogs(call.home, path);
+    CheckIsUnclaimed(call, name, path);
+    CheckNoTableOverlaps(call.home, path, name);
+  }
+}
+
+void ClaimPlaces(const Call& call, const TableName& name, const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    CheckIsUnclaimed(call, name, path);
+    call.entries().places().Add(name, path);
   }
 }
 

@@ -9,14 +9,24 @@ namespace lochan::iceberg_server {
 /// take the usual directory, so it gets one of its own.
 std::string ChooseLocationFor(const Call& call, const TableName& name, bool is_made_now);
 
-/// The directories into which metadata has writers put files: its location first, and then those that its
-/// properties name.
-std::vector<std::string> PlacesIn(const json& document);
+/// The directories into which metadata has writers put files, as it spells them.
+struct Places {
+  explicit Places(const json& document);
 
-/// Refuses metadata with a place that is outside the boundary, or overlaps another table's directory. Those
-/// in `accepted` are passed over, and so is whatever lies inside the location.
-void CheckPlaces(const Call& call, const TableName& name, const std::vector<std::string>& places,
-                 const std::vector<std::string>& accepted = {});
+  std::string location;
+  std::vector<std::string> others;  ///< Those that its properties name.
+
+  bool operator==(const Places&) const = default;
+  /// As paths, without those inside the location. Refuses one outside the boundary.
+  std::vector<std::string> Paths(const Call& call) const;
+};
+
+/// Refuses a directory that is the catalog's own, or overlaps one of another table or view.
+void CheckPlaces(const Call& call, const TableName& name, const std::vector<std::string>& paths);
+
+/// For a transaction: records that the table or view uses these checked directories, until it is dropped.
+/// Refuses one that another has just taken.
+void ClaimPlaces(const Call& call, const TableName& name, const std::vector<std::string>& paths);
 
 /// The members `config` and `storage-credentials` of a reply about a table, which give keys for its
 /// directory. There are none unless the server vends credentials, and the table is in a directory such as the

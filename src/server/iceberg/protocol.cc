@@ -69,6 +69,20 @@ Answer GetIcebergConfig(const Call& call) {
 
 constexpr Endpoint kIcebergConfig{"iceberg_get_config", "GET", "config", GetIcebergConfig};
 
+// The tables or views whose metadata a request uses.
+std::set<TableName> NamesWithMetadata(const Endpoint& endpoint, const server::Admitted& request) {
+  constexpr std::size_t kMostChanges = 100;
+  if (endpoint.answer == TableExists || endpoint.answer == ViewExists) return {};
+  if (request.names.size() == 2) return {{DatabaseInUrl(request.names[0]), request.names[1]}};
+  if (endpoint.answer != CommitTransaction) return {};
+  const json& changes = request.body.at("table-changes");
+  if (changes.size() > kMostChanges)
+    Fail(ErrorCode::kInvalidArgument, "A transaction changes at most {} tables. Split it.", kMostChanges);
+  std::set<TableName> names;
+  for (const json& change : changes) names.insert(NameIn(change.at("identifier")));
+  return names;
+}
+
 std::string_view ExceptionFor(int status) {
   if (status == 401) return "NotAuthorizedException";
   if (status == 403) return "ForbiddenException";
@@ -117,10 +131,12 @@ class IcebergProtocol final : public server::Protocol {
  private:
   server::Route Bound(const Endpoint& endpoint, std::vector<std::string> names) {
     const auto answer = [this, &endpoint](server::Admitted& request, server::SessionPool& sessions) {
+      // The turns come first, so that requests which wait for one table hold up no other.
+      MetadataCache::Turns turns(cache_, NamesWithMetadata(endpoint, request));
       const server::SessionPool::Loan session = sessions.Borrow();
       const AttachedCatalog& home = session->default_catalog();
       Answer body =
-          endpoint.answer({std::move(request), home, static_cast<SqlCatalog&>(home.catalog()), cache_});
+          endpoint.answer({std::move(request), home, static_cast<SqlCatalog&>(home.catalog()), turns});
       return body ? server::Reply{.body = std::move(*body)} : server::Reply{.status = 204};
     };
     return {endpoint.name, endpoint.work, std::move(names), answer};

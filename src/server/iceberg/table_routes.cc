@@ -79,13 +79,13 @@ Answer CreateTable(const Call& call) {
   const bool is_staged = Member(call.body, "stage-create", false);
   std::string location = Member<std::string>(call.body, "location");
   while (location.size() > 1 && location.ends_with('/')) location.pop_back();
-  Change change{.name = name, .creates = true};
-  if (location.empty())
-    location = change.accepted_places.emplace_back(ChooseLocationFor(call, name, !is_staged));
+  Change change{.name = name, .creates = true, .has_own_location = location.empty()};
+  if (location.empty()) location = ChooseLocationFor(call, name, !is_staged);
   StoredMetadata table{.document = NewTableMetadata(call.body, location)};
 
   if (is_staged) {
-    CheckPlaces(call, name, PlacesIn(table.document), change.accepted_places);
+    const std::vector<std::string> paths = Places(table.document).Paths(call);
+    CheckPlaces(call, name, {paths.begin() + (change.has_own_location ? 1 : 0), paths.end()});
     table.text = TextOf(table.document);
     // On local disk, DuckDB does not make the directory for its manifests.
     call.home.storage()->MakeDirectory(call.shared.boundary.Allowed(MetadataDirectoryIn(table.document)));
@@ -102,22 +102,14 @@ Answer RegisterTable(const Call& call) {
   return ResultOf(table, AccessTo(call, {call.Namespace(), call.body.at("name")}, table));
 }
 
-// The keys may have to come from STS, which must not hold up the table's commits.
 Answer LoadTable(const Call& call) {
-  StoredMetadata table;
-  {
-    const MetadataCache::Turn turn(call.cache, call.Name());
-    const StoredMetadata& known = turn.metadata();
-    RefreshToLoad(call, call.Name(), Type::kTable, turn.metadata());
-    table = {known.file, known.text, json{{"location", known.document.at("location")}}};
-  }
-  return ResultOf(table, AccessTo(call, call.Name(), table));
+  RefreshToLoad(call, call.Name(), Type::kTable, call.Known());
+  return ResultOf(call.Known(), AccessTo(call, call.Name(), call.Known()));
 }
 
 Answer LoadCredentials(const Call& call) {
-  StoredMetadata table;
-  Refresh(call, call.Name(), Type::kTable, table);
-  const json access = AccessTo(call, call.Name(), table);
+  Refresh(call, call.Name(), Type::kTable, call.Known());
+  const json access = AccessTo(call, call.Name(), call.Known());
   return TextOf({{"storage-credentials", access.value("storage-credentials", json::array())}});
 }
 

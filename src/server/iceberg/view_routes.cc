@@ -36,8 +36,8 @@ Answer CreateView(const Call& call) {
   Change change{.name = {call.Namespace(), call.body.at("name")}, .creates = true};
   call.RequireFree(change.name, Type::kView);
   std::string location = Member<std::string>(call.body, "location");
-  if (location.empty())
-    location = change.accepted_places.emplace_back(ChooseLocationFor(call, change.name, false));
+  change.has_own_location = location.empty();
+  if (location.empty()) location = ChooseLocationFor(call, change.name, false);
   json version = call.body.at("view-version");
   version["schema-id"] = -1;
   const json updates = {{{"action", "add-schema"}, {"schema", call.body.at("schema")}},
@@ -53,9 +53,8 @@ Answer RegisterView(const Call& call) {
 }
 
 Answer LoadView(const Call& call) {
-  const MetadataCache::Turn turn(call.cache, call.Name());
-  RefreshToLoad(call, call.Name(), Type::kView, turn.metadata());
-  return ResultOf(turn.metadata());
+  RefreshToLoad(call, call.Name(), Type::kView, call.Known());
+  return ResultOf(call.Known());
 }
 
 Answer ReplaceView(const Call& call) {

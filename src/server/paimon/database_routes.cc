@@ -12,8 +12,10 @@ json GetConfig(const Call& call) {
 
 json ListDatabases(const Call& call) {
   const std::string pattern = call.Parameter("databaseNamePattern");
-  return PageOf(call, "databases", call.home.catalog().ListDatabases(),
-                [&](const std::string& name) { return Matches(pattern, name) ? json(name) : json(); });
+  return PageOf(call, "databases", call.home.catalog().ListDatabases(), [&](const std::string& name) {
+    // Paimon has no nested databases.
+    return !name.contains('.') && Matches(pattern, name) ? json(name) : json();
+  });
 }
 
 json CreateDatabase(const Call& call) {

@@ -40,7 +40,7 @@ json ListTableDetails(const Call& call) { return PageOfTables(call, "tableDetail
 json ListAllTables(const Call& call) {
   std::map<std::string, TableName> tables;
   for (const std::string& database : call.home.catalog().ListDatabases()) {
-    if (!Matches(call.Parameter("databaseNamePattern"), database)) continue;
+    if (database.contains('.') || !Matches(call.Parameter("databaseNamePattern"), database)) continue;
     for (const std::string& table : call.home.catalog().ListTables(database)) {
       const TableName name{database, table};
       if (Matches(call.Parameter("tableNamePattern"), table)) tables.emplace(name.ToString(), name);

@@ -145,6 +145,13 @@ class DuckDbEngine final : public QueryEngine {
       RenewViews();
       result = connection_->SendQuery(head + query.sql() + tail);
     }
+    // DuckDB would quote the text at which it stopped.
+    if (result->HasError() && result->GetErrorType() == duckdb::ExceptionType::PARSER &&
+        MaskAttachments(query.sql()) != query.sql()) {
+      Fail(ErrorCode::kInvalidArgument,
+           "Syntax error in a query that seems to hold a secret. Is a ';' missing? It starts at {}",
+           query.PointAt(0));
+    }
     if (result->HasError()) {
       bridge_.Throw(result->GetErrorObject(), [&](std::size_t offset) {
         return query.PointAt(offset - std::min(offset, head.size()));

@@ -89,7 +89,7 @@ duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
   return bridge.Guard([&]() -> duckdb::unique_ptr<duckdb::TableRef> {
     try {
       bridge.tables.push_back(is_file ? bridge.resolve_file(input.table_name)
-                                      : bridge.resolve({{Lower(database), FoldTableName(input.table_name)}}));
+                                      : bridge.resolve({ReferenceOf({database, input.table_name})}));
       if (!bridge.tables.back()) return nullptr;
       if (!is_file && database.empty()) bridge.unqualified.insert(FoldTableName(input.table_name));
     } catch (const Error& error) {
@@ -157,7 +157,7 @@ duckdb::unique_ptr<duckdb::FunctionData> BindSource(duckdb::ClientContext& conte
       source.kind = FindKind(function.substr(0, function.rfind("_scan")));
     }
     if (input.inputs.size() == 2)
-      source.name = {Lower(input.inputs[0].ToString()), FoldTableName(input.inputs[1].ToString())};
+      source.name = ReferenceOf({input.inputs[0].ToString(), input.inputs[1].ToString()});
     return bridge.tables.emplace_back(bridge.resolve(source));
   });
   return BindTable(context, bridge, std::move(table), types, names);

@@ -30,7 +30,7 @@ std::string ParseLiteral(SqlCursor& cursor) {
 std::string ParseDatabaseName(SqlCursor& cursor) {
   std::string name = cursor.TakeName("a database name");
   while (cursor.Accept(".")) name += "." + cursor.TakeName("a database name");
-  return Lower(name);
+  return name;
 }
 
 std::string FoldTableName(std::string_view name) {
@@ -40,9 +40,10 @@ std::string FoldTableName(std::string_view name) {
 }
 
 TableReference ReferenceOf(std::vector<std::string> parts) {
-  std::string table = FoldTableName(parts.back());
+  const std::string table = std::move(parts.back());
   parts.pop_back();
-  return {Lower(Join(parts, ".")), std::move(table)};
+  const std::string database = Join(parts, ".");
+  return {Lower(database), FoldTableName(table), database, table.substr(0, table.find('$'))};
 }
 
 TableReference ParseTableReference(SqlCursor& cursor) {

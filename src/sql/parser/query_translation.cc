@@ -143,8 +143,8 @@ std::size_t QueryTranslation::TranslateTimeTravel(const std::vector<Token>& toke
   std::string call = Format(", {})", clause->argument);
   if (!is_call) {
     const std::string& table = parts.back();
-    call =
-        TableCall(parts.size() > 1 ? ReferenceOf(parts).database : database_, table, ", " + clause->argument);
+    call = TableCall(parts.size() > 1 ? ReferenceOf(parts).written_database : database_, table,
+                     ", " + clause->argument);
     if (clause->next == tokens.size() || !StartsAlias(tokens[clause->next]))
       call += " AS " + DoubleQuoted(table);
   }
@@ -158,7 +158,7 @@ std::size_t QueryTranslation::TranslateLongName(const std::vector<Token>& tokens
   if (parts.size() <= 3) return 0;
   const std::size_t count = 2 * parts.size() - 1;
   Replace(tokens[0].offset, tokens[count - 1].end(),
-          Format("{}.{}", DoubleQuoted(ReferenceOf(parts).database), DoubleQuoted(parts.back())));
+          Format("{}.{}", DoubleQuoted(ReferenceOf(parts).written_database), DoubleQuoted(parts.back())));
   return count;
 }
 

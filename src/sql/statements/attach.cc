@@ -37,7 +37,8 @@ CatalogAddress AddressOf(const Session& session, const statement::Attach& attach
   const bool is_path =
       attach.address.starts_with('/') || attach.address.starts_with('.') || attach.address.starts_with('~') ||
       (attach.address.contains("://") && FindStoreType(SchemeOf(attach.address)) != nullptr) ||
-      (!attach.address.contains(':') && attach.address.contains('/'));
+      (attach.address.find_first_of(":=") == std::string::npos && attach.address != "glue" &&
+       attach.address != "filesystem");
   if (is_path && address.warehouse.empty()) std::swap(address.address, address.warehouse);
   if (address.address.empty() && address.warehouse.empty())
     Fail(ErrorCode::kInvalidArgument, "ATTACH needs the address of a catalog, or a warehouse. Give one.");
@@ -66,8 +67,9 @@ void RefuseToBorrowPassword(const std::string& address, const std::string& defau
 std::string ShownAddress(const CatalogAddress& attached) {
   std::string shown = attached.address;
   if (const std::size_t start = shown.find("://"); start != std::string::npos) {
-    if (const std::size_t at = shown.rfind('@'); at != std::string::npos && at > start)
-      shown.erase(start + 3, at - start - 2);
+    const std::size_t at = shown.rfind('@');
+    if (at != std::string::npos && at > shown.find('?')) return shown.substr(0, start + 3);
+    if (at != std::string::npos && at > start) shown.erase(start + 3, at - start - 2);
     shown = shown.substr(0, shown.find('?'));
   }
   return shown;
@@ -89,7 +91,16 @@ Result Execute(Session& session, const statement::Attach& attach) {
          attach.name);
   }
   RefuseToBorrowPassword(attach.address, own.address().address);
-  const AttachedCatalog& attached = session.Attach(AddressOf(session, attach));
+  const CatalogAddress address = AddressOf(session, attach);
+  if (const auto past = session.past_attachments().find(attach.name);
+      past != session.past_attachments().end() &&
+      (ShownAddress(past->second) != ShownAddress(address) || past->second.warehouse != address.warehouse)) {
+    Fail(ErrorCode::kAlreadyExists,
+         "{} has named another catalog in this session, and views or tables opened then would turn to this "
+         "one. Choose another name.",
+         attach.name);
+  }
+  const AttachedCatalog& attached = session.Attach(address);
   try {
     attached.catalog().FindDatabase(std::string(kDefaultDatabase));  // It must be reachable.
   } catch (const Error&) {
@@ -100,6 +111,9 @@ Result Execute(Session& session, const statement::Attach& attach) {
 }
 
 Result Execute(Session& session, const statement::Detach& detach) {
+  for (const CatalogAddress& one : session.attachments()) {
+    if (one.name == detach.name) session.past_attachments()[one.name] = one;
+  }
   if (session.Detach(detach.name) || detach.if_exists) return {};
   Fail(ErrorCode::kNotFound, "No catalog is attached as {}. SHOW CATALOGS lists them.", detach.name);
 }

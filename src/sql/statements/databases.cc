@@ -45,7 +45,7 @@ Result Execute(Session& session, const statement::CreateDatabase& create) {
          "Cannot create {}: there is no database or attached catalog {}. Create or ATTACH that first.",
          create.name, home.FullName(outer));
   }
-  if (create.name == home.name())
+  if (Lower(create.name) == home.name())
     Fail(ErrorCode::kAlreadyExists, "A catalog is attached as {}. Choose another name.", create.name);
   if (home.catalog().CreateDatabase({name, create.comment})) {
     return session.dry_run() ? DryRunResult("create database " + create.name) : Result();
@@ -58,6 +58,8 @@ Result Execute(Session& session, const statement::CreateDatabase& create) {
 Result Execute(Session& session, const statement::DropDatabase& drop) {
   const auto [home, name] = session.Resolve(drop.name);
   Catalog& catalog = home.catalog();
+  if (Lower(drop.name) == home.name())
+    Fail(ErrorCode::kInvalidArgument, "{0} is an attached catalog. Write DETACH {0}.", drop.name);
   if (name == kDefaultDatabase)
     Fail(ErrorCode::kInvalidArgument, "The database default always exists. Drop its tables instead.");
   if (drop.if_exists && !catalog.FindDatabase(name)) return {};
@@ -65,6 +67,11 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
   if (const std::vector<std::string> inner = DatabasesInside(catalog, name); !inner.empty()) {
     Fail(ErrorCode::kInvalidArgument, "Database {} still has databases inside it: {}. Drop them first.",
          drop.name, JoinSome(inner));
+  }
+  if (const std::vector<std::string> views = catalog.ListViews(database.name); !views.empty()) {
+    Fail(ErrorCode::kInvalidArgument,
+         "Database {} still has Iceberg views: {}. Drop them with the engine that made them.", drop.name,
+         JoinSome(views));
   }
   std::vector<std::string> tables = catalog.ListTables(name);
   if (!tables.empty() && !drop.cascade) {
@@ -74,7 +81,7 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
   std::vector<TableDefinition> dropped;
   dropped.reserve(tables.size());
   for (const std::string& table : tables)
-    dropped.push_back(session.RequireTable({drop.name, table}, Session::Unfinished::kAccept));
+    dropped.push_back(session.RequireTable({home.FullName(name), table}, Session::Unfinished::kAccept));
 
   // Before dropping any table, check that none holds the files of a table in another database.
   std::vector<TableDefinition> others =
@@ -110,7 +117,8 @@ Result Execute(Session& session, const statement::ShowDatabases& show) {
   if (show.within.empty())
     return ListNames("database", session.default_catalog().catalog().ListDatabases(), show.pattern);
   const auto [home, name] = session.Resolve(show.within);
-  if (show.within == home.name()) return ListNames("database", home.catalog().ListDatabases(), show.pattern);
+  if (Lower(show.within) == home.name())
+    return ListNames("database", home.catalog().ListDatabases(), show.pattern);
   return ListNames("database", DatabasesInside(home.catalog(), home.RequireDatabase(name).name),
                    show.pattern);
 }
@@ -124,6 +132,7 @@ Result Execute(Session& session, const statement::DescribeDatabase& describe) {
 }
 
 Result Execute(Session& session, const statement::Use& use) {
+  if (Lower(use.name) == kDefaultDatabase) session.Use(std::string(kDefaultDatabase));
   const auto [home, name] = session.Resolve(use.name);
   session.Use(home.FullName(home.RequireDatabase(name).name));
   return {};

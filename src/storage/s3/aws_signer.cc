@@ -1,10 +1,12 @@
 #include "storage/s3/aws_signer.h"
 
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
+#include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/utils/HashingUtils.h>
 #include <aws/crt/auth/Credentials.h>
 #include <aws/crt/auth/Sigv4Signing.h>
 #include <aws/crt/http/HttpRequestResponse.h>
+#include <cstdlib>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -34,10 +36,16 @@ AwsSigner::AwsSigner(std::string service, Options options)
 
 std::string AwsSigner::Region() const {
   if (options_.Has(option::kSigningRegion)) return options_.Text(option::kSigningRegion);
+  for (const char* variable : {"AWS_REGION", "AWS_DEFAULT_REGION"}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') return value;
+  }
   StartSdk();
-  return Aws::Client::ClientConfiguration(
-             Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true})
-      .region;
+  // The SDK would fall back to us-east-1, whose catalog is another one.
+  std::string region = Aws::Config::GetCachedConfigValue("region");
+  if (region.empty())
+    Fail(ErrorCode::kInvalidArgument,
+         "The catalog needs an AWS region. Set AWS_REGION, or a profile that has one.");
+  return region;
 }
 
 // The signer of the SDK's common runtime takes a path as it will be sent. The SDK's other one would spell it

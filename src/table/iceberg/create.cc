@@ -77,7 +77,18 @@ Result FinishTakeOver(const IcebergTable& owned) {
 }
 
 // The catalog reads the file, for which this job may have no credentials.
+// `path` is the directory of a table that is to be taken over, or a file in it.
+void RefuseToShare(const TableHost& host, const std::string& path) {
+  for (const TableDefinition& other : host.catalog.AllTables()) {
+    if (IsReadOnly(other) || (!IsWithin(other.location, path) && !IsWithin(path, other.location))) continue;
+    Fail(ErrorCode::kAlreadyExists,
+         "{} has its files in {} too, and each table would delete the other's. Drop it first.",
+         other.name.ToString(), std::min(path, other.location));
+  }
+}
+
 Result TakeOverThroughService(const TableHost& host, TableDefinition table, const std::string& file) {
+  RefuseToShare(host, file);
   if (host.dry_run) return DryRunResult("register " + table.name.ToString());
   host.catalog.PrepareDatabase(table.name.database);
   std::optional<MetadataService::State> state;
@@ -91,10 +102,6 @@ Result TakeOverThroughService(const TableHost& host, TableDefinition table, cons
   return FinishTakeOver(*IcebergTable::Of(table, std::move(located), {}, host.services_for(table)));
 }
 
-bool IsService(const TableEntries& catalog) {
-  return catalog.traits().keeps_files && !catalog.traits().only_kind.empty();
-}
-
 }  // namespace
 
 bool HoldsMetadata(Storage& storage, const std::string& location) {
@@ -103,7 +110,7 @@ bool HoldsMetadata(Storage& storage, const std::string& location) {
 }
 
 void RequireOwningCatalog(const TableHost& host) {
-  if (!host.catalog.traits().keeps_files || IsService(host.catalog)) return;
+  if (!host.catalog.traits().keeps_files || host.catalog.traits().serves_metadata) return;
   Fail(ErrorCode::kUnsupported,
        "Paimon's REST protocol has no commit for an Iceberg table. Use Iceberg's, which `lochan serve` has "
        "at iceberg+http://HOST:PORT/iceberg; or "
@@ -167,7 +174,7 @@ TableSchema Define(const NewTable& request, std::vector<Field> columns, Options 
 Result Create(const TableHost& host, const NewTable& request, Options options) {
   TableDefinition table = request.definition;
   if (table.external && !request.start_query && request.columns.empty()) {
-    if (!IsService(host.catalog)) return RegisterToRead(host, request, options);
+    if (!host.catalog.traits().serves_metadata) return RegisterToRead(host, request, options);
     Fail(ErrorCode::kUnsupported,
          "An Iceberg REST catalog cannot know a table only by its location. Query it with iceberg_scan(), or "
          "take it over with CALL sys.register_table.");
@@ -179,7 +186,8 @@ Result Create(const TableHost& host, const NewTable& request, Options options) {
   table.schema = Define(request, query ? query->columns : request.columns, std::move(options));
   table.is_owned = true;
   if (host.dry_run) table.metadata_file = kUnstored;
-  if (!host.dry_run && IsService(host.catalog)) return CreateThroughService(host, std::move(table), query);
+  if (!host.dry_run && host.catalog.traits().serves_metadata)
+    return CreateThroughService(host, std::move(table), query);
   return CreateWithFiles(host, table, query,
                          [&](RowSource* rows) { return StoreNewIceberg(host, table, rows); });
 }
@@ -187,7 +195,8 @@ Result Create(const TableHost& host, const NewTable& request, Options options) {
 Result TakeOver(const TableHost& host, TableDefinition table, const std::string& metadata_file,
                 const std::optional<TableDefinition>& before) {
   RequireOwningCatalog(host);
-  if (IsService(host.catalog)) return TakeOverThroughService(host, std::move(table), metadata_file);
+  if (host.catalog.traits().serves_metadata)
+    return TakeOverThroughService(host, std::move(table), metadata_file);
   const bool keeps_pointers = host.catalog.traits().keeps_pointers;
   LocatedTable located(*host.storage, metadata_file);
   const std::string path = NormalizeLocation(located.file());
@@ -203,14 +212,7 @@ Result TakeOver(const TableHost& host, TableDefinition table, const std::string&
   const std::shared_ptr<const IcebergTable> opened =
       IcebergTable::Of(table, std::move(located), {}, host.services_for(table));
   opened->CheckWritable();
-  for (const TableDefinition& other : host.catalog.AllTables()) {
-    if (IsReadOnly(other) ||
-        (!IsWithin(other.location, opened->location()) && !IsWithin(opened->location(), other.location)))
-      continue;
-    Fail(ErrorCode::kAlreadyExists,
-         "{} has its files in {} too, and each table would delete the other's. Drop it first.",
-         other.name.ToString(), opened->location());
-  }
+  RefuseToShare(host, opened->location());
 
   TableDefinition entry = EntryOf(host, *opened, file);
   if (host.dry_run) entry.metadata_file = path;

@@ -22,7 +22,9 @@ void Finish(const TableHost& host, const TableDefinition& table) {
 }  // namespace
 
 void FailNameTaken(const TableDefinition& table) {
-  Fail(ErrorCode::kAlreadyExists, "Another job has just created {}. Add IF NOT EXISTS to accept that.",
+  Fail(ErrorCode::kAlreadyExists,
+       "Another job has just created {}. Add IF NOT EXISTS to accept that. If SHOW TABLES does not list it, "
+       "then a view or a table of another format has the name.",
        table.name.ToString());
 }
 

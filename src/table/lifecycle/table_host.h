@@ -21,6 +21,8 @@ class TableEntries {
     /// It keeps the TableDefinition::metadata_file of an owned table, which commits change through a
     /// MetadataPointer.
     bool keeps_pointers = false;
+    /// It gives each table a MetadataService, through which the table is created too.
+    bool serves_metadata = false;
     /// A database can lie inside another, and is then named `outer.inner`.
     bool nests_databases = false;
     /// If set, the name of the only kind of table that it can hold.

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 #include <span>
+#include <unordered_map>
 
 #include "base/errors.h"
 #include "base/random.h"
@@ -221,16 +222,17 @@ class Updater {
     Add(kOrders, order, [&](const json& other) { return other.at("fields") == order["fields"]; });
   }
 
-  const json* FindSnapshot(std::int64_t id) const {
-    for (const json& snapshot : document_.at("snapshots") | std::views::reverse) {
-      if (snapshot.at("snapshot-id") == id) return removed_.contains(id) ? nullptr : &snapshot;
-    }
-    return nullptr;
+  const json* FindSnapshot(std::int64_t id) {
+    const json& snapshots = document_.at("snapshots");
+    for (; indexed_ < snapshots.size(); ++indexed_)
+      positions_[snapshots[indexed_].at("snapshot-id")] = indexed_;
+    const auto found = positions_.find(id);
+    return found == positions_.end() || removed_.contains(id) ? nullptr : &snapshots[found->second];
   }
 
   void AddSnapshot(json snapshot) {
-    DropRemovedSnapshots();
     const std::int64_t id = snapshot.at("snapshot-id");
+    if (removed_.contains(id)) DropRemovedSnapshots();
     if (FindSnapshot(id) != nullptr)
       Fail(ErrorCode::kInvalidArgument, "The table has a snapshot {} already. Choose another id.", id);
     if (const json& schema = Optional(snapshot, "schema-id"); !schema.is_null())
@@ -273,6 +275,8 @@ class Updater {
     log_size_ -= std::min<std::size_t>(log_size_, end - log.begin());
     log.erase(log.begin(), end);
     removed_.clear();
+    positions_.clear();
+    indexed_ = 0;
     has_removed_snapshots_ = true;
   }
 
@@ -305,6 +309,8 @@ class Updater {
   const std::int64_t millis_;
   std::size_t log_size_;  // How many entries of the snapshot log are older than this commit.
   std::map<std::pair<std::string, int>, int> ids_;  // The ids that added items got, by list and given id.
+  std::unordered_map<std::int64_t, std::size_t> positions_;  // Of the first `indexed_` snapshots, by id.
+  std::size_t indexed_ = 0;
   std::set<std::int64_t> added_;
   std::set<std::int64_t> removed_;  // Still in the document.
   bool has_removed_snapshots_ = false;

@@ -41,13 +41,35 @@ Updates WithParentsChecked(const Metadata& base, const Updates& updates) {
   return checked;
 }
 
-// Whether the updates, which add no snapshot, would change nothing more.
-bool HasEffectOf(const json& document, const Updates& updates) {
+bool Creates(const Version& version) { return version.base_file.empty(); }
+
+// Whether the table has what the attempt was to give it. Every attempt has a snapshot of its own, if it has
+// any. Attempts without one are all alike, so it does not matter which has landed.
+bool ShowsEffectOf(const LocatedTable& head, const Version& tried) {
+  if (tried.snapshot_id) return head.metadata().Find(tried.snapshot_id) != nullptr;
+  if (Creates(tried)) return !head.file().empty();
   try {
-    return Updated(document, updates, 0) == Updated(document, {}, 0);
+    return Updated(*head.metadata().document, tried.updates, 0) == Updated(*head.metadata().document, {}, 0);
   } catch (const Error&) {
     return false;
   }
+}
+
+// Whether the attempt's snapshot, which the head lacks, may have been on `branch` and have expired.
+bool MayHaveExpired(const Metadata& head, const Version& tried, const std::string& branch) {
+  const Snapshot& own = *tried.table->metadata().Find(tried.snapshot_id);
+  if (head.document->value("last-sequence-number", std::int64_t{0}) < own.sequence_number) return false;
+  const auto took_its_number = [&](const Snapshot& other) {
+    return own.sequence_number > 0 && other.sequence_number == own.sequence_number;
+  };
+  if (std::ranges::any_of(head.snapshots | std::views::values, took_its_number)) return false;
+  // It was never there if the branch leads back to where it was, without a gap.
+  const Snapshot* before = tried.base->metadata().HeadOf(branch);
+  const std::optional<std::int64_t> id = before != nullptr ? std::optional(before->id) : std::nullopt;
+  const std::vector<const Snapshot*> line = head.Ancestry(head.HeadOf(branch));
+  if (line.empty()) return id.has_value();
+  return std::ranges::none_of(line,
+                              [&](const Snapshot* one) { return one->id == id || one->parent_id == id; });
 }
 
 class ServiceStore final : public MetadataStore {
@@ -77,7 +99,7 @@ class ServiceStore final : public MetadataStore {
   bool may_land_late() const override { return true; }
 
   bool Publish(const Version& next) override {
-    const bool creates = next.base_file.empty();
+    const bool creates = Creates(next);
     const Metadata& base = next.base->metadata();
     Updates updates = creates ? UpdatesToCreate(*base.document) : Updates();
     std::ranges::move(WithParentsChecked(base, next.updates), std::back_inserter(updates));
@@ -87,7 +109,7 @@ class ServiceStore final : public MetadataStore {
     try {
       if (service_.Commit(requirements, updates)) return true;
       // A proxy may have sent the request twice, and passed on the answer to the second.
-      if (HasEffect(next, *ReadHead())) return true;
+      if (ShowsEffectOf(*ReadHead(), next)) return true;
     } catch (const Refusal& refusal) {
       if (refusal.code() == ErrorCode::kNotFound && !creates) throw Refusal(TableIsGone(table_));
       throw;
@@ -97,7 +119,8 @@ class ServiceStore final : public MetadataStore {
       if (error.code() == ErrorCode::kCommitUnknown) throw Reworded(error, ErrorCode::kIo, error.what());
       throw;
     }
-    if (!creates) return false;
+    // If the table is there with this one's UUID, an earlier attempt has created it.
+    if (!head_->file().empty()) return false;
     try {
       FailNameTaken(table_.definition());
     } catch (const Error& error) {
@@ -106,41 +129,26 @@ class ServiceStore final : public MetadataStore {
   }
 
   bool IsDecided(const Version& tried, const LocatedTable& head) override {
-    if (tried.base_file.empty()) return is_name_taken_ || !head.file().empty();
-    return HasEffect(tried, head) ||
-           FindUnmet(Completed(*head.metadata().document),
-                     RequirementsFor(*tried.base->metadata().document, tried.updates));
+    return FateOf(tried, head) != Fate::kMayYetLand;
   }
-
   bool HasLanded(const Version& tried, const LocatedTable& head) override {
-    if (HasEffect(tried, head)) return true;
-    if (tried.base_file.empty() || !tried.snapshot_id || NeverHad(head.metadata(), tried)) return false;
-    Fail(ErrorCode::kCommitUnknown, "Snapshot {} of {} may have been published and have expired since.",
-         *tried.snapshot_id, table_.name());
+    return FateOf(tried, head) == Fate::kLanded;
   }
 
  private:
-  static bool HasEffect(const Version& tried, const LocatedTable& head) {
-    if (tried.base_file.empty()) return !head.file().empty();
-    if (tried.snapshot_id) return head.metadata().Find(tried.snapshot_id) != nullptr;
-    return HasEffectOf(*head.metadata().document, tried.updates);
-  }
+  enum class Fate : std::uint8_t { kLanded, kWillNeverLand, kMayYetLand };
 
-  // Whether the head shows that the snapshot, which it lacks, was not in it earlier either.
-  bool NeverHad(const Metadata& head, const Version& tried) const {
-    const Snapshot& own = *tried.table->metadata().Find(tried.snapshot_id);
-    if (head.document->value("last-sequence-number", std::int64_t{0}) < own.sequence_number) return true;
-    const auto took_its_number = [&](const Snapshot& other) {
-      return own.sequence_number > 0 && other.sequence_number == own.sequence_number;
-    };
-    if (std::ranges::any_of(head.snapshots | std::views::values, took_its_number)) return true;
-    // Otherwise the branch must lead back to where it was, without a gap.
-    const Snapshot* before = tried.base->metadata().HeadOf(table_.ref());
-    const std::optional<std::int64_t> id = before != nullptr ? std::optional(before->id) : std::nullopt;
-    const std::vector<const Snapshot*> line = head.Ancestry(head.HeadOf(table_.ref()));
-    if (line.empty()) return !id;
-    return std::ranges::any_of(line,
-                               [&](const Snapshot* one) { return one->id == id || one->parent_id == id; });
+  // What has become of an attempt whose reply was lost. Throws kCommitUnknown if that can no longer be told.
+  Fate FateOf(const Version& tried, const LocatedTable& head) const {
+    if (ShowsEffectOf(head, tried)) return Fate::kLanded;
+    if (head.file().empty()) return is_name_taken_ ? Fate::kWillNeverLand : Fate::kMayYetLand;
+    if (!Creates(tried) && !FindUnmet(Completed(*head.metadata().document),
+                                      RequirementsFor(*tried.base->metadata().document, tried.updates)))
+      return Fate::kMayYetLand;
+    if (!tried.snapshot_id || !MayHaveExpired(head.metadata(), tried, table_.ref()))
+      return Fate::kWillNeverLand;
+    Fail(ErrorCode::kCommitUnknown, "Snapshot {} of {} may have been published and have expired since.",
+         *tried.snapshot_id, table_.name());
   }
 
   const IcebergTable& table_;
