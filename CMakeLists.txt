@@ -14,7 +14,7 @@ find_package(Parquet REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
-foreach(library aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-core aws-crt-cpp crypto curl duckdb edit iconv orc roaring simdjson snappy sqlite3 ssl thrift z zstd)
+foreach(library aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-core aws-crt-cpp aws-c-common crypto curl duckdb edit iconv orc roaring simdjson snappy sqlite3 ssl thrift z zstd)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
 # The PostgreSQL and MySQL clients are loaded when a catalog needs them, so they are on the run path but not linked.
@@ -44,7 +44,7 @@ target_link_libraries(lochan_core
   PUBLIC Arrow::arrow_shared nlohmann_json::nlohmann_json
   PRIVATE Parquet::parquet_shared ${LIB_iconv} ${LIB_simdjson} ${LIB_orc} ${LIB_sqlite3}
           ${LIB_crypto} ${LIB_curl} ${LIB_roaring} ${LIB_snappy} ${LIB_thrift} ${LIB_z} ${LIB_zstd}
-          ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp} ${CMAKE_DL_LIBS})
+          ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp} ${LIB_aws-c-common} ${CMAKE_DL_LIBS})
 target_link_options(lochan_core INTERFACE "LINKER:-rpath,${pq_directory}:${mariadb_directory}")
 target_precompile_headers(lochan_core PRIVATE <precompiled.h>)
 
