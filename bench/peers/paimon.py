@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pypaimon import CatalogFactory
 from pypaimon_rust.datafusion import PaimonCatalog
 
@@ -49,8 +50,23 @@ def scan(peer: str, warehouse: str) -> None:
     print(*totals)
 
 
+def upsert(peer: str, warehouse: str, source: str) -> None:
+    """Prints its seconds, without the imports."""
+    start = time.perf_counter()
+    catalog = (CatalogFactory.create if peer == "pypaimon" else PaimonCatalog)({"warehouse": warehouse})
+    builder = catalog.get_table(TABLE).new_batch_write_builder()
+    write = builder.new_write()
+    rows = pq.read_table(source)
+    rows = rows.cast(rows.schema.set(0, rows.schema.field(0).with_nullable(False))).combine_chunks()
+    write.write_arrow(rows if peer == "pypaimon" else rows.to_batches()[0])
+    builder.new_commit().commit(write.prepare_commit())
+    print(time.perf_counter() - start)
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "commit":
         commit(sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))
+    elif sys.argv[1] == "upsert":
+        upsert(*sys.argv[2:])
     else:
         scan(sys.argv[2], sys.argv[3])

@@ -16,6 +16,9 @@ using enum TypeKind;
 
 std::string NameOf(const DataType& type) {
   if (type.flavor == DataType::Flavor::kVariant) return "VARIANT";
+  if (type.flavor == DataType::Flavor::kBlob) return "BLOB";
+  if (type.flavor == DataType::Flavor::kMultiset)
+    return Format("MULTISET<{}>", type.children[0].type.ToString());
   if (type.is_opaque()) return type.flavor == DataType::Flavor::kGeometry ? "GEOMETRY" : "GEOGRAPHY";
   const bool unbounded = type.precision == DataType::kUnbounded;
   switch (type.kind) {

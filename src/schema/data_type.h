@@ -58,10 +58,12 @@ struct DataType {
     kDuration,      ///< A BIGINT that counts a length of time, whose unit has `precision` digits of a second.
     kUtcClock,      ///< A column whose timestamps have no zone, and stand for instants in UTC.
     kUnknown,       ///< Iceberg's type of a column that is always null. It is read as text.
-    // Iceberg's types whose values lochan can neither read nor write.
+    // Iceberg's and Paimon's types whose values lochan can neither read nor write.
     kVariant,
     kGeometry,
     kGeography,
+    kBlob,
+    kMultiset,  ///< Its one child is the element.
   };
   Flavor flavor = Flavor::kPlain;
 

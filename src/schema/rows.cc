@@ -1,6 +1,7 @@
 #include "schema/rows.h"
 
 #include <arrow/api.h>
+#include <arrow/compute/api_vector.h>
 
 #include "base/arrow_status.h"
 
@@ -14,6 +15,15 @@ std::shared_ptr<arrow::RecordBatch> ToBatch(const std::vector<Field>& columns, c
     arrays.push_back(Unwrap(builder->Finish()));
   }
   return arrow::RecordBatch::Make(ToArrowSchema(columns), std::ssize(rows), std::move(arrays));
+}
+
+std::shared_ptr<arrow::RecordBatch> TakeRows(const arrow::RecordBatch& rows,
+                                             std::vector<std::int64_t> positions) {
+  const std::shared_ptr<arrow::Array> indices = ArrayOfLongs(std::move(positions));
+  arrow::ArrayVector columns;
+  for (const std::shared_ptr<arrow::Array>& column : rows.columns())
+    columns.push_back(Unwrap(arrow::compute::Take(*column, *indices)));
+  return arrow::RecordBatch::Make(rows.schema(), indices->length(), std::move(columns));
 }
 
 std::shared_ptr<arrow::Array> ArrayOfLongs(std::vector<std::int64_t> numbers) {

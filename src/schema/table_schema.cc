@@ -1,9 +1,11 @@
 #include "schema/table_schema.h"
 
 #include <ranges>
+#include "base/encoding/hex.h"
 #include "base/encoding/json.h"
 #include "base/errors.h"
 #include "base/sql_cursor.h"
+#include "base/text.h"
 #include "options/option_list.h"
 
 namespace lochan {
@@ -18,6 +20,8 @@ std::vector<Field> FieldsFromJson(const json& fields, int depth);
 
 json TypeToJson(const DataType& type) {
   const std::string suffix = type.nullable ? "" : " NOT NULL";
+  if (type.flavor == DataType::Flavor::kMultiset)
+    return {{"type", "MULTISET" + suffix}, {"element", TypeToJson(type.children[0].type)}};
   switch (type.kind) {
     case TypeKind::kArray:
       return {{"type", "ARRAY" + suffix}, {"element", TypeToJson(type.children[0].type)}};
@@ -33,7 +37,13 @@ json TypeToJson(const DataType& type) {
 }
 
 DataType TypeFromJson(const json& node, int depth) {
-  if (node.is_string()) return ParseType(node.get<std::string>());
+  if (node.is_string()) {
+    const auto text = node.get<std::string>();
+    if (!text.starts_with("VARIANT") && !text.starts_with("BLOB")) return ParseType(text);
+    return {.kind = TypeKind::kVarBinary,
+            .nullable = !text.ends_with("NOT NULL"),
+            .flavor = text.starts_with("BLOB") ? DataType::Flavor::kBlob : DataType::Flavor::kVariant};
+  }
   if (depth >= DataType::kMaxDepth)
     Fail(ErrorCode::kCorrupt, "its types nest more than {} deep.", DataType::kMaxDepth);
   const auto name = node.at("type").get<std::string>();
@@ -41,6 +51,10 @@ DataType TypeFromJson(const json& node, int depth) {
   DataType type{.nullable = !name.ends_with("NOT NULL")};
   if (name.starts_with("ARRAY")) {
     type.kind = TypeKind::kArray;
+    type.children = {child("element")};
+  } else if (name.starts_with("MULTISET")) {
+    type.kind = TypeKind::kVarBinary;
+    type.flavor = DataType::Flavor::kMultiset;
     type.children = {child("element")};
   } else if (name.starts_with("MAP")) {
     type.kind = TypeKind::kMap;
@@ -54,11 +68,26 @@ DataType TypeFromJson(const json& node, int depth) {
   return type;
 }
 
+// Java takes one pair of quotes off a default, and reads bytes as text.
+std::string DefaultToJson(const std::string& value, const DataType& type) {
+  if (type.is_bytes()) return Format("'{}'", DecodeHex(value).value_or(value));
+  return type.is_text() ? Format("'{}'", value) : value;
+}
+
+std::string DefaultFromJson(std::string text, const DataType& type) {
+  if (text.size() > 1 && text.starts_with('\'') && text.ends_with('\''))
+    text = text.substr(1, text.size() - 2);
+  return type.is_bytes() ? EncodeHex(text) : text;
+}
+
 json FieldsToJson(const std::vector<Field>& fields) {
   json result = json::array();
   for (const Field& field : fields) {
     result.push_back({{"id", field.id}, {"name", field.name}, {"type", TypeToJson(field.type)}});
     if (!field.comment.empty()) result.back()["description"] = field.comment;
+    if (const std::string value = DefaultToJson(field.default_value.value_or(""), field.type);
+        field.default_value && IsUtf8(value))
+      result.back()["defaultValue"] = value;
   }
   return result;
 }
@@ -72,6 +101,8 @@ std::vector<Field> FieldsFromJson(const json& fields, int depth) {
   for (const json& field : fields) {
     result.push_back({field.at("name"), TypeFromJson(field.at("type"), depth),
                       OptionalText(field, "description"), field.at("id")});
+    if (field.value("defaultValue", json()).is_string())
+      result.back().default_value = DefaultFromJson(field["defaultValue"], result.back().type);
   }
   return result;
 }

@@ -35,6 +35,14 @@ std::optional<std::int64_t> ProcedureCall::Count(std::string_view name) const {
   });
 }
 
+void ProcedureCall::Refuse(std::initializer_list<std::string_view> names, const TableKind& kind) const {
+  for (const std::string_view name : names) {
+    if (arguments.contains(name))
+      Fail(ErrorCode::kUnsupported, "For {}, sys.{} has no {}. Leave it out.", kind.traits().a_table,
+           procedure, name);
+  }
+}
+
 bool ProcedureCall::Flag(std::string_view name) const {
   const std::string text = Lower(Argument(name).value_or("false"));
   if (text != "true" && text != "false")
@@ -89,6 +97,12 @@ void RequireEvolution(const TableKind& kind, std::string_view what, std::string_
   if (!kind.traits().evolves_in_place)
     Fail(ErrorCode::kUnsupported, "lochan does not support {} in {}, but only USING iceberg. {}", what,
          kind.traits().a_table, instead);
+}
+
+void RequireFieldIds(const TableKind& kind, std::string_view what, std::string_view instead) {
+  if (!kind.traits().has_snapshots)
+    Fail(ErrorCode::kUnsupported, "lochan does not support {} in {}, but only USING paimon or iceberg. {}",
+         what, kind.traits().a_table, instead);
 }
 
 std::vector<ExistingFile> ExistingFilesOf(const WritableTable& table) {

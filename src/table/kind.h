@@ -10,6 +10,8 @@ namespace lochan {
 /// A change to a table's columns or options. It may be made more than once, each time to the newest schema.
 using SchemaChange = std::function<void(TableSchema&)>;
 
+class TableKind;
+
 /// A procedure of `sys`, with the arguments that were given, by name.
 struct ProcedureCall {
   std::string procedure;
@@ -21,6 +23,8 @@ struct ProcedureCall {
   /// Refuses an argument that is not a whole number of at least 1.
   std::optional<std::int64_t> Count(std::string_view name) const;
   bool Flag(std::string_view name) const;
+  /// Refuses these arguments, which are for another kind of table.
+  void Refuse(std::initializer_list<std::string_view> names, const TableKind& kind) const;
 };
 
 /// A data file that a table is to take over as it is.
@@ -49,7 +53,7 @@ class TableKind {
     std::string_view tables;   ///< For messages: `Paimon tables`.
     /// Its own metadata says what its columns, files and partitions are. A catalog knows only where it is.
     bool has_snapshots = false;
-    /// It is partitioned and sorted by KeyTerms, and these and the fields inside its columns can be changed.
+    /// It is partitioned and sorted by KeyTerms, and these can be changed.
     bool evolves_in_place = false;
     /// Other engines commit in a way that can overwrite a concurrent commit on any store, unless all writers
     /// take a lock.
@@ -181,6 +185,8 @@ inline bool IsReadOnly(const TableDefinition& table) { return !table.kind().WhyR
 void RequireWritable(const TableDefinition& table);
 /// Refuses `what` for a table whose kind does not evolve in place.
 void RequireEvolution(const TableKind& kind, std::string_view what, std::string_view instead);
+/// Refuses `what` for a table whose files do not hold their columns by id.
+void RequireFieldIds(const TableKind& kind, std::string_view what, std::string_view instead);
 /// The files that a scan of a table of plain files reads.
 std::vector<ExistingFile> ExistingFilesOf(const WritableTable& table);
 

@@ -91,6 +91,9 @@ class WritableTable : public Table, public TableHandle {
   /// Whether it may have a partition that another tool made for blank text, which can then be written.
   virtual bool may_have_blank_keys() const { return false; }
 
+  /// Whether a rewrite takes WriteMode::removed_rows, and only the new rows.
+  virtual bool deletes_by_position() const { return own_rewrites() != nullptr; }
+
   /// Each is null if the table lacks that ability.
   virtual const SharedWrites* shared_writes() const { return nullptr; }
   virtual const DoneMarkers* done_markers() const { return nullptr; }

@@ -48,9 +48,9 @@ struct WriteMode {
   bool keeps_rows = false;
   /// Optional: what the statement does to rows, for the history. It too is complete once the rows have ended.
   const ChangeCounts* counts = nullptr;
-  /// For kRewrite on a table with OwnRewrites, instead of `removed_files`: the rows that go. The write's rows
-  /// are then only the new ones. They have one more column, with the id of the row that an updated row
-  /// replaces.
+  /// For kRewrite on a table that deletes by position, instead of `removed_files`: the rows that go. The
+  /// write's rows are then only the new ones. With OwnRewrites they have one more column, with the id of the
+  /// row that an updated row replaces.
   const RowIds* removed_rows = nullptr;
 };
 

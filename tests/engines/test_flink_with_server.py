@@ -1,45 +1,6 @@
 """Real Flink, with Paimon's own connector, as a client of `lochan serve`."""
 
-import subprocess
-
-from tools import paimon_peers
-from tools.catalog_server import READ_WRITE
-from tools.prerequisites import need
-from tools.program import ROOT
-
-JARS = ROOT / ".env"
-CLASS_PATH = [
-    JARS / "flink/lib/python3.12/site-packages/pyflink/lib/*",
-    JARS / "paimon-flink/*",
-]
-
-
-def flink(server, directory, *statements):
-    """The rows of each statement, as Flink prints them."""
-    need("paimon-flink")
-    paimon_jars = paimon_peers.ENVIRONMENT / "java"
-    class_path = [*CLASS_PATH, *paimon_jars.glob("hadoop-client-*"), *paimon_jars.glob("commons-logging-*")]
-    catalog = f"CREATE CATALOG p WITH ('type' = 'paimon', 'metastore' = 'rest', 'uri' = '{server.url}', 'warehouse' = 'lake', 'token.provider' = 'bear', 'token' = '{READ_WRITE}')"
-    java = [
-        paimon_peers.ENVIRONMENT / "bin/java",
-        "-XX:TieredStopAtLevel=1",
-        "-XX:+UseSerialGC",
-        f"-Djava.io.tmpdir={directory}",
-    ]
-    command = [
-        *java,
-        "-cp",
-        ":".join(map(str, class_path)),
-        ROOT / "tools/paimon_flink/FlinkSql.java",
-        catalog,
-        "USE CATALOG p",
-        *statements,
-    ]
-    done = subprocess.run(
-        command, env=paimon_peers.environment(), cwd=directory, capture_output=True, text=True, timeout=600
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return [sorted(result.splitlines()[1:]) for result in f"\n{done.stdout}".split("\n> ")[3:]]
+from tests.support.flink_sql import flink, served_catalog
 
 
 def test_flink_lists_reads_writes_alters_and_drops_tables(lake, served, tmp_path):
@@ -47,7 +8,7 @@ def test_flink_lists_reads_writes_alters_and_drops_tables(lake, served, tmp_path
     ours.sql("CREATE TABLE t (id INT PRIMARY KEY, v STRING); INSERT INTO t VALUES (1, 'a'); CREATE TABLE gone (id INT)")
     ours.sql("CREATE TABLE files USING parquet AS SELECT 7 AS id")
     tables, views, functions, rows, of_files, *_ = flink(
-        served,
+        served_catalog(served),
         tmp_path,
         "SHOW TABLES",
         "SHOW VIEWS",
@@ -70,3 +31,27 @@ def test_flink_lists_reads_writes_alters_and_drops_tables(lake, served, tmp_path
         (3, "c", 3),
     ]
     assert ours.column("SHOW TABLES") == ["files", "t", "theirs"]
+
+
+def test_flink_uses_tags_branches_views_and_renames(lake, served, tmp_path):
+    ours = lake.using("--catalog", served.url)
+    ours.sql("CREATE TABLE t (id INT PRIMARY KEY, v STRING); INSERT INTO t VALUES (1, 'a')")
+    *_, tags, branches, views, viewed, renamed = flink(
+        served_catalog(served),
+        tmp_path,
+        "CALL sys.create_tag('default.t', 'first')",
+        "CALL sys.create_branch('default.t', 'work', 'first')",
+        "INSERT INTO `t$branch_work` VALUES (2, 'b')",
+        "CALL sys.fast_forward('default.t', 'work')",
+        "ALTER TABLE t RENAME TO u",
+        "CREATE VIEW v AS SELECT id * 10 AS big FROM u",
+        "ALTER VIEW v RENAME TO w",
+        "SELECT tag_name FROM `u$tags` WHERE tag_name = 'first'",
+        "SELECT branch_name FROM `u$branches`",
+        "SHOW VIEWS",
+        "SELECT * FROM w",
+        "SELECT * FROM u",
+    )
+    assert (tags, branches, views, viewed) == (["+I[first]"], ["+I[work]"], ["+I[w]"], ["+I[10]", "+I[20]"])
+    assert renamed == ["+I[1, a]", "+I[2, b]"]
+    assert ours.rows("FROM u ORDER BY id") == [(1, "a"), (2, "b")]

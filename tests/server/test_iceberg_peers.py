@@ -86,7 +86,7 @@ def test_spark_pyiceberg_duckdb_and_lochan_share_tables(served, lake, peers, tmp
     assert without.column("SHOW TABLES IN s") == ["by_lochan", "by_python", "direct", "renamed"]
     assert "an Iceberg view" in without.fails("CREATE TABLE s.noted (v INT) USING parquet")
     tables = without.column("SHOW TABLES IN s")
-    assert "still has Iceberg views: noted" in without.fails("DROP DATABASE s CASCADE")
+    assert "still has views: noted" in without.fails("DROP DATABASE s CASCADE")
     assert without.column("SHOW TABLES IN s") == tables
 
 

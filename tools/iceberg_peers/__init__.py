@@ -1,4 +1,5 @@
 """Spark with Iceberg's own runtime, and DuckDB with its Iceberg extension, in one process that tests tell what to do.
+The same Spark can have Paimon's connector instead.
 
 A request is a line of JSON with `engine`, `statement` and, for Spark, the `catalog` to run it in. The reply is a line
 with `result`, a list of rows, or `error`. Values are spelled as in lochan's JSON output.
@@ -40,7 +41,7 @@ class Peers:
     peer: Peer
 
     def spark(self, catalog: Mapping[str, str]) -> Engine:
-        """Spark in the database `default` of a new Iceberg catalog with these properties."""
+        """Spark in the database `default` of a new catalog with these properties."""
         name = self.peer.call({"engine": "catalog", "catalog": {"default-namespace": "default", **catalog}})
         return Engine(self.peer, {"engine": "spark", "catalog": name})
 
@@ -55,12 +56,15 @@ class Peers:
 
 
 @contextmanager
-def peers(quick_start: bool = True) -> Iterator[Peers]:
+def peers(quick_start: bool = True, table_format: str = "iceberg") -> Iterator[Peers]:
     """`quick_start` does without Java's optimising compiler, which suits small tables."""
-    need("iceberg")
+    need("iceberg" if table_format == "iceberg" else "paimon-spark")
+    jars = ENVIRONMENT / "java" if table_format == "iceberg" else ROOT / ".env/paimon-spark"
     flags = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC" if quick_start else ""
     with (
         tempfile.TemporaryDirectory() as scratch,
-        start([PYTHON, "-m", "tools.iceberg_peers.driver", scratch, flags], environment()) as peer,
+        start(
+            [PYTHON, "-m", "tools.iceberg_peers.driver", scratch, flags, table_format, str(jars)], environment()
+        ) as peer,
     ):
         yield Peers(peer)

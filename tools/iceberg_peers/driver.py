@@ -1,4 +1,4 @@
-"""Runs in .env/iceberg-peers: SCRATCH JAVA_FLAGS. The package's docstring has the requests."""
+"""Runs in .env/iceberg-peers: SCRATCH JAVA_FLAGS FORMAT JARS. The package's docstring has the requests."""
 
 from __future__ import annotations
 
@@ -18,23 +18,27 @@ from pyspark.sql import Row, SparkSession
 from tools.line_peer import serve
 
 CATALOG_NUMBERS = itertools.count()
+EXTENSIONS = {
+    "iceberg": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+    "paimon": "org.apache.paimon.spark.extensions.PaimonSparkSessionExtensions",
+}
 
 
 @functools.cache
 def spark() -> Any:
-    scratch, flags = sys.argv[1:]
+    scratch, flags, table_format, jars = sys.argv[1:]
     settings = {
         "spark.master": "local[2]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "3g",
-        "spark.driver.extraClassPath": f"{sys.prefix}/java/*",
+        "spark.driver.extraClassPath": f"{jars}/*",
         "spark.driver.extraJavaOptions": f"{flags} -XX:-UsePerfData -Djava.io.tmpdir={scratch}",
         "spark.local.dir": scratch,
         "spark.log.level": "OFF",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.extensions": EXTENSIONS[table_format],
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.sources.partitionOverwriteMode": "dynamic",
@@ -54,7 +58,7 @@ def duck() -> Any:
 
 def add_catalog(properties: dict[str, str]) -> str:
     name = f"c{next(CATALOG_NUMBERS)}"
-    spark().conf.set(f"spark.sql.catalog.{name}", "org.apache.iceberg.spark.SparkCatalog")
+    spark().conf.set(f"spark.sql.catalog.{name}", f"org.apache.{sys.argv[3]}.spark.SparkCatalog")
     for key, value in ({"cache-enabled": "false"} | properties).items():
         spark().conf.set(f"spark.sql.catalog.{name}.{key}", value)
     return name

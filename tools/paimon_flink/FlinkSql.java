@@ -1,7 +1,10 @@
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableEnvironment;
 
-/** Runs each argument as a batch statement on a Flink inside this JVM, on loopback only, and prints its rows. */
+/**
+ * Runs each argument as a statement on a Flink inside this JVM, on loopback only, and prints its rows. They are batch jobs,
+ * unless a system property says otherwise: those that start with "execution." are Flink's options.
+ */
 public class FlinkSql {
   public static void main(String[] statements) {
     Configuration options = new Configuration();
@@ -11,6 +14,9 @@ public class FlinkSql {
     options.setString("execution.runtime-mode", "batch");
     options.setString("parallelism.default", "1");
     options.setString("table.dml-sync", "true");
+    for (String key : System.getProperties().stringPropertyNames()) {
+      if (key.startsWith("execution.")) options.setString(key, System.getProperty(key));
+    }
     TableEnvironment flink = TableEnvironment.create(options);
     int status = 0;
     try {

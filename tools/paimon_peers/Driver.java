@@ -68,6 +68,8 @@ import org.apache.paimon.table.sink.BatchWriteBuilder;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.RowPartitionKeyExtractor;
 import org.apache.paimon.table.source.ReadBuilder;
+import org.apache.paimon.table.source.StreamTableScan;
+import org.apache.paimon.table.source.TableScan;
 import org.apache.paimon.types.ArrayType;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.DataType;
@@ -164,6 +166,9 @@ public final class Driver {
       case "unlock" -> {
         release.complete(null);
         holder.get();
+      }
+      case "stream" -> {
+        return stream(catalog.getTable(name), request.get("from").asLong());
       }
       case "read" -> {
         return read(catalog.getTable(name).copy(textMap(request.path("options"))), request.path("where"));
@@ -303,6 +308,20 @@ public final class Driver {
       reader.forEachRemaining(row -> rows.add(encode(type, row)));
     }
     return Map.of("fields", JSON.readTree(JsonSerdeUtil.toJson(type)).get("fields"), "rows", rows);
+  }
+
+  /** What a streaming reader gets from that snapshot on, as pairs of a row kind and a row. */
+  private static Object stream(Table table, long from) throws Exception {
+    ReadBuilder builder = table.newReadBuilder();
+    StreamTableScan scan = builder.newStreamScan();
+    scan.restore(from);
+    List<Object> changes = new ArrayList<>();
+    for (TableScan.Plan plan = scan.plan(); !plan.splits().isEmpty(); plan = scan.plan()) {
+      try (RecordReader<InternalRow> reader = builder.newRead().createReader(plan)) {
+        reader.forEachRemaining(row -> changes.add(List.of(row.getRowKind().shortString(), encode(table.rowType(), row))));
+      }
+    }
+    return changes;
   }
 
   private static Predicate predicate(RowType type, JsonNode condition) {

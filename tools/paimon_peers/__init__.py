@@ -44,14 +44,14 @@ def _split(text: str) -> list[str]:
 
 
 def _type(text: str, ids: Iterator[int]) -> Any:
-    nested = re.fullmatch(r"(ARRAY|MAP|ROW)<(.*)>", text, re.DOTALL)
+    nested = re.fullmatch(r"(ARRAY|MULTISET|MAP|ROW)<(.*)>", text, re.DOTALL)
     if not nested:
         return text
     kind, inner = nested.groups()
     if kind == "ROW":
         named = (part.split(None, 1) for part in _split(inner))
         return {"type": kind, "fields": [{"id": next(ids), "name": n, "type": _type(t, ids)} for n, t in named]}
-    roles = ["element"] if kind == "ARRAY" else ["key", "value"]
+    roles = ["key", "value"] if kind == "MAP" else ["element"]
     return {"type": kind} | {role: _type(part, ids) for role, part in zip(roles, _split(inner), strict=True)}
 
 
@@ -102,6 +102,10 @@ class Table:
         options = {"scan.snapshot-id": snapshot, "scan.tag-name": tag}
         found = self._call("read", where=where, options={k: str(v) for k, v in options.items() if v is not None})
         return found["fields"], found["rows"]
+
+    def stream(self, first_snapshot: int = 1) -> list[tuple[str, Row]]:
+        """Java only. What a streaming reader gets, each row with its kind."""
+        return [(kind, row) for kind, row in self._call("stream", **{"from": first_snapshot})]
 
     def alter(self, change: str, column: str, to: str = "") -> None:
         """`change` is add, retype, rename or drop. Dots lead into rows, to an array's `element` or a map's `value`."""

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/errors.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "catalog/lock_policy.h"
 #include "catalog/paimon_layout.h"
@@ -155,7 +156,8 @@ class DatabaseCatalog final : public SqlCatalog {
   }
 
   bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) override {
-    if (IsPlainPaimonTable(warehouse_, before)) RefuseToReplace(before);
+    const bool was_plain = IsPlainPaimonTable(warehouse_, before);
+    if (was_plain && before.name == after.name) RefuseToReplace(before);
     bool replaced = false;
     if (after.is_owned) iceberg_.CreateTables();
     tables_.Write([&](SqlDatabase& database) {
@@ -169,6 +171,10 @@ class DatabaseCatalog final : public SqlCatalog {
       RefuseNameOfView(name);
       if (stored->is_owned || after.is_owned) {
         replaced = ReplaceWithPointer(database, *stored, after, name);
+        return;
+      }
+      if (name != stored->name && (was_plain || IsPlainPaimonTable(warehouse_, after))) {
+        replaced = RenamePaimonTable(database, *stored, after, name);
         return;
       }
       if (name != stored->name && IsNamedToJava(*stored)) {
@@ -243,6 +249,20 @@ class DatabaseCatalog final : public SqlCatalog {
         "INSERT INTO lochan_tables (catalog_key, database_name, table_name, table_id, definition) VALUES (?, "
         "?, ?, ?, ?)",
         {key_, name.database, name.table, table.id, SerializeTable(table, warehouse_)});
+  }
+
+  // While its directory has another name, a Paimon table is in lochan's list, and not in Java's.
+  bool RenamePaimonTable(SqlDatabase& database, const TableDefinition& stored, TableDefinition after,
+                         const TableName& name) {
+    if (IsPlainPaimonTable(warehouse_, after)) {
+      if (!InsertName(database, name)) return false;
+      database.Execute("DELETE FROM lochan_tables" + kWhereTable, Key(stored.name));
+      return true;
+    }
+    after.id = RandomUuid();
+    database.Execute("DELETE FROM paimon_tables" + kWhereTable, Key(stored.name));
+    InsertDefinition(database, name, after);
+    return true;
   }
 
   // Renames an Iceberg table, or moves a table between lochan's list and Iceberg's. Its registered partitions

@@ -2,14 +2,17 @@
 
 #include <arrow/type.h>
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "format/leaves.h"
 #include "options/history_options.h"
 #include "options/scopes.h"
 #include "server/paimon/table_entry.h"
 #include "table/lifecycle/new_schema.h"
+#include "table/kinds.h"
 
 namespace lochan::server {
 namespace {
@@ -25,12 +28,6 @@ namespace {
        Excerpt(action));
 }
 
-void RefuseDefaults(const json& node) {
-  if (!Member(node, "defaultValue", json()).is_null()) FailUnsupported("default values for columns");
-  if (!node.is_structured()) return;
-  for (const json& child : node) RefuseDefaults(child);
-}
-
 // Visits the columns, and the fields of nested rows at any depth, but not the elements of arrays and maps.
 void ForEachField(std::vector<Field>& fields, const std::function<void(Field&)>& visit, bool named = true) {
   for (Field& field : fields) {
@@ -41,7 +38,6 @@ void ForEachField(std::vector<Field>& fields, const std::function<void(Field&)>&
 
 // Parses a client's schema and clears its field ids. They may repeat, and no file uses them yet.
 TableSchema Parse(const json& node) {
-  RefuseDefaults(Member(node, "fields", json()));
   try {
     TableSchema schema = rest::SchemaFromJson(node);
     ForEachField(schema.fields, [](Field& field) { field.id = -1; });
@@ -104,10 +100,32 @@ bool CanChangeColumns(const Call& call, const TableDefinition& table) {
          });
 }
 
+// Only a Paimon table can have what its files do not hold.
+void RefuseForDirectoryTable(TableSchema& schema) {
+  if (KindOf(schema.options).traits().has_snapshots) return;
+  for (const Field& leaf : LeavesOf(schema.fields)) {
+    if (leaf.type.is_opaque())
+      FailUnsupported(Format("the type {} in a directory table", leaf.type.ToString()));
+  }
+  ForEachField(schema.fields, [](const Field& field) {
+    if (field.default_value) FailUnsupported("default values for a directory table's columns");
+  });
+}
+
 void ChangeColumn(const Call& call, const TableDefinition& table, const std::string& action,
-                  const json& change, TableSchema& schema) {
-  const auto path = change.at("fieldNames").get<std::vector<std::string>>();
-  if (path.size() != 1) FailUnsupported("changes inside a nested column");
+                  const json& change, std::span<const std::string> path, TableSchema& schema) {
+  if (path.empty()) Fail(ErrorCode::kInvalidArgument, "The change {} names no column.", Excerpt(action));
+  if (path.size() > 1) {
+    if (!table.kind().traits().has_snapshots)
+      FailUnsupported("changes inside a directory table's nested column");
+    schema.AssignFieldIds();
+    std::vector<Field>& fields = RequireColumn(schema, path[0])->type.children;
+    TableSchema inner{.fields = fields, .highest_field_id = schema.highest_field_id};
+    if (fields.empty()) RequireColumn(inner, path[1]);
+    ChangeColumn(call, table, action, change, path.subspan(1), inner);
+    fields = std::move(inner.fields);
+    return;
+  }
   const std::string& name = path[0];
   const json move = Member(change, "move", json());
   if (action == "updateColumnComment") {
@@ -130,6 +148,13 @@ void ChangeColumn(const Call& call, const TableDefinition& table, const std::str
     table.kind().RenameColumn(schema, std::string(RequireColumn(schema, name)->name), change.at("newName"));
   } else if (action == "dropColumn") {
     table.kind().DropColumn(schema, std::string(RequireColumn(schema, name)->name));
+  } else if (action == "updateColumnDefaultValue") {
+    const auto column = RequireColumn(schema, name);
+    json field = TableSchema{{*column}}.ToJson()["fields"][0];
+    field["defaultValue"] = Member(change, "newDefaultValue", json());
+    column->default_value = Parse({{"fields", json::array({field})}}).fields[0].default_value;
+  } else if (action == "updateColumnNullability" && change.at("newNullability") == true) {
+    RequireColumn(schema, name)->type.nullable = true;
   } else if (action == "updateColumnType") {
     const json field = {{"id", 0}, {"name", name}, {"type", change.at("newDataType")}};
     const auto column = RequireColumn(schema, name);
@@ -151,6 +176,7 @@ TableSchema ReadSchema(const Call& call, const json& node) {
   for (const auto& [key, value] : given.values()) {
     if (key != "path") SetOption(call, schema.options, key, value, TakesForeignOptions(given));
   }
+  RefuseForDirectoryTable(schema);
   return schema;
 }
 
@@ -168,7 +194,8 @@ void ApplyChange(const Call& call, const TableDefinition& table, const json& cha
   } else if (action == "updateColumnPosition" && CanChangeColumns(call, table)) {
     Move(schema, change.at("move"));
   } else if (change.contains("fieldNames")) {
-    ChangeColumn(call, table, action, change, schema);
+    ChangeColumn(call, table, action, change, change["fieldNames"].get<std::vector<std::string>>(), schema);
+    RefuseForDirectoryTable(schema);
   } else {
     FailUnsupported("the change " + Excerpt(action));
   }

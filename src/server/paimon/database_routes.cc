@@ -39,17 +39,7 @@ json GetDatabase(const Call& call) {
           {"createdAt", 0},      {"updatedAt", 0},        {"options", options}};
 }
 
-// Flink and Spark ask for views and functions whenever they list, or miss, a table or a function.
-json ListViews(const Call& call) {
-  call.RequireDatabase(call.names[0]);
-  return {{"views", json::array()}};
-}
-
-json GetView(const Call& call) {
-  const std::string name = call.names[0] + "." + call.names[1];
-  throw Failure(404, Format("There is no view {}.", Excerpt(name)), "VIEW", name);
-}
-
+// Flink and Spark ask for functions whenever they list or miss one.
 json ListFunctions(const Call& call) {
   call.RequireDatabase(call.names[0]);
   return {{"functions", json::array()}};

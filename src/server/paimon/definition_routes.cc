@@ -25,6 +25,7 @@ json Creating(const Call& call, const std::function<void(TableDefinition&)>& cre
   if (!EqualsIgnoreCase(identifier.at("database").get<std::string>(), table.name.database))
     Fail(ErrorCode::kInvalidArgument, "The path and the identifier name different databases. Give the same.");
   if (call.home.catalog().FindTable(table.name)) throw Taken(table.name);
+  RefuseNameOfView(call, table.name);
   try {
     create(table);
   } catch (const Error& error) {

@@ -31,7 +31,7 @@ Snapshot ReadSnapshot(json node) {
   for (auto member = node.begin(); node.is_object() && member != node.end();)
     member = member->is_null() ? node.erase(member) : std::next(member);
   Snapshot snapshot = Snapshot::Parse(node.dump(2));
-  for (const std::string& name : {snapshot.base.name, snapshot.delta.name, snapshot.changelog_list,
+  for (const std::string& name : {snapshot.base.name, snapshot.delta.name, snapshot.changelog.name,
                                   snapshot.index_manifest, snapshot.statistics}) {
     if (name.contains('/'))
       Fail(ErrorCode::kInvalidArgument,

@@ -81,8 +81,9 @@ json RenameTable(const Call& call) {
   const TableName from =
       WholeTable(call.RequireTable(source.at("database"), source.at("object")), "rename").name;
   const TableName to{call.RequireDatabase(destination.at("database")).name, destination.at("object")};
+  RefuseNameOfView(call, to);
   try {
-    Execute(call.session, statement::RenameTable{{from.database, from.table}, {to.database, to.table}});
+    Execute(call.session, statement::RenameTable{{from.database, from.table}, {to.database, to.table}, true});
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kAlreadyExists || !call.home.catalog().FindTable(to)) throw;
     throw Failure(409, Format("Table {} exists already.", to.ToString()), "TABLE", to.ToString());

@@ -95,6 +95,7 @@ void ParseRefOptions(SqlCursor& cursor, Call& call) {
     if (cursor.Peek().kind != Token::Kind::kNumber) cursor.Expected("a snapshot's id");
     call.arguments["snapshot"] = cursor.Take().Value();
   }
+  if (call.procedure == "create_branch") call.arguments["from_head"] = "true";
   if (cursor.Accept("RETAIN")) call.arguments["max_ref_age_ms"] = ParseTimeUnit(cursor, take_count());
   if (call.procedure != "create_branch" || !cursor.Accept({"WITH", "SNAPSHOT", "RETENTION"})) return;
   do {

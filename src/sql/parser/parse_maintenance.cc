@@ -57,11 +57,14 @@ const std::map<std::string, std::vector<std::string>> kProcedures = {
     {"compact", {"table", "partitions"}},
     {"compact_manifest", {"table"}},
     {"rollback", {"table", "version", "snapshot", "tag"}},
-    {"create_tag", {"table", "tag", "snapshot"}},
+    {"create_tag", {"table", "tag", "snapshot", "time_retained"}},
+    {"expire_tags", {"table"}},
+    {"expire_partitions", {"table"}},
+    {"remove_orphan_files", {"table", "older_than"}},
     {"delete_tag", {"table", "tag"}},
-    {"create_branch", {"table", "branch", "snapshot"}},
+    {"create_branch", {"table", "branch", "snapshot", "tag"}},
     {"delete_branch", {"table", "branch"}},
-    {"fast_forward", {"table", "branch", "to"}},
+    {"fast_forward", {"table", "branch", "to", "force"}},
     {"rewrite_manifests", {"table"}},
     {"add_files", {"table", "source_table", "path", "format"}},
     {"register_table", {"table", "metadata_file"}},
@@ -78,9 +81,10 @@ void ParseArgument(SqlCursor& cursor, const std::vector<std::string>& parameters
   if (!std::ranges::contains(parameters, name) || call.arguments.contains(name))
     cursor.FailAt(start, Format("the arguments are {}, each at most once", Join(parameters, ", ")));
   cursor.Accept("TIMESTAMP");
-  call.arguments[name] = cursor.Peek().kind == Token::Kind::kNumber
-                             ? cursor.Take().Value()
-                             : cursor.TakeString("text in quotes, or a number");
+  call.arguments[name] =
+      cursor.Peek().kind == Token::Kind::kNumber || cursor.Peek().Is("TRUE") || cursor.Peek().Is("FALSE")
+          ? cursor.Take().Value()
+          : cursor.TakeString("text in quotes, or a number");
 }
 
 UnsetProperties ParseUnset(SqlCursor& cursor, TableReference table) {

@@ -332,6 +332,8 @@ struct Optimize {
 struct RenameTable {
   TableReference table;
   TableReference to;
+  /// The engines that use the table ask `lochan serve` where it is, so its directory need not have its name.
+  bool is_served = false;
 };
 
 }  // namespace statement

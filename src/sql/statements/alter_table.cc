@@ -33,9 +33,14 @@ Result Alter(Session& session, const TableReference& name,
 void ChangeAt(const TableKind& kind, TableSchema& schema, const ColumnPath& path,
               const std::function<void(TableSchema&, const std::string& name)>& change) {
   if (path.size() == 1) return change(schema, path[0]);
-  RequireEvolution(kind, "changes inside a nested column", "Use CREATE OR REPLACE TABLE ... AS.");
+  RequireFieldIds(kind, "changes inside a nested column", "Use CREATE OR REPLACE TABLE ... AS.");
   std::vector<Field>& fields = FieldsInside(schema.fields, std::span(path).first(path.size() - 1));
-  TableSchema inner{.fields = fields, .options = schema.options};
+  // Paimon's options name columns, which the fields are not.
+  TableSchema inner{.fields = fields, .options = kind.traits().evolves_in_place ? schema.options : Options()};
+  if (!kind.traits().evolves_in_place) {
+    schema.AssignFieldIds();
+    inner.highest_field_id = schema.highest_field_id;
+  }
   change(inner, path.back());
   fields = std::move(inner.fields);
 }
@@ -104,7 +109,7 @@ Result Execute(Session& session, const statement::UnsetProperties& unset) {
 Result Execute(Session& session, const statement::AddColumns& add) {
   return Alter(session, add.table, [&](const TableKind& kind, TableSchema& schema) {
     for (const auto& [parent, column, place] : add.items) {
-      if (place) RequireEvolution(kind, "placing a new column", "It goes last.");
+      if (place) RequireFieldIds(kind, "placing a new column", "It goes last.");
       ColumnPath path = parent;
       path.push_back(column.name);
       ChangeAt(kind, schema, path, [&](TableSchema& around, const std::string& name) {
@@ -144,8 +149,7 @@ Result Execute(Session& session, const statement::WidenColumn& widen) {
 Result Execute(Session& session, const statement::AlterColumn& alter) {
   using Change = statement::AlterColumn;
   return Alter(session, alter.table, [&](const TableKind& kind, TableSchema& schema) {
-    RequireEvolution(kind, "this change of a column",
-                     "It has ALTER COLUMN name TYPE type, for a wider type.");
+    RequireFieldIds(kind, "this change of a column", "It has ALTER COLUMN name TYPE type, for a wider type.");
     ChangeAt(kind, schema, alter.column, [&](TableSchema& around, const std::string& name) {
       Field& column = RequireColumn(around.fields, name);
       if (const auto* comment = std::get_if<Change::Comment>(&alter.change)) {

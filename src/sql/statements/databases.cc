@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "session/paimon_views.h"
 #include "session/table_location.h"
 #include "sql/statements/drop_table.h"
 #include "sql/statements/execute.h"
@@ -68,9 +69,11 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
     Fail(ErrorCode::kInvalidArgument, "Database {} still has databases inside it: {}. Drop them first.",
          drop.name, JoinSome(inner));
   }
-  if (const std::vector<std::string> views = catalog.ListViews(database.name); !views.empty()) {
+  std::vector<std::string> views = catalog.ListViews(database.name);
+  std::ranges::move(ListPaimonViews(home, name), std::back_inserter(views));
+  if (!views.empty()) {
     Fail(ErrorCode::kInvalidArgument,
-         "Database {} still has Iceberg views: {}. Drop them with the engine that made them.", drop.name,
+         "Database {} still has views: {}. Drop them with the engine that made them.", drop.name,
          JoinSome(views));
   }
   std::vector<std::string> tables = catalog.ListTables(name);

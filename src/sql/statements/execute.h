@@ -67,6 +67,7 @@ Result Execute(Session& session, const statement::RenameTable& rename);
 Result Execute(Session& session, const statement::DescribeHistory& describe);
 Result Execute(Session& session, const statement::Restore& restore);
 Result Execute(Session& session, const statement::Vacuum& vacuum);
+Result CallExpirePartitions(Session& session, const TableReference& name);
 Result Execute(Session& session, const statement::Optimize& optimize);
 
 }  // namespace lochan

@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "options/memory_shares.h"
 #include "schema/constraints.h"
 #include "session/table_location.h"
@@ -139,6 +140,19 @@ Result Execute(Session& session, const statement::Restore& restore) {
   what += Format(", bringing back {} and removing {}", Counted(summary.files, "file"), summary.deleted_files);
   return session.dry_run() ? DryRunResult("restore " + what)
                            : Result{.write = std::move(summary), .note = Format("Restored {}.", what)};
+}
+
+Result CallExpirePartitions(Session& session, const TableReference& name) {
+  const std::shared_ptr<const WritableTable> table = session.OpenWritable(name);
+  if (!table->options().Has(option::kPartitionExpiry) || table->branch()) {
+    Fail(ErrorCode::kInvalidArgument,
+         "Partitions expire only in the main branch of a table that has '{}'. Set it with ALTER TABLE.",
+         option::kPartitionExpiry.key);
+  }
+  const std::vector<std::string> names = DropExpiredPartitions(session, name);
+  const std::string what = Format("{} of {}{}{}", Counted(std::ssize(names), "expired partition"),
+                                  table->name(), names.empty() ? "" : ": ", JoinSome(names));
+  return session.dry_run() ? DryRunResult("drop " + what) : Result{.note = Format("Dropped {}.", what)};
 }
 
 // It may make several commits and can always be repeated, so it takes no commit id.

@@ -45,6 +45,7 @@ Result Execute(Session& session, const statement::Call& call) {
   const ProcedureCall procedure{call.procedure, call.arguments};
   if (call.procedure == "mark_partition_done") return MarkDone(session, call.table, procedure);
   if (call.procedure == "register_table") return CallRegisterTable(session, call.table, procedure);
+  if (call.procedure == "expire_partitions") return CallExpirePartitions(session, call.table);
   if (call.procedure == "migrate") return CallMigrate(session, call.table, procedure);
   const std::shared_ptr<const WritableTable> table = session.OpenWritable(call.table);
   const TableKind& kind = table->definition().kind();

@@ -11,7 +11,8 @@ namespace lochan {
 Result Execute(Session& session, const statement::RenameTable& rename) {
   const TableDefinition before = session.RequireTable(rename.table);
   const AttachedCatalog& home = session.CatalogOf(before.name);
-  if (home.has_warehouse() && IsPlainPaimonTable(home.warehouse(), before)) RefuseToReplace(before);
+  if (!rename.is_served && home.has_warehouse() && IsPlainPaimonTable(home.warehouse(), before))
+    RefuseToReplace(before);
   TableDefinition after = before;
   after.name = session.Qualify(
       {rename.to.database.empty() ? before.name.FullDatabase() : rename.to.database, rename.to.table});

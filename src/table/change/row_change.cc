@@ -57,7 +57,7 @@ Result RowChange::Rewrite(const ChangeSource& changes) {
     while (!remaining) {
       const std::optional<ChangedRows> next = changes();
       if (!next) {
-        remaining = rewrites_itself ? ReadBatches({}) : ids_->ReadRemainingRows();
+        remaining = table_->deletes_by_position() ? ReadBatches({}) : ids_->ReadRemainingRows();
         break;
       }
       Count(*next);

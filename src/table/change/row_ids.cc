@@ -218,7 +218,7 @@ std::int64_t RowIds::NumberOf(const ScanPlan& plan, std::size_t index) {
   }
   if (is_new) {
     files_.push_back({{plan.partition_of(index), file},
-                      table_->own_rewrites() == nullptr ? plan.Save(index, index + 1).value() : ""});
+                      table_->deletes_by_position() ? "" : plan.Save(index, index + 1).value()});
   }
   return entry->second;
 }

@@ -40,7 +40,7 @@ class RowIds : public std::enable_shared_from_this<RowIds> {
 
   struct File {
     RemovedFile identity;
-    std::string saved_plan;  ///< As ScanPlan::Save(). Empty for a table with OwnRewrites.
+    std::string saved_plan;  ///< As ScanPlan::Save(). Empty if the table deletes by position.
     Positions removed;
     bool is_removed_whole = false;
   };

@@ -75,7 +75,7 @@ Field& RequireKeyColumn(const NewTable& request, TableSchema& schema, std::strin
 
 void CheckPlainColumn(const TableSchema& schema, const Field& column) {
   const TableKind& kind = KindOf(schema.options);
-  if (column.default_value) RequireEvolution(kind, "column defaults", "Give the value in the INSERT.");
+  if (column.default_value) RequireFieldIds(kind, "column defaults", "Give the value in the INSERT.");
   for (const Field& leaf : LeavesOf({column})) {
     if (leaf.type.flavor == DataType::Flavor::kUuid) RequireEvolution(kind, "the type UUID", "Use STRING.");
   }

@@ -5,11 +5,15 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/history_options.h"
 #include "options/paimon_options.h"
+#include "schema/widen.h"
 #include "table/job/job.h"
 #include "table/lifecycle/new_schema.h"
 #include "table/paimon/features.h"
 #include "table/paimon/java_options.h"
+#include "table/paimon/read/evolve.h"
+#include "table/paimon/type_changes.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/results.h"
 
@@ -19,7 +23,8 @@ namespace {
 bool HoldsColumns(std::string_view key) {
   const OptionInfo* option = LookUpOption(key);
   return option == &option::kSequenceField || option == &option::kSequenceGroup ||
-         option == &option::kBucketKey;
+         option == &option::kBucketKey || option == &option::kUncomparedColumns ||
+         option == &option::kRowKindColumn;
 }
 
 // A list of columns with one replaced, or left out if `to` is empty.
@@ -100,9 +105,10 @@ void CopyColumns(const TableHost& host, const PaimonTable& table) {
 }  // namespace
 
 std::string_view FindLayoutChange(const TableSchema& before, const TableSchema& after) {
-  for (const OptionInfo* option : {&option::kBucketKey, &option::kMergeEngine, &option::kDefaultPartitionName,
-                                   &option::kLegacyPartitionNames, &option::kSequenceOrder,
-                                   &option::kPartialUpdateRemoves, &option::kAggregationRemoves}) {
+  for (const OptionInfo* option :
+       {&option::kBucketKey, &option::kMergeEngine, &option::kDefaultPartitionName,
+        &option::kLegacyPartitionNames, &option::kSequenceOrder, &option::kPartialUpdateRemoves,
+        &option::kAggregationRemoves, &option::kDeletionVectors}) {
     if (Differs(before, after, *option)) return option->key;
   }
   const auto ordering = [](const TableSchema& schema) {
@@ -118,11 +124,17 @@ std::string_view FindLayoutChange(const TableSchema& before, const TableSchema& 
   if (ordering(before) != ordering(after)) return option::kSequenceField.key;
   if (before.options.Flag(option::kIgnoreDelete) && !after.options.Flag(option::kIgnoreDelete))
     return option::kIgnoreDelete.key;
-  if ((before.options.Number(option::kBucket) > 0) != (after.options.Number(option::kBucket) > 0))
-    return option::kBucket.key;
-  for (const std::string_view key :
-       {"deletion-vectors.enabled", "row-tracking.enabled", "data-evolution.enabled", "bucket-function.type",
-        "data-file.path-directory", "index-file-in-data-file-dir"}) {
+  const Layout old_layout(before, "");
+  const Layout new_layout(after, "");
+  if (old_layout.bucket_mode != new_layout.bucket_mode) return option::kBucket.key;
+  // Above level 0, a key has either parts of its result or the whole. That is the same only if its newest row
+  // wins.
+  if (old_layout.compacts_by_lookup != new_layout.compacts_by_lookup &&
+      (!before.options.Is(option::kMergeEngine, "deduplicate") || before.options.Has(option::kSequenceField)))
+    return Differs(before, after, option::kForceLookup) ? option::kForceLookup.key
+                                                        : option::kChangelogProducer.key;
+  for (const std::string_view key : {"row-tracking.enabled", "data-evolution.enabled", "bucket-function.type",
+                                     "data-file.path-directory", "index-file-in-data-file-dir"}) {
     if (ForeignOption(before.options, key) != ForeignOption(after.options, key)) return key;
   }
   return "";
@@ -140,6 +152,14 @@ TableSchema Changed(const PaimonTable& table, const StoredSchema& before, const 
   // Only the new schema is checked, so that an option which keeps lochan from writing can be unset.
   CheckWritable({before.id, after, before.text}, table.name());
   Validate(after);
+  for (const std::string& key : after.primary_keys) {
+    const int was = FindField(before.schema.fields, key);
+    if (was >= 0 && !before.schema.fields[was].type.nullable &&
+        RequireColumn(after.fields, key).type.nullable)
+      RefuseToChangeKey(before.schema.fields[was], "null");
+  }
+  if (after.options.Number(option::kColumnsVersion) == before.schema.options.Number(option::kColumnsVersion))
+    CheckValuesSurvive(table, before.schema, after);
   return after;
 }
 
@@ -211,7 +231,12 @@ void DropColumn(TableSchema& schema, const std::string& name) {
 }
 
 void WidenColumn(TableSchema& schema, const std::string& name, const DataType& type) {
-  Widen(FindChangeable(schema, name, "given another type"), type, schema);
+  Field& column = FindChangeable(schema, name, "given another type");
+  DataType wanted = type;
+  wanted.nullable = column.type.nullable;
+  // Changed() checks the stored values.
+  if (!IsWidening(column.type, wanted) && JavaCasts(column.type, wanted)) column.type = wanted;
+  Widen(column, type, schema);
 }
 
 Result Alter(const TableHost& host, const PaimonTable& table, const SchemaChange& change) {

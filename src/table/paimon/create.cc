@@ -74,8 +74,12 @@ TableSchema Define(const NewTable& request, std::vector<Field> columns, Options 
     column.type.nullable = false;
     schema.primary_keys.push_back(column.name);
   }
-  // Paimon's default is dynamic buckets.
-  if (!keys.empty() && !schema.options.Has(option::kBucket)) schema.options.Set(option::kBucket.key, "1");
+  // Paimon's default is dynamic buckets, which only a key that leaves out a partition key needs.
+  const bool has_partition_keys = std::ranges::all_of(schema.partition_keys, [&](const std::string& key) {
+    return std::ranges::contains(schema.primary_keys, key);
+  });
+  if (!keys.empty() && has_partition_keys && !schema.options.Has(option::kBucket))
+    schema.options.Set(option::kBucket.key, "1");
   if (schema.options.Is(option::kFileFormat, "orc") && !schema.options.Has(option::kShiftedOrcInstants))
     schema.options.Set(option::kShiftedOrcInstants.key, "false");
   if (schema.options.Has(option::kFallbackBranch))

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "options/paimon_options.h"
 #include "schema/constraints.h"
+#include "schema/time_zone.h"
+#include "schema/value_text.h"
 #include "table/paimon/read/merge_engine.h"
 #include "table/paimon/write/data_files.h"
 
@@ -21,7 +23,8 @@ struct Feature {
 
 constexpr auto kUnreadable = std::to_array<Feature>({{"type", "table materialized-table"},
                                                      {"branch", "main"},
-                                                     {"data-evolution.enabled", "false"},
+                                                     {"postpone.merge-on-read", "false"},
+                                                     {"scan.bucket"},
                                                      {"chain-table.enabled", "false"},
                                                      {"query-auth.enabled", "false"},
                                                      {"scan.primary-branch"},
@@ -38,16 +41,18 @@ constexpr auto kUnreadable = std::to_array<Feature>({{"type", "table materialize
                                                      {"scan.*creation-time-millis"},
                                                      {"incremental-*"},
                                                      {"partial-update.remove-record-on-sequence-group"},
-                                                     {"fields.*.distinct", "false"},
+                                                     {"fields.*.nested-key-null-strategy", "merge"},
                                                      {"fields.*.default-value"}});
 
-constexpr auto kUnwritable = std::to_array<Feature>({{"changelog-producer", "none"},
-                                                     {"deletion-vectors.enabled", "false"},
-                                                     {"row-tracking.enabled", "false"},
-                                                     {"force-lookup", "false"},
+constexpr auto kUnwritable = std::to_array<Feature>({{"row-tracking.enabled", "false"},
+                                                     {"data-evolution.enabled", "false"},
                                                      {"bucket-function.type", "default"},
                                                      {"manifest.format", "avro"},
-                                                     {"tag.automatic-creation", "none"},
+                                                     {"tag.create-success-file", "false"},
+                                                     {"write.sequence-number-init-mode", "scan"},
+                                                     {"visibility-callback.enabled", "false"},
+                                                     {"data-file.external-paths.strategy", "none"},
+                                                     {"metastore.tag-to-partition.preview", "none"},
                                                      {"metadata.iceberg.storage", "disabled"},
                                                      {"parquet.encryption*"},
                                                      {"orc.encrypt*"}});
@@ -60,8 +65,25 @@ constexpr std::string_view kHarmless =
     "full-compaction.* commit.force-compact commit.user-prefix metadata.stats-dense-store "
     "data-file.thin-mode data-file.path-directory snapshot.expire.execution-mode "
     "snapshot.clean-empty-directories partition.expiration-check-interval index-file-in-data-file-dir "
-    "manifest.delete-file-drop-stats snapshot.watermark-idle-timeout tag.num-retained-max "
-    "file.compression.per.level";
+    "manifest.delete-file-drop-stats snapshot.watermark-idle-timeout *.per.level changelog-file.* "
+    "file-index.* "
+    "bucket-append-ordered manifest-sort.* manifest.merge-optimize.enabled ignore-update-before table-read.* "
+    "key-value.* "
+    "streaming.read.* auto-create partition.expiration-max-num partition.expiration-batch-size "
+    "partition.timestamp-format.strict partition.sink-strategy partition.idle-time-to-* end-input.* "
+    "stream-scan-mode "
+    "batch-scan-mode dynamic-bucket.* cross-partition-upsert.* postpone.* "
+    "metadata.stats-keep-first-n-columns zorder.* "
+    "clustering.* file-reader-async-threshold file-operation.* commit.force-create-snapshot "
+    "commit.strict-mode.* "
+    "commit.discard-duplicate-files snapshot.ignore-empty-commit deletion-vectors.modifiable "
+    "deletion-vector.index-file.* "
+    "delete.force-produce-changelog materialized-table.* alter-column-null-to-not-null.disabled "
+    "disable-explicit-type-casting add-column-before-partition overwrite-upgrade visibility-callback.* blob* "
+    "variant.* "
+    "global-index.* *-index.search-mode vector-search.* row-tracking.* data-evolution.* chain-table.* "
+    "precommit-compact "
+    "changelog.precommit-compact* unaware-bucket.* partition.time-interval partition.mark-done-action.mode";
 
 bool Matches(std::string_view glob, const std::string& key) {
   return fnmatch(std::string(glob).c_str(), key.c_str(), 0) == 0;
@@ -85,6 +107,28 @@ bool IsWritable(const std::string& key, std::string_view value) {
                              [&](std::string_view glob) { return Matches(glob, key); });
 }
 
+// `parent` is what holds the fields.
+void ValidateFields(const std::vector<Field>& fields, TypeKind parent) {
+  const std::vector<std::string> parts = parent == TypeKind::kArray
+                                             ? std::vector<std::string>{"element"}
+                                             : std::vector<std::string>{"key", "value"};
+  if (parent == TypeKind::kRow ? fields.empty() : FieldNames(fields) != parts)
+    Fail(ErrorCode::kInvalidArgument,
+         "A row needs a field, an array its element, and a map its key and value. Drop the whole column "
+         "instead.");
+  CheckDistinctNames(fields);
+  for (const Field& field : fields) {
+    if (field.type.is_nested()) {
+      ValidateFields(field.type.children, field.type.kind);
+    } else if (const Value value = DefaultOf(field);
+               field.type.is_bytes() && !IsNull(value) && !IsUtf8(std::get<std::string>(value))) {
+      Fail(ErrorCode::kUnsupported,
+           "Paimon stores the default of '{}' as text, which these bytes are not. Choose another.",
+           field.name);
+    }
+  }
+}
+
 void ValidateKeys(const TableSchema& schema, const Layout& layout) {
   CheckDistinctNames(layout.partition_fields);
   CheckDistinctNames(layout.key_fields);
@@ -97,9 +141,10 @@ void ValidateKeys(const TableSchema& schema, const Layout& layout) {
   }
   if (schema.primary_keys.empty()) return;
   for (const std::string& key : schema.partition_keys) {
-    if (std::ranges::contains(schema.primary_keys, key)) continue;
+    if (std::ranges::contains(schema.primary_keys, key) || layout.buckets == -1) continue;
     Fail(ErrorCode::kUnsupported,
-         "The primary key leaves out the partition key '{}', which needs dynamic buckets. Add it to the key.",
+         "The primary key leaves out the partition key '{}', which needs dynamic buckets. Add it to the key, "
+         "or set 'bucket' to -1.",
          key);
   }
   if (!layout.has_key()) {
@@ -110,11 +155,11 @@ void ValidateKeys(const TableSchema& schema, const Layout& layout) {
 }
 
 void ValidateBuckets(const TableSchema& schema, const Layout& layout) {
-  if (layout.buckets == 0 || layout.buckets == -2 || (layout.buckets == -1 && layout.has_key())) {
-    Fail(ErrorCode::kUnsupported, "lochan cannot write a table with 'bucket' = '{}'{}. Set it to 1 or more.",
-         layout.buckets, layout.buckets == 0 ? "" : ", which asks for dynamic or postponed buckets");
+  if (layout.buckets == 0 || (layout.buckets == kPostponedBucket && !layout.has_key())) {
+    Fail(ErrorCode::kInvalidArgument, "'bucket' cannot be {}{}. Set it to 1 or more, or to -1.",
+         layout.buckets, layout.buckets == 0 ? "" : " without a primary key");
   }
-  if (layout.buckets < 0 && schema.options.Has(option::kBucketKey))
+  if (layout.buckets == -1 && schema.options.Has(option::kBucketKey))
     Fail(ErrorCode::kInvalidArgument, "'bucket-key' needs buckets. Set 'bucket' to 1 or more.");
   CheckDistinctNames(layout.bucket_fields);
   if (layout.buckets > 0 && layout.bucket_columns.empty())
@@ -129,6 +174,28 @@ void ValidateBuckets(const TableSchema& schema, const Layout& layout) {
            name);
     }
   }
+}
+
+// Java refuses these too, or gives results that depend on when files were compacted.
+void RefuseConflictingModes(const TableSchema& schema, const Layout& layout) {
+  const Options& options = schema.options;
+  const auto refuse_if = [&](bool conflict, const OptionInfo& option, std::string_view other) {
+    if (!conflict) return;
+    Fail(ErrorCode::kUnsupported, "'{}' = '{}' does not go with {}. Change one of them.", option.key,
+         options.Text(option), other);
+  };
+  const bool is_first_row = options.Is(option::kMergeEngine, "first-row");
+  refuse_if(layout.changelog == Changelog::kFullCompaction && layout.compacts_by_lookup,
+            option::kChangelogProducer, "deletion vectors or 'force-lookup'");
+  refuse_if(is_first_row && layout.has_vectors, option::kMergeEngine, "deletion vectors");
+  refuse_if(is_first_row && layout.changelog != Changelog::kNone && layout.changelog != Changelog::kLookup,
+            option::kChangelogProducer, "'merge-engine' = 'first-row'");
+  refuse_if(layout.bucket_mode == BucketMode::kCrossPartition && options.Has(option::kSequenceField),
+            option::kSequenceField, "a primary key that leaves out a partition key");
+  refuse_if(options.Has(option::kRowKindColumn) && (layout.bucket_mode == BucketMode::kCrossPartition ||
+                                                    ForeignOption(options, "ignore-update-before") == "true"),
+            option::kRowKindColumn,
+            "'ignore-update-before', or a primary key that leaves out a partition key");
 }
 
 void ValidateOptions(const TableSchema& schema, const Layout& layout) {
@@ -152,7 +219,8 @@ void ValidateOptions(const TableSchema& schema, const Layout& layout) {
     }
     const bool merges = option->scope == OptionScope::kLayout && IsPaimonOption(*option) &&
                         option != &option::kBucket && option != &option::kBucketKey &&
-                        option != &option::kFallbackBranch;
+                        option != &option::kFallbackBranch && !key.starts_with("deletion-vectors.") &&
+                        (option != &option::kChangelogProducer || !schema.options.Is(*option, "none"));
     if (merges && !layout.has_key())
       Fail(ErrorCode::kInvalidArgument, "Option '{}' needs a primary key. Add one, or leave it out.", key);
   }
@@ -163,6 +231,10 @@ void ValidateOptions(const TableSchema& schema, const Layout& layout) {
 }
 
 }  // namespace
+
+bool HasOpaqueType(const Field& column) {
+  return column.type.is_opaque() || std::ranges::any_of(column.type.children, HasOpaqueType);
+}
 
 void CheckReadable(const TableSchema& schema, std::string_view table) {
   for (const auto& [key, value] : schema.options.values()) {
@@ -185,10 +257,13 @@ void CheckWritable(const StoredSchema& stored, std::string_view table) {
     // The message leaves the value out, since an option that lochan does not know may hold a secret.
     if (!IsWritable(key, value)) refuse(Format("the option '{}' asks for what lochan lacks", key));
   }
-  const std::int64_t buckets = schema.options.Number(option::kBucket);
-  if (buckets < -1 || (buckets < 1 && !schema.primary_keys.empty()))
-    refuse(Format("'bucket' = '{}' asks for dynamic or postponed buckets", buckets));
-  if (stored.text.contains("\"defaultValue\"")) refuse("a column has a default value");
+  const Layout layout(schema, "");
+  if (layout.buckets == 0 || (layout.buckets < -1 && !layout.has_key()))
+    refuse(Format("it sets 'bucket' = '{}'", layout.buckets));
+  RefuseConflictingModes(schema, layout);
+  for (const Field& column : schema.fields) {
+    if (HasOpaqueType(column)) refuse(Format("column '{}' is {}", column.name, column.type.ToString()));
+  }
 }
 
 void Validate(const TableSchema& schema) {
@@ -201,10 +276,25 @@ void Validate(const TableSchema& schema) {
       Fail(ErrorCode::kInvalidArgument, "Paimon keeps the column name '{}' for itself. Rename it.",
            field.name);
   }
+  ValidateFields(schema.fields, TypeKind::kRow);
   const Layout layout(schema, "");
   ValidateKeys(schema, layout);
+  for (const int column :
+       ColumnsNamed(schema, schema.options.Text(option::kRowKindColumn), option::kRowKindColumn.key)) {
+    if (!schema.fields[column].type.is_text())
+      Fail(ErrorCode::kInvalidArgument, "'{}' must name a text column. Choose one.",
+           option::kRowKindColumn.key);
+  }
+  for (const OptionInfo* zone : {&option::kClockZone, &option::kWatermarkZone}) {
+    if (schema.options.Has(*zone)) TimeZone::Named(schema.options.Text(*zone));
+  }
   ValidateBuckets(schema, layout);
   ValidateOptions(schema, layout);
+  RefuseConflictingModes(schema, layout);
+  ColumnsNamed(schema, schema.options.Text(option::kUncomparedColumns), option::kUncomparedColumns.key);
+  if (layout.has_vectors && !layout.has_key() && layout.buckets > 0)
+    Fail(ErrorCode::kUnsupported,
+         "Without a primary key, deletion vectors do not go with buckets. Leave out 'bucket'.");
   if (layout.has_key()) MergeEngine::Validate(schema, layout);
   if (!ConstraintsOf(schema).empty() && (schema.options.Is(option::kMergeEngine, "partial-update") ||
                                          schema.options.Is(option::kMergeEngine, "aggregation"))) {

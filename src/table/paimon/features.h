@@ -5,6 +5,9 @@
 /// Which tables lochan can read, write and make. Each refusal names the option.
 namespace lochan::paimon {
 
+/// Whether it is, or holds, a type whose values lochan can neither read nor write.
+bool HasOpaqueType(const Field& column);
+
 /// Refuses options under which other engines would give other rows than lochan.
 void CheckReadable(const TableSchema& schema, std::string_view table);
 

@@ -68,6 +68,12 @@ class PaimonTable final : public WritableTable,
   /// The lock and publisher for one writer, whose commit user is `user`.
   std::unique_ptr<SnapshotCommit> NewCommit(const std::string& user) const;
 
+  /// Beside positions in the schema, its plans take these. The row kind must come last, needs a primary key,
+  /// and brings the rows that delete.
+  static constexpr int kRowKindColumn = -2;
+  static constexpr int kRowIdColumn = -3;
+  static constexpr int kRowVersionColumn = -4;
+
   /// A scan of just these files, as a snapshot has them.
   std::unique_ptr<ScanPlan> PlanFiles(const Snapshot& snapshot, const Entries& files,
                                       const ScanFilter& filter) const;
@@ -85,6 +91,7 @@ class PaimonTable final : public WritableTable,
   std::optional<std::int64_t> DropPartitions(const std::vector<PartitionPattern>& patterns) const override;
   std::optional<WriteSummary> Compact(const std::vector<PartitionPattern>& patterns) const override;
   void FenceWriters() const override;
+  bool deletes_by_position() const override { return layout_.has_vectors && !layout_.has_key(); }
 
   const Versions* versions() const override { return is_time_travel() ? nullptr : this; }
   std::vector<HistoryEntry> ListHistory(

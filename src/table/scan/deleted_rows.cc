@@ -17,7 +17,18 @@ namespace {
 
 constexpr std::string_view kMagic = "\xD1\xD3\x39\x64";
 
-[[noreturn]] void Damaged() { Fail(ErrorCode::kCorrupt, "a deletion vector in it is damaged"); }
+constexpr std::uint32_t kNarrowMagic = 1581511376;
+
+std::string BigEndianBytes(std::size_t number) {
+  const auto bytes = std::bit_cast<std::array<char, 4>>(std::byteswap(static_cast<std::uint32_t>(number)));
+  return {bytes.begin(), bytes.end()};
+}
+
+std::string WithLengthAndChecksum(const std::string& vector) {
+  return BigEndianBytes(vector.size()) + vector + BigEndianBytes(Crc32(vector));
+}
+
+[[noreturn]] void Damaged() { Fail(ErrorCode::kCorrupt, "a deletion vector or bitmap in it is damaged"); }
 
 template <typename Number>
 Number TakeLittleEndian(std::string_view& bytes) {
@@ -38,6 +49,13 @@ roaring::Roaring TakeBitmap(std::string_view& bytes) {
   if (!roaring::api::roaring_bitmap_internal_validate(&bitmap.roaring, nullptr)) Damaged();
   bytes.remove_prefix(size);
   return bitmap;
+}
+
+std::string PortableBytes(roaring::Roaring bitmap) {
+  bitmap.runOptimize();
+  std::string bytes(bitmap.getSizeInBytes(), '\0');
+  bitmap.write(bytes.data());
+  return bytes;
 }
 
 // What stands between the length and the checksum.
@@ -72,15 +90,20 @@ std::string EncodeDeletionVector(Positions positions) {
   std::string vector(kMagic.size() + positions.getSizeInBytes(), '\0');
   std::ranges::copy(kMagic, vector.begin());
   positions.write(vector.data() + kMagic.size());
-  const auto big_endian = [](std::size_t number) {
-    const auto bytes = std::bit_cast<std::array<char, 4>>(std::byteswap(static_cast<std::uint32_t>(number)));
-    return std::string(bytes.begin(), bytes.end());
-  };
-  return big_endian(vector.size()) + vector + big_endian(Crc32(vector));
+  return WithLengthAndChecksum(vector);
+}
+
+std::string EncodeNarrowVector(const Positions& positions) {
+  roaring::Roaring narrow;
+  for (const std::uint64_t position : positions) narrow.add(static_cast<std::uint32_t>(position));
+  return WithLengthAndChecksum(BigEndianBytes(kNarrowMagic) + PortableBytes(std::move(narrow)));
+}
+
+std::string UniteBitmaps(std::string_view a, std::string_view b) {
+  return PortableBytes(TakeBitmap(a) | TakeBitmap(b));
 }
 
 Positions ParsePaimonVector(std::string_view bytes) {
-  constexpr std::uint32_t kNarrowMagic = 1581511376;
   const std::string_view blob = bytes.substr(0, std::size_t{BigEndian32(bytes)} + 8);
   if (blob.size() < 8 || BigEndian32(blob.substr(4)) != kNarrowMagic) return ParseDeletionVector(blob);
   std::string_view bitmap = Checked(blob).substr(4);

@@ -18,6 +18,35 @@ using Partitions = std::set<Partition, PartitionLess>;
 
 constexpr std::string_view kDoneSince = "lochan: done since ";
 
+// Paimon's connectors write a registered partition without the log, and leave its marker in place. They
+// delete the old files, add their own, and only then tell the catalog.
+bool HasChangedUnderMarker(const PartitionDirectory& directory, std::int64_t marked_millis) {
+  const auto is_added = [&](const FileInfo& file) {
+    return file.modified_millis > marked_millis && FindJobMark(FileNameOf(file.path)).empty();
+  };
+  if (std::ranges::any_of(directory.files, is_added)) return true;
+  const PartitionStatistics known = directory.registered.value_or(PartitionStatistics());
+  const auto is_known = [&](const FileInfo& file) {
+    return file.modified_millis <= known.last_update_millis;
+  };
+  return known.file_count > std::ssize(directory.files) && std::ranges::all_of(directory.files, is_known);
+}
+
+void DropOutdatedMarkers(const DirectoryTable& table, std::vector<PartitionDirectory> directories,
+                         DoneMarkers::DoneTimes& done) {
+  std::erase_if(directories,
+                [&](const PartitionDirectory& directory) { return !done.contains(directory.values); });
+  ListFiles(table, directories);
+  for (const PartitionDirectory& directory : directories) {
+    if (!directory.marked_millis || !HasChangedUnderMarker(directory, *directory.marked_millis)) continue;
+    done.erase(directory.values);
+    table.context().Warn(
+        Format("Another engine has changed {} since it was marked done. When that has finished, run ANALYZE "
+               "TABLE and CALL sys.mark_partition_done.",
+               table.Describe(directory.values)));
+  }
+}
+
 // A partition that does not exist is skipped if the catalog manages the partitions. Otherwise it is marked,
 // as an empty partition.
 std::vector<PartitionDirectory> DirectoriesToMark(const DirectoryTable& table,
@@ -201,6 +230,7 @@ DoneMarkers::DoneTimes DirectoryTable::FindDone(const std::vector<Partition>& pa
   if (done.empty()) return done;
   for (const DirectoryChange& change : Unfinished(log, state)) done.erase(change.values);
   CorrectMarkersByLog(log, state, done);
+  if (registry() != nullptr) DropOutdatedMarkers(*this, directories, done);
   return done;
 }
 

@@ -168,6 +168,8 @@ bool HasProcedure(std::string_view name) {
 
 Result Call(const IcebergTable& table, const ProcedureCall& call) {
   table.CheckWritable();
+  call.Refuse({"time_retained", "force"}, table.definition().kind());
+  if (call.procedure == "create_branch") call.Refuse({"tag"}, table.definition().kind());
   if (call.procedure == "rewrite_manifests") return CallRewriteManifests(table);
   const PlanRefChange plan = kRefProcedures.at(call.procedure);
   RefChange change;

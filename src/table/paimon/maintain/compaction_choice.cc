@@ -54,40 +54,57 @@ std::size_t CountDue(const std::vector<SortedRun>& runs, const Options& options)
 
 }  // namespace
 
-ChosenRuns ChooseRuns(const Entries& files, const Options& options, Compaction how) {
+ChosenRuns ChooseRuns(const Entries& files, const PaimonTable& table, const FileLocator& locator,
+                      Compaction how) {
+  const Options& options = table.options();
   const std::vector<SortedRun> runs = RunsOf(files);
   const std::int64_t levels = options.Has(option::kLevels) ? options.Number(option::kLevels)
                                                            : options.Number(option::kCompactionTrigger) + 1;
   const std::int32_t top = std::max(static_cast<std::int32_t>(levels) - 1, runs.back().level);
-  std::size_t count = how == Compaction::kFull ? runs.size() : CountDue(runs, options);
+  std::size_t count = how == Compaction::kIfDue ? CountDue(runs, options) : runs.size();
+  if (table.layout().compacts_by_lookup)
+    count = std::max<std::size_t>(count, std::ranges::count(runs, 0, &SortedRun::level));
+  const bool has_period = options.Has(option::kDeltaCommits);
+  const std::int64_t newer = std::ssize(runs) - (runs.back().level == top ? 1 : 0);
+  if ((has_period || table.layout().changelog == Changelog::kFullCompaction) &&
+      newer >= (has_period ? options.Number(option::kDeltaCommits) : 1))
+    count = runs.size();
   const auto has_deletes = [](const Entry* file) { return file->delete_rows != 0; };
-  if (count == 0 || (runs.size() == 1 && runs[0].level == top && std::ranges::none_of(files, has_deletes)))
-    return {};
+  const auto is_clean = [&](const Entry* file) {
+    return !has_deletes(file) && locator.VectorOf(file->name) == nullptr;
+  };
+  if (count == 0 || (newer == 0 && std::ranges::all_of(files, is_clean))) return {};
   // Except under deduplicate, a delete and a later row merge into a row that no longer hides the key's older
-  // rows. So if there are deletes, all runs are merged.
-  if (MergeEngine::KindOf(options) != MergeEngine::Kind::kDeduplicate &&
+  // rows. So if there are deletes, all runs are merged, unless a lookup finds those rows.
+  if (MergeEngine::KindOf(options) != MergeEngine::Kind::kDeduplicate && !table.layout().compacts_by_lookup &&
       MergeEngine::HonoursDeletes(options) && std::ranges::any_of(files, has_deletes))
     count = runs.size();
   // The result needs a level above 0, and lower than that of every run that is left out.
   while (count < runs.size() && runs[count].level <= 1) ++count;
-  ChosenRuns chosen{.level = count == runs.size() ? top : runs[count].level - 1,
-                    .is_whole = count == runs.size()};
-  for (std::size_t i = 0; i < count; ++i) std::ranges::copy(runs[i].files, std::back_inserter(chosen.files));
+  ChosenRuns chosen{.level = count == runs.size() ? top : runs[count].level - 1};
+  for (std::size_t i = 0; i < runs.size(); ++i)
+    std::ranges::copy(runs[i].files, std::back_inserter(i < count ? chosen.files : chosen.older));
   return chosen;
 }
 
-std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, std::int64_t small_size,
-                                      Compaction how) {
+std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, const FileLocator& locator,
+                                      std::int64_t small_size, Compaction how) {
   const bool ordered = table.layout().buckets > 0;
   if (ordered) std::ranges::stable_sort(files, {}, &Entry::min_sequence);
   std::vector<Entries> groups(1);
+  const auto is_purged = [&](const Entry* file) {
+    return how != Compaction::kIfDue && locator.VectorOf(file->name) != nullptr;
+  };
   for (const Entry* file : files) {
-    if (file->size < small_size) groups.back().push_back(file);
-    if (file->size >= small_size && ordered) groups.emplace_back();
+    if (file->size < small_size || is_purged(file)) {
+      groups.back().push_back(file);
+    } else if (ordered) {
+      groups.emplace_back();
+    }
   }
   const std::int64_t due = table.options().Number(ordered ? option::kMinSmallFiles : option::kMaxSmallFiles);
   for (Entries& group : groups) {
-    if (how == Compaction::kFull) continue;
+    if (how != Compaction::kIfDue) continue;
     if (std::ssize(group) < due) group.clear();
     // An old file waits until the newer ones outweigh it, so each row is rewritten only a few times.
     std::int64_t rest = 0;
@@ -98,7 +115,9 @@ std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, s
       group.erase(group.begin());
     }
   }
-  std::erase_if(groups, [](const Entries& group) { return group.size() < 2; });
+  std::erase_if(groups, [&](const Entries& group) {
+    return group.size() < 2 && std::ranges::none_of(group, is_purged);
+  });
   return groups;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "table/paimon/maintain/compact.h"
+#include "table/paimon/read/file_locator.h"
 
 /// Which of one bucket's files to compact.
 namespace lochan::paimon {
@@ -8,15 +9,15 @@ namespace lochan::paimon {
 struct ChosenRuns {
   Entries files;  ///< Empty if there is nothing to do.
   std::int32_t level = 0;
-  /// All runs were chosen, so delete rows have nothing left to hide and can be dropped.
-  bool is_whole = false;
+  Entries older;  ///< The other runs. Without any, delete rows have nothing left to hide and can be dropped.
 };
 
 /// For a table with a key: some of the newest sorted runs, by universal compaction.
-ChosenRuns ChooseRuns(const Entries& files, const Options& options, Compaction how);
+ChosenRuns ChooseRuns(const Entries& files, const PaimonTable& table, const FileLocator& locator,
+                      Compaction how);
 
 /// For an append table: groups of small files, each to become one. With buckets, rows keep their order.
-std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, std::int64_t small_size,
-                                      Compaction how);
+std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, const FileLocator& locator,
+                                      std::int64_t small_size, Compaction how);
 
 }  // namespace lochan::paimon

@@ -59,22 +59,21 @@ class Reachability {
   // Keeps all that the other branches reach. After a fast-forward, the main branch may share files with any
   // snapshot of such a branch.
   void KeepBranches() {
-    for (const std::string& name : table_.history().Branches()) {
-      const std::shared_ptr<const History> branch = table_.history().OfBranch(name);
-      if (const std::optional<Snapshot> earliest = branch->Earliest()) {
-        Keep(*earliest);
-        for (const Snapshot& snapshot : branch->Range(earliest->id, branch->Latest().value_or(*earliest).id))
-          KeepAdded(snapshot);
-      }
-      for (const auto& [tag, snapshot] : branch->Tags()) Keep(snapshot);
-    }
+    for (const std::string& name : table_.history().Branches()) KeepAllOf(*table_.history().OfBranch(name));
+  }
+
+  void KeepAllOf(const History& branch) {
+    const std::vector<Snapshot> snapshots = branch.Snapshots();
+    if (!snapshots.empty()) Keep(snapshots[0]);
+    for (const Snapshot& snapshot : snapshots) KeepAdded(snapshot);
+    for (const auto& [tag, snapshot] : branch.Tags()) Keep(snapshot);
   }
 
   void Delete() const { garbage_.Delete(); }
 
   static std::vector<Snapshot::List> ListsOf(const Snapshot& snapshot) {
     std::vector<Snapshot::List> lists = {snapshot.base, snapshot.delta};
-    if (!snapshot.changelog_list.empty()) lists.push_back({snapshot.changelog_list});
+    if (!snapshot.changelog.name.empty()) lists.push_back(snapshot.changelog);
     return lists;
   }
 
@@ -93,10 +92,10 @@ class Reachability {
       }
     };
     if (garbage_.has_data()) keep_files(snapshot.delta);
-    if (snapshot.changelog_list.empty()) return;
+    if (snapshot.changelog.name.empty()) return;
     IfStillThere([&] {
-      VisitList({snapshot.changelog_list}, keep);
-      keep_files({snapshot.changelog_list});
+      VisitList(snapshot.changelog, keep);
+      keep_files(snapshot.changelog);
     });
   }
 
@@ -108,8 +107,9 @@ class Reachability {
   void VisitIndex(const Snapshot& snapshot, const Visitor& visit) const {
     if (!snapshot.statistics.empty())
       visit(kManifest, Format("{}/statistics/{}", table_.location(), FileNameOf(snapshot.statistics)));
-    for (const IndexFile& file : manifests_.IndexFiles(snapshot))
-      visit(kManifest, Format("{}/index/{}", table_.location(), file.name));
+    for (const IndexFile& file : manifests_.IndexFiles(snapshot)) {
+      if (!file.external_path) visit(kManifest, table_.layout().PathOf(file));
+    }
     if (!snapshot.index_manifest.empty()) visit(kList, manifests_.PathOf(snapshot.index_manifest));
   }
 
@@ -122,8 +122,14 @@ class Reachability {
 
 Retention Retention::Of(const PaimonTable& table) {
   const Options& options = table.options();
-  return {options.Number(option::kMinSnapshots), options.Number(option::kMaxSnapshots),
-          NowMillis() - options.Number(option::kSnapshotTime), options.Number(option::kExpireLimit)};
+  const auto most = [&](const OptionInfo& of_snapshots, const OptionInfo& of_changelogs) {
+    return std::max(options.Number(of_snapshots),
+                    options.Has(of_changelogs) ? options.Number(of_changelogs) : 0);
+  };
+  const std::int64_t min_count = most(option::kMinSnapshots, option::kMinChangelogs);
+  return {min_count, std::max(min_count, most(option::kMaxSnapshots, option::kMaxChangelogs)),
+          NowMillis() - most(option::kSnapshotTime, option::kChangelogTime),
+          options.Number(option::kExpireLimit)};
 }
 
 Expiry FindExpiry(const PaimonTable& table, const Snapshot& latest, const Retention& retention) {
@@ -169,7 +175,7 @@ static void Expire(const PaimonTable& table, const Expiry& expiry) {
   for (const Snapshot& snapshot : expired) {
     // The files that the oldest snapshot deletes were removed when its predecessor expired.
     if (snapshot.id > first) garbage.AddDataIn(snapshot.delta, true);
-    if (!snapshot.changelog_list.empty()) garbage.AddDataIn({snapshot.changelog_list}, false);
+    if (!snapshot.changelog.name.empty()) garbage.AddDataIn(snapshot.changelog, false);
     garbage.AddMetadata(snapshot);
   }
   garbage.AddDataIn(kept->delta, true);
@@ -195,6 +201,20 @@ std::int64_t ExpireSnapshots(const PaimonTable& table, const Snapshot& latest, c
     if (error.code() != ErrorCode::kNotFound || table.history().Earliest().value().id <= expiry.end) throw;
   }
   return expiry.count();
+}
+
+void DeleteFilesOfBranch(const PaimonTable& table, const std::vector<Snapshot>& snapshots) {
+  Reachability garbage(table);
+  for (const Snapshot& snapshot : snapshots) {
+    // The changelog of the snapshot at which the branch started belongs to the main branch.
+    Snapshot own = snapshot;
+    if (snapshot.id == snapshots[0].id) own.changelog = {};
+    for (const Snapshot::List& list : Reachability::ListsOf(own)) garbage.AddDataIn(list, false);
+    garbage.AddMetadata(own);
+  }
+  garbage.KeepAllOf(table.history());
+  garbage.KeepBranches();
+  garbage.Delete();
 }
 
 void DeleteFilesOfTag(const PaimonTable& table, const Snapshot& tagged) {

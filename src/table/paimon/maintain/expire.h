@@ -30,6 +30,9 @@ Expiry FindExpiry(const PaimonTable& table, const Snapshot& latest, const Retent
 /// expiry deletes what a failure leaves behind. Returns how many snapshots expired.
 std::int64_t ExpireSnapshots(const PaimonTable& table, const Snapshot& latest, const Retention& retention);
 
+/// Deletes the files that only these snapshots of a branch used, once the branch itself is gone.
+void DeleteFilesOfBranch(const PaimonTable& table, const std::vector<Snapshot>& snapshots);
+
 /// Deletes the files that only a tag used, once the tag itself is gone.
 void DeleteFilesOfTag(const PaimonTable& table, const Snapshot& tagged);
 

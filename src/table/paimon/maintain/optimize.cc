@@ -52,11 +52,11 @@ WriteSummary WriteSorted(const PaimonTable& table, const WriteMode& mode, RowSou
     DataFiles output(table, committer.job());
     try {
       for (const Entry* file : FindRewritten(table, read, mode).removed) changes.push_back(file->AsDelete());
-      for (Entry& file : Stage(table, WriteMode::Kind::kAppend, rows, output))
+      for (Entry& file : Stage(table, {}, rows, output).files)
         changes.emplace_back(std::move(file)).source = 1;
-      return committer.Compact(changes);
+      return committer.Compact(read, {changes});
     } catch (const std::exception&) {
-      if (CurrentError().code() != ErrorCode::kCommitUnknown) output.DeleteAllBut();
+      if (CurrentError().code() != ErrorCode::kCommitUnknown) output.DeleteAll();
       throw;
     }
   });

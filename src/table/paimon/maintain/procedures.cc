@@ -1,13 +1,16 @@
 #include "table/paimon/maintain/procedures.h"
 
-#include <ranges>
+#include "base/clock.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/history_options.h"
+#include "options/paimon_options.h"
 #include "schema/value_text.h"
 #include "table/paimon/features.h"
+#include "table/paimon/maintain/branches.h"
 #include "table/paimon/maintain/compact.h"
 #include "table/paimon/maintain/expire.h"
+#include "table/paimon/maintain/recover.h"
 #include "table/paimon/maintain/tags.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/partition_spec.h"
@@ -59,18 +62,39 @@ Result CallRollBack(const PaimonTable& table, const ProcedureCall& call) {
   return ResultOf(table, RollBack(table, target), Format("Restored snapshot {} of", target.id));
 }
 
+std::optional<std::int64_t> TimeArgument(const ProcedureCall& call, std::string_view name) {
+  return call.Argument(name).transform([&](const std::string& text) {
+    const std::optional<Value> time = ParseValue({TypeKind::kTimestampLtz, 6}, text);
+    if (!time)
+      Fail(ErrorCode::kInvalidArgument, "{} cannot be {}. It takes a time such as '2026-05-01 10:00:00'.",
+           name, Excerpt(text));
+    return FloorDivide(std::get<std::int64_t>(*time), 1000);
+  });
+}
+
+void RequireMain(const PaimonTable& table, const ProcedureCall& call) {
+  if (table.branch())
+    Fail(ErrorCode::kUnsupported, "sys.{} is for the whole table. Leave out $branch_.", call.procedure);
+}
+
 Result CallCreateTag(const PaimonTable& table, const ProcedureCall& call) {
-  for (const std::string& argument : call.arguments | std::views::keys) {
-    if (argument != "table" && argument != "tag" && argument != "snapshot")
-      Fail(ErrorCode::kUnsupported, "A tag of a Paimon table takes only a snapshot. Leave out {}.", argument);
-  }
   const std::string name = call.Required("tag");
+  const bool exists = table.history().FindTag(name).has_value();
+  if (exists && call.Flag("if_not_exists")) return {};
+  if (call.Flag("must_exist")) Choose(table.history(), {.tag = name});
+  std::optional<std::int64_t> retained = call.Count("max_ref_age_ms");
+  if (const std::optional<std::string> text = call.Argument("time_retained")) {
+    Options given;
+    given.Set(option::kTagTime.key, *text);
+    retained = given.Number(option::kTagTime);
+  }
   const std::optional<std::int64_t> id = call.Count("snapshot");
   const std::optional<Snapshot> snapshot = id ? table.history().Require(*id) : table.Current();
   if (!snapshot) Fail(ErrorCode::kNotFound, "{} has no snapshot to tag. Write to it first.", table.name());
   const std::string what = Format("snapshot {} of {} as {}", snapshot->id, table.name(), Excerpt(name));
   if (table.services().dry_run) return DryRunResult("tag " + what);
-  CreateTag(table, name, *snapshot);
+  if (exists && call.Flag("replace")) DeleteTag(table, name);
+  CreateTag(table, name, *snapshot, retained ? retained : DefaultTagRetention(table));
   return {.note = Format("Tagged {}.", what)};
 }
 
@@ -84,6 +108,75 @@ Result CallDeleteTag(const PaimonTable& table, const ProcedureCall& call) {
   return {.note = Format("Deleted {}.", what)};
 }
 
+Result CallExpireTags(const PaimonTable& table, const ProcedureCall& /*call*/) {
+  const std::vector<std::string> names = ExpireTags(table);
+  const std::string what = Format("{} of {}{}{}", Counted(std::ssize(names), "expired tag"), table.name(),
+                                  names.empty() ? "" : ": ", JoinSome(names));
+  return table.services().dry_run ? DryRunResult("delete " + what)
+                                  : Result{.note = Format("Deleted {}.", what)};
+}
+
+// As in Java, the procedure's third argument may be a tag, and without one the branch is empty.
+Result CallCreateBranch(const PaimonTable& table, const ProcedureCall& call) {
+  RequireMain(table, call);
+  call.Refuse({"max_ref_age_ms", "min_snapshots_to_keep", "max_snapshot_age_ms", "replace"},
+              table.definition().kind());
+  const std::string name = call.Required("branch");
+  if (call.Flag("if_not_exists") && table.history().OfBranch(name)->NewestSchemaId()) return {};
+  if (call.Argument("tag") && call.Argument("snapshot"))
+    Fail(ErrorCode::kInvalidArgument, "sys.create_branch takes a tag or a snapshot, not both.");
+  CheckNewBranch(table, name);
+  std::optional<Snapshot> start =
+      Choose(table.history(), {.tag = call.Argument("tag"), .name = call.Argument("snapshot")});
+  if (!start && call.Flag("from_head")) start = table.Current();
+  const std::string what = Format("the branch {} of {}, {}", Excerpt(name), table.name(),
+                                  start ? Format("from snapshot {}", start->id) : "without rows");
+  if (table.services().dry_run) return DryRunResult("create " + what);
+  CreateBranch(table, name, start);
+  return {.note = Format("Created {}.", what)};
+}
+
+Result CallDeleteBranch(const PaimonTable& table, const ProcedureCall& call) {
+  RequireMain(table, call);
+  const std::string name = call.Required("branch");
+  if (call.Flag("if_exists") && !table.history().OfBranch(name)->NewestSchemaId()) return {};
+  CheckCanDeleteBranch(table, name);
+  const std::string what = Format("the branch {} of {}", Excerpt(name), table.name());
+  if (table.services().dry_run) return DryRunResult("delete " + what);
+  DeleteBranch(table, name);
+  return {.note = Format("Deleted {}.", what)};
+}
+
+// Paimon's form names only the branch. Iceberg's names main, and then the branch.
+Result CallFastForward(const PaimonTable& table, const ProcedureCall& call) {
+  RequireMain(table, call);
+  if (call.Argument("to") && call.Required("branch") != "main")
+    Fail(ErrorCode::kUnsupported,
+         "Only the main branch of a Paimon table can be fast-forwarded. Name just the branch that it is to "
+         "follow.");
+  const std::string name = call.Argument("to").value_or(call.Required("branch"));
+  const Committed committed = FastForward(table, name, call.Flag("force"));
+  if (table.services().dry_run)
+    return DryRunResult(Format("give {} the rows of its branch {}", table.name(), Excerpt(name)));
+  return ResultOf(table, committed, Format("Took the rows of the branch {} into", Excerpt(name)));
+}
+
+Result CallRemoveOrphanFiles(const PaimonTable& table, const ProcedureCall& call) {
+  constexpr std::int64_t kDayMillis = 86'400'000;
+  RequireMain(table, call);
+  const std::int64_t older_than = TimeArgument(call, "older_than").value_or(NowMillis() - kDayMillis);
+  if (older_than > NowMillis())
+    Fail(ErrorCode::kInvalidArgument,
+         "older_than is in the future, so the files of a running Flink or Spark job would go too. Give an "
+         "earlier time, in UTC.");
+  Rows rows;
+  for (const FileInfo& file : RemoveOrphanFiles(table, older_than)) rows.push_back({file.path, file.size});
+  Result result = RowsResult({{"file_path"}, {"file_size_in_bytes", {TypeKind::kBigInt}}}, rows);
+  const std::string what = Format("{} of {}", Counted(std::ssize(rows), "orphan file"), table.name());
+  result.note = table.services().dry_run ? DryRunResult("delete " + what).note : Format("Deleted {}.", what);
+  return result;
+}
+
 Result CallExpireSnapshots(const PaimonTable& table, const ProcedureCall& call) {
   if (!table.history().branch().empty())
     Fail(ErrorCode::kUnsupported,
@@ -95,13 +188,7 @@ Result CallExpireSnapshots(const PaimonTable& table, const ProcedureCall& call) 
   if (retention.min_count > retention.max_count)
     Fail(ErrorCode::kInvalidArgument, "retain_min is more than the most to keep, {}. Lower it.",
          retention.max_count);
-  if (const std::optional<std::string> text = call.Argument("older_than")) {
-    const std::optional<Value> time = ParseValue({TypeKind::kTimestampLtz, 6}, *text);
-    if (!time)
-      Fail(ErrorCode::kInvalidArgument,
-           "older_than cannot be {}. It takes a time such as '2026-05-01 10:00:00'.", Excerpt(*text));
-    retention.older_than_millis = FloorDivide(std::get<std::int64_t>(*time), 1000);
-  }
+  retention.older_than_millis = TimeArgument(call, "older_than").value_or(retention.older_than_millis);
 
   const std::optional<Snapshot> latest = table.Current();
   std::int64_t count = 0;
@@ -126,6 +213,11 @@ constexpr auto kProcedures = std::to_array<Procedure>({
     {"rollback", CallRollBack, true},
     {"create_tag", CallCreateTag, false},
     {"delete_tag", CallDeleteTag, false},
+    {"expire_tags", CallExpireTags, false},
+    {"create_branch", CallCreateBranch, false},
+    {"delete_branch", CallDeleteBranch, false},
+    {"fast_forward", CallFastForward, true},
+    {"remove_orphan_files", CallRemoveOrphanFiles, true},
     {"expire_snapshots", CallExpireSnapshots, false},
 });
 
@@ -137,7 +229,8 @@ bool HasProcedure(std::string_view name) {
 
 Result Call(const PaimonTable& table, const ProcedureCall& call) {
   const Procedure& procedure = *std::ranges::find(kProcedures, call.procedure, &Procedure::name);
-  if (procedure.run != CallCreateTag) CheckWritable(table.stored_schema(), table.name());
+  if (procedure.run != CallCreateTag && procedure.run != CallCreateBranch)
+    CheckWritable(table.stored_schema(), table.name());
   // A job's heartbeat keeps the table from being dropped and recreated meanwhile. A procedure that commits
   // gets a job from its Committer.
   std::optional<Job> job;

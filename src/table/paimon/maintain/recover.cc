@@ -1,6 +1,7 @@
 #include "table/paimon/maintain/recover.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <unordered_set>
 
@@ -10,6 +11,7 @@
 #include "storage/stores.h"
 #include "table/job/sweep.h"
 #include "table/paimon/write/markers.h"
+#include "table/snapshot/garbage.h"
 #include "table/snapshot/orphans.h"
 #include "table/write/write_steps.h"
 
@@ -30,31 +32,46 @@ std::vector<std::string> AllBranches(const PaimonTable& table) {
   return branches;
 }
 
-// The names of the manifests and data files that any snapshot or tag of any branch uses. Tags are read after
+// The names of the files that any snapshot or tag of any branch uses. Tags are read after
 // snapshots, so that a snapshot which is tagged and then expires meanwhile is not missed.
 std::unordered_set<std::string> NamesInUse(const PaimonTable& table) {
-  std::vector<Snapshot> snapshots;
+  std::vector<std::pair<Snapshot, bool>> snapshots;  // Each with whether it is more than a changelog.
   for (const std::string& branch : AllBranches(table)) {
     const std::shared_ptr<const History> history = table.history().OfBranch(branch);
-    if (const std::optional<Snapshot> first = history->Earliest())
-      std::ranges::move(history->Range(first->id, history->Latest().value().id),
-                        std::back_inserter(snapshots));
-    for (auto& [name, tagged] : history->Tags()) snapshots.push_back(std::move(tagged));
+    for (Snapshot& snapshot : history->Snapshots()) snapshots.emplace_back(std::move(snapshot), true);
+    for (auto& [name, tagged] : history->Tags()) snapshots.emplace_back(std::move(tagged), true);
+    for (Snapshot& expired : history->Changelogs()) snapshots.emplace_back(std::move(expired), false);
   }
   std::unordered_set<std::string> names;
   std::vector<Manifest> manifests;
-  for (const Snapshot& snapshot : snapshots) {
-    names.insert({snapshot.base.name, snapshot.delta.name});
-    std::ranges::copy_if(table.manifests().Of(snapshot), std::back_inserter(manifests),
+  const auto add_list = [&](const Snapshot::List& list) {
+    if (list.name.empty() || !names.insert(list.name).second) return;
+    std::ranges::copy_if(table.manifests().List(list), std::back_inserter(manifests),
                          [&](const Manifest& manifest) { return names.insert(manifest.name).second; });
+  };
+  for (const auto& [snapshot, is_whole] : snapshots) {
+    if (is_whole) {
+      add_list(snapshot.base);
+      add_list(snapshot.delta);
+      names.insert({snapshot.index_manifest, snapshot.statistics});
+      for (const IndexFile& file : table.manifests().IndexFiles(snapshot)) names.insert(file.name);
+    } else {
+      for (const Snapshot::List& list : {snapshot.base, snapshot.delta})
+        IfStillThere([&] { add_list(list); });
+    }
+    // A tag or a branch outlives the changelog of its snapshot.
+    IfStillThere([&] { add_list(snapshot.changelog); });
   }
-  for (const Entry* file : table.manifests().Read(manifests)) names.insert(file->name);
+  for (const Entry* file : table.manifests().Read(manifests)) {
+    names.insert(file->name);
+    names.insert(file->extra_files.begin(), file->extra_files.end());
+  }
   return names;
 }
 
 bool IsJobOutput(std::string_view path) {
   const std::string_view directory = FileNameOf(ParentOf(path));
-  return directory == "manifest" || directory.starts_with("bucket-");
+  return directory == "manifest" || directory == "index" || directory.starts_with("bucket-");
 }
 
 void FenceAllBranches(const PaimonTable& table) {
@@ -90,26 +107,64 @@ bool LooksAlike(const Entry* a, const Entry* b) {
          a->value_stats.max == b->value_stats.max;
 }
 
-}  // namespace
+// Whether it lies where this table keeps such files, and not in another table inside its directory.
+bool IsInOwnDirectory(const PaimonTable& table, std::string_view path) {
+  std::string_view directory = ParentOf(ParentOf(path));
+  if (!FileNameOf(ParentOf(path)).starts_with("bucket-")) return directory == table.location();
+  for (const Field& key : table.layout().partition_fields | std::views::reverse) {
+    if (!FileNameOf(directory).starts_with(EscapePathName(key.name) + "=")) return false;
+    directory = ParentOf(directory);
+  }
+  return directory == table.layout().PartitionPath({});
+}
 
-std::vector<std::string> DeleteAllOrphans(const PaimonTable& table) {
-  const std::vector<FileInfo> files =
+// The files that no snapshot names, except those of running jobs. Other engines' files have no job's mark.
+std::vector<FileInfo> FindOrphans(const PaimonTable& table) {
+  std::vector<FileInfo> files =
       ListAll(*table.storage(), {.prefix = table.location() + "/", .recursive = true, .skip_hidden = true})
           .files;
   const Jobs running = ListJobs(table);
   const std::unordered_set<std::string> used = NamesInUse(table);
+  std::erase_if(files, [&](const FileInfo& file) {
+    const std::string name(FileNameOf(file.path));
+    return !IsJobOutput(file.path) || !IsInOwnDirectory(table, file.path) || IsHiddenName(name) ||
+           used.contains(name) || std::ranges::contains(running, FindJobMark(name), MarkOfJob);
+  });
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> DeleteAllOrphans(const PaimonTable& table) {
   std::set<std::string> ended;
   std::vector<std::string> foreign;
-  for (const FileInfo& file : files) {
-    const std::string name(FileNameOf(file.path));
-    if (!IsJobOutput(file.path) || IsHiddenName(name) || used.contains(name)) continue;
-    const std::string_view mark = FindJobMark(name);
-    if (!mark.empty() && !std::ranges::contains(running, mark, MarkOfJob)) ended.emplace(mark);
-    if (mark.empty() && FileNameOf(ParentOf(file.path)) != "manifest" && !name.ends_with(".index"))
+  for (const FileInfo& file : FindOrphans(table)) {
+    const std::string_view mark = FindJobMark(FileNameOf(file.path));
+    if (!mark.empty()) ended.emplace(mark);
+    if (mark.empty() && FileNameOf(ParentOf(file.path)).starts_with("bucket-") &&
+        !file.path.ends_with(".index"))
       foreign.push_back(file.path);
   }
   CleanUpAfter(table, {ended.begin(), ended.end()});
   return foreign;
+}
+
+std::vector<FileInfo> RemoveOrphanFiles(const PaimonTable& table, std::int64_t older_than_millis) {
+  std::vector<FileInfo> files = FindOrphans(table);
+  std::erase_if(files, [&](const FileInfo& file) { return file.modified_millis >= older_than_millis; });
+  if (table.services().dry_run) return files;
+  std::set<std::string> ended;
+  std::vector<std::string> foreign;
+  for (const FileInfo& file : files) {
+    if (const std::string_view mark = FindJobMark(FileNameOf(file.path)); mark.empty()) {
+      foreign.push_back(file.path);
+    } else {
+      ended.emplace(mark);
+    }
+  }
+  CleanUpAfter(table, {ended.begin(), ended.end()});
+  DeleteFiles(*table.storage(), foreign, table.context(), RequestWidth(table.location()));
+  return files;
 }
 
 bool HasDeadJobAppended(const PaimonTable& table, const Jobs& jobs, std::int64_t first, std::int64_t last) {

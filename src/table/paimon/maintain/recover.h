@@ -19,4 +19,8 @@ std::vector<std::string> DeleteAllOrphans(const PaimonTable& table);
 bool RepeatsInterruptedAppend(const PaimonTable& table, const std::vector<std::string>& other_jobs,
                               const std::vector<Entry>& files);
 
+/// Deletes, except in a dry run, the files of any engine that no snapshot, tag or branch names, and that were
+/// written before that time. Those of a lochan job that is still running stay. Returns them.
+std::vector<FileInfo> RemoveOrphanFiles(const PaimonTable& table, std::int64_t older_than_millis);
+
 }  // namespace lochan::paimon

@@ -1,18 +1,26 @@
 #include "table/paimon/maintain/tags.h"
 
 #include <algorithm>
+#include <chrono>
+#include <cmath>
 #include <set>
 #include <unordered_set>
 
+#include "base/clock.h"
+#include "base/encoding/json.h"
 #include "base/errors.h"
 #include "base/random.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
+#include "options/paimon_options.h"
+#include "schema/time_zone.h"
+#include "table/paimon/maintain/compact.h"
 #include "table/paimon/maintain/expire.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/data_files.h"
 #include "table/paimon/write/markers.h"
 #include "table/paimon/write/modes.h"
+#include "table/snapshot/garbage.h"
 
 namespace lochan::paimon {
 namespace {
@@ -33,12 +41,15 @@ class Copies {
 
   void PutInPlace(const Snapshot& target, Entries& restored) {
     std::vector<std::size_t> due;
+    std::unordered_set<std::string_view> guarded;
+    for (const Entry* file : table_.Files(target)) guarded.insert(file->name);
     for (const auto& [name, tagged] : table_.history().Tags()) {
       if (tagged.id <= target.id) continue;
       std::unordered_set<std::string_view> kept;
       for (const Entry* file : table_.Files(tagged)) kept.insert(file->name);
       for (std::size_t i = 0; i < restored.size(); ++i) {
-        if (!kept.contains(restored[i]->name) && copies_.try_emplace(restored[i]->name).second)
+        if (guarded.contains(restored[i]->name) && !kept.contains(restored[i]->name) &&
+            copies_.try_emplace(restored[i]->name).second)
           due.push_back(i);
       }
     }
@@ -55,7 +66,7 @@ class Copies {
     }
   }
 
-  void DeleteUnused(bool published) { files_.DeleteAllBut(published ? used_ : std::vector<Entry>()); }
+  void DeleteUnused(bool published) { files_.DeleteDataBut(published ? used_ : std::vector<Entry>()); }
 
  private:
   const PaimonTable& table_;
@@ -68,6 +79,9 @@ class Copies {
 void TidyAfterRollback(const PaimonTable& table, Committer& committer, const Committed& rollback,
                        MarkerChange& markers) {
   try {
+    // The snapshot of a write comes before the compaction that shows its rows.
+    if (table.layout().hides_level_0 && !table.options().Flag(option::kWriteOnly))
+      Compact(table, committer, {PartitionPattern()}, Compaction::kIfDue);
     markers.Finish(rollback.snapshot->id);
     std::set<std::string_view> deleted;
     for (const Entry* file : rollback.replaced) deleted.insert(file->name);
@@ -81,13 +95,73 @@ void TidyAfterRollback(const PaimonTable& table, Committer& committer, const Com
   }
 }
 
+// Java stores the time of the writer's clock, as its parts from the year to the nanosecond.
+nlohmann::json WallClockParts(std::int64_t millis) {
+  using namespace std::chrono;
+  const sys_time<milliseconds> wall{milliseconds(millis + 1000 * TimeZone::Local().OffsetAt(millis / 1000))};
+  const year_month_day day{floor<days>(wall)};
+  const hh_mm_ss time{wall - floor<days>(wall)};
+  return {int{day.year()},
+          unsigned{day.month()},
+          unsigned{day.day()},
+          time.hours().count(),
+          time.minutes().count(),
+          time.seconds().count(),
+          time.subseconds().count() * 1'000'000};
+}
+
+// Parts that are 0 may be left out at the end.
+std::int64_t MillisOfParts(std::vector<int> parts) {
+  using namespace std::chrono;
+  parts.resize(7);
+  const sys_seconds wall = sys_days(year(parts[0]) / parts[1] / parts[2]) + hours(parts[3]) +
+                           minutes(parts[4]) + seconds(parts[5]);
+  return 1000 * TimeZone::Local().InstantOf(wall.time_since_epoch().count()) + parts[6] / 1'000'000;
+}
+
 }  // namespace
 
-void CreateTag(const PaimonTable& table, const std::string& name, const Snapshot& snapshot) {
+std::string SnapshotTextOf(const Snapshot& tagged) {
+  nlohmann::json node = ParseJson(tagged.text);
+  return node.erase("tagCreateTime") + node.erase("tagTimeRetained") > 0 ? node.dump(2) : tagged.text;
+}
+
+std::optional<std::int64_t> DefaultTagRetention(const PaimonTable& table) {
+  return table.options().Has(option::kTagTime) ? std::optional(table.options().Number(option::kTagTime))
+                                               : std::nullopt;
+}
+
+std::optional<TagLife> LifeOfTag(const Snapshot& tagged) {
+  nlohmann::json node = ParseJson(tagged.text);
+  if (!node["tagCreateTime"].is_array() || !node["tagTimeRetained"].is_number()) return std::nullopt;
+  constexpr double kLongestSeconds = 1e12;
+  return TagLife{MillisOfParts(node["tagCreateTime"]),
+                 std::llround(std::min(node["tagTimeRetained"].get<double>(), kLongestSeconds) * 1000)};
+}
+
+std::vector<std::string> ExpireTags(const PaimonTable& table) {
+  std::vector<std::string> names;
+  for (const auto& [name, tagged] : table.history().Tags()) {
+    if (ExpiryOfTag(tagged).value_or(INT64_MAX) >= NowMillis()) continue;
+    if (!table.services().dry_run) IfStillThere([&] { DeleteTag(table, name); });
+    names.push_back(name);
+  }
+  return names;
+}
+
+void CreateTag(const PaimonTable& table, const std::string& name, const Snapshot& snapshot,
+               std::optional<std::int64_t> retained_millis) {
+  std::string text = SnapshotTextOf(snapshot);
+  if (retained_millis) {
+    nlohmann::json node = ParseJson(text);
+    node["tagCreateTime"] = WallClockParts(NowMillis());
+    node["tagTimeRetained"] = static_cast<double>(*retained_millis) / 1000;
+    text = node.dump(2);
+  }
   const History& history = table.history();
   if (const auto id = ParseNumber<std::int64_t>(name); id && history.Find(*id))
     table.context().Warn(Format("VERSION AS OF {} will now mean this tag, and not a snapshot.", name));
-  if (!history.storage().Create(history.TagPath(name), snapshot.text))
+  if (!history.storage().Create(history.TagPath(name), text))
     Fail(ErrorCode::kAlreadyExists, "{} has the tag {} already. Delete it first.", table.name(),
          Excerpt(name));
 
@@ -111,16 +185,31 @@ void DeleteTag(const PaimonTable& table, const std::string& name) {
          "the snapshots before {} have expired.",
          name, *GuardedBy(name));
   }
+  if (name.starts_with(kStartOfBranch) &&
+      history.OfBranch(name.substr(kStartOfBranch.size()))->NewestSchemaId())
+    Fail(ErrorCode::kInvalidArgument,
+         "The tag {} keeps expiry from deleting files of that branch. It goes when the branch is deleted.",
+         name);
   history.storage().Delete(history.TagPath(name));
   if (history.branch().empty()) DeleteFilesOfTag(table, *tagged);
 }
 
 Committed RollBack(const PaimonTable& table, const Snapshot& target, const PartitionChooser& choose) {
+  return AdoptSnapshot(table, target, {target}, choose);
+}
+
+Committed AdoptSnapshot(const PaimonTable& table, const Snapshot& target, const Adoption& how,
+                        const PartitionChooser& choose) {
+  const auto& [guarded, operation, check] = how;
   Committer committer(table);
+  if (!operation.empty()) committer.note().operation = operation;
   Copies copies(table, committer.job());
   MarkerChange markers(table, committer, table.PartitionsOf(table.Files(target)), false);
-  if (WritesKeepMarkers(table))
-    markers.AlsoMark(table.PartitionsOf(FindRollback(table, table.Current(), target, choose).restored));
+  if (WritesKeepMarkers(table)) {
+    const Rollback rollback = FindRollback(table, table.Current(), target, choose);
+    markers.AlsoMark(table.PartitionsOf(rollback.restored));
+    markers.AlsoMark(table.PartitionsOf(rollback.revised));
+  }
   committer.BeforePublishing([&](const Snapshot& next, const Entries& replaced) {
     markers.RemoveOld(next.id, table.PartitionsOf(replaced));
   });
@@ -133,10 +222,11 @@ Committed RollBack(const PaimonTable& table, const Snapshot& target, const Parti
   };
   try {
     Committed committed = committer.RollBackAsLatest(target, choose, [&](std::int64_t id, Entries& restored) {
+      if (check) check();
       const std::string name = Format("{}{}-{}", kGuard, id, RandomUuid().substr(0, 8));
-      if (guards.emplace(id, name).second) CreateTag(table, name, target);
+      if (guarded && guards.emplace(id, name).second) CreateTag(table, name, *guarded);
       CheckAddedFilesExist(table, restored);
-      copies.PutInPlace(target, restored);
+      if (guarded) copies.PutInPlace(*guarded, restored);
     });
     committer.BeforePublishing(nullptr);
 

@@ -3,6 +3,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/paimon_options.h"
 #include "table/history/erasure.h"
 #include "table/paimon/features.h"
 #include "table/paimon/maintain/compact.h"
@@ -21,7 +22,8 @@ Snapshot RewriteWithoutDeletedRows(const PaimonTable& table) {
   Committer committer(table);
   committer.NoteCompactions();
   try {
-    if (table.layout().has_key()) paimon::Compact(table, committer, {PartitionPattern()}, Compaction::kFull);
+    if (table.layout().has_key() || table.layout().has_vectors)
+      paimon::Compact(table, committer, {PartitionPattern()}, Compaction::kFull);
     return committer.PurgeManifests().snapshot.value();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kConflict) table.services().pins->outdated = true;
@@ -36,7 +38,7 @@ void NoteWhatHoldsOldSnapshots(const PaimonTable& table, std::int64_t first_clea
       erasure.Remains(Format("the tag {}; delete it with CALL sys.delete_tag", Excerpt(name)));
   }
   for (const std::string& branch : history.Branches())
-    erasure.Remains(Format("the branch {}; delete it with Flink or Spark", Excerpt(branch)));
+    erasure.Remains(Format("the branch {}; delete it with CALL sys.delete_branch", Excerpt(branch)));
   if (const std::int64_t earliest = history.Earliest().value().id; earliest < first_clean) {
     erasure.Remains(
         Format("snapshot {}, which a streaming reader in {}/consumer has yet to read; let it catch up",
@@ -79,16 +81,14 @@ std::int64_t PaimonTable::Vacuum(const VacuumRequest& request) const {
   if (request.erases()) erasure.emplace(*this);
   Recover({});
   latest = Current();
-  if (erasure && latest) {
-    CheckHasNoIndex(*this, *latest);
-    latest = RewriteWithoutDeletedRows(*this);
-  }
+  if (erasure && latest) latest = RewriteWithoutDeletedRows(*this);
 
   // The heartbeat keeps the table from being dropped and made anew meanwhile.
   std::optional<Job> job(std::in_place, *this);
   job->AwaitFirstHeartbeat();
   CheckDefinition();
   CheckIsSameTable(*this);
+  if (options().Flag(option::kTagsExpire)) ExpireTags(*this);
   const std::int64_t expired = latest ? ExpireSnapshots(*this, *latest, retention) : 0;
   if (!erasure) return expired;
 
@@ -101,8 +101,8 @@ std::int64_t PaimonTable::Vacuum(const VacuumRequest& request) const {
   erasure->NoteLiveJobs();
   if (const std::vector<std::string> foreign = DeleteAllOrphans(*this); !foreign.empty()) {
     erasure->Remains(
-        Format("{} of another engine that no snapshot names, such as {}; let its job end, or run its "
-               "remove_orphan_files",
+        Format("{} of another engine that no snapshot names, such as {}; let its job end, or CALL "
+               "sys.remove_orphan_files",
                Counted(std::ssize(foreign), "file"), foreign[0]));
   }
   erasure->DeleteOldVersions({location()});

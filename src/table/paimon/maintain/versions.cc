@@ -7,6 +7,7 @@
 #include "storage/stores.h"
 #include "table/paimon/features.h"
 #include "table/paimon/maintain/tags.h"
+#include "table/paimon/read/file_locator.h"
 #include "table/paimon/read/merge_reader.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/modes.h"
@@ -62,7 +63,7 @@ void CountRows(const PaimonTable& table, const Snapshot& snapshot, const FileCha
     return;
   }
   entry.rows_added =
-      snapshot.note.rows_added ? snapshot.note.rows_added : CountLiveRows(changes.added, table.layout());
+      snapshot.note.rows_added ? snapshot.note.rows_added : CountNewRows(changes.added, table.layout());
   entry.rows_removed = snapshot.note.rows_removed;
   // A new row may replace one with its key, which only reading both would tell.
   if (!entry.rows_removed && (!table.layout().has_key() || snapshot.commit_kind != Snapshot::kAppend))
@@ -84,7 +85,9 @@ FileChanges WithOverlappingFiles(const PaimonTable& table, const std::optional<S
 
   std::map<Bucket, std::vector<DataFile>> buckets;
   for (const Entries* files : {&states.removed, &states.added}) {
-    for (const Entry* file : *files) buckets[file->bucket].push_back({file});
+    for (const Entry* file : *files) {
+      if (file->bucket.number != kPostponedBucket) buckets[file->bucket].push_back({file});
+    }
   }
   std::unordered_set<std::string> concerned;
   for (std::vector<DataFile>& files : buckets | std::views::values) {
@@ -166,7 +169,9 @@ WriteSummary PaimonTable::RestoreFiles(const RestoreRequest& request) const {
     summary.attempts = committed.attempts;
     rollback.removed = std::move(committed.replaced);
   }
-  for (const Partition& values : paimon::PartitionsOf(*this, {rollback.removed, rollback.restored})) {
+  PartitionSet partitions = paimon::PartitionsOf(*this, {rollback.removed, rollback.restored});
+  partitions.merge(PartitionsOf(rollback.revised));
+  for (const Partition& values : partitions) {
     if (!values.empty()) summary.partitions.push_back(names().Display(values));
   }
   for (const Entry* file : rollback.restored) {
@@ -181,10 +186,6 @@ WriteSummary PaimonTable::RestoreFiles(const RestoreRequest& request) const {
 
 std::vector<VersionDelta> PaimonTable::DeltasBetween(std::int64_t from,
                                                      std::optional<std::int64_t> to) const {
-  if (ForeignOption(schema().options, "deletion-vectors.enabled") == "true") {
-    Fail(ErrorCode::kUnsupported,
-         "lochan cannot tell the changes of {}, which has deletion vectors. Use Flink or Spark.", name());
-  }
   const std::int64_t last = to.value_or(std::max(Pinned().value_or(Snapshot()).id, from));
   std::optional<Snapshot> previous;
   if (from > 0) previous = history_->Require(from);
@@ -199,9 +200,7 @@ std::vector<VersionDelta> PaimonTable::DeltasBetween(std::int64_t from,
   const std::vector<Snapshot> snapshots = history_->Range(history_->Require(from + 1).id, last);
   if (std::ssize(snapshots) != last - from) history_->Require(from + 1);
 
-  // A first-row table's readers skip level 0, so there a compaction makes rows appear.
-  const bool hides_level_0 =
-      layout_.has_key() && MergeEngine::KindOf(options()) == MergeEngine::Kind::kFirstRow;
+  const bool compactions_show_rows = layout_.hides_level_0 || layout_.bucket_mode == BucketMode::kPostponed;
   const auto planner = [this](const Snapshot& snapshot, Entries files) -> VersionDelta::Planner {
     if (files.empty()) return nullptr;
     return [this, snapshot, files = std::move(files)](const ScanFilter& filter) {
@@ -210,10 +209,14 @@ std::vector<VersionDelta> PaimonTable::DeltasBetween(std::int64_t from,
   };
   std::vector<VersionDelta> deltas;
   for (const Snapshot& snapshot : snapshots) {
-    if (snapshot.commit_kind != Snapshot::kCompact || hides_level_0) {
+    if (snapshot.commit_kind != Snapshot::kCompact || compactions_show_rows) {
       FileChanges changes = ChangesOf(*this, snapshot);
       if (layout_.has_key()) changes = WithOverlappingFiles(*this, previous, snapshot, changes);
-      deltas.push_back({snapshot.id, planner(snapshot, std::move(changes.removed)),
+      for (const Entry* file : FilesWithOtherVectors(*this, previous, snapshot)) {
+        changes.removed.push_back(file);
+        changes.added.push_back(file);
+      }
+      deltas.push_back({snapshot.id, planner(previous.value_or(snapshot), std::move(changes.removed)),
                         planner(snapshot, std::move(changes.added))});
     }
     previous = snapshot;

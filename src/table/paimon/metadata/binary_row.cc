@@ -126,8 +126,10 @@ std::vector<Value> DecodeRow(std::string_view row, const std::vector<Field>& fie
   return values;
 }
 
-std::int32_t BucketOf(std::string_view row, std::int32_t buckets) {
-  return std::abs(static_cast<std::int32_t>(Murmur3(row.substr(kCountSize), 42)) % buckets);
+std::int32_t HashOf(std::string_view row) {
+  return static_cast<std::int32_t>(Murmur3(row.substr(kCountSize), 42));
 }
+
+std::int32_t BucketOf(std::string_view row, std::int32_t buckets) { return std::abs(HashOf(row) % buckets); }
 
 }  // namespace lochan::paimon

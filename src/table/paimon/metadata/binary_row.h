@@ -18,6 +18,8 @@ std::vector<Value> DecodeRow(std::string_view row, const std::vector<Field>& fie
 /// How many fields a row has.
 std::size_t FieldCount(std::string_view row);
 
+/// Java's hash of a row that EncodeRow() made.
+std::int32_t HashOf(std::string_view row);
 /// The bucket of a bucket key that EncodeRow() made.
 std::int32_t BucketOf(std::string_view row, std::int32_t buckets);
 

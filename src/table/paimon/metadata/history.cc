@@ -260,6 +260,20 @@ std::map<std::string, Snapshot> History::Tags() const {
   return tags;
 }
 
+std::vector<Snapshot> History::Snapshots() const {
+  const std::optional<Snapshot> first = Earliest();
+  return first ? Range(first->id, Latest().value_or(*first).id) : std::vector<Snapshot>();
+}
+
+std::vector<Snapshot> History::Changelogs() const {
+  std::vector<Snapshot> changelogs;
+  for (const std::int64_t id : IdsIn("changelog")) {
+    if (std::optional<Snapshot> found = ReadSnapshot(Format("{}/changelog/changelog-{}", root_, id)))
+      changelogs.push_back(std::move(*found));
+  }
+  return changelogs;
+}
+
 std::optional<std::int64_t> History::FirstUnconsumed() const {
   std::optional<std::int64_t> first;
   for (const std::string& name : NamesIn("consumer", "consumer-")) {

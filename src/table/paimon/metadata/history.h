@@ -35,6 +35,9 @@ class History final : public NumberedFiles {
   std::shared_ptr<History> OfBranch(std::string branch) const;
   std::vector<std::string> Branches() const;
 
+  /// Where the branch's own files are.
+  const std::string& directory() const { return root_; }
+  std::vector<std::int64_t> SchemaIds() const { return IdsIn("schema"); }
   std::string SchemaPath(std::int64_t id) const;
   std::string SnapshotPath(std::int64_t id) const;
   /// Refuses a name that a file could not have.
@@ -56,6 +59,8 @@ class History final : public NumberedFiles {
   std::optional<Snapshot> Earliest() const;
   /// The snapshots from `first` to `last` that exist, in order.
   std::vector<Snapshot> Range(std::int64_t first, std::int64_t last) const;
+  /// Every snapshot that has not expired.
+  std::vector<Snapshot> Snapshots() const;
   /// Throws kNotFound, naming the available snapshots, if the snapshot has expired or does not exist yet.
   Snapshot Require(std::int64_t id) const;
   /// The snapshot that was the latest at that time.
@@ -70,6 +75,9 @@ class History final : public NumberedFiles {
   std::optional<Snapshot> FindTag(std::string_view name) const;
   std::vector<std::string> TagNames(std::string_view start = "") const;
   std::map<std::string, Snapshot> Tags() const;
+
+  /// The expired snapshots whose changelogs Java has kept.
+  std::vector<Snapshot> Changelogs() const;
 
   /// The first snapshot that some streaming reader has yet to read.
   std::optional<std::int64_t> FirstUnconsumed() const;

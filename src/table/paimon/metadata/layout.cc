@@ -51,6 +51,21 @@ const Field& RowKindField() {
   return field;
 }
 
+const Field& RowIdField() {
+  static const Field field{"_ROW_ID", {TypeKind::kBigInt}, "", INT32_MAX - 5};
+  return field;
+}
+
+const Field& RowVersionField() {
+  static const Field field{"_SEQUENCE_NUMBER", {TypeKind::kBigInt}, "", INT32_MAX - 101};
+  return field;
+}
+
+const Field& PositionField() {
+  static const Field field{"_POSITION", {.kind = TypeKind::kBigInt, .nullable = false}, "", INT32_MAX - 100};
+  return field;
+}
+
 std::vector<int> ColumnsNamed(const TableSchema& schema, std::string_view list, std::string_view what) {
   std::vector<int> columns;
   if (Trim(list).empty()) return columns;
@@ -80,6 +95,9 @@ std::string ForeignOption(const Options& options, std::string_view key) {
 Layout::Layout(const TableSchema& schema, std::string location)
     : partition_fields(schema.PartitionFields()),
       buckets(static_cast<std::int32_t>(schema.options.Number(option::kBucket))),
+      has_vectors(schema.options.Flag(option::kDeletionVectors)),
+      index_directory_(
+          ForeignOption(schema.options, "index-file-in-data-file-dir") == "true" ? "" : location + "/index"),
       data_directory_(std::move(location)),
       default_name_(schema.options.Text(option::kDefaultPartitionName)),
       legacy_names_(schema.options.Flag(option::kLegacyPartitionNames)) {
@@ -93,11 +111,27 @@ Layout::Layout(const TableSchema& schema, std::string location)
   }
   key_fields = FieldsAt(schema, key_columns);
   const std::string function = ForeignOption(schema.options, "bucket-function.type");
-  if (buckets > 0 && (function.empty() || function == "default")) {
+  if ((buckets > 0 || buckets == kPostponedBucket) && (function.empty() || function == "default")) {
     bucket_columns = ColumnsNamed(schema, schema.options.Text(option::kBucketKey), option::kBucketKey.key);
     if (bucket_columns.empty()) bucket_columns = key_columns;
   }
   bucket_fields = FieldsAt(schema, bucket_columns);
+  if (buckets > 0) bucket_mode = BucketMode::kFixed;
+  if (!has_key()) return;
+
+  if (buckets == kPostponedBucket) bucket_mode = BucketMode::kPostponed;
+  if (buckets == -1) {
+    const bool is_within_partition =
+        key_columns.size() + partition_fields.size() == schema.primary_keys.size();
+    bucket_mode = is_within_partition ? BucketMode::kDynamic : BucketMode::kCrossPartition;
+  }
+  const std::vector<std::string_view> producers = Split(option::kChangelogProducer.choices, ' ');
+  changelog = static_cast<Changelog>(
+      std::ranges::find(producers, schema.options.Text(option::kChangelogProducer)) - producers.begin());
+  compacts_by_lookup =
+      has_vectors || changelog == Changelog::kLookup || schema.options.Flag(option::kForceLookup);
+  hides_level_0 = (has_vectors && !schema.options.Flag(option::kReadsLevel0)) ||
+                  schema.options.Is(option::kMergeEngine, "first-row");
 }
 
 Partition Layout::PartitionOf(const Bucket& bucket) const {
@@ -121,7 +155,16 @@ std::string Layout::PartitionPath(const Partition& partition) const {
 
 std::string Layout::BucketPath(const Bucket& bucket) const {
   return Format("{}/bucket-{}", PartitionPath(PartitionOf(bucket)),
-                bucket.number == -2 ? "postpone" : std::to_string(bucket.number));
+                bucket.number == kPostponedBucket ? "postpone" : std::to_string(bucket.number));
+}
+
+std::string Layout::IndexDirectory(const Bucket& bucket) const {
+  return index_directory_.empty() ? BucketPath(bucket) : index_directory_;
+}
+
+std::string Layout::PathOf(const IndexFile& file) const {
+  return file.external_path ? NormalizeLocation(*file.external_path)
+                            : JoinPath(IndexDirectory(file.bucket), file.name);
 }
 
 std::string Layout::PathOf(const Entry& file) const {

@@ -12,6 +12,7 @@ using avro::Decoder;
 using avro::Encoder;
 
 constexpr std::int64_t kManifestVersion = 2;
+constexpr std::int64_t kIndexManifestVersion = 1;
 constexpr std::string_view kStats =
     "ROW<_MIN_VALUES BYTES NOT NULL, _MAX_VALUES BYTES NOT NULL, _NULL_COUNTS ARRAY<BIGINT>> NOT NULL";
 
@@ -68,7 +69,8 @@ void Read(Decoder& in, const avro::Type& type, Stats& out) {
 }
 
 void Read(Decoder& in, const avro::Type& type, IndexFile::Vector& out) {
-  ReadRecord(in, type, Named{"f0", out.data_file}, Named{"f1", out.offset}, Named{"f2", out.length});
+  ReadRecord(in, type, Named{"f0", out.data_file}, Named{"f1", out.offset}, Named{"f2", out.length},
+             Named{"_CARDINALITY", out.rows});
 }
 
 // The record `_FILE` of an entry.
@@ -162,8 +164,10 @@ const std::vector<Field>& ManifestFields() {
 
 const std::vector<Field>& IndexFileFields() {
   static const std::vector<Field> fields = FieldsOf(
-      "_KIND TINYINT, _PARTITION BYTES, _BUCKET INT, _FILE_NAME STRING, _FILE_SIZE BIGINT, "
-      "_DELETIONS_VECTORS_RANGES ARRAY<ROW<f0 STRING, f1 INT, f2 INT>>, _EXTERNAL_PATH STRING");
+      "_KIND TINYINT NOT NULL, _PARTITION BYTES NOT NULL, _BUCKET INT NOT NULL, _INDEX_TYPE STRING NOT NULL, "
+      "_FILE_NAME STRING NOT NULL, _FILE_SIZE BIGINT NOT NULL, _ROW_COUNT BIGINT NOT NULL, "
+      "_DELETIONS_VECTORS_RANGES ARRAY<ROW<f0 STRING NOT NULL, f1 INT NOT NULL, f2 INT NOT NULL, "
+      "_CARDINALITY BIGINT>>, _EXTERNAL_PATH STRING");
   return fields;
 }
 
@@ -192,8 +196,9 @@ std::vector<IndexFile> DecodeIndexFiles(const avro::File& file) {
   return DecodeAll<IndexFile>(file, [&](Decoder& in, auto version, IndexFile& out) {
     ReadRecord(in, file.schema(), version, Named{"_KIND", out.deletes},
                Named{"_PARTITION", out.bucket.partition}, Named{"_BUCKET", out.bucket.number},
-               Named{"_FILE_NAME", out.name}, Named{"_FILE_SIZE", out.size},
-               Named{"_DELETIONS_VECTORS_RANGES", out.vectors}, Named{"_EXTERNAL_PATH", out.external_path});
+               Named{"_FILE_NAME", out.name}, Named{"_FILE_SIZE", out.size}, Named{"_INDEX_TYPE", out.type},
+               Named{"_ROW_COUNT", out.count}, Named{"_DELETIONS_VECTORS_RANGES", out.vectors},
+               Named{"_EXTERNAL_PATH", out.external_path});
   });
 }
 
@@ -223,6 +228,28 @@ void Encode(const Entry& entry, Encoder& out) {
   out.NullableBytes(entry.external_path);
   out.NullableLong(entry.first_row_id);
   if (out.Present(entry.written_columns.has_value())) Write(*entry.written_columns, out);
+  out.EndRecord();
+}
+
+void Encode(const IndexFile& file, Encoder& out) {
+  out.Long(kIndexManifestVersion);
+  out.Long(0);
+  out.Bytes(file.bucket.partition);
+  out.Long(file.bucket.number);
+  out.Bytes(file.type);
+  out.Bytes(file.name);
+  out.Long(file.size);
+  out.Long(file.count);
+  if (out.Present(file.type == IndexFile::kVectors)) {
+    out.Items(file.vectors, [&](const IndexFile::Vector& vector) {
+      out.Present(true);
+      out.Bytes(vector.data_file);
+      out.Long(vector.offset);
+      out.Long(vector.length);
+      out.NullableLong(vector.rows);
+    });
+  }
+  out.NullableBytes(file.external_path);
   out.EndRecord();
 }
 

@@ -70,19 +70,30 @@ struct Manifest {
   std::optional<std::int64_t> max_row_id;
 };
 
+/// A bucket's key hashes, or the deletion vectors of some of its files.
 struct IndexFile {
+  static constexpr std::string_view kHashes = "HASH";
+  static constexpr std::string_view kVectors = "DELETION_VECTORS";
+
   struct Vector {
     std::string data_file;
     std::int64_t offset = 0;
     std::int64_t length = 0;
+    std::optional<std::int64_t> rows;  ///< Old writers did not record how many it deletes.
+
+    bool operator==(const Vector&) const = default;
   };
 
   bool deletes = false;
   Bucket bucket;
+  std::string type;  ///< Other engines have more than the two above.
   std::string name;
   std::int64_t size = 0;
+  std::int64_t count = 0;       ///< Of its hashes or vectors.
   std::vector<Vector> vectors;  ///< Empty unless it holds deletion vectors.
   std::optional<std::string> external_path;
+
+  bool operator==(const IndexFile&) const = default;
 };
 
 /// The columns of each kind of file.
@@ -97,5 +108,6 @@ std::vector<IndexFile> DecodeIndexFiles(const avro::File& file);
 
 void Encode(const Entry& entry, avro::Encoder& out);
 void Encode(const Manifest& manifest, avro::Encoder& out);
+void Encode(const IndexFile& file, avro::Encoder& out);
 
 }  // namespace lochan::paimon

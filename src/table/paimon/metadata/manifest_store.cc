@@ -90,11 +90,14 @@ std::vector<Manifest> ManifestStore::Of(const Snapshot& snapshot) const {
   return manifests;
 }
 
-std::vector<IndexFile> ManifestStore::IndexFiles(const Snapshot& snapshot) const {
-  if (snapshot.index_manifest.empty()) return {};
-  std::vector<IndexFile> files = Load({snapshot.index_manifest}, IndexFileFields(), DecodeIndexFiles);
-  std::erase_if(files, [](const IndexFile& file) { return file.deletes; });
-  return files;
+const std::vector<IndexFile>& ManifestStore::IndexFiles(const std::optional<Snapshot>& snapshot) const {
+  static const std::vector<IndexFile> kNone;
+  if (!snapshot || snapshot->index_manifest.empty()) return kNone;
+  return Cached(indexes_, {snapshot->index_manifest}, IndexFileFields(), [](const avro::File& manifest) {
+    std::vector<IndexFile> files = DecodeIndexFiles(manifest);
+    std::erase_if(files, [](const IndexFile& file) { return file.deletes; });
+    return files;
+  });
 }
 
 Entries ManifestStore::Read(std::span<const Manifest> manifests) const {

@@ -21,7 +21,7 @@ class ManifestStore {
   const std::vector<Manifest>& List(const Snapshot::List& list) const;
   /// The manifests of the snapshot's base list, then those of its delta list.
   std::vector<Manifest> Of(const Snapshot& snapshot) const;
-  std::vector<IndexFile> IndexFiles(const Snapshot& snapshot) const;
+  const std::vector<IndexFile>& IndexFiles(const std::optional<Snapshot>& snapshot) const;
 
   /// Every entry, in order.
   Entries Read(std::span<const Manifest> manifests) const;
@@ -43,6 +43,7 @@ class ManifestStore {
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::vector<Manifest>> lists_;
   mutable std::map<std::string, std::vector<Entry>> manifests_;
+  mutable std::map<std::string, std::vector<IndexFile>> indexes_;
 };
 
 }  // namespace lochan::paimon

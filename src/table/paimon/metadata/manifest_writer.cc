@@ -86,6 +86,22 @@ void ManifestWriter::PrepareDelta(const std::vector<Manifest>& manifests) {
   table_.storage()->WriteNew(table_.manifests().PathOf(prepared_->name), bytes);
 }
 
+Snapshot::List ManifestWriter::WriteChangelogList(const std::vector<Entry>& files) {
+  Snapshot::List list;
+  const std::string bytes = EncodeList(Write(PointersTo(files)), list);
+  table_.storage()->WriteNew(table_.manifests().PathOf(list.name), bytes);
+  return list;
+}
+
+std::string ManifestWriter::WriteIndexManifest(const std::vector<IndexFile>& files) {
+  static const std::string kSchema = avro::SchemaOf(IndexFileFields());
+  avro::Encoder out(kSchema);
+  for (const IndexFile& file : files) Encode(file, out);
+  std::string name = NewName("index-manifest");
+  table_.storage()->WriteNew(table_.manifests().PathOf(name), out.Take());
+  return name;
+}
+
 void ManifestWriter::WriteLists(const std::vector<Manifest>& base, const std::vector<Manifest>& delta,
                                 Snapshot& snapshot) {
   const std::string base_bytes = EncodeList(base, snapshot.base);
@@ -169,7 +185,8 @@ std::vector<Manifest> ManifestWriter::MergeAll(const std::vector<Manifest>& mani
 void ManifestWriter::DeleteAllBut(const Snapshot* published) {
   std::set<std::string> used;
   if (published != nullptr) {
-    for (const std::string& list : {published->base.name, published->delta.name}) {
+    used.insert(published->index_manifest);
+    for (const std::string& list : {published->base.name, published->delta.name, published->changelog.name}) {
       used.insert(list);
       for (const Manifest& manifest : lists_[list]) used.insert(manifest.name);
     }

@@ -15,6 +15,9 @@ class ManifestWriter {
   std::vector<Manifest> Write(const Entries& entries);
   /// Writes a delta list early, outside the lock. WriteLists() reuses it if the delta has not changed.
   void PrepareDelta(const std::vector<Manifest>& manifests);
+  /// These return the file's name. WriteLists() must follow.
+  Snapshot::List WriteChangelogList(const std::vector<Entry>& files);
+  std::string WriteIndexManifest(const std::vector<IndexFile>& files);
   /// Gives the snapshot its two lists, and makes all that was written durable.
   void WriteLists(const std::vector<Manifest>& base, const std::vector<Manifest>& delta, Snapshot& snapshot);
 

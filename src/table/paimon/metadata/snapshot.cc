@@ -57,7 +57,7 @@ Snapshot Snapshot::Parse(std::string text) {
           .schema_id = node.at("schemaId"),
           .base = {node.at("baseManifestList"), number("baseManifestListSize")},
           .delta = {node.at("deltaManifestList"), number("deltaManifestListSize")},
-          .changelog_list = name("changelogManifestList"),
+          .changelog = {name("changelogManifestList"), number("changelogManifestListSize")},
           .index_manifest = name("indexManifest"),
           .statistics = name("statistics"),
           .commit_user = name("commitUser"),
@@ -66,6 +66,7 @@ Snapshot Snapshot::Parse(std::string text) {
           .time_millis = node.at("timeMillis"),
           .total_rows = number("totalRecordCount"),
           .delta_rows = number("deltaRecordCount"),
+          .changelog_rows = number("changelogRecordCount"),
           .watermark = number("watermark"),
           .next_row_id = number("nextRowId"),
           .fingerprint = Optional<std::string>(node.value("properties", json()), kFingerprint).value_or(""),
@@ -86,10 +87,13 @@ std::string Snapshot::ToJson() const {
   for (const auto& [key, value] :
        {std::pair("baseManifestListSize", base.size), std::pair("deltaManifestListSize", delta.size),
         std::pair("totalRecordCount", total_rows), std::pair("deltaRecordCount", delta_rows),
-        std::pair("watermark", watermark), std::pair("nextRowId", next_row_id)}) {
+        std::pair("changelogManifestListSize", changelog.size),
+        std::pair("changelogRecordCount", changelog_rows), std::pair("watermark", watermark),
+        std::pair("nextRowId", next_row_id)}) {
     if (value) node[key] = *value;
   }
   if (!uuid.empty()) node["uuid"] = uuid;
+  if (!changelog.name.empty()) node["changelogManifestList"] = changelog.name;
   if (!index_manifest.empty()) node["indexManifest"] = index_manifest;
   if (!statistics.empty()) node["statistics"] = statistics;
   if (!fingerprint.empty()) node["properties"][kFingerprint] = fingerprint;

@@ -20,9 +20,9 @@ struct Snapshot {
   std::int64_t id = 0;
   std::string uuid;  ///< Older writers give none.
   std::int64_t schema_id = 0;
-  List base;   ///< The manifests of the state before.
-  List delta;  ///< The manifests of the change.
-  std::string changelog_list;
+  List base;       ///< The manifests of the state before.
+  List delta;      ///< The manifests of the change.
+  List changelog;  ///< The manifests of what streaming readers get, if the table has a producer.
   std::string index_manifest;
   std::string statistics;
   std::string commit_user;
@@ -32,6 +32,7 @@ struct Snapshot {
   /// Rows in files, before merging.
   std::optional<std::int64_t> total_rows;
   std::optional<std::int64_t> delta_rows;
+  std::optional<std::int64_t> changelog_rows;
   std::optional<std::int64_t> watermark;
   std::optional<std::int64_t> next_row_id;
   /// The fingerprint of the write that made it; see TableServices.

@@ -4,11 +4,15 @@
 #include <arrow/compute/api_vector.h>
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "options/paimon_options.h"
+#include "table/paimon/metadata/layout.h"
+#include "table/paimon/read/collector.h"
+#include "table/scan/deleted_rows.h"
 
 namespace lochan::paimon {
 namespace {
@@ -50,8 +54,54 @@ Number Calculate(Number a, Number b, bool product, bool inverse) {
 bool CanAggregate(std::string_view name, Aggregate::Function function, const DataType& type) {
   if (name.starts_with("bool_")) return type.kind == TypeKind::kBoolean;
   if (function == kList) return type.is_text();
+  if (function == kBitmap) return type.kind == TypeKind::kVarBinary;
+  if (function >= kCollect) {
+    const bool of_map = function == kMergeMap || function == kMergeMapByTime;
+    return type.kind == (of_map ? TypeKind::kMap : TypeKind::kArray) &&
+           (function == kCollect || function == kMergeMap ||
+            type.children.back().type.kind == TypeKind::kRow);
+  }
   if (function >= kSum) return type.is_integer() || type.is_floating() || type.kind == TypeKind::kDecimal;
   return function < kMin || !type.is_nested();
+}
+
+std::vector<std::string_view> Tokens(std::string_view text, std::string_view delimiter) {
+  std::vector<std::string_view> tokens;
+  for (const auto token : std::views::split(text, delimiter.empty() ? " " : delimiter))
+    tokens.emplace_back(token);
+  return tokens;
+}
+
+std::string JoinDistinct(const std::string& first, std::string_view second, const std::string& delimiter) {
+  auto seen = std::ranges::to<std::set>(Tokens(first, delimiter));
+  std::string joined = first;
+  for (const std::string_view token : Tokens(second, delimiter)) {
+    if (!Trim(token).empty() && seen.insert(token).second) joined.append(delimiter).append(token);
+  }
+  return joined;
+}
+
+void ChooseInnerFields(const Options& own, Aggregate& aggregate) {
+  const TableSchema inner{aggregate.column.type.children.back().type.children};
+  const auto named = [&](const OptionInfo& option) {
+    return ColumnsNamed(inner, own.Text(option), option.key);
+  };
+  if (aggregate.function == kMergeMapByTime) {
+    aggregate.order_fields =
+        own.Has(option::kTimeField) ? named(option::kTimeField) : std::vector{AllColumns(inner).back()};
+  } else {
+    aggregate.key_fields = named(option::kNestedKey);
+    aggregate.order_fields = named(option::kNestedSequence);
+  }
+  const auto is_nested = [&](int field) { return inner.fields[field].type.is_nested(); };
+  if ((aggregate.function == kNestedPartialUpdate && aggregate.key_fields.empty()) ||
+      std::ranges::any_of(aggregate.order_fields, is_nested) ||
+      (aggregate.function == kMergeMapByTime && !inner.fields[aggregate.order_fields.at(0)].type.is_text())) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The function of column '{0}' lacks 'fields.{0}.nested-key', or has a field to order by that is "
+         "nested, or for a map is not text. Correct its options.",
+         aggregate.column.name);
+  }
 }
 
 Value ZeroOf(const DataType& type) {
@@ -62,18 +112,25 @@ Value ZeroOf(const DataType& type) {
 }  // namespace
 
 Aggregate Aggregate::Named(std::string_view name, const Field& column, const Options& options) {
-  static const std::map<std::string_view, Function> kFunctions = {{"last_value", kLast},
-                                                                  {"last_non_null_value", kLastNonNull},
-                                                                  {"first_value", kFirst},
-                                                                  {"first_non_null_value", kFirstNonNull},
-                                                                  {"first_not_null_value", kFirstNonNull},
-                                                                  {"min", kMin},
-                                                                  {"bool_and", kMin},
-                                                                  {"max", kMax},
-                                                                  {"bool_or", kMax},
-                                                                  {"sum", kSum},
-                                                                  {"product", kProduct},
-                                                                  {"listagg", kList}};
+  static const std::map<std::string_view, Function> kFunctions = {
+      {"last_value", kLast},
+      {"last_non_null_value", kLastNonNull},
+      {"first_value", kFirst},
+      {"first_non_null_value", kFirstNonNull},
+      {"first_not_null_value", kFirstNonNull},
+      {"min", kMin},
+      {"bool_and", kMin},
+      {"max", kMax},
+      {"bool_or", kMax},
+      {"sum", kSum},
+      {"product", kProduct},
+      {"listagg", kList},
+      {"rbm32", kBitmap},
+      {"collect", kCollect},
+      {"merge_map", kMergeMap},
+      {"merge_map_with_keytime", kMergeMapByTime},
+      {"nested_update", kNestedUpdate},
+      {"nested_partial_update", kNestedPartialUpdate}};
   const auto found = kFunctions.find(name);
   if (found == kFunctions.end()) {
     Fail(ErrorCode::kUnsupported, "lochan lacks the aggregate-function {} of column '{}'. It has: {}.",
@@ -86,13 +143,21 @@ Aggregate Aggregate::Named(std::string_view name, const Field& column, const Opt
          column.name, type.ToString());
   }
   const Options own = options.OfColumn(column.name);
-  return {function, column, own.Flag(option::kIgnoreRetract), own.Text(option::kListDelimiter)};
+  Aggregate aggregate{function,
+                      column,
+                      own.Flag(option::kIgnoreRetract),
+                      own.Text(option::kListDelimiter),
+                      own.Flag(option::kDistinct),
+                      own.Number(option::kCountLimit)};
+  if (function >= kMergeMapByTime) ChooseInnerFields(own, aggregate);
+  return aggregate;
 }
 
 Accumulator::Accumulator(const Aggregate& aggregate, std::shared_ptr<arrow::Array> values)
     : aggregate_(aggregate),
       values_(std::move(values)),
-      result_(Unwrap(arrow::MakeBuilder(aggregate.computes() ? values_->type() : arrow::uint32()))) {}
+      result_(Unwrap(arrow::MakeBuilder(aggregate.computes() ? values_->type() : arrow::uint32()))),
+      collector_(aggregate.collects() ? std::make_unique<Collector>(aggregate, values_) : nullptr) {}
 
 Accumulator::~Accumulator() = default;
 
@@ -102,8 +167,10 @@ Value Accumulator::Combine(const Value& a, const Value& b, bool inverse) const {
   if (aggregate_.function == kList) {
     const auto& [first, second] = std::tie(std::get<std::string>(a), std::get<std::string>(b));
     if (Trim(second).empty() || Trim(first).empty()) return Trim(second).empty() ? a : b;
-    return first + aggregate_.delimiter + second;
+    return aggregate_.distinct ? JoinDistinct(first, second, aggregate_.delimiter)
+                               : first + aggregate_.delimiter + second;
   }
+  if (aggregate_.function == kBitmap) return UniteBitmaps(std::get<std::string>(a), std::get<std::string>(b));
   const bool product = aggregate_.function == kProduct;
   if (type.kind == TypeKind::kDouble)
     return Calculate(std::get<double>(a), std::get<double>(b), product, inverse);
@@ -123,6 +190,7 @@ Value Accumulator::Combine(const Value& a, const Value& b, bool inverse) const {
 }
 
 void Accumulator::Add(std::uint32_t row) {
+  if (collector_) return collector_->Add(row);
   const Aggregate::Function function = aggregate_.function;
   if (aggregate_.computes()) {
     Value value = ValueAt(*values_, row);
@@ -143,6 +211,7 @@ void Accumulator::Add(std::uint32_t row) {
 }
 
 void Accumulator::AddOlder(std::uint32_t row) {
+  if (collector_) return collector_->AddOlder(row);
   const std::optional<std::uint32_t> newer = row_;
   if (aggregate_.computes()) {
     value_ = Combine(ValueAt(*values_, row), value_, false);
@@ -162,6 +231,10 @@ void Accumulator::Retract(std::uint32_t row) {
     case kLast:
       if (aggregate_.function == kLast || values_->IsValid(row)) row_.reset();
       return;
+    case kCollect:
+    case kMergeMap:
+    case kNestedUpdate:
+      return collector_->Retract(row);
     case kSum:
     case kProduct:
       if (values_->IsNull(row) || (IsNull(value_) && aggregate_.function == kProduct)) return;
@@ -177,12 +250,14 @@ void Accumulator::Retract(std::uint32_t row) {
 }
 
 void Accumulator::Reset(std::optional<std::uint32_t> row) {
+  if (collector_) return collector_->Reset(row);
   row_ = row;
   started_ = false;
   if (aggregate_.computes()) value_ = row ? ValueAt(*values_, *row) : Value();
 }
 
 void Accumulator::Emit() {
+  if (collector_) return collector_->Emit();
   if (aggregate_.computes()) {
     const Field& column = aggregate_.column;
     if (const auto* sum = std::get_if<Int128>(&value_);
@@ -199,6 +274,7 @@ void Accumulator::Emit() {
 }
 
 std::shared_ptr<arrow::Array> Accumulator::Finish() {
+  if (collector_) return collector_->Finish();
   std::shared_ptr<arrow::Array> result = Unwrap(result_->Finish());
   return aggregate_.computes() ? result : Unwrap(arrow::compute::Take(*values_, *result));
 }

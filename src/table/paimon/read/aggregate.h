@@ -19,6 +19,13 @@ struct Aggregate {
     kSum,
     kProduct,
     kList,
+    kBitmap,
+    // These combine the elements of arrays, or the entries of maps.
+    kCollect,
+    kMergeMap,
+    kMergeMapByTime,
+    kNestedUpdate,
+    kNestedPartialUpdate,
   };
 
   /// The function of that name, with the column's options. Refuses a function that does not suit the column's
@@ -26,13 +33,21 @@ struct Aggregate {
   static Aggregate Named(std::string_view name, const Field& column, const Options& options);
 
   /// Whether it makes new values, instead of choosing a row's.
-  bool computes() const { return function >= Function::kSum; }
+  bool computes() const { return function >= Function::kSum && !collects(); }
+  bool collects() const { return function >= Function::kCollect; }
 
   Function function = Function::kLastNonNull;
   Field column;
   bool ignore_retract = false;
   std::string delimiter;
+  bool distinct = false;
+  std::int64_t most_elements = INT32_MAX;
+  /// Positions among the fields of an array's element, or of a map's value.
+  std::vector<int> key_fields;
+  std::vector<int> order_fields;
 };
+
+class Collector;
 
 /// Applies an aggregate to the rows of one key after another.
 class Accumulator {
@@ -61,6 +76,7 @@ class Accumulator {
   bool started_ = false;
   /// Builds the computed values, or else the numbers of the rows to take values from.
   std::unique_ptr<arrow::ArrayBuilder> result_;
+  std::unique_ptr<Collector> collector_;  ///< Does all the work of a function that collects.
 };
 
 }  // namespace lochan::paimon

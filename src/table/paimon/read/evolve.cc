@@ -117,12 +117,32 @@ Value Cast(const Value& value, const DataType& from, const DataType& to) {
   if (IsString(to)) return ToLength(FormatValue(from, value), to);
   if (from.is_text()) return CastText(std::get<std::string>(value), to);
   if (is_time(from) && is_time(to)) return CastTime(std::get<std::int64_t>(value), from, to);
+  // Java counts seconds since 1970.
+  const DataType seconds{kTimestamp, 3};
+  if (from.is_timestamp() && to.is_integer())
+    return std::get<std::int64_t>(CastTime(std::get<std::int64_t>(value), from, seconds)) / 1000;
+  if (from.is_integer() && to.is_timestamp())
+    return CastTime(
+        std::clamp<std::int64_t>(std::get<std::int64_t>(value), INT64_MIN / 1000, INT64_MAX / 1000) * 1000,
+        seconds, to);
   if ((IsNumber(from) || from.kind == kBoolean) && (IsNumber(to) || to.kind == kBoolean))
     return CastNumber(value, from, to);
   Refuse(from, to);
 }
 
 }  // namespace
+
+bool JavaCasts(const DataType& from, const DataType& to) {
+  if (from.is_nested() || to.is_nested()) return false;
+  if (to.is_text() || from.is_text()) return true;
+  if (from.is_bytes() || to.is_bytes()) return from.is_bytes() && to.is_bytes();
+  if (IsNumber(from) && IsNumber(to)) return true;
+  if (from.kind == kBoolean || to.kind == kBoolean)
+    return from.kind == to.kind || from.is_integer() || IsNumber(to);
+  if (from.is_timestamp()) return !IsNumber(to) || to.kind == kInt || to.kind == kBigInt;
+  return to.is_timestamp() ? !IsNumber(from) || from.kind == kInt || from.kind == kBigInt
+                           : from.kind == to.kind;
+}
 
 bool IsSameType(const DataType& a, const DataType& b) {
   if (a.kind != b.kind || a.is_nested()) return false;

@@ -6,6 +6,9 @@
 
 namespace lochan::paimon {
 
+/// Whether Java Paimon lets a column go from one type to the other, and can then read its old files.
+bool JavaCasts(const DataType& from, const DataType& to);
+
 /// Whether values of type `a` are valid values of type `b` without a cast. Always false for nested types.
 bool IsSameType(const DataType& a, const DataType& b);
 

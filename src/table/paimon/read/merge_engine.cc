@@ -265,10 +265,7 @@ MergeEngine::MergeEngine(const TableSchema& schema, const Layout& layout, const 
       ignore_delete_(schema.options.Flag(option::kIgnoreDelete)),
       delete_removes_(HonoursDeletes(schema.options)),
       descending_(schema.options.Text(option::kSequenceOrder) == "descending"),
-      has_whole_results_(kind_ != Kind::kFirstRow &&
-                         (ForeignOption(schema.options, "changelog-producer") == "lookup" ||
-                          ForeignOption(schema.options, "force-lookup") == "true" ||
-                          ForeignOption(schema.options, "deletion-vectors.enabled") == "true")),
+      has_whole_results_(kind_ != Kind::kFirstRow && layout.compacts_by_lookup),
       wanted_(wanted.size()),
       fields_(FieldsAt(schema, wanted)) {
   for (const int column : layout.key_columns) keys_.push_back(Need(schema, column));

@@ -35,9 +35,8 @@ class MergeEngine {
   /// Whether merging some of a key's rows, and then the result with the others, gives what merging all at
   /// once does.
   bool can_merge_in_steps() const { return kind_ == Kind::kDeduplicate || kind_ == Kind::kFirstRow; }
-  /// Whether Java compacts the table by lookup. Java then writes a key's fully merged row to a level above 0,
-  /// and leaves the key's older merged rows at higher levels. So above level 0, only the row at the lowest
-  /// level counts.
+  /// Whether, of a key's rows above level 0, only the one at the lowest level counts. See
+  /// Layout::compacts_by_lookup.
   bool has_whole_results() const { return has_whole_results_; }
 
   /// Whether a delete row must have null in that column, because later rows would start from its value.

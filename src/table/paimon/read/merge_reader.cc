@@ -89,6 +89,12 @@ class MergedRows final : public RowSource {
     for (const std::vector<DataFile>& files : section.runs) runs_.emplace_back(storage, files, projection);
   }
 
+  MergedRows(const std::shared_ptr<Storage>& storage, const std::vector<ProjectedRun>& runs,
+             std::shared_ptr<const MergeEngine> engine, MergeStep step)
+      : engine_(std::move(engine)), step_(std::move(step)), path_(runs[0].first[0].location.path) {
+    for (const auto& [files, projection] : runs) runs_.emplace_back(storage, files, projection);
+  }
+
   Batch Next() override {
     if (!started_) {
       started_ = true;
@@ -146,6 +152,7 @@ class MergedRows final : public RowSource {
       const Batch rows = slices.size() == 1 ? slices[0] : Unwrap(arrow::ConcatenateRecordBatches(slices));
       SortKeys keys(engine_->KeysOf(*rows));
       std::vector<SortKeys::Item> sorted = Interleave(keys, slices);
+      if (step_) return step_(*rows, keys, sorted);
       if (engine_->has_whole_results()) DropOlderResults(keys, slices, levels, sorted);
       return engine_->Merge(*rows, keys, sorted, use_);
     } catch (const std::exception&) {
@@ -193,7 +200,8 @@ class MergedRows final : public RowSource {
   }
 
   std::shared_ptr<const MergeEngine> engine_;
-  MergeEngine::Use use_;
+  MergeEngine::Use use_ = MergeEngine::Use::kQuery;
+  MergeStep step_;
   std::string path_;
   std::deque<Run> runs_;
   bool started_ = false;
@@ -204,6 +212,12 @@ class MergedRows final : public RowSource {
 
 std::weak_ordering CompareRows(const std::vector<Value>& a, const std::vector<Value>& b) {
   return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), Compare);
+}
+
+Filter LeadingKeyBetween(const Layout& layout, const Value& min, const Value& max) {
+  if (layout.key_fields[0].type.is_floating()) return {};  // Bounds leave NaN out.
+  return {.operands = {Filter::Test(layout.key_columns[0], Filter::Op::kGreaterEqual, {min}),
+                       Filter::Test(layout.key_columns[0], Filter::Op::kLessEqual, {max})}};
 }
 
 std::vector<Section> SplitIntoSections(std::vector<DataFile> files, const Layout& layout) {
@@ -245,6 +259,10 @@ std::vector<Section> SplitIntoSections(std::vector<DataFile> files, const Layout
 }
 
 std::optional<std::int64_t> CountLiveRows(const Entries& files, const Layout& layout) {
+  return layout.has_vectors && !files.empty() ? std::nullopt : CountNewRows(files, layout);
+}
+
+std::optional<std::int64_t> CountNewRows(const Entries& files, const Layout& layout) {
   std::int64_t rows = 0;
   std::map<Bucket, std::vector<DataFile>> buckets;
   for (const Entry* file : files) {
@@ -256,6 +274,12 @@ std::optional<std::int64_t> CountLiveRows(const Entries& files, const Layout& la
       return std::nullopt;
   }
   return rows;
+}
+
+std::unique_ptr<RowSource> ReadInKeyOrder(const std::shared_ptr<Storage>& storage,
+                                          const std::vector<ProjectedRun>& runs,
+                                          std::shared_ptr<const MergeEngine> engine, MergeStep step) {
+  return std::make_unique<MergedRows>(storage, runs, std::move(engine), std::move(step));
 }
 
 std::unique_ptr<RowSource> ReadMerged(const std::shared_ptr<Storage>& storage, const Section& section,

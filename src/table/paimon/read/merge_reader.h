@@ -26,8 +26,24 @@ std::unique_ptr<RowSource> ReadMerged(const std::shared_ptr<Storage>& storage, c
                                       const std::shared_ptr<const Projection>& projection,
                                       std::shared_ptr<const MergeEngine> engine, MergeEngine::Use use);
 
-/// The rows that a query would find in the files. Nothing if only merging them would tell.
+/// Files without a key in common, in the order of their keys, and what to read of them.
+using ProjectedRun = std::pair<std::vector<DataFile>, std::shared_ptr<const Projection>>;
+/// Gets some keys with all their rows, which `sorted` orders by key and then by run.
+using MergeStep = std::function<std::shared_ptr<arrow::RecordBatch>(
+    const arrow::RecordBatch& rows, const SortKeys& keys, std::span<const SortKeys::Item> sorted)>;
+/// As ReadMerged(), but `step` makes the result. The projections start with the engine's input fields.
+std::unique_ptr<RowSource> ReadInKeyOrder(const std::shared_ptr<Storage>& storage,
+                                          const std::vector<ProjectedRun>& runs,
+                                          std::shared_ptr<const MergeEngine> engine, MergeStep step);
+
+/// The rows that a query would find in the files. Nothing if only merging them, or their deletion vectors,
+/// would tell.
 std::optional<std::int64_t> CountLiveRows(const Entries& files, const Layout& layout);
+/// The same for files that have no vectors yet.
+std::optional<std::int64_t> CountNewRows(const Entries& files, const Layout& layout);
+
+/// A filter for a Projection: the first column of the stored key is within the two values.
+Filter LeadingKeyBetween(const Layout& layout, const Value& min, const Value& max);
 
 /// Orders keys, or any rows of values of the same types.
 std::weak_ordering CompareRows(const std::vector<Value>& a, const std::vector<Value>& b);

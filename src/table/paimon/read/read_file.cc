@@ -3,6 +3,7 @@
 #include <arrow/api.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/errors.h"
@@ -11,6 +12,7 @@
 #include "format/orc/orc_format.h"
 #include "format/parquet/parquet_format.h"
 #include "options/option_list.h"
+#include "schema/rows.h"
 #include "table/paimon/metadata/layout.h"
 #include "table/paimon/read/evolve.h"
 #include "table/scan/mapped_file.h"
@@ -30,20 +32,6 @@ const FileFormat& ReaderOf(const Entry& file) {
        Excerpt(format));
 }
 
-// The recorded length of a 32-bit vector leaves out its size and checksum; that of a 64-bit vector includes
-// them. So up to 8 more bytes are read.
-Positions ReadVector(const std::shared_ptr<Storage>& storage, const DataFile::Vector& vector) {
-  const InputFile file(storage, vector.index_file);
-  try {
-    const auto [offset, length] = vector.range;
-    const std::shared_ptr<arrow::Buffer> bytes =
-        file.Read({offset, std::min(length + 8, file.size() - offset)});
-    return ParsePaimonVector(std::string_view(*bytes));
-  } catch (const std::exception&) {
-    throw MetadataError(file.path());
-  }
-}
-
 // What the pieces of one file share.
 struct Shape {
   std::string path;
@@ -51,7 +39,19 @@ struct Shape {
   std::vector<std::optional<DataType>> written;  // Nothing for a column that was added later.
   std::shared_ptr<arrow::Schema> schema;
   Positions deleted;
+  std::int64_t first_position = 0;
+  std::optional<std::int64_t> first_row_id;
+  std::int64_t version = 0;
 };
+
+// Gives each null `first` plus `step` times its position.
+std::shared_ptr<arrow::Array> FillNulls(const arrow::Array& stored, std::int64_t first, std::int64_t step) {
+  const auto& given = static_cast<const arrow::Int64Array&>(stored);
+  std::vector<std::int64_t> numbers(given.length());
+  for (std::int64_t i = 0; i < given.length(); ++i)
+    numbers[i] = given.IsValid(i) ? given.Value(i) : first + step * i;
+  return ArrayOfLongs(std::move(numbers));
+}
 
 class EvolvedRows final : public RowSource {
  public:
@@ -77,16 +77,27 @@ class EvolvedRows final : public RowSource {
  private:
   std::shared_ptr<arrow::RecordBatch> Convert(const arrow::RecordBatch& batch) {
     arrow::ArrayVector columns;
+    const std::int64_t first = std::exchange(position_, position_ + batch.num_rows());
     int next = 0;
     for (std::size_t i = 0; i < shape_->columns.size(); ++i) {
+      if (shape_->columns[i].id == PositionField().id) {
+        std::vector<std::int64_t> positions(batch.num_rows());
+        std::ranges::iota(positions, shape_->first_position + first);
+        columns.push_back(ArrayOfLongs(std::move(positions)));
+        continue;
+      }
       const DataType& type = shape_->columns[i].type;
       columns.push_back(shape_->written[i] ? Evolve(batch.column(next++), *shape_->written[i], type)
                                            : RepeatValue(type, {}, batch.num_rows()));
+      if (shape_->columns[i].id == RowVersionField().id)
+        columns.back() = FillNulls(*columns.back(), shape_->version, 0);
+      if (shape_->columns[i].id == RowIdField().id && shape_->first_row_id)
+        columns.back() = FillNulls(*columns.back(), *shape_->first_row_id + first, 1);
     }
     auto result = BatchOf(shape_->schema, batch.num_rows(), std::move(columns));
     if (shape_->deleted.isEmpty()) return result;
     std::vector<bool> live(batch.num_rows(), true);
-    MarkDeleted(shape_->deleted, std::exchange(position_, position_ + batch.num_rows()), live);
+    MarkDeleted(shape_->deleted, first, live);
     return KeepLive(result, live);
   }
 
@@ -158,9 +169,25 @@ BoundsTest TestFor(const DataFile& file, const Projection& projection) {
 
 }  // namespace
 
+// The recorded length of a 32-bit vector leaves out its size and checksum; that of a 64-bit vector includes
+// them. So up to 8 more bytes are read.
+Positions ReadVector(const std::shared_ptr<Storage>& storage, const DataFile::Vector& vector) {
+  const InputFile file(storage, vector.index_file);
+  try {
+    const auto [offset, length] = vector.range;
+    const std::shared_ptr<arrow::Buffer> bytes =
+        file.Read({offset, std::min(length + 8, file.size() - offset)});
+    return ParsePaimonVector(std::string_view(*bytes));
+  } catch (const std::exception&) {
+    throw MetadataError(file.path());
+  }
+}
+
 int DataFile::PositionOf(const Field& column) const {
   const auto found = std::ranges::find(written_as->fields, column.id, &Field::id);
-  return found != written_as->fields.end() ? static_cast<int>(found - written_as->fields.begin()) : -1;
+  if (found == written_as->fields.end()) return -1;
+  if (entry->written_columns && !std::ranges::contains(*entry->written_columns, found->name)) return -1;
+  return static_cast<int>(found - written_as->fields.begin());
 }
 
 std::string FormatOf(const Entry& file) { return Lower(file.name.substr(file.name.rfind('.') + 1)); }
@@ -175,7 +202,9 @@ std::unique_ptr<FileReader> OpenDataFile(const std::shared_ptr<Storage>& storage
   const auto shape = std::make_shared<Shape>(file.location.path, projection.columns);
   for (const Field& column : projection.columns) {
     int position = file.PositionOf(column);
-    if (column.id == SequenceNumberField().id || column.id == RowKindField().id) {
+    if (std::ranges::contains(
+            std::array{SequenceNumberField().id, RowKindField().id, RowIdField().id, RowVersionField().id},
+            column.id)) {
       position = static_cast<int>(request->fields.size());
       request->fields.push_back(column);
     }
@@ -183,10 +212,11 @@ std::unique_ptr<FileReader> OpenDataFile(const std::shared_ptr<Storage>& storage
     if (position >= 0) request->projection.push_back(position);
   }
   shape->schema = ToArrowSchema(projection.columns);
+  shape->first_position = file.first_position;
+  shape->first_row_id = file.entry->first_row_id;
+  shape->version = file.entry->max_sequence;
   if (file.vector) shape->deleted = ReadVector(storage, *file.vector);
   try {
-    if (file.entry->written_columns)
-      Fail(ErrorCode::kUnsupported, "it holds only some of its rows' columns.");
     return std::make_unique<MappedFile>(
         ReaderOf(*file.entry).OpenReader({storage, file.location}, request, TestFor(file, projection)),
         [shape](const FileReader& reader, std::size_t piece) { return LoadEvolved(reader, piece, shape); });

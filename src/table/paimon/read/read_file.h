@@ -12,25 +12,29 @@ struct DataFile {
   struct Vector {
     FileInfo index_file;
     ByteRange range;
+    std::optional<std::int64_t> rows;  ///< How many it deletes, if that is recorded.
   };
 
   const Entry* entry = nullptr;
   const TableSchema* written_as = nullptr;
   FileInfo location;
   std::optional<Vector> vector;
+  std::int64_t first_position = 0;  ///< See PositionField().
 
-  /// The position of a table's column among those that the file was written with, or -1.
+  /// The position of a table's column in the schema that the file was written with. -1 if the file lacks it.
   int PositionOf(const Field& column) const;
 };
 
 /// What to read from data files.
 struct Projection {
-  /// Columns of the table's schema as it is read, and perhaps SequenceNumberField() and RowKindField().
+  /// Columns of the table's schema as it is read, and perhaps the special ones of layout.h.
   std::vector<Field> columns;
   /// Skips row groups. Its columns are positions in `table`.
   Filter filter;
   std::vector<Field> table;
 };
+
+Positions ReadVector(const std::shared_ptr<Storage>& storage, const DataFile::Vector& vector);
 
 /// Converts the rows to the projection's columns, whichever schema the file was written with, and leaves out
 /// the rows in its deletion vector. Errors name the file.

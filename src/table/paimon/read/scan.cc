@@ -1,19 +1,25 @@
+#include <arrow/record_batch.h>
 #include <algorithm>
+#include <numeric>
 #include <set>
-#include <unordered_map>
 #include <utility>
 
+#include "base/arrow_status.h"
+#include "base/errors.h"
 #include "options/paimon_options.h"
 #include "table/paimon/features.h"
 #include "table/paimon/metadata/binary_row.h"
 #include "table/paimon/metadata/packed.h"
 #include "table/paimon/metadata/stats.h"
 #include "table/paimon/paimon_table.h"
+#include "table/paimon/read/column_files.h"
 #include "table/paimon/read/evolve.h"
+#include "table/paimon/read/file_locator.h"
 #include "table/paimon/read/merge_reader.h"
 #include "table/paimon/write/replace.h"
 #include "table/scan/joined_plan.h"
 #include "table/scan/one_piece.h"
+#include "table/scan/plan_rows.h"
 
 namespace lochan::paimon {
 namespace {
@@ -47,6 +53,30 @@ std::optional<std::vector<std::string>> BucketKeys(const Layout& layout, const F
   return keys;
 }
 
+const Field& ColumnAt(const PaimonTable& table, int column) {
+  if (column == ScanPlan::kPositionColumn) return PositionField();
+  if (column == PaimonTable::kRowKindColumn) return RowKindField();
+  if (column < 0) return column == PaimonTable::kRowIdColumn ? RowIdField() : RowVersionField();
+  const Field& field = table.schema().fields[column];
+  if (!HasOpaqueType(field)) return field;
+  Fail(ErrorCode::kUnsupported,
+       "Column '{0}' of {1} is {2}, whose values lochan does not support. Leave it out, as with SELECT * "
+       "EXCLUDE ({0}).",
+       field.name, table.name(), field.type.ToString());
+}
+
+// The first `count` columns and the last.
+std::unique_ptr<RowSource> FirstAndLast(std::shared_ptr<RowSource> rows, std::size_t count) {
+  return RowsFrom([rows = std::move(rows), count]() -> std::shared_ptr<arrow::RecordBatch> {
+    const std::shared_ptr<arrow::RecordBatch> batch = rows->Next();
+    if (!batch) return nullptr;
+    std::vector<int> columns(count + 1);
+    std::ranges::iota(columns, 0);
+    columns.back() = batch->num_columns() - 1;
+    return Unwrap(batch->SelectColumns(columns));
+  });
+}
+
 using SavedFile = std::tuple<Entry, FileInfo, std::optional<DataFile::Vector>>;
 // A section's runs, and whether they must be merged.
 using SavedTask = std::pair<std::vector<std::vector<SavedFile>>, bool>;
@@ -56,7 +86,7 @@ class PaimonPlan final : public ScanPlan {
  public:
   // Plans a scan of some of a snapshot's files, but for those of the partitions in `taken`.
   PaimonPlan(const PaimonTable& table, const std::optional<Snapshot>& snapshot, const Entries& files,
-             Filter filter, const std::set<std::string_view>& taken = {})
+             Filter filter, const std::set<std::string_view>& taken = {}, bool sees_level_0 = false)
       : table_(table),
         layout_(table.layout()),
         filter_(std::move(filter)),
@@ -65,10 +95,7 @@ class PaimonPlan final : public ScanPlan {
     const Options& options = table.schema().options;
     const MergeEngine::Kind engine = layout_.has_key() ? MergeEngine::KindOf(options) : MergeEngine::Kind();
     chooses_rows_ = engine == MergeEngine::Kind::kDeduplicate || engine == MergeEngine::Kind::kFirstRow;
-    const bool by_vectors = ForeignOption(options, "deletion-vectors.enabled") == "true" &&
-                            ForeignOption(options, "deletion-vectors.merge-on-read") != "true";
-    merges_ = layout_.has_key() && !by_vectors;
-    skips_level_0_ = layout_.has_key() && (by_vectors || engine == MergeEngine::Kind::kFirstRow);
+    skips_level_0_ = layout_.hides_level_0 && !sees_level_0;
 
     AddFiles(snapshot, files, taken);
     ListTasks();
@@ -119,6 +146,8 @@ class PaimonPlan final : public ScanPlan {
     return rows;
   }
 
+  bool has_positions() const override { return !layout_.has_key() && layout_.has_vectors; }
+
   bool follows(std::size_t index) const override { return files_[index].task == nullptr; }
 
   std::optional<std::string> Save(std::size_t begin, std::size_t end) const override {
@@ -138,21 +167,28 @@ class PaimonPlan final : public ScanPlan {
 
   Opener Project(std::vector<int> columns) const override {
     const std::vector<Field>& fields = table_.schema().fields;
-    const auto plain =
-        std::make_shared<const Projection>(FieldsAt(table_.schema(), columns), filter_, fields);
+    std::vector<Field> wanted;
+    for (const int column : columns) wanted.push_back(ColumnAt(table_, column));
+    const bool with_kinds = std::erase(columns, PaimonTable::kRowKindColumn) > 0;
+    const auto plain = std::make_shared<const Projection>(std::move(wanted), filter_, fields);
     std::shared_ptr<const MergeEngine> engine;
     std::shared_ptr<const Projection> merging;
-    if (std::ranges::any_of(tasks_, &Task::merges)) {
+    if (layout_.has_key() && std::ranges::any_of(tasks_, &Task::merges)) {
       engine = std::make_shared<MergeEngine>(table_.schema(), layout_, columns);
       merging = std::make_shared<Projection>(engine->input_fields(), key_filter_, fields);
     }
-    return [this, plain, engine, merging](std::size_t index) -> std::unique_ptr<FileReader> {
+    return [this, plain, engine, merging, with_kinds](std::size_t index) -> std::unique_ptr<FileReader> {
       const auto [file, task, index_file] = files_[index];
       if (task != nullptr && !task->merges) return OpenDataFile(table_.storage(), *file, *plain);
       std::vector<std::int64_t> size(task != nullptr ? 1 : 0);
       for (std::size_t run = 0; task != nullptr && run < task->section.runs.size(); ++run)
         size[0] += task->section.runs[run][0].location.size;
       return std::make_unique<OnePiece>(std::move(size), [=, this] {
+        if (!engine) return ReadSideBySide(table_.storage(), task->section, plain->columns);
+        if (with_kinds)
+          return FirstAndLast(
+              ReadMerged(table_.storage(), task->section, merging, engine, MergeEngine::Use::kHigherLevel),
+              plain->columns.size() - 1);
         return ReadMerged(table_.storage(), task->section, merging, engine, MergeEngine::Use::kQuery);
       });
     };
@@ -185,27 +221,8 @@ class PaimonPlan final : public ScanPlan {
     files_.push_back({&file, task, entry->second});
   }
 
-  std::unordered_map<std::string, DataFile::Vector> VectorsOf(const Snapshot& snapshot) const {
-    const bool beside_data = ForeignOption(table_.schema().options, "index-file-in-data-file-dir") == "true";
-    std::unordered_map<std::string, DataFile::Vector> vectors;
-    for (const IndexFile& index : table_.manifests().IndexFiles(snapshot)) {
-      if (index.vectors.empty()) continue;
-      std::string path;
-      if (index.external_path) {
-        path = NormalizeLocation(*index.external_path);
-      } else {
-        path = JoinPath(beside_data ? layout_.BucketPath(index.bucket) : table_.location() + "/index",
-                        index.name);
-      }
-      for (const auto& [data_file, offset, length] : index.vectors)
-        vectors[data_file] = {{path, index.size}, {offset, length}};
-    }
-    return vectors;
-  }
-
   void AddFiles(const std::optional<Snapshot>& snapshot, const Entries& given,
                 const std::set<std::string_view>& taken) {
-    const History& history = table_.history();
     std::map<std::pair<Partition, Bucket>, Entries> buckets;
     for (const Entry* entry : given) {
       partitions_.insert(entry->bucket.partition);
@@ -215,19 +232,19 @@ class PaimonPlan final : public ScanPlan {
         buckets[{SortOrder(*entry), entry->bucket}].push_back(entry);
     }
     if (buckets.empty()) return;
-    const auto vectors = VectorsOf(*snapshot);
+    const FileLocator locator(table_, snapshot);
     for (const auto& [key, entries] : buckets) {
-      const std::string directory = layout_.BucketPath(key.second);
-      std::vector<DataFile> files;
-      for (const Entry* entry : entries) {
-        DataFile file{
-            entry,
-            &history.Schema(entry->schema_id).schema,
-            {entry->external_path ? layout_.PathOf(*entry) : JoinPath(directory, entry->name), entry->size}};
-        if (const auto found = vectors.find(entry->name); found != vectors.end()) file.vector = found->second;
-        if (MayMatch(file, merges_ ? key_filter_ : filter_)) files.push_back(std::move(file));
+      // Above level 0, vectors leave each key only one row.
+      const bool merges =
+          layout_.has_key() && (!layout_.has_vectors || std::ranges::contains(entries, 0, &Entry::level));
+      std::vector<DataFile> files = locator.Locate(entries);
+      if (ForeignOption(table_.schema().options, "data-evolution.enabled") == "true") {
+        AddColumnFiles(std::move(files));
+        continue;
       }
-      AddBucket(std::move(files));
+      std::erase_if(files,
+                    [&](const DataFile& file) { return !MayMatch(file, merges ? key_filter_ : filter_); });
+      AddBucket(std::move(files), merges);
     }
   }
 
@@ -239,8 +256,15 @@ class PaimonPlan final : public ScanPlan {
     return values;
   }
 
-  void AddBucket(std::vector<DataFile> files) {
-    if (!merges_) {
+  void AddColumnFiles(std::vector<DataFile> files) {
+    for (Section& section : GroupByRowIds(std::move(files))) {
+      const bool is_split = section.runs.size() > 1;
+      if (is_split || MayMatch(section.runs[0][0], filter_)) tasks_.push_back({std::move(section), is_split});
+    }
+  }
+
+  void AddBucket(std::vector<DataFile> files, bool merges) {
+    if (!merges) {
       if (layout_.buckets > 0)
         std::ranges::stable_sort(files, {}, [](const DataFile& file) { return file.entry->min_sequence; });
       for (DataFile& file : files) {
@@ -277,6 +301,7 @@ class PaimonPlan final : public ScanPlan {
   Bounds BoundsIn(const DataFile& file, int column) const {
     const Field& field = table_.schema().fields[column];
     const Entry& entry = *file.entry;
+    if (HasOpaqueType(field)) return {};
     const int position = file.PositionOf(field);
     if (position < 0) return Bounds::Exactly({});
     const Field& written = file.written_as->fields[position];
@@ -286,7 +311,7 @@ class PaimonPlan final : public ScanPlan {
       return {};
     if (const auto key = std::ranges::find(layout_.key_columns, column); key != layout_.key_columns.end())
       return BoundsOf(entry.key_stats, key - layout_.key_columns.begin(), written.type, entry.rows);
-    const auto& named = entry.stats_columns;
+    const auto& named = entry.stats_columns ? entry.stats_columns : entry.written_columns;
     return BoundsOf(entry.value_stats,
                     named ? std::ranges::find(*named, written.name) - named->begin() : position, written.type,
                     entry.rows);
@@ -299,7 +324,6 @@ class PaimonPlan final : public ScanPlan {
   const std::vector<SavedTask> saved_;
   std::optional<std::vector<std::string>> bucket_keys_;
   std::map<std::int32_t, std::set<std::int32_t>> wanted_buckets_;  // By how many buckets there are.
-  bool merges_ = false;
   bool chooses_rows_ = false;
   bool skips_level_0_ = false;
   std::set<std::string_view> partitions_;
@@ -315,14 +339,17 @@ std::unique_ptr<PaimonPlan> PlanPinned(const PaimonTable& table, const ScanFilte
   const std::optional<Snapshot> snapshot = table.Pinned();
   CheckHasRowsForColumns(table, snapshot);
   // A statement that writes notes what it reads, so that its commit can check that those rows are unchanged.
-  if (table.is_writer() && !table.is_time_travel() && filter.is_validated) {
+  const bool writes = table.is_writer() && !table.is_time_travel();
+  if (writes && filter.is_validated) {
     const std::shared_ptr<Pin> pin = table.PinOf(table.history());
     const std::scoped_lock lock(pin->mutex);
     pin->filters.push_back(filter);
   }
   const Entries files = table.Files(snapshot, filter.filter, filter.may_contain);
   CheckFilesFitColumns(table, files);
-  return std::make_unique<PaimonPlan>(table, snapshot, files, filter.filter, taken);
+  // A change must start from the rows that are committed, even those that await their vectors.
+  return std::make_unique<PaimonPlan>(table, snapshot, files, filter.filter, taken,
+                                      writes && table.layout().has_vectors);
 }
 
 }  // namespace

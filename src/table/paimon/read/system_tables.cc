@@ -1,7 +1,10 @@
 #include "table/paimon/read/system_tables.h"
 
+#include "base/encoding/json.h"
 #include "base/errors.h"
+#include "table/paimon/maintain/tags.h"
 #include "table/paimon/read/read_file.h"
+#include "table/paimon/read/row_views.h"
 #include "table/scan/computed_table.h"
 
 namespace lochan::paimon {
@@ -25,7 +28,46 @@ Rows SnapshotRows(const PaimonTable& table) {
 Rows TagRows(const PaimonTable& table) {
   Rows rows;
   for (const auto& [name, s] : table.history().Tags())
-    rows.push_back({name, s.id, s.schema_id, s.time_millis, OrNull(s.total_rows)});
+    rows.push_back({name, s.id, s.schema_id, s.time_millis, OrNull(s.total_rows), OrNull(ExpiryOfTag(s))});
+  return rows;
+}
+
+Rows SchemaRows(const PaimonTable& table) {
+  Rows rows;
+  for (const std::int64_t id : table.history().SchemaIds()) {
+    const StoredSchema& stored = table.history().Schema(id);
+    const nlohmann::json node = ParseJson(stored.text);
+    rows.push_back({id, node.at("fields").dump(), node.at("partitionKeys").dump(),
+                    node.at("primaryKeys").dump(), nlohmann::json(stored.schema.options.values()).dump(),
+                    TextOrNull(stored.schema.comment),
+                    node.contains("timeMillis") ? Value(node["timeMillis"].get<std::int64_t>()) : Value()});
+  }
+  return rows;
+}
+
+Rows OptionRows(const PaimonTable& table) {
+  Rows rows;
+  for (const auto& [key, value] : table.schema().options.values()) rows.push_back({key, value});
+  return rows;
+}
+
+Rows ManifestRows(const PaimonTable& table) {
+  Rows rows;
+  const std::optional<Snapshot> snapshot = table.Pinned();
+  for (const Manifest& one : snapshot ? table.manifests().Of(*snapshot) : std::vector<Manifest>())
+    rows.push_back({one.name, one.size, one.added_files, one.deleted_files, one.schema_id});
+  return rows;
+}
+
+Rows BranchRows(const PaimonTable& table) {
+  Rows rows;
+  for (const std::string& name : table.history().Branches()) {
+    const std::shared_ptr<const History> branch = table.history().OfBranch(name);
+    const std::optional<FileInfo> first = table.storage()->Stat(branch->SchemaPath(0));
+    if (first)
+      rows.push_back({name, first->modified_millis,
+                      OrNull(branch->Latest().transform([](const Snapshot& head) { return head.id; }))});
+  }
   return rows;
 }
 
@@ -88,9 +130,31 @@ std::shared_ptr<const Table> OpenSystemTable(std::shared_ptr<const PaimonTable> 
                  {"snapshot_id", kCount},
                  {"schema_id", kCount},
                  {"commit_time", kInstant},
-                 {"record_count", kCount}},
+                 {"record_count", kCount},
+                 {"expire_time", kInstant}},
                 TagRows);
   }
+  if (kind == "schemas")
+    return make({{"schema_id", kCount},
+                 {"fields"},
+                 {"partition_keys"},
+                 {"primary_keys"},
+                 {"options"},
+                 {"comment"},
+                 {"update_time", kInstant}},
+                SchemaRows);
+  if (kind == "options") return make({{"key"}, {"value"}}, OptionRows);
+  if (kind == "manifests")
+    return make({{"file_name"},
+                 {"file_size", kCount},
+                 {"num_added_files", kCount},
+                 {"num_deleted_files", kCount},
+                 {"schema_id", kCount}},
+                ManifestRows);
+  if (kind == "branches")
+    return make({{"branch_name"}, {"create_time", kInstant}, {"snapshot_id", kCount}}, BranchRows);
+  if (kind == "audit_log") return OpenAuditLog(std::move(table), std::move(name));
+  if (kind == "row_tracking") return OpenRowTracking(std::move(table), std::move(name));
   if (kind == "files") {
     return make({{"partition"},
                  {"bucket", {TypeKind::kInt}},
@@ -111,7 +175,8 @@ std::shared_ptr<const Table> OpenSystemTable(std::shared_ptr<const PaimonTable> 
     });
   }
   Fail(ErrorCode::kUnsupported,
-       "There is no system table {}. A Paimon table has $history, $snapshots, $files, $partitions and $tags.",
+       "There is no system table {}. A Paimon table has $history, $snapshots, $files, $partitions, $tags, "
+       "$branches, $schemas, $options, $manifests, $audit_log and $row_tracking.",
        name.ToString());
 }
 

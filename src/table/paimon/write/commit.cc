@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <future>
+#include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "base/clock.h"
@@ -41,6 +43,23 @@ std::vector<Entry> Deleting(const Entries& files) {
   std::vector<Entry> deletes;
   for (const Entry* file : files) deletes.push_back(file->AsDelete());
   return deletes;
+}
+
+// The files that `changes` delete, and do not add again at another level.
+Entries GoneFiles(const std::vector<Entry>& changes) {
+  std::unordered_set<std::string_view> added;
+  for (const Entry& change : changes) {
+    if (!change.deletes) added.insert(change.name);
+  }
+  Entries gone = PointersTo(changes);
+  std::erase_if(gone, [&](const Entry* file) { return added.contains(file->name); });
+  return gone;
+}
+
+std::set<std::string> PartitionRowsOf(const Entries& files) {
+  std::set<std::string> partitions;
+  for (const Entry* file : files) partitions.insert(file->bucket.partition);
+  return partitions;
 }
 
 // A snapshot whose manifest lists are not written yet, and the manifests that will go in them.
@@ -86,12 +105,20 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   // Completes a draft that so far changes nothing. Returns false if there is nothing to publish.
   using FillDraft = std::function<bool(const Head& head, Draft& draft)>;
 
-  Run(Committer& committer, std::string_view kind)
+  Run(Committer& committer, std::string_view kind, Extras extras = {})
       : CommitLoop(committer.table_, committer.job_, {committer.table_, kRetryOptions}),
         committer_(committer),
         table_(committer.table_),
         kind_(kind),
-        writer_(table_, committer.job_) {}
+        extras_(std::move(extras)),
+        writer_(table_, committer.job_),
+        index_files_(table_, committer.job_, "", "index-") {}
+
+  // This attempt's index files. Asking for them refuses a table with an index that lochan does not know.
+  IndexEdit& Index(const Head& head) {
+    if (!index_) index_.emplace(table_, head, index_files_).CheckIsKnown();
+    return *index_;
+  }
 
   ManifestWriter& writer() { return writer_; }
 
@@ -120,12 +147,30 @@ class Committer::Run final : private CommitLoop<Snapshot> {
     result_.snapshot = CommitLoop::Run();
     result_.attempts = attempts();
     writer_.DeleteAllBut(result_.snapshot ? &*result_.snapshot : nullptr);
+    DeleteIndexFilesBut(result_.snapshot && index_ ? index_->files() : std::vector<IndexFile>());
     return std::move(result_);
   }
 
  private:
+  void DeleteIndexFilesBut(const std::vector<IndexFile>& kept) {
+    std::set<std::string_view> names;
+    for (const IndexFile& file : kept) names.insert(file.name);
+    index_files_.DeleteAllBut([&](std::string_view name) { return names.contains(name); });
+  }
+
+  void AddExtras(const Head& head, Snapshot& next) {
+    if (extras_.edit_index) extras_.edit_index(Index(head));
+    if (index_ && index_->has_changed()) {
+      index_->CheckIsKnown();
+      next.index_manifest = index_->files().empty() ? "" : writer_.WriteIndexManifest(index_->files());
+    }
+    next.changelog = changelog_;
+    if (!changelog_.name.empty()) next.changelog_rows = RowChange(PointersTo(extras_.changelog));
+  }
+
   void Start() override {
     WriteFixed(*fixed_entries_);
+    if (!extras_.changelog.empty()) changelog_ = writer_.WriteChangelogList(extras_.changelog);
     if (kind_ == Snapshot::kAppend && !fixed_entries_->empty()) writer_.PrepareDelta(fixed_);
     committer_.job_.AwaitFirstHeartbeat();
     // From here on, the heartbeat keeps the table from being dropped, so one check is enough. Only an
@@ -137,7 +182,10 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   Head ReadHead() override { return table_.history().Latest(); }
   Head Find(std::int64_t id) override { return table_.history().Find(id); }
   bool may_land_late() const override { return committer_.commit_->may_land_late(); }
-  void DiscardMetadata() override { writer_.DeleteAllBut(nullptr); }
+  void DiscardMetadata() override {
+    writer_.DeleteAllBut(nullptr);
+    DeleteIndexFilesBut({});
+  }
 
   Head Prepare(const Head& head) override {
     // Has an earlier run with this commit id landed? Expiry writes a snapshot's receipt before it deletes the
@@ -156,7 +204,9 @@ class Committer::Run final : private CommitLoop<Snapshot> {
     if (kind_ != Snapshot::kCompact) CheckReadsAreCurrent(table_, head);
     if (kind_ == Snapshot::kAppend) CheckHasRowsForColumns(table_, head);
 
+    index_.reset();
     if (!fill_(head, draft)) return std::nullopt;
+    AddExtras(head, draft.snapshot);
 
     draft.Add(fixed_, fixed_rows_);
     writer_.WriteLists(draft.base, draft.delta, draft.snapshot);
@@ -218,7 +268,11 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   Committer& committer_;
   const PaimonTable& table_;
   const std::string_view kind_;
+  const Extras extras_;
   ManifestWriter writer_;
+  JobFiles index_files_;
+  std::optional<IndexEdit> index_;
+  Snapshot::List changelog_;
   std::vector<Manifest> fixed_;
   std::int64_t fixed_rows_ = 0;
   const std::vector<Entry>* fixed_entries_ = nullptr;
@@ -236,9 +290,10 @@ Committer::Committer(const PaimonTable& table, const std::string& shared_job)
   commit_ = table.NewCommit(user_);
 }
 
-Committed Committer::Append(const std::vector<Entry>& files, const std::function<bool(const Head&)>& revise) {
+Committed Committer::Append(const std::vector<Entry>& files, const std::function<bool(const Head&)>& revise,
+                            const Extras& extras) {
   if (files.empty()) return {};
-  Run run(*this, Snapshot::kAppend);
+  Run run(*this, Snapshot::kAppend, extras);
   return run.Commit(files, [&](const Head& head, Draft& draft) {
     if (revise && revise(head)) run.WriteFixed(files);
     draft.base = run.writer().Merge(std::move(draft.base));
@@ -246,13 +301,14 @@ Committed Committer::Append(const std::vector<Entry>& files, const std::function
   });
 }
 
-Committed Committer::AppendMerged(const std::function<std::vector<Entry>(const Head&)>& merge) {
-  Run run(*this, Snapshot::kAppend);
+Committed Committer::AppendMerged(const std::function<std::vector<Entry>(const Head&)>& merge,
+                                  const Extras& extras) {
+  Run run(*this, Snapshot::kAppend, extras);
   return run.Commit({}, [&](const Head& head, Draft& draft) {
     const std::vector<Entry> changes = merge(head);
     // Other engines assume that an APPEND snapshot deletes no file.
     if (std::ranges::any_of(changes, &Entry::deletes)) {
-      CheckHasNoIndex(table_, *head);
+      run.Index(head);
       draft.snapshot.commit_kind = Snapshot::kOverwrite;
     }
     run.MergeBaseFor(changes, draft);
@@ -266,30 +322,35 @@ void Committer::Fence() {
 }
 
 Committed Committer::Overwrite(const std::vector<Entry>& files,
-                               const std::vector<PartitionPattern>& partitions) {
-  return Replace(files, [&](const Head& head) { return table_.Files(head, partitions); });
+                               const std::vector<PartitionPattern>& partitions, const Extras& extras) {
+  return Replace(files, [&](const Head& head) { return table_.Files(head, partitions); }, extras);
 }
 
 Committed Committer::Replace(const std::vector<Entry>& files,
-                             const std::function<Entries(const Head&)>& choose) {
-  Run run(*this, Snapshot::kOverwrite);
+                             const std::function<Entries(const Head&)>& choose, const Extras& extras) {
+  Run run(*this, Snapshot::kOverwrite, extras);
   return run.Commit(files, [&](const Head& head, Draft& draft) {
     draft.replaced = choose(head);
     const std::vector<Entry> deletes = Deleting(draft.replaced);
-    if (deletes.empty() && files.empty()) return false;
-    if (!deletes.empty()) CheckHasNoIndex(table_, *head);
+    if (deletes.empty() && files.empty() && !extras.edit_index) return false;
+    if (table_.layout().has_key()) {
+      run.Index(head).DropPartitions(PartitionRowsOf(draft.replaced));
+    } else if (!deletes.empty()) {
+      run.Index(head).ChangeVectors(draft.replaced, {});
+    }
     draft.base = run.writer().Merge(std::move(draft.base));
     draft.Add(run.writer().Write(PointersTo(deletes)), RowChange(PointersTo(deletes)));
     return true;
   });
 }
 
-Committed Committer::Compact(const std::vector<Entry>& changes) {
-  if (changes.empty()) return {};
-  Run run(*this, Snapshot::kCompact);
-  return run.Commit(changes, [&](const Head& head, Draft& draft) {
-    CheckCompaction(table_, head, changes);
-    run.MergeBaseFor(changes, draft);
+Committed Committer::Compact(const Head& read, const Rewritten& changes) {
+  if (changes.files.empty()) return {};
+  Run run(*this, Snapshot::kCompact, {changes.changelog});
+  return run.Commit(changes.files, [&](const Head& head, Draft& draft) {
+    CheckCompaction(table_, read, head, changes.files);
+    run.Index(head).ChangeVectors(GoneFiles(changes.files), changes.deleted_rows);
+    run.MergeBaseFor(changes.files, draft);
     return true;
   });
 }
@@ -308,18 +369,28 @@ Committed Committer::RollBackAsLatest(const Snapshot& target, const PartitionCho
                                       const std::function<void(std::int64_t, Entries&)>& keep) {
   Run run(*this, Snapshot::kOverwrite);
   return run.Commit({}, [&](const Head& head, Draft& draft) {
-    auto [replaced, restored, is_whole] = FindRollback(table_, head, target, choose);
-    draft.replaced = std::move(replaced);
-    if (draft.replaced.empty() && restored.empty() &&
-        (!is_whole || draft.snapshot.index_manifest == target.index_manifest))
-      return false;
-    if (!is_whole) {
-      CheckHasNoIndex(table_, *head);
-      CheckHasNoIndex(table_, target);
+    auto [replaced, restored, revised, is_whole] = FindRollback(table_, head, target, choose);
+    if (replaced.empty() && restored.empty() && revised.empty()) return false;
+
+    const Entries originals = restored;
+    keep(draft.snapshot.id, restored);
+    std::map<std::string, std::string> copies;
+    for (std::size_t i = 0; i < restored.size(); ++i) {
+      if (restored[i] != originals[i]) copies[originals[i]->name] = restored[i]->name;
+    }
+    if (is_whole && copies.empty()) {
+      draft.snapshot.index_manifest = target.index_manifest;
+    } else {
+      std::set<std::string> partitions = PartitionRowsOf(replaced);
+      partitions.merge(PartitionRowsOf(restored));
+      partitions.merge(PartitionRowsOf(revised));
+      run.Index(head).TakePartitions(partitions, target);
+      run.Index(head).FollowCopies(copies);
     }
 
-    keep(draft.snapshot.id, restored);
-    const std::vector<Entry> deletes = Deleting(draft.replaced);
+    const std::vector<Entry> deletes = Deleting(replaced);
+    draft.replaced = std::move(replaced);
+    std::ranges::copy(revised, std::back_inserter(draft.replaced));
     Entries changes = PointersTo(deletes);
     std::ranges::copy(restored, std::back_inserter(changes));
     // Merging drops the old deletes, which other engines would let hide the restored files.
@@ -327,7 +398,6 @@ Committed Committer::RollBackAsLatest(const Snapshot& target, const PartitionCho
     draft.Add(run.writer().Write(changes), RowChange(changes));
 
     if (!is_whole) return true;
-    draft.snapshot.index_manifest = target.index_manifest;
     draft.snapshot.watermark = target.watermark;
     draft.snapshot.statistics = target.schema_id == draft.snapshot.schema_id ? target.statistics : "";
     return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "table/paimon/metadata/manifest_writer.h"
+#include "table/paimon/write/index_edit.h"
 
 namespace lochan::paimon {
 
@@ -11,6 +12,20 @@ struct Committed {
   std::int64_t attempts = 0;
   std::int64_t deleted_files = 0;
   Entries replaced;  ///< The files whose rows the commit removed.
+};
+
+/// What a commit has beside its data files.
+struct Extras {
+  std::vector<Entry> changelog;
+  /// Optional. It runs in each attempt, once the index has lost what belonged to the files that go.
+  std::function<void(IndexEdit&)> edit_index;
+};
+
+/// What a compaction does to the files of the snapshot that it read.
+struct Rewritten {
+  std::vector<Entry> files;  ///< Those to delete, then those to add.
+  std::vector<Entry> changelog;
+  DeletedRows deleted_rows;  ///< The old rows, in files that stay, of keys that have new ones.
 };
 
 /// Makes a table's snapshots, for one writer. Use it from one thread at a time.
@@ -45,18 +60,20 @@ class Committer {
   using Head = std::optional<Snapshot>;
 
   /// Adds `files`. In each attempt, `revise` may change `files` to suit the head, and returns whether it did.
-  Committed Append(const std::vector<Entry>& files, const std::function<bool(const Head&)>& revise = nullptr);
+  Committed Append(const std::vector<Entry>& files, const std::function<bool(const Head&)>& revise = nullptr,
+                   const Extras& extras = {});
 
   /// Adds rows by merging them with the head's files. `merge` gives the files to delete, and then those to
   /// add.
-  Committed AppendMerged(const std::function<std::vector<Entry>(const Head&)>& merge);
+  Committed AppendMerged(const std::function<std::vector<Entry>(const Head&)>& merge, const Extras& extras);
   /// Replaces all the files that the partitions hold at the time of the commit.
-  Committed Overwrite(const std::vector<Entry>& files, const std::vector<PartitionPattern>& partitions);
-  /// Replaces the files of the head that `choose` gives.
-  Committed Replace(const std::vector<Entry>& files, const std::function<Entries(const Head&)>& choose);
+  Committed Overwrite(const std::vector<Entry>& files, const std::vector<PartitionPattern>& partitions,
+                      const Extras& extras = {});
+  /// Replaces the files of the head that `choose` gives. With a primary key, those must be whole partitions.
+  Committed Replace(const std::vector<Entry>& files, const std::function<Entries(const Head&)>& choose,
+                    const Extras& extras = {});
 
-  /// `changes` delete files, and then add others with the same rows.
-  Committed Compact(const std::vector<Entry>& changes);
+  Committed Compact(const Head& read, const Rewritten& changes);
 
   /// Replaces the manifests of `head` with `base` and `delta`. Does nothing if `head` is no longer the latest
   /// snapshot.

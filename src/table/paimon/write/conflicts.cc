@@ -1,6 +1,7 @@
 #include "table/paimon/write/conflicts.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -14,7 +15,9 @@
 #include "table/paimon/alter.h"
 #include "table/paimon/features.h"
 #include "table/paimon/metadata/stats.h"
+#include "table/paimon/read/file_locator.h"
 #include "table/paimon/read/merge_reader.h"
+#include "table/paimon/type_changes.h"
 
 namespace lochan::paimon {
 namespace {
@@ -38,6 +41,35 @@ bool MayConcern(const PaimonTable& table, const ScanFilter& read, const Entry& f
   return read.filter.MayMatch(bounds) && (!read.may_contain || read.may_contain(partition));
 }
 
+// The files through which a snapshot changes the rows that a writer sees.
+Entries FilesThatChangeRows(const PaimonTable& table, const std::optional<Snapshot>& previous,
+                            const Snapshot& snapshot) {
+  const Layout& layout = table.layout();
+  // A compaction changes no rows, except that it brings up those of a first-row table, and places postponed
+  // ones.
+  const bool compacts =
+      snapshot.commit_kind == Snapshot::kCompact && (!layout.hides_level_0 || layout.has_vectors);
+  if (compacts && layout.bucket_mode != BucketMode::kPostponed) return {};
+  Entries files = table.manifests().Read(table.manifests().List(snapshot.delta));
+  const bool has_postponed =
+      std::erase_if(files, [](const Entry* file) { return file->bucket.number == kPostponedBucket; }) > 0;
+  if (compacts && !has_postponed) return {};
+  std::ranges::copy(FilesWithOtherVectors(table, previous, snapshot), std::back_inserter(files));
+  return files;
+}
+
+// The files above level 0 in the buckets that are compacted.
+std::set<std::string> OlderRuns(const PaimonTable& table, const std::optional<Snapshot>& snapshot,
+                                const std::vector<Entry>& changes) {
+  std::set<Bucket> buckets;
+  for (const Entry& change : changes) buckets.insert(change.bucket);
+  std::set<std::string> identities;
+  for (const Entry* file : table.Files(snapshot, PatternsOf(table.layout(), changes))) {
+    if (file->level > 0 && buckets.contains(file->bucket)) identities.insert(file->Identity());
+  }
+  return identities;
+}
+
 }  // namespace
 
 void CheckReadsAreCurrent(const PaimonTable& table, const std::optional<Snapshot>& head) {
@@ -59,13 +91,11 @@ void CheckReadsAreCurrent(const PaimonTable& table, const std::optional<Snapshot
   if (since.empty() || std::ssize(since) != head->id - first + 1 ||
       (pinned > 0 && since[0].delta.name != Snapshot::Parse(pin->snapshot).delta.name))
     fail();
-  // A compaction changes no rows, except in a first-row table: its readers skip level 0, so rows become
-  // visible when they move up.
-  const bool hides_level_0 =
-      table.layout().has_key() && MergeEngine::KindOf(table.options()) == MergeEngine::Kind::kFirstRow;
+  std::optional<Snapshot> previous;
   for (const Snapshot& snapshot : since) {
-    if (snapshot.id == pinned || (snapshot.commit_kind == Snapshot::kCompact && !hides_level_0)) continue;
-    for (const Entry* file : table.manifests().Read(table.manifests().List(snapshot.delta))) {
+    const std::optional<Snapshot> before = std::exchange(previous, snapshot);
+    if (snapshot.id == pinned) continue;
+    for (const Entry* file : FilesThatChangeRows(table, before, snapshot)) {
       if (std::ranges::any_of(pin->filters,
                               [&](const ScanFilter& read) { return MayConcern(table, read, *file); }))
         fail();
@@ -101,6 +131,8 @@ std::int64_t NewestCompatibleSchema(const PaimonTable& table) {
   const std::scoped_lock lock(pin->mutex);
   if (!FindLayoutChange(own.schema, newest.schema).empty() ||
       ConstraintsOf(own.schema) != ConstraintsOf(newest.schema) ||
+      !NarrowedColumns(own.schema, newest.schema).empty() ||
+      Layout(newest.schema, "").changelog != table.layout().changelog ||
       own.schema.options.Number(option::kColumnsVersion) !=
           newest.schema.options.Number(option::kColumnsVersion) ||
       (!pin->filters.empty() && newest.schema.ToJson()["fields"] != own.schema.ToJson()["fields"]))
@@ -109,9 +141,20 @@ std::int64_t NewestCompatibleSchema(const PaimonTable& table) {
   return id;
 }
 
-void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& head,
-                     const std::vector<Entry>& changes) {
-  if (head) CheckHasNoIndex(table, *head);
+void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& read,
+                     const std::optional<Snapshot>& head, const std::vector<Entry>& changes) {
+  const Layout& layout = table.layout();
+  if ((layout.compacts_by_lookup || layout.changelog == Changelog::kFullCompaction) &&
+      OlderRuns(table, read, changes) != OlderRuns(table, head, changes))
+    Conflict(table, "compacted the same buckets of");
+  if (HasOtherBucketCounts(table, head, changes)) Conflict(table, "chose the buckets of");
+  const FileLocator before(table, read);
+  const FileLocator now(table, head);
+  for (const Entry& change : changes) {
+    if (change.deletes && !before.DeletesSameRows(change.name, now))
+      Conflict(table, "deleted rows in the same files of");
+  }
+
   std::unordered_map<std::string, const Entry*> live;
   for (const Entry* file : table.Files(head, PatternsOf(table.layout(), changes)))
     live.emplace(file->Identity(), file);
@@ -155,11 +198,17 @@ void CheckAddedFilesExist(const PaimonTable& table, const Entries& changes) {
   });
 }
 
-void CheckHasNoIndex(const PaimonTable& table, const Snapshot& head) {
-  if (table.manifests().IndexFiles(head).empty()) return;
-  Fail(ErrorCode::kUnsupported,
-       "{} has index files, which lochan cannot keep up to date, so it can only append. Use Flink or Spark.",
-       table.name());
+bool HasOtherBucketCounts(const PaimonTable& table, const std::optional<Snapshot>& head,
+                          const std::vector<Entry>& files) {
+  if (table.layout().bucket_mode != BucketMode::kPostponed) return false;
+  std::map<std::string_view, std::int32_t> totals;
+  for (const Entry& file : files) {
+    if (!file.deletes) totals[file.bucket.partition] = file.total_buckets;
+  }
+  return std::ranges::any_of(table.Files(head, PatternsOf(table.layout(), files)), [&](const Entry* file) {
+    const auto own = totals.find(file->bucket.partition);
+    return file->bucket.number >= 0 && own != totals.end() && own->second != file->total_buckets;
+  });
 }
 
 }  // namespace lochan::paimon

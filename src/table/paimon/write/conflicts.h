@@ -19,9 +19,10 @@ std::int64_t NewestCompatibleSchema(const PaimonTable& table);
 void CheckReadsAreCurrent(const PaimonTable& table, const std::optional<Snapshot>& head);
 
 /// Throws kConflict if a file to delete is no longer live, if a file to add is live already, or if two files
-/// of one level above 0 would have overlapping keys.
-void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& head,
-                     const std::vector<Entry>& changes);
+/// of one level above 0 would have overlapping keys. Also if the vectors or the older rows that the
+/// compaction found in the snapshot that it `read` have changed.
+void CheckCompaction(const PaimonTable& table, const std::optional<Snapshot>& read,
+                     const std::optional<Snapshot>& head, const std::vector<Entry>& changes);
 
 /// Whether one of the manifests deletes a file that the changes add.
 bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifests,
@@ -31,7 +32,9 @@ bool AddsWhatWasDeleted(const PaimonTable& table, std::vector<Manifest> manifest
 /// files exist, since Java's expiry deletes the files first.
 void CheckAddedFilesExist(const PaimonTable& table, const Entries& changes);
 
-/// Refuses to delete files from a snapshot that has index files, which would then be wrong.
-void CheckHasNoIndex(const PaimonTable& table, const Snapshot& head);
+/// With postponed buckets: whether another writer has given a partition of the new files another number of
+/// buckets.
+bool HasOtherBucketCounts(const PaimonTable& table, const std::optional<Snapshot>& head,
+                          const std::vector<Entry>& files);
 
 }  // namespace lochan::paimon

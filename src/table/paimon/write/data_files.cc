@@ -2,12 +2,15 @@
 
 #include <arrow/api.h>
 
+#include <arrow/util/byte_size.h>
 #include <algorithm>
 #include <set>
 #include <utility>
 
+#include "base/arrow_status.h"
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "format/orc/orc_format.h"
 #include "format/parquet/parquet_format.h"
@@ -81,6 +84,11 @@ std::vector<StatsMode> ModesOf(const TableSchema& schema, const Options& options
   return modes;
 }
 
+std::string ChangelogPrefix(const Options& options) {
+  return FilePrefix(
+      Options(Options::Map{{std::string(option::kFilePrefix.key), options.Text(option::kChangelogPrefix)}}));
+}
+
 }  // namespace
 
 DataFiles::DataFiles(const PaimonTable& table, Job& job, const std::string& shared_job)
@@ -89,7 +97,23 @@ DataFiles::DataFiles(const PaimonTable& table, Job& job, const std::string& shar
       schema_(ToArrowSchema(rules_.fields)),
       modes_(ModesOf(table.schema(), table.options())),
       job_(job),
-      files_(table, job, shared_job, FilePrefix(table.options())) {}
+      files_(table, job, shared_job, FilePrefix(table.options())),
+      changelog_(table, job, shared_job, ChangelogPrefix(table.options())),
+      indexes_(table, job, "", "index-") {}
+
+std::vector<StagedFile> DataFiles::Staged() const {
+  std::vector<StagedFile> staged = files_.staged();
+  std::ranges::copy(changelog_.staged(), std::back_inserter(staged));
+  return staged;
+}
+
+void DataFiles::DiscardStaged(const Error& failure) const {
+  try {
+    changelog_.DiscardStaged(failure);
+  } catch (const Error& with_others) {
+    files_.DiscardStaged(with_others);
+  }
+}
 
 Entry DataFiles::Copy(const Entry& file) {
   const std::string directory = table_.layout().BucketPath(file.bucket);
@@ -109,11 +133,12 @@ void DataFiles::Validate(const TableSchema& schema, const Layout& layout) {
   rules.format->CheckFields(rules.fields);
   ModesOf(schema, schema.options);
   FilePrefix(schema.options);
+  ChangelogPrefix(schema.options);
 }
 
-RollingWriter::NewFile DataFiles::In(const Bucket& bucket) {
-  return [this, directory = table_.layout().BucketPath(bucket)](std::size_t /*index*/) {
-    return files_.Open(directory, rules_.format->suffix());
+RollingWriter::NewFile DataFiles::In(const Bucket& bucket, Content content) {
+  return [this, content, directory = table_.layout().BucketPath(bucket)](std::size_t /*index*/) {
+    return (content == Content::kData ? files_ : changelog_).Open(directory, rules_.format->suffix());
   };
 }
 
@@ -156,10 +181,72 @@ std::vector<Entry> DataFiles::Describe(const Bucket& bucket, const std::vector<W
   return entries;
 }
 
-void DataFiles::DeleteAllBut(const std::vector<Entry>& kept) {
+void DataFiles::DeleteAll() {
+  for (JobFiles* files : {&files_, &changelog_, &indexes_})
+    files->DeleteAllBut([](std::string_view /*name*/) { return false; });
+}
+
+void DataFiles::DeleteDataBut(const std::vector<Entry>& kept) {
   std::set<std::string_view> names;
   for (const Entry& entry : kept) names.insert(entry.name);
   files_.DeleteAllBut([&](std::string_view name) { return names.contains(name); });
+}
+
+void DataFiles::DeleteIndexesBut(const std::vector<IndexFile>& kept) {
+  std::set<std::string_view> names;
+  for (const IndexFile& file : kept) names.insert(file.name);
+  indexes_.DeleteAllBut([&](std::string_view name) { return names.contains(name); });
+}
+
+RunWriter::RunWriter(const PaimonTable& table, DataFiles& output, Bucket bucket, DataFiles::Content content)
+    : table_(table),
+      output_(output),
+      bucket_(std::move(bucket)),
+      writer_(output.rules(), output.In(bucket_, content)),
+      groups_(std::min(output.rules().format->block_size(), table.WriteMemory() / 8 / CoreCount()),
+              [this](std::vector<RowRange> group, std::int64_t bytes) {
+                const std::shared_ptr<arrow::RecordBatch> rows = Gather(group);
+                group.clear();
+                writer_.Write(table_.layout().has_key() ? output_.WithKeys(*rows) : rows, bytes);
+              }) {}
+
+void RunWriter::Add(const std::shared_ptr<arrow::RecordBatch>& rows) {
+  table_.context().ThrowIfCancelled();
+  groups_.Add(AllRowsOf(rows), Unwrap(arrow::util::ReferencedBufferSize(*rows)));
+}
+
+void RunWriter::AddAll(RowSource& rows) {
+  while (const std::shared_ptr<arrow::RecordBatch> batch = rows.Next()) Add(batch);
+}
+
+std::vector<Entry> RunWriter::Finish(std::int64_t first_sequence) {
+  groups_.Flush();
+  writer_.Finish();
+  return output_.Describe(bucket_, writer_.files(), first_sequence);
+}
+
+IndexFile StoreIndex(const Layout& layout, JobFiles& output, IndexFile file, std::string_view bytes) {
+  const std::unique_ptr<StagedOutput> out = output.Open(layout.IndexDirectory(file.bucket), "");
+  out->Write(bytes);
+  file.name = FileNameOf(out->Finish().path);
+  file.size = std::ssize(bytes);
+  return file;
+}
+
+std::string ReadIndex(const PaimonTable& table, const IndexFile& file) {
+  const std::string path = table.layout().PathOf(file);
+  std::optional<std::string> bytes = table.storage()->ReadAll(path);
+  if (!bytes) {
+    Fail(ErrorCode::kNotFound,
+         "Cannot read {}: the table names it, but it does not exist. If its snapshot expired meanwhile, run "
+         "the statement again.",
+         path);
+  }
+  if (std::ssize(*bytes) != file.size) {
+    Fail(ErrorCode::kCorrupt, "{} has {} bytes, but its manifest says {}. Restore it from a backup.", path,
+         bytes->size(), file.size);
+  }
+  return std::move(*bytes);
 }
 
 }  // namespace lochan::paimon

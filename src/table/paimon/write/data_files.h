@@ -8,15 +8,17 @@
 
 namespace lochan::paimon {
 
-/// Makes the data files of one write or compaction. Each file is written straight to its final path, where
-/// readers ignore it until a snapshot names it. Thread-safe.
+/// Makes the data, changelog and index files of one write or compaction. Each file is written straight to its
+/// final path, where readers ignore it until a snapshot names it. Thread-safe.
 class DataFiles {
  public:
   /// The files' names get the mark of `job`. If `job` is a worker of `shared_job`, the files are only staged,
-  /// and written() lists them.
+  /// and Staged() lists them.
   DataFiles(const PaimonTable& table, Job& job, const std::string& shared_job = "");
 
-  const JobFiles& written() const { return files_; }
+  std::vector<StagedFile> Staged() const;
+  /// As JobFiles::DiscardStaged().
+  [[noreturn]] void DiscardStaged(const Error& failure) const;
 
   /// Refuses options and columns that no file could be written with.
   static void Validate(const TableSchema& schema, const Layout& layout);
@@ -25,8 +27,10 @@ class DataFiles {
   /// Files below this size are worth compacting.
   std::int64_t small_size() const { return rules_.target_size / 10 * 7; }
 
+  enum class Content : std::uint8_t { kData, kChangelog };
   /// Opens new files in the bucket's directory.
-  RollingWriter::NewFile In(const Bucket& bucket);
+  RollingWriter::NewFile In(const Bucket& bucket, Content content = Content::kData);
+  JobFiles& indexes() { return indexes_; }
 
   /// Copies one of the table's files, and describes the copy.
   Entry Copy(const Entry& file);
@@ -40,9 +44,10 @@ class DataFiles {
   std::vector<Entry> Describe(const Bucket& bucket, const std::vector<WrittenFile>& files,
                               std::int64_t first_sequence = 0) const;
 
-  /// Deletes every file that this object made, except those in `kept`, even after a cancellation. A failure
-  /// is only a warning.
-  void DeleteAllBut(const std::vector<Entry>& kept = {});
+  /// These delete files that this object made, even after a cancellation. A failure is only a warning.
+  void DeleteAll();
+  void DeleteDataBut(const std::vector<Entry>& kept);
+  void DeleteIndexesBut(const std::vector<IndexFile>& kept);
 
  private:
   const PaimonTable& table_;
@@ -51,6 +56,34 @@ class DataFiles {
   std::vector<StatsMode> modes_;
   Job& job_;
   JobFiles files_;
+  JobFiles changelog_;
+  JobFiles indexes_;
 };
+
+/// Writes batches of any size as one bucket's files, in row groups of a good size.
+class RunWriter {
+ public:
+  RunWriter(const PaimonTable& table, DataFiles& output, Bucket bucket,
+            DataFiles::Content content = DataFiles::Content::kData);
+  RunWriter(const RunWriter&) = delete;
+  RunWriter& operator=(const RunWriter&) = delete;
+
+  /// With a primary key, the rows are as for DataFiles::WithKeys().
+  void Add(const std::shared_ptr<arrow::RecordBatch>& rows);
+  void AddAll(RowSource& rows);
+  std::vector<Entry> Finish(std::int64_t first_sequence = 0);
+
+ private:
+  const PaimonTable& table_;
+  DataFiles& output_;
+  const Bucket bucket_;
+  RollingWriter writer_;
+  Grouper groups_;
+};
+
+/// Stores an index file, and gives `file` its name and size.
+IndexFile StoreIndex(const Layout& layout, JobFiles& output, IndexFile file, std::string_view bytes);
+/// The content of one.
+std::string ReadIndex(const PaimonTable& table, const IndexFile& file);
 
 }  // namespace lochan::paimon

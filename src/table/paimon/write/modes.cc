@@ -6,6 +6,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/paimon_options.h"
+#include "table/change/row_ids.h"
+#include "table/paimon/read/file_locator.h"
 #include "table/paimon/read/merge_engine.h"
 
 namespace lochan::paimon {
@@ -59,6 +61,16 @@ void CheckMode(const PaimonTable& table, const WriteMode& mode) {
          "{} keeps its rows in the order {}, so it cannot be sorted. Leave out the order.", table.name(),
          table.layout().has_key() ? "of its primary key" : "in which each bucket got them");
   }
+  const bool replaces_part =
+      mode.kind == WriteMode::Kind::kDynamicOverwrite ||
+      (mode.kind == WriteMode::Kind::kOverwrite &&
+       std::ranges::any_of(mode.values, [](const auto& value) { return value.has_value(); }));
+  if (replaces_part && table.layout().bucket_mode == BucketMode::kCrossPartition) {
+    Fail(ErrorCode::kUnsupported,
+         "The primary key of {} leaves out a partition key, so overwriting some partitions could leave a key "
+         "in two. Use INSERT INTO ... REPLACE WHERE, or TRUNCATE TABLE first.",
+         table.name());
+  }
   if (mode.kind == WriteMode::Kind::kReplaceByKey) CheckStoresRowsAsGiven(table);
   if (mode.kind == WriteMode::Kind::kDelete || mode.deleted_rows != nullptr) CheckCanDelete(table);
 }
@@ -73,22 +85,36 @@ std::vector<PartitionPattern> Replaced(const PaimonTable& table, const WriteMode
 RewrittenPartitions FindRewritten(const PaimonTable& table, const std::optional<Snapshot>& snapshot,
                                   const WriteMode& mode) {
   PartitionSet partitions;
-  std::set<std::string_view> names;
-  for (const RemovedFile& removed : *mode.removed_files) {
-    partitions.insert(removed.partition);
-    names.insert(FileNameOf(removed.file.path));
+  // By the file's name: the rows that go, or null for all.
+  std::map<std::string_view, const Positions*> losses;
+  const auto loses = [&](const RemovedFile& file, const Positions* rows) {
+    partitions.insert(file.partition);
+    losses.emplace(FileNameOf(file.file.path), rows);
+  };
+  if (table.deletes_by_position() && mode.removed_rows != nullptr) {
+    for (const RowIds::File& file : mode.removed_rows->files()) {
+      if (file.is_removed_whole || !file.removed.isEmpty())
+        loses(file.identity, file.is_removed_whole ? nullptr : &file.removed);
+    }
+  } else {
+    for (const RemovedFile& removed : *mode.removed_files) loses(removed, nullptr);
   }
+  const FileLocator locator(table, snapshot);
   std::vector<PartitionPattern> patterns;
   for (const Partition& partition : partitions) patterns.emplace_back(partition.begin(), partition.end());
   RewrittenPartitions found;
   for (const Entry* file : table.Files(snapshot, patterns)) {
-    if (names.erase(file->name) > 0) {
+    const auto loss = losses.extract(file->name);
+    const Positions* rows = loss ? loss.mapped() : nullptr;
+    if (loss && (rows == nullptr ||
+                 std::cmp_equal(rows->cardinality(), file->rows - locator.CountDeletedIn(file->name)))) {
       found.removed.push_back(file);
-    } else {
-      found.staying.push_back(file);
+      continue;
     }
+    found.staying.push_back(file);
+    if (rows != nullptr) found.deleted_rows[file->bucket][file->name] = *rows;
   }
-  if (!names.empty()) table.FailOutdated("compacted or replaced files of");
+  if (!losses.empty()) table.FailOutdated("compacted or replaced files of");
   return found;
 }
 
@@ -96,13 +122,14 @@ Rollback FindRollback(const PaimonTable& table, const std::optional<Snapshot>& h
                       const PartitionChooser& choose) {
   const Entries now = table.Files(head);
   const Entries then = table.Files(target);
-  Rollback rollback{Without(now, then), Without(then, now)};
+  Rollback rollback{Without(now, then), Without(then, now), FilesWithOtherVectors(table, head, target)};
   if (!choose) return rollback;
   PartitionSet differing = table.PartitionsOf(rollback.removed);
   differing.merge(table.PartitionsOf(rollback.restored));
+  differing.merge(table.PartitionsOf(rollback.revised));
   const PartitionSet chosen = choose(differing);
   rollback.is_whole = chosen.size() == differing.size();
-  for (Entries* files : {&rollback.removed, &rollback.restored})
+  for (Entries* files : {&rollback.removed, &rollback.restored, &rollback.revised})
     std::erase_if(*files, [&](const Entry* file) {
       return !chosen.contains(table.layout().PartitionOf(file->bucket));
     });

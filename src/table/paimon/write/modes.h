@@ -1,6 +1,7 @@
 #pragma once
 
 #include "table/paimon/paimon_table.h"
+#include "table/paimon/write/index_edit.h"
 
 /// What each WriteMode means for a Paimon table.
 namespace lochan::paimon {
@@ -16,6 +17,7 @@ std::vector<PartitionPattern> Replaced(const PaimonTable& table, const WriteMode
 struct RewrittenPartitions {
   Entries removed;
   Entries staying;
+  DeletedRows deleted_rows;  ///< In those that stay, if the table has deletion vectors.
 };
 
 /// Throws as FailOutdated() if a file to remove is no longer in the snapshot.
@@ -26,6 +28,7 @@ RewrittenPartitions FindRewritten(const PaimonTable& table, const std::optional<
 struct Rollback {
   Entries removed;
   Entries restored;
+  Entries revised;       ///< Those that stay, but with another deletion vector.
   bool is_whole = true;  ///< No partition that differs is left out.
 };
 

@@ -2,13 +2,13 @@
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <map>
 
 #include "base/arrow_status.h"
 #include "base/tasks/task_window.h"
+#include "schema/rows.h"
 #include "table/paimon/metadata/binary_row.h"
 #include "table/paimon/read/merge_reader.h"
 
@@ -40,20 +40,17 @@ std::vector<Entry> Shifted(const PaimonTable& table, const Entry& file, std::int
       &file, &table.history().Schema(file.schema_id).schema, {table.layout().PathOf(file), file.size}};
   const std::unique_ptr<RowSource> rows =
       ReadInTurn(table.storage(), {located}, std::make_shared<const Projection>(fields));
-  RollingWriter writer(output.rules(), output.In(file.bucket));
+  RunWriter writer(table, output, file.bucket);
   while (const std::shared_ptr<arrow::RecordBatch> batch = rows->Next()) {
-    table.context().ThrowIfCancelled();
     const auto* old = batch->column_data(numbers_at)->GetValues<std::int64_t>(1);
     std::vector<std::int64_t> numbers(old, old + batch->num_rows());
     for (std::int64_t& number : numbers) number += shift;
-    const auto column =
-        std::make_shared<arrow::Int64Array>(batch->num_rows(), arrow::Buffer::FromVector(std::move(numbers)));
-    writer.Write(
-        output.WithKeys(*Unwrap(batch->SetColumn(numbers_at, batch->schema()->field(numbers_at), column))),
-        Unwrap(arrow::util::ReferencedBufferSize(*batch)));
+    writer.Add(Unwrap(
+        batch->SetColumn(numbers_at, batch->schema()->field(numbers_at), ArrayOfLongs(std::move(numbers)))));
   }
-  writer.Finish();
-  return output.Describe(file.bucket, writer.files());
+  std::vector<Entry> copies = writer.Finish();
+  for (Entry& copy : copies) copy.total_buckets = file.total_buckets;
+  return copies;
 }
 
 }  // namespace

@@ -69,10 +69,10 @@ WriteSummary Replace(const TableHost& host, const PaimonTable& table, const Tabl
   Job job(table);
   const std::shared_ptr<const PaimonTable> staging = PaimonTable::Unstored(future, table.services());
   DataFiles output(*staging, job);
-  std::vector<Entry> files;
+  StagedRows staged;
   std::optional<Snapshot> head;
   try {
-    files = Stage(*staging, mode.kind, rows, output);
+    staged = Stage(*staging, {mode.kind}, rows, output);
     head = table.Current();
     WidenReadsToWholeTable(table);
     CheckReadsAreCurrent(table, head);
@@ -82,7 +82,7 @@ WriteSummary Replace(const TableHost& host, const PaimonTable& table, const Tabl
     Alter(host, table, [&](TableSchema& changed) { changed = future.schema; });
   } catch (const std::exception&) {
     const Error error = CurrentError();
-    output.DeleteAllBut();
+    output.DeleteAll();
     throw NotPublished(table, error);
   }
 
@@ -93,8 +93,8 @@ WriteSummary Replace(const TableHost& host, const PaimonTable& table, const Tabl
         PaimonTable::Open(table.definition(), {.branch = table.branch()}, std::move(services));
     if (altered->schema().ToJson()["fields"] != future.schema.ToJson()["fields"])
       altered->FailOutdated("altered");
-    for (Entry& file : files) file.schema_id = altered->stored_schema().id;
-    WriteSummary summary = CommitReplacement(*altered, std::move(files), output);
+    for (Entry& file : staged.files) file.schema_id = altered->stored_schema().id;
+    WriteSummary summary = CommitReplacement(*altered, std::move(staged), output);
     // An overwrite of nothing by nothing makes no snapshot, but the schema waits for one.
     if (replaces_columns && head && !summary.version) {
       Committer committer(*altered);
@@ -105,7 +105,7 @@ WriteSummary Replace(const TableHost& host, const PaimonTable& table, const Tabl
   } catch (const std::exception&) {
     const Error error = CurrentError();
     if (error.code() == ErrorCode::kCommitUnknown) throw;
-    output.DeleteAllBut();
+    output.DeleteAll();
     if (!replaces_columns || !head) throw;
     // A second run of the query would find the table's old rows under its new columns.
     table.services().pins->outdated = false;

@@ -2,6 +2,7 @@
 
 #include "table/lifecycle/table_host.h"
 #include "table/paimon/write/data_files.h"
+#include "table/paimon/write/stage.h"
 
 namespace lochan::paimon {
 
@@ -18,6 +19,6 @@ void CheckHasRowsForColumns(const PaimonTable& table, const std::optional<Snapsh
 void CheckFilesFitColumns(const PaimonTable& table, const Entries& files);
 
 /// The second step: commits `files`, which `output` has made, in place of all that the table has.
-WriteSummary CommitReplacement(const PaimonTable& table, std::vector<Entry> files, DataFiles& output);
+WriteSummary CommitReplacement(const PaimonTable& table, StagedRows rows, DataFiles& output);
 
 }  // namespace lochan::paimon

@@ -4,19 +4,26 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/arrow_status.h"
 #include "base/process.h"
 #include "base/tasks/task_window.h"
-#include "table/paimon/metadata/binary_row.h"
+#include "base/text.h"
+#include "options/paimon_options.h"
+#include "schema/rows.h"
 #include "table/paimon/read/merge_engine.h"
-#include "table/scan/row_key.h"
+#include "table/paimon/write/cross_partition.h"
 #include "table/write/fanout_writer.h"
 #include "table/write/write_steps.h"
 
 namespace lochan::paimon {
 namespace {
+
+bool Adds(WriteMode::Kind kind) {
+  return kind == WriteMode::Kind::kAppend || kind == WriteMode::Kind::kDelete;
+}
 
 // The next sequence number of each bucket. Numbering continues after the bucket's existing rows, unless the
 // write replaces them. Each task of a shared write starts above the tasks before it, so that its rows win.
@@ -25,8 +32,7 @@ class Sequences {
   Sequences(const PaimonTable& table, WriteMode::Kind kind, std::optional<std::int32_t> task = {})
       : table_(table),
         offset_(task.value_or(0) % kMostTasks * kNumbersOfTask),
-        continues_(table.layout().buckets > 0 &&
-                   (kind == WriteMode::Kind::kAppend || kind == WriteMode::Kind::kDelete)) {}
+        continues_(table.layout().bucket_mode != BucketMode::kNone && Adds(kind)) {}
 
   // Finds the first number of each new bucket. `buckets` must start with the buckets of the previous call.
   void Cover(const std::vector<Bucket>& buckets) {
@@ -39,7 +45,7 @@ class Sequences {
     next_.resize(buckets.size());
     if (added.empty()) return;
     for (const Entry* file : table_.Files(table_.Current(), PatternsOf(table_.layout(), added))) {
-      if (file->total_buckets != table_.layout().buckets) {
+      if (table_.layout().buckets > 0 && file->total_buckets != table_.layout().buckets) {
         Fail(
             ErrorCode::kUnsupported,
             "{} was written with {} buckets, but 'bucket' is now {}. Rewrite it with INSERT OVERWRITE first.",
@@ -109,79 +115,155 @@ std::vector<Entry> StageAppends(const PaimonTable& table, WriteMode::Kind kind, 
   return entries;
 }
 
+std::vector<std::int8_t> KindsInColumn(const PaimonTable& table, const arrow::RecordBatch& rows) {
+  const std::string name = table.options().Text(option::kRowKindColumn);
+  const arrow::Array& column =
+      *rows.column(ColumnsNamed(table.schema(), name, option::kRowKindColumn.key)[0]);
+  const bool takes_retractions =
+      MergeEngine::HonoursDeletes(table.options()) || table.options().Flag(option::kIgnoreDelete);
+  std::vector<std::int8_t> kinds;
+  for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
+    const Value value = ValueAt(column, row);
+    const std::string text = IsNull(value) ? "NULL" : Upper(std::get<std::string>(value));
+    kinds.push_back(static_cast<std::int8_t>(std::ranges::find(kRowKindNames, text) - kRowKindNames.begin()));
+    if (kinds.back() > kDeleteRow || (Retracts(kinds.back()) && !takes_retractions)) {
+      Fail(ErrorCode::kInvalidArgument,
+           "Column '{}' holds {}, but as the '{}' of this table it takes only {}. Correct the row.", name,
+           Excerpt(text), option::kRowKindColumn.key, takes_retractions ? "+I, -U, +U and -D" : "+I and +U");
+    }
+  }
+  return kinds;
+}
+
 // Gathers rows until memory is full, then writes each bucket's as one sorted run.
 class SortingWriter {
  public:
-  SortingWriter(const PaimonTable& table, WriteMode::Kind kind, DataFiles& files,
-                std::optional<std::int32_t> task)
+  SortingWriter(const PaimonTable& table, const StageRequest& request, DataFiles& files)
       : table_(table),
         files_(files),
-        assigner_(table),
-        sequences_(table, kind, task),
+        adds_(Adds(request.kind)),
+        hashes_(table.layout().bucket_mode == BucketMode::kDynamic
+                    ? std::make_shared<HashIndex>(table, files, !adds_)
+                    : nullptr),
+        assigner_(table, hashes_.get()),
+        sequences_(table, request.kind, request.task),
         engine_(table.schema(), table.layout(), AllColumns(table.schema())),
-        row_kind_(kind == WriteMode::Kind::kDelete ? kDeleteRow : kInsertRow),
         // The rows are held twice while they are concatenated, and Arrow's offsets are only 32 bits wide.
         limit_(std::min(table.WriteMemory() / 5 * 2, 1024 * option::kMiB)) {}
 
+  // Checks and writes all of `rows`. Returns how many rows the files have so far.
+  std::int64_t WriteAll(WriteMode::Kind kind, RowSource& rows) {
+    row_kind_ = kind == WriteMode::Kind::kDelete ? kDeleteRow : kInsertRow;
+    ForEachCheckedBatch(table_, kind, rows, std::bind_front(&SortingWriter::Write, this));
+    Flush();
+    std::int64_t count = 0;
+    for (const Entry& file : staged_.files) count += file.rows;
+    return count;
+  }
+
+  // The rows may have a row kind after the table's columns.
   void Write(const std::shared_ptr<arrow::RecordBatch>& rows) {
-    constexpr std::int64_t kBookkeeping = 32;
-    std::ranges::copy(assigner_.Assign(*rows), std::back_inserter(numbers_));
+    // Each row has a bucket, a sequence number and a sort key, and perhaps a place in a hash table.
+    const std::int64_t bookkeeping = crosses_partitions() ? 160 : hashes_ ? 64 : 32;
+    if (rows->num_rows() == 0) return;
     held_.push_back(rows);
-    bytes_ += Unwrap(arrow::util::ReferencedBufferSize(*rows)) + kBookkeeping * rows->num_rows();
+    bytes_ += Unwrap(arrow::util::ReferencedBufferSize(*rows)) + bookkeeping * rows->num_rows();
     if (bytes_ < limit_) return;
     Flush();
     ReturnFreedMemory();
   }
 
-  std::vector<Entry> Finish() && {
+  StagedRows Finish() && {
     Flush();
-    return std::move(entries_);
+    for (std::vector<Entry>* files : {&staged_.files, &staged_.changelog}) {
+      for (Entry& file : *files) file.total_buckets = assigner_.TotalBuckets(file.bucket.partition);
+    }
+    staged_.hashes = hashes_;
+    return std::move(staged_);
   }
 
  private:
+  bool crosses_partitions() const { return table_.layout().bucket_mode == BucketMode::kCrossPartition; }
+
   void Flush() {
-    if (numbers_.empty()) return;
+    if (held_.empty()) return;
+    const std::int64_t bytes = std::exchange(bytes_, 0);
+    PlacedRows placed = PlaceHeldRows();
+    if (placed.buckets.empty()) return;
     sequences_.Cover(assigner_.buckets());
-    const std::shared_ptr<arrow::RecordBatch> rows = TakeNumberedRows();
+    const std::shared_ptr<arrow::RecordBatch> rows = Numbered(placed);
     SortKeys keys(engine_.KeysOf(*rows));
     std::vector<std::vector<SortKeys::Item>> buckets(assigner_.buckets().size());
-    for (const SortKeys::Item& item : keys.TakeItems()) buckets[numbers_[item.row]].push_back(item);
-    const std::int64_t row_bytes = std::max<std::int64_t>(1, std::exchange(bytes_, 0) / rows->num_rows());
-    numbers_ = {};
+    for (const SortKeys::Item& item : keys.TakeItems()) buckets[placed.buckets[item.row]].push_back(item);
+    const std::int64_t row_bytes = std::max<std::int64_t>(1, bytes / rows->num_rows());
+    placed = {};
 
-    std::vector<std::vector<Entry>> written(buckets.size());
+    std::vector<StagedRows> written(buckets.size());
     // Encoders take memory too, so only small buckets are written many at a time.
-    const bool small = rows->num_rows() * row_bytes / std::ssize(buckets) < option::kMiB;
+    const bool small =
+        bytes / std::ranges::count(buckets, false, &std::vector<SortKeys::Item>::empty) < option::kMiB;
     ForEach(table_.context(), small ? table_.Width(option::kStageThreads) : CoreCount(), buckets.size(),
             [&](std::size_t i) {
               written[i] = WriteRun(assigner_.buckets()[i], *rows, keys, buckets[i], row_bytes);
             });
-    for (std::vector<Entry>& run : written) std::ranges::move(run, std::back_inserter(entries_));
+    for (StagedRows& run : written) {
+      std::ranges::move(run.files, std::back_inserter(staged_.files));
+      std::ranges::move(run.changelog, std::back_inserter(staged_.changelog));
+    }
   }
 
-  // The held rows as one batch, with a sequence number and a row kind added to each.
-  std::shared_ptr<arrow::RecordBatch> TakeNumberedRows() {
-    arrow::ArrayVector columns = Unwrap(arrow::ConcatenateRecordBatches(std::exchange(held_, {})))->columns();
+  PlacedRows PlaceHeldRows() {
+    const std::shared_ptr<arrow::RecordBatch> rows =
+        Unwrap(arrow::ConcatenateRecordBatches(std::exchange(held_, {})));
+    if (crosses_partitions()) {
+      const std::optional<Snapshot> read = adds_ ? ReadWholeTable() : std::nullopt;
+      Entries files = table_.Files(read);
+      std::ranges::copy(PointersTo(staged_.files), std::back_inserter(files));
+      return PlaceAcrossPartitions(table_, read, files, *rows, row_kind_, assigner_);
+    }
+    PlacedRows placed{rows, std::vector(rows->num_rows(), row_kind_), assigner_.Assign(*rows)};
+    if (const int last = rows->num_columns() - 1; last == std::ssize(table_.schema().fields)) {
+      std::copy_n(rows->column_data(last)->GetValues<std::int8_t>(1), rows->num_rows(), placed.kinds.begin());
+      placed.rows = Unwrap(rows->RemoveColumn(last));
+    } else if (row_kind_ != kDeleteRow && table_.options().Has(option::kRowKindColumn)) {
+      placed.kinds = KindsInColumn(table_, *rows);
+    }
+    return placed;
+  }
+
+  // Any other change may move a key, so the commit must find the table as it is now.
+  std::optional<Snapshot> ReadWholeTable() const {
+    std::optional<Snapshot> read = table_.Pinned();
+    const std::shared_ptr<Pin> pin = table_.PinOf(table_.history());
+    const std::scoped_lock lock(pin->mutex);
+    pin->filters.emplace_back();
+    return read;
+  }
+
+  // The rows, with a sequence number and a row kind added to each.
+  std::shared_ptr<arrow::RecordBatch> Numbered(PlacedRows& placed) {
+    arrow::ArrayVector columns = placed.rows->columns();
     for (int i = 0; row_kind_ == kDeleteRow && i < std::ssize(columns); ++i) {
       if (engine_.IsClearedByDelete(i))
         columns[i] = RepeatValue(table_.schema().fields[i].type, {}, columns[i]->length());
     }
     std::vector<std::int64_t> sequence_numbers;
-    sequence_numbers.reserve(numbers_.size());
-    for (const std::int32_t bucket : numbers_) sequence_numbers.push_back(sequences_.Take(bucket));
-    columns.push_back(ToArray<arrow::Int64Array>(std::move(sequence_numbers)));
-    columns.push_back(ToArray<arrow::Int8Array>(std::vector(numbers_.size(), row_kind_)));
-    return arrow::RecordBatch::Make(ToArrowSchema(engine_.input_fields()), std::ssize(numbers_),
+    sequence_numbers.reserve(placed.buckets.size());
+    for (const std::int32_t bucket : placed.buckets) sequence_numbers.push_back(sequences_.Take(bucket));
+    columns.push_back(ArrayOfLongs(std::move(sequence_numbers)));
+    columns.push_back(ToArray<arrow::Int8Array>(std::move(placed.kinds)));
+    return arrow::RecordBatch::Make(ToArrowSchema(engine_.input_fields()), std::ssize(placed.buckets),
                                     std::move(columns));
   }
 
   // Sorts one bucket's rows, merges those with equal keys, and writes them. No key is split between batches.
-  std::vector<Entry> WriteRun(const Bucket& bucket, const arrow::RecordBatch& rows, const SortKeys& keys,
-                              std::span<SortKeys::Item> items, std::int64_t row_bytes) const {
+  StagedRows WriteRun(const Bucket& bucket, const arrow::RecordBatch& rows, const SortKeys& keys,
+                      std::span<SortKeys::Item> items, std::int64_t row_bytes) const {
     if (items.empty()) return {};
     const auto less = [&](const SortKeys::Item& a, const SortKeys::Item& b) { return keys.Less(a, b); };
     if (!std::ranges::is_sorted(items, less)) std::ranges::stable_sort(items, less);
     RollingWriter writer(files_.rules(), files_.In(bucket));
+    RollingWriter changelog(files_.rules(), files_.In(bucket, DataFiles::Content::kChangelog));
     const std::int64_t group_bytes = std::min(files_.rules().format->block_size(), limit_ / 4);
     while (!items.empty()) {
       table_.context().ThrowIfCancelled();
@@ -189,66 +271,50 @@ class SortingWriter {
       while (count < items.size() && keys.Equal(items[count - 1], items[count])) ++count;
       const auto merged = engine_.Merge(rows, keys, items.first(count), MergeEngine::Use::kHigherLevel);
       writer.Write(files_.WithKeys(*merged), merged->num_rows() * row_bytes);
+      if (adds_ && table_.layout().changelog == Changelog::kInput) {
+        const auto given =
+            TakeRows(rows, std::ranges::to<std::vector<std::int64_t>>(
+                               items.first(count) | std::views::transform(&SortKeys::Item::row)));
+        changelog.Write(files_.WithKeys(*given), given->num_rows() * row_bytes);
+      }
       items = items.subspan(count);
     }
     writer.Finish();
-    return files_.Describe(bucket, writer.files());
+    changelog.Finish();
+    return {files_.Describe(bucket, writer.files()), files_.Describe(bucket, changelog.files())};
   }
 
   const PaimonTable& table_;
   DataFiles& files_;
+  const bool adds_;  // Or else the write replaces its partitions.
+  const std::shared_ptr<HashIndex> hashes_;
   BucketAssigner assigner_;
   Sequences sequences_;
   const MergeEngine engine_;
-  const std::int8_t row_kind_;
   const std::int64_t limit_;
+  std::int8_t row_kind_ = kInsertRow;
   arrow::RecordBatchVector held_;
-  std::vector<std::int32_t> numbers_;  // Each held row's bucket.
   std::int64_t bytes_ = 0;
-  std::vector<Entry> entries_;
+  StagedRows staged_;
 };
 
 }  // namespace
 
-std::vector<std::int32_t> BucketAssigner::Assign(const arrow::RecordBatch& rows) {
-  const Layout& layout = table_.layout();
-  std::vector<Value> values;
-  const auto encode = [&](const std::vector<int>& columns, const std::vector<Field>& fields,
-                          std::int64_t row) {
-    values.clear();
-    for (const int column : columns) values.push_back(ValueAt(*rows.columns()[column], row));
-    return EncodeRow(fields, values);
-  };
-  const RowKeys partitions(Unwrap(rows.SelectColumns(table_.key_columns()))->columns());
-
-  std::vector<std::int32_t> numbers;
-  std::string key;
-  std::string previous;
-  for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
-    const std::int32_t bucket =
-        layout.buckets > 1
-            ? BucketOf(encode(layout.bucket_columns, layout.bucket_fields, row), layout.buckets)
-            : 0;
-    partitions.Get(row, key);
-    key.append(reinterpret_cast<const char*>(&bucket), sizeof(bucket));
-    if (key == previous) {
-      numbers.push_back(numbers.back());
-      continue;
-    }
-    const auto [found, is_new] = numbers_.try_emplace(key, buckets_.size());
-    if (is_new) buckets_.push_back({encode(table_.key_columns(), layout.partition_fields, row), bucket});
-    numbers.push_back(found->second);
-    previous.swap(key);
-  }
-  return numbers;
+StagedRows Stage(const PaimonTable& table, const StageRequest& request, RowSource& rows, DataFiles& files) {
+  if (!table.layout().has_key()) return {StageAppends(table, request.kind, rows, files)};
+  SortingWriter writer(table, request, files);
+  const std::int64_t deletes = request.deleted_first != nullptr
+                                   ? writer.WriteAll(WriteMode::Kind::kDelete, *request.deleted_first)
+                                   : 0;
+  writer.WriteAll(request.kind, rows);
+  StagedRows staged = std::move(writer).Finish();
+  staged.given_deletes = deletes;
+  return staged;
 }
 
-std::vector<Entry> Stage(const PaimonTable& table, WriteMode::Kind kind, RowSource& rows, DataFiles& files,
-                         std::optional<std::int32_t> task) {
-  if (!table.layout().has_key()) return StageAppends(table, kind, rows, files);
-  SortingWriter writer(table, kind, files, task);
-  ForEachCheckedBatch(table, kind, rows,
-                      [&](const std::shared_ptr<arrow::RecordBatch>& batch) { writer.Write(batch); });
+StagedRows StageWithKinds(const PaimonTable& table, RowSource& rows, DataFiles& files) {
+  SortingWriter writer(table, {}, files);
+  while (const std::shared_ptr<arrow::RecordBatch> batch = rows.Next()) writer.Write(batch);
   return std::move(writer).Finish();
 }
 

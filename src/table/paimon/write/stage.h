@@ -1,29 +1,26 @@
 #pragma once
 
-#include <unordered_map>
-
-#include "table/paimon/write/data_files.h"
+#include "table/paimon/write/hash_index.h"
 
 namespace lochan::paimon {
 
-/// Finds each row's bucket, and numbers the buckets from 0 as they turn up.
-class BucketAssigner {
- public:
-  explicit BucketAssigner(const PaimonTable& table) : table_(table) {}
-
-  std::vector<std::int32_t> Assign(const arrow::RecordBatch& rows);
-  const std::vector<Bucket>& buckets() const { return buckets_; }
-
- private:
-  const PaimonTable& table_;
-  /// By the bytes of the partition keys, then those of the bucket's number.
-  std::unordered_map<std::string, std::int32_t> numbers_;
-  std::vector<Bucket> buckets_;
+/// What a write has stored, and no snapshot names yet.
+struct StagedRows {
+  std::vector<Entry> files;                 ///< At level 0.
+  std::vector<Entry> changelog;             ///< With the `input` producer.
+  std::shared_ptr<const HashIndex> hashes;  ///< With dynamic buckets.
+  std::int64_t given_deletes = 0;           ///< The rows of `files` that came from `deleted_first`.
 };
 
-/// Writes the rows as level-0 files, which no snapshot names yet. If it throws, the caller must delete what
-/// `files` has made. `task` is the worker's task number in a shared write.
-std::vector<Entry> Stage(const PaimonTable& table, WriteMode::Kind kind, RowSource& rows, DataFiles& files,
-                         std::optional<std::int32_t> task = {});
+struct StageRequest {
+  WriteMode::Kind kind = WriteMode::Kind::kAppend;
+  RowSource* deleted_first = nullptr;  ///< Optional: rows whose keys go before the others are added.
+  std::optional<std::int32_t> task;    ///< The worker's number in a shared write.
+};
+
+/// If these throw, the caller must delete what `files` has made.
+StagedRows Stage(const PaimonTable& table, const StageRequest& request, RowSource& rows, DataFiles& files);
+/// For postponed rows, which have a row kind after the table's columns.
+StagedRows StageWithKinds(const PaimonTable& table, RowSource& rows, DataFiles& files);
 
 }  // namespace lochan::paimon

@@ -11,6 +11,7 @@
 #include "storage/stores.h"
 #include "table/packed.h"
 #include "table/paimon/features.h"
+#include "table/paimon/maintain/automatic_tags.h"
 #include "table/paimon/maintain/compact.h"
 #include "table/paimon/maintain/expire.h"
 #include "table/paimon/maintain/optimize.h"
@@ -18,6 +19,8 @@
 #include "table/paimon/metadata/packed.h"
 #include "table/paimon/read/merge_engine.h"
 #include "table/paimon/read/merge_reader.h"
+#include "table/paimon/write/bucket_assigner.h"
+#include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/markers.h"
 #include "table/paimon/write/modes.h"
 #include "table/paimon/write/receipts.h"
@@ -34,7 +37,8 @@ namespace {
 
 using enum WriteMode::Kind;
 
-using StagedPart = std::pair<std::vector<Entry>, std::vector<StagedFile>>;
+// A worker's data files, its changelog, and both as they are staged.
+using StagedPart = std::tuple<std::vector<Entry>, std::vector<Entry>, std::vector<StagedFile>>;
 
 // One write: stages the rows, commits them, and then marks, compacts and expires. If it fails before the
 // commit, it deletes its files and restores the markers. If the outcome is unknown, it keeps the files.
@@ -72,7 +76,8 @@ class PaimonWrite {
   WriteSummary RunShared(const std::vector<std::string>& parts) && {
     std::vector<StagedFile> staged;
     for (const std::string& part : parts) {
-      auto [entries, files] = Unpack<StagedPart>(part);
+      auto [entries, changelog, files] = Unpack<StagedPart>(part);
+      std::ranges::move(changelog, std::back_inserter(extras_.changelog));
       std::ranges::move(entries, std::back_inserter(files_));
       std::ranges::move(files, std::back_inserter(staged));
     }
@@ -94,6 +99,7 @@ class PaimonWrite {
     // Delete the workers' files that were merged or renumbered into others.
     std::set<std::string_view> named;
     for (const Entry& file : published()) named.insert(file.name);
+    for (const Entry& file : extras_.changelog) named.insert(file.name);
     std::vector<std::string> merged;
     for (const StagedFile& file : staged) {
       if (!named.contains(FileNameOf(file.path)) && !summary_.landed_before) merged.push_back(file.path);
@@ -103,8 +109,8 @@ class PaimonWrite {
   }
 
   // Commits files that were staged for the table's new schema before that was stored.
-  WriteSummary RunStaged(std::vector<Entry> files, DataFiles& staged) && {
-    files_ = std::move(files);
+  WriteSummary RunStaged(StagedRows rows, DataFiles& staged) && {
+    Adopt(std::move(rows));
     try {
       Timed(summary_.phases, "commit", [&] {
         CompactOverwrite();
@@ -114,7 +120,12 @@ class PaimonWrite {
       if (CurrentError().code() != ErrorCode::kCommitUnknown) Undo();
       throw;
     }
-    staged.DeleteAllBut(summary_.landed_before ? std::vector<Entry>() : files_);
+    if (summary_.landed_before) {
+      staged.DeleteAll();
+    } else {
+      staged.DeleteDataBut(files_);
+      staged.DeleteIndexesBut(indexes_);
+    }
     return Conclude();
   }
 
@@ -181,7 +192,7 @@ class PaimonWrite {
     if (markers_) markers_->RestoreOld();
     // A table that is being created may have its snapshot already. Then the creator's claim on the directory
     // deletes the snapshot and the files together.
-    if (!latest_ || !table_.services().create) output_.DeleteAllBut();
+    if (!latest_ || !table_.services().create) output_.DeleteAll();
   }
 
   WriteSummary Conclude() {
@@ -189,7 +200,8 @@ class PaimonWrite {
       Undo();
       return {table_.name(), true};
     }
-    if (rewrote_) output_.DeleteAllBut(published());
+    if (rewrote_) output_.DeleteDataBut(published());
+    output_.DeleteIndexesBut(indexes_);
     Summarize();
     FollowUp(std::optional(latest_));  // A copy, since compaction changes `latest_`.
     return std::move(summary_);
@@ -199,10 +211,16 @@ class PaimonWrite {
   // also tells a retry that they are done.
   void FollowUp(const std::optional<Snapshot>& own) {
     const bool maintains = latest_ && !table_.options().Flag(option::kWriteOnly) && !table_.services().create;
-    if (markers_->has_work())
+    // Where queries pass over level 0, a partition is complete only after the compaction.
+    const bool compacts = maintains && !overwrites() && !merged_;
+    const bool compacts_first = compacts && table_.layout().hides_level_0;
+    if (compacts_first) RunAfterCommit("compact", [&] { CompactAfterWrite(); });
+    if (compacts_first && !follow_up_failed_) summary_.version = summary_.snapshot_id = latest_->id;
+    if (markers_->has_work() && !follow_up_failed_)
       RunAfterCommit("mark",
                      [&] { summary_.marked_partitions = markers_->Finish(latest_ ? latest_->id : as_of_); });
-    if (maintains && !overwrites() && !merged_) RunAfterCommit("compact", [&] { CompactIfDue(); });
+    if (compacts && !compacts_first) RunAfterCommit("compact", [&] { CompactAfterWrite(); });
+    if (latest_ && KeepsTags(table_)) RunAfterCommit("tag", [&] { KeepTags(table_, *latest_); });
     if (!table_.commit_id().empty() && !follow_up_failed_ && (own || table_.services().create)) {
       const Snapshot idle{.commit_user = committer_.user(), .fingerprint = table_.Fingerprint()};
       RunAfterCommit("receipt", [&] { WriteReceipt(table_.history(), own.value_or(idle)); });
@@ -216,32 +234,43 @@ class PaimonWrite {
   }
 
   // Runs a step after the commit, and turns its failure into a warning: the rows are published, and a
-  // scheduler that saw an error would append them again. Except when marking, a cancellation or a lost race
-  // (to compact or expire the same files) is not even worth a warning.
+  // scheduler that saw an error would append them again. Unless readers wait for the step, a cancellation or
+  // a lost race (to compact or expire the same files) is not even worth a warning.
   void RunAfterCommit(const std::string& name, const std::function<void()>& step) {
     Timed(summary_.phases, name, [&] {
       try {
         step();
       } catch (const std::exception&) {
         const Error error = CurrentError();
-        if (name != "mark" && (error.code() == ErrorCode::kConflict || error.code() == ErrorCode::kCancelled))
+        const bool shows_rows = name == "compact" && OwesCompaction(table_.layout());
+        if (name != "mark" && !shows_rows &&
+            (error.code() == ErrorCode::kConflict || error.code() == ErrorCode::kCancelled))
           return;
         follow_up_failed_ = true;
         table_.context().Warn(
-            Format("{}\nThe rows are published, so do not write them again. Only the step '{}' failed.",
-                   error.what(), name));
+            Format("{}\nThe rows are published, so do not write them again. Only the step '{}' failed.{}",
+                   error.what(), name,
+                   shows_rows ? " Some readers see them only after CALL sys.compact, or the next write there."
+                              : ""));
       }
     });
   }
 
   void Stage(RowSource& rows) {
-    // The commit renumbers the later files where their keys overlap those of the deletes, so that they win.
-    if (mode_.deleted_rows != nullptr) files_ = paimon::Stage(table_, kDelete, *mode_.deleted_rows, output_);
-    for (const Entry& file : files_) summary_.rows -= file.rows;
     const bool adds = mode_.kind == kReplaceByKey || mode_.kind == kRewrite;
-    std::ranges::move(paimon::Stage(table_, adds ? kAppend : mode_.kind, rows, output_),
-                      std::back_inserter(files_));
+    Adopt(paimon::Stage(table_, {adds ? kAppend : mode_.kind, mode_.deleted_rows}, rows, output_));
     CompactOverwrite();
+  }
+
+  void Adopt(StagedRows staged) {
+    files_ = std::move(staged.files);
+    summary_.rows -= staged.given_deletes;
+    extras_.changelog = std::move(staged.changelog);
+    if (!staged.hashes || files_.empty()) return;
+    extras_.edit_index = [this, hashes = staged.hashes](IndexEdit& edit) {
+      hashes->ApplyTo(edit);
+      indexes_ = edit.files();
+    };
   }
 
   // The files of an overwrite or of a new table will be all that their buckets hold, so they are compacted
@@ -250,7 +279,7 @@ class PaimonWrite {
     if ((!overwrites() && !table_.services().create) || !table_.layout().has_key()) return;
     Renumber(table_, {}, files_, output_);
     files_ = MergedWith({});
-    output_.DeleteAllBut(files_);
+    output_.DeleteDataBut(files_);
   }
 
   // The changes that put all the rows of this write, and of `live`, into one run for each bucket.
@@ -260,7 +289,11 @@ class PaimonWrite {
       live.push_back(&file);
       own.emplace(file.Identity(), file);
     }
-    std::vector<Entry> changes = Rewrite(table_, live, Compaction::kFull, output_);
+    // As in Java, an overwrite has no changelog. A table's first rows do.
+    Rewritten rewritten = Rewrite(table_, std::nullopt, live,
+                                  overwrites() ? Compaction::kUnlogged : Compaction::kFull, output_);
+    std::ranges::move(rewritten.changelog, std::back_inserter(extras_.changelog));
+    std::vector<Entry> changes = std::move(rewritten.files);
 
     // This write's own files are in no snapshot yet: those that were merged need no delete, and the others
     // need an add.
@@ -281,37 +314,47 @@ class PaimonWrite {
 
   Committed Append() {
     if (!table_.layout().has_key() || files_.empty() || table_.services().create)
-      return committer_.Append(files_);
+      return committer_.Append(files_, nullptr, extras_);
     const auto renumber = [&](const Committer::Head& head) {
+      if (HasOtherBucketCounts(table_, head, files_)) table_.FailOutdated("chose the buckets of");
       const bool changed = Renumber(table_, LiveFilesInOwnBuckets(head), files_, output_);
       rewrote_ = rewrote_ || changed;
       return changed;
     };
-    if (engine() != MergeEngine::Kind::kFirstRow || table_.options().Flag(option::kWriteOnly))
-      return committer_.Append(files_, renumber);
+    if (engine() != MergeEngine::Kind::kFirstRow || table_.options().Flag(option::kWriteOnly) ||
+        table_.layout().compacts_by_lookup)
+      return committer_.Append(files_, renumber, extras_);
     // Readers of a first-row table skip level 0, so new rows are merged into a higher level in the same
     // commit.
     std::optional<Entries> merged_with;
     std::vector<Entry> changes;
-    return committer_.AppendMerged([&](const Committer::Head& head) {
-      if (head && head->schema_id > table_.stored_schema().id) table_.FailOutdated("altered");
-      if (renumber(head) || merged_with != LiveFilesInOwnBuckets(head)) {
-        merged_with = LiveFilesInOwnBuckets(head);
-        changes = MergedWith(*merged_with);
-      }
-      rewrote_ = true;
-      merged_.emplace();
-      std::ranges::copy_if(changes, std::back_inserter(*merged_), std::not_fn(&Entry::deletes));
-      return changes;
-    });
+    return committer_.AppendMerged(
+        [&](const Committer::Head& head) {
+          if (head && head->schema_id > table_.stored_schema().id) table_.FailOutdated("altered");
+          if (renumber(head) || merged_with != LiveFilesInOwnBuckets(head)) {
+            merged_with = LiveFilesInOwnBuckets(head);
+            changes = MergedWith(*merged_with);
+          }
+          rewrote_ = true;
+          merged_.emplace();
+          std::ranges::copy_if(changes, std::back_inserter(*merged_), std::not_fn(&Entry::deletes));
+          return changes;
+        },
+        extras_);
   }
 
   Committed CommitFiles(const std::vector<PartitionPattern>& patterns) {
     if (!overwrites()) return Append();
-    if (mode_.kind != kRewrite) return committer_.Overwrite(files_, patterns);
-    if (mode_.removed_files->empty()) return committer_.Append(files_);
-    return committer_.Replace(
-        files_, [&](const Committer::Head& head) { return FindRewritten(table_, head, mode_).removed; });
+    if (mode_.kind != kRewrite) return committer_.Overwrite(files_, patterns, extras_);
+    RewrittenPartitions found = FindRewritten(table_, table_.Pinned(), mode_);
+    if (found.removed.empty() && found.deleted_rows.empty()) return committer_.Append(files_);
+    if (!found.deleted_rows.empty())
+      extras_.edit_index = [&](IndexEdit& edit) { edit.ChangeVectors({}, found.deleted_rows); };
+    const auto choose = [&](const Committer::Head& head) {
+      found = FindRewritten(table_, head, mode_);
+      return found.removed;
+    };
+    return committer_.Replace(files_, choose, std::exchange(extras_, {}));
   }
 
   void Commit(const std::vector<PartitionPattern>& patterns) {
@@ -366,10 +409,22 @@ class PaimonWrite {
     summary_.deleted_rows = CountLiveRows(committed.replaced, table_.layout());
   }
 
-  void CompactIfDue() {
-    const Committed committed =
-        Compact(table_, committer_, PatternsOf(table_.layout(), files_), Compaction::kIfDue);
-    if (committed.snapshot) latest_ = committed.snapshot;
+  // If another writer's compaction gets in the way of one that is owed, it may not have taken this write's
+  // files.
+  void CompactAfterWrite() {
+    constexpr int kAttempts = 20;
+    for (int attempt = 1;; ++attempt) {
+      try {
+        const Committed committed =
+            Compact(table_, committer_, PatternsOf(table_.layout(), files_), Compaction::kIfDue);
+        if (committed.snapshot) latest_ = committed.snapshot;
+        if (!committed.snapshot && table_.layout().hides_level_0) latest_ = table_.Current();
+        return;
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::kConflict || !OwesCompaction(table_.layout()) || attempt == kAttempts)
+          throw;
+      }
+    }
   }
 
   void Summarize() {
@@ -397,6 +452,8 @@ class PaimonWrite {
   const bool marks_all_;
   std::optional<MarkerChange> markers_;
   std::vector<Entry> files_;
+  Extras extras_;
+  std::vector<IndexFile> indexes_;  // Those of the last attempt, if the write has hashes.
   // The files that were published instead of `files_`, if those were merged.
   std::optional<std::vector<Entry>> merged_;
   std::vector<std::string> other_jobs_;
@@ -415,9 +472,9 @@ WriteSummary PaimonTable::Write(const WriteMode& mode, RowSource* rows) const {
   return mode.keeps_rows ? WriteSorted(*this, mode, *rows) : PaimonWrite(*this, mode).Run(rows);
 }
 
-WriteSummary CommitReplacement(const PaimonTable& table, std::vector<Entry> files, DataFiles& output) {
+WriteSummary CommitReplacement(const PaimonTable& table, StagedRows rows, DataFiles& output) {
   const WriteMode mode{kOverwrite, PartitionPattern(table.key_columns().size())};
-  return PaimonWrite(table, mode).RunStaged(std::move(files), output);
+  return PaimonWrite(table, mode).RunStaged(std::move(rows), output);
 }
 
 // A writer's heartbeat comes before its check of the schema. An empty snapshot makes it check again.
@@ -429,19 +486,28 @@ void PaimonTable::CheckWrite(const WriteMode& mode) const {
   CheckWritable(stored_, name());
   CheckMode(*this, mode);
   WritesKeepMarkers(*this);
+  if (layout_.has_key() && layout_.buckets == -1) {
+    Fail(ErrorCode::kUnsupported,
+         "{} has dynamic buckets, which many workers cannot assign: two could put one key in different "
+         "buckets. Write it from one process, or have the workers write another table and INSERT from that.",
+         name());
+  }
 }
 
-std::string PaimonTable::LayoutOfFiles() const { return ShapeOf(schema()) + std::to_string(layout_.buckets); }
+std::string PaimonTable::LayoutOfFiles() const {
+  return Format("{}{}{}", ShapeOf(schema()), layout_.buckets,
+                layout_.changelog == Changelog::kInput ? " with input" : "");
+}
 
 std::string PaimonTable::StagePart(const std::string& job, const WriteMode& mode, std::int32_t task,
                                    RowSource& rows) const {
   Job own(*this, NewIdWithMarkOf(job));
   DataFiles files(*this, own, job);
   try {
-    std::vector<Entry> entries = Stage(*this, mode.kind, rows, files, task);
-    return Pack(StagedPart{std::move(entries), files.written().staged()});
+    StagedRows staged = Stage(*this, {.kind = mode.kind, .task = task}, rows, files);
+    return Pack(StagedPart{std::move(staged.files), std::move(staged.changelog), files.Staged()});
   } catch (const std::exception&) {
-    files.written().DiscardStaged(NotPublished(*this, CurrentError()));
+    files.DiscardStaged(NotPublished(*this, CurrentError()));
   }
 }
 
@@ -464,12 +530,14 @@ bool PaimonTable::HasLanded() const {
 }
 
 std::vector<PartitionChange> PaimonTable::Preview(const WriteMode& mode, RowSource* rows) const {
-  CheckWrite(mode);
+  CheckWritable(stored_, name());
+  CheckMode(*this, mode);
+  WritesKeepMarkers(*this);
   BucketAssigner assigner(*this);
   std::vector<Entry> added;
   const auto count = [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
     for (const std::size_t number : assigner.Assign(*batch)) {
-      if (number == added.size()) added.push_back({.bucket = assigner.buckets()[number]});
+      while (number >= added.size()) added.push_back({.bucket = assigner.buckets()[added.size()]});
       ++added[number].rows;
     }
   };
