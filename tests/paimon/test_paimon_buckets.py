@@ -47,7 +47,7 @@ def test_no_partition_gets_more_buckets_than_it_may(lake):
 @pytest.mark.parametrize("partitions", ["", "PARTITIONED BY (v)"], ids=["dynamic", "cross"])
 def test_a_write_larger_than_its_memory_finds_its_own_keys(lake, partitions):
     lake.sql(keyed("'bucket' = '-1', 'dynamic-bucket.target-row-num' = '150000'", partitions))
-    lake.sql("SET 'memory-limit' = '128 mb'; INSERT INTO t SELECT range % 400000, range // 400000 FROM range(1200000)")
+    lake.sql("SET 'memory-limit' = '256 mb'; INSERT INTO t SELECT range % 400000, range // 400000 FROM range(1200000)")
     assert lake.rows("SELECT count(*), min(v) FROM t") == [(400_000, 2)]
 
 

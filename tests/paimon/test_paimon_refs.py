@@ -65,7 +65,7 @@ def test_a_branch_keeps_its_files_from_java_and_takes_its_own_with_it(lake, stor
     assert "It goes when the branch is deleted" in lake.fails("CALL sys.delete_tag('t', 'start-of-branch-b')")
     assert "has the branch 'b' already" in lake.fails("CALL sys.create_branch('t', 'b')")
     assert lake.column(f"CALL sys.delete_branch('t', 'b'); {IDS}") == [9]
-    assert (len(list(directory.glob("bucket-0/*"))), len(list(directory.glob("manifest/*")))) == (1, 4)
+    assert (len(list(directory.glob("bucket-0/*"))), len(list(directory.glob("manifest/*")))) == (1, 5)
 
 
 @pytest.mark.parametrize("name", ["main", "12", "a/b", "a$b", ""])

@@ -11,8 +11,8 @@
 #include "options/history_options.h"
 #include "options/scopes.h"
 #include "server/paimon/table_entry.h"
-#include "table/lifecycle/new_schema.h"
 #include "table/kinds.h"
+#include "table/lifecycle/new_schema.h"
 
 namespace lochan::server {
 namespace {
@@ -118,13 +118,9 @@ void ChangeColumn(const Call& call, const TableDefinition& table, const std::str
   if (path.size() > 1) {
     if (!table.kind().traits().has_snapshots)
       FailUnsupported("changes inside a directory table's nested column");
-    schema.AssignFieldIds();
-    std::vector<Field>& fields = RequireColumn(schema, path[0])->type.children;
-    TableSchema inner{.fields = fields, .highest_field_id = schema.highest_field_id};
-    if (fields.empty()) RequireColumn(inner, path[1]);
-    ChangeColumn(call, table, action, change, path.subspan(1), inner);
-    fields = std::move(inner.fields);
-    return;
+    return ChangeInside(schema, *RequireColumn(schema, path[0]), [&](TableSchema& inner) {
+      ChangeColumn(call, table, action, change, path.subspan(1), inner);
+    });
   }
   const std::string& name = path[0];
   const json move = Member(change, "move", json());

@@ -34,13 +34,13 @@ void ChangeAt(const TableKind& kind, TableSchema& schema, const ColumnPath& path
               const std::function<void(TableSchema&, const std::string& name)>& change) {
   if (path.size() == 1) return change(schema, path[0]);
   RequireFieldIds(kind, "changes inside a nested column", "Use CREATE OR REPLACE TABLE ... AS.");
-  std::vector<Field>& fields = FieldsInside(schema.fields, std::span(path).first(path.size() - 1));
-  // Paimon's options name columns, which the fields are not.
-  TableSchema inner{.fields = fields, .options = kind.traits().evolves_in_place ? schema.options : Options()};
   if (!kind.traits().evolves_in_place) {
-    schema.AssignFieldIds();
-    inner.highest_field_id = schema.highest_field_id;
+    return ChangeInside(schema, RequireColumn(schema.fields, path[0]), [&](TableSchema& inner) {
+      ChangeAt(kind, inner, {path.begin() + 1, path.end()}, change);
+    });
   }
+  std::vector<Field>& fields = FieldsInside(schema.fields, std::span(path).first(path.size() - 1));
+  TableSchema inner{.fields = fields, .options = schema.options};
   change(inner, path.back());
   fields = std::move(inner.fields);
 }

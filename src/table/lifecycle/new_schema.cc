@@ -97,6 +97,22 @@ std::vector<Field>& FieldsInside(std::vector<Field>& columns, std::span<const st
   return FieldsInside(field.type.children, path.subspan(1));
 }
 
+void ChangeInside(TableSchema& schema, Field& column, const std::function<void(TableSchema&)>& change) {
+  schema.AssignFieldIds();
+  // It has no options, since they name columns.
+  TableSchema inner{.fields = FieldsInside(schema.fields, {&column.name, 1}),
+                    .highest_field_id = schema.highest_field_id};
+  change(inner);
+  if (column.type.kind == TypeKind::kRow ? inner.fields.empty()
+                                         : FieldNames(inner.fields) != FieldNames(column.type.children)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "A row needs a field, an array its element, and a map its key and value. Drop the whole of '{}' "
+         "instead.",
+         column.name);
+  }
+  column.type.children = std::move(inner.fields);
+}
+
 void AppendColumn(TableSchema& schema, const Field& column) {
   // CSV goes by position, so a file without the new columns would otherwise be malformed.
   if (schema.options.Is(option::kFileFormat, "csv") && !schema.options.Has(option::kCsvRequiredColumns) &&

@@ -38,4 +38,8 @@ Field& RequireChangeableColumn(TableSchema& schema, const std::string& name, std
 /// Gives a column of `schema` another type. Refuses one that could not hold all its values as they are.
 void Widen(Field& column, DataType type, const TableSchema& schema);
 
+/// For a kind that does not evolve in place: makes a change to the fields of one of the schema's nested
+/// columns, which it sees as if they were a table's. Refuses one that leaves no whole row, array or map.
+void ChangeInside(TableSchema& schema, Field& column, const std::function<void(TableSchema&)>& change);
+
 }  // namespace lochan

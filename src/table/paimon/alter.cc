@@ -130,7 +130,8 @@ std::string_view FindLayoutChange(const TableSchema& before, const TableSchema& 
   // Above level 0, a key has either parts of its result or the whole. That is the same only if its newest row
   // wins.
   if (old_layout.compacts_by_lookup != new_layout.compacts_by_lookup &&
-      (!before.options.Is(option::kMergeEngine, "deduplicate") || before.options.Has(option::kSequenceField)))
+      (before.options.Text(option::kMergeEngine) != "deduplicate" ||
+       before.options.Has(option::kSequenceField)))
     return Differs(before, after, option::kForceLookup) ? option::kForceLookup.key
                                                         : option::kChangelogProducer.key;
   for (const std::string_view key : {"row-tracking.enabled", "data-evolution.enabled", "bucket-function.type",

@@ -107,19 +107,11 @@ bool IsWritable(const std::string& key, std::string_view value) {
                              [&](std::string_view glob) { return Matches(glob, key); });
 }
 
-// `parent` is what holds the fields.
-void ValidateFields(const std::vector<Field>& fields, TypeKind parent) {
-  const std::vector<std::string> parts = parent == TypeKind::kArray
-                                             ? std::vector<std::string>{"element"}
-                                             : std::vector<std::string>{"key", "value"};
-  if (parent == TypeKind::kRow ? fields.empty() : FieldNames(fields) != parts)
-    Fail(ErrorCode::kInvalidArgument,
-         "A row needs a field, an array its element, and a map its key and value. Drop the whole column "
-         "instead.");
+void ValidateFields(const std::vector<Field>& fields) {
   CheckDistinctNames(fields);
   for (const Field& field : fields) {
     if (field.type.is_nested()) {
-      ValidateFields(field.type.children, field.type.kind);
+      ValidateFields(field.type.children);
     } else if (const Value value = DefaultOf(field);
                field.type.is_bytes() && !IsNull(value) && !IsUtf8(std::get<std::string>(value))) {
       Fail(ErrorCode::kUnsupported,
@@ -276,7 +268,7 @@ void Validate(const TableSchema& schema) {
       Fail(ErrorCode::kInvalidArgument, "Paimon keeps the column name '{}' for itself. Rename it.",
            field.name);
   }
-  ValidateFields(schema.fields, TypeKind::kRow);
+  ValidateFields(schema.fields);
   const Layout layout(schema, "");
   ValidateKeys(schema, layout);
   for (const int column :

@@ -39,10 +39,10 @@ class Periods {
     } else if (options.Is(option::kTagPeriod, "two-hours")) {
       length = 2 * kHourMillis;
     } else {
-      const bool is_daily = options.Is(option::kTagPeriod, "daily");
+      const bool is_daily = options.Text(option::kTagPeriod) == "daily";
       length = is_daily ? 24 * kHourMillis : kHourMillis;
       digits_ = is_daily ? 8 : 10;
-      if (!options.Is(option::kTagSpelling, "with_dashes"))
+      if (options.Text(option::kTagSpelling) != "with_dashes")
         dropped_ = options.Is(option::kTagSpelling, "without_dashes") ? "-" : "- ";
     }
   }
@@ -146,13 +146,13 @@ bool KeepsTags(const PaimonTable& table) {
   const Options& options = table.options();
   if (options.Is(option::kAutomaticTags, "batch")) return true;
   return !options.Flag(option::kWriteOnly) &&
-         (!options.Is(option::kAutomaticTags, "none") || options.Has(option::kTagTime));
+         (options.Text(option::kAutomaticTags) != "none" || options.Has(option::kTagTime));
 }
 
 void KeepTags(const PaimonTable& table, const Snapshot& latest) {
   if (table.options().Is(option::kAutomaticTags, "batch")) {
     TagBatch(table, latest);
-  } else if (!table.options().Is(option::kAutomaticTags, "none")) {
+  } else if (table.options().Text(option::kAutomaticTags) != "none") {
     TagPeriods(table, latest);
   }
   if (table.options().Flag(option::kTagsExpire)) ExpireTags(table);

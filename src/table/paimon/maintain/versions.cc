@@ -211,11 +211,11 @@ std::vector<VersionDelta> PaimonTable::DeltasBetween(std::int64_t from,
   for (const Snapshot& snapshot : snapshots) {
     if (snapshot.commit_kind != Snapshot::kCompact || compactions_show_rows) {
       FileChanges changes = ChangesOf(*this, snapshot);
-      if (layout_.has_key()) changes = WithOverlappingFiles(*this, previous, snapshot, changes);
       for (const Entry* file : FilesWithOtherVectors(*this, previous, snapshot)) {
         changes.removed.push_back(file);
         changes.added.push_back(file);
       }
+      if (layout_.has_key()) changes = WithOverlappingFiles(*this, previous, snapshot, changes);
       deltas.push_back({snapshot.id, planner(previous.value_or(snapshot), std::move(changes.removed)),
                         planner(snapshot, std::move(changes.added))});
     }

@@ -55,7 +55,7 @@ bool FileLocator::DeletesSameRows(const std::string& file, const FileLocator& ot
 
 Entries FilesWithOtherVectors(const PaimonTable& table, const std::optional<Snapshot>& before,
                               const Snapshot& after) {
-  if (table.layout().has_key() || !before || before->index_manifest == after.index_manifest) return {};
+  if (!table.layout().has_vectors || !before || before->index_manifest == after.index_manifest) return {};
   const FileLocator old_vectors(table, before);
   const FileLocator new_vectors(table, after);
   std::unordered_set<std::string_view> old_files;

@@ -26,8 +26,7 @@ class FileLocator {
   std::unordered_map<std::string, DataFile::Vector> vectors_;
 };
 
-/// The files that both snapshots of an append table have, but with other rows deleted. With a primary key,
-/// vectors change only together with files, so there are none.
+/// The files that both snapshots have, but with other rows deleted.
 Entries FilesWithOtherVectors(const PaimonTable& table, const std::optional<Snapshot>& before,
                               const Snapshot& after);
 

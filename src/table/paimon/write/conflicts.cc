@@ -54,7 +54,9 @@ Entries FilesThatChangeRows(const PaimonTable& table, const std::optional<Snapsh
   const bool has_postponed =
       std::erase_if(files, [](const Entry* file) { return file->bucket.number == kPostponedBucket; }) > 0;
   if (compacts && !has_postponed) return {};
-  std::ranges::copy(FilesWithOtherVectors(table, previous, snapshot), std::back_inserter(files));
+  // With a key, an append changes no vector.
+  if (!layout.has_key() || snapshot.commit_kind == Snapshot::kOverwrite)
+    std::ranges::copy(FilesWithOtherVectors(table, previous, snapshot), std::back_inserter(files));
   return files;
 }
 
