@@ -95,7 +95,7 @@ def test_row_tracking_and_data_evolution_are_read(files, spark):
         "SELECT a FROM t WHERE b = 3",
     ):
         assert sorted(files.rows(query)) == sorted(spark.rows(query)), query
-    tracked = "SELECT id, _ROW_ID, _SEQUENCE_NUMBER FROM `t$row_tracking`"
+    tracked = "SELECT * FROM `t$row_tracking`"
     assert sorted(files.rows(tracked)) == sorted(spark.rows(tracked))
     assert "data-evolution.enabled" in files.fails("DELETE FROM t WHERE id = 1")
 

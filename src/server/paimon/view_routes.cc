@@ -25,6 +25,7 @@ std::optional<json> FindView(const Call& call, const TableName& name) {
   if (!text) return std::nullopt;
   json view = ParseJson(*text);
   view["name"] = name.table;
+  for (const char* who : {"owner", "createdBy", "updatedBy"}) view[who] = "";  // Flink fails on a null.
   return view;
 }
 

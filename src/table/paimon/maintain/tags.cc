@@ -122,6 +122,7 @@ std::int64_t MillisOfParts(std::vector<int> parts) {
 }  // namespace
 
 std::string SnapshotTextOf(const Snapshot& tagged) {
+  if (tagged.text.empty()) return tagged.ToJson();  // This job has just made it.
   nlohmann::json node = ParseJson(tagged.text);
   return node.erase("tagCreateTime") + node.erase("tagTimeRetained") > 0 ? node.dump(2) : tagged.text;
 }
