@@ -9,8 +9,6 @@ from tests.support.flink_sql import served_catalog
 from tests.support.paimon_modes import BUCKETS, ENGINES, READING, VECTORS, Model, properties
 from tools import iceberg_peers
 
-pytestmark = pytest.mark.one_case
-
 COMPACT = "CALL sys.compact(table => 'default.t')"
 EVERYDAY = {
     ("fixed", "aggregation", "vectors-lookup"),
@@ -42,12 +40,17 @@ def combinations():
             yield pytest.param(*case, marks=[] if case in EVERYDAY else [pytest.mark.exhaustive])
 
 
-def take_turns(files, spark, model, actions, rng):
-    turns = [(engine, action) for action in actions for engine in ("lochan", "spark")]
+def take_turns(files, spark, model, spark_leaves_level_0, rng):
+    turns = list(itertools.product(["lochan", "spark"], ["insert", "delete", "compact"]))
+    if model.crosses:
+        turns.remove(("spark", "compact"))  # It refuses.
     rng.shuffle(turns)
     for step, (engine, action) in enumerate([(rng.choice(["lochan", "spark"]), "insert"), *turns]):
         statement = model.statement(action, model.random_rows(rng, 30 if step else 400), COMPACT)
         (files.sql if engine == "lochan" else spark.rows)(statement)
+        if engine == "spark" and spark_leaves_level_0:
+            assert files.rows("FROM t ORDER BY id") == sorted(spark.rows("SELECT * FROM t")), (step, action)
+            files.sql(COMPACT)
         assert files.rows("FROM t ORDER BY id") == model.rows(), (step, engine, action)
         assert sorted(spark.rows("SELECT * FROM t")) == model.rows(), (step, engine, action)
 
@@ -58,7 +61,13 @@ def test_random_changes_in_turns(files, spark, rng, buckets, engine, reading):
         {"primary-key": "id" if buckets == "cross" else "id,p"} | BUCKETS[buckets] | ENGINES[engine] | READING[reading]
     )
     spark.rows(f"CREATE TABLE t (id INT, p INT, v BIGINT) PARTITIONED BY (p) TBLPROPERTIES ({properties(options)})")
-    take_turns(files, spark, Model(buckets, engine), ["insert", "delete", "compact"], rng)
+    take_turns(
+        files,
+        spark,
+        Model(buckets, engine),
+        buckets == "postponed" and ("vectors" in reading or engine == "first-row"),
+        rng,
+    )
 
 
 @pytest.mark.parametrize("wide", ["false", "true"])

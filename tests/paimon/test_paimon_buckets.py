@@ -86,7 +86,48 @@ def test_a_key_moves_between_partitions(lake):
         "CREATE TABLE t (id INT PRIMARY KEY, p STRING) PARTITIONED BY (p); INSERT INTO t VALUES (1, 'a'), (2, 'a'), (1, 'b')"
     )
     assert lake.rows("UPDATE t SET p = NULL WHERE id = 2; FROM t ORDER BY id") == [(1, "b"), (2, None)]
-    assert "could leave a key in two" in lake.fails("INSERT OVERWRITE t PARTITION (p = 'c') VALUES (1)")
+    for statement in (
+        "INSERT OVERWRITE t PARTITION (p = 'c') VALUES (1)",
+        "RESTORE TABLE t TO VERSION AS OF 1 WHERE p = 'a'",
+    ):
+        assert "could leave a key in two" in lake.fails(statement)
+
+
+@on_lab
+def test_a_branch_that_is_deleted_under_a_fast_forward_takes_no_live_file(lake, lab):
+    lake.sql(
+        """CREATE TABLE t (id INT); INSERT INTO t VALUES (1); ALTER TABLE t CREATE BRANCH b; INSERT INTO "t$branch_b" VALUES (2)"""
+    )
+    job = held(lake, lab, "CALL sys.fast_forward('t', 'b')")
+    lake.sql("ALTER TABLE t DROP BRANCH b")
+    lab.call("release", {})
+    assert job.wait(60) != 0
+    assert lake.column("FROM t") == [1]
+
+
+def test_a_partition_is_not_done_until_its_rows_show(lake):
+    options = f"{VECTORS}, 'write-only' = 'true', 'partition.end-input-to-done' = 'true'"
+    lake.sql(
+        f"CREATE TABLE t (id INT, p INT, PRIMARY KEY (id, p)) PARTITIONED BY (p) TBLPROPERTIES ({options}); INSERT INTO t VALUES (1, 1)"
+    )
+    assert "await a compaction" in lake.run("wait", "t", "p=1", "--timeout", "0", code=124).stderr
+    assert "Run OPTIMIZE" in lake.fails("ALTER TABLE t ADD CONSTRAINT c CHECK (id > 5)")
+    lake.sql("OPTIMIZE t")
+    lake.run("wait", "t", "p=1", "--timeout", "0")
+
+
+@on_lab
+def test_recovery_shows_the_rows_of_a_writer_that_died_between_its_snapshots(lake, lab):
+    lake.sql(keyed(VECTORS))
+    lab.fault("hang_after", op="PutObject", key="snapshot/snapshot-1", nth=1)
+    job = lake.start("sql", "-c", "INSERT INTO t VALUES (1, 1)")
+    lab.wait_until_held()
+    job.kill()
+    job.wait()
+    lab.call("release", {})
+    assert lake.rows("FROM t") == []
+    lake.run("recover", "t")
+    assert lake.rows("FROM t") == [(1, 1)]
 
 
 @on_lab

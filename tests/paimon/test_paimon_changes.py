@@ -6,13 +6,11 @@ import pytest
 
 from tests.support.paimon_modes import BUCKETS, ENGINES, READING, Model, properties
 
-pytestmark = pytest.mark.one_case
-
 
 def cases():
     for index, (buckets, engine, reading) in enumerate(itertools.product(["fixed", "dynamic"], ENGINES, READING)):
         if Model.is_allowed(buckets, engine, reading):
-            marks = [] if index % 3 == 0 else [pytest.mark.exhaustive]
+            marks = [] if index % 5 == 0 else [pytest.mark.exhaustive]
             yield pytest.param(buckets, engine, reading, marks=marks)
 
 

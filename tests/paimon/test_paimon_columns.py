@@ -7,8 +7,6 @@ import pytest
 
 from tests.support.paimon_helpers import CHANGES, INSERTS, random_rows
 
-pytestmark = pytest.mark.one_case
-
 ITEMS = "ARRAY<ROW<k INT, s INT, w STRING>>"
 COLLECTING = {
     "collect": ("ARRAY<INT>", CHANGES, {}),
@@ -122,6 +120,25 @@ def test_a_type_changes_if_its_values_fit(ours, table, old, value, new):
 def test_no_change_of_type_alters_a_value(lake, old, value, new, why):
     lake.sql(f"CREATE TABLE t (v {old}); INSERT INTO t VALUES ({value})")
     assert why in lake.fails(f"ALTER TABLE t ALTER COLUMN v TYPE {new}")
+
+
+@pytest.mark.parametrize(
+    ("first", "value", "second", "third"),
+    [("DOUBLE", "2", "INT", "STRING"), ("TIMESTAMP(0)", "'2026-05-01 10:00:00'", "BIGINT", "DECIMAL(30, 0)")],
+)
+def test_a_second_change_of_type_is_checked_against_the_files(lake, first, value, second, third):
+    lake.sql(f"CREATE TABLE t (v {first}); INSERT INTO t VALUES ({value}); ALTER TABLE t ALTER COLUMN v TYPE {second}")
+    assert "INSERT OVERWRITE" in lake.fails(f"ALTER TABLE t ALTER COLUMN v TYPE {third}")
+    lake.sql(f"INSERT OVERWRITE t FROM t; ALTER TABLE t ALTER COLUMN v TYPE {third}")
+
+
+def test_old_rows_that_no_longer_fit_are_neither_restored_nor_listed(lake):
+    lake.sql(
+        "CREATE TABLE t (v INT); INSERT INTO t VALUES (300); UPDATE t SET v = 44; ALTER TABLE t ALTER COLUMN v TYPE TINYINT"
+    )
+    for statement in ("RESTORE TABLE t TO VERSION AS OF 1", "FROM table_changes('t', 1)"):
+        assert "'300' would change" in lake.fails(statement)
+    assert lake.column("ALTER TABLE t ALTER COLUMN v TYPE INT; RESTORE TABLE t TO VERSION AS OF 1; FROM t") == [300]
 
 
 def test_fields_inside_columns_change(ours, table):

@@ -11,8 +11,6 @@ TAGS = 'SELECT tag_name, snapshot_id FROM "t$tags" ORDER BY ALL'
 DAY = 86_400_000
 MAY_1 = 1777593600000  # 2026-05-01 00:00 UTC
 
-pytestmark = pytest.mark.one_case
-
 
 @pytest.fixture
 def lake(lake):
@@ -48,6 +46,38 @@ def test_a_fast_forward_loses_no_rows_unless_it_is_forced(lake):
                 INSERT INTO "t$branch_empty" VALUES (2)""")
     assert "would lose them" in lake.fails("CALL sys.fast_forward('t', 'empty')")
     assert lake.column(f"CALL sys.fast_forward('t', 'empty', force => true); {IDS}") == [2]
+
+
+def test_an_earlier_branch_of_the_same_name_vouches_for_nothing(lake):
+    lake.sql("""CREATE TABLE t (id INT); INSERT INTO t VALUES (1); ALTER TABLE t CREATE BRANCH b; INSERT INTO "t$branch_b" VALUES (2);
+                CALL sys.fast_forward('t', 'b'); ALTER TABLE t DROP BRANCH b;
+                CALL sys.create_branch('t', 'b'); INSERT INTO "t$branch_b" VALUES (3)""")
+    assert "would lose them" in lake.fails("CALL sys.fast_forward('t', 'b')")
+
+
+@pytest.mark.parametrize(
+    ("changes", "lost"),
+    [
+        ('ALTER TABLE "t$branch_b" DROP COLUMN v', "the column 'v'"),
+        (
+            "ALTER TABLE t SET TBLPROPERTIES ('snapshot.time-retained' = '30 d');"
+            """ALTER TABLE "t$branch_b" SET TBLPROPERTIES ('write-only' = 'true'); ALTER TABLE "t$branch_b" ADD COLUMN c INT""",
+            "its options",
+        ),
+    ],
+)
+def test_a_fast_forward_loses_no_column_or_option(lake, changes, lost):
+    lake.sql(f"CREATE TABLE t (id INT, v INT); INSERT INTO t VALUES (1, 1); ALTER TABLE t CREATE BRANCH b; {changes}")
+    assert lost in lake.fails("CALL sys.fast_forward('t', 'b')")
+
+
+def test_files_that_come_back_with_a_second_fast_forward_outlive_javas_expiry(lake, store, java):
+    lake.sql("""CREATE TABLE t (id INT) TBLPROPERTIES ('deletion-vectors.enabled' = 'true'); INSERT INTO t VALUES (1), (5);
+                ALTER TABLE t CREATE BRANCH b; INSERT INTO "t$branch_b" VALUES (2), (6); DELETE FROM "t$branch_b" WHERE id > 4;
+                CALL sys.fast_forward('t', 'b'); OPTIMIZE t; INSERT INTO "t$branch_b" VALUES (3); CALL sys.fast_forward('t', 'b')""")
+    lake.sql("ALTER TABLE t DROP BRANCH b")
+    java.table(store.url).expire(1)
+    assert lake.column(IDS) == [1, 2, 3]
 
 
 def test_branches_that_were_both_altered_are_not_joined(lake):

@@ -289,11 +289,10 @@ def test_a_dry_run_changes_nothing(lake, store):
 @pytest.mark.parametrize(
     ("key", "value"),
     [
-        ("changelog-producer", "lookup"),
-        ("bucket", "-1"),
         ("row-tracking.enabled", "true"),
-        ("deletion-vectors.enabled", "true"),
-        ("partition.expiration-max-num", "7"),
+        ("record-level.expire-time", "1 d"),
+        ("commit.callbacks", "some.Class"),
+        ("data-file.external-paths", "s3://elsewhere"),
         ("some.future-option", "on"),
     ],
 )
@@ -309,9 +308,9 @@ def test_an_option_that_lochan_lacks_refuses_writes_by_name(lake, store, key, va
 
 def test_an_option_that_changes_the_rows_refuses_reads_and_secrets_stay_hidden(lake, store):
     lake.sql(PLAIN)
-    set_option(store, "data-evolution.enabled", "true")
+    set_option(store, "chain-table.enabled", "true")
     set_option(store, "jdbc.password", "hunter2")
-    assert "'data-evolution.enabled'" in lake.fails("FROM t")
+    assert "'chain-table.enabled'" in lake.fails("FROM t")
     assert "hunter2" not in lake.run("sql", "-c", "SHOW TBLPROPERTIES t; DESCRIBE EXTENDED t").stdout
 
 
@@ -360,12 +359,19 @@ def test_more_buckets_need_an_overwrite(lake):
         ("DELETE FROM t WHERE id = 1 UNION SELECT 1, 2, 3", "the end of the condition"),
         ("FROM t VERSION AS OF 'nope'", "has no tag 'nope'"),
         ('FROM "t$branch_nope"', "has no branch 'nope'"),
-        ('FROM "t$audit_log"', "$snapshots"),
+        ('FROM "t$binlog"', "$snapshots"),
         ("CALL sys.create_tag('t', '../x')", "cannot name a tag"),
         ("CALL sys.compact(table => 't', order_by => 'id')", "the arguments are table, partitions"),
         ("CALL sys.expire_snapshots('t', 0)", "at least 1"),
-        ("CREATE TABLE u (a INT, d INT, PRIMARY KEY (a)) PARTITIONED BY (d)", "dynamic buckets"),
-        ("CREATE TABLE u (a INT PRIMARY KEY) TBLPROPERTIES ('bucket' = '-1')", "dynamic"),
+        (
+            "CREATE TABLE u (a INT, d INT, PRIMARY KEY (a)) PARTITIONED BY (d) TBLPROPERTIES ('bucket' = '2')",
+            "dynamic buckets",
+        ),
+        (
+            "CREATE TABLE u (a INT PRIMARY KEY, d INT) PARTITIONED BY (d) TBLPROPERTIES ('ignore-delete' = 'true')",
+            "does not go with",
+        ),
+        ("CREATE TABLE u (a INT) TBLPROPERTIES ('bucket' = '-2')", "without a primary key"),
         ("CREATE TABLE u (a INT) TBLPROPERTIES ('changelog-producer' = 'input')", "changelog-producer"),
         ("CREATE TABLE u (a INT) TBLPROPERTIES ('bucket' = '2')", "needs 'bucket-key'"),
         ("CREATE TABLE u (a INT) TBLPROPERTIES ('merge-engine' = 'first-row')", "needs a primary key"),

@@ -167,7 +167,7 @@ def test_bad_requests_get_the_protocols_error(server):
     refused(server.send("databases/" + "x" * 9000), 414)
     refused(server.send("databases/%FF%0A"), 404, resource="DATABASE")
     refused(server.send("/v1/other/databases"), 400, "prefix")
-    for path, method in [("databases/default/views", "POST"), (T + "/tags", "GET"), (T, "PUT"), ("/", "GET")]:
+    for path, method in [("databases/default/functions", "POST"), (T + "/consumers", "GET"), (T, "PUT"), ("/", "GET")]:
         refused(server.send(path, method=method), 501)
     assert ok(server.send("databases", headers={"Range": "bytes=0-1"}))["databases"] == ["default"]
 

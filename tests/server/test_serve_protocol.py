@@ -66,7 +66,6 @@ def test_only_a_taken_name_is_a_conflict_and_only_a_missing_one_is_not_found(ser
         return server.send("tables/rename", {"source": source, "destination": destination})
 
     refused(rename("t", "p"), 409, resource="TABLE")
-    refused(rename("p", "q"), 501, "cannot be renamed")
     refused(rename("q", "r"), 404, resource="TABLE")
     refused(rename("t", "../x"), 400, "cannot name a table")
     refused(server.send("databases/default/tables/p%24branch_b"), 404, resource="TABLE")
@@ -84,9 +83,40 @@ def test_what_would_not_be_stored_is_refused(server):
     refused(create_table(server, options={"type": "object-table"}), 400, "object-table")
     refused(create_table(server, options=DIRECTORY | {"no-such": "1"}), 400, "no-such")
     refused(create_table(server, options={}, keys=["x"]), 400, "not a column")
-    refused(create_table(server, options={}, fields=[{"id": 0, "name": "d", "type": "INT", "defaultValue": "1"}]), 501)
+    refused(
+        create_table(server, options=DIRECTORY, fields=[{"id": 0, "name": "d", "type": "INT", "defaultValue": "1"}]),
+        501,
+    )
     refused(server.send("databases", {"name": "s", "options": {"location": "/elsewhere"}}), 501, "location")
     assert ok(server.send("tables"))["tables"] == []
+
+
+def test_tags_branches_and_views_name_what_is_taken_or_missing(server):
+    ok(create_table(server, options={}))
+    refused(server.send(T + "/tags", {"tagName": "a"}), 404, resource="SNAPSHOT")
+    refused(server.send(T + "/tags/a"), 404, resource="TAG")
+    refused(server.send(T + "/branches", {"branch": "b", "fromTag": "a"}), 404, resource="TAG")
+    ok(server.send(T + "/branches", {"branch": "b"}))
+    refused(server.send(T + "/branches", {"branch": "b"}), 409, resource="BRANCH")
+    assert ok(server.send(T + "/branches"))["branches"] == ["b"]
+    ok(server.send(T + "/branches/b", method="DELETE"))
+    refused(server.send(T + "/branches/b/forward", {}), 404, resource="BRANCH")
+
+    def create_view(name):
+        identifier = {"database": "default", "object": name}
+        return server.send(
+            "databases/default/views", {"identifier": identifier, "schema": {"fields": [], "query": "q"}}
+        )
+
+    ok(create_view("v"))
+    for taken in "vt":
+        refused(create_view(taken), 409, resource="VIEW")
+    refused(create_view("../x"), 400)
+    add = {"changes": [{"action": "addDialect", "dialect": "spark", "query": "other"}]}
+    ok(server.send("databases/default/views/v", add))
+    refused(server.send("databases/default/views/v", add), 409, resource="DIALECT")
+    [view] = ok(server.send("databases/default/view-details"))["viewDetails"]
+    assert (view["name"], view["schema"]["dialects"]) == ("v", {"spark": "other"})
 
 
 def test_schema_changes(server):
@@ -97,7 +127,7 @@ def test_schema_changes(server):
     refused(alter(server, "addColumn", fieldNames=["a"], dataType="INT"), 409, resource="COLUMN")
     refused(alter(server, "dropColumn", fieldNames=["x"]), 404, resource="COLUMN")
     refused(alter(server, "dropColumn", fieldNames=["d"]), 501, "part of a key")
-    refused(alter(server, "updateColumnType", fieldNames=["a"], newDataType="STRING"), 501, "widen")
+    refused(alter(server, "updateColumnType", fieldNames=["a"], newDataType="DATE"), 501, "widen")
     table = ok(server.send(T))
     assert table["schemaId"] == 3
     assert table["schema"]["fields"][1] == {"id": 2, "name": "a", "type": "INT", "description": "new"}

@@ -142,7 +142,8 @@ TEST_F(PaimonCommit, EachEntryPointHoldsTheLockFromReadingTheHeadToPublishing) {
       {[&] { return committer.ReplaceManifests(table->history().Find(2).value(), manifests, {}, 1); }, {1}},
       {[&] { return committer.Overwrite({}, {{}}); }, {}},
       {[&] {
-         return committer.RollBackAsLatest(table->history().Find(2).value(), nullptr, [](auto, auto&) {});
+         return committer.RollBackAsLatest(table->history().Find(2).value(), true, nullptr,
+                                           [](auto, auto&) {});
        },
        {1, 2}},
       {[&] {

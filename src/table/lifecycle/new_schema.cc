@@ -102,7 +102,15 @@ void ChangeInside(TableSchema& schema, Field& column, const std::function<void(T
   // It has no options, since they name columns.
   TableSchema inner{.fields = FieldsInside(schema.fields, {&column.name, 1}),
                     .highest_field_id = schema.highest_field_id};
+  const auto count_defaults = [&] {
+    return std::ranges::count_if(inner.fields,
+                                 [](const Field& field) { return field.default_value.has_value(); });
+  };
+  const auto defaults = count_defaults();
   change(inner);
+  if (count_defaults() > defaults)
+    Fail(ErrorCode::kUnsupported,
+         "Only a column can have a default, and not a field inside '{}'. Leave it out.", column.name);
   if (column.type.kind == TypeKind::kRow ? inner.fields.empty()
                                          : FieldNames(inner.fields) != FieldNames(column.type.children)) {
     Fail(ErrorCode::kInvalidArgument,

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "options/history_options.h"
 #include "options/paimon_options.h"
+#include "schema/constraints.h"
 #include "schema/widen.h"
 #include "table/job/job.h"
 #include "table/lifecycle/new_schema.h"
@@ -158,6 +159,14 @@ TableSchema Changed(const PaimonTable& table, const StoredSchema& before, const 
     if (was >= 0 && !before.schema.fields[was].type.nullable &&
         RequireColumn(after.fields, key).type.nullable)
       RefuseToChangeKey(before.schema.fields[was], "null");
+  }
+  const Layout& layout = table.layout();
+  if (layout.may_hide_files() && ConstraintsOf(after).size() > ConstraintsOf(before.schema).size() &&
+      std::ranges::any_of(table.Files(table.Current()),
+                          [&](const Entry* file) { return layout.Hides(*file); })) {
+    Fail(ErrorCode::kInvalidArgument,
+         "{0} has rows that await a compaction, so they cannot be checked. Run OPTIMIZE {0} first.",
+         table.name());
   }
   if (after.options.Number(option::kColumnsVersion) == before.schema.options.Number(option::kColumnsVersion))
     CheckValuesSurvive(table, before.schema, after);

@@ -184,6 +184,9 @@ void RefuseConflictingModes(const TableSchema& schema, const Layout& layout) {
             option::kChangelogProducer, "'merge-engine' = 'first-row'");
   refuse_if(layout.bucket_mode == BucketMode::kCrossPartition && options.Has(option::kSequenceField),
             option::kSequenceField, "a primary key that leaves out a partition key");
+  refuse_if(layout.bucket_mode == BucketMode::kCrossPartition && options.Flag(option::kIgnoreDelete) &&
+                options.Text(option::kMergeEngine) == "deduplicate",
+            option::kIgnoreDelete, "a primary key that leaves out a partition key");
   refuse_if(options.Has(option::kRowKindColumn) && (layout.bucket_mode == BucketMode::kCrossPartition ||
                                                     ForeignOption(options, "ignore-update-before") == "true"),
             option::kRowKindColumn,

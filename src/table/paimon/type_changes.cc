@@ -14,32 +14,56 @@
 namespace lochan::paimon {
 namespace {
 
-bool IsNarrowed(const DataType& from, DataType to) {
+enum class Retyping : std::uint8_t { kNone, kWidened, kNarrowed };
+
+// The greatest change among the fields that both types have.
+Retyping RetypingOf(const DataType& from, DataType to) {
   to.nullable = from.nullable;
-  if (!from.is_nested() || from.kind != to.kind) return !IsWidening(from, to);
+  if (!from.is_nested() || from.kind != to.kind) {
+    if (from.ToString() == to.ToString()) return Retyping::kNone;
+    return IsWidening(from, to) ? Retyping::kWidened : Retyping::kNarrowed;
+  }
+  Retyping greatest = Retyping::kNone;
   for (std::size_t i = 0; i < to.children.size(); ++i) {
-    const auto old =
-        from.kind == TypeKind::kRow
-            ? std::ranges::find(from.children, to.children[i].id, &Field::id)
-            : from.children.begin() + static_cast<std::ptrdiff_t>(std::min(i, from.children.size()));
-    if (old == from.children.end() || !IsNarrowed(old->type, to.children[i].type)) continue;
-    if (from.kind == TypeKind::kMap && i == 0)
+    const auto old = from.kind == TypeKind::kRow
+                         ? std::ranges::find(from.children, to.children[i].id, &Field::id)
+                         : from.children.begin() + static_cast<std::ptrdiff_t>(i);
+    if (old != from.children.end()) greatest = std::max(greatest, RetypingOf(old->type, to.children[i].type));
+    if (from.kind == TypeKind::kMap && i == 0 && greatest == Retyping::kNarrowed)
       Fail(ErrorCode::kUnsupported,
            "A map's key can only be widened. Copy the table with CREATE TABLE ... AS.");
-    return true;
   }
-  return false;
+  return greatest;
 }
 
-[[noreturn]] void RefuseLoss(const PaimonTable& table, const Field& old_column, const Field& column,
-                             const std::string& what) {
-  Fail(ErrorCode::kInvalidArgument,
-       "Column '{0}' cannot go from {1} to {2}: {3}. UPDATE such rows and OPTIMIZE {4} first, or use CREATE "
-       "OR REPLACE TABLE ... AS SELECT with a CAST.",
-       column.name, old_column.type.ToString(), column.type.ToString(), what, table.name());
+const Field* InSchema(const TableSchema& schema, const Field& column) {
+  const auto found = std::ranges::find(schema.fields, column.id, &Field::id);
+  return found != schema.fields.end() ? &*found : nullptr;
 }
 
-void CheckFile(const PaimonTable& table, const DataFile& file, const Field& old_column, const Field& column) {
+Retyping RetypingSince(const TableSchema& before, const Field& column) {
+  const Field* old = InSchema(before, column);
+  return old != nullptr ? RetypingOf(old->type, column.type) : Retyping::kNone;
+}
+
+// `type`, with the types that `other` has for the fields of both.
+DataType WithTypesOf(DataType type, const DataType& other) {
+  if (!type.is_nested() || type.kind != other.kind) return other;
+  for (std::size_t i = 0; i < type.children.size(); ++i) {
+    Field& child = type.children[i];
+    const auto same = type.kind == TypeKind::kRow ? std::ranges::find(other.children, child.id, &Field::id)
+                                                  : other.children.begin() + static_cast<std::ptrdiff_t>(i);
+    if (same != other.children.end()) child.type = WithTypesOf(child.type, same->type);
+  }
+  return type;
+}
+
+// What would become of a file's values if they were read as `column`, and no longer with the types of
+// `old_type`. Nothing if they would stay.
+std::optional<std::string> FindLoss(const PaimonTable& table, const DataFile& file, const DataType& old_type,
+                                    const Field& column) {
+  Field old_column = column;
+  old_column.type = WithTypesOf(column.type, old_type);
   const auto read = [&](const Field& as) {
     return ReadInTurn(table.storage(), {file}, std::make_shared<const Projection>(std::vector{as}));
   };
@@ -48,63 +72,95 @@ void CheckFile(const PaimonTable& table, const DataFile& file, const Field& old_
   const auto equality = arrow::EqualOptions::Defaults().nans_equal(true);
   while (const std::shared_ptr<arrow::RecordBatch> batch = old_rows->Next()) {
     table.context().ThrowIfCancelled();
-    const arrow::Array& values = *batch->column(0);
-    std::shared_ptr<arrow::Array> restored;
+    const std::shared_ptr<arrow::Array> values = batch->column(0);
+    // Each pair must be equal: the cast is the one that was asked for, and it can be undone.
+    std::vector<std::pair<std::shared_ptr<arrow::Array>, std::shared_ptr<arrow::Array>>> pairs;
     try {
-      restored = Evolve(new_rows->Next()->column(0), column.type, old_column.type);
+      const std::shared_ptr<arrow::Array> cast = new_rows->Next()->column(0);
+      pairs = {{cast, Evolve(values, old_column.type, column.type)},
+               {values, Evolve(cast, column.type, old_column.type)}};
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::kCorrupt) throw;
-      RefuseLoss(table, old_column, column, "a stored value is not one of that type");
+      if (error.code() != ErrorCode::kCorrupt && error.code() != ErrorCode::kUnsupported) throw;
+      return "a stored value is not one of that type";
     }
-    if (values.Equals(*restored, equality)) continue;
-    std::int64_t row = 0;
-    while (row + 1 < values.length() && values.RangeEquals(row, row + 1, row, *restored, equality)) ++row;
-    RefuseLoss(table, old_column, column,
-               old_column.type.is_nested()
-                   ? "a stored value would change"
-                   : Format("the stored value {} would change",
-                            Excerpt(FormatValue(old_column.type, ValueAt(values, row)))));
+    for (const auto& [a, b] : pairs) {
+      if (a->Equals(*b, equality)) continue;
+      if (column.type.is_nested()) return "a stored value would change";
+      std::int64_t row = 0;
+      while (row + 1 < a->length() && a->RangeEquals(row, row + 1, row, *b, equality)) ++row;
+      return Format("the stored value {} would change",
+                    Excerpt(FormatValue(old_column.type, ValueAt(*values, row))));
+    }
   }
+  return std::nullopt;
+}
+
+bool OrdersOrCombines(const Options& options, const Field& column) {
+  return options.Has(option::kDefaultAggregate) ||
+         std::ranges::any_of(options.values(), [&](const auto& option) {
+           const OptionInfo* info = LookUpOption(option.first);
+           const std::string_view list =
+               info == &option::kSequenceField ? option.second : ColumnInKey(option.first);
+           return (info == &option::kSequenceField || info == &option::kSequenceGroup ||
+                   info == &option::kAggregate) &&
+                  std::ranges::contains(Split(list, ','), column.name);
+         });
 }
 
 }  // namespace
 
-std::vector<int> NarrowedColumns(const TableSchema& before, const TableSchema& after) {
-  std::vector<int> columns;
-  for (int i = 0; i < std::ssize(after.fields); ++i) {
-    const auto old = std::ranges::find(before.fields, after.fields[i].id, &Field::id);
-    if (old != before.fields.end() && IsNarrowed(old->type, after.fields[i].type)) columns.push_back(i);
-  }
-  return columns;
+bool HasNarrowedColumn(const TableSchema& before, const TableSchema& after) {
+  return std::ranges::any_of(after.fields, [&](const Field& column) {
+    return RetypingSince(before, column) == Retyping::kNarrowed;
+  });
 }
 
 void CheckValuesSurvive(const PaimonTable& table, const TableSchema& before, const TableSchema& after) {
-  const std::vector<int> columns = NarrowedColumns(before, after);
-  const std::optional<Snapshot> head = columns.empty() ? std::nullopt : table.Current();
-  const Entries files = table.Files(head);
-  const FileLocator locator(table, head);
-  for (const Field& column : FieldsAt(after, columns)) {
-    const Field& old_column = *std::ranges::find(before.fields, column.id, &Field::id);
-    const bool combines = after.options.Is(option::kMergeEngine, "aggregation") ||
-                          after.options.Is(option::kMergeEngine, "partial-update");
-    const bool orders = std::ranges::any_of(after.options.values(), [&](const auto& option) {
-      const OptionInfo* info = LookUpOption(option.first);
-      const std::string_view list =
-          info == &option::kSequenceField ? option.second : ColumnInKey(option.first);
-      return (info == &option::kSequenceField || info == &option::kSequenceGroup ||
-              info == &option::kAggregate) &&
-             std::ranges::contains(Split(list, ','), column.name);
-    });
-    if (!files.empty() && (orders || (combines && after.options.Has(option::kDefaultAggregate)))) {
+  for (const Field& column : after.fields) {
+    const Retyping retyping = RetypingSince(before, column);
+    if (retyping == Retyping::kNone) continue;
+    const std::optional<Snapshot> head = table.Current();
+    const Entries files = table.Files(head);
+    if (!files.empty() && retyping == Retyping::kNarrowed && OrdersOrCombines(after.options, column)) {
       Fail(ErrorCode::kUnsupported,
            "Column '{}' orders or combines a key's rows, which another type would do otherwise. It can only "
            "be widened.",
            column.name);
     }
-    ForEach(
-        table.context(), CoreCount(), files.size(),
-        [&](std::size_t i) { CheckFile(table, locator.Locate({files[i]})[0], old_column, column); },
-        "checking values");
+    const FileLocator locator(table, head);
+    const Field& old_column = *InSchema(before, column);
+    const auto check = [&](std::size_t i) {
+      const DataFile file = locator.Locate({files[i]})[0];
+      if (retyping == Retyping::kWidened && RetypingSince(*file.written_as, old_column) == Retyping::kNone)
+        return;
+      const std::optional<std::string> loss = FindLoss(table, file, old_column.type, column);
+      if (!loss) return;
+      Fail(ErrorCode::kInvalidArgument,
+           "Column '{0}' cannot go from {1} to {2}: {3}. Correct such rows, and rewrite the files with "
+           "INSERT OVERWRITE {4} FROM {4}; or use CREATE OR REPLACE TABLE ... AS SELECT with a CAST.",
+           column.name, old_column.type.ToString(), column.type.ToString(), *loss, table.name());
+    };
+    ForEach(table.context(), CoreCount(), files.size(), check, "checking values");
+  }
+}
+
+void CheckFilesFitTypes(const PaimonTable& table, const Snapshot& snapshot, const Entries& files) {
+  if (snapshot.schema_id >= table.stored_schema().id) return;
+  const TableSchema& then = table.history().Schema(snapshot.schema_id).schema;
+  for (const Field& column : table.schema().fields) {
+    if (RetypingSince(then, column) != Retyping::kNarrowed) continue;
+    const FileLocator locator(table, snapshot);
+    const DataType& old_type = InSchema(then, column)->type;
+    ForEach(table.context(), CoreCount(), files.size(), [&](std::size_t i) {
+      const std::optional<std::string> loss =
+          FindLoss(table, locator.Locate({files[i]})[0], old_type, column);
+      if (!loss) return;
+      Fail(ErrorCode::kInvalidArgument,
+           "Column '{}' was {} in snapshot {}, and is {} now: {}. Give it its old type first, or read {} "
+           "VERSION AS OF {}.",
+           column.name, old_type.ToString(), snapshot.id, column.type.ToString(), *loss, table.name(),
+           snapshot.id);
+    });
   }
 }
 

@@ -2,14 +2,18 @@
 
 #include "table/paimon/paimon_table.h"
 
-/// Paimon changes a column's type without touching its files. Readers cast the old values, and wrap, round or
-/// null those that do not fit.
+/// Paimon changes a column's type without touching its files. Readers cast a value straight from the type in
+/// which it was written, and wrap, round or null one that does not fit.
 namespace lochan::paimon {
 
-/// The positions in `after` of the columns in which some field has a type that may not hold its old values.
-std::vector<int> NarrowedColumns(const TableSchema& before, const TableSchema& after);
+/// Whether some field has a type in `after` that may not hold its values in `before`.
+bool HasNarrowedColumn(const TableSchema& before, const TableSchema& after);
 
-/// Reads those columns of every live file, and refuses the change if it would alter a value.
+/// Refuses a change of types that would alter a value of a live file. It reads the columns and files where
+/// that can be.
 void CheckValuesSurvive(const PaimonTable& table, const TableSchema& before, const TableSchema& after);
+
+/// The same for files of a past snapshot, which are about to be read with today's types.
+void CheckFilesFitTypes(const PaimonTable& table, const Snapshot& snapshot, const Entries& files);
 
 }  // namespace lochan::paimon

@@ -118,7 +118,10 @@ void TagPeriods(const PaimonTable& table, const Snapshot& latest) {
   for (const Snapshot& snapshot :
        history.Range(std::max(last ? last->id + 1 : 1, history.Earliest().value().id), latest.id)) {
     const std::optional<std::int64_t> time = time_of(snapshot);
-    if (!is_due(time)) continue;
+    // The compaction that follows such an append shows its rows.
+    if (!is_due(time) || (table.layout().hides_level_0 && snapshot.commit_kind == Snapshot::kAppend &&
+                          snapshot.id < latest.id))
+      continue;
     const std::int64_t start = options.Flag(option::kCompletesTags) && !tags.empty()
                                    ? tags.rbegin()->first + periods.length
                                    : (*time / periods.length - 1) * periods.length;

@@ -16,6 +16,7 @@
 #include "table/paimon/maintain/expire.h"
 #include "table/paimon/maintain/tags.h"
 #include "table/paimon/type_changes.h"
+#include "table/paimon/write/conflicts.h"
 #include "table/snapshot/time_travel.h"
 
 namespace lochan::paimon {
@@ -49,14 +50,45 @@ std::optional<Snapshot> CommonSnapshot(const History& main, const History& branc
   return common;
 }
 
-// Whether the table's rows have changed since `common`, or since the last fast-forward from the same branch.
-bool HasMovedOn(const History& main, const std::optional<Snapshot>& common, const std::string& operation) {
+// Whether the table's rows have changed since `common`, or since it last took those of one of the branch's
+// snapshots.
+bool HasMovedOn(const History& main, const std::optional<Snapshot>& common, const History& branch) {
   for (std::int64_t id = main.Latest().value_or(Snapshot()).id; id > (common ? common->id : 0); --id) {
     const std::optional<Snapshot> snapshot = main.Find(id);
     if (!snapshot) return true;
-    if (snapshot->commit_kind != Snapshot::kCompact) return snapshot->note.operation != operation;
+    if (snapshot->commit_kind == Snapshot::kCompact) continue;
+    return std::ranges::none_of(
+        branch.Snapshots(), [&](const Snapshot& own) { return own.delta.name == snapshot->note.adopted; });
   }
   return false;
+}
+
+// At any depth. The parts of arrays and maps have no ids, but cannot be renamed.
+const Field* FindDropped(const std::vector<Field>& before, const std::vector<Field>& after) {
+  for (const Field& field : before) {
+    const auto same = std::ranges::find_if(after, [&](const Field& other) {
+      return field.id < 0 ? other.name == field.name : other.id == field.id;
+    });
+    if (same == after.end()) return &field;
+    if (const Field* inner = FindDropped(field.type.children, same->type.children)) return inner;
+  }
+  return nullptr;
+}
+
+// RESTORE brings back rows, but neither columns nor options.
+void CheckKeepsDefinition(const PaimonTable& table, const PaimonTable& branch) {
+  const std::int64_t own = table.stored_schema().id;
+  if (own >= branch.stored_schema().id) return;
+  const auto refuse = [&](const std::string& what) {
+    Fail(ErrorCode::kConflict,
+         "{} would lose {}, which its branch {} lacks. Add force => true to accept that.", table.name(), what,
+         branch.history().branch());
+  };
+  if (const Field* dropped = FindDropped(table.schema().fields, branch.schema().fields))
+    refuse(Format("the column '{}'", dropped->name));
+  if (table.schema().options.values() != branch.history().Schema(own).schema.options.values() &&
+      table.schema().options.values() != branch.schema().options.values())
+    refuse("a change of its options");
 }
 
 // A data file names its schema by a number, which must mean the same in both branches.
@@ -65,7 +97,7 @@ void AdoptSchemas(const PaimonTable& table, const PaimonTable& branch) {
   const auto refuse = [&](std::string_view why) {
     Fail(ErrorCode::kUnsupported,
          "{0} cannot take the files of its branch {1}: {2}. Copy the rows with INSERT OVERWRITE {0} FROM "
-         "\"{0}$branch_{1}\".",
+         "{0} VERSION AS OF '{1}'.",
          table.name(), branch.history().branch(), why);
   };
   for (std::int64_t id = 0; id <= std::min(own, branch.stored_schema().id); ++id) {
@@ -78,8 +110,8 @@ void AdoptSchemas(const PaimonTable& table, const PaimonTable& branch) {
       table.schema().options.Number(option::kColumnsVersion) !=
           branch.schema().options.Number(option::kColumnsVersion) ||
       ConstraintsOf(table.schema()) != ConstraintsOf(branch.schema()) ||
-      !NarrowedColumns(table.schema(), branch.schema()).empty() ||
-      (own > branch.stored_schema().id && !NarrowedColumns(branch.schema(), table.schema()).empty()))
+      HasNarrowedColumn(table.schema(), branch.schema()) ||
+      (own > branch.stored_schema().id && HasNarrowedColumn(branch.schema(), table.schema())))
     refuse("they differ in their keys, their layout, their constraints or a column's type");
   if (own >= branch.stored_schema().id || table.services().dry_run) return;
   for (std::int64_t id = own + 1; id <= branch.stored_schema().id; ++id) {
@@ -102,6 +134,12 @@ void CheckNewBranch(const PaimonTable& table, const std::string& name) {
 // The schemas come last, since they make the branch exist.
 void CreateBranch(const PaimonTable& table, const std::string& name, const std::optional<Snapshot>& start) {
   CheckNewBranch(table, name);
+  if (!start && table.schema().options.Number(option::kColumnsVersion) > 1) {
+    Fail(ErrorCode::kUnsupported,
+         "A CREATE OR REPLACE has given {0} its columns, so a branch must start from a snapshot. Use ALTER "
+         "TABLE {0} CREATE BRANCH, and TRUNCATE that.",
+         table.name());
+  }
   const std::shared_ptr<const History> branch = table.history().OfBranch(name);
   const auto create = [&](const std::string& path, std::string_view text) {
     if (!table.storage()->Create(path, text)) FailBranchExists(table, name);
@@ -144,6 +182,8 @@ void DeleteBranch(const PaimonTable& table, const std::string& name) {
   DeleteFiles(*table.storage(), FilesOfBranch(table, branch), table.context(),
               RequestWidth(table.location()));
   table.storage()->RemoveDirectory(branch.directory(), Storage::Removal::kIfWithoutFiles);
+  // A fast-forward that has found the branch must either have landed, or look again.
+  if (ListJobs(table).size() > 1) Committer(table).Fence();
   DeleteFilesOfBranch(table, snapshots);
   if (const std::string tag = Format("{}{}", kStartOfBranch, name); table.history().FindTag(tag))
     DeleteTag(table, tag);
@@ -156,19 +196,20 @@ Committed FastForward(const PaimonTable& table, const std::string& name, bool fo
     Fail(ErrorCode::kInvalidArgument,
          "{} is the main branch, or has no snapshot. Name a branch that has been written.", Excerpt(name));
   CheckWritable(branch->stored_schema(), branch->name());
-  const std::string operation = "FAST FORWARD " + name;
   const std::optional<Snapshot> common = CommonSnapshot(table.history(), branch->history());
   const auto check = [&] {
-    if (force || !HasMovedOn(table.history(), common, operation)) return;
+    CheckIsSameTable(*branch);
+    if (force || !HasMovedOn(table.history(), common, branch->history())) return;
     Fail(ErrorCode::kConflict,
          "{} has changes that its branch {} lacks, and would lose them. Add force => true to replace them "
          "all the same.",
          table.name(), Excerpt(name));
   };
   check();
+  if (!force) CheckKeepsDefinition(table, *branch);
   AdoptSchemas(table, *branch);
   if (table.services().dry_run) return {};
-  return AdoptSnapshot(*table.OfBranch(""), *target, {common, operation, check});
+  return AdoptSnapshot(*table.OfBranch(""), *target, {common, check});
 }
 
 }  // namespace lochan::paimon

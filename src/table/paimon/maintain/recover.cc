@@ -7,9 +7,11 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "options/paimon_options.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
 #include "table/job/sweep.h"
+#include "table/paimon/maintain/compact.h"
 #include "table/paimon/write/markers.h"
 #include "table/snapshot/garbage.h"
 #include "table/snapshot/orphans.h"
@@ -216,6 +218,11 @@ void PaimonTable::Recover(const Recovery& request) const {
   CleanUpAfter(*this, dead, request);
   for (const Snapshot& snapshot : FindAppends(*this, dead))
     request.report("finish", Format("snapshot {}, whose job died; its rows are published", snapshot.id));
+  // A commit id hides which job made a snapshot, so any dead job may owe a compaction.
+  if (!dead.empty() && !request.dry_run && OwesCompaction(layout_) && !options().Flag(option::kWriteOnly)) {
+    Committer committer(*this);
+    paimon::Compact(*this, committer, {PartitionPattern()}, Compaction::kIfDue);
+  }
   for (const std::string& marking_job : marking_jobs) {
     if (!std::ranges::contains(dead, marking_job)) continue;
     const std::string what =

@@ -16,6 +16,7 @@
 #include "schema/time_zone.h"
 #include "table/paimon/maintain/compact.h"
 #include "table/paimon/maintain/expire.h"
+#include "table/paimon/type_changes.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/data_files.h"
 #include "table/paimon/write/markers.h"
@@ -34,17 +35,26 @@ std::optional<std::int64_t> GuardedBy(std::string_view tag) {
 }
 
 // Java's expiry may spare only the files of the nearest tag, which need not be the guard. So a restored file
-// that a tag newer than the target lacks is restored as a copy.
+// that a tag newer than the guard lacks is restored as a copy. So is one that the guard lacks, if a snapshot
+// has deleted it.
 class Copies {
  public:
   Copies(const PaimonTable& table, Job& job) : table_(table), files_(table, job) {}
 
-  void PutInPlace(const Snapshot& target, Entries& restored) {
+  void PutInPlace(const std::optional<Snapshot>& guard, Entries& restored) {
     std::vector<std::size_t> due;
     std::unordered_set<std::string_view> guarded;
-    for (const Entry* file : table_.Files(target)) guarded.insert(file->name);
+    for (const Entry* file : table_.Files(guard)) guarded.insert(file->name);
+    if (!std::ranges::all_of(restored, [&](const Entry* file) { return guarded.contains(file->name); })) {
+      const std::unordered_set<std::string_view> deleted = DeletedNames();
+      for (std::size_t i = 0; i < restored.size(); ++i) {
+        const std::string& name = restored[i]->name;
+        if (!guarded.contains(name) && deleted.contains(name) && copies_.try_emplace(name).second)
+          due.push_back(i);
+      }
+    }
     for (const auto& [name, tagged] : table_.history().Tags()) {
-      if (tagged.id <= target.id) continue;
+      if (!guard || tagged.id <= guard->id) continue;
       std::unordered_set<std::string_view> kept;
       for (const Entry* file : table_.Files(tagged)) kept.insert(file->name);
       for (std::size_t i = 0; i < restored.size(); ++i) {
@@ -69,6 +79,18 @@ class Copies {
   void DeleteUnused(bool published) { files_.DeleteDataBut(published ? used_ : std::vector<Entry>()); }
 
  private:
+  std::unordered_set<std::string_view> DeletedNames() const {
+    std::unordered_set<std::string_view> names;
+    for (const Snapshot& snapshot : table_.history().Snapshots()) {
+      IfStillThere([&] {
+        for (const Entry* file : table_.manifests().Read(table_.manifests().List(snapshot.delta))) {
+          if (file->deletes) names.insert(file->name);
+        }
+      });
+    }
+    return names;
+  }
+
   const PaimonTable& table_;
   DataFiles files_;
   std::map<std::string, Entry> copies_;  // By the original's name.
@@ -201,9 +223,10 @@ Committed RollBack(const PaimonTable& table, const Snapshot& target, const Parti
 
 Committed AdoptSnapshot(const PaimonTable& table, const Snapshot& target, const Adoption& how,
                         const PartitionChooser& choose) {
-  const auto& [guarded, operation, check] = how;
+  const auto& [guarded, check] = how;
+  const bool is_own = guarded && guarded->delta.name == target.delta.name;
   Committer committer(table);
-  if (!operation.empty()) committer.note().operation = operation;
+  if (!is_own) committer.note().adopted = target.delta.name;
   Copies copies(table, committer.job());
   MarkerChange markers(table, committer, table.PartitionsOf(table.Files(target)), false);
   if (WritesKeepMarkers(table)) {
@@ -222,13 +245,15 @@ Committed AdoptSnapshot(const PaimonTable& table, const Snapshot& target, const 
     for (const auto& [id, name] : guards) DeleteUnused(table, {table.history().TagPath(name)});
   };
   try {
-    Committed committed = committer.RollBackAsLatest(target, choose, [&](std::int64_t id, Entries& restored) {
-      if (check) check();
-      const std::string name = Format("{}{}-{}", kGuard, id, RandomUuid().substr(0, 8));
-      if (guarded && guards.emplace(id, name).second) CreateTag(table, name, *guarded);
-      CheckAddedFilesExist(table, restored);
-      if (guarded) copies.PutInPlace(*guarded, restored);
-    });
+    Committed committed =
+        committer.RollBackAsLatest(target, is_own, choose, [&](std::int64_t id, Entries& restored) {
+          if (check) check();
+          const std::string name = Format("{}{}-{}", kGuard, id, RandomUuid().substr(0, 8));
+          if (guarded && guards.emplace(id, name).second) CreateTag(table, name, *guarded);
+          CheckAddedFilesExist(table, restored);
+          CheckFilesFitTypes(table, target, restored);
+          copies.PutInPlace(guarded, restored);
+        });
     committer.BeforePublishing(nullptr);
 
     copies.DeleteUnused(committed.snapshot.has_value());

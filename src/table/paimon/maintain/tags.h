@@ -42,7 +42,6 @@ Committed RollBack(const PaimonTable& table, const Snapshot& target,
 struct Adoption {
   /// The snapshot of this branch whose files come back, and so need the guard. Nothing if none do.
   std::optional<Snapshot> guarded;
-  std::string operation;        ///< For the history. Empty for the statement's own.
   std::function<void()> check;  ///< Optional. It runs in each attempt, and throws to stop the commit.
 };
 /// The same for any snapshot, such as another branch's.

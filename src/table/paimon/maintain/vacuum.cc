@@ -34,7 +34,8 @@ Snapshot RewriteWithoutDeletedRows(const PaimonTable& table) {
 void NoteWhatHoldsOldSnapshots(const PaimonTable& table, std::int64_t first_clean, Erasure& erasure) {
   const History& history = table.history();
   for (const auto& [name, tagged] : history.Tags()) {
-    if (tagged.id < first_clean)
+    if (tagged.id < first_clean && !(name.starts_with(kStartOfBranch) &&
+                                     history.OfBranch(name.substr(kStartOfBranch.size()))->NewestSchemaId()))
       erasure.Remains(Format("the tag {}; delete it with CALL sys.delete_tag", Excerpt(name)));
   }
   for (const std::string& branch : history.Branches())

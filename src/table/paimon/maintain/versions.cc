@@ -9,6 +9,7 @@
 #include "table/paimon/maintain/tags.h"
 #include "table/paimon/read/file_locator.h"
 #include "table/paimon/read/merge_reader.h"
+#include "table/paimon/type_changes.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/modes.h"
 #include "table/paimon/write/receipts.h"
@@ -130,7 +131,11 @@ std::vector<HistoryEntry> PaimonTable::ListHistory(
     IfStillThere([&] {
       if (reads_manifests) {
         const FileChanges changes = ChangesOf(*this, snapshot);
-        for (const Partition& values : paimon::PartitionsOf(*this, changes)) {
+        PartitionSet partitions = paimon::PartitionsOf(*this, changes);
+        if (deletes_by_position() && snapshot.commit_kind == Snapshot::kOverwrite)
+          partitions.merge(
+              PartitionsOf(FilesWithOtherVectors(*this, history_->Find(snapshot.id - 1), snapshot)));
+        for (const Partition& values : partitions) {
           if (!values.empty()) entry.partitions.push_back(names().Display(values));
         }
         CountRows(*this, snapshot, changes, entry);
@@ -200,16 +205,16 @@ std::vector<VersionDelta> PaimonTable::DeltasBetween(std::int64_t from,
   const std::vector<Snapshot> snapshots = history_->Range(history_->Require(from + 1).id, last);
   if (std::ssize(snapshots) != last - from) history_->Require(from + 1);
 
-  const bool compactions_show_rows = layout_.hides_level_0 || layout_.bucket_mode == BucketMode::kPostponed;
   const auto planner = [this](const Snapshot& snapshot, Entries files) -> VersionDelta::Planner {
     if (files.empty()) return nullptr;
     return [this, snapshot, files = std::move(files)](const ScanFilter& filter) {
+      CheckFilesFitTypes(*this, snapshot, files);
       return PlanFiles(snapshot, files, filter);
     };
   };
   std::vector<VersionDelta> deltas;
   for (const Snapshot& snapshot : snapshots) {
-    if (snapshot.commit_kind != Snapshot::kCompact || compactions_show_rows) {
+    if (snapshot.commit_kind != Snapshot::kCompact || layout_.may_hide_files()) {
       FileChanges changes = ChangesOf(*this, snapshot);
       for (const Entry* file : FilesWithOtherVectors(*this, previous, snapshot)) {
         changes.removed.push_back(file);

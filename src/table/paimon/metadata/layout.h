@@ -52,6 +52,10 @@ class Layout {
 
   bool has_key() const { return !key_columns.empty(); }
 
+  /// Whether queries see the file's rows only after a compaction.
+  bool Hides(const Entry& file) const { return file.bucket.number < 0 || (hides_level_0 && file.level == 0); }
+  bool may_hide_files() const { return hides_level_0 || bucket_mode == BucketMode::kPostponed; }
+
   Partition PartitionOf(const Bucket& bucket) const;
   /// `dt=20574/hh=3`, as its directory is spelled. Empty for a table without partitions.
   std::string PartitionName(const Partition& partition) const;

@@ -22,9 +22,12 @@ std::optional<T> Optional(const json& node, const char* key) {
 Snapshot::Note NoteFrom(const json& properties, std::optional<std::int64_t> id) {
   const auto text = [&](const char* key) { return Optional<std::string>(properties, key).value_or(""); };
   if (ParseNumber<std::int64_t>(text("lochan.snapshot")) != id) return {};
-  return {text("lochan.operation"), text("lochan.user"), text("lochan.statement"),
+  return {text("lochan.operation"),
+          text("lochan.user"),
+          text("lochan.statement"),
           ParseNumber<std::int64_t>(text("lochan.rows-added")),
-          ParseNumber<std::int64_t>(text("lochan.rows-removed"))};
+          ParseNumber<std::int64_t>(text("lochan.rows-removed")),
+          text("lochan.adopted")};
 }
 
 void AddNote(const Snapshot::Note& note, nlohmann::ordered_json& node) {
@@ -33,6 +36,7 @@ void AddNote(const Snapshot::Note& note, nlohmann::ordered_json& node) {
   };
   for (const auto& [key, value] : {std::pair("lochan.operation", note.operation),
                                    {"lochan.user", note.user},
+                                   {"lochan.adopted", note.adopted},
                                    {"lochan.statement", note.statement},
                                    {"lochan.rows-added", spell(note.rows_added)},
                                    {"lochan.rows-removed", spell(note.rows_removed)}}) {

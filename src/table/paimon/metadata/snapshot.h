@@ -44,6 +44,7 @@ struct Snapshot {
     std::string statement;
     std::optional<std::int64_t> rows_added;
     std::optional<std::int64_t> rows_removed;
+    std::string adopted;  ///< Of a fast-forward: the delta list of the branch's snapshot whose rows it took.
   };
   Note note;
   /// The JSON that it was parsed from, which may have more keys than this struct.

@@ -365,7 +365,7 @@ Committed Committer::ReplaceManifests(const Snapshot& head, const std::vector<Ma
   });
 }
 
-Committed Committer::RollBackAsLatest(const Snapshot& target, const PartitionChooser& choose,
+Committed Committer::RollBackAsLatest(const Snapshot& target, bool guards, const PartitionChooser& choose,
                                       const std::function<void(std::int64_t, Entries&)>& keep) {
   Run run(*this, Snapshot::kOverwrite);
   return run.Commit({}, [&](const Head& head, Draft& draft) {
@@ -378,14 +378,14 @@ Committed Committer::RollBackAsLatest(const Snapshot& target, const PartitionCho
     for (std::size_t i = 0; i < restored.size(); ++i) {
       if (restored[i] != originals[i]) copies[originals[i]->name] = restored[i]->name;
     }
-    if (is_whole && copies.empty()) {
+    if (is_whole && copies.empty() && guards) {
       draft.snapshot.index_manifest = target.index_manifest;
     } else {
       std::set<std::string> partitions = PartitionRowsOf(replaced);
       partitions.merge(PartitionRowsOf(restored));
       partitions.merge(PartitionRowsOf(revised));
       run.Index(head).TakePartitions(partitions, target);
-      run.Index(head).FollowCopies(copies);
+      run.Index(head).FollowCopies(copies, !guards);
     }
 
     const std::vector<Entry> deletes = Deleting(replaced);
@@ -399,7 +399,8 @@ Committed Committer::RollBackAsLatest(const Snapshot& target, const PartitionCho
 
     if (!is_whole) return true;
     draft.snapshot.watermark = target.watermark;
-    draft.snapshot.statistics = target.schema_id == draft.snapshot.schema_id ? target.statistics : "";
+    draft.snapshot.statistics =
+        guards && target.schema_id == draft.snapshot.schema_id ? target.statistics : "";
     return true;
   });
 }

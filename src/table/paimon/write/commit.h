@@ -81,8 +81,9 @@ class Committer {
                              const std::vector<Manifest>& delta, std::int64_t total_rows);
   /// Adds a snapshot with the files of the older snapshot `target`, in the partitions that `choose` gives if
   /// it is set. `keep` gets the new snapshot's id and the files that are restored. It may replace those
-  /// entries with copies, which must outlive this call.
-  Committed RollBackAsLatest(const Snapshot& target, const PartitionChooser& choose,
+  /// entries with copies, which must outlive this call. Unless a tag `guards` the target, its index files are
+  /// copied.
+  Committed RollBackAsLatest(const Snapshot& target, bool guards, const PartitionChooser& choose,
                              const std::function<void(std::int64_t, Entries&)>& keep);
 
   /// Adds a snapshot that changes nothing. That uses up the next id, so a request to publish that is still in

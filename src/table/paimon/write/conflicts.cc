@@ -133,7 +133,7 @@ std::int64_t NewestCompatibleSchema(const PaimonTable& table) {
   const std::scoped_lock lock(pin->mutex);
   if (!FindLayoutChange(own.schema, newest.schema).empty() ||
       ConstraintsOf(own.schema) != ConstraintsOf(newest.schema) ||
-      !NarrowedColumns(own.schema, newest.schema).empty() ||
+      HasNarrowedColumn(own.schema, newest.schema) ||
       Layout(newest.schema, "").changelog != table.layout().changelog ||
       own.schema.options.Number(option::kColumnsVersion) !=
           newest.schema.options.Number(option::kColumnsVersion) ||

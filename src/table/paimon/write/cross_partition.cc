@@ -17,9 +17,13 @@ constexpr std::int32_t kNowhere = -1;
 // The number of each key's bucket, by the key's bytes.
 using KeyPlaces = std::unordered_map<std::string, std::int32_t>;
 
+// The other buckets of keys that are in several partitions, as Java leaves them with
+// `cross-partition-upsert.index-ttl`.
+using Doubles = std::unordered_map<const std::int32_t*, std::vector<std::int32_t>>;
+
 void FindKeys(const PaimonTable& table, const FileLocator& locator, const Entries& files,
               const std::vector<int>& key_columns, const Filter& filter, BucketAssigner& assigner,
-              KeyPlaces& places) {
+              KeyPlaces& places, Doubles& doubles) {
   std::map<std::int32_t, Entries> by_number;
   for (const Entry* file : files) by_number[assigner.NumberOf(file->bucket)].push_back(file);
   const std::vector<std::pair<std::int32_t, Entries>> buckets(by_number.begin(), by_number.end());
@@ -40,6 +44,7 @@ void FindKeys(const PaimonTable& table, const FileLocator& locator, const Entrie
           const auto found = places.find(key);
           if (found == places.end()) continue;
           const std::scoped_lock lock(mutex);
+          if (found->second != kNowhere) doubles[&found->second].push_back(found->second);
           found->second = buckets[i].first;
         }
       }
@@ -82,10 +87,11 @@ PlacedRows PlaceAcrossPartitions(const PaimonTable& table, const std::optional<S
     keys.Get(row, key);
     place_of_row.push_back(&places.try_emplace(key, kNowhere).first->second);
   }
+  Doubles doubles;
   ColumnStats leading;
   leading.Add(*rows.column(table.layout().key_columns[0]));
   FindKeys(table, FileLocator(table, snapshot), files, key_columns,
-           LeadingKeyBetween(table.layout(), leading.min(), leading.max()), assigner, places);
+           LeadingKeyBetween(table.layout(), leading.min(), leading.max()), assigner, places, doubles);
 
   std::map<std::string, BucketFiller> fillers;
   const auto filler_of = [&](const std::string& partition) -> BucketFiller& {
@@ -105,6 +111,12 @@ PlacedRows PlaceAcrossPartitions(const PaimonTable& table, const std::optional<S
   for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
     std::int32_t& place = *place_of_row[row];
     const std::string partition = assigner.buckets()[named[row]].partition;
+    // A key that is in several is deleted or changed in the partition that the row names.
+    if (const auto others = doubles.find(&place); others != doubles.end()) {
+      for (std::int32_t& other : others->second) {
+        if (assigner.buckets()[other].partition == partition) std::swap(other, place);
+      }
+    }
     if (place != kNowhere && kind != kDeleteRow && assigner.buckets()[place].partition != partition) {
       if (engine == MergeEngine::Kind::kFirstRow) continue;
       if (engine == MergeEngine::Kind::kDeduplicate) add(row, kDeleteRow, std::exchange(place, kNowhere));

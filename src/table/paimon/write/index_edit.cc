@@ -95,9 +95,11 @@ IndexFile IndexEdit::StoreVectors(const Bucket& bucket,
   return StoreIndex(table_.layout(), output_, std::move(file), bytes);
 }
 
-void IndexEdit::FollowCopies(const std::map<std::string, std::string>& copies) {
+void IndexEdit::FollowCopies(const std::map<std::string, std::string>& copies, bool copies_all) {
+  std::unordered_set<std::string_view> in_head;
+  for (const IndexFile& file : before_) in_head.insert(file.name);
   for (IndexFile& file : files_) {
-    bool follows = false;
+    bool follows = copies_all && !in_head.contains(file.name);
     for (IndexFile::Vector& vector : file.vectors) {
       const auto copy = copies.find(vector.data_file);
       if (copy == copies.end()) continue;

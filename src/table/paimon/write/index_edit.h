@@ -29,8 +29,9 @@ class IndexEdit {
   void PutHashes(const std::map<Bucket, IndexFile>& files);
   /// Drops the vectors of the files that are `gone`, and adds to those of others.
   void ChangeVectors(const Entries& gone, const DeletedRows& deleted);
-  /// Moves vectors to the copies of their files. `copies` has the new names by the old.
-  void FollowCopies(const std::map<std::string, std::string>& copies);
+  /// Moves vectors to the copies of their files. `copies` has the new names by the old. The index files that
+  /// change are stored anew, and with `copies_all` so is each that the head lacks.
+  void FollowCopies(const std::map<std::string, std::string>& copies, bool copies_all);
 
   /// Refuses a table with an index that lochan cannot keep up to date.
   void CheckIsKnown() const;

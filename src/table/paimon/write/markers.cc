@@ -322,6 +322,8 @@ std::int64_t SettleMarkers(const PaimonTable& table, const std::string& job) {
 }
 
 std::int64_t PaimonTable::MarkDone(const std::vector<Partition>& partitions, bool dry_run) const {
+  if (branch())
+    Fail(ErrorCode::kUnsupported, "Only the main branch's partitions have markers. Leave out $branch_.");
   if (dry_run) return std::ssize(partitions);
   const Job job(*this);
   job.AwaitFirstHeartbeat();
@@ -353,6 +355,15 @@ DoneMarkers::DoneTimes PaimonTable::FindDone(const std::vector<Partition>& parti
     Fail(ErrorCode::kLockUnavailable,
          "The writer of {}, {}, is gone, and has not marked it. Nothing is lost: run `lochan recover {}`.",
          Describe(partitions[i]), abandoned[names[i]], name());
+  }
+
+  // A marker can come before the compaction that shows the rows, as in a table that is `write-only`.
+  std::vector<PartitionPattern> marked;
+  for (const auto& [values, time] : done) marked.emplace_back(values.begin(), values.end());
+  for (const Entry* file : layout_.may_hide_files() ? Files(Current(), marked) : Entries()) {
+    if (!layout_.Hides(*file) || done.erase(layout_.PartitionOf(file->bucket)) == 0) continue;
+    context().Warn(Format("{} is marked, but has rows that await a compaction.",
+                          Describe(layout_.PartitionOf(file->bucket))));
   }
   return done;
 }

@@ -129,6 +129,12 @@ Rollback FindRollback(const PaimonTable& table, const std::optional<Snapshot>& h
   differing.merge(table.PartitionsOf(rollback.revised));
   const PartitionSet chosen = choose(differing);
   rollback.is_whole = chosen.size() == differing.size();
+  if (!rollback.is_whole && table.layout().bucket_mode == BucketMode::kCrossPartition) {
+    Fail(ErrorCode::kUnsupported,
+         "The primary key of {} leaves out a partition key, so restoring some partitions could leave a key "
+         "in two. Leave out WHERE.",
+         table.name());
+  }
   for (Entries* files : {&rollback.removed, &rollback.restored, &rollback.revised})
     std::erase_if(*files, [&](const Entry* file) {
       return !chosen.contains(table.layout().PartitionOf(file->bucket));
