@@ -15,6 +15,7 @@
 #include "lochan/cancellation.h"
 #include "lochan/error.h"
 #include "lochan/listener.h"
+#include "lochan/variable.h"
 #include "lochan/write_summary.h"
 
 namespace lochan {
@@ -39,6 +40,8 @@ struct LakeOptions {
   /// Both are optional, and must outlive the lake.
   Listener* listener = nullptr;
   const Cancellation* cancellation = nullptr;
+  /// The session's first variables.
+  Variables variables;
 };
 
 struct WaitOptions {
@@ -46,6 +49,8 @@ struct WaitOptions {
   std::optional<std::chrono::milliseconds> timeout;
   /// Only a marker written after this counts, by the store's clock, in milliseconds since 1970.
   std::optional<std::int64_t> newer_than_millis;
+  /// If set, a partition may have only leading keys, or none, and this many of those under it must be done.
+  std::optional<std::int64_t> count;
 };
 
 struct PlanOptions {
@@ -94,8 +99,8 @@ class Lake {
   Lake& operator=(Lake&&) noexcept;
   ~Lake();
 
-  /// Runs exactly one statement.
-  Result Sql(std::string_view statement);
+  /// Runs exactly one statement. Its `parameters` come before the session's variables.
+  Result Sql(std::string_view statement, const Variables& parameters = {});
 
   /// Runs statements separated by `;`, stopping at the first that fails. Each result goes to `on_result`
   /// with its statement's text, before the next statement starts.
@@ -103,8 +108,9 @@ class Lake {
               const std::function<void(std::string_view statement, Result&)>& on_result);
 
   /// Returns once all the partitions, each written `dt=2026-05-01,hh=3`, are marked done; for a table without
-  /// partitions, give none. Throws kTimedOut. It keeps waiting only while a marker is not found: it throws if
-  /// a request fails, or if a commit to those partitions has lost its writer.
+  /// partitions, give none. Throws kTimedOut. It waits through an outage of the catalog or the store, and
+  /// throws that failure if it lasts to the timeout. It throws at once if it is denied, or if a commit to
+  /// those partitions has lost its writer.
   void Wait(std::string_view table, const std::vector<std::string>& partitions,
             const WaitOptions& options = {});
 

@@ -39,6 +39,8 @@ struct WriteSummary {
   std::optional<std::int64_t> snapshot_id;
   std::int64_t attempts = 1;
   std::vector<Phase> phases;
+  /// Of a SQL statement: as DESCRIBE HISTORY names it, such as `INSERT OVERWRITE`.
+  std::string operation;
 };
 
 }  // namespace lochan

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import math
+import numbers
 import os
 import sys
 import weakref
 from collections.abc import Iterable, Mapping, Sized
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Protocol, TypeVar
 
 from lochan import _native
@@ -116,3 +119,29 @@ def instant_millis(name: str, value: datetime | None) -> int | None:
     """As everywhere in Python, a time without a zone is local."""
     checked(name, value, datetime, "a datetime")
     return None if value is None else int(value.replace(microsecond=0).timestamp()) * 1000 + value.microsecond // 1000
+
+
+def as_parameters(parameters: Mapping[str, object]) -> list[tuple[str, int, str]]:
+    """Each with its name, the number of its kind in `Variable::Kind`, and its text."""
+    text, number, boolean, null = range(4)
+
+    def spelled(name: str, value: object) -> tuple[int, str]:
+        if value is None:
+            return null, ""
+        if isinstance(value, bool):
+            return boolean, str(value).lower()
+        if isinstance(value, numbers.Integral):
+            return number, str(int(value))
+        if isinstance(value, float | Decimal):
+            # Without an exponent, SQL would take a float for a decimal.
+            exponent = "e0" if isinstance(value, float) and "e" not in str(value) else ""
+            return (number, str(value) + exponent) if math.isfinite(value) else (text, str(value))
+        if isinstance(value, str | date | time):
+            return text, str(value)
+        raise InvalidArgumentError(
+            f"The parameter {name} is {type(value).__name__}. Give text, a number, a boolean, a date, a time or None."
+        )
+
+    if not isinstance(parameters, Mapping):
+        raise InvalidArgumentError("The parameters go by name. Give a dict, and write :name in the statement.")
+    return [(name, *spelled(name, value)) for name, value in parameters.items()]

@@ -15,6 +15,7 @@ from lochan._arguments import (
     as_frame,
     as_names,
     as_options,
+    as_parameters,
     check_implementation,
     duration_millis,
 )
@@ -45,10 +46,21 @@ class Lake:
         """Closes the connections. Rows that are being read can be read to their end."""
         self._connection.close()
 
-    def sql(self, statement: str, /, *, commit_id: str | None = None, **frames: Frame) -> Result:
-        """Runs one statement. Its query can read each of `frames` once, as a table of that name."""
+    def sql(
+        self,
+        statement: str,
+        parameters: Mapping[str, object] | None = None,
+        /,
+        *,
+        commit_id: str | None = None,
+        **frames: Frame,
+    ) -> Result:
+        """Runs one statement. `:name` stands for one of `parameters`, and its query can read each of `frames` once."""
         rows, write, note = self._connection.sql(
-            statement, commit_id or "", {name: as_frame(frame) for name, frame in frames.items()}
+            statement,
+            commit_id or "",
+            {name: as_frame(frame) for name, frame in frames.items()},
+            as_parameters(parameters or {}),
         )
         return Result(rows, WriteSummary(**write) if write else None, note)
 

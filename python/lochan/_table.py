@@ -146,7 +146,7 @@ class Table:
 
     def vacuum(self, *, retain: timedelta | None = None) -> None:
         """As VACUUM: deletes what only the versions older than `retain` need. `timedelta(0)` erases deleted rows."""
-        self._connection.sql(_changes.vacuum(_changes.quoted(*self._name), retain), "", {})
+        self._connection.sql(_changes.vacuum(_changes.quoted(*self._name), retain), "", {}, [])
 
     def begin_append(
         self, *, partition: PartitionValues | None = None, commit_id: str | None = None, schema: object = None
@@ -201,7 +201,9 @@ class Table:
         return WriteSummary(**self._connection.write(self._name, request, as_frame(frame)))
 
     def _change(self, statement: str, commit_id: str | None, frames: dict[str, Frame] | None = None) -> WriteSummary:
-        _, write, _ = self._connection.sql(statement, checked("commit_id", commit_id, str, "text") or "", frames or {})
+        _, write, _ = self._connection.sql(
+            statement, checked("commit_id", commit_id, str, "text") or "", frames or {}, []
+        )
         assert write is not None
         return WriteSummary(**write)
 

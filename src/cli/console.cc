@@ -10,6 +10,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "cli/json_reports.h"
 #include "table/change/row_counts.h"
 
 namespace lochan {
@@ -71,9 +72,10 @@ void EndAtOnce() {
   _exit(3);
 }
 
-Console::Console(const Cancellation& cancellation)
+Console::Console(const Cancellation& cancellation, bool logs_json)
     : cancellation_(cancellation),
-      terminal_(isatty(STDERR_FILENO) != 0),
+      logs_json_(logs_json),
+      terminal_(!logs_json && isatty(STDERR_FILENO) != 0),
       ticker_([this](const std::stop_token& stop) {
         std::condition_variable_any never;
         std::unique_lock lock(mutex_);
@@ -87,8 +89,8 @@ void Console::OnWarning(std::string_view message) {
   if (!warned_.emplace(message).second) return;
   constexpr std::size_t kMostShown = 50;
   Erase();
-  if (warned_.size() <= kMostShown) Print(Format("warning: {}\n", EscapeControls(message)));
-  if (warned_.size() == kMostShown + 1) Print("warning: There are more warnings, which are not shown.\n");
+  if (warned_.size() <= kMostShown) Log("warning", message);
+  if (warned_.size() == kMostShown + 1) Log("warning", "There are more warnings, which are not shown.");
 }
 
 void Console::OnProgress(std::string_view activity, std::int64_t done, std::int64_t total) {
@@ -116,7 +118,12 @@ void Console::StopProgress() {
 void Console::Say(std::string_view line) {
   const std::scoped_lock lock(mutex_);
   Erase();
-  Print(EscapeControls(line) + "\n");
+  Log("info", line);
+}
+
+void Console::Log(std::string_view level, std::string_view message) const {
+  Print(logs_json_ ? LogLine(level, message)
+                   : Format("{}{}\n", level == "warning" ? "warning: " : "", EscapeControls(message)));
 }
 
 void Console::Report(const Result& result) {
@@ -130,6 +137,7 @@ void Console::Report(const Result& result) {
 void Console::Report(const Error& error) {
   constexpr std::size_t kMostShown = 5;
   StopProgress();
+  if (logs_json_) return Print(LogLine(error));
   Say(Format("error: {}", error.what()));
   const std::vector<std::string>& others = error.attached();
   // Show the first few and the last. Failures to clean up come last, and matter more than yet another
@@ -161,7 +169,7 @@ void Console::WatchCancellation() {
   if (requests > requests_seen_) {
     Erase();
     if (requests_seen_ == 0)
-      Print("Stopping. A commit that is decided is finished first; interrupt again to stop it too.\n");
+      Log("info", "Stopping. A commit that is decided is finished first; interrupt again to stop it too.");
     requests_seen_ = requests;
     stopping_.emplace();
   }
@@ -169,7 +177,7 @@ void Console::WatchCancellation() {
   stopping_.reset();
   Erase();
   if (requests > 1) EndAtOnce();
-  Print("Still stopping. Interrupt again to give up waiting; `lochan recover` then tidies up.\n");
+  Log("info", "Still stopping. Interrupt again to give up waiting; `lochan recover` then tidies up.");
 }
 
 void Console::Erase() {

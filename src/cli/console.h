@@ -16,7 +16,8 @@ namespace lochan {
 /// It also ends the process, if a statement that was interrupted twice does not stop.
 class Console final : public Listener {
  public:
-  explicit Console(const Cancellation& cancellation);
+  /// With `logs_json`, each message is a line with one JSON object, and there is no progress line.
+  Console(const Cancellation& cancellation, bool logs_json);
 
   void OnWarning(std::string_view message) override;
   void OnProgress(std::string_view activity, std::int64_t done, std::int64_t total) override;
@@ -33,8 +34,10 @@ class Console final : public Listener {
   void Tick();
   void WatchCancellation();
   void Erase();
+  void Log(std::string_view level, std::string_view message) const;
 
   const Cancellation& cancellation_;
+  const bool logs_json_;
   const bool terminal_;
   std::mutex mutex_;
   std::set<std::string, std::less<>> warned_;

@@ -100,6 +100,10 @@ struct Arguments {
   LakeOptions lake;
   std::vector<std::string> options;
   std::string format = "table";
+  std::string log_format = "text";
+  std::optional<std::string> summary_file;
+  std::vector<std::string> variables;
+  std::optional<std::int64_t> count;
   std::vector<std::string> commands;
   std::string file;
   bool echo = false;
@@ -134,6 +138,12 @@ void AddSharedFlags(CLI::App& command, Arguments& arguments) {
       ->type_name("KEY=VALUE");
   command.add_option("--format", arguments.format, "How rows are printed: table, csv or jsonl")
       ->envname("LOCHAN_FORMAT")
+      ->type_name("FORMAT");
+  command
+      .add_option("--log-format", arguments.log_format,
+                  "How messages are printed: text, or json for a line with one object each")
+      ->envname("LOCHAN_LOG_FORMAT")
+      ->check(CLI::IsMember({"text", "json"}).description(""))
       ->type_name("FORMAT");
 }
 
@@ -197,6 +207,17 @@ std::map<std::string, std::string> OptionsOf(const Arguments& arguments) {
   return options;
 }
 
+Variables VariablesOf(const Arguments& arguments) {
+  Variables variables;
+  for (const std::string& pair : arguments.variables) {
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string::npos)
+      Fail(ErrorCode::kInvalidArgument, "A variable has no '='. Write --var NAME=VALUE.");
+    variables[Lower(pair.substr(0, equals))] = {pair.substr(equals + 1)};
+  }
+  return variables;
+}
+
 void RunSql(const Arguments& arguments, ScriptRunner& runner) {
   for (const std::string& command : arguments.commands)
     runner.Run(command, &command == &arguments.commands.back() ? Part::kLast : Part::kNotLast);
@@ -217,7 +238,7 @@ std::chrono::milliseconds DurationOf(std::string_view flag, const std::string& t
 }
 
 WaitOptions WaitOptionsOf(const Arguments& arguments) {
-  WaitOptions options;
+  WaitOptions options{.count = arguments.count};
   if (arguments.timeout) options.timeout = DurationOf("--timeout", *arguments.timeout);
   if (!arguments.newer_than) return options;
   const std::string& text = *arguments.newer_than;
@@ -299,6 +320,13 @@ int Main(int argc, char** argv) {
       ->envname("LOCHAN_COMMIT_ID")
       ->check([](const std::string& key) { return Trim(key).empty() ? "The id is empty." : ""; })
       ->type_name("ID");
+  sql.add_option("--var", arguments.variables, "What :NAME stands for in the statements; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("NAME=VALUE");
+  sql.add_option("--summary-file", arguments.summary_file,
+                 "Append a line with one JSON object for each write")
+      ->envname("LOCHAN_SUMMARY_FILE")
+      ->type_name("FILE");
   sql.add_flag("--echo", arguments.echo, "Print each statement, to standard error, before its result");
 
   CLI::App& plan =
@@ -316,6 +344,10 @@ int Main(int argc, char** argv) {
   wait.add_option("partition", arguments.partitions,
                   "Each as dt=2026-05-01,hh=3. None for a table without partitions")
       ->type_name("");
+  wait.add_option("--count", arguments.count,
+                  "Name only leading keys, and wait for this many partitions under them")
+      ->check(CLI::Range(1, INT32_MAX).description(""))
+      ->type_name("N");
   wait.add_option("--timeout", arguments.timeout,
                   "Give up after this long, with exit code 124: 90, 2h. 0 looks once")
       ->type_name("DURATION");
@@ -355,7 +387,8 @@ int Main(int argc, char** argv) {
   BlankSecrets({argv, argv + argc}, arguments.options, arguments.lake.catalog, arguments.commands);
   PrepareProcess();
   const Cancellation never;  // The server logs its own shutdown, so the console must not.
-  Console console(serve.parsed() ? never : cancellation);
+  Console console(serve.parsed() ? never : cancellation, arguments.log_format == "json");
+  std::optional<SummaryFile> summaries;
   std::optional<Lake> lake;
   std::optional<ScriptRunner> runner;
   bool serving = false;
@@ -375,6 +408,8 @@ int Main(int argc, char** argv) {
     }
     const OutputFormat format = FormatOf(arguments.format);
     arguments.lake.options = OptionsOf(arguments);
+    arguments.lake.variables = VariablesOf(arguments);
+    if (arguments.summary_file && !arguments.lake.dry_run) summaries.emplace(*arguments.summary_file);
     arguments.lake.listener = &console;
     arguments.lake.cancellation = &cancellation;
     if (serve.parsed()) {
@@ -394,7 +429,8 @@ int Main(int argc, char** argv) {
       console.StartStatement();
       PrintRows(lake->Plan(arguments.table, arguments.plan), format, [&] { console.StopProgress(); });
     } else {
-      RunSql(arguments, runner.emplace(*lake, console, format, arguments.echo));
+      RunSql(arguments,
+             runner.emplace(*lake, console, format, arguments.echo, summaries ? &*summaries : nullptr));
     }
     return kDone;
   } catch (const OutputClosed&) {

@@ -35,6 +35,12 @@ void ScriptRunner::Run(std::string_view script, Part part) {
            Excerpt(statement));
     }
     console.Report(result);
+    try {
+      if (result.write && summaries != nullptr) summaries->Add(*result.write);
+    } catch (const Error& error) {
+      // A scheduler that saw an error would write the rows again.
+      console.OnWarning(Format("{} The write itself is published.", error.what()));
+    }
     console.StartStatement();
   });
   console.StopProgress();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/console.h"
+#include "cli/json_reports.h"
 #include "cli/output.h"
 
 namespace lochan {
@@ -13,7 +14,8 @@ struct ScriptRunner {
   Console& console;
   OutputFormat format = OutputFormat::kTable;
   bool echo = false;
-  std::int64_t writes = 0;  ///< How many statements have published a write.
+  const SummaryFile* summaries = nullptr;  ///< Optional.
+  std::int64_t writes = 0;                 ///< How many statements have published a write.
 
   void Run(std::string_view script, Part part = Part::kLast);
 };

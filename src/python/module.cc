@@ -112,8 +112,15 @@ class Connection {
     Call().Wait([&] { sessions_->Close(); });
   }
 
-  nb::tuple Sql(const std::string& statement, const std::string& commit_id, const nb::dict& frames) const {
+  /// Each has a name, a Variable::Kind and a text.
+  using Parameters = std::vector<std::tuple<std::string, int, std::string>>;
+
+  nb::tuple Sql(const std::string& statement, const std::string& commit_id, const nb::dict& frames,
+                const Parameters& parameters) const {
     Call call;
+    Variables variables;
+    for (const auto& [name, kind, text] : parameters)
+      variables[name] = {text, static_cast<Variable::Kind>(kind)};
     Session::Inputs inputs;
     for (const auto& [key, frame] : frames) {
       const std::string name = Lower(nb::cast<std::string>(key));
@@ -125,7 +132,7 @@ class Connection {
       Rows::DetachFromSession(locked);
       locked.session().commit_ids().UseKey(commit_id);
       const FramesInUse in_use(locked, inputs);
-      result = RunOne(locked.session(), statement);
+      result = RunOne(locked.session(), statement, variables);
       sessions_->RecordSettings(locked.session());
       if (result.write) WarnIfInterrupted(call, *result.write);
       return Rows::Of(locked, std::move(result.rows));
@@ -248,8 +255,11 @@ class Connection {
 
   void Wait(const Name& name, const Partitions& partitions, Millis timeout, Millis newer_than) const {
     With([&](Session& session) {
-      const std::shared_ptr<const WritableTable> table = session.OpenWritable(ToReference(name));
-      WaitForMarkers(*table, Bind(*table, partitions), {ToDuration(timeout), newer_than});
+      const auto open = [&] {
+        const std::shared_ptr<const WritableTable> table = session.OpenWritable(ToReference(name));
+        return Awaited{table, Bind(*table, partitions)};
+      };
+      WaitForMarkers(session.context(), open, {ToDuration(timeout), newer_than});
     });
   }
 

@@ -29,6 +29,8 @@ class Session {
   const AttachedCatalog& Attach(CatalogAddress address);
   /// False if there is no such catalog.
   bool Detach(const std::string& name);
+  /// By their names in lower case.
+  Variables& variables() { return variables_; }
   /// What each name stood for when a DETACH freed it.
   std::map<std::string, CatalogAddress>& past_attachments() { return past_attachments_; }
 
@@ -159,6 +161,7 @@ class Session {
   std::vector<std::unique_ptr<AttachedCatalog>> detached_;  ///< The last query's tables may still use them.
   std::unique_ptr<RunningStatement> statement_;             ///< Null between statements.
   std::map<std::string, CatalogAddress> past_attachments_;
+  Variables variables_;
   std::mutex resolving_;
   std::map<TableName, TableFiles> resolved_;  ///< The tables of the running statement's `pvfs://` paths.
   std::string current_database_{kDefaultDatabase};

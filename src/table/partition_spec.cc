@@ -118,14 +118,13 @@ void BoundSpec::RequireValues() const {
          "Each key in PARTITION needs a value here. Leave a key out to take all its values.");
 }
 
-std::vector<Partition> ParsePartitions(const WritableTable& table, const std::vector<std::string>& texts) {
+static std::vector<BoundSpec> ParseSpecs(const WritableTable& table, const std::vector<std::string>& texts) {
   const std::vector<Field>& keys = table.names().keys();
-  if (texts.empty() && keys.empty()) return {Partition()};
   RequirePartitions(table);
   if (texts.empty())
     Fail(ErrorCode::kInvalidArgument, "Name at least one partition of {}, as {}=VALUE.", table.name(),
          Join(FieldNames(keys), "=VALUE,"));
-  std::vector<Partition> partitions;
+  std::vector<BoundSpec> specs;
   for (const std::string& text : texts) {
     if (!text.contains('='))
       Fail(ErrorCode::kInvalidArgument, "{} is not a partition. Write it as {}=VALUE.", Excerpt(text),
@@ -151,9 +150,30 @@ std::vector<Partition> ParsePartitions(const WritableTable& table, const std::ve
           !HasOffset(plain))
         term.value = plain + "Z";
     }
-    partitions.push_back(BoundSpec(table, spec).Whole(table));
+    specs.emplace_back(table, spec);
   }
+  return specs;
+}
+
+std::vector<Partition> ParsePartitions(const WritableTable& table, const std::vector<std::string>& texts) {
+  if (texts.empty() && table.names().keys().empty()) return {Partition()};
+  std::vector<Partition> partitions;
+  for (const BoundSpec& spec : ParseSpecs(table, texts)) partitions.push_back(spec.Whole(table));
   return partitions;
+}
+
+std::vector<Partition> ParseLeadingKeys(const WritableTable& table, const std::vector<std::string>& texts) {
+  if (texts.empty()) return {Partition()};
+  std::vector<Partition> partitions;
+  for (const BoundSpec& spec : ParseSpecs(table, texts)) partitions.push_back(spec.Prefix(table));
+  return partitions;
+}
+
+std::vector<Partition> PartitionsUnder(const WritableTable& table, const Partition& leading) {
+  if (leading.size() == table.names().depth()) return {leading};
+  PartitionPattern pattern(leading.begin(), leading.end());
+  pattern.resize(table.names().depth());
+  return table.Partitions({pattern});
 }
 
 std::vector<Partition> ParsePartitionList(const WritableTable& table, std::string_view list) {
@@ -161,7 +181,16 @@ std::vector<Partition> ParsePartitionList(const WritableTable& table, std::strin
   for (const std::string_view text : Split(list, ';')) {
     if (!Trim(text).empty()) texts.emplace_back(text);
   }
-  return ParsePartitions(table, texts);
+  if (texts.empty()) return ParsePartitions(table, texts);
+  std::vector<Partition> partitions;
+  for (const std::string& text : texts) {
+    const std::vector<Partition> under = PartitionsUnder(table, ParseLeadingKeys(table, {text})[0]);
+    if (under.empty())
+      Fail(ErrorCode::kNotFound, "{} has no partition under {}. SHOW PARTITIONS lists them.", table.name(),
+           Excerpt(text));
+    partitions.insert(partitions.end(), under.begin(), under.end());
+  }
+  return partitions;
 }
 
 void FailNoSuchPartition(const WritableTable& table, const Partition& values) {

@@ -32,7 +32,11 @@ struct BoundSpec {
 /// them. A table without partitions takes none, and is its own one partition.
 std::vector<Partition> ParsePartitions(const WritableTable& table, const std::vector<std::string>& texts);
 
-/// The same, separated by `;`.
+/// The same, but each may have only the leading keys. None at all stands for the whole table.
+std::vector<Partition> ParseLeadingKeys(const WritableTable& table, const std::vector<std::string>& texts);
+/// The partitions that exist under such keys.
+std::vector<Partition> PartitionsUnder(const WritableTable& table, const Partition& leading);
+/// Partitions that are separated by `;`. Leading keys stand for those that exist under them.
 std::vector<Partition> ParsePartitionList(const WritableTable& table, std::string_view list);
 
 /// Whether a partition has all the values that the pattern gives.

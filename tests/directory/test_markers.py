@@ -186,7 +186,7 @@ def test_a_relocated_partition_loses_its_marker_when_it_changes(lake, store):
 @pytest.mark.parametrize(
     "call, message",
     [
-        (mark("d=a"), "a value for each of its keys"),
+        (mark("d=a"), "no partition under 'd=a'"),
         (mark("d=a,x=1"), "'x' is not a partition key"),
         (mark("d=a,h=x"), "not a value of the partition key 'h'"),
         (mark("d=,h=1"), "cannot be blank"),
@@ -246,7 +246,16 @@ def test_only_not_found_means_not_yet(lake, lab, managed, op, status, code):
     lab.fault("error", op=op, status=status, code=code)
     assert (
         str(status)
-        in lake.run("wait", "t", "d=a,h=1", "--timeout", "60", "-o", "storage.max-attempts=2", code=1).stderr
+        in lake.run(
+            "wait",
+            "t",
+            "d=a,h=1",
+            "--timeout",
+            "60" if status == 403 else "0.2",
+            "-o",
+            "storage.max-attempts=2",
+            code=1,
+        ).stderr
     )
 
 

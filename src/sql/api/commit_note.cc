@@ -96,9 +96,10 @@ std::string RedactedText(const QueryText& text, const std::vector<std::string>& 
 
 }  // namespace
 
-void DescribeForHistory(Session& session, const Statement& statement, const QueryText& text) {
+std::string DescribeForHistory(Session& session, const Statement& statement, const QueryText& text) {
   const std::string_view operation = std::visit(OperationName(), statement);
   if (!operation.empty()) session.Describe(std::string(operation), RedactedText(text, session.Secrets()));
+  return std::string(operation);
 }
 
 }  // namespace lochan

@@ -5,7 +5,8 @@
 
 namespace lochan {
 
-/// Tells the session what a table's history is to say of the statement, if that is one that commits.
-void DescribeForHistory(Session& session, const Statement& statement, const QueryText& text);
+/// Tells the session what a table's history is to say of the statement, if that is one that commits. Returns
+/// its operation.
+std::string DescribeForHistory(Session& session, const Statement& statement, const QueryText& text);
 
 }  // namespace lochan

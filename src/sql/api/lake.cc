@@ -9,6 +9,7 @@
 #include "sql/api/recover.h"
 #include "sql/parser/parse_clauses.h"
 #include "sql/parser/parser.h"
+#include "sql/parser/variables.h"
 #include "sql/statements/execute.h"
 #include "table/job/wait.h"
 #include "table/partition_spec.h"
@@ -32,15 +33,20 @@ std::string FingerprintOf(Session& session, const QueryText& text) {
   return Digest(words);
 }
 
-Result Run(Session& session, const QueryText& text) {
+Result Run(Session& session, const QueryText& given, const Variables& parameters = {}) {
+  Variables variables = session.variables();
+  AddVariables(parameters, variables);
+  const std::optional<std::string> bound = BindVariables(given, variables);
+  const QueryText text = bound ? QueryText{*bound, given.begin, bound->size()} : given;
   return RunStatement(session, [&] {
     session.Identify([&session, text, known = std::string()] mutable {
       if (known.empty()) known = FingerprintOf(session, text);
       return known;
     });
     const Statement parsed = ParseStatement(text);
-    DescribeForHistory(session, parsed, text);
+    const std::string operation = DescribeForHistory(session, parsed, text);
     Result result = std::visit([&](const auto& statement) { return Execute(session, statement); }, parsed);
+    if (result.write) result.write->operation = operation;
     if (const auto* view = std::get_if<statement::CreateView>(&parsed))
       session.view_fingerprints().insert_or_assign(view->name, FingerprintOf(session, view->query));
     return result;
@@ -75,22 +81,26 @@ Result RunStatement(Session& session, const std::function<Result()>& work) {
   }
 }
 
-Result RunOne(Session& session, std::string_view statement) {
+Result RunOne(Session& session, std::string_view statement, const Variables& parameters) {
   const std::optional<QueryText> text = FindStatement(statement, 0);
   if (!text || FindStatement(statement, text->end)) {
     Fail(ErrorCode::kInvalidArgument,
          "This call takes exactly one statement, and was given {}. Make a call for each.",
          text ? "several" : "none");
   }
-  return Run(session, *text);
+  return Run(session, *text, parameters);
 }
 
-Lake::Lake(const LakeOptions& options) : session_(std::make_unique<Session>(options)) {}
+Lake::Lake(const LakeOptions& options) : session_(std::make_unique<Session>(options)) {
+  AddVariables(options.variables, session_->variables());
+}
 Lake::Lake(Lake&&) noexcept = default;
 Lake& Lake::operator=(Lake&&) noexcept = default;
 Lake::~Lake() = default;
 
-Result Lake::Sql(std::string_view statement) { return RunOne(*session_, statement); }
+Result Lake::Sql(std::string_view statement, const Variables& parameters) {
+  return RunOne(*session_, statement, parameters);
+}
 
 void Lake::Script(std::string_view script, const std::function<void(std::string_view, Result&)>& on_result) {
   for (auto text = FindStatement(script, 0); text; text = FindStatement(script, text->end)) {
@@ -102,15 +112,19 @@ void Lake::Script(std::string_view script, const std::function<void(std::string_
 void Lake::Wait(std::string_view table, const std::vector<std::string>& partitions,
                 const WaitOptions& options) {
   const auto path = table.starts_with(PvfsPath::kScheme) ? std::optional(PvfsPath(table)) : std::nullopt;
-  const std::shared_ptr<const WritableTable> opened =
-      session_->OpenWritable(path ? session_->TableOf(*path) : ParseTableName(table));
-  std::vector<std::string> wanted = partitions;
-  std::string_view directory = path ? std::string_view(path->rest) : "";
-  if (FileNameOf(directory) == kMarkerName || directory.ends_with('/')) directory = ParentOf(directory);
-  if (directory.size() > 1)
-    wanted.push_back(
-        opened->names().Display(opened->names().ParseName(opened->names().NameOfPath(directory.substr(1)))));
-  WaitForMarkers(*opened, ParsePartitions(*opened, wanted), options);
+  const auto open = [&] {
+    const std::shared_ptr<const WritableTable> opened =
+        session_->OpenWritable(path ? session_->TableOf(*path) : ParseTableName(table));
+    std::vector<std::string> wanted = partitions;
+    std::string_view directory = path ? std::string_view(path->rest) : "";
+    if (FileNameOf(directory) == kMarkerName || directory.ends_with('/')) directory = ParentOf(directory);
+    if (directory.size() > 1)
+      wanted.push_back(opened->names().Display(
+          opened->names().ParseName(opened->names().NameOfPath(directory.substr(1)))));
+    return Awaited{opened,
+                   options.count ? ParseLeadingKeys(*opened, wanted) : ParsePartitions(*opened, wanted)};
+  };
+  WaitForMarkers(session_->context(), open, options);
 }
 
 void Lake::Recover(std::string_view table, const RecoverOptions& options,

@@ -213,6 +213,51 @@ Set ParseSet(SqlCursor& cursor) {
   return set;
 }
 
+// A query in brackets, which are taken too.
+QueryText TakeBracketedQuery(SqlCursor& cursor) {
+  if (!StartsQuery(cursor)) cursor.Expected("a table, or a query in brackets");
+  const std::size_t begin = cursor.Take().end();
+  std::size_t end = begin;
+  for (int depth = 1; depth > 0;) {
+    if (cursor.AtEnd()) cursor.Expected("')'");
+    const Token token = cursor.Take();
+    if (token.Is("(")) ++depth;
+    if (token.Is(")")) --depth;
+    end = token.offset;
+  }
+  SqlCursor inner(cursor.sql().substr(0, end), begin);
+  return ParseQuery(inner);
+}
+
+Copy ParseCopy(SqlCursor& cursor) {
+  Copy copy;
+  if (cursor.Peek().Is("(")) {
+    copy.source = TakeBracketedQuery(cursor);
+  } else {
+    copy.source = ParseTableReference(cursor);
+  }
+  if (cursor.Peek().Is("FROM")) Unsupported(cursor, "COPY ... FROM", "Load with INSERT INTO t FROM 'file'.");
+  cursor.Expect("TO");
+  copy.file = cursor.TakeString("a file's name in quotes");
+  cursor.Accept("WITH");
+  if (!cursor.Accept("(")) return copy;
+  do {
+    auto& [key, value] = copy.options.emplace_back(Lower(cursor.TakeName("an option")), "true");
+    if (cursor.Peek().Is(",") || cursor.Peek().Is(")")) continue;
+    value = cursor.Peek().kind == Token::Kind::kWord ? Lower(cursor.Take().text) : ParseLiteral(cursor);
+  } while (cursor.Accept(","));
+  cursor.Expect(")");
+  return copy;
+}
+
+SetVariable ParseSetVariable(SqlCursor& cursor) {
+  SetVariable set{cursor.TakeName("a variable's name")};
+  if (!cursor.Accept("TO")) cursor.Expect("=");
+  if (cursor.AtEnd()) cursor.Expected("a value");
+  set.expression = TakeRest(cursor, Token(cursor.Peek()));
+  return set;
+}
+
 // A literal, or getenv('NAME'), which keeps a secret out of the script.
 std::string ParseConnectionValue(SqlCursor& cursor) {
   if (!cursor.Accept({"GETENV", "("})) return ParseLiteral(cursor);
@@ -267,12 +312,11 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("ATTACH")) return ParseAttach(cursor);
   if (cursor.Accept("DETACH")) return ParseDetach(cursor);
   if (cursor.Accept("USE")) return Use{ParseDatabaseName(cursor)};
+  if (cursor.Accept({"SET", "VARIABLE"}) || cursor.Accept({"SET", "VAR"})) return ParseSetVariable(cursor);
+  if (cursor.Accept({"RESET", "VARIABLE"})) return SetVariable{cursor.TakeName("a variable's name")};
   if (cursor.Accept("SET")) return ParseSet(cursor);
   if (cursor.Accept("RESET")) return Reset{ParseOptionKey(cursor)};
-  if (first.Is("COPY"))
-    Unsupported(cursor, "COPY",
-                "Load with INSERT ... FROM 'file', and export with --format csv or CREATE TABLE ... LOCATION "
-                "... AS.");
+  if (cursor.Accept("COPY")) return ParseCopy(cursor);
   if (first.Is("BEGIN") || first.Is("COMMIT") || first.Is("ROLLBACK"))
     Unsupported(cursor, "transactions", "Each statement commits by itself.");
   cursor.Expected(

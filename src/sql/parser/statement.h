@@ -173,6 +173,17 @@ struct Set {
   std::optional<std::string> value;
 };
 
+struct Copy {
+  std::variant<TableReference, QueryText> source;
+  std::string file;
+  Properties options;  ///< The keys are in lower case.
+};
+
+struct SetVariable {
+  std::string name;
+  std::optional<QueryText> expression;  ///< Nothing to unset it.
+};
+
 struct Reset {
   std::string key;
 };
@@ -338,19 +349,18 @@ struct RenameTable {
 
 }  // namespace statement
 
-using Statement =
-    std::variant<statement::Query, statement::Explain, statement::Insert, statement::CreateDatabase,
-                 statement::DropDatabase, statement::ShowDatabases, statement::DescribeDatabase,
-                 statement::Use, statement::CreateTable, statement::DropTable, statement::ShowTables,
-                 statement::DescribeTable, statement::ShowCreateTable, statement::ShowProperties,
-                 statement::Set, statement::Reset, statement::ShowPartitions, statement::AddPartitions,
-                 statement::DropPartitions, statement::Repair, statement::Truncate, statement::Call,
-                 statement::Analyze, statement::SetProperties, statement::UnsetProperties,
-                 statement::AddColumns, statement::RenameColumn, statement::DropColumns,
-                 statement::RenameTable, statement::Delete, statement::Update, statement::Merge,
-                 statement::CreateView, statement::WidenColumn, statement::AddConstraint,
-                 statement::DropConstraint, statement::DescribeHistory, statement::Restore, statement::Vacuum,
-                 statement::Optimize, statement::AlterColumn, statement::AlterPartitioning,
-                 statement::SetSortOrder, statement::Attach, statement::Detach, statement::ShowCatalogs>;
+using Statement = std::variant<
+    statement::Query, statement::Explain, statement::Insert, statement::CreateDatabase,
+    statement::DropDatabase, statement::ShowDatabases, statement::DescribeDatabase, statement::Use,
+    statement::CreateTable, statement::DropTable, statement::ShowTables, statement::DescribeTable,
+    statement::ShowCreateTable, statement::ShowProperties, statement::Set, statement::SetVariable,
+    statement::Copy, statement::Reset, statement::ShowPartitions, statement::AddPartitions,
+    statement::DropPartitions, statement::Repair, statement::Truncate, statement::Call, statement::Analyze,
+    statement::SetProperties, statement::UnsetProperties, statement::AddColumns, statement::RenameColumn,
+    statement::DropColumns, statement::RenameTable, statement::Delete, statement::Update, statement::Merge,
+    statement::CreateView, statement::WidenColumn, statement::AddConstraint, statement::DropConstraint,
+    statement::DescribeHistory, statement::Restore, statement::Vacuum, statement::Optimize,
+    statement::AlterColumn, statement::AlterPartitioning, statement::SetSortOrder, statement::Attach,
+    statement::Detach, statement::ShowCatalogs>;
 
 }  // namespace lochan

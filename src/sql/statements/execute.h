@@ -7,7 +7,7 @@
 namespace lochan {
 
 /// Runs a text that holds exactly one statement.
-Result RunOne(Session& session, std::string_view statement);
+Result RunOne(Session& session, std::string_view statement, const Variables& parameters = {});
 /// Runs the work of one statement. If another job changes what the statement read before it can return a row
 /// or commit, the work is retried, provided that its inputs can be read again.
 Result RunStatement(Session& session, const std::function<Result()>& work);
@@ -16,6 +16,8 @@ Result Execute(Session& session, const statement::Query& query);
 Result Execute(Session& session, const statement::Explain& explain);
 Result Execute(Session& session, const statement::CreateView& create);
 Result Execute(Session& session, const statement::Set& set);
+Result Execute(Session& session, const statement::SetVariable& set);
+Result Execute(Session& session, const statement::Copy& copy);
 Result Execute(Session& session, const statement::Reset& reset);
 
 Result Execute(Session& session, const statement::Insert& insert);

@@ -1,4 +1,8 @@
+#include <arrow/api.h>
 #include "base/errors.h"
+#include "base/text.h"
+#include "sql/change/sql_builder.h"
+#include "sql/parser/variables.h"
 #include "sql/statements/execute.h"
 #include "table/results.h"
 
@@ -37,6 +41,33 @@ Result Execute(Session& session, const statement::Set& set) {
     rows.push_back({std::string(option.key), TextOrNull(session.settings().Text(option))});
   }
   return RowsResult({{"key"}, {"value"}}, rows);
+}
+
+// The expression is worked out now, and once.
+Result Execute(Session& session, const statement::SetVariable& set) {
+  if (!set.expression) {
+    session.variables().erase(Lower(set.name));
+    return {};
+  }
+  SqlBuilder sql(
+      "SELECT v::VARCHAR, typeof(v) = 'BOOLEAN', regexp_full_match(typeof(v), "
+      "'U?[A-Z]*INT(EGER)?|DECIMAL[^[]*|FLOAT|DOUBLE') FROM (SELECT ");
+  sql << Bracketed(*set.expression) << " AS v)";
+  const std::unique_ptr<RunningQuery> query = session.Query(sql.text());
+  const std::unique_ptr<RowSource> rows = query->Rows();
+  const std::shared_ptr<arrow::RecordBatch> row = rows->Next();
+  if (!row || row->num_rows() != 1)
+    Fail(ErrorCode::kInvalidArgument, "The variable {} needs one value. Give it an expression that has one.",
+         set.name);
+  const auto holds = [&](int column) { return ValueAt(*row->column(column), 0) == Value(std::int64_t{1}); };
+  Variable variable{.kind = Variable::Kind::kNull};
+  if (const Value value = ValueAt(*row->column(0), 0); !IsNull(value)) {
+    variable = {std::get<std::string>(value), holds(1) ? Variable::Kind::kBoolean : Variable::Kind::kText};
+    if (holds(2) && IsDigit(variable.text.back()))
+      variable.kind = Variable::Kind::kNumber;  // NaN and infinity stay text.
+  }
+  AddVariables({{set.name, variable}}, session.variables());
+  return {};
 }
 
 Result Execute(Session& session, const statement::Reset& reset) {

@@ -5,8 +5,12 @@
 
 namespace lochan {
 
-/// As Lake::Wait().
-void WaitForMarkers(const WritableTable& table, const std::vector<Partition>& partitions,
-                    const WaitOptions& options);
+struct Awaited {
+  std::shared_ptr<const WritableTable> table;
+  std::vector<Partition> partitions;  ///< With WaitOptions::count, they may have only leading keys.
+};
+
+/// As Lake::Wait(). `open` is called again if it meets an outage.
+void WaitForMarkers(const Context& context, const std::function<Awaited()>& open, const WaitOptions& options);
 
 }  // namespace lochan

@@ -1,0 +1,142 @@
+#include "sql/parser/variables.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/errors.h"
+#include "base/sql_cursor.h"
+#include "base/text.h"
+
+namespace lochan {
+namespace {
+
+bool IsAmong(const Token& token, std::string_view words) {
+  return std::ranges::any_of(Split(words, ' '), [&](std::string_view word) { return token.Is(word); });
+}
+
+// A colon has other meanings after something that is complete: `a::INT`, `l[1:n]`, `{k:v}`, `alias:x`,
+// `STRUCT<a:INT>`. It starts a variable only where a value is still to come.
+class ValuePlaces {
+ public:
+  explicit ValuePlaces(const std::vector<Token>& tokens) : tokens_(tokens) {}
+
+  // Call it for each position in turn.
+  bool StartsVariable(std::size_t i) {
+    const Token& token = tokens_[i];
+    if (IsAmong(token, "( [ {")) is_subscript_.push_back(token.Is("[") && !ExpectsValue(i));
+    if (IsAmong(token, ") ] }") && !is_subscript_.empty()) is_subscript_.pop_back();
+    if (!token.Is(":") || i == 0 || i + 1 == tokens_.size()) return false;
+    const Token& before = tokens_[i - 1];
+    if (tokens_[i + 1].kind != Token::Kind::kWord || tokens_[i + 1].offset != token.end()) return false;
+    if ((before.Is(":") || before.kind == Token::Kind::kWord) && before.end() == token.offset) return false;
+    const bool starts_bound = IsAmong(before, "[ :") && !is_subscript_.empty() && is_subscript_.back();
+    return !starts_bound && ExpectsValue(i);
+  }
+
+ private:
+  bool ExpectsValue(std::size_t i) const {
+    if (i == 0) return false;
+    const Token& before = tokens_[i - 1];
+    if (before.kind == Token::Kind::kSymbol) return !IsAmong(before, ") ] }");
+    if (i > 1 && tokens_[i - 2].Is(".")) return false;  // A field's name.
+    if (IsAmong(before,
+                "SELECT DISTINCT ALL FROM WHERE AND OR NOT WHEN THEN ELSE CASE ON HAVING QUALIFY LIMIT "
+                "OFFSET IN TO DEFAULT ARRAY JOIN LIKE ILIKE"))
+      return true;
+    // These words can also be an alias, or the name of a field.
+    const bool is_name = i > 1 && (IsAmong(tokens_[i - 2], "SELECT DISTINCT FROM JOIN { [ <") ||
+                                   (tokens_[i - 2].Is(",") && !before.Is("INTERVAL")));
+    return !is_name &&
+           IsAmong(
+               before,
+               "BETWEEN BY OF INTERVAL DATE TIME TIMESTAMP ZONE ESCAPE GLOB LOCATION COMMENT RETAIN ATTACH");
+  }
+
+  const std::vector<Token>& tokens_;
+  std::vector<bool> is_subscript_;  // For each open bracket.
+};
+
+// The spaces keep it from running into its neighbours, as a minus would into another.
+std::string LiteralOf(const Variable& variable) {
+  if (variable.kind == Variable::Kind::kNull) return " NULL ";
+  return Format(" {} ", variable.kind == Variable::Kind::kText ? QuoteString(variable.text) : variable.text);
+}
+
+// Dots separate the parts of a name, except inside quotes.
+std::string IdentifierOf(const std::string& name, const Variable& variable) {
+  std::vector<std::string> parts;
+  std::string_view rest = variable.text;
+  do {
+    const Token first = ReadToken(rest, 0);
+    const bool is_quoted = first.kind == Token::Kind::kQuotedName && first.offset == 0;
+    const std::size_t end = is_quoted ? first.end() : std::min(rest.find('.'), rest.size());
+    const std::string part = is_quoted ? first.Value() : std::string(rest.substr(0, end));
+    if (part.empty() || variable.kind != Variable::Kind::kText ||
+        (end < rest.size() && (rest[end] != '.' || end + 1 == rest.size())))
+      Fail(ErrorCode::kInvalidArgument, "IDENTIFIER(:{}) needs a name, such as sales.orders, and has {}.",
+           name, Excerpt(variable.text));
+    parts.push_back(DoubleQuoted(part));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  } while (!rest.empty());
+  return Format(" {} ", Join(parts, "."));
+}
+
+bool IsOneToken(std::string_view text, Token::Kind kind) {
+  const Token token = ReadToken(text, 0);
+  return token.kind == kind && token.text.size() == text.size();
+}
+
+}  // namespace
+
+void AddVariables(const Variables& given, Variables& known) {
+  for (const auto& [name, variable] : given) {
+    if (!IsOneToken(name, Token::Kind::kWord))
+      Fail(ErrorCode::kInvalidArgument,
+           "A variable cannot be named {}. Use letters, digits and '_', and start with a letter.",
+           Excerpt(name));
+    const std::string_view text = variable.text;
+    const bool is_number = IsOneToken(text.substr(text.starts_with('-') ? 1 : 0), Token::Kind::kNumber) &&
+                           ParseNumber<double>(text);
+    if ((variable.kind == Variable::Kind::kNumber && !is_number) ||
+        (variable.kind == Variable::Kind::kBoolean && text != "true" && text != "false"))
+      Fail(ErrorCode::kInvalidArgument, "The variable {} is not a value of its kind. Give it as text.", name);
+    if (!IsUtf8(text) || text.contains('\0'))
+      Fail(ErrorCode::kInvalidArgument,
+           "The variable {} is not UTF-8 text, or has a NUL. Give it in hexadecimal, and use unhex().", name);
+    known[Lower(name)] = variable;
+  }
+}
+
+std::optional<std::string> BindVariables(const QueryText& statement, const Variables& variables) {
+  const std::string_view script = statement.script.substr(0, statement.end);
+  if (!script.substr(statement.begin).contains(':')) return std::nullopt;
+  std::vector<Token> tokens;
+  for (Token token = ReadToken(script, statement.begin); token.kind != Token::Kind::kEnd;
+       token = ReadToken(script, token.end()))
+    tokens.push_back(token);
+
+  std::string bound;
+  std::size_t copied = 0;
+  ValuePlaces places(tokens);
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (!places.StartsVariable(i)) continue;
+    const std::string name = Lower(tokens[i + 1].text);
+    const auto found = variables.find(name);
+    if (found == variables.end()) {
+      Fail(
+          ErrorCode::kInvalidArgument,
+          "The variable {0} is not set.{1} Pass --var {0}=VALUE or a parameter, or use SET VARIABLE. See {2}",
+          name, Suggest(name, std::ranges::to<std::vector>(std::views::keys(variables))),
+          PointAt(script, tokens[i].offset));
+    }
+    const bool is_name = i > 1 && tokens[i - 2].Is("IDENTIFIER") && tokens[i - 1].Is("(") &&
+                         i + 2 < tokens.size() && tokens[i + 2].Is(")");
+    bound += script.substr(copied, tokens[is_name ? i - 2 : i].offset - copied);
+    bound += is_name ? IdentifierOf(name, found->second) : LiteralOf(found->second);
+    copied = tokens[is_name ? i + 2 : i + 1].end();
+  }
+  if (copied == 0) return std::nullopt;
+  return bound.append(script.substr(copied));
+}
+
+}  // namespace lochan
