@@ -65,7 +65,8 @@ Change ChangeFor(const Call& call, const TableName& name, const json& request) {
   if (!change.creates && updates.empty()) return change;
   change.apply = [&call, &updates, name](StoredMetadata before) {
     json document = Applied(std::move(before), updates);
-    if (document.at("location") == "") document["location"] = ChooseLocationFor(call, name, true);
+    if (document.at("location").get<std::string>().empty())
+      document["location"] = ChooseLocationFor(call, name, true);
     return document;
   };
   return change;

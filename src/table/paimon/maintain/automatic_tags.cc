@@ -1,6 +1,7 @@
 #include "table/paimon/maintain/automatic_tags.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/errors.h"
 #include "base/text.h"

@@ -4,6 +4,7 @@
 #include <arrow/compute/api_vector.h>
 
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
