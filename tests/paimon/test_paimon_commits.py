@@ -156,6 +156,7 @@ def test_the_requests_of_a_commit_do_not_grow_with_the_history(lake, lab, store)
         lab.reset()
         lake.sql("INSERT INTO t VALUES (1)")
         lab.call("wait?in_flight=0")
-        counts.append(len(lab.log()))
-    assert counts[0] == counts[1] <= 30
+        # The store is probed once or twice, by whether the probe in the background has answered in time.
+        counts.append(sum(not request["key"].endswith("/create-only") for request in lab.log()))
+    assert counts[0] == counts[1] <= 28
     assert len(store.files(f"{T}/snapshot")) == 75 + 2

@@ -19,7 +19,7 @@ using Combining = Aggregate::Function;
 const arrow::ListArray& AsList(const arrow::Array& values) {
   return static_cast<const arrow::ListArray&>(values);
 }
-const std::shared_ptr<arrow::Array>& FieldOf(const arrow::Array& rows, int field) {
+std::shared_ptr<arrow::Array> FieldOf(const arrow::Array& rows, int field) {
   return static_cast<const arrow::StructArray&>(rows).field(field);
 }
 
