@@ -41,8 +41,9 @@ def test_an_old_version_is_read_with_todays_columns_in_every_format(lake, using)
 @pytest.mark.parametrize("change", ["ALTER COLUMN v TYPE SMALLINT", "ALTER COLUMN v TYPE FLOAT", "DROP COLUMN d"])
 def test_a_change_that_could_lose_values_is_refused(lake, shape, change):
     fill(lake, shape)
+    lake.sql("INSERT INTO t VALUES (5, 16777217, 'b')")  # Neither a SMALLINT nor a FLOAT holds it.
     lake.fails(f"ALTER TABLE t {change}")
-    assert lake.rows(ROWS) == START
+    assert lake.rows(ROWS) == [*START, (5, 16777217, "b")]
 
 
 @both_kinds
