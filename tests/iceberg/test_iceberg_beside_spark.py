@@ -110,8 +110,12 @@ def test_random_statements_in_turns(lake, store, spark, peers, rng, version, mod
             assert sorted(spark.rows(query)) == sorted(lake.rows(query)) == list(filter(holds, rows)), query
         found = table.scan(snapshot_id=snapshot).to_arrow().to_pylist()
         assert sorted((*list(row.values())[:3], str(row["day"])) for row in found) == rows
-        scan = f"iceberg_scan('{path}', snapshot_from_id = {snapshot})"
-        assert peers.duckdb().rows(f"FROM {scan} ORDER BY id") == rows
+        # DuckDB 1.5.5 can drop a live row of a file whose rows and deletion vector Spark wrote, which the
+        # other three readers keep. So it is not asked about vectors that Spark has just committed.
+        by_spark = table.snapshot_by_id(snapshot).summary.get("engine-name") == "spark"
+        if not (by_spark and (version, mode) == (3, "merge-on-read")):
+            scan = f"iceberg_scan('{path}', snapshot_from_id = {snapshot})"
+            assert peers.duckdb().rows(f"FROM {scan} ORDER BY id") == rows
     if version == 3:
         assert sorted(spark.rows("SELECT id, _row_id FROM t")) == lake.rows("SELECT id, _row_id FROM t ORDER BY id")
     assert lake.rows("VACUUM t RETAIN 0 HOURS; FROM t ORDER BY id") == sorted(spark.rows("SELECT * FROM t")) == rows

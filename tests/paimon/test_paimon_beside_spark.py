@@ -55,7 +55,7 @@ def take_turns(files, spark, model, spark_leaves_level_0, rng):
         assert sorted(spark.rows("SELECT * FROM t")) == model.rows(), (step, engine, action)
 
 
-@pytest.mark.parametrize(("buckets", "engine", "reading"), combinations())
+@pytest.mark.parametrize(("buckets", "engine", "reading"), list(combinations()))
 def test_random_changes_in_turns(files, spark, rng, buckets, engine, reading):
     options = (
         {"primary-key": "id" if buckets == "cross" else "id,p"} | BUCKETS[buckets] | ENGINES[engine] | READING[reading]

@@ -26,7 +26,7 @@ def replay(changes, strict):
     return sorted(tuple(row.values()) for row in rows.values())
 
 
-@pytest.mark.parametrize(("buckets", "engine", "reading"), cases())
+@pytest.mark.parametrize(("buckets", "engine", "reading"), list(cases()))
 def test_lochan_and_java_take_turns(lake, store, java, rng, buckets, engine, reading):
     lake, table, model = lake.using("--catalog", "filesystem"), java.table(store.url), Model(buckets, engine)
     options = BUCKETS[buckets] | ENGINES[engine] | READING[reading]
