@@ -4,18 +4,14 @@
 
 #include "base/text.h"
 #include "sql/parser/parse_clauses.h"
+#include "sql/parser/words.h"
 #include "storage/path.h"
 
 namespace lochan {
 namespace {
 
-using Words = std::initializer_list<std::string_view>;
 using statement::Merge;
 using statement::RowAction;
-
-bool IsOneOf(const Token& token, Words words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return token.Is(word); });
-}
 
 // A stretch of SQL, with those of its tokens that are outside brackets and CASE.
 struct Stretch {

@@ -6,13 +6,10 @@
 #include "base/errors.h"
 #include "base/sql_cursor.h"
 #include "base/text.h"
+#include "sql/parser/words.h"
 
 namespace lochan {
 namespace {
-
-bool IsAmong(const Token& token, std::string_view words) {
-  return std::ranges::any_of(Split(words, ' '), [&](std::string_view word) { return token.Is(word); });
-}
 
 // A colon has other meanings after something that is complete: `a::INT`, `l[1:n]`, `{k:v}`, `alias:x`,
 // `STRUCT<a:INT>`. It starts a variable only where a value is still to come.
@@ -23,13 +20,13 @@ class ValuePlaces {
   // Call it for each position in turn.
   bool StartsVariable(std::size_t i) {
     const Token& token = tokens_[i];
-    if (IsAmong(token, "( [ {")) is_subscript_.push_back(token.Is("[") && !ExpectsValue(i));
-    if (IsAmong(token, ") ] }") && !is_subscript_.empty()) is_subscript_.pop_back();
+    if (IsOneOf(token, {"(", "[", "{"})) is_subscript_.push_back(token.Is("[") && !ExpectsValue(i));
+    if (IsOneOf(token, {")", "]", "}"}) && !is_subscript_.empty()) is_subscript_.pop_back();
     if (!token.Is(":") || i == 0 || i + 1 == tokens_.size()) return false;
     const Token& before = tokens_[i - 1];
     if (tokens_[i + 1].kind != Token::Kind::kWord || tokens_[i + 1].offset != token.end()) return false;
     if ((before.Is(":") || before.kind == Token::Kind::kWord) && before.end() == token.offset) return false;
-    const bool starts_bound = IsAmong(before, "[ :") && !is_subscript_.empty() && is_subscript_.back();
+    const bool starts_bound = IsOneOf(before, {"[", ":"}) && !is_subscript_.empty() && is_subscript_.back();
     return !starts_bound && ExpectsValue(i);
   }
 
@@ -37,19 +34,18 @@ class ValuePlaces {
   bool ExpectsValue(std::size_t i) const {
     if (i == 0) return false;
     const Token& before = tokens_[i - 1];
-    if (before.kind == Token::Kind::kSymbol) return !IsAmong(before, ") ] }");
+    if (before.kind == Token::Kind::kSymbol) return !IsOneOf(before, {")", "]", "}"});
     if (i > 1 && tokens_[i - 2].Is(".")) return false;  // A field's name.
-    if (IsAmong(before,
-                "SELECT DISTINCT ALL FROM WHERE AND OR NOT WHEN THEN ELSE CASE ON HAVING QUALIFY LIMIT "
-                "OFFSET IN TO DEFAULT ARRAY JOIN LIKE ILIKE"))
+    if (IsOneOf(before, {"SELECT", "DISTINCT", "ALL",  "FROM",    "WHERE", "AND",    "OR",      "NOT",
+                         "WHEN",   "THEN",     "ELSE", "CASE",    "ON",    "HAVING", "QUALIFY", "LIMIT",
+                         "OFFSET", "IN",       "TO",   "DEFAULT", "ARRAY", "JOIN",   "LIKE",    "ILIKE"}))
       return true;
     // These words can also be an alias, or the name of a field.
-    const bool is_name = i > 1 && (IsAmong(tokens_[i - 2], "SELECT DISTINCT FROM JOIN { [ <") ||
-                                   (tokens_[i - 2].Is(",") && !before.Is("INTERVAL")));
-    return !is_name &&
-           IsAmong(
-               before,
-               "BETWEEN BY OF INTERVAL DATE TIME TIMESTAMP ZONE ESCAPE GLOB LOCATION COMMENT RETAIN ATTACH");
+    const bool is_name =
+        i > 1 && (IsOneOf(tokens_[i - 2], {"SELECT", "DISTINCT", "FROM", "JOIN", "{", "[", "<"}) ||
+                  (tokens_[i - 2].Is(",") && !before.Is("INTERVAL")));
+    return !is_name && IsOneOf(before, {"BETWEEN", "BY", "OF", "INTERVAL", "DATE", "TIME", "TIMESTAMP",
+                                        "ZONE", "ESCAPE", "GLOB", "LOCATION", "COMMENT", "RETAIN", "ATTACH"});
   }
 
   const std::vector<Token>& tokens_;

@@ -35,10 +35,15 @@ std::vector<std::string> FilesOfBranch(const PaimonTable& table, const History& 
        table.name(), Excerpt(name));
 }
 
+std::vector<Snapshot> SnapshotsAndTagsOf(const History& branch) {
+  std::vector<Snapshot> snapshots = branch.Snapshots();
+  for (const Snapshot& tagged : branch.Tags() | std::views::values) snapshots.push_back(tagged);
+  return snapshots;
+}
+
 // The newest of the table's snapshots and tags that the branch has too.
 std::optional<Snapshot> CommonSnapshot(const History& main, const History& branch) {
-  std::vector<Snapshot> own = branch.Snapshots();
-  for (const Snapshot& tagged : branch.Tags() | std::views::values) own.push_back(tagged);
+  const std::vector<Snapshot> own = SnapshotsAndTagsOf(branch);
   const std::map<std::string, Snapshot> tags = main.Tags();
   std::optional<Snapshot> common;
   for (const Snapshot& snapshot : own) {
@@ -175,8 +180,7 @@ void CheckCanDeleteBranch(const PaimonTable& table, const std::string& name) {
 void DeleteBranch(const PaimonTable& table, const std::string& name) {
   CheckCanDeleteBranch(table, name);
   const History branch(table.storage(), table.location(), name, table.context());
-  std::vector<Snapshot> snapshots = branch.Snapshots();
-  for (const Snapshot& tagged : branch.Tags() | std::views::values) snapshots.push_back(tagged);
+  const std::vector<Snapshot> snapshots = SnapshotsAndTagsOf(branch);
   for (const std::int64_t id : branch.SchemaIds() | std::views::reverse)
     table.storage()->Delete(branch.SchemaPath(id));
   DeleteFiles(*table.storage(), FilesOfBranch(table, branch), table.context(),
