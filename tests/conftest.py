@@ -22,7 +22,7 @@ TOO_SLOW_FOR_HIVE = {
     "test_markers_go_first_in_batches_and_come_last_in_parallel",
 }
 # These start first, so that both workers finish at about the same time.
-SLOWEST_FILES = ("tests/engines/", "tests/packages/", "tests/test_native.py")
+SLOWEST_FILES = ("tests/engines/", "tests/pipeline/", "tests/packages/", "tests/test_native.py")
 
 
 def pytest_generate_tests(metafunc):

@@ -150,6 +150,8 @@ def test_the_wheel_has_types_and_licences(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
     assert {"lochan/py.typed", "lochan/_native.pyi", "lochan/_libs/licenses/libarrow/LICENSE.txt"} <= names
     assert {str(file.relative_to(ROOT / "python")) for file in (ROOT / "python").rglob("*.py")} <= names
+    dbt_files = [file for file in (ROOT / "python/dbt").rglob("*") if file.suffix in (".sql", ".yml")]
+    assert dbt_files and {str(file.relative_to(ROOT / "python")) for file in dbt_files} <= names
     assert wheel.name.endswith("-cp311-abi3-manylinux_2_34_x86_64.whl")
 
 

@@ -1,0 +1,5 @@
+"""dbt reads an adapter's version from this module."""
+
+import lochan
+
+version = lochan.__version__
