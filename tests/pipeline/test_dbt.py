@@ -25,14 +25,16 @@ def test_the_adapter(part, file_format, tmp_path):
 
 
 @pytest.mark.on_shared_catalogs
-def test_views_and_rebuilds_work_in_a_catalog(lake, shared_catalog, tmp_path):
-    flags = list(zip(shared_catalog[::2], shared_catalog[1::2], strict=True))
+@pytest.mark.one_case
+@pytest.mark.parametrize("using", ["parquet", "iceberg"])
+def test_views_and_rebuilds_work_in_a_catalog(lake, shared_catalog, using, tmp_path):
     target = {
         "type": "lochan",
         "warehouse": lake.warehouse,
-        "catalog": dict(flags).get("--catalog"),
-        "options": dict(value.split("=", 1) for flag, value in flags if flag == "-o"),
+        "catalog": shared_catalog[1] if shared_catalog else None,
+        "options": dict(flag.removeprefix("-o").split("=", 1) for flag in shared_catalog[2:]),
         "schema": "shop",
+        "file_format": using,
     }
     (tmp_path / "profiles.yml").write_text(json.dumps({"shop": {"target": "t", "outputs": {"t": target}}}))
     (tmp_path / "dbt_project.yml").write_text("name: shop\nprofile: shop\n")

@@ -96,6 +96,9 @@ def test_a_failed_change_between_table_and_view_keeps_the_old_one(dbt):
     assert dbt.fails().keys() == {"a", "b"}
     assert (dbt.all("a"), dbt.all("b")) == ([(1,)], [(2,)])
 
+    dbt.model("a", "select n from {{ this }}", materialized="view")
+    assert "cannot become a view that reads itself" in dbt.fails("--select", "a")["a"]
+
     dbt.model("a", "select 3 as n", materialized="view")
     dbt.model("b", "select 4 as n", materialized="table")
     dbt.run()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import agate
@@ -24,7 +25,16 @@ from dbt.adapters.lochan.credentials import DATABASE
 from dbt.adapters.lochan.relation import LochanRelation
 from dbt.adapters.lochan.statements import quote_name, quote_text
 from dbt.adapters.sql import SQLAdapter
+from dbt_common.clients.agate_helper import table_from_rows
 from dbt_common.exceptions import CompilationError, DbtRuntimeError
+
+_VIEW_COMMENTS = "select table_name, comment from information_schema.views where table_schema = :schema"
+_COLUMNS = """select table_name, column_name, ordinal_position, data_type, comment from information_schema.columns
+where table_schema = :schema order by table_name, ordinal_position"""
+_CATALOG = [
+    *("table_database", "table_schema", "table_name", "table_type", "table_comment", "table_owner"),
+    *("column_name", "column_index", "column_type", "column_comment"),
+]
 
 
 class LochanAdapter(SQLAdapter):
@@ -82,6 +92,24 @@ class LochanAdapter(SQLAdapter):
     def get_column_schema_from_query(self, sql: str) -> list[LochanColumn]:
         return self._describe(sql)
 
+    @available.parse_none
+    def describe_schemas(self, schemas: Iterable[str]) -> agate.Table:
+        """The docs catalog: a row for each column of each table and view."""
+        rows = []
+        for schema in sorted(schema.lower() for schema in schemas):
+            in_schema = {"schema": schema}
+            view_comments = dict(self._rows(_VIEW_COMMENTS, in_schema))
+            for name, columns in itertools.groupby(self._rows(_COLUMNS, in_schema), key=lambda row: row[0]):
+                if name in view_comments:
+                    kind, comment = "VIEW", view_comments[name]
+                else:
+                    kind, comment = (
+                        "BASE TABLE",
+                        self._details(self.Relation.create(DATABASE, schema, name))["# Comment"],
+                    )
+                rows += [(DATABASE, schema, name, kind, comment or None, None, *column[1:]) for column in columns]
+        return table_from_rows(rows, _CATALOG, text_only_columns=set(_CATALOG) - {"column_index"})
+
     def expand_column_types(self, goal: LochanRelation, current: LochanRelation) -> None:
         """dbt lengthens text columns here. A query's text has no length, so neither has a model's."""
 
@@ -138,11 +166,10 @@ class LochanAdapter(SQLAdapter):
     ) -> AdapterResponse:
         """Runs the statement that creates or replaces `relation`.
 
-        No statement turns a table into a view or back. So an `existing` relation of the other type is first renamed,
-        and is dropped only once the new one is there.
+        No statement turns a view into a table. So an `existing` view is renamed, and dropped once the table is there.
         """
         bindings = Bindings(frames={} if seed is None else {seeds.FRAME: seeds.as_frame(seed)})
-        if existing is None or existing.type == relation.type:
+        if existing is None or not existing.is_view or relation.is_view:
             return self._run(sql, bindings)
         backup = existing.incorporate(path={"identifier": f"{existing.identifier}__dbt_backup"})
         self.rename_relation(existing, backup)
@@ -153,6 +180,16 @@ class LochanAdapter(SQLAdapter):
             raise
         self.drop_relation(backup)
         return response
+
+    @available.parse_none
+    def drop_table_for_view(self, table: LochanRelation, config: Any, sql: str) -> None:
+        """A Paimon table cannot be renamed out of the way. So the view is first tried under another name."""
+        if table.render().lower() in sql.lower():
+            raise CompilationError(f"{table} cannot become a view that reads itself. Give the view another name.")
+        trial = table.incorporate(path={"identifier": f"{table.identifier}__dbt_tmp"}, type="view")
+        self.execute(self.create_view_sql(trial, config, sql))
+        self.drop_relation(trial)
+        self.drop_relation(table)
 
     # Changing columns
 
@@ -219,9 +256,12 @@ class LochanAdapter(SQLAdapter):
     def _properties(self, relation: LochanRelation) -> dict[str, str]:
         return dict(self._rows(f"show tblproperties {relation.render()}"))
 
+    def _details(self, relation: LochanRelation) -> dict[str, str]:
+        return {name: value for name, value, *_ in self._rows(f"describe extended {relation.render()}")}
+
     def _check_layout(self, relation: LochanRelation, wanted: Layout) -> None:
         """An insert_overwrite into a table with other partitions than configured would replace the wrong rows."""
-        details = {name: value for name, value, *_ in self._rows(f"describe extended {relation.render()}")}
+        details = self._details(relation)
         with self.connections.exception_handler(""):
             table = self.connections.get_thread_connection().handle.lake.table(relation.render())
         file_format = details["# file.format"] if table.kind == "directory" else table.kind
@@ -229,7 +269,7 @@ class LochanAdapter(SQLAdapter):
         if differences := actual.differences(wanted):
             raise CompilationError(
                 f"The config does not fit {table.name}: {'; '.join(differences)}. That cannot change in one commit. "
-                "Change the config back; or rename or drop the table, and run again."
+                "Change the config back, give the model another alias, or drop the table."
             )
 
 

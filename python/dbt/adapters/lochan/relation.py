@@ -13,6 +13,9 @@ from dbt.adapters.lochan.credentials import DATABASE
 class LochanRelation(BaseRelation):
     """One without a schema is a temporary view."""
 
+    #: Otherwise dbt names the subquery that stands for a table in `--empty`, and the model's own alias cannot follow.
+    require_alias: bool = False
+
     def render(self) -> str:
         """Any other database than the adapter's own stays in the name, so that it cannot be taken for that one."""
         named = self.include(database=False) if self.database == DATABASE else self

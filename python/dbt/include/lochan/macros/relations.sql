@@ -41,6 +41,10 @@
   {% endcall %}
 {% endmacro %}
 
+{% macro lochan__get_catalog(information_schema, schemas) %}
+  {{ return(adapter.describe_schemas(schemas)) }}
+{% endmacro %}
+
 {% macro lochan__get_columns_in_relation(relation) %}
   {{ return(adapter.get_columns_in_relation(relation)) }}
 {% endmacro %}

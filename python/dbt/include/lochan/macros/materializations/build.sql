@@ -17,6 +17,9 @@
   {% set existing = load_cached_relation(relation) %}
   {% if relation.is_view %}
     {% set create = adapter.create_view_sql(relation, config, sql) %}
+    {% if existing is not none and existing.is_table %}
+      {% do adapter.drop_table_for_view(existing, config, sql) %}
+    {% endif %}
   {% else %}
     {% set create = adapter.create_table_sql(relation, config, sql, existing) %}
   {% endif %}
