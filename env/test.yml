@@ -12,6 +12,7 @@ dependencies:
   - minio-server=2025.01.20.14.49.07
   - psycopg=3.3.3
   - pymysql=1.2.0
+  - zsh=5.9
   - pip
   - pip:
       - pyiceberg[sql-sqlite]==0.11.1
@@ -22,3 +23,4 @@ dependencies:
       - datafusion==55.0.0
       - polars==2.2.0
       - pandas==3.1.2
+      - ipykernel==7.4.0

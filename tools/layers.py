@@ -50,7 +50,7 @@ def may_include_kind(path: str, header: str, kind: str) -> bool:
     if path.startswith(f"src/table/{kind}/") or KNOWS_KINDS.fullmatch(path):
         return True
     # A protocol that was made for one kind passes on that kind's metadata, but does not ask a table for its kind.
-    return path.startswith(f"src/server/{kind}/") and not header.endswith("/kind.h")
+    return path.startswith((f"src/server/{kind}/", f"src/catalog/{kind}_rest/")) and not header.endswith("/kind.h")
 
 
 def include_problems(path: str, layer: str, text: str, kinds: set[str]) -> Iterator[str]:

@@ -138,6 +138,8 @@ def as_parameters(parameters: Mapping[str, object]) -> list[tuple[str, int, str]
             return (number, str(value) + exponent) if math.isfinite(value) else (text, str(value))
         if isinstance(value, str | date | time):
             return text, str(value)
+        if isinstance(value, bytes | bytearray | memoryview):
+            raise InvalidArgumentError(f"The parameter {name} is binary. Give its hex(), and write unhex(:{name}).")
         raise InvalidArgumentError(
             f"The parameter {name} is {type(value).__name__}. Give text, a number, a boolean, a date, a time or None."
         )

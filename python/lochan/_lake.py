@@ -17,13 +17,16 @@ from lochan._arguments import (
     as_options,
     as_parameters,
     check_implementation,
+    checked,
     duration_millis,
 )
 from lochan._errors import InvalidArgumentError
+from lochan._progress import showing_progress
 from lochan._records import PendingWrite, RecoveryStep, ScanTask, StagedFiles, WriteSummary
 from lochan._rows import Result
 from lochan._secrets import Secret, by_reference, revealed
 from lochan._table import RowCounter, Table
+from lochan._unread import UnreadQueries
 
 
 class Lake:
@@ -32,19 +35,30 @@ class Lake:
     def __init__(self, connection: _native.Connection) -> None:
         self._connection = connection
         self._row_counter: RowCounter | None = None
+        self._unread = UnreadQueries()
 
     def __enter__(self) -> Lake:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *failure: object) -> None:
+        # The block's own error must be neither delayed nor replaced by an unread query's.
+        if failure and failure[0] is not None:
+            self._unread.clear()
         self.close()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A Lake may hold secrets, so it cannot be pickled. Call lochan.connect in each process.")
 
     def close(self) -> None:
-        """Closes the connections. Rows that are being read can be read to their end."""
-        self._connection.close()
+        """Closes the connections. Rows that are being read can be read to their end.
+
+        Raises the error of a query whose result was dropped unread, and closes all the same.
+        """
+        try:
+            self._unread.before_close()
+        finally:
+            self._unread.clear()
+            self._connection.close()
 
     def sql(
         self,
@@ -55,18 +69,25 @@ class Lake:
         commit_id: str | None = None,
         **frames: Frame,
     ) -> Result:
-        """Runs one statement. `:name` stands for one of `parameters`, and its query can read each of `frames` once."""
-        rows, write, note = self._connection.sql(
-            statement,
-            commit_id or "",
-            {name: as_frame(frame) for name, frame in frames.items()},
-            as_parameters(parameters or {}),
-        )
-        return Result(rows, WriteSummary(**write) if write else None, note)
+        """Runs one statement. `:name` stands for one of `parameters`, and its query can read each of `frames` once.
+
+        It computes the first 32 MiB of a query's rows. If nobody looks at a larger result, this thread's next statement
+        first runs that query to its end, and raises its error.
+        """
+        inputs = {name: as_frame(frame) for name, frame in frames.items()}
+        with showing_progress():
+            self._unread.before_statement()
+            rows, write, note = self._connection.sql(
+                statement, commit_id or "", inputs, as_parameters(parameters or {})
+            )
+        result = Result(rows, WriteSummary(**write) if write else None, note)
+        if rows.has_more_to_compute:
+            result._on_open = self._unread.add(statement, rows, result)
+        return result
 
     def table(self, name: str) -> Table:
         """`name` is `table`, `database.table` or `catalog.database.table`, as in SQL."""
-        return Table(self._connection, name, self._row_counter)
+        return Table(self._connection, name, self._row_counter, self._unread)
 
     def read(self, task: ScanTask) -> Result:
         """The rows of one of `Scan.tasks`."""
@@ -84,7 +105,10 @@ class Lake:
 
     def _commit(self, write: PendingWrite, staged: Iterable[StagedFiles], *, must_cover: bool) -> WriteSummary:
         """With `must_cover`, an overwrite is refused if it would clear a partition that gets no rows."""
-        return WriteSummary(**self._connection.commit(write._saved, [files._saved for files in staged], must_cover))
+        parts = [files._saved for files in staged]
+        with showing_progress():
+            self._unread.before_write()
+            return WriteSummary(**self._connection.commit(write._saved, parts, must_cover))
 
     def abort(self, write: PendingWrite) -> None:
         """Ends a write and discards what is staged. It never touches what a commit has published or may publish."""
@@ -108,13 +132,23 @@ class ConnectionSettings:
 
     @staticmethod
     def of(
-        warehouse: Location | None, catalog: str | Secret | None, options: Mapping[str, object] | None
+        warehouse: Location | None,
+        catalog: str | Secret | None,
+        options: Mapping[str, object] | None,
+        profile: str | None = None,
     ) -> ConnectionSettings:
-        if warehouse is None and catalog is None:
+        if warehouse is None and catalog is None and profile is None:
+            profile = os.environ.get("LOCHAN_PROFILE") or None
+        if checked("profile", profile, str, "a name, as text") is not None:
+            its_warehouse, its_catalog, its_options = _native.read_profile(str(profile))
+            warehouse = its_warehouse if warehouse is None else warehouse
+            catalog = its_catalog if catalog is None else catalog
+            options = {**its_options, **(options or {})}
+        elif warehouse is None and catalog is None:
             warehouse, catalog = os.environ.get("LOCHAN_WAREHOUSE"), os.environ.get("LOCHAN_CATALOG")
         warehouse, catalog = os.fspath(warehouse or ""), catalog or ""
         # With a REST catalog, the warehouse is a name.
-        if warehouse and not re.match(r"\w+:", warehouse) and not re.match("https?://", revealed(catalog)):
+        if warehouse and not re.match(r"\w+:", warehouse) and not re.match(r"(iceberg\+)?https?://", revealed(catalog)):
             warehouse = os.path.abspath(warehouse)
         if isinstance(catalog, str) and re.match("sqlite:[^/:]", catalog):
             catalog = "sqlite:" + os.path.abspath(catalog.removeprefix("sqlite:"))
@@ -146,12 +180,14 @@ def connect(
     *,
     catalog: str | Secret | None = None,
     options: Mapping[str, object] | None = None,
+    profile: str | None = None,
 ) -> Lake:
-    """Takes what `--warehouse`, `--catalog` and `-o` take. It checks them, but connects only when it must.
+    """Takes what `--warehouse`, `--catalog`, `-o` and `--profile` take. It checks them, but connects only when it must.
 
-    If neither a warehouse nor a catalog is given, they come from LOCHAN_WAREHOUSE and LOCHAN_CATALOG.
+    The other arguments override the profile's settings. Without a warehouse, a catalog or a profile, LOCHAN_PROFILE
+    names the profile. If that is not set, LOCHAN_WAREHOUSE and LOCHAN_CATALOG are used.
     """
-    return ConnectionSettings.of(warehouse, catalog, options).connect()
+    return ConnectionSettings.of(warehouse, catalog, options, profile).connect()
 
 
 def write_dataset(
@@ -174,4 +210,6 @@ def write_dataset(
     request = _native.WriteRequest(mode != "append", [], mode == "overwrite_partitions", commit_id or "")
     keys = as_names(partition_by)
     settings = _revealed(as_options(options))
-    return WriteSummary(**_native.write_dataset(as_frame(frame), os.fspath(location), keys, format, settings, request))
+    with showing_progress():
+        write = _native.write_dataset(as_frame(frame), os.fspath(location), keys, format, settings, request)
+    return WriteSummary(**write)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from lochan import _native
+from lochan import _html, _native
 from lochan._errors import InvalidArgumentError
 from lochan._records import ScanTask, WriteSummary
 
@@ -51,6 +51,15 @@ class Rows(ABC):
 
         return polars.DataFrame(self._materialized())
 
+    def _repr_html_(self) -> str:
+        import pyarrow as pa
+
+        preview = self._open().peek(_html.MOST_ROWS + 1)
+        if preview is None:
+            return _html.paragraph(f"The rows of {', '.join(self.schema.names)} have been streamed already.")
+        batches, total = preview
+        return _html.rows(self.schema, [pa.record_batch(batch) for batch in batches], total)
+
     def _materialized(self) -> _native.Rows:
         rows = self._open()
         rows.keep()
@@ -66,12 +75,26 @@ class Result(Rows):
         self.write = write
         #: A remark for the user, or empty.
         self.note = note
+        self._on_open: Callable[[], None] | None = None
 
     def _open(self) -> _native.Rows:
+        if self._on_open is not None:
+            self._on_open()
         return self._rows
 
+    def _has_columns(self) -> bool:
+        return bool(self._rows.names())
+
     def __arrow_c_schema__(self) -> object:
-        return self._rows.__arrow_c_schema__()
+        return self._open().__arrow_c_schema__()
+
+    def _repr_html_(self) -> str:
+        parts = [super()._repr_html_()] if self._has_columns() else []
+        if self.note:
+            parts.append(_html.paragraph(self.note))
+        elif self.write is not None:
+            parts.append(_html.write(self.write))
+        return "".join(parts) or _html.paragraph("Done.")
 
     def __repr__(self) -> str:
         return f"<lochan.Result {self.write or self.note or self._rows.names()}>"

@@ -3,9 +3,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from lochan import _changes, _native
+from lochan import _changes, _html, _native
 from lochan._arguments import (
     Frame,
     PartitionValues,
@@ -17,8 +17,10 @@ from lochan._arguments import (
     duration_millis,
     instant_millis,
 )
+from lochan._progress import showing_progress
 from lochan._records import Partition, PendingWrite, WriteSummary
 from lochan._rows import Scan
+from lochan._unread import UnreadQueries
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,9 +32,12 @@ RowCounter = Callable[[list[bytes]], list[int | None]]
 class Table:
     """A table of any kind. Its attributes are as of `Lake.table`; each method sees the table as it then is."""
 
-    def __init__(self, connection: _native.Connection, name: str, row_counter: RowCounter | None) -> None:
+    def __init__(
+        self, connection: _native.Connection, name: str, row_counter: RowCounter | None, unread: UnreadQueries
+    ) -> None:
         self._connection = connection
         self._row_counter = row_counter
+        self._unread = unread
         self._name, kind, location, partition_keys, primary_keys, self._schema = connection.describe(name)
         self.name: str = ".".join(self._name)
         self.kind: Literal["directory", "paimon", "iceberg"] = kind
@@ -42,6 +47,14 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<lochan.Table {self.name} ({self.kind})>"
+
+    def _repr_html_(self) -> str:
+        about = f"{self.name}: {self.kind} table at {self.location}"
+        if self.partition_keys:
+            about += f", partitioned by {', '.join(self.partition_keys)}"
+        if self.primary_keys:
+            about += f", with the primary key {', '.join(self.primary_keys)}"
+        return _html.paragraph(about) + self.scan()._repr_html_()
 
     @property
     def schema(self) -> pa.Schema:
@@ -63,6 +76,12 @@ class Table:
         chosen = None if version is None else str(version)
         request = _native.ScanRequest(self._name, names, where or "", chosen, instant_millis("as_of", as_of))
         return Scan(self._connection, request)
+
+    def to_lazy(self, *, version: int | str | None = None, as_of: datetime | None = None) -> Any:
+        """A Polars LazyFrame. Each `collect` reads the table anew, and only the columns and files that it needs."""
+        from lochan._polars import lazy_frame
+
+        return lazy_frame(lambda columns, where: self.scan(columns, where, version=version, as_of=as_of))
 
     def append(
         self, frame: Frame, *, partition: PartitionValues | None = None, commit_id: str | None = None
@@ -146,7 +165,7 @@ class Table:
 
     def vacuum(self, *, retain: timedelta | None = None) -> None:
         """As VACUUM: deletes what only the versions older than `retain` need. `timedelta(0)` erases deleted rows."""
-        self._connection.sql(_changes.vacuum(_changes.quoted(*self._name), retain), "", {}, [])
+        self._sql(_changes.vacuum(_changes.quoted(*self._name), retain), "", {})
 
     def begin_append(
         self, *, partition: PartitionValues | None = None, commit_id: str | None = None, schema: object = None
@@ -174,7 +193,11 @@ class Table:
         self._connection.analyze(self._name, as_terms(partition), noscan, self._row_counter)
 
     def mark_done(self, *partitions: str | PartitionValues) -> int:
-        """Writes `_SUCCESS` for each partition, given as `"dt=2026-05-01,hh=3"` or as a dict. Returns the count."""
+        """Writes `_SUCCESS` for each partition, given as `"dt=2026-05-01,hh=3"` or as a dict. Returns the count.
+
+        Leading keys alone stand for all the partitions that exist under them.
+        """
+        self._unread.before_write()
         return self._connection.mark_done(self._name, as_partitions(partitions))
 
     def wait(
@@ -182,13 +205,19 @@ class Table:
         *partitions: str | PartitionValues,
         timeout: float | timedelta | None = None,
         newer_than: datetime | None = None,
+        count: int | None = None,
     ) -> None:
-        """Returns once all the partitions are marked done. Raises TimedOutError after `timeout` seconds."""
+        """Returns once all the partitions are marked done. Raises TimedOutError after `timeout` seconds.
+
+        With `count`, each may have only leading keys, and that many partitions under it must be done. If none is given,
+        those of the whole table count.
+        """
         self._connection.wait(
             self._name,
             as_partitions(partitions),
             duration_millis("timeout", timeout),
             instant_millis("newer_than", newer_than),
+            checked("count", count, int, "a whole number"),
         )
 
     def _system_table(self, kind: str) -> pa.Table:
@@ -196,18 +225,25 @@ class Table:
         return Scan(self._connection, request).to_arrow()
 
     def _write(self, frame: Frame, request: _native.WriteRequest) -> WriteSummary:
-        if isinstance(frame, Scan) and frame._connection is self._connection:
-            return WriteSummary(**self._connection.write_scan(self._name, request, frame._request))
-        return WriteSummary(**self._connection.write(self._name, request, as_frame(frame)))
+        with showing_progress():
+            self._unread.before_write()
+            if isinstance(frame, Scan) and frame._connection is self._connection:
+                return WriteSummary(**self._connection.write_scan(self._name, request, frame._request))
+            return WriteSummary(**self._connection.write(self._name, request, as_frame(frame)))
+
+    def _sql(self, statement: str, commit_id: str, frames: dict[str, Frame]) -> dict[str, Any] | None:
+        with showing_progress():
+            self._unread.before_statement()
+            _, write, _ = self._connection.sql(statement, commit_id, frames, [])
+        return write
 
     def _change(self, statement: str, commit_id: str | None, frames: dict[str, Frame] | None = None) -> WriteSummary:
-        _, write, _ = self._connection.sql(
-            statement, checked("commit_id", commit_id, str, "text") or "", frames or {}, []
-        )
+        write = self._sql(statement, checked("commit_id", commit_id, str, "text") or "", frames or {})
         assert write is not None
         return WriteSummary(**write)
 
     def _begin(self, schema: object, request: _native.WriteRequest) -> PendingWrite:
+        self._unread.before_write()
         return PendingWrite(self.name, *self._connection.begin(self._name, request, schema))
 
 

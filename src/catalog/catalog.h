@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/view.h"
 #include "table/lifecycle/table_host.h"
 #include "table/services.h"
 
@@ -34,8 +35,8 @@ class Catalog : public TableEntries {
   virtual void DropDatabase(const std::string& name) = 0;
 
   virtual std::vector<std::string> ListTables(const std::string& database) = 0;
-  /// The Iceberg views that other engines have put there. `database` is spelled as it is stored.
-  virtual std::vector<std::string> ListViews(const std::string& /*database*/) { return {}; }
+  /// Views and tables share their names.
+  virtual ViewStore& views() = 0;
   /// The default implementation looks the tables up one by one.
   std::vector<TableDefinition> AllTables() override;
 

@@ -48,6 +48,33 @@ class DryRunLocks final : public TableLocks {
   std::shared_ptr<TableLocks> real_;
 };
 
+class DryRunViews final : public ViewStore {
+ public:
+  explicit DryRunViews(ViewStore& real) : real_(real) {}
+
+  std::vector<std::string> List(const std::string& database) override {
+    return Apply(changes_[database], real_.List(database));
+  }
+
+  std::optional<View> Find(const TableName& name) override {
+    Changes<View>& changes = changes_[name.database];
+    return changes.contains(name.table) ? changes[name.table] : real_.Find(name);
+  }
+
+  bool Create(const View& view) override {
+    if (Find(view.name)) return false;
+    Replace(view);
+    return true;
+  }
+
+  void Replace(const View& view) override { changes_[view.name.database][view.name.table] = view; }
+  void Drop(const TableName& name) override { changes_[name.database][name.table].reset(); }
+
+ private:
+  ViewStore& real_;
+  std::map<std::string, Changes<View>> changes_;
+};
+
 class DryRunCatalog final : public Catalog {
  public:
   explicit DryRunCatalog(std::unique_ptr<Catalog> real) : real_(std::move(real)) {}
@@ -70,9 +97,7 @@ class DryRunCatalog final : public Catalog {
     return Apply(tables_[Lower(database)], real_->ListTables(database));
   }
 
-  std::vector<std::string> ListViews(const std::string& database) override {
-    return real_->ListViews(database);
-  }
+  ViewStore& views() override { return views_; }
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
     Changes<TableDefinition>& changes = tables_[Lower(name.database)];
@@ -139,6 +164,7 @@ class DryRunCatalog final : public Catalog {
   }
 
   std::unique_ptr<Catalog> real_;
+  DryRunViews views_{real_->views()};
   Changes<Database> databases_;
   std::map<std::string, Changes<TableDefinition>> tables_;
 };

@@ -18,9 +18,7 @@ class NamedCatalog final : public Catalog {
     return real_->ListTables(database);
   }
 
-  std::vector<std::string> ListViews(const std::string& database) override {
-    return real_->ListViews(database);
-  }
+  ViewStore& views() override { return real_->views(); }
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
     std::optional<TableDefinition> table = real_->FindTable({name.database, name.table});

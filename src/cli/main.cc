@@ -13,9 +13,11 @@
 #include "base/sql_cursor.h"
 #include "base/tasks/executor.h"
 #include "base/text.h"
+#include "cli/completion_script.h"
 #include "cli/serve_command.h"
 #include "cli/sql_command.h"
 #include "options/options.h"
+#include "options/profiles.h"
 #include "schema/value_text.h"
 #include "table/results.h"
 
@@ -98,6 +100,8 @@ void BlankSecrets(std::span<char*> arguments, const std::vector<std::string>& op
 
 struct Arguments {
   LakeOptions lake;
+  std::optional<std::string> profile;
+  std::string shell;
   std::vector<std::string> options;
   std::string format = "table";
   std::string log_format = "text";
@@ -120,16 +124,21 @@ struct Arguments {
 void AddSharedFlags(CLI::App& command, Arguments& arguments) {
   command
       .add_option("-w,--warehouse", arguments.lake.warehouse,
-                  "Where the tables are: a directory, s3://bucket/prefix or oss://bucket/prefix")
-      ->envname("LOCHAN_WAREHOUSE")
+                  "Where the tables are: a directory, s3://bucket/prefix or oss://bucket/prefix (Env: "
+                  "LOCHAN_WAREHOUSE)")
       ->type_name("PATH");
   command
-      .add_option("--catalog", arguments.lake.catalog,
-                  "sqlite:FILE, postgresql://..., mysql://..., iceberg+https://..., glue, thrift://..., "
-                  "http(s)://... for Paimon's REST protocol, or filesystem. "
-                  "Default: SQLite inside a local warehouse, filesystem on an object store")
-      ->envname("LOCHAN_CATALOG")
+      .add_option(
+          "--catalog", arguments.lake.catalog,
+          "sqlite:FILE, postgresql://..., mysql://..., iceberg+https://..., glue, thrift://..., "
+          "http(s)://... for Paimon's REST protocol, or filesystem. "
+          "Default: SQLite inside a local warehouse, filesystem on an object store (Env: LOCHAN_CATALOG)")
       ->type_name("ADDRESS");
+  command
+      .add_option("--profile", arguments.profile,
+                  "Take the warehouse, the catalog and options from this section of "
+                  "~/.config/lochan/profiles.ini (Env: LOCHAN_PROFILE)")
+      ->type_name("NAME");
   command
       .add_option(
           "-o,--option", arguments.options,
@@ -189,6 +198,44 @@ OutputFormat FormatOf(const std::string& name) {
   if (name == "csv") return OutputFormat::kCsv;
   if (name == "jsonl") return OutputFormat::kJsonl;
   Fail(ErrorCode::kInvalidArgument, "--format cannot be {}. It takes table, csv or jsonl.", Excerpt(name));
+}
+
+// Flags come first. A profile is taken whole, so the variables for a warehouse and a catalog are not mixed
+// into it. LOCHAN_PROFILE counts only without those two flags, lest its secrets go to another catalog.
+Profile ChooseLake(const CLI::App& app, const Arguments& arguments) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string(value != nullptr ? value : "");
+  };
+  const bool has_warehouse = app.count("--warehouse") > 0;
+  const bool has_catalog = app.count("--catalog") > 0;
+  const std::string usual = has_warehouse || has_catalog ? "" : variable("LOCHAN_PROFILE");
+  Profile chosen = arguments.profile || !usual.empty()
+                       ? ReadProfile(arguments.profile.value_or(usual))
+                       : Profile{variable("LOCHAN_WAREHOUSE"), variable("LOCHAN_CATALOG")};
+  if (has_warehouse) chosen.warehouse = arguments.lake.warehouse;
+  if (has_catalog) chosen.catalog = arguments.lake.catalog;
+  return chosen;
+}
+
+CommandWords WordsOf(const CLI::App& command, std::string name) {
+  CommandWords words{std::move(name)};
+  for (const CLI::Option* option : command.get_options()) {
+    std::vector<std::string> flags;
+    for (const std::string& letter : option->get_snames()) flags.push_back("-" + letter);
+    for (const std::string& word : option->get_lnames()) flags.push_back("--" + word);
+    std::ranges::copy(flags, std::back_inserter(words.flags));
+    if (option->get_items_expected_max() > 0)
+      std::ranges::copy(flags, std::back_inserter(words.flags_with_values));
+  }
+  return words;
+}
+
+std::string CompletionScriptOf(const CLI::App& app, std::string_view shell) {
+  std::vector<CommandWords> commands = {WordsOf(app, "")};
+  for (const CLI::App* command : app.get_subcommands({}))
+    commands.push_back(WordsOf(*command, command->get_name()));
+  return CompletionScript(shell, commands);
 }
 
 std::map<std::string, std::string> OptionsOf(const Arguments& arguments) {
@@ -374,6 +421,13 @@ int Main(int argc, char** argv) {
 
   const CLI::App& options = *app.add_subcommand("options", "List every option, with its default and meaning");
 
+  CLI::App& completion =
+      *app.add_subcommand("completion", "Print a script that completes commands in bash or zsh");
+  completion.add_option("shell", arguments.shell, "bash or zsh")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh"}).description(""))
+      ->type_name("");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& problem) {
@@ -402,12 +456,16 @@ int Main(int argc, char** argv) {
     }
   };
   try {
-    if (options.parsed()) {
-      WriteOutput(OptionReference());
+    if (options.parsed() || completion.parsed()) {
+      WriteOutput(options.parsed() ? OptionReference() : CompletionScriptOf(app, arguments.shell));
       return kDone;
     }
     const OutputFormat format = FormatOf(arguments.format);
+    Profile chosen = ChooseLake(app, arguments);
+    arguments.lake.warehouse = chosen.warehouse;
+    arguments.lake.catalog = chosen.catalog;
     arguments.lake.options = OptionsOf(arguments);
+    arguments.lake.options.merge(chosen.options);
     arguments.lake.variables = VariablesOf(arguments);
     if (arguments.summary_file && !arguments.lake.dry_run) summaries.emplace(*arguments.summary_file);
     arguments.lake.listener = &console;

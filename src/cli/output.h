@@ -14,7 +14,15 @@ struct OutputClosed : std::exception {};
 
 void WriteOutput(std::string_view text);
 
-/// Streams a result's rows to standard output. `before_output` is called before each write to it.
-void PrintRows(const Result& result, OutputFormat format, const std::function<void()>& before_output);
+/// The room that a table has on a terminal. Zero is no limit.
+struct Room {
+  std::size_t width = 0;
+  std::int64_t rows = 0;
+};
+
+/// Streams a result's rows to standard output. `before_output` is called before each write to it. Only the
+/// format `table` heeds `room`, and says what it has left out.
+void PrintRows(const Result& result, OutputFormat format, const std::function<void()>& before_output,
+               Room room = {});
 
 }  // namespace lochan

@@ -17,6 +17,9 @@ struct ScriptRunner {
   const SummaryFile* summaries = nullptr;  ///< Optional.
   std::int64_t writes = 0;                 ///< How many statements have published a write.
 
+  bool fits_terminal = false;  ///< Whether tables are cut to the terminal's size.
+  bool shows_times = false;
+
   void Run(std::string_view script, Part part = Part::kLast);
 };
 

@@ -4,20 +4,22 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "input/parquet_files.h"
 #include "input/text_files.h"
+#include "input/typed_files.h"
 #include "storage/path.h"
 
 namespace lochan {
 namespace {
 
-enum class InputKind : std::uint8_t { kOther, kCsv, kJson, kParquet };
+enum class InputKind : std::uint8_t { kOther, kCsv, kJson, kParquet, kOrc, kAvro };
 
 InputKind KindOf(std::string_view path) {
   const std::string name = Lower(FileNameOf(path));
   std::vector<std::string_view> parts = Split(name, '.');
   if (parts.size() > 1 && std::ranges::contains(std::array{"parquet", "parq", "pq"}, parts.back()))
     return InputKind::kParquet;
+  if (name.ends_with(".orc")) return InputKind::kOrc;
+  if (name.ends_with(".avro")) return InputKind::kAvro;
   if (std::ranges::contains(std::array{"gz", "bz2", "zst"}, parts.back())) parts.pop_back();
   if (parts.size() < 2) return InputKind::kOther;
   if (std::ranges::contains(std::array{"csv", "tsv", "tab", "txt"}, parts.back())) return InputKind::kCsv;
@@ -34,9 +36,7 @@ void RefuseUnreadable(std::string_view pattern) {
   const bool packed =
       suffix == "deflate" || ((suffix == "snappy" || suffix == "lz4") && !name.contains(".parquet"));
   std::string_view remedy;
-  if (suffix == "orc") remedy = "Adopt its directory with CREATE TABLE ... USING orc LOCATION.";
   if (suffix == "xlsx" || suffix == "xls") remedy = "Save it as CSV.";
-  if (suffix == "avro") remedy = "Convert it to Parquet, CSV or JSON.";
   if (packed) remedy = "Unpack it, or compress it with gzip, bzip2 or zstd.";
   if (!remedy.empty())
     Fail(ErrorCode::kUnsupported, "A query cannot read {}, a .{} file. {}", Excerpt(pattern), suffix, remedy);
@@ -57,10 +57,15 @@ std::shared_ptr<const Table> OpenInputTable(
   RefuseUnreadable(pattern);
   if (kind == InputKind::kOther) return nullptr;
   std::vector<FileInfo> files = find_files(NormalizeLocation(pattern));
+  if (files.empty() && (kind == InputKind::kOrc || kind == InputKind::kAvro))
+    Fail(ErrorCode::kNotFound, "No file matches {}. Check the path.", Excerpt(pattern));
   if (files.empty()) return nullptr;
-  if (kind == InputKind::kParquet)
-    return OpenParquetFiles(pattern, std::move(files), storage, options, context);
-  return OpenTextFiles(pattern, kind == InputKind::kJson, std::move(files), storage, options, hints, context);
+  if (kind == InputKind::kCsv || kind == InputKind::kJson)
+    return OpenTextFiles(pattern, kind == InputKind::kJson, std::move(files), storage, options, hints,
+                         context);
+  const TypedFormat other = kind == InputKind::kOrc ? TypedFormat::kOrc : TypedFormat::kAvro;
+  return OpenTypedFiles(kind == InputKind::kParquet ? TypedFormat::kParquet : other, pattern,
+                        std::move(files), storage, options, context);
 }
 
 }  // namespace lochan

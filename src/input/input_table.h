@@ -9,7 +9,7 @@ namespace lochan {
 /// Whether a query reads the files of that name as Parquet.
 bool NamesParquetFiles(std::string_view pattern);
 
-/// The Parquet, CSV or JSON files that a query names, as a table.
+/// The Parquet, ORC, Avro, CSV or JSON files that a query names, as a table.
 ///
 /// Null for what DuckDB's own readers should take: other formats, pipes, Parquet with a type that no table
 /// has, and JSON whose nesting no hint describes.

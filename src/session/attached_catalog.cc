@@ -6,6 +6,7 @@
 #include "catalog/named_catalog.h"
 #include "catalog/open_catalog.h"
 #include "catalog/paimon_layout.h"
+#include "catalog/stored_names.h"
 #include "storage/stores.h"
 
 namespace lochan {
@@ -93,6 +94,31 @@ Database AttachedCatalog::RequireDatabase(const std::string& name) const {
   }
   Fail(ErrorCode::kNotFound, "There is no database {} in {}.{} CREATE DATABASE makes one.{}", name, Place(),
        Suggest(name, catalog().ListDatabases()), hint);
+}
+
+std::vector<std::string> AttachedCatalog::ListViews(const std::string& database) const {
+  const std::optional<Database> stored = catalog().FindDatabase(database);
+  return stored ? FoldNames(catalog().views().List(stored->name)) : std::vector<std::string>();
+}
+
+std::optional<View> AttachedCatalog::FindView(const TableName& name) const {
+  const std::optional<Database> database = catalog().FindDatabase(name.database);
+  if (!database) return std::nullopt;
+  ViewStore& views = catalog().views();
+  std::optional<View> view = views.Find({database->name, name.table});
+  // Hive and Glue fold names as lochan does. Elsewhere, another engine may have stored capitals.
+  if (!view && !catalog().traits().is_read_by_hive) {
+    if (const std::optional<std::string> spelled = FindSpelling(name.table, views.List(database->name)))
+      view = views.Find({database->name, *spelled});
+  }
+  if (view) view->name.catalog = this->name();
+  return view;
+}
+
+void AttachedCatalog::RefuseNameOfView(const TableName& name) const {
+  if (FindView(name))
+    Fail(ErrorCode::kAlreadyExists, "{} is the name of a view. Choose another, or DROP VIEW first.",
+         name.ToString());
 }
 
 void AttachedCatalog::FailNoTable(const TableName& name) const {

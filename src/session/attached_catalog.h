@@ -56,6 +56,13 @@ class AttachedCatalog {
   /// Refuses a name that no database of this catalog can have.
   void CheckDatabaseName(const std::string& database) const;
 
+  /// These take and give names as statements spell them. The list is sorted.
+  std::vector<std::string> ListViews(const std::string& database) const;
+  /// The view that it returns has its name as it is stored.
+  std::optional<View> FindView(const TableName& name) const;
+  /// Refuses a new table's name if a view has it.
+  void RefuseNameOfView(const TableName& name) const;
+
   /// These throw kNotFound, with a suggestion.
   Database RequireDatabase(const std::string& name) const;
   [[noreturn]] void FailNoTable(const TableName& name) const;

@@ -7,40 +7,17 @@
 #include "schema/constraints.h"
 #include "schema/value_text.h"
 #include "table/packed.h"
-#include "table/scan/one_piece.h"
+#include "table/scan/batch_plan.h"
 #include "table/scan/plan_rows.h"
 #include "table/scan/planned_table.h"
 
 namespace lochan {
 namespace {
 
-class BatchPlan final : public ScanPlan {
- public:
-  explicit BatchPlan(arrow::RecordBatchVector batches) : batches_(std::move(batches)) {}
-
-  std::size_t file_count() const override { return 1; }
-  const FileInfo& file(std::size_t /*index*/) const override { return file_; }
-  std::optional<std::size_t> partition_count() const override { return std::nullopt; }
-  std::optional<std::int64_t> estimated_rows() const override { return std::nullopt; }
-
-  Opener Project(std::vector<int> columns) const override {
-    return [this, columns = std::move(columns)](std::size_t /*index*/) {
-      return std::make_unique<OnePiece>(std::vector<std::int64_t>{0}, [this, columns] {
-        return SelectColumns(ReadBatches(batches_), columns);
-      });
-    };
-  }
-
- private:
-  arrow::RecordBatchVector batches_;
-  FileInfo file_{"the new rows"};
-};
-
 std::shared_ptr<const Table> TableOfBatches(const TableDefinition& table, arrow::RecordBatchVector batches) {
-  return std::make_shared<PlannedTable>(TableDefinition{.name = table.name, .schema = {table.schema.fields}},
-                                        [batches = std::move(batches)](const ScanFilter& /*filter*/) {
-                                          return std::make_unique<BatchPlan>(batches);
-                                        });
+  return std::make_shared<PlannedTable>(
+      TableDefinition{.name = table.name, .schema = {table.schema.fields}},
+      [batches = std::move(batches)](const ScanFilter& /*filter*/) { return PlanOfBatches(batches); });
 }
 
 // SQL lets a row pass if the condition is null.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/tasks/context.h"
+#include "catalog/view.h"
 #include "session/column_flow.h"
 #include "session/names.h"
 #include "table/table.h"
@@ -36,12 +37,13 @@ struct TableSource {
   std::optional<std::string> path;
   const TableKind* kind = nullptr;  ///< Of the table at `path`.
   std::optional<TableVersion> version;
+  const View* named_by = nullptr;  ///< The stored view whose query has the name, if any.
 };
 
 /// Runs DuckDB's SQL over lake tables and files.
 class QueryEngine {
  public:
-  /// Opens a table that a query names. Throws kNotFound if there is none.
+  /// Opens a table that a query names. Throws kNotFound if there is none, and IsAView for a view.
   using Resolver = std::function<std::shared_ptr<const Table>(const TableSource&)>;
 
   /// A Globber lists the files that match a pattern, using `list` if that is set. It returns only data files.
@@ -78,6 +80,18 @@ class QueryEngine {
   /// `text` is the query. Its table names keep the meaning that they have now, even if the current database
   /// changes.
   virtual void CreateView(const QueryText& before_as, const QueryText& text, Scope scope) = 0;
+
+  /// Gives what follows a stored macro's name in its CREATE MACRO. Each query asks anew.
+  using MacroFinder = std::function<std::optional<std::string>(const std::string& name)>;
+  virtual void FindMacrosWith(MacroFinder find) = 0;
+  /// Whether a function of that name is DuckDB's, or one of Spark's that lochan adds.
+  virtual bool IsBuiltIn(const std::string& function) = 0;
+  /// Makes or replaces a temporary macro. `definition` is what follows its name.
+  virtual void CreateMacro(const std::string& name, const QueryText& definition, Scope scope) = 0;
+
+  enum class Temporary : std::uint8_t { kView, kMacro };
+  virtual bool HasTemporary(Temporary what, const std::string& name) = 0;
+  virtual void DropTemporary(Temporary what, const std::string& name) = 0;
 
   /// Whether a query has opened a pipe since the last call.
   virtual bool TakeHasReadPipe() = 0;

@@ -13,7 +13,10 @@
 #include "options/memory_shares.h"
 #include "options/option_list.h"
 #include "options/scopes.h"
+#include "session/information_schema.h"
 #include "session/sort_rows.h"
+#include "session/stored_macros.h"
+#include "session/views.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
 #include "table/change/spool.h"
@@ -198,6 +201,8 @@ QueryEngine& Session::engine() const {
     engine_ = QueryEngine::Start([this](const TableSource& source) { return OpenForQuery(source); },
                                  std::bind_front(&Session::Glob, this), storage(), context_);
     engine_->Configure(settings_);
+    engine_->FindMacrosWith(
+        [this](const std::string& name) { return StoredMacros(default_catalog()).Find(name); });
   }
   return *engine_;
 }
@@ -270,6 +275,8 @@ TableDefinition Session::RequireTable(const TableReference& name, Unfinished unf
          "TABLE again.",
          full.ToString());
   }
+  if (std::optional<View> view = CatalogOf(full).FindView(full))
+    throw IsAView(std::make_shared<const View>(std::move(*view)));
   CatalogOf(full).FailNoTable(full);
 }
 
@@ -305,8 +312,31 @@ void Session::LeaveReceipt() const {
 TableDefinition Session::LookUpOnce(const TableReference& name) const {
   if (!statement_) return RequireTable(name);
   const TableName full = Qualify(name);
-  if (!statement_->definitions.contains(full)) statement_->definitions.emplace(full, RequireTable(name));
+  if (statement_->views.contains(full)) throw IsAView(statement_->views.at(full));
+  try {
+    if (!statement_->definitions.contains(full)) statement_->definitions.emplace(full, RequireTable(name));
+  } catch (const IsAView& found) {
+    statement_->views.emplace(full, found.view());
+    throw;
+  }
   return statement_->definitions.at(full);
+}
+
+void Session::AssumeView(const TableName& name, View view) {
+  statement_->views.insert_or_assign(name, std::make_shared<const View>(std::move(view)));
+}
+
+// Other sessions need not have attached what this one has, so a stored view stays within its catalog.
+TableSource Session::OutsideOfView(TableSource source) const {
+  const View& view = *std::exchange(source.named_by, nullptr);
+  source.name = ReferenceInView(view, source.name);
+  const std::string first(Split(source.name.database, '.')[0]);
+  if (first != view.name.catalog && catalogs_.contains(first)) {
+    Fail(ErrorCode::kUnsupported,
+         "The view {} can read only its own catalog, and {}.{} is outside it. Use a temporary view.",
+         view.name.ToString(), source.name.database, source.name.table);
+  }
+  return source;
 }
 
 // A statement knows its tables by their locations, so one location must not stand for two places.
@@ -411,6 +441,8 @@ std::shared_ptr<const WritableTable> Session::OpenWritable(const TableDefinition
 }
 
 std::shared_ptr<const Table> Session::OpenForQuery(const TableSource& source) const {
+  if (source.named_by != nullptr && !source.path) return OpenForQuery(OutsideOfView(source));
+  if (std::shared_ptr<const Table> table = OpenInformationSchema(*this, source.name)) return table;
   if (const std::string& name = source.name.table; source.name.database.empty() && !source.version) {
     if (statement_ && statement_->query_tables.contains(name)) return statement_->query_tables.at(name);
     if (spooled_inputs_.contains(name)) return spooled_inputs_.at(name);

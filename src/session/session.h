@@ -63,7 +63,7 @@ class Session {
   DatabaseName Resolve(const std::string& database) const;
   TableName Qualify(const TableReference& name) const;
 
-  /// Throws kNotFound, with a suggestion.
+  /// Throws kNotFound, with a suggestion; or IsAView.
   enum class Unfinished : std::uint8_t { kRefuse, kAccept };  ///< For a table whose creation has not ended.
   TableDefinition RequireTable(const TableReference& name, Unfinished unfinished = Unfinished::kRefuse) const;
 
@@ -112,6 +112,13 @@ class Session {
   /// Has the running statement's queries find this table by a name that no user's table can have.
   void AddQueryTable(const std::string& name, std::shared_ptr<const Table> table);
 
+  /// Has the running statement's queries find this view, whatever the catalog holds.
+  void AssumeView(const TableName& name, View view);
+  /// Whether the session has made a temporary view or macro of that name.
+  bool HasTemporary(QueryEngine::Temporary what, const std::string& name) const {
+    return engine_ && engine_->HasTemporary(what, name);
+  }
+
   /// The fingerprint of each view's definition, by the view's name in lower case.
   std::map<std::string, std::string>& view_fingerprints() { return view_fingerprints_; }
 
@@ -140,6 +147,7 @@ class Session {
     std::map<std::string, std::shared_ptr<const Table>> query_tables;
     std::shared_ptr<const WritableTable> written;
     std::map<TableName, TableDefinition> definitions;
+    std::map<TableName, std::shared_ptr<const View>> views;
     std::map<std::string, TableName> names_by_location;
     /// The open tables, keyed by location, kind, id and version. The pins refer to them.
     std::map<std::string, std::shared_ptr<const Table>> tables;
@@ -147,6 +155,7 @@ class Session {
 
   std::shared_ptr<const Table> OpenOnce(const TableDefinition& table, const TableVersion& version) const;
   TableDefinition LookUpOnce(const TableReference& name) const;
+  TableSource OutsideOfView(TableSource source) const;
   std::vector<FileInfo> Glob(const std::string& pattern, const QueryEngine::FileLister& on_disk) const;
 
   void CheckIsOneStore(const TableDefinition& table) const;

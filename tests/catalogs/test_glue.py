@@ -101,7 +101,7 @@ def test_text_tables_as_athena_defines_them(lake, glue, store):
     [
         ({"layout": text("org.openx.data.jsonserde.JsonSerDe", mapping_v="w")}, "'mapping.v' = 'w'"),
         ({"layout": text("org.apache.hadoop.hive.serde2.OpenCSVSerde")}, "OpenCSVSerde"),
-        ({"TableType": "VIRTUAL_VIEW"}, "a view's query"),
+        ({"TableType": "VIRTUAL_VIEW"}, "cannot run the view"),
         ({"TargetTable": {"CatalogId": "1", "DatabaseName": "a", "Name": "b"}}, "resource link"),
         ({"parameters": {"spark.sql.sources.provider": "delta"}}, "'delta'"),
     ],

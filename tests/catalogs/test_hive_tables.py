@@ -130,7 +130,7 @@ def test_what_would_be_misread_is_refused_by_name(hive_lake, hive, store):
         create_table(hive, store, name=f"t{number}", **how)
         message = hive_lake.fails(f"FROM t{number}")
         assert cause in message and f"default.t{number}" in message
-    assert len(hive_lake.column("SHOW TABLES")) == len(refused)
+    assert len(hive_lake.column("SHOW TABLES; SHOW VIEWS")) == len(refused)
     hive_lake.run("recover")
     hive_lake.sql("CREATE TABLE ours USING parquet AS SELECT 1 AS v")
     create_table(hive, store, name="inside", stored_as=hudi, sd={"location": location(store, "default.db/ours/x")})

@@ -230,3 +230,9 @@ def test_random_changes_agree_with_a_duckdb_table(lake, rng, shape, file_format)
         statement = random_statement(rng)
         model.execute(statement)
         assert lake.rows(f"{statement}; {ROWS}") == model.sql(ROWS).fetchall(), statement
+
+
+def test_a_replacement_may_repeat_the_primary_key_as_a_property(lake):
+    replace = "CREATE OR REPLACE TABLE t USING paimon TBLPROPERTIES ('primary-key' = '{}') AS SELECT {} AS id, 0 AS v"
+    assert lake.column(f"{replace.format('id', 1)}; {replace.format('id', 2)}; FROM t") == [2]
+    assert "primary key" in lake.fails(replace.format("v", 3))

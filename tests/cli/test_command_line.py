@@ -1,8 +1,5 @@
 """The program's flags, output, exit codes and messages."""
 
-import os
-import pty
-import select
 import signal
 import subprocess
 import time
@@ -176,37 +173,6 @@ def test_ctrl_c_stops_a_query(lake):
     time.sleep(0.2)
     job.send_signal(signal.SIGINT)
     assert "cancelled" in job.communicate(timeout=60)[1] and job.returncode == 1
-
-
-def test_the_shell_edits_remembers_and_survives_errors(lake, tmp_path):
-    def session(*steps):
-        ours, theirs = pty.openpty()
-        variables = lake.environment() | {"HOME": str(tmp_path), "TERM": "xterm"}
-        job = subprocess.Popen(lake.command("sql"), stdin=theirs, stdout=theirs, stderr=theirs, env=variables)
-        seen = b""
-        for keys, *expected in [(b"", b"lochan> "), *steps]:
-            if keys is None:
-                job.send_signal(signal.SIGINT)
-            else:
-                os.write(ours, keys)
-            for text in expected:
-                while text not in seen:
-                    assert select.select([ours], [], [], 60)[0], seen
-                    seen += os.read(ours, 4096)
-                seen = seen.partition(text)[2]
-        os.write(ours, b"quit\n")
-        assert job.wait(60) == 0
-        os.close(ours)
-        os.close(theirs)
-
-    session(
-        (b"FROM nowhere;\n", b"There is no table", b"lochan> "),
-        (b"SELECT max(hash(range)) FROM range(1000000000000);\n", b"\x1b[K1 s"),
-        (None, b"cancelled", b"lochan> "),
-        (b"SELECT 4\n", b"...> "),
-        (b"+ 29\x7f AS a;\n", b'{"a":6}', b"lochan> "),
-    )
-    session((b"\x1b[A\n", b'{"a":6}', b"lochan> "))
 
 
 def test_the_option_reference_is_current(lake):

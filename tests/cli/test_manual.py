@@ -16,7 +16,15 @@ def test_the_readme(tmp_path):
     "page",
     [
         f"docs/{name}.md"
-        for name in ["producer-and-consumer", "fix-a-mistake", "paimon", "rest-catalog", "iceberg-rest"]
+        for name in [
+            "producer-and-consumer",
+            "fix-a-mistake",
+            "paimon",
+            "rest-catalog",
+            "iceberg-rest",
+            "views",
+            "spark-habits",
+        ]
     ],
 )
 def test_a_page_prints_what_it_says(page, tmp_path):

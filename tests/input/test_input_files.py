@@ -199,7 +199,7 @@ def test_a_title_of_two_cells_a_quoted_list_and_a_quoted_null(lake, file):
 
 @pytest.mark.parametrize(
     ("name", "remedy"),
-    [("a.ORC", "USING orc"), ("a.xlsx", "as CSV"), ("a.avro", "Convert it"), ("a.csv.deflate", "Unpack it")],
+    [("a.xlsx", "as CSV"), ("a.csv.deflate", "Unpack it")],
 )
 def test_a_file_that_no_query_can_read_is_refused_by_its_kind(lake, tmp_path, name, remedy):
     (tmp_path / name).write_bytes(b"x")

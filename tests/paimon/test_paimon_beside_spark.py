@@ -152,7 +152,7 @@ def test_spark_runs_its_sql_through_the_server(lake, served, sparks):
         "CREATE VIEW v AS SELECT r.b FROM u WHERE id = 2",
     ]:
         spark.rows(statement)
-    assert spark.rows("SELECT * FROM v") == [("x",)]
+    assert spark.rows("SELECT * FROM v") == ours.rows("FROM v") == [("x",)]
     assert spark.rows("SELECT id FROM u VERSION AS OF 'first'") == [(1,)]
     assert ours.rows("INSERT INTO u VALUES (1, (5, 'y')); SELECT id, r.b FROM u ORDER BY id") == [(1, "y"), (2, "x")]
     for statement in ["DROP VIEW v", "DROP TABLE t", "ALTER TABLE u RENAME TO t", "ALTER TABLE t DELETE TAG first"]:

@@ -8,7 +8,7 @@ from tests.python.helpers import frame, make_table, rows_of, start_python
 from tests.support.crashes import COMPLETE
 from tests.support.helpers import on_lab
 
-ENDLESS = "SELECT range FROM range(100000000000000) WHERE range < 3000000 OR hash(range) = 1"
+ENDLESS = "SELECT range FROM range(100000000000000) WHERE range < 9000000 OR hash(range) = 1"
 REPORT = """
     import threading
     threading.Timer(0.3, lambda: print("calling", flush=True)).start()
@@ -48,7 +48,7 @@ def test_ctrl_c_stops_a_call_and_the_lake_lives_on(py, lake, call):
 @pytest.mark.parametrize(
     "call",
     [
-        f"pa.table(py.sql('{ENDLESS}'))",
+        f"pa.RecordBatchReader.from_stream(py.sql('{ENDLESS}')).read_all()",
         "py.table('t').append(pa.RecordBatchReader.from_batches(pa.schema([('d', pa.string())]), iter(lambda: __import__('time').sleep(999), 0)))",
     ],
     ids=["out", "in"],

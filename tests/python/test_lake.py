@@ -126,7 +126,7 @@ def test_duckdb_reads_results_and_scans(py):
 
 
 def test_a_failure_in_the_middle_of_a_stream_is_raised(py):
-    query = "SELECT if(range < 2900000, 1, error('too far')) FROM range(3000000)"
+    query = "SELECT if(range < 19000000, range, error('too far')) FROM range(20000000)"
     with pytest.raises(lochan.InvalidArgumentError, match="too far"):
         py.sql(query).to_arrow()
     with pytest.raises((OSError, lochan.Error), match="too far"):

@@ -84,9 +84,10 @@ def test_spark_pyiceberg_duckdb_and_lochan_share_tables(served, lake, peers, tmp
     assert without.column("SELECT id FROM s.renamed WHERE note = 'x'; FROM s.direct") == [2, "new"]
     assert without.column("SELECT count(*) FROM s.renamed VERSION AS OF 'before'") == [5]
     assert without.column("SHOW TABLES IN s") == ["by_lochan", "by_python", "direct", "renamed"]
-    assert "an Iceberg view" in without.fails("CREATE TABLE s.noted (v INT) USING parquet")
+    assert without.rows("FROM s.noted") == [(2,)]
+    assert "name of a view" in without.fails("CREATE TABLE s.noted (v INT) USING parquet")
     tables = without.column("SHOW TABLES IN s")
-    assert "still has views: noted" in without.fails("DROP DATABASE s CASCADE")
+    assert "still has views, such as noted" in without.fails("DROP DATABASE s CASCADE")
     assert without.column("SHOW TABLES IN s") == tables
 
 

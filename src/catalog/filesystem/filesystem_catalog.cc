@@ -8,6 +8,7 @@
 #include "catalog/paimon_layout.h"
 #include "catalog/stored_definition.h"
 #include "catalog/stored_names.h"
+#include "catalog/view_files.h"
 #include "options/catalog_options.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
@@ -24,7 +25,10 @@ class FilesystemCatalog final : public Catalog {
       : warehouse_(std::move(warehouse)),
         storage_(std::move(storage)),
         context_(context),
-        definitions_(warehouse_, storage_, context) {}
+        definitions_(warehouse_, storage_, context),
+        views_(warehouse_, storage_) {}
+
+  ViewStore& views() override { return views_; }
 
   std::vector<std::string> ListDatabases() override {
     std::vector<std::string> names = DatabaseDirectories();
@@ -172,6 +176,7 @@ class FilesystemCatalog final : public Catalog {
   std::shared_ptr<Storage> storage_;
   Context context_;
   DefinitionFiles definitions_;
+  ViewFiles views_;
 };
 
 }  // namespace

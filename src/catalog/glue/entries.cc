@@ -116,6 +116,8 @@ Thrift TableFromGlue(const json& table) {
       .Set(table_field::kStorage, StorageFromGlue(table))
       .Set(table_field::kPartitionKeys, ColumnsFromGlue(table, "PartitionKeys"))
       .Set(table_field::kParameters, ParametersField(table))
+      .Set(table_field::kViewOriginalText, TextField(table, "ViewOriginalText"))
+      .Set(table_field::kViewExpandedText, TextField(table, "ViewExpandedText"))
       .Set(table_field::kType, Thrift::Text(is_managed_or_view ? type : "EXTERNAL_TABLE"));
 }
 
@@ -124,6 +126,8 @@ json TableToGlue(const Thrift& table) {
   SetText(node, "Name", table[table_field::kName]);
   SetText(node, "Owner", table[table_field::kOwner]);
   SetText(node, "TableType", table[table_field::kType]);
+  SetText(node, "ViewOriginalText", table[table_field::kViewOriginalText]);
+  SetText(node, "ViewExpandedText", table[table_field::kViewExpandedText]);
   node["StorageDescriptor"] = StorageToGlue(table[table_field::kStorage]);
   node["PartitionKeys"] = ColumnsToGlue(table[table_field::kPartitionKeys]);
   node["Parameters"] = table[table_field::kParameters].map();

@@ -6,11 +6,13 @@
 #include "base/text.h"
 #include "catalog/glue/entries.h"
 #include "catalog/glue/glue_store.h"
+#include "catalog/glue/glue_views.h"
 #include "catalog/hive/fields.h"
 #include "catalog/hive/hive_commits.h"
 #include "catalog/hive/hive_partitions.h"
 #include "catalog/hive/locations.h"
 #include "catalog/hive/table_entry.h"
+#include "catalog/hive/view_entry.h"
 #include "catalog/lock_policy.h"
 #include "catalog/paimon_layout.h"
 #include "catalog/stored_names.h"
@@ -88,7 +90,7 @@ class GlueCatalog final : public Catalog {
 
   // Glue would drop the database's tables along with it.
   void DropDatabase(const std::string& name) override {
-    if (!ListTables(name).empty())
+    if (!ListTables(name).empty() || !views_->List(name).empty())
       Fail(ErrorCode::kAlreadyExists,
            "Database {} got a table while it was being dropped. Run the statement again.", name);
     api_.SendUnless(kNotFound, {"drop the database " + name, "DeleteDatabase", {{"Name", Lower(name)}}});
@@ -96,13 +98,21 @@ class GlueCatalog final : public Catalog {
 
   std::vector<std::string> ListTables(const std::string& database) override {
     std::vector<std::string> names;
-    ForEachTable(database, [&](const json& table) { names.push_back(table.at("Name")); });
+    store_->ForEachTable(database, [&](const json& table) {
+      if (rest::TextIn(table, "TableType") != kViewType) names.push_back(table.at("Name"));
+    });
     return FoldNames(names);
+  }
+
+  ViewStore& views() override { return *views_; }
+
+  void PrepareDatabase(const std::string& name) override {
+    if (Lower(name) == kDefaultDatabase && !StoredDatabase(name)) Add({name});
   }
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
     const std::optional<Thrift> entry = store_->FindTable(name);
-    if (!entry) return std::nullopt;
+    if (!entry || IsView(*entry)) return std::nullopt;
     const json original = OriginalOf(*entry);
     if (!rest::Member(original, "TargetTable", json()).is_null()) {
       Fail(ErrorCode::kUnsupported,
@@ -118,7 +128,7 @@ class GlueCatalog final : public Catalog {
     std::vector<TableDefinition> tables;
     for (const std::string& database : ListDatabases()) {
       try {
-        ForEachTable(database, [&](const json& node) {
+        store_->ForEachTable(database, [&](const json& node) {
           if (std::optional<TableDefinition> table = OutlineOf(TableFromGlue(node)))
             tables.push_back(std::move(*table));
         });
@@ -133,7 +143,7 @@ class GlueCatalog final : public Catalog {
   // Athena takes only external tables. A parameter says if the files go with the table all the same.
   bool CreateTable(const TableDefinition& table) override {
     const std::string database = Lower(table.name.database);
-    if (database == kDefaultDatabase && !StoredDatabase(database)) Add({database});
+    PrepareDatabase(database);
     Thrift entry = NewEntry(table, kLikeAthena);
     if (table.is_owned) DescribeIcebergColumns({}, table.schema, entry);
     json input = TableToGlue(table.is_owned ? entry : AsExternal(entry));
@@ -210,15 +220,6 @@ class GlueCatalog final : public Catalog {
         .has_value();
   }
 
-  void ForEachTable(const std::string& database, const std::function<void(const json&)>& take) {
-    try {
-      api_.ForEachItem({"list the tables of " + database, "GetTables", {{"DatabaseName", Lower(database)}}},
-                       "TableList", kItemsInPage, take);
-    } catch (const rest::Rejection& rejection) {
-      if (rejection.type != kNotFound) throw;
-    }
-  }
-
   // After a lost reply, the entry's revision tells whether the change was made.
   bool Swap(const TableName& name, const Thrift& changed) {
     const auto is_stored = [&] {
@@ -258,6 +259,7 @@ class GlueCatalog final : public Catalog {
 
   const std::shared_ptr<GlueStore> store_;
   GlueApi& api_;
+  const std::unique_ptr<ViewStore> views_ = MakeGlueViews(*store_);
   const std::string warehouse_;
   const std::shared_ptr<TableLocks> locks_;
   std::optional<Thrift> before_migration_;  // Of the table that this catalog last made an Iceberg table.

@@ -68,6 +68,16 @@ std::optional<Thrift> GlueStore::FindTable(const TableName& name) {
       });
 }
 
+void GlueStore::ForEachTable(const std::string& database, const std::function<void(const json&)>& take) {
+  constexpr int kTablesInPage = 100;
+  try {
+    api_.ForEachItem({"list the tables of " + database, "GetTables", {{"DatabaseName", Lower(database)}}},
+                     "TableList", kTablesInPage, take);
+  } catch (const rest::Rejection& rejection) {
+    if (rejection.type != kNotFound) throw;
+  }
+}
+
 bool GlueStore::UpdateTable(const TableName& name, const Thrift& entry) {
   const std::string version = rest::TextIn(OriginalOf(entry), "VersionId");
   if (version.empty()) {

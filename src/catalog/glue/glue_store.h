@@ -15,6 +15,8 @@ class GlueStore final : public hive::EntryStore {
 
   std::optional<hive::Thrift> FindTable(const TableName& name) override;
   /// By the entry's `VersionId`. Throws kCommitUnknown if it may have been done.
+  /// Passes on the entries of a database's tables and views, in Glue's own form.
+  void ForEachTable(const std::string& database, const std::function<void(const json&)>& take);
   bool UpdateTable(const TableName& name, const hive::Thrift& entry) override;
 
   void ListPartitions(const Table& table, const Values& leading,

@@ -12,7 +12,8 @@ inline constexpr FieldId kName = 1, kDescription = 2, kLocation = 3, kOwner = 6,
 }
 namespace table_field {
 inline constexpr FieldId kName = 1, kDatabase = 2, kOwner = 3, kCreateTime = 4, kStorage = 7,
-                         kPartitionKeys = 8, kParameters = 9, kType = 12;
+                         kPartitionKeys = 8, kParameters = 9, kViewOriginalText = 10, kViewExpandedText = 11,
+                         kType = 12;
 }
 namespace storage_field {
 inline constexpr FieldId kColumns = 1, kLocation = 2, kInputFormat = 3, kOutputFormat = 4, kBuckets = 6,

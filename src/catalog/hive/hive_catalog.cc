@@ -11,8 +11,10 @@
 #include "catalog/hive/hive_commits.h"
 #include "catalog/hive/hive_lock.h"
 #include "catalog/hive/hive_partitions.h"
+#include "catalog/hive/hive_views.h"
 #include "catalog/hive/locations.h"
 #include "catalog/hive/table_entry.h"
+#include "catalog/hive/view_entry.h"
 #include "catalog/lock_policy.h"
 #include "catalog/paimon_layout.h"
 #include "catalog/stored_names.h"
@@ -100,14 +102,20 @@ class HiveCatalog final : public Catalog {
   }
 
   std::vector<std::string> ListTables(const std::string& database) override {
-    return FoldNames(
+    std::vector<std::string> names =
         metastore_
             ->Send({"list the tables of " + database, "get_all_tables", {Thrift::Text(Lower(database))}})
-            .texts());
+            .texts();
+    const std::vector<std::string> views = FoldNames(views_->List(database));
+    std::erase_if(names, [&](const std::string& name) { return std::ranges::binary_search(views, name); });
+    return FoldNames(names);
   }
 
+  ViewStore& views() override { return *views_; }
+
   std::optional<TableDefinition> FindTable(const TableName& name) override {
-    return metastore_->FindTable(name).transform(DefinitionOf);
+    const std::optional<Thrift> entry = metastore_->FindTable(name);
+    return entry && !IsView(*entry) ? std::optional(DefinitionOf(*entry)) : std::nullopt;
   }
 
   std::vector<TableDefinition> AllTables() override {
@@ -323,6 +331,7 @@ class HiveCatalog final : public Catalog {
   }
 
   const std::shared_ptr<Metastore> metastore_;
+  const std::unique_ptr<ViewStore> views_ = MakeHiveViews(*metastore_);
   const std::string warehouse_;
   const std::shared_ptr<Storage> storage_;
   const LockPolicy policy_;

@@ -108,7 +108,7 @@ json IcebergApi::Send(const Request& request) {
   std::string path(parts[1]);
   std::vector<std::string> levels = LevelsOf(request.name.database);
   for (std::string& level : levels) level = PercentEncode(level);
-  Substitute(path, "{table}", PercentEncode(request.name.table));
+  for (const char* part : {"{table}", "{view}"}) Substitute(path, part, PercentEncode(request.name.table));
   Substitute(path, "{namespace}", Join(levels, settings.separator));
   // A prefix is a part of a path already, and may have several levels.
   std::string prefix = PercentEncode(settings.options.Text(option::kRestPrefix), "/%:");

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "catalog/iceberg_rest/iceberg_views.h"
 #include "catalog/iceberg_rest/remote_table.h"
 #include "catalog/lock_policy.h"
 #include "catalog/stored_names.h"
@@ -54,14 +55,7 @@ class IcebergRestCatalog final : public Catalog {
     return stored ? FoldNames(TablesIn(stored->name)) : std::vector<std::string>();
   }
 
-  std::vector<std::string> ListViews(const std::string& database) override {
-    constexpr const char* kEndpoint = "GET /namespaces/{namespace}/views";
-    std::vector<std::string> names;
-    if (!api_.Has(kEndpoint) || !FindStored(database)) return names;
-    api_.ForEachItem({"list the views of " + database, kEndpoint, {database}}, "identifiers",
-                     [&](const json& identifier) { names.push_back(identifier.at("name")); });
-    return names;
-  }
+  ViewStore& views() override { return *views_; }
 
   std::optional<TableDefinition> FindTable(const TableName& name) override {
     if (std::optional<TableDefinition> table = FindExactly(name)) return table;
@@ -239,6 +233,7 @@ class IcebergRestCatalog final : public Catalog {
   }
 
   IcebergApi api_;
+  const std::unique_ptr<ViewStore> views_ = MakeIcebergViews(api_);
   const std::shared_ptr<Storage> storage_;
   const std::shared_ptr<TableLocks> locks_;
   std::set<std::string> unusable_;  // The namespaces of which the user has been warned.

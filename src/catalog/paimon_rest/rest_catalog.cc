@@ -8,6 +8,7 @@
 #include "catalog/lock_policy.h"
 #include "catalog/paimon_rest/rest_commit.h"
 #include "catalog/paimon_rest/rest_partitions.h"
+#include "catalog/paimon_rest/rest_views.h"
 #include "catalog/paimon_rest/table_entry.h"
 #include "catalog/paimon_rest/table_storage.h"
 #include "catalog/stored_names.h"
@@ -95,9 +96,15 @@ class RestCatalog final : public Catalog {
     return tables;
   }
 
+  ViewStore& views() override { return *views_; }
+
+  void PrepareDatabase(const std::string& name) override {
+    if (name == kDefaultDatabase && !FindExactly(name)) Add({name});
+  }
+
   bool CreateTable(const TableDefinition& table) override {
     const std::string& database = table.name.database;
-    if (database == kDefaultDatabase && !FindExactly(database)) Add({database});
+    PrepareDatabase(database);
     const NewTableRequest request = RequestToCreate(table, api_.options(), api_.context());
     return UnlessTaken("create " + table.name.ToString(), DatabasePath(database) + request.path,
                        request.body);
@@ -238,6 +245,7 @@ class RestCatalog final : public Catalog {
   }
 
   Api api_;
+  const std::unique_ptr<ViewStore> views_ = MakeRestViews(api_);
   const std::shared_ptr<Storage> storage_;
   const LockPolicy policy_;
   std::map<std::pair<TableName, std::string>, std::shared_ptr<Storage>> storages_;  // By name and location.

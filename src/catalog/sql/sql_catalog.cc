@@ -11,6 +11,7 @@
 #include "catalog/sql/iceberg_entries.h"
 #include "catalog/sql/lease_table.h"
 #include "catalog/sql/sql_partition_registry.h"
+#include "catalog/sql/sql_views.h"
 #include "catalog/stored_definition.h"
 #include "catalog/stored_names.h"
 #include "options/catalog_options.h"
@@ -26,13 +27,14 @@ const std::string kWhereTable = kWhereDatabase + " AND table_name = ?";
 class DatabaseCatalog final : public SqlCatalog {
  public:
   DatabaseCatalog(const SqlConnector& connect, std::string warehouse, const Options& options,
-                  const Context& context, std::shared_ptr<Storage> storage)
+                  const Context& context, const std::shared_ptr<Storage>& storage)
       : tables_(connect(SqlUse::kCatalog)),
         policy_("jdbc", options, context),
         leases_(connect, policy_.enabled() == true ? SqlUse::kFastLeases : SqlUse::kLeases),
         key_(options.Text(option::kCatalogKey)),
         warehouse_(std::move(warehouse)),
-        iceberg_(tables_, options.Text(option::kIcebergCatalogName), warehouse_, std::move(storage)) {}
+        iceberg_(tables_, options.Text(option::kIcebergCatalogName), warehouse_, storage),
+        views_(tables_, iceberg_, warehouse_, storage) {}
 
   Traits traits() const override { return {.keeps_pointers = true, .nests_databases = true}; }
 
@@ -87,15 +89,13 @@ class DatabaseCatalog final : public SqlCatalog {
     return created;
   }
 
-  std::vector<std::string> ListViews(const std::string& database) override {
-    return iceberg_.NamesIn(database, IcebergEntries::Type::kView);
-  }
+  ViewStore& views() override { return views_; }
 
   void DropDatabase(const std::string& name) override {
     tables_.Write([&](SqlDatabase& database) {
       const std::optional<std::string> stored = FindSpelling(name, StoredDatabases());
       if (!stored) return;
-      if (!StoredTables(*stored).empty() || !ListViews(*stored).empty()) {
+      if (!StoredTables(*stored).empty() || !IcebergViewsIn(*stored).empty()) {
         Fail(ErrorCode::kAlreadyExists,
              "Database {} got a table or a view while it was being dropped. Run the statement again.", name);
       }
@@ -239,8 +239,12 @@ class DatabaseCatalog final : public SqlCatalog {
     const bool by_default_;
   };
 
+  std::vector<std::string> IcebergViewsIn(const std::string& database) {
+    return iceberg_.NamesIn(database, IcebergEntries::Type::kView);
+  }
+
   void RefuseNameOfView(const TableName& name) {
-    if (!FindSpelling(name.table, ListViews(name.database))) return;
+    if (!FindSpelling(name.table, IcebergViewsIn(name.database))) return;
     Fail(ErrorCode::kInvalidArgument, "{} is the name of an Iceberg view. Choose another.", name.ToString());
   }
 
@@ -367,15 +371,15 @@ class DatabaseCatalog final : public SqlCatalog {
   std::string key_;
   std::string warehouse_;
   IcebergEntries iceberg_;
+  SqlViews views_;
 };
 
 }  // namespace
 
 std::unique_ptr<Catalog> MakeSqlCatalog(const SqlConnector& connect, std::string warehouse,
                                         const Options& options, const Context& context,
-                                        std::shared_ptr<Storage> storage) {
-  return std::make_unique<DatabaseCatalog>(connect, std::move(warehouse), options, context,
-                                           std::move(storage));
+                                        const std::shared_ptr<Storage>& storage) {
+  return std::make_unique<DatabaseCatalog>(connect, std::move(warehouse), options, context, storage);
 }
 
 }  // namespace lochan

@@ -22,6 +22,6 @@ class SqlCatalog : public Catalog {
 
 std::unique_ptr<Catalog> MakeSqlCatalog(const SqlConnector& connect, std::string warehouse,
                                         const Options& options, const Context& context,
-                                        std::shared_ptr<Storage> storage = nullptr);
+                                        const std::shared_ptr<Storage>& storage = nullptr);
 
 }  // namespace lochan

@@ -5,9 +5,9 @@
 
 namespace lochan {
 
-/// Paimon's Avro data files, and for reading, Iceberg's. A file is one piece, and is fetched whole. Unless it
-/// is read by field id, its types are taken to be the request's, since Paimon keeps the schema that each file
-/// was written with.
+/// Paimon's Avro data files, and for reading, Iceberg's and those that a query names. A file is one piece,
+/// and is fetched whole. A Paimon file's types are taken to be the request's, since Paimon keeps the schema
+/// that each file was written with.
 class AvroFormat final : public FileFormat {
  public:
   explicit AvroFormat(const Options& options);
@@ -18,6 +18,8 @@ class AvroFormat final : public FileFormat {
   void CheckFields(const std::vector<Field>& fields) const override;
   std::unique_ptr<FileReader> OpenReader(InputFile file, std::shared_ptr<const ReadRequest> request,
                                          const BoundsTest& may_match) const override;
+  /// With the types that Avro's specification gives them.
+  std::optional<std::vector<Field>> ReadColumns(const InputFile& file) const override;
   std::unique_ptr<FileWriter> NewWriter(StagedOutput& output,
                                         const std::vector<Field>& fields) const override;
 

@@ -63,6 +63,10 @@ void Decode(Decoder& in, const avro::Type& written, const DataType& type, arrow:
       if (item.is_empty) Decoder::Damaged();
       Decode(in, item, type.children[0].type, *list.value_builder());
     });
+  } else if (type.is_text() && branch.kind == avro::Kind::kEnum) {
+    const auto symbol = static_cast<std::uint64_t>(in.Long());
+    if (symbol >= branch.symbols.size()) Decoder::Damaged();
+    Check(static_cast<arrow::BinaryBuilder&>(out).Append(branch.symbols[symbol]));
   } else if (type.is_text() || type.is_bytes()) {
     const std::string_view bytes = in.Bytes(branch).value();
     if (type.is_text() && !IsUtf8(bytes)) Fail(ErrorCode::kCorrupt, "it holds text that is not UTF-8");
@@ -74,13 +78,19 @@ void Decode(Decoder& in, const avro::Type& written, const DataType& type, arrow:
   }
 }
 
-// The type that holds what an Iceberg table's file has written, with its fields' ids.
-DataType WrittenType(const avro::Type& type) {
+// Iceberg says in a table's schema which of its timestamps are instants. For other files, Avro's
+// specification does.
+enum class Timestamps : std::uint8_t { kPlain, kBySpecification };
+
+// The type that holds what a file has written, with its fields' ids.
+DataType WrittenType(const avro::Type& type, Timestamps timestamps) {
   using enum avro::Kind;
   if (type.kind == kUnion) {
-    const auto branch = std::ranges::find_if(
-        type.members, [](const avro::Member& member) { return member.type->kind != kNull; });
-    return branch != type.members.end() ? WrittenType(*branch->type) : DataType();
+    const auto has_values = [](const avro::Member& member) { return member.type->kind != kNull; };
+    if (std::ranges::count_if(type.members, has_values) > 1)
+      Fail(ErrorCode::kUnsupported, "it has a union of several types, which no column can hold.");
+    const auto branch = std::ranges::find_if(type.members, has_values);
+    return branch != type.members.end() ? WrittenType(*branch->type, timestamps) : DataType();
   }
   if (type.logical == "decimal") {
     if (type.precision < 1 || type.precision > 38) Decoder::Damaged();
@@ -89,13 +99,16 @@ DataType WrittenType(const avro::Type& type) {
   if (type.logical == "date") return {TypeKind::kDate};
   if (type.logical == "time-micros")
     return {.kind = TypeKind::kTime, .precision = 6, .flavor = DataType::Flavor::kMicroseconds};
-  if (type.logical.contains("timestamp-"))
-    return {TypeKind::kTimestamp, type.logical.ends_with("millis")  ? 3
-                                  : type.logical.ends_with("nanos") ? 9
-                                                                    : 6};
+  if (type.logical == "time-millis") return {TypeKind::kTime, 3};
+  if (type.logical.contains("timestamp-")) {
+    const bool is_instant = timestamps == Timestamps::kBySpecification && !type.logical.starts_with("local-");
+    const int finer_digits = type.logical.ends_with("nanos") ? 9 : 6;
+    return {is_instant ? TypeKind::kTimestampLtz : TypeKind::kTimestamp,
+            type.logical.ends_with("millis") ? 3 : finer_digits};
+  }
   std::vector<Field> children;
   for (const avro::Member& member : type.members)
-    children.push_back({member.name, WrittenType(*member.type), "", member.id});
+    children.push_back({member.name, WrittenType(*member.type, timestamps), "", member.id});
   switch (type.kind) {
     case kBoolean:
       return {TypeKind::kBoolean};
@@ -113,8 +126,10 @@ DataType WrittenType(const avro::Type& type) {
     case kRecord:
       return {.kind = TypeKind::kRow, .children = std::move(children)};
     case kMap:
+      children[0].name = "value";
       return {.kind = TypeKind::kMap, .children = {{"key"}, std::move(children[0])}};
     case kArray:
+      children[0].name = "element";
       if (type.logical != "map") return {.kind = TypeKind::kArray, .children = std::move(children)};
       if (children[0].type.children.size() != 2) Decoder::Damaged();
       return {.kind = TypeKind::kMap, .children = std::move(children[0].type.children)};
@@ -145,9 +160,13 @@ class AvroSource final : public RowSource {
     std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders(members.size());
     std::vector<DataType> types(members.size());
     for (const int column : match_.needed()) {
-      // By id, a column may have been written with another type or other fields. Assemble() then converts it.
+      // Outside Paimon, a column may have been written with another type or other fields. Assemble() then
+      // converts it.
       const bool by_id = match_.request().field_ids.has_value();
-      types[column] = by_id ? WrittenType(*members[column].type) : match_.TypeOfColumn(column);
+      types[column] =
+          by_id || match_.request().applies_writer_conventions
+              ? WrittenType(*members[column].type, by_id ? Timestamps::kPlain : Timestamps::kBySpecification)
+              : match_.TypeOfColumn(column);
       builders[column] =
           Unwrap(arrow::MakeBuilder(by_id ? ArrowTypeWithIds(types[column]) : types[column].ToArrow()));
     }
@@ -208,6 +227,15 @@ class AvroReader final : public FileReader {
 };
 
 }  // namespace
+
+std::optional<std::vector<Field>> AvroFormat::ReadColumns(const InputFile& file) const {
+  constexpr std::int64_t kLongestHeader = 1 << 20;
+  const std::shared_ptr<arrow::Buffer> start = file.Read({0, std::min(file.size(), kLongestHeader)});
+  avro::SchemaCache schemas;
+  const avro::File header(std::string_view(*start), schemas);
+  if (header.schema().kind != avro::Kind::kRecord) Fail(ErrorCode::kCorrupt, "it does not hold rows");
+  return WrittenType(header.schema(), Timestamps::kBySpecification).children;
+}
 
 std::unique_ptr<FileReader> AvroFormat::OpenReader(InputFile file, std::shared_ptr<const ReadRequest> request,
                                                    const BoundsTest& /*may_match*/) const {

@@ -52,6 +52,7 @@ class SchemaParser {
                                       ? node["namespace"].get<std::string>()
                                       : space);
     if (type->kind == Kind::kFixed) type->size = node.at("size").get<std::uint32_t>();
+    if (type->kind == Kind::kEnum) type->symbols = node.value("symbols", std::vector<std::string>());
     if (type->kind == Kind::kRecord) {
       const std::string own_space = name.substr(0, name.contains('.') ? name.rfind('.') : 0);
       for (const json& field : node.at("fields"))

@@ -43,6 +43,7 @@ struct Type {
   std::string logical;         ///< Its `logicalType`, if it has one.
   std::int32_t precision = 0;  ///< Of a decimal.
   std::int32_t scale = 0;
+  std::vector<std::string> symbols;  ///< Of an enum.
 };
 
 inline constexpr int kMaxDepth = 64;

@@ -5,8 +5,8 @@
 #include "base/format.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "catalog/view_files.h"
 #include "server/paimon/routes.h"
-#include "session/paimon_views.h"
 
 // A view's file holds the reply to GetView(), without the name.
 
@@ -21,7 +21,7 @@ std::unique_lock<std::mutex> LockViews() {
 
 std::optional<json> FindView(const Call& call, const TableName& name) {
   if (!IsValidName(name.table) || !IsValidDatabaseName(name.database)) return std::nullopt;
-  const std::optional<std::string> text = call.home.storage()->ReadAll(PaimonViewPath(call.home, name));
+  const std::optional<std::string> text = call.home.storage()->ReadAll(ViewPath(call.home.warehouse(), name));
   if (!text) return std::nullopt;
   json view = ParseJson(*text);
   view["name"] = name.table;
@@ -41,7 +41,7 @@ void StoreNewView(const Call& call, const TableName& name, json view) {
   CheckName("view", name.table);
   view.erase("name");
   if (call.home.catalog().FindTable(name) ||
-      !call.home.storage()->Create(PaimonViewPath(call.home, name), view.dump(2)))
+      !call.home.storage()->Create(ViewPath(call.home.warehouse(), name), view.dump(2)))
     throw Failure(409, Format("A table or a view is named {} already.", name.ToString()), "VIEW",
                   name.ToString());
 }
@@ -72,7 +72,8 @@ void ApplyViewChange(const json& change, json& schema) {
 json PageOfViews(const Call& call, const char* key, bool details) {
   const std::string database = call.RequireDatabase(call.names[0]).name;
   const std::string pattern = call.Parameter("viewNamePattern");
-  return PageOf(call, key, ListPaimonViews(call.home, database), [&](const std::string& name) -> json {
+  const std::vector<std::string> names = ViewFiles(call.home.warehouse(), call.home.storage()).List(database);
+  return PageOf(call, key, names, [&](const std::string& name) -> json {
     if (!Matches(pattern, name)) return {};
     return details ? FindView(call, {database, name}).value_or(json()) : json(name);
   });
@@ -111,7 +112,7 @@ json AlterView(const Call& call) {
   for (const json& change : call.body.at("changes")) ApplyViewChange(change, view["schema"]);
   view["updatedAt"] = NowMillis();
   view.erase("name");
-  call.home.storage()->Write(PaimonViewPath(call.home, name), view.dump(2));
+  call.home.storage()->Write(ViewPath(call.home.warehouse(), name), view.dump(2));
   return {};
 }
 
@@ -119,7 +120,7 @@ json RenameView(const Call& call) {
   const auto lock = LockViews();
   const TableName from = NameIn(call.body.at("source"));
   StoreNewView(call, NameIn(call.body.at("destination")), RequireView(call, from));
-  call.home.storage()->Delete(PaimonViewPath(call.home, from));
+  call.home.storage()->Delete(ViewPath(call.home.warehouse(), from));
   return {};
 }
 
@@ -127,7 +128,7 @@ json DropView(const Call& call) {
   const auto lock = LockViews();
   const TableName name{call.names[0], call.names[1]};
   RequireView(call, name);
-  call.home.storage()->Delete(PaimonViewPath(call.home, name));
+  call.home.storage()->Delete(ViewPath(call.home.warehouse(), name));
   return {};
 }
 

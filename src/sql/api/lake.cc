@@ -47,8 +47,11 @@ Result Run(Session& session, const QueryText& given, const Variables& parameters
     const std::string operation = DescribeForHistory(session, parsed, text);
     Result result = std::visit([&](const auto& statement) { return Execute(session, statement); }, parsed);
     if (result.write) result.write->operation = operation;
-    if (const auto* view = std::get_if<statement::CreateView>(&parsed))
+    if (const auto* view = std::get_if<statement::CreateTemporaryView>(&parsed))
       session.view_fingerprints().insert_or_assign(view->name, FingerprintOf(session, view->query));
+    if (const auto* macro = std::get_if<statement::CreateMacro>(&parsed);
+        macro != nullptr && macro->is_temporary)
+      session.view_fingerprints().insert_or_assign(macro->name, FingerprintOf(session, macro->definition));
     return result;
   });
 }

@@ -36,6 +36,16 @@ class Bridge {
   /// The tables that the query names without their database.
   std::set<std::string> unqualified;
   QueryEngine::FileResolver resolve_file;
+  QueryEngine::MacroFinder find_macro;
+  std::string database;  ///< The current one.
+  /// The stored views whose queries are being bound, the innermost last.
+  std::vector<std::shared_ptr<const View>> views;
+
+  /// Opens a table, by a name in the query or in the view that is being bound.
+  std::shared_ptr<const Table> Resolve(TableSource source) const {
+    if (!views.empty()) source.named_by = views.back().get();
+    return resolve(source);
+  }
 
   /// The tables that the query names. A scan refers to its table by position.
   std::vector<std::shared_ptr<const Table>> tables;
@@ -95,6 +105,11 @@ struct WithBridge final : Base {
 /// Lets queries name lake tables. Call AddTableLookup() before the database opens, and AddTableScan() after.
 void AddTableLookup(duckdb::DBConfig& config, Bridge& bridge);
 void AddTableScan(duckdb::Connection& connection, Bridge& bridge);
+
+/// The plan of a stored view's query, with its columns bound to `index` and named in `names`.
+duckdb::unique_ptr<duckdb::LogicalOperator> BindView(Bridge& bridge, duckdb::Binder& outer,
+                                                     const std::shared_ptr<const View>& view,
+                                                     duckdb::idx_t index, duckdb::vector<std::string>& names);
 
 /// Registers `table_changes(name, from [, to])`.
 void AddTableChanges(duckdb::Connection& connection, Bridge& bridge);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "options/memory_shares.h"
 #include "sql/duckdb/bridge.h"
+#include "sql/duckdb/macros.h"
 #include "sql/parser/parser.h"
 #include "sql/parser/query_translation.h"
 #include "storage/local/local_file.h"
@@ -61,6 +62,7 @@ class DuckDbEngine final : public QueryEngine {
     connection_ = std::make_unique<duckdb::Connection>(*database_);
     AddTableScan(*connection_, bridge_);
     AddTableChanges(*connection_, bridge_);
+    macros_ = std::make_unique<LazyMacros>(*connection_, bridge_);
     // A cancellation may come from a signal handler, which cannot call DuckDB, so a thread polls for it.
     watcher_ = std::jthread([this](const std::stop_token& stop) {
       std::mutex mutex;
@@ -84,6 +86,7 @@ class DuckDbEngine final : public QueryEngine {
   }
 
   std::unique_ptr<RunningQuery> Run(const QueryText& text, Scope scope) override {
+    bridge_.database = scope.database;
     return RunAfter("", QueryTranslation(text, scope.database), "", std::move(scope.resolve_file),
                     scope.traces_columns);
   }
@@ -102,6 +105,22 @@ class DuckDbEngine final : public QueryEngine {
     const std::string head = QueryTranslation(before_as, scope.database).sql() + " ";
     RunAfter(tables.empty() ? head : Format("{}WITH {} FROM (", head, Join(tables, ", ")), query,
              tables.empty() ? "" : "\n)", std::move(scope.resolve_file));
+  }
+
+  void FindMacrosWith(MacroFinder find) override { bridge_.find_macro = std::move(find); }
+  bool IsBuiltIn(const std::string& function) override { return macros_->IsBuiltIn(function); }
+
+  void CreateMacro(const std::string& name, const QueryText& definition, Scope scope) override {
+    RunAfter("CREATE OR REPLACE TEMPORARY MACRO " + DoubleQuoted(name),
+             QueryTranslation(definition, scope.database), "", std::move(scope.resolve_file));
+  }
+
+  bool HasTemporary(Temporary what, const std::string& name) override {
+    return !TypeOfTemporary(what, name).empty();
+  }
+
+  void DropTemporary(Temporary what, const std::string& name) override {
+    RunOwn(Format("DROP {} temp.main.{}", TypeOfTemporary(what, name), DoubleQuoted(name)));
   }
 
   bool TakeHasReadPipe() override { return bridge_.has_read_pipe.exchange(false); }
@@ -126,15 +145,40 @@ class DuckDbEngine final : public QueryEngine {
   }
 
   void Set(const std::string& key, const std::optional<std::string>& value) override {
-    const auto result = connection_->Query(
-        value ? Format("SET {} = {}", DoubleQuoted(key), QuoteString(*value)) : "RESET " + DoubleQuoted(key));
-    if (result->HasError()) bridge_.Throw(result->GetErrorObject());
+    if (Lower(key).starts_with("auto") && Lower(key).contains("extension"))
+      Fail(ErrorCode::kUnsupported, "Cannot set {}: lochan loads no extensions. Leave that out.", key);
+    RunOwn(value ? Format("SET {} = {}", DoubleQuoted(key), QuoteString(*value))
+                 : "RESET " + DoubleQuoted(key));
   }
 
  private:
+  void RunOwn(const std::string& statement) {
+    const auto result = connection_->Query(statement);
+    if (result->HasError()) bridge_.Throw(result->GetErrorObject());
+  }
+
+  // As DROP spells it. Empty if the session has nothing of that name.
+  std::string TypeOfTemporary(Temporary what, const std::string& name) {
+    using enum duckdb::CatalogType;
+    std::string type;
+    duckdb::ClientContext& context = *connection_->context;
+    RunOwn("SELECT 1");  // This ends the last query, whose rows may not all have been read.
+    context.RunFunctionInTransaction([&] {
+      duckdb::SchemaCatalogEntry& schema = duckdb::Catalog::GetSchema(context, "temp", "main");
+      const auto has = [&](duckdb::CatalogType wanted) {
+        return schema.GetEntry(schema.catalog.GetCatalogTransaction(context), wanted, name) != nullptr;
+      };
+      if (what == Temporary::kView && has(VIEW_ENTRY)) type = "VIEW";
+      if (what == Temporary::kMacro && has(MACRO_ENTRY)) type = "MACRO";
+      if (what == Temporary::kMacro && has(TABLE_MACRO_ENTRY)) type = "MACRO TABLE";
+    });
+    return type;
+  }
+
   std::unique_ptr<RunningQuery> RunAfter(const std::string& head, const QueryTranslation& query,
                                          const char* tail, FileResolver resolve_file,
                                          bool traces_columns = false) {
+    macros_->ForgetStored();
     bridge_.Reset();
     bridge_.traces_columns = traces_columns;
     bridge_.resolve_file = std::move(resolve_file);
@@ -194,6 +238,7 @@ class DuckDbEngine final : public QueryEngine {
   Bridge bridge_;
   std::unique_ptr<duckdb::DuckDB> database_;
   std::unique_ptr<duckdb::Connection> connection_;
+  std::unique_ptr<LazyMacros> macros_;
   std::jthread watcher_;
 };
 
@@ -239,6 +284,7 @@ void Bridge::Reset() {
   objects_.clear();
   checkers_.clear();
   unqualified.clear();
+  views.clear();
 }
 
 void Bridge::Throw(const duckdb::ErrorData& error, const std::function<std::string(std::size_t)>& position) {
@@ -251,6 +297,17 @@ void Bridge::Throw(const duckdb::ErrorData& error, const std::function<std::stri
   if (error.Type() == Type::OUT_OF_MEMORY) {
     Fail(ErrorCode::kIo, "{}: {}. Raise memory-limit, or SET threads = 1.", kOutOfMemory,
          Split(message, '\n')[0]);
+  }
+  // DuckDB's advice is to install the extension.
+  if (message.contains("\nINSTALL ") || message.contains("\"INSTALL ")) {
+    Fail(ErrorCode::kUnsupported, "{} lochan does not have that extension of DuckDB's, and loads none.",
+         Split(message, '\n')[0]);
+  }
+  if (message.starts_with("Table with name") && Split(message, '\n')[0].contains('.')) {
+    message = Format(
+        "{} A file's name must end in .parquet, .orc, .avro, .csv or .json; or else use read_csv() or "
+        "read_json().",
+        Split(message, '\n')[0]);
   }
   if (error.Type() == Type::PARSER && message.starts_with("syntax")) message[0] = 'S';
   if (const auto at = error.ExtraInfo().find("position"); position && at != error.ExtraInfo().end()) {

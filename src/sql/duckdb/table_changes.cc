@@ -44,7 +44,7 @@ duckdb::unique_ptr<duckdb::TableRef> BindChanges(duckdb::ClientContext& context,
     if (std::ranges::any_of(input.inputs, &duckdb::Value::IsNull))
       Fail(ErrorCode::kInvalidArgument,
            "table_changes takes a table's name and one or two versions, and not NULL.");
-    const std::shared_ptr<const Table> table = bridge.resolve({ParseTableName(input.inputs[0].ToString())});
+    const std::shared_ptr<const Table> table = bridge.Resolve({ParseTableName(input.inputs[0].ToString())});
     const ChangeTables changes = OpenChanges(
         table, input.inputs[1].GetValue<std::int64_t>(),
         input.inputs.size() > 2 ? std::optional(input.inputs[2].GetValue<std::int64_t>()) : std::nullopt);

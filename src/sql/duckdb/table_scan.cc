@@ -4,7 +4,10 @@
 #include <duckdb/function/table/arrow.hpp>
 #include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/expression/function_expression.hpp>
+#include <duckdb/parser/expression/star_expression.hpp>
 #include <duckdb/parser/parsed_data/create_table_function_info.hpp>
+#include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/tableref/subqueryref.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/storage/statistics/node_statistics.hpp>
@@ -12,6 +15,7 @@
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "format/coerce.h"
+#include "session/views.h"
 #include "sql/duckdb/bridge.h"
 #include "sql/parser/parse_clauses.h"
 #include "sql/parser/query_translation.h"
@@ -76,8 +80,28 @@ duckdb::ArrowTableSchema Describe(duckdb::ClientContext& context, const arrow::S
   return described;
 }
 
-// DuckDB's replacement scan: turns a name that DuckDB does not know into a call of lochan_scan(), or returns
-// null to leave the name to DuckDB.
+duckdb::unique_ptr<duckdb::TableFunctionRef> CallOf(const char* function,
+                                                    const std::vector<duckdb::Value>& values) {
+  duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>> arguments;
+  for (const duckdb::Value& value : values)
+    arguments.push_back(duckdb::make_uniq<duckdb::ConstantExpression>(value));
+  auto call = duckdb::make_uniq<duckdb::TableFunctionRef>();
+  call->function = duckdb::make_uniq<duckdb::FunctionExpression>(function, std::move(arguments));
+  return call;
+}
+
+// DuckDB applies a column list after an alias only to a subquery, and not to a function that gives a plan.
+duckdb::unique_ptr<duckdb::TableRef> SubqueryOfView(const std::string& database, const std::string& name) {
+  auto select = duckdb::make_uniq<duckdb::SelectNode>();
+  select->select_list.push_back(duckdb::make_uniq<duckdb::StarExpression>());
+  select->from_table = CallOf(kVersionedTableFunction, {database, name});
+  auto statement = duckdb::make_uniq<duckdb::SelectStatement>();
+  statement->node = std::move(select);
+  return duckdb::make_uniq<duckdb::SubqueryRef>(std::move(statement));
+}
+
+// DuckDB's replacement scan: turns a name that DuckDB does not know into a call of lochan_scan() or a view's
+// subquery, or returns null to leave the name to DuckDB.
 duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
                                             duckdb::ReplacementScanInput& input,
                                             duckdb::optional_ptr<duckdb::ReplacementScanData> data) {
@@ -87,21 +111,24 @@ duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
   const std::string database = input.catalog_name + (has_both ? "." : "") + input.schema_name;
   const bool is_file = input.table_name.find_first_of("./") != std::string::npos;
   return bridge.Guard([&]() -> duckdb::unique_ptr<duckdb::TableRef> {
+    const auto note_name = [&] {
+      if (!is_file && database.empty() && bridge.views.empty())
+        bridge.unqualified.insert(FoldTableName(input.table_name));
+    };
     try {
       bridge.tables.push_back(is_file ? bridge.resolve_file(input.table_name)
-                                      : bridge.resolve({ReferenceOf({database, input.table_name})}));
+                                      : bridge.Resolve({ReferenceOf({database, input.table_name})}));
       if (!bridge.tables.back()) return nullptr;
-      if (!is_file && database.empty()) bridge.unqualified.insert(FoldTableName(input.table_name));
+      note_name();
+    } catch (const IsAView&) {
+      note_name();
+      return SubqueryOfView(database, input.table_name);
     } catch (const Error& error) {
       if (is_file || error.code() != ErrorCode::kNotFound) throw;
       bridge.missing_table = error;
       return nullptr;
     }
-    duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>> arguments;
-    arguments.push_back(
-        duckdb::make_uniq<duckdb::ConstantExpression>(duckdb::Value::UBIGINT(bridge.tables.size() - 1)));
-    auto scan = duckdb::make_uniq<duckdb::TableFunctionRef>();
-    scan->function = duckdb::make_uniq<duckdb::FunctionExpression>(kFunction, std::move(arguments));
+    auto scan = CallOf(kFunction, {duckdb::Value::UBIGINT(bridge.tables.size() - 1)});
     // As in DuckDB, a file goes by its name without directory and suffix.
     if (is_file) scan->alias = Split(FileNameOf(input.table_name), '.')[0];
     return scan;
@@ -158,9 +185,26 @@ duckdb::unique_ptr<duckdb::FunctionData> BindSource(duckdb::ClientContext& conte
     }
     if (input.inputs.size() == 2)
       source.name = ReferenceOf({input.inputs[0].ToString(), input.inputs[1].ToString()});
-    return bridge.tables.emplace_back(bridge.resolve(source));
+    return bridge.tables.emplace_back(bridge.Resolve(source));
   });
   return BindTable(context, bridge, std::move(table), types, names);
+}
+
+// The plan of the view that lochan_table() names. Null for a table, which BindSource() then binds.
+duckdb::unique_ptr<duckdb::LogicalOperator> BindIfView(duckdb::ClientContext& /*context*/,
+                                                       duckdb::TableFunctionBindInput& input,
+                                                       duckdb::idx_t index,
+                                                       duckdb::vector<std::string>& names) {
+  if (!input.named_parameters.empty()) return nullptr;
+  Bridge& bridge = input.info->Cast<WithBridge<duckdb::TableFunctionInfo>>().bridge;
+  return bridge.Guard([&]() -> duckdb::unique_ptr<duckdb::LogicalOperator> {
+    try {
+      bridge.Resolve({ReferenceOf({input.inputs[0].ToString(), input.inputs[1].ToString()})});
+      return nullptr;
+    } catch (const IsAView& found) {
+      return BindView(bridge, *input.binder, found.view(), index, names);
+    }
+  });
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> Bind(duckdb::ClientContext& context,
@@ -352,6 +396,7 @@ void AddTableScan(duckdb::Connection& connection, Bridge& bridge) {
   function.named_parameters.erase("guess_version");
   function.name = kVersionedTableFunction;
   function.arguments = {text, text};
+  function.bind_operator = BindIfView;
   add();
 }
 

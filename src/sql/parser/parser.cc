@@ -7,6 +7,7 @@
 #include "sql/parser/parse_clauses.h"
 #include "sql/parser/parse_history.h"
 #include "sql/parser/parse_maintenance.h"
+#include "sql/parser/parse_views.h"
 
 namespace lochan {
 namespace {
@@ -91,18 +92,10 @@ Statement ParseCreate(SqlCursor& cursor, const Token& first) {
     return create;
   }
   const bool replace = cursor.Accept({"OR", "REPLACE"});
-  if (cursor.Accept({"TEMP", "VIEW"}) || cursor.Accept({"TEMPORARY", "VIEW"})) {
-    cursor.Accept({"IF", "NOT", "EXISTS"});
-    std::string name = Lower(cursor.Peek().Value());
-    while (!cursor.AtEnd() && !cursor.Peek().Is("AS")) cursor.Take();
-    const QueryText head{cursor.sql(), first.offset, cursor.Peek().end()};
-    cursor.Expect("AS");
-    return CreateView{std::move(name), head, ParseQuery(cursor)};
-  }
-  if (cursor.Peek().Is("VIEW"))
-    Unsupported(cursor, "stored views", "CREATE TEMPORARY VIEW lasts for the session.");
+  if (std::optional<Statement> create = ParseCreateViewOrMacro(cursor, first, replace))
+    return std::move(*create);
   const bool external = cursor.Accept("EXTERNAL");
-  if (!cursor.Accept("TABLE")) cursor.Expected("TABLE, DATABASE or TEMPORARY VIEW");
+  if (!cursor.Accept("TABLE")) cursor.Expected("TABLE, DATABASE, VIEW or MACRO");
   if (replace && cursor.Peek().Is("IF"))
     cursor.FailAt(cursor.Peek(), "write OR REPLACE or IF NOT EXISTS, and not both");
   CreateTable create{.if_not_exists = cursor.Accept({"IF", "NOT", "EXISTS"}), .or_replace = replace};
@@ -116,15 +109,15 @@ Statement ParseCreate(SqlCursor& cursor, const Token& first) {
   return create;
 }
 
-Statement ParseDrop(SqlCursor& cursor, const Token& first) {
-  if (cursor.Accept("VIEW")) return Query{TakeRest(cursor, first)};
+Statement ParseDrop(SqlCursor& cursor) {
+  if (std::optional<Statement> drop = ParseDropViewOrMacro(cursor)) return std::move(*drop);
   if (AcceptDatabase(cursor)) {
     DropDatabase drop{.if_exists = cursor.Accept({"IF", "EXISTS"})};
     drop.name = ParseDatabaseName(cursor);
     drop.cascade = !cursor.Accept("RESTRICT") && cursor.Accept("CASCADE");
     return drop;
   }
-  if (!cursor.Accept("TABLE")) cursor.Expected("TABLE, DATABASE or VIEW");
+  if (!cursor.Accept("TABLE")) cursor.Expected("TABLE, DATABASE, VIEW or MACRO");
   DropTable drop{.if_exists = cursor.Accept({"IF", "EXISTS"})};
   drop.table = ParseTableReference(cursor);
   return drop;
@@ -162,8 +155,9 @@ Statement ParseShow(SqlCursor& cursor) {
     show.pattern = ParsePattern(cursor);
     return show;
   }
-  if (cursor.Accept("TABLES")) {
-    ShowTables show;
+  if (cursor.Accept("MACROS")) return ShowMacros{};
+  if (cursor.Peek().Is("TABLES") || cursor.Peek().Is("VIEWS")) {
+    ShowTables show{.lists_views = cursor.Take().Is("VIEWS")};
     if (cursor.Accept("FROM") || cursor.Accept("IN")) show.database = ParseDatabaseName(cursor);
     show.pattern = ParsePattern(cursor);
     return show;
@@ -173,11 +167,14 @@ Statement ParseShow(SqlCursor& cursor) {
     if (cursor.Accept("PARTITION")) show.partition = ParsePartitionSpec(cursor);
     return show;
   }
-  if (cursor.Accept({"CREATE", "TABLE"})) return ShowCreateTable{ParseTableReference(cursor)};
+  if (cursor.Accept({"CREATE", "TABLE"}) || cursor.Accept({"CREATE", "VIEW"}))
+    return ShowCreateTable{ParseTableReference(cursor)};
   if (cursor.Accept("TBLPROPERTIES")) return ShowProperties{ParseTableReference(cursor)};
   if (cursor.Accept({"COLUMNS", "FROM"}) || cursor.Accept({"COLUMNS", "IN"}))
     return DescribeTable{ParseTableReference(cursor)};
-  cursor.Expected("CATALOGS, DATABASES, TABLES, PARTITIONS, COLUMNS, CREATE TABLE or TBLPROPERTIES");
+  cursor.Expected(
+      "CATALOGS, DATABASES, TABLES, VIEWS, MACROS, PARTITIONS, COLUMNS, CREATE TABLE, CREATE VIEW or "
+      "TBLPROPERTIES");
 }
 
 Statement ParseDescribe(SqlCursor& cursor, const Token& first) {
@@ -298,10 +295,13 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("UPDATE")) return ParseUpdate(cursor);
   if (cursor.Accept("MERGE")) return ParseMerge(cursor);
   if (cursor.Accept("CREATE")) return ParseCreate(cursor, first);
-  if (cursor.Accept("DROP")) return ParseDrop(cursor, first);
+  if (cursor.Accept("DROP")) return ParseDrop(cursor);
   if (cursor.Accept("SHOW")) return ParseShow(cursor);
   if (cursor.Accept("DESCRIBE") || cursor.Accept("DESC")) return ParseDescribe(cursor, first);
-  if (cursor.Accept("ALTER")) return ParseAlter(cursor);
+  if (cursor.Accept("ALTER")) {
+    std::optional<Statement> of_view = ParseAlterView(cursor);
+    return of_view ? std::move(*of_view) : ParseAlter(cursor);
+  }
   if (cursor.Accept("ANALYZE")) return ParseAnalyze(cursor);
   if (cursor.Accept("CALL")) return ParseCall(cursor);
   if (cursor.Accept("MSCK") || cursor.Accept("REPAIR")) return ParseRepair(cursor);
@@ -317,6 +317,8 @@ Statement ParseAny(SqlCursor& cursor) {
   if (cursor.Accept("SET")) return ParseSet(cursor);
   if (cursor.Accept("RESET")) return Reset{ParseOptionKey(cursor)};
   if (cursor.Accept("COPY")) return ParseCopy(cursor);
+  if (first.Is("INSTALL") || first.Is("LOAD"))
+    Unsupported(cursor, "extensions or LOAD DATA", "To load a file, write INSERT INTO t FROM 'file'.");
   if (first.Is("BEGIN") || first.Is("COMMIT") || first.Is("ROLLBACK"))
     Unsupported(cursor, "transactions", "Each statement commits by itself.");
   cursor.Expected(

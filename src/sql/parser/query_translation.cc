@@ -5,7 +5,9 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "input/input_table.h"
+#include "session/information_schema.h"
 #include "sql/parser/parse_clauses.h"
+#include "sql/parser/words.h"
 
 namespace lochan {
 namespace {
@@ -62,6 +64,8 @@ class FromClauses {
  public:
   bool expects_table() const { return expects_table_; }
 
+  bool follows_dot() const { return last_.Is("."); }
+
   void Pass(const Token& token) {
     const auto is_one_of = [](const Token& which, std::initializer_list<std::string_view> words) {
       return std::ranges::any_of(words, [&](std::string_view word) { return which.Is(word); });
@@ -96,6 +100,35 @@ class FromClauses {
   bool expects_table_ = false;
 };
 
+// Spark's `array(1, 2)`. DuckDB has that form only around a query.
+bool IsArrayOfValues(const std::vector<Token>& tokens) {
+  if (tokens.size() < 3 || !tokens[0].Is("ARRAY") || !tokens[1].Is("(")) return false;
+  const auto first =
+      std::find_if_not(tokens.begin() + 1, tokens.end(), [](const Token& token) { return token.Is("("); });
+  return first != tokens.end() && !IsOneOf(*first, {"SELECT", "WITH", "FROM", "VALUES", "TABLE", "PIVOT",
+                                                    "UNPIVOT", "DESCRIBE", "SUMMARIZE", "SHOW"});
+}
+
+std::vector<std::string> InLowerCase(std::vector<std::string> parts) {
+  std::ranges::transform(parts, parts.begin(), Lower);
+  return parts;
+}
+
+std::set<std::vector<std::string>> QualifiedTablesIn(const QueryText& text) {
+  std::set<std::vector<std::string>> tables;
+  FromClauses from;
+  for (SqlCursor cursor(text.script, text.begin); !cursor.AtEnd();) {
+    if (from.expects_table() && cursor.Peek().is_name()) {
+      SqlCursor name = cursor;
+      std::vector<std::string> parts = {name.Take().Value()};
+      while (name.Accept(".") && name.Peek().is_name()) parts.push_back(name.Take().Value());
+      if (parts.size() > 1 && !StartsAlias(name.Peek())) tables.insert(InLowerCase(std::move(parts)));
+    }
+    from.Pass(cursor.Take());
+  }
+  return tables;
+}
+
 }  // namespace
 
 std::string TableCall(std::string_view database, std::string_view table, std::string_view version) {
@@ -119,12 +152,15 @@ QueryTranslation::QueryTranslation(const QueryText& text, std::string database)
 
     // Rewrite what starts at the window's first token, then slide the window past it.
     std::size_t taken = std::max(TranslateTimeTravel(window), TranslateReadParquet(window));
-    if (taken == 0 && from.expects_table()) taken = TranslateLongName(window);
+    if (taken == 0 && from.expects_table())
+      taken = std::max(TranslateLongName(window), TranslateInformationSchema(window));
+    if (taken == 0 && !from.expects_table() && !from.follows_dot()) taken = TranslateColumnName(window);
     const Token& token = window[0];
     if (taken == 0 &&
         (token.text.starts_with('`') || (token.Is("default") && window.size() > 1 && window[1].Is(".")))) {
       Replace(token.offset, token.end(), DoubleQuoted(token.Value()));
     }
+    if (taken == 0 && IsArrayOfValues(window)) Replace(token.offset, token.end(), "list_value");
     for (const Token& passed : std::span(window).first(std::max<std::size_t>(taken, 1))) from.Pass(passed);
     window.erase(window.begin(),
                  window.begin() + static_cast<std::ptrdiff_t>(std::max<std::size_t>(taken, 1)));
@@ -160,6 +196,33 @@ std::size_t QueryTranslation::TranslateLongName(const std::vector<Token>& tokens
   Replace(tokens[0].offset, tokens[count - 1].end(),
           Format("{}.{}", DoubleQuoted(ReferenceOf(parts).written_database), DoubleQuoted(parts.back())));
   return count;
+}
+
+// Returns how many tokens it replaced, which is 0 unless they start with a table of `information_schema`.
+std::size_t QueryTranslation::TranslateInformationSchema(const std::vector<Token>& tokens) {
+  const std::vector<std::string> parts = NamePartsOf(tokens);
+  if (parts.size() < 2 || parts.size() > 3 || !EqualsIgnoreCase(parts[parts.size() - 2], kInformationSchema))
+    return 0;
+  const std::size_t count = 2 * parts.size() - 1;
+  const bool has_alias = count < tokens.size() && StartsAlias(tokens[count]);
+  Replace(tokens[0].offset, tokens[count - 1].end(),
+          TableCall(ReferenceOf(parts).database, parts.back()) +
+              (has_alias ? "" : " AS " + DoubleQuoted(parts.back())));
+  return count;
+}
+
+// Returns how many tokens it replaced, which is 0 unless they start with `database.table.`.
+std::size_t QueryTranslation::TranslateColumnName(const std::vector<Token>& tokens) {
+  if (tokens.size() < 5 || !tokens[1].Is(".") || !tokens[3].Is(".")) return 0;
+  if (!qualified_tables_) qualified_tables_ = QualifiedTablesIn(text_);
+  for (std::vector<std::string> parts = InLowerCase(NamePartsOf(tokens)); parts.size() > 1;
+       parts.pop_back()) {
+    const std::size_t count = 2 * parts.size() - 1;
+    if (count >= tokens.size() || !tokens[count].Is(".") || !qualified_tables_->contains(parts)) continue;
+    Replace(tokens[0].offset, tokens[count - 1].end(), DoubleQuoted(parts.back()));
+    return count;
+  }
+  return 0;
 }
 
 // Returns how many tokens it replaced, which is 0 unless they start with `read_parquet('files')`.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 
 #include "base/sql_cursor.h"
 #include "sql/parser/statement.h"
@@ -10,6 +12,8 @@ namespace lochan {
 /// A query as DuckDB can parse it. Spark's back quotes, and the database `default`, which DuckDB reserves,
 /// get double quotes. VERSION AS OF and TIMESTAMP AS OF become arguments of a table function. read_parquet()
 /// without options becomes the name of its files. A table's name of more than three parts is cut to two.
+/// The tables of `information_schema` become calls too, since DuckDB would find its own. A
+/// column's name loses its table's database, which DuckDB does not know.
 class QueryTranslation {
  public:
   /// `database` is the current one.
@@ -24,12 +28,16 @@ class QueryTranslation {
   void Replace(std::size_t begin, std::size_t end, std::string_view with);
   std::size_t TranslateTimeTravel(const std::vector<Token>& tokens);
   std::size_t TranslateLongName(const std::vector<Token>& tokens);
+  std::size_t TranslateInformationSchema(const std::vector<Token>& tokens);
+  std::size_t TranslateColumnName(const std::vector<Token>& tokens);
   std::size_t TranslateReadParquet(const std::vector<Token>& tokens);
 
   QueryText text_;
   std::string database_;
   std::string sql_;
   std::size_t copied_;
+  /// The tables that the query names with their database and without an alias. Found when first needed.
+  std::optional<std::set<std::vector<std::string>>> qualified_tables_;
   std::map<std::size_t, std::size_t> origins_;
 };
 

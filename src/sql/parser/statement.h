@@ -22,11 +22,45 @@ struct Query {
   QueryText text;
 };
 
-struct CreateView {
+struct CreateTemporaryView {
   std::string name;
   QueryText head;  ///< Up to AS.
   QueryText query;
 };
+
+struct CreateView {
+  TableReference view;
+  bool or_replace = false;
+  bool if_not_exists = false;
+  std::vector<std::string> columns;  ///< Empty to keep the query's names.
+  std::string comment;
+  QueryText query;
+};
+
+struct DropView {
+  bool if_exists = false;
+  TableReference view;
+};
+
+struct RenameView {
+  TableReference view;
+  TableReference to;
+};
+
+struct CreateMacro {
+  bool or_replace = false;
+  bool is_temporary = false;
+  bool if_not_exists = false;
+  std::string name;
+  QueryText definition;  ///< From its parameters on.
+};
+
+struct DropMacro {
+  bool if_exists = false;
+  std::string name;
+};
+
+struct ShowMacros {};
 
 struct Explain {
   QueryText text;
@@ -152,6 +186,7 @@ struct DropTable {
 struct ShowTables {
   std::string database;
   std::optional<std::string> pattern;
+  bool lists_views = false;  ///< Instead of tables.
 };
 
 struct DescribeTable {
@@ -361,6 +396,7 @@ using Statement = std::variant<
     statement::CreateView, statement::WidenColumn, statement::AddConstraint, statement::DropConstraint,
     statement::DescribeHistory, statement::Restore, statement::Vacuum, statement::Optimize,
     statement::AlterColumn, statement::AlterPartitioning, statement::SetSortOrder, statement::Attach,
-    statement::Detach, statement::ShowCatalogs>;
+    statement::Detach, statement::ShowCatalogs, statement::CreateTemporaryView, statement::DropView,
+    statement::RenameView, statement::CreateMacro, statement::DropMacro, statement::ShowMacros>;
 
 }  // namespace lochan

@@ -116,6 +116,7 @@ Result Execute(Session& session, const statement::CreateTable& create) {
     for (const auto& [key, value] : create.properties) CheckDirectoryProperty(home, *found, key, value);
     return HandleExistingTable(session, create, *found);
   }
+  home.RefuseNameOfView(name);
   if (replaces)
     return Execute(session, create);  // What had the name was an unfinished table, and is gone now.
 

@@ -4,7 +4,6 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "session/paimon_views.h"
 #include "session/table_location.h"
 #include "sql/statements/drop_table.h"
 #include "sql/statements/execute.h"
@@ -69,12 +68,15 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
     Fail(ErrorCode::kInvalidArgument, "Database {} still has databases inside it: {}. Drop them first.",
          drop.name, JoinSome(inner));
   }
-  std::vector<std::string> views = catalog.ListViews(database.name);
-  std::ranges::move(ListPaimonViews(home, name), std::back_inserter(views));
-  if (!views.empty()) {
-    Fail(ErrorCode::kInvalidArgument,
-         "Database {} still has views: {}. Drop them with the engine that made them.", drop.name,
-         JoinSome(views));
+  std::vector<View> views;
+  for (const std::string& listed : home.ListViews(name)) {
+    std::optional<View> view = home.FindView({name, listed});
+    if (view && (view->serves_other_engines || !drop.cascade)) {
+      Fail(ErrorCode::kInvalidArgument, "Database {} still has views, such as {}. {}", drop.name, listed,
+           view->serves_other_engines ? "Another engine uses that one, so drop it by name, with DROP VIEW."
+                                      : "Drop them first, or add CASCADE.");
+    }
+    if (view) views.push_back(std::move(*view));
   }
   std::vector<std::string> tables = catalog.ListTables(name);
   if (!tables.empty() && !drop.cascade) {
@@ -107,6 +109,7 @@ Result Execute(Session& session, const statement::DropDatabase& drop) {
     if (std::string note; DropTable(session, table, note) && !note.empty()) notes += note + "\n";
   }
 
+  for (const View& view : views) catalog.views().Drop(view.name);
   ClearRemainsIn(home, database);
   catalog.DropDatabase(name);
   if (EqualsIgnoreCase(session.current_database(), drop.name)) session.Use(std::string(kDefaultDatabase));
@@ -143,7 +146,9 @@ Result Execute(Session& session, const statement::Use& use) {
 
 Result Execute(Session& session, const statement::ShowTables& show) {
   const auto [home, name] = session.Resolve(show.database);
-  return ListNames("table", home.catalog().ListTables(home.RequireDatabase(name).name), show.pattern);
+  const std::string stored = home.RequireDatabase(name).name;
+  return show.lists_views ? ListNames("view", home.ListViews(stored), show.pattern)
+                          : ListNames("table", home.catalog().ListTables(stored), show.pattern);
 }
 
 }  // namespace lochan

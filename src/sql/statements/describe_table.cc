@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "options/history_options.h"
 #include "options/option_list.h"
+#include "session/information_schema.h"
+#include "session/views.h"
 #include "sql/statements/execute.h"
 #include "table/results.h"
 
@@ -63,11 +65,32 @@ std::string QuotedName(const TableName& name) {
   return quoted + QuoteName(name.table);
 }
 
+// A view is described as a table without a location.
+TableDefinition TableOrView(const Session& session, const TableReference& name) {
+  if (const std::shared_ptr<const Table> table = OpenInformationSchema(session, name))
+    return {.name = table->definition().name, .schema = {table->definition().schema.fields}};
+  try {
+    TableDefinition table = WithSchema(session, name);
+    return table.schema.fields.empty() ? session.OpenForQuery({name})->definition() : table;
+  } catch (const IsAView& found) {
+    return {.name = found.view()->name,
+            .schema = {.fields = found.view()->columns, .comment = found.view()->comment}};
+  }
+}
+
+Result ShowCreateView(const View& view) {
+  const std::string dialect =
+      view.dialect == kOwnDialect ? "" : Format("-- In the SQL of {}.\n", Excerpt(view.dialect));
+  return RowsResult(
+      {{"createtab_stmt"}},
+      {{Format("{}CREATE VIEW {}{}\nAS {}", dialect, QuotedName(view.name),
+               view.comment.empty() ? "" : "\nCOMMENT " + QuoteString(view.comment), view.query)}});
+}
+
 }  // namespace
 
 Result Execute(Session& session, const statement::DescribeTable& describe) {
-  TableDefinition table = WithSchema(session, describe.table);
-  if (table.schema.fields.empty()) table = session.OpenForQuery({describe.table})->definition();
+  const TableDefinition table = TableOrView(session, describe.table);
   const TableSchema& schema = table.schema;
   Rows rows;
   for (const Field& field : schema.fields) {
@@ -79,7 +102,8 @@ Result Execute(Session& session, const statement::DescribeTable& describe) {
       rows.push_back({"# " + name, TextOrNull(value), {}, {}});
     };
     add("Table", table.name.ToString());
-    add("Type", table.external ? "EXTERNAL" : "MANAGED");
+    const char* owner = table.external ? "EXTERNAL" : "MANAGED";
+    add("Type", table.location.empty() ? "VIEW" : owner);
     add("Location", table.location);
     add("Partition keys",
         Join(PartitioningOf(schema, [](std::string_view key) { return std::string(key); }), ", "));
@@ -94,7 +118,12 @@ Result Execute(Session& session, const statement::DescribeTable& describe) {
 }
 
 Result Execute(Session& session, const statement::ShowCreateTable& show) {
-  const TableDefinition table = WithSchema(session, show.table);
+  TableDefinition table;
+  try {
+    table = WithSchema(session, show.table);
+  } catch (const IsAView& found) {
+    return ShowCreateView(*found.view());
+  }
   const TableSchema& schema = table.schema;
   const auto comment = [](std::string_view before, const std::string& text) {
     return text.empty() ? "" : Format("{}COMMENT {}", before, QuoteString(text));

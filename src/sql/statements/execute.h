@@ -14,7 +14,6 @@ Result RunStatement(Session& session, const std::function<Result()>& work);
 
 Result Execute(Session& session, const statement::Query& query);
 Result Execute(Session& session, const statement::Explain& explain);
-Result Execute(Session& session, const statement::CreateView& create);
 Result Execute(Session& session, const statement::Set& set);
 Result Execute(Session& session, const statement::SetVariable& set);
 Result Execute(Session& session, const statement::Copy& copy);
@@ -38,6 +37,14 @@ Result Execute(Session& session, const statement::ShowTables& show);
 
 Result Execute(Session& session, const statement::CreateTable& create);
 Result Execute(Session& session, const statement::DropTable& drop);
+
+Result Execute(Session& session, const statement::CreateTemporaryView& create);
+Result Execute(Session& session, const statement::CreateView& create);
+Result Execute(Session& session, const statement::DropView& drop);
+Result Execute(Session& session, const statement::RenameView& rename);
+Result Execute(Session& session, const statement::CreateMacro& create);
+Result Execute(Session& session, const statement::DropMacro& drop);
+Result Execute(Session& session, const statement::ShowMacros& show);
 
 Result Execute(Session& session, const statement::DescribeTable& describe);
 Result Execute(Session& session, const statement::ShowCreateTable& show);

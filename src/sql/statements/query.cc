@@ -12,11 +12,6 @@ Result Execute(Session& session, const statement::Query& query) {
   return running->has_rows() ? StreamResult(running->schema(), running->Rows()) : Result();
 }
 
-Result Execute(Session& session, const statement::CreateView& create) {
-  session.engine().CreateView(create.head, create.query, session.ScopeOfQuery());
-  return {};
-}
-
 Result Execute(Session& session, const statement::Explain& explain) {
   Rows lines;
   const std::unique_ptr<RowSource> plans = session.Query(explain.text)->Rows();

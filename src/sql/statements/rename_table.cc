@@ -28,6 +28,7 @@ Result Execute(Session& session, const statement::RenameTable& rename) {
          after.name.ToString());
   };
   if (home.catalog().FindTable(after.name)) fail_taken();
+  home.RefuseNameOfView(after.name);
   if (!session.dry_run()) {
     before.kind().AwaitCommit(home.host(), before);
     ReserveLocation(home, before);

@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/paimon_options.h"
 #include "schema/constraints.h"
 #include "sql/load.h"
 #include "table/lifecycle/new_schema.h"
@@ -51,8 +52,12 @@ void CheckPlaceAndKeysStay(const statement::CreateTable& create, const WritableT
   std::vector<std::string> keys = spelled(schema.partition_terms);
   if (keys.empty()) std::ranges::transform(schema.partition_keys, std::back_inserter(keys), QuoteName);
   if (differs(spelled(create.partition_terms), keys)) refuse("partition key", Join(keys, ", "));
-  if (differs(create.primary_keys, schema.primary_keys))
-    refuse("primary key", Join(schema.primary_keys, ", "));
+  std::vector<std::string> primary_keys = create.primary_keys;
+  for (const auto& [key, list] : create.properties) {
+    if (key != option::kPrimaryKey.key) continue;
+    for (const std::string_view column : Split(list, ',')) primary_keys.emplace_back(Trim(column));
+  }
+  if (differs(primary_keys, schema.primary_keys)) refuse("primary key", Join(schema.primary_keys, ", "));
 }
 
 // An earlier run with this commit id may have found no table, and created it.
@@ -133,7 +138,9 @@ Result ReplaceTable(Session& session, const statement::CreateTable& create, cons
   for (const auto& field : query ? query->schema()->fields() : arrow::FieldVector())
     columns.push_back({field->name(), FromArrow(*field->type())});
   TableSchema schema = WithColumns(*table, columns);
-  for (const auto& [key, value] : create.properties) found.kind().SetProperty(schema.options, key, value);
+  for (const auto& [key, value] : create.properties) {
+    if (key != option::kPrimaryKey.key) found.kind().SetProperty(schema.options, key, value);
+  }
   if (!create.comment.empty()) schema.comment = create.comment;
 
   std::vector<Field> fields = schema.fields;

@@ -139,11 +139,14 @@ std::optional<std::int64_t> NumberOfMetadataFile(std::string_view path) {
   return StemOf(FileNameOf(path)).and_then(NumberOf);
 }
 
+std::string UnpackedMetadata(std::string bytes) {
+  return bytes.starts_with("\x1F\x8B") ? Decompress(Packing::kGzip, bytes, kMaxMetadata) : std::move(bytes);
+}
+
 Metadata ReadMetadata(Storage& storage, const std::string& path) {
-  const std::string bytes = ReadRequired(storage, path);
+  std::string bytes = ReadRequired(storage, path);
   try {
-    return bytes.starts_with("\x1F\x8B") ? Metadata::Parse(Decompress(Packing::kGzip, bytes, kMaxMetadata))
-                                         : Metadata::Parse(bytes);
+    return Metadata::Parse(UnpackedMetadata(std::move(bytes)));
   } catch (const std::exception&) {
     throw IcebergReadError(path);
   }

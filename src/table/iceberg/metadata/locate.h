@@ -47,6 +47,8 @@ class LocatedTable {
 bool IsMetadataFile(std::string_view path);
 /// The number that such a file's name starts with: 3 for `v3` or `00003-<uuid>`.
 std::optional<std::int64_t> NumberOfMetadataFile(std::string_view path);
+/// The JSON in such a file, which may be compressed.
+std::string UnpackedMetadata(std::string bytes);
 Metadata ReadMetadata(Storage& storage, const std::string& path);
 
 /// A whole file, which must exist.

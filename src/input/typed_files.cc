@@ -1,4 +1,4 @@
-#include "input/parquet_files.h"
+#include "input/typed_files.h"
 
 #include <algorithm>
 #include <set>
@@ -6,6 +6,8 @@
 #include "base/format.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
+#include "format/avro/avro_format.h"
+#include "format/orc/orc_format.h"
 #include "format/parquet/parquet_format.h"
 #include "options/memory_shares.h"
 #include "schema/widen.h"
@@ -33,11 +35,18 @@ void SkipEmptyFiles(const std::string& pattern, std::vector<FileInfo>& files, co
   files.erase(empty.begin(), empty.end());
 }
 
+std::shared_ptr<const FileFormat> FormatOfType(TypedFormat type) {
+  if (type == TypedFormat::kOrc) return std::make_shared<const OrcFormat>(Options());
+  if (type == TypedFormat::kAvro) return std::make_shared<const AvroFormat>(Options());
+  return std::make_shared<const ParquetFormat>(Options());
+}
+
 // The columns of all the files, gathered as their footers come in.
 class Footers {
  public:
-  Footers(const std::shared_ptr<Storage>& storage, const std::vector<FileInfo>& files, std::int64_t memory)
-      : columns_of_(files.size()), memory_(memory) {
+  Footers(TypedFormat type, const std::shared_ptr<Storage>& storage, const std::vector<FileInfo>& files,
+          std::int64_t memory)
+      : type_(type), columns_of_(files.size()), memory_(memory) {
     for (const FileInfo& file : files) opened_.emplace_back(storage, file);
   }
 
@@ -47,7 +56,7 @@ class Footers {
     InputFile file = opened_[index];
     ReadListed([&] { file.PreloadTail(); });
     std::int64_t rows = 0;
-    std::vector<Field> columns = ReadListed([&] { return ParquetFormat::ReadColumns(file, rows); });
+    std::vector<Field> columns = ReadListed([&] { return ReadColumns(file, rows); });
     for (std::set<std::string> names; const Field& column : columns) {
       if (!names.insert(Lower(column.name)).second)
         Fail(ErrorCode::kUnsupported, "it has two columns that are named '{}', but for case.", column.name);
@@ -66,7 +75,9 @@ class Footers {
     std::map<const std::vector<Field>*, std::size_t> counts;
     for (std::size_t i = 0; i < opened_.size(); ++i) {
       if (counts[columns_of_[i]]++ == 0)
-        AddColumnsOfFile(fields, *columns_of_[i], opened_[i].path(), kRemedy);
+        AddColumnsOfFile(
+            fields, *columns_of_[i], opened_[i].path(),
+            type_ == TypedFormat::kParquet ? kRemedy : "Name the files of each type by themselves.");
     }
     std::vector<FilesTable::Column> columns;
     for (Field& field : WithUnknownAsText(fields)) columns.push_back({std::move(field)});
@@ -80,6 +91,15 @@ class Footers {
   std::vector<InputFile> TakeFiles() { return std::move(opened_); }
 
  private:
+  // Avro has no row count, so that is a guess. It only helps to choose a query's plan.
+  std::vector<Field> ReadColumns(const InputFile& file, std::int64_t& rows) const {
+    if (type_ == TypedFormat::kParquet) return ParquetFormat::ReadColumns(file, rows);
+    constexpr std::int64_t kBytesInRow = 50;
+    const std::shared_ptr<const FileFormat> format = FormatOfType(type_);
+    rows = format->CountRows(file).value_or(file.size() / kBytesInRow);
+    return format->ReadColumns(file).value();
+  }
+
   // A duration's unit is not in its type's name.
   static std::string UnitsOf(const std::vector<Field>& columns) {
     std::string units;
@@ -88,6 +108,7 @@ class Footers {
     return units;
   }
 
+  const TypedFormat type_;
   std::vector<InputFile> opened_;
   std::vector<const std::vector<Field>*> columns_of_;
   std::mutex mutex_;
@@ -98,12 +119,13 @@ class Footers {
 
 }  // namespace
 
-std::shared_ptr<const FilesTable> OpenParquetFiles(const std::string& pattern, std::vector<FileInfo> files,
-                                                   const std::shared_ptr<Storage>& storage,
-                                                   const Options& options, const Context& context) {
+std::shared_ptr<const FilesTable> OpenTypedFiles(TypedFormat type, const std::string& pattern,
+                                                 std::vector<FileInfo> files,
+                                                 const std::shared_ptr<Storage>& storage,
+                                                 const Options& options, const Context& context) {
   SkipEmptyFiles(pattern, files, context);
-  const auto format = std::make_shared<const ParquetFormat>(Options());
-  Footers footers(storage, files, MemoryShares(options).read_ahead);
+  const std::shared_ptr<const FileFormat> format = FormatOfType(type);
+  Footers footers(type, storage, files, MemoryShares(options).read_ahead);
   try {
     ForEach(
         context, RequestWidth(files[0].path), files.size(),
@@ -116,7 +138,7 @@ std::shared_ptr<const FilesTable> OpenParquetFiles(const std::string& pattern, s
         },
         "reading footers");
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kUnsupported) throw;
+    if (error.code() != ErrorCode::kUnsupported || type != TypedFormat::kParquet) throw;
     const std::string_view cause = error.what();
     context.Warn(Format("{}. So DuckDB's reader takes {}.", cause.substr(0, cause.find(". ")), pattern));
     return nullptr;
