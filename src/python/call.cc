@@ -43,6 +43,16 @@ KeptWarnings& Kept() {
 
 Listener& Warnings() { return Kept(); }
 
+void CallListener::SetCall(Call* call) {
+  const std::scoped_lock lock(mutex_);
+  call_ = call;
+}
+
+void CallListener::OnProgress(std::string_view activity, std::int64_t done, std::int64_t total) {
+  const std::scoped_lock lock(mutex_);
+  if (call_ != nullptr) call_->SetProgress(activity, done, total);
+}
+
 nb::object ToException(const Error& error) {
   static constexpr std::array kNames = {"InvalidArgumentError", "NotFoundError",         "AlreadyExistsError",
                                         "UnsupportedError",     "PermissionDeniedError", "StorageError",
@@ -86,6 +96,7 @@ void Call::Wait(const std::function<void()>& work) {
       if (std::chrono::steady_clock::now() >= next_poll) {
         const nb::gil_scoped_acquire held;
         Poll();
+        ReportProgress();
         next_poll = std::chrono::steady_clock::now() + kPause;
       }
       lock.lock();
@@ -108,6 +119,18 @@ void Call::Poll() {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     for (const std::string& message : Kept().Take())
       nb::module_::import_("logging").attr("getLogger")("lochan").attr("warning")("%s", ToText(message));
+  } catch (nb::python_error& raised) {
+    Interrupt(std::move(raised));
+  }
+}
+
+void Call::ReportProgress() {
+  std::unique_lock lock(mutex_);
+  const Progress latest = progress_;
+  lock.unlock();
+  try {
+    nb::module_::import_("lochan._progress")
+        .attr("report")(ToText(latest.activity), latest.done, latest.total);
   } catch (nb::python_error& raised) {
     Interrupt(std::move(raised));
   }
@@ -161,6 +184,13 @@ void Call::SetCancellation(Cancellation* cancellation) {
   const std::scoped_lock lock(mutex_);
   cancellation_ = cancellation;
   if (cancellation != nullptr && interrupts_ > 0) cancellation->Request();
+}
+
+void Call::SetProgress(std::string_view activity, std::int64_t done, std::int64_t total) {
+  const std::scoped_lock lock(mutex_);
+  progress_.activity = activity;
+  progress_.done = done;
+  progress_.total = total;
 }
 
 bool Call::interrupted() const {

@@ -10,6 +10,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "options/profiles.h"
 #include "python/rows.h"
 #include "sql/api/frame_write.h"
 #include "sql/api/recover.h"
@@ -29,6 +30,9 @@ using Terms = std::vector<std::pair<std::string, std::optional<std::string>>>;
 using Partitions = std::vector<std::variant<std::string, Terms>>;
 using Millis = std::optional<std::int64_t>;
 
+// How much of a query's result sql() computes before it returns, so that most errors are raised at once.
+constexpr std::int64_t kBytesAhead = std::int64_t{32} << 20;
+
 struct Schema {
   std::shared_ptr<arrow::Schema> schema;
 };
@@ -40,6 +44,7 @@ struct Batch {
 // Python owns only this handle, and not the rows, so that any thread can release the rows without the GIL.
 struct RowsHandle {
   std::shared_ptr<Rows> rows;
+  bool has_more_to_compute = false;  ///< As of when sql() returned.
 };
 
 struct Cursor {
@@ -70,6 +75,34 @@ std::vector<Partition> Bind(const WritableTable& table, const Partitions& partit
                                     : BoundSpec(table, ToSpec(std::get<Terms>(one))).Whole(table));
   }
   return bound;
+}
+
+// Each may have only the leading keys. None at all stands for the whole table.
+std::vector<Partition> BindLeadingKeys(const WritableTable& table, const Partitions& partitions) {
+  if (partitions.empty()) return ParseLeadingKeys(table, {});
+  std::vector<Partition> bound;
+  for (const auto& one : partitions) {
+    const auto* text = std::get_if<std::string>(&one);
+    bound.push_back(text != nullptr ? ParseLeadingKeys(table, {*text})[0]
+                                    : BoundSpec(table, ToSpec(std::get<Terms>(one))).Prefix(table));
+  }
+  return bound;
+}
+
+// Leading keys stand for the partitions that exist under them.
+std::vector<Partition> BindAllUnder(const WritableTable& table, const Partitions& partitions) {
+  std::vector<Partition> all;
+  for (const Partition& leading : BindLeadingKeys(table, partitions)) {
+    // Giving no key must not select everything. Bind() refuses that, unless the table has no partitions.
+    if (leading.empty()) return Bind(table, partitions);
+    const std::vector<Partition> under = PartitionsUnder(table, leading);
+    if (under.empty()) {
+      Fail(ErrorCode::kNotFound, "{} has no partition under {}. Table.partitions() lists them.", table.name(),
+           table.names().Display(leading));
+    }
+    all.insert(all.end(), under.begin(), under.end());
+  }
+  return all;
 }
 
 nb::dict ToDict(const WriteSummary& write) {
@@ -127,7 +160,7 @@ class Connection {
       inputs[name] = MakeFrameTable(name, ImportFrame(frame, call), !commit_id.empty());
     }
     Result result;
-    const std::shared_ptr<Rows> rows = call.Run([&] {
+    RowsHandle handle = call.Run([&] {
       const SessionLock locked(&call, sessions_->Main());
       Rows::DetachFromSession(locked);
       locked.session().commit_ids().UseKey(commit_id);
@@ -135,9 +168,11 @@ class Connection {
       result = RunOne(locked.session(), statement, variables);
       sessions_->RecordSettings(locked.session());
       if (result.write) WarnIfInterrupted(call, *result.write);
-      return Rows::Of(locked, std::move(result.rows));
+      const std::shared_ptr<Rows> rows = Rows::Of(locked, std::move(result.rows));
+      const bool is_complete = rows->ComputeAhead(locked, inputs.empty() ? kBytesAhead : INT64_MAX);
+      return RowsHandle{rows, !is_complete};
     });
-    return nb::make_tuple(RowsHandle{rows}, result.write ? nb::object(ToDict(*result.write)) : nb::none(),
+    return nb::make_tuple(std::move(handle), result.write ? nb::object(ToDict(*result.write)) : nb::none(),
                           result.note);
   }
 
@@ -249,17 +284,18 @@ class Connection {
   std::int64_t MarkDone(const Name& name, const Partitions& partitions) const {
     return With([&](Session& session) {
       const std::shared_ptr<const WritableTable> table = session.OpenWritable(ToReference(name));
-      return MarkDoneByHand(*table, Bind(*table, partitions), false);
+      return MarkDoneByHand(*table, BindAllUnder(*table, partitions), false);
     });
   }
 
-  void Wait(const Name& name, const Partitions& partitions, Millis timeout, Millis newer_than) const {
+  void Wait(const Name& name, const Partitions& partitions, Millis timeout, Millis newer_than,
+            std::optional<std::int64_t> count) const {
     With([&](Session& session) {
       const auto open = [&] {
         const std::shared_ptr<const WritableTable> table = session.OpenWritable(ToReference(name));
-        return Awaited{table, Bind(*table, partitions)};
+        return Awaited{table, count ? BindLeadingKeys(*table, partitions) : Bind(*table, partitions)};
       };
-      WaitForMarkers(session.context(), open, {ToDuration(timeout), newer_than});
+      WaitForMarkers(session.context(), open, {ToDuration(timeout), newer_than, count});
     });
   }
 
@@ -349,6 +385,15 @@ void ChooseAllocator() {
   unsetenv(kVariable);
 }
 
+nb::object Peek(const RowsHandle& handle, std::int64_t rows) {
+  Call call;
+  const std::optional<Rows::Preview> preview = call.Run([&] { return handle.rows->Peek(&call, rows); });
+  if (!preview) return nb::none();
+  nb::list batches;
+  for (const std::shared_ptr<arrow::RecordBatch>& batch : preview->batches) batches.append(Batch{batch});
+  return nb::make_tuple(batches, preview->total_rows);
+}
+
 void AddRows(nb::module_& module) {
   const auto requested = nb::arg("requested_schema") = nb::none();
   nb::class_<Schema>(module, "Schema")
@@ -372,6 +417,14 @@ void AddRows(nb::module_& module) {
              Call call;
              call.Wait([&] { self.rows->Keep(&call); });
            })
+      .def_ro("has_more_to_compute", &RowsHandle::has_more_to_compute)
+      .def("finish",
+           [](const RowsHandle& self) {
+             Call call;
+             call.Wait([&] { self.rows->Finish(&call); });
+           })
+      .def("discard", [](const RowsHandle& self) { self.rows->Discard(); })
+      .def("peek", Peek)
       .def("cursor", [](const RowsHandle& self) { return Cursor{self.rows}; })
       .def("__arrow_c_schema__", [](const RowsHandle& self) { return ExportSchema(*self.rows->schema()); })
       .def(
@@ -423,11 +476,15 @@ void AddConnection(nb::module_& module) {
       .def("analyze", &Connection::Analyze, any, any, any, any)
       .def("count_rows", &Connection::CountRows)
       .def("mark_done", &Connection::MarkDone)
-      .def("wait", &Connection::Wait, any, any, any, any)
+      .def("wait", &Connection::Wait, any, any, any, any, any)
       .def("recover", &Connection::Recover, any, any, any);
   module.def("is_secret", [](const std::string& key) {
     const OptionInfo* option = LookUpOption(key);
     return option != nullptr && option->type == OptionType::kSecret;
+  });
+  module.def("read_profile", [](const std::string& name) {
+    const Profile profile = ReadProfile(name);
+    return std::tuple(profile.warehouse, profile.catalog, profile.options);
   });
   module.def("write_dataset", WriteToDataset, any, any, any, any, any, nb::arg());
 }

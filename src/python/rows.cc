@@ -2,6 +2,7 @@
 
 #include <arrow/api.h>
 #include <arrow/c/bridge.h>
+#include <arrow/util/byte_size.h>
 
 #include <utility>
 
@@ -140,19 +141,67 @@ void Rows::Fetch(Call* call, std::size_t most) {
 void Rows::Fetch(SessionSlot& slot, std::size_t most) {
   const std::scoped_lock lock(mutex_);
   while (slot_ && fetched_.size() < most) {
-    std::shared_ptr<arrow::RecordBatch> batch;
-    try {
-      Check(slot.reader->ReadNext(&batch));
-    } catch (const std::exception&) {
-      failure_ = CurrentError();
-    }
-    if (batch) {
-      fetched_.push_back(std::move(batch));
-    } else {
-      slot.reader.reset();
-      slot_.reset();
-    }
+    FetchOne(slot);
+    if (discarded_) fetched_.clear();
   }
+}
+
+// Called with the mutex held.
+void Rows::FetchOne(SessionSlot& slot) {
+  std::shared_ptr<arrow::RecordBatch> batch;
+  try {
+    Check(slot.reader->ReadNext(&batch));
+  } catch (const std::exception&) {
+    failure_ = CurrentError();
+  }
+  if (batch) {
+    fetched_.push_back(std::move(batch));
+  } else {
+    slot.reader.reset();
+    slot_.reset();
+  }
+}
+
+bool Rows::ComputeAhead(const SessionLock& locked, std::int64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  while (slot_ && bytes > 0) {
+    FetchOne(*locked.slot());
+    // A column of nulls has no buffer, so each row counts as at least a byte.
+    if (slot_) bytes -= std::max(arrow::util::TotalBufferSize(*fetched_.back()), fetched_.back()->num_rows());
+  }
+  if (failure_) throw Error(*failure_);
+  return !slot_;
+}
+
+void Rows::Finish(Call* call) {
+  Fetch(call, SIZE_MAX);
+  const std::scoped_lock lock(mutex_);
+  if (failure_) throw Error(*failure_);
+}
+
+std::optional<Rows::Preview> Rows::Peek(Call* call, std::int64_t rows) {
+  Preview preview;
+  for (std::int64_t found = 0; found < rows;) {
+    const std::size_t next = preview.batches.size();
+    std::unique_lock lock(mutex_);
+    if (!taken_ && next == fetched_.size()) {
+      lock.unlock();
+      Fetch(call, next + 1);
+      lock.lock();
+    }
+    if (taken_) return std::nullopt;
+    if (next == fetched_.size()) break;
+    preview.batches.push_back(fetched_[next]);
+    found += fetched_[next]->num_rows();
+  }
+  const std::scoped_lock lock(mutex_);
+  if (taken_) return std::nullopt;
+  if (failure_) throw Error(*failure_);
+  if (slot_) return preview;
+  std::int64_t total = 0;
+  for (const std::shared_ptr<arrow::RecordBatch>& batch : fetched_) total += batch->num_rows();
+  preview.total_rows = total;
+  return preview;
 }
 
 void Rows::RefuseIfTaken() const {

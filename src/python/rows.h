@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "python/sessions.h"
 #include "table/scan/frame.h"
 
@@ -7,7 +9,7 @@
 namespace lochan::python {
 
 /// A statement's rows. They can be streamed once; or, once kept, any number of times. Thread-safe, and never
-/// called with the GIL.
+/// called with the GIL, except for Discard().
 class Rows {
  public:
   /// `reader` may be null.
@@ -24,6 +26,21 @@ class Rows {
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
+  /// Computes the first `bytes` of rows, and returns whether those are all. Throws the query's error if it
+  /// has met one. `locked` is the query's session.
+  bool ComputeAhead(const SessionLock& locked, std::int64_t bytes);
+  /// Computes the remaining rows without using up the stream, and throws the query's error.
+  void Finish(Call* call);
+  /// Says that nobody will read the rows, so those that are still computed are not kept. It never waits.
+  void Discard() { discarded_ = true; }
+
+  struct Preview {
+    std::vector<std::shared_ptr<arrow::RecordBatch>> batches;
+    std::optional<std::int64_t> total_rows;  ///< Known once the query has ended.
+  };
+  /// The batches that hold the first `rows` rows, without using up the stream. Nothing if it is used up.
+  std::optional<Preview> Peek(Call* call, std::int64_t rows);
+
   /// Reads all rows into memory, so that they can be read repeatedly.
   void Keep(Call* call);
   /// The next batch, or null at the end. `position` is how many batches this reader has had.
@@ -32,6 +49,7 @@ class Rows {
  private:
   void Fetch(Call* call, std::size_t most);
   void Fetch(SessionSlot& slot, std::size_t most);
+  void FetchOne(SessionSlot& slot);
   void RefuseIfTaken() const;
 
   const std::shared_ptr<arrow::Schema> schema_;
@@ -41,6 +59,7 @@ class Rows {
   std::optional<Error> failure_;  ///< Thrown after `fetched_` has been read.
   bool taken_ = false;
   bool kept_ = false;
+  std::atomic<bool> discarded_ = false;
 };
 
 /// These need the GIL.

@@ -10,8 +10,8 @@
 namespace lochan::python {
 namespace {
 
-LakeOptions WithCallbacks(LakeOptions options, const Cancellation& cancellation) {
-  options.listener = &Warnings();
+LakeOptions WithCallbacks(LakeOptions options, Listener& listener, const Cancellation& cancellation) {
+  options.listener = &listener;
   options.cancellation = &cancellation;
   return options;
 }
@@ -24,7 +24,8 @@ void Destroy(SessionSlot* slot) {
 
 }  // namespace
 
-SessionSlot::SessionSlot(LakeOptions options) : session(WithCallbacks(std::move(options), cancellation)) {}
+SessionSlot::SessionSlot(LakeOptions options)
+    : session(WithCallbacks(std::move(options), listener, cancellation)) {}
 
 SessionLock::SessionLock(Call* call, std::shared_ptr<SessionSlot> slot)
     : call_(call), slot_(std::move(slot)) {
@@ -41,11 +42,13 @@ SessionLock::SessionLock(Call* call, std::shared_ptr<SessionSlot> slot)
       Fail(ErrorCode::kCancelled, "The call was stopped before it began.");
   }
   slot_->caller = caller;
+  slot_->listener.SetCall(call);
   if (call != nullptr) call->SetCancellation(&slot_->cancellation);
 }
 
 SessionLock::~SessionLock() {
   if (call_ != nullptr) call_->SetCancellation(nullptr);
+  slot_->listener.SetCall(nullptr);
   slot_->cancellation.Reset();
   slot_->caller = std::thread::id();
   slot_->mutex.unlock();

@@ -15,6 +15,7 @@ struct SessionSlot {
 
   const pid_t process = getpid();
   Cancellation cancellation;
+  CallListener listener;
   Session session;
   std::timed_mutex mutex;
   std::atomic<std::thread::id> caller;  ///< The Python thread for which `mutex` is held.

@@ -108,12 +108,12 @@ def test_neither_finishing_nor_streaming_keeps_the_rows(lake):
     script = """
         def peak_mib():
             return next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM")) // 1024
-        two_gigabytes = "SELECT repeat('x', 1000) || range FROM range(2000000)"
+        two_gigabytes = "SELECT range, range, range, range FROM range(64000000)"
         py.sql("FROM range(9000000)").schema
         before = peak_mib()
         py.sql(two_gigabytes)
         print(sum(batch.num_rows for batch in py.sql(two_gigabytes).batches()), peak_mib() - before)
     """
     rows, growth = map(int, run_python(lake, script).split())
-    assert rows == 2000000
-    assert growth < 1000
+    assert rows == 64000000
+    assert growth < 500

@@ -38,8 +38,9 @@ class Connector:
         *,
         catalog: str | Secret | None = None,
         options: Mapping[str, object] | None = None,
+        profile: str | None = None,
     ) -> None:
-        self._connect = ConnectionSettings.of(warehouse, catalog, options).without_secrets().connect
+        self._connect = ConnectionSettings.of(warehouse, catalog, options, profile).without_secrets().connect
         if exposed := [name for name in ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN") if os.environ.get(name)]:
             logging.getLogger("lochan").warning(
                 "PyFlink writes its workers' environment to their logs, and a local job's has %s. "

@@ -37,6 +37,7 @@ def register(
     *,
     catalog: str | Secret | None = None,
     options: Mapping[str, object] | None = None,
+    profile: str | None = None,
     name: str = "lochan",
 ) -> Lake:
     """Makes `format(name)` read and write the tables that `lochan.connect` finds with the other arguments.
@@ -45,7 +46,7 @@ def register(
     the driver's own connection. On that connection, `Table.analyze` reads the files' footers on the executors.
     """
     check_session(lambda key: spark.conf.get(key, None))
-    settings = for_spark(ConnectionSettings.of(warehouse, catalog, options).without_secrets(), {})
+    settings = for_spark(ConnectionSettings.of(warehouse, catalog, options, profile).without_secrets(), {})
     lake = settings.connect()
     lake._row_counter = lambda batches: _count_on_executors(spark, settings, batches)
 
