@@ -103,10 +103,8 @@ class LochanAdapter(SQLAdapter):
                 if name in view_comments:
                     kind, comment = "VIEW", view_comments[name]
                 else:
-                    kind, comment = (
-                        "BASE TABLE",
-                        self._details(self.Relation.create(DATABASE, schema, name))["# Comment"],
-                    )
+                    details = self._details(self.Relation.create(DATABASE, schema, name))
+                    kind, comment = "BASE TABLE", details["# Comment"]
                 rows += [(DATABASE, schema, name, kind, comment or None, None, *column[1:]) for column in columns]
         return table_from_rows(rows, _CATALOG, text_only_columns=set(_CATALOG) - {"column_index"})
 
