@@ -96,6 +96,45 @@ def test_a_retry_goes_on_after_the_statements_that_landed(worker, connected):
     assert connected.column("FROM t ORDER BY v") == [1, 2]
 
 
+def test_a_retry_whose_variable_has_changed_is_told_to_use_a_subquery(worker, connected):
+    connected.sql("CREATE TABLE t AS SELECT 0 AS id")
+    newest = "(SELECT max(id) FROM t)"
+    with_variable = [f"SET VARIABLE m = {newest}", "INSERT INTO t SELECT range FROM range(3) WHERE range > :m"]
+    worker.execute(with_variable)
+
+    said = worker.execute(with_variable)
+
+    assert said.startswith("AlreadyExistsError: Statement 2 of the task t") and "as a subquery" in said
+    with_subquery = f"INSERT INTO t SELECT range FROM range(5) WHERE range > {newest}"
+    assert [worker.execute(with_subquery)[0]["landed_before"] for _ in range(2)] == [False, True]
+    assert connected.column("FROM t ORDER BY id") == [0, 1, 2, 3, 4]
+    assert "subquery" not in worker.execute("CREATE TABLE t (id INT)")
+
+
+def test_a_file_is_run_but_not_rendered(worker, connected, tmp_path):
+    files = {
+        "dags/create.sql": "\N{BYTE ORDER MARK}CREATE TABLE t (v STRING);\n",
+        "shared/sql/load.sql": "-- A comment.\nINSERT INTO t VALUES (:v), ('{# kept #}');\n",
+        "dags/template.sql": "INSERT INTO t VALUES ('{{ ds }}')",
+        "dags/two.sql": "INSERT INTO t VALUES ('a'); INSERT INTO t VALUES ('b');",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    def execute(*sql):
+        dag = f"dag('{tmp_path}/dags/dag.py', '{tmp_path}/shared')"
+        arguments = {"task_id": "t", "lochan_conn_id": "lake", "sql": sql, "parameters": {"v": "it's"}}
+        return worker.evaluate(f"LochanSqlOperator(dag={dag}, **{arguments}).execute(context())")
+
+    assert "names the file lost.sql, which is not in the DAG's folder" in execute("create.sql", "lost.sql")
+    assert "names the file lost.sql" in worker.execute("lost.sql")
+    assert "The file template.sql of the task t holds {{ ds }}" in execute("create.sql", "template.sql")
+    assert [write["rows"] for write in execute("create.sql", "sql/load.sql", "SELECT 1 -- not load.sql")] == [2]
+    assert "one statement" in execute("two.sql")
+    assert connected.column("FROM t ORDER BY v") == ["it's", "{# kept #}"]
+
+
 def test_a_query_fails_the_task_at_its_last_row(worker, connected):
     assert "a late row" in worker.execute("SELECT if(range = 999999, error('a late row'), 0) FROM range(1000000)")
 

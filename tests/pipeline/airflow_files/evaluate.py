@@ -5,6 +5,7 @@ import sys
 from types import SimpleNamespace
 
 import lochan.airflow
+from airflow.sdk import DAG
 
 
 def context(**changes):
@@ -12,9 +13,15 @@ def context(**changes):
     return {"ti": SimpleNamespace(**task | changes)}
 
 
+def dag(file, searchpath):
+    made = DAG("dag", template_searchpath=searchpath)
+    made.fileloc = file
+    return made
+
+
 for line in sys.stdin:
     try:
-        reply = eval(line, vars(lochan.airflow) | {"context": context})
+        reply = eval(line, vars(lochan.airflow) | {"context": context, "dag": dag})
     except Exception as failure:
         reply = f"{type(failure).__name__}: {failure}"
     print("REPLY", json.dumps(reply), flush=True)
