@@ -24,10 +24,7 @@ def test_the_adapter(part, file_format, tmp_path):
     assert re.search(r"\d+ passed", said) and "skipped" not in said
 
 
-@pytest.mark.on_shared_catalogs
-@pytest.mark.one_case
-@pytest.mark.parametrize("using", ["parquet", "iceberg"])
-def test_views_and_rebuilds_work_in_a_catalog(lake, shared_catalog, using, tmp_path):
+def start_project(lake, shared_catalog, using, tmp_path):
     target = {
         "type": "lochan",
         "warehouse": lake.warehouse,
@@ -39,6 +36,13 @@ def test_views_and_rebuilds_work_in_a_catalog(lake, shared_catalog, using, tmp_p
     (tmp_path / "profiles.yml").write_text(json.dumps({"shop": {"target": "t", "outputs": {"t": target}}}))
     (tmp_path / "dbt_project.yml").write_text("name: shop\nprofile: shop\n")
     (tmp_path / "models").mkdir()
+
+
+@pytest.mark.on_shared_catalogs
+@pytest.mark.one_case
+@pytest.mark.parametrize("using", ["parquet", "iceberg"])
+def test_views_and_rebuilds_work_in_a_catalog(lake, shared_catalog, using, tmp_path):
+    start_project(lake, shared_catalog, using, tmp_path)
     (tmp_path / "models/t.sql").write_text("{{ config(materialized='table') }} select {{ var('n') }} as n")
     (tmp_path / "models/v.sql").write_text("select 10 * n as n from {{ ref('t') }}")
 
@@ -48,6 +52,20 @@ def test_views_and_rebuilds_work_in_a_catalog(lake, shared_catalog, using, tmp_p
     assert lake.column("FROM shop.v") == [20]
     described = json.loads((tmp_path / "target/catalog.json").read_text())["nodes"].values()
     assert sorted(node["metadata"]["type"] for node in described) == ["BASE TABLE", "VIEW"]
+
+
+@pytest.mark.on_shared_catalogs
+@pytest.mark.one_case
+@pytest.mark.parametrize("using", ["parquet", "iceberg"])
+def test_a_table_that_cannot_become_a_view_stays_in_a_catalog(lake, shared_catalog, using, tmp_path):
+    start_project(lake, shared_catalog, using, tmp_path)
+    lake.sql(f"CREATE DATABASE shop; CREATE TABLE shop.t USING {using} AS SELECT 1 AS n")
+    (tmp_path / "models/t.sql").write_text("select n from shop.t")
+
+    with pytest.raises(AssertionError, match=r"a view cannot read the table it replaces|Drop it by hand"):
+        run(tmp_path, "dbt", "run", variables=lake.variables)
+
+    assert lake.column("FROM shop.t") == [1]
 
 
 def test_the_manuals_example_builds(lake, tmp_path):

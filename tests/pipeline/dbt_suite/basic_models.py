@@ -1,5 +1,6 @@
 """dbt's basic tests of models and data tests."""
 
+import pytest
 from dbt.tests.adapter.basic import (
     test_adapter_methods,
     test_base,
@@ -14,7 +15,11 @@ from dbt.tests.adapter.basic import (
 
 
 class TestSimpleMaterializations(test_base.BaseSimpleMaterializations):
-    pass
+    @pytest.fixture(scope="class")
+    def project_config_update(self, file_format):
+        """`swappable` becomes a view, which a Paimon table in the default catalog cannot."""
+        swappable = {"+file_format": "parquet" if file_format == "paimon" else file_format}
+        return {"name": "base", "models": {"base": {"swappable": swappable}}}
 
 
 class TestAdapterMethod(test_adapter_methods.BaseAdapterMethod):

@@ -1,6 +1,7 @@
 """What the adapter promises beyond dbt's own tests: nothing is lost, ignored or shown."""
 
 import json
+import re
 import socket
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -87,23 +88,174 @@ def test_a_table_is_rebuilt_in_one_commit_and_a_failed_build_keeps_it(dbt, file_
     assert {name: dbt.all(name) for name in rebuilt} == rebuilt
 
 
-def test_a_failed_change_between_table_and_view_keeps_the_old_one(dbt):
-    dbt.model("a", "select 1 as n", materialized="table")
+def test_a_view_that_fails_to_become_a_table_is_kept(dbt):
     dbt.model("b", "select 2 as n", materialized="view")
     dbt.run()
-    dbt.model("a", "select n from no_such_table", materialized="view")
     dbt.model("b", f"select {FAILS} as n", materialized="table")
-    assert dbt.fails().keys() == {"a", "b"}
-    assert (dbt.all("a"), dbt.all("b")) == ([(1,)], [(2,)])
+    assert "a bad row" in dbt.fails()["b"]
+    assert dbt.all("b") == [(2,)]
 
-    dbt.model("a", "select n from {{ this }}", materialized="view")
-    assert "cannot become a view that reads itself" in dbt.fails("--select", "a")["a"]
-
-    dbt.model("a", "select 3 as n", materialized="view")
     dbt.model("b", "select 4 as n", materialized="table")
     dbt.run()
-    assert (dbt.all("a"), dbt.all("b")) == ([(3,)], [(4,)])
-    assert len(dbt.rows("SHOW TABLES")) == len(dbt.rows("SHOW VIEWS")) == 1
+    assert dbt.all("b") == [(4,)] and dbt.rows("SHOW VIEWS") == []
+
+
+def test_a_table_that_fails_to_become_a_view_is_kept(dbt, project, file_format):
+    schema = project.test_schema
+    views = {
+        "unknown": ("select n from no_such_table", {}),
+        "itself": ("select n from {{ this }}", {}),
+        "spelled": (f"select n from {schema}.SPELLED", {}),
+        "indirect": (f"select n from {schema}.reader", {}),
+        "hooked": ("select 2 as n", {"post_hook": f"select {FAILS}"}),
+        "taken": ("select 2 as n", {}),
+    }
+    for name in views:
+        dbt.model(name, "select 1 as n", materialized="table")
+    dbt.run()
+    dbt.lake.sql("CREATE VIEW reader AS FROM indirect")
+    dbt.lake.sql("CREATE TABLE taken__dbt_backup AS SELECT 0 AS n")
+    for name, (sql, config) in views.items():
+        dbt.model(name, sql, materialized="view", **config)
+
+    said = dbt.fails()
+
+    assert said.keys() == views.keys()
+    assert [(dbt.all(name), len(dbt.operations(name))) for name in views] == [([(1,)], 1)] * len(views)
+    assert dbt.all("taken__dbt_backup") == [(0,)] and len(dbt.rows("SHOW TABLES")) == len(views) + 1
+    if file_format == "paimon":
+        assert all("Drop it by hand with DROP TABLE" in message for message in said.values())
+        dbt.lake.sql("DROP TABLE itself")
+    else:
+        assert "a view cannot read the table it replaces" in said["spelled"]
+        assert "an interrupted run has left it" in said["taken"]
+
+    dbt.model("itself", "select 3 as n", materialized="view")
+    dbt.run("--select", "itself")
+    assert dbt.all("itself") == [(3,)] and len(dbt.rows("SHOW TABLES")) == len(views)
+
+
+def test_insert_overwrite_keeps_other_partitions_whatever_the_option_says(dbt, dbt_profile_data, tmp_path):
+    option = "dynamic-partition-overwrite"
+    config = {"materialized": "incremental", "incremental_strategy": "insert_overwrite", "partition_by": "d"}
+    rows = "from (values {% if is_incremental() %} (3, 'b') {% else %} (1, 'a'), (2, 'b') {% endif %}) v(n, d)"
+    clears = "{% if is_incremental() %} insert overwrite {{ this }} select 4, 'c' {% endif %}"
+    for name, hook in ("kept", ""), ("hooked", clears):
+        dbt.model(f"table_{name}", rows, tblproperties={option: False}, post_hook=hook, **config)
+        dbt.model(f"profile_{name}", rows, post_hook=hook, **config)
+    target = dbt_profile_data["test"]["outputs"]["default"] | {"options": {f"paimon.{option}": "false"}}
+    (tmp_path / "profiles.yml").write_text(json.dumps({"test": {"target": "t", "outputs": {"t": target}}}))
+    dbt.run()
+
+    dbt.run("--select", "table_*")
+    dbt.run("--select", "profile_*", "--profiles-dir", str(tmp_path))
+
+    assert dbt.all("table_kept") == dbt.all("profile_kept") == [(1, "a"), (3, "b")]
+    assert dbt.all("table_hooked") == dbt.all("profile_hooked") == [(4, "c")]
+
+
+def first_and_then(first, then):
+    return f"select 1 as id, {{% if is_incremental() %}} {then} {{% else %}} {first} {{% endif %}} as x"
+
+
+def test_an_incremental_model_fails_at_a_value_that_its_table_would_change(dbt):
+    sync = {"on_schema_change": "sync_all_columns"}
+    models = {
+        "scale": ("1.5", "2.567", {}),
+        "double_int": ("1", "1.6::double", {"on_schema_change": "append_new_columns"}),
+        "double_decimal": ("1.5", "1 / 3", {"unique_key": "id"}),
+        "double_float": ("1.5::float", "0.1::double", {"incremental_strategy": "insert_overwrite"}),
+        "to_date": ("date '2026-05-01'", "timestamp '2026-05-02 10:00:00'", {}),
+        "text": ("1", "'1.6'", {"incremental_strategy": "delete+insert", "unique_key": "id"}),
+        "flag": ("true", "2", {}),
+        "element": ("[1.5]", "[2.567]", {}),
+        "field": ("{'a': 1}", "{'a': 1, 'b': 2}", {}),
+        "big": ("1.5::double", "9007199254740993", sync),
+        "millis": ("null", "timestamp '2026-05-02 10:00:00.123456'", {}),
+    }
+    for name, (first, then, config) in models.items():
+        dbt.model(name, first_and_then(first, then), materialized="incremental", **config)
+    dbt.run("--exclude", "millis")
+    dbt.lake.sql("CREATE TABLE millis (id INT, x TIMESTAMP(3)) USING paimon")
+    before = {name: dbt.all(name) for name in models}
+
+    said = dbt.fails()
+
+    assert [name for name in models if "which cannot hold the value" not in said.get(name, "")] == []
+    assert "is DECIMAL(2, 1), which cannot hold the value 2.567" in said["scale"]
+    assert {name: dbt.all(name) for name in models} == before
+
+
+def test_an_incremental_model_takes_values_of_another_type_that_fit(dbt):
+    models = {
+        "scale": ("1.5", "2.500", Decimal("2.5")),
+        "whole": ("1", "2::double", 2),
+        "midnight": ("date '2026-05-01'", "timestamp '2026-05-02'", date(2026, 5, 2)),
+        "no_flag": ("true", "null", None),
+        "no_list": ("[1]", "null", None),
+        "text": ("'a'", "1.5", "1.5"),
+    }
+    for name, (first, then, _) in models.items():
+        dbt.model(name, first_and_then(first, then), materialized="incremental", unique_key="id")
+    dbt.run()
+    dbt.run()
+    assert [dbt.all(name) for name in models] == [[(1, value)] for *_, value in models.values()]
+
+
+def test_a_rebuild_fails_at_a_value_that_a_key_would_change(dbt):
+    def write(day, number):
+        dbt.write("seeds/s.csv", f"n,d\n1,{day}\n")
+        dbt.model(
+            "t", f"select 1 as n, {'timestamp' if ':' in day else 'date'} '{day}' as d;", **table, partition_by="d"
+        )
+        dbt.model("keyed", f"select {number} as id", **table, file_format="paimon", tblproperties={"primary-key": "id"})
+        dbt.model("bucketed", f"select {number} as id", **table, file_format="iceberg", partition_by="bucket(2, id)")
+
+    table = {"materialized": "table"}
+    dbt.write("seeds/s.yml", "seeds: [{name: s, config: {partition_by: d}}]")
+    write("2026-05-01", "1")
+    dbt.run()
+    write("2026-05-02 10:00:00", "2.5")
+    said = dbt.fails()
+    assert [name for name in said if "The type of a key cannot change" in said[name]] == list(said) and len(said) == 4
+
+    write("2026-05-02 00:00:00", "2.0")
+    dbt.run()
+    assert dbt.all("s") == dbt.all("t") == [(1, date(2026, 5, 2))]
+    assert dbt.all("keyed") == dbt.all("bucketed") == [(2,)]
+
+
+def test_a_snapshot_fails_at_a_value_that_its_table_would_change(dbt):
+    def snapshots(x, at):
+        strategies = {"checked": "'check', check_cols=['x']", "timed": "'timestamp', updated_at='x'"}
+        for name, strategy in strategies.items():
+            query = f"select 1 as id, {x if name == 'checked' else at} as x"
+            config = f"{{{{ config(unique_key='id', strategy={strategy}) }}}}"
+            dbt.write(f"snapshots/{name}.sql", f"{{% snapshot {name} %}}{config} {query} {{% endsnapshot %}}")
+
+    snapshots("1.5", "date '2026-05-01'")
+    dbt.run()
+    snapshots("2.567", "timestamp '2026-05-01 10:00:00'")
+
+    said = dbt.fails()
+
+    assert "cannot hold the value 2.567" in said["checked"]
+    assert "is DATE, which cannot hold the value 2026-05-01 10:00:00" in said["timed"]
+    assert len(dbt.all("checked")) == len(dbt.all("timed")) == 1
+
+    for message in said.values():
+        dbt.lake.sql(re.search("CREATE OR REPLACE .*", message)[0])
+    for _ in range(2):
+        said = dbt.fails()
+    assert said.keys() == {"timed"} and "The column dbt_" in said["timed"]
+    assert dbt.all("(SELECT x FROM checked)") == [(Decimal("1.5"),), (Decimal("2.567"),)]
+
+
+def test_a_column_can_be_qualified_by_a_ref(dbt):
+    dbt.model("a", "select 1 as n", materialized="table")
+    dbt.model("b", "select {{ ref('a') }}.n from {{ ref('a') }}", materialized="table")
+    dbt.run()
+    assert dbt.all("b") == [(1,)]
 
 
 def test_each_strategy_is_one_commit(dbt):

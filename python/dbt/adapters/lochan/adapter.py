@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import agate
@@ -22,12 +22,16 @@ from dbt.adapters.lochan.config import (
 )
 from dbt.adapters.lochan.connections import Bindings, LochanConnectionManager
 from dbt.adapters.lochan.credentials import DATABASE
+from dbt.adapters.lochan.lossless import StoredColumn
 from dbt.adapters.lochan.relation import LochanRelation
-from dbt.adapters.lochan.statements import quote_name, quote_text
+from dbt.adapters.lochan.statements import quote_name, quote_text, split
 from dbt.adapters.sql import SQLAdapter
 from dbt_common.clients.agate_helper import table_from_rows
-from dbt_common.exceptions import CompilationError, DbtRuntimeError
+from dbt_common.exceptions import CompilationError, DbtDatabaseError, DbtRuntimeError
 
+import lochan
+
+_DYNAMIC_OVERWRITE = "dynamic-partition-overwrite"
 _VIEW_COMMENTS = "select table_name, comment from information_schema.views where table_schema = :schema"
 _COLUMNS = """select table_name, column_name, ordinal_position, data_type, comment from information_schema.columns
 where table_schema = :schema order by table_name, ordinal_position"""
@@ -134,13 +138,19 @@ class LochanAdapter(SQLAdapter):
                 self.apply_table_config(existing, config)
 
     @available.parse(lambda *_, **__: "")
-    def create_table_sql(self, relation: LochanRelation, config: Any, sql: str, existing: Any = None) -> str:
+    def create_table_sql(
+        self, relation: LochanRelation, config: Any, sql: str, existing: Any = None, seed: agate.Table | None = None
+    ) -> str:
         """With an `existing` table, the statement replaces that in one commit. Without, it replaces nothing."""
         wanted = TableConfig.of(config)
         if existing is None or not existing.is_table:
             clauses = wanted.clauses_to_create(self.config.credentials.file_format)
             return f"create table {relation.render()}{clauses} as\n{sql}"
         self._check_layout(existing, wanted.layout)
+        if wanted.layout.key_columns():
+            # CREATE OR REPLACE keeps the types of these, and casts to them.
+            keys = {name: column for name, column in self._stored_columns(existing).items() if column.is_key}
+            sql = self._cast_losslessly(sql, keys, config, seed)
         return f"create or replace table {relation.render()}{wanted.clauses_to_replace()} as\n{sql}"
 
     @available.parse(lambda *_, **__: "")
@@ -159,35 +169,74 @@ class LochanAdapter(SQLAdapter):
             self.execute(f"alter table {relation.render()} set {properties_clause(changed)}")
 
     @available.parse_none
-    def build(
-        self, relation: LochanRelation, existing: Any, sql: str, seed: agate.Table | None = None
-    ) -> AdapterResponse:
-        """Runs the statement that creates or replaces `relation`.
+    def build(self, sql: str, seed: agate.Table | None = None) -> AdapterResponse:
+        """Runs the statement that creates or replaces a table or a view."""
+        return self._run(sql, _seed_bindings(seed))
 
-        No statement turns a view into a table. So an `existing` view is renamed, and dropped once the table is there.
+    @available.parse(lambda *_, **__: "")
+    def with_name_free(self, relation: LochanRelation, existing: Any, caller: Callable[[], str]) -> str:
+        """Runs a Jinja call block that builds `relation`.
+
+        No statement turns a table into a view, or a view into a table. So an `existing` one of the other type is
+        renamed. It is dropped once the block has succeeded, and otherwise gets its name back.
         """
-        bindings = Bindings(frames={} if seed is None else {seeds.FRAME: seeds.as_frame(seed)})
-        if existing is None or not existing.is_view or relation.is_view:
-            return self._run(sql, bindings)
+        if existing is None or existing.is_view == relation.is_view:
+            return caller()
         backup = existing.incorporate(path={"identifier": f"{existing.identifier}__dbt_backup"})
-        self.rename_relation(existing, backup)
+        self._set_aside(existing, backup, relation)
         try:
-            response = self._run(sql, bindings)
-        except BaseException:
-            self.rename_relation(backup, existing)
+            output = caller()
+        except BaseException as failure:
+            self._put_back(existing, backup, relation, failure)
+            if relation.is_view and isinstance(failure, DbtRuntimeError):
+                failure.msg += f"\nThe table {existing} is kept. Note that a view cannot read the table it replaces."
             raise
+        self.cache_dropped(existing)
         self.drop_relation(backup)
-        return response
+        return output
 
-    @available.parse_none
-    def drop_table_for_view(self, table: LochanRelation, config: Any, sql: str) -> None:
-        """A Paimon table cannot be renamed out of the way. So the view is first tried under another name."""
-        if table.render().lower() in sql.lower():
-            raise CompilationError(f"{table} cannot become a view that reads itself. Give the view another name.")
-        trial = table.incorporate(path={"identifier": f"{table.identifier}__dbt_tmp"}, type="view")
-        self.execute(self.create_view_sql(trial, config, sql))
-        self.drop_relation(trial)
-        self.drop_relation(table)
+    def _set_aside(self, existing: LochanRelation, backup: LochanRelation, wanted: LochanRelation) -> None:
+        try:
+            self.execute(_rename_sql(existing, backup))
+        except DbtDatabaseError as failure:
+            if isinstance(failure.__cause__, lochan.UnsupportedError):
+                remedy = (
+                    f"Drop it by hand with DROP {existing.type.upper()} {existing}, or give the model another alias."
+                )
+            else:
+                remedy = f"If {backup} exists, an interrupted run has left it: drop it, or give it another name."
+            raise DbtDatabaseError(
+                f"The {existing.type} {existing} cannot become a {wanted.type}, because it could not be renamed to a "
+                f"backup, and a failed build would lose it. {remedy}\nThe rename failed with: {failure.msg}"
+            ) from failure
+
+    def _put_back(
+        self, existing: LochanRelation, backup: LochanRelation, wanted: LochanRelation, cause: BaseException
+    ) -> None:
+        rename = _rename_sql(backup, existing)
+        try:
+            if wanted.is_view:
+                self.execute(f"drop view if exists {wanted.render()}")
+            self.execute(rename)
+        except DbtDatabaseError as failure:
+            raise DbtDatabaseError(
+                f"{getattr(cause, 'msg', cause)}\nThe old {existing.type} is kept as {backup}, because it could not "
+                f"get its name back: {failure.msg}\nOnce the name is free, run: {rename}"
+            ) from failure
+
+    @available.parse(lambda *_, **__: "")
+    def with_dynamic_overwrite(self, caller: Callable[[], str]) -> str:
+        """Runs a Jinja call block in which INSERT OVERWRITE replaces only the partitions that get rows.
+
+        The session's setting wins over the table's. The profile's or a hook's value is put back afterwards.
+        """
+        key = quote_text(_DYNAMIC_OVERWRITE)
+        before = dict(self._rows("set")).get(_DYNAMIC_OVERWRITE)
+        self.execute(f"set {key} = 'true'")
+        try:
+            return caller()
+        finally:
+            self.execute(f"reset {key}" if before is None else f"set {key} = {quote_text(before)}")
 
     # Changing columns
 
@@ -212,6 +261,44 @@ class LochanAdapter(SQLAdapter):
     def table_type_for(self, query_type: str) -> str:
         """The type that ALTER TABLE takes for one that a cast takes."""
         return table_type(self._schema(f"select cast(null as {query_type})").types[0])
+
+    @available.parse(lambda *_, **__: "")
+    def lossless_query(self, query: str, table: LochanRelation, config: Any) -> str:
+        """`query` with the types of `table`. Reading it fails at a value that the table would round or cut."""
+        return self._cast_losslessly(query, self._stored_columns(table), config)
+
+    @available.parse(lambda *_, **__: "")
+    def lossless_snapshot_time(self, time: str, query: str, table: LochanRelation, columns: Iterable[str]) -> str:
+        """As `lossless_query`, for `time`, an expression over `query` that a snapshot stores in each of `columns`."""
+        stored = self._stored_columns(table)
+        (selected,) = self._describe(f"select {time} from (\n{query}\n)")
+        for name in columns:
+            target = stored.get(name.strip('"').lower())
+            if target and target.may_change(selected.dtype):
+                time = f"cast({target.cast(time, selected.dtype, 'snapshot')} as {selected.dtype})"
+        return time
+
+    def _cast_losslessly(
+        self, query: str, stored: Mapping[str, StoredColumn], config: Any, seed: agate.Table | None = None
+    ) -> str:
+        query = "\n;".join(split(query))  # A subquery cannot end in a semicolon.
+        casts = []
+        for column in self._describe(query, _seed_bindings(seed)):
+            target = stored.get(column.name.lower())
+            if target and target.may_change(column.dtype):
+                name = quote_name(column.name)
+                casts.append(f"{target.cast(name, column.dtype, config.get('materialized'))} as {name}")
+        return f"select * replace ({', '.join(casts)}) from (\n{query}\n)" if casts else query
+
+    def _stored_columns(self, table: LochanRelation) -> dict[str, StoredColumn]:
+        declared = self._details(table)
+        keys = self._layout(table, declared).key_columns()
+        return {
+            column.name.lower(): StoredColumn(
+                table.render(), column.name, column.dtype, declared[column.name], is_key=column.name.lower() in keys
+            )
+            for column in self.get_columns_in_relation(table)
+        }
 
     # Seeds
 
@@ -240,12 +327,13 @@ class LochanAdapter(SQLAdapter):
         _, cursor = self.connections.add_query(self.connections._add_query_comment(sql), bindings=bindings)
         return self.connections.get_response(cursor)
 
-    def _rows(self, sql: str, parameters: Mapping[str, object] | None = None) -> list[tuple[Any, ...]]:
-        _, cursor = self.connections.add_query(sql, bindings=parameters)
+    def _rows(self, sql: str, bindings: Bindings | Mapping[str, object] | None = None) -> list[tuple[Any, ...]]:
+        _, cursor = self.connections.add_query(sql, bindings=bindings)
         return list(cursor.fetchall())
 
-    def _describe(self, query: str) -> list[LochanColumn]:
-        return [LochanColumn(name, kind) for name, kind, *_ in self._rows(f"describe select * from (\n{query}\n)")]
+    def _describe(self, query: str, bindings: Bindings | None = None) -> list[LochanColumn]:
+        rows = self._rows(f"describe select * from (\n{query}\n)", bindings)
+        return [LochanColumn(name, kind) for name, kind, *_ in rows]
 
     def _schema(self, query: str) -> pa.Schema:
         _, cursor = self.connections.add_query(f"select * from ({query}) limit 0")
@@ -257,18 +345,29 @@ class LochanAdapter(SQLAdapter):
     def _details(self, relation: LochanRelation) -> dict[str, str]:
         return {name: value for name, value, *_ in self._rows(f"describe extended {relation.render()}")}
 
-    def _check_layout(self, relation: LochanRelation, wanted: Layout) -> None:
-        """An insert_overwrite into a table with other partitions than configured would replace the wrong rows."""
-        details = self._details(relation)
+    def _layout(self, relation: LochanRelation, details: Mapping[str, str]) -> Layout:
         with self.connections.exception_handler(""):
             table = self.connections.get_thread_connection().handle.lake.table(relation.render())
         file_format = details["# file.format"] if table.kind == "directory" else table.kind
-        actual = Layout(file_format, details.get("# Partition keys") or "", ",".join(table.primary_keys))
+        return Layout(file_format, details.get("# Partition keys") or "", ",".join(table.primary_keys))
+
+    def _check_layout(self, relation: LochanRelation, wanted: Layout) -> None:
+        """An insert_overwrite into a table with other partitions than configured would replace the wrong rows."""
+        actual = self._layout(relation, self._details(relation))
         if differences := actual.differences(wanted):
             raise CompilationError(
-                f"The config does not fit {table.name}: {'; '.join(differences)}. That cannot change in one commit. "
+                f"The config does not fit {relation}: {'; '.join(differences)}. That cannot change in one commit. "
                 "Change the config back, give the model another alias, or drop the table."
             )
+
+
+def _seed_bindings(seed: agate.Table | None) -> Bindings:
+    return Bindings(frames={} if seed is None else {seeds.FRAME: seeds.as_frame(seed)})
+
+
+def _rename_sql(old: LochanRelation, new: LochanRelation) -> str:
+    """Unlike `rename_relation`, this leaves dbt's cache alone, which would be wrong after a failure."""
+    return f"alter {old.type} {old.render()} rename to {new.render()}"
 
 
 def _check_database(database: str | None) -> None:

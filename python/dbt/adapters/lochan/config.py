@@ -64,6 +64,11 @@ class Layout:
     partition_by: str
     primary_key: str
 
+    def key_columns(self) -> set[str]:
+        """The columns that the partitions and the primary key are made from, in lower case."""
+        terms = re.split(r"[,()]", re.sub(r"\w+\s*\(", "", f"{self.partition_by},{self.primary_key}"))
+        return {name for term in terms if (name := term.strip(' "`').lower())}
+
     def differences(self, wanted: Layout) -> list[str]:
         """A config that names no format accepts any."""
         pairs = {

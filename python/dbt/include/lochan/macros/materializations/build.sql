@@ -12,19 +12,22 @@
   {% endif %}
 {% endmacro %}
 
-{# Creates the table or the view, or replaces it. #}
-{% macro lochan_build(relation, sql, seed=none, name='main') %}
+{# Creates the table or the view, or replaces it. A table that a view replaces is kept until `then(relation)` has
+   succeeded too. #}
+{% macro lochan_build(relation, sql, seed=none, name='main', then=none) %}
   {% set existing = load_cached_relation(relation) %}
   {% if relation.is_view %}
     {% set create = adapter.create_view_sql(relation, config, sql) %}
-    {% if existing is not none and existing.is_table %}
-      {% do adapter.drop_table_for_view(existing, config, sql) %}
-    {% endif %}
   {% else %}
-    {% set create = adapter.create_table_sql(relation, config, sql, existing) %}
+    {% set create = adapter.create_table_sql(relation, config, sql, existing, seed) %}
   {% endif %}
   {% do write(create) %}
-  {% do store_result(name, response=adapter.build(relation, existing, create, seed)) %}
+  {% call adapter.with_name_free(relation, existing) %}
+    {% do store_result(name, response=adapter.build(create, seed)) %}
+    {% if then is not none %}
+      {% do then(relation) %}
+    {% endif %}
+  {% endcall %}
 {% endmacro %}
 
 {% macro lochan_finish(relation) %}
@@ -44,8 +47,8 @@
 {% materialization view, adapter='lochan' %}
   {% set relation = this.incorporate(type='view') %}
   {% do lochan_start(sql) %}
-  {% do lochan_build(relation, sql) %}
-  {{ return(lochan_finish(relation)) }}
+  {% do lochan_build(relation, sql, then=lochan_finish) %}
+  {{ return({'relations': [relation]}) }}
 {% endmaterialization %}
 
 {% materialization seed, adapter='lochan' %}

@@ -29,12 +29,23 @@
     {% do columns.append(column) %}
   {% endfor %}
 
-  {# This one statement makes the run's rows visible. #}
-  {% call statement('main') %}
-    {{ strategy_sql({'target_relation': relation, 'temp_relation': new_rows, 'unique_key': unique_key,
-                     'dest_columns': columns, 'incremental_predicates': predicates}) }}
-  {% endcall %}
+  {% set checked_rows = make_temp_relation(relation, '__dbt_checked') %}
+  {% do run_query('create or replace temporary view ' ~ checked_rows ~ ' as\n'
+                  ~ adapter.lossless_query('select * from ' ~ new_rows, relation, config)) %}
 
+  {# This one statement makes the run's rows visible. #}
+  {% set write_rows = strategy_sql({
+    'target_relation': relation, 'temp_relation': checked_rows, 'unique_key': unique_key,
+    'dest_columns': columns, 'incremental_predicates': predicates}) %}
+  {% if strategy == 'insert_overwrite' %}
+    {% call adapter.with_dynamic_overwrite() %}
+      {% call statement('main') %}{{ write_rows }}{% endcall %}
+    {% endcall %}
+  {% else %}
+    {% call statement('main') %}{{ write_rows }}{% endcall %}
+  {% endif %}
+
+  {% do adapter.drop_relation(checked_rows) %}
   {% do adapter.drop_relation(new_rows) %}
   {% do lochan_drop_columns(relation, change.dropped) %}
   {{ return(lochan_finish(relation)) }}
