@@ -14,7 +14,8 @@ find_package(Parquet REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
-foreach(library aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-core aws-crt-cpp aws-c-common crypto curl duckdb edit iconv orc roaring simdjson snappy sqlite3 ssl thrift z zstd)
+foreach(library aws-cpp-sdk-s3 aws-cpp-sdk-core aws-crt-cpp aws-c-common azure-core azure-identity azure-storage-blobs
+    azure-storage-common crypto curl duckdb edit iconv orc roaring simdjson snappy sqlite3 ssl thrift z zstd)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
 # The PostgreSQL and MySQL clients are loaded when a catalog needs them, so they are on the run path but not linked.
@@ -37,14 +38,14 @@ include(cmake/sources.cmake)
 
 # Everything below SQL. It links without DuckDB.
 lochan_sources(core_sources src/base src/options src/schema src/http src/storage src/format src/lock src/table src/input src/catalog)
-list(FILTER core_sources EXCLUDE REGEX "/src/storage/s3/assume_role.cc")
 add_library(lochan_core STATIC ${core_sources})
 target_include_directories(lochan_core PUBLIC include src)
 target_link_libraries(lochan_core
   PUBLIC Arrow::arrow_shared nlohmann_json::nlohmann_json
   PRIVATE Parquet::parquet_shared ${LIB_iconv} ${LIB_simdjson} ${LIB_orc} ${LIB_sqlite3}
           ${LIB_crypto} ${LIB_curl} ${LIB_roaring} ${LIB_snappy} ${LIB_thrift} ${LIB_z} ${LIB_zstd}
-          ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp} ${LIB_aws-c-common} ${CMAKE_DL_LIBS})
+          ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp} ${LIB_aws-c-common}
+          ${LIB_azure-storage-blobs} ${LIB_azure-storage-common} ${LIB_azure-identity} ${LIB_azure-core} ${CMAKE_DL_LIBS})
 target_link_options(lochan_core INTERFACE "LINKER:-rpath,${pq_directory}:${mariadb_directory}")
 target_precompile_headers(lochan_core PRIVATE <precompiled.h>)
 
@@ -71,10 +72,9 @@ target_precompile_headers(lochan_duckdb REUSE_FROM lochan_core)
 
 # Loaded by `lochan serve`.
 lochan_sources(server_sources src/server)
-add_library(lochan_server MODULE ${server_sources} src/storage/s3/assume_role.cc)
+add_library(lochan_server MODULE ${server_sources})
 set_target_properties(lochan_server PROPERTIES DEFINE_SYMBOL "")
-target_link_libraries(lochan_server PRIVATE lochan_library ${LIB_ssl} ${LIB_crypto}
-  ${LIB_aws-cpp-sdk-sts} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp})
+target_link_libraries(lochan_server PRIVATE lochan_library ${LIB_ssl} ${LIB_crypto})
 target_precompile_headers(lochan_server REUSE_FROM lochan_core)
 
 lochan_sources(cli_sources src/cli)

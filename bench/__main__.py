@@ -29,6 +29,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "overwrite": overwrite.run,
     "overwrite-one-day": overwrite.run_one_day,
     "overwrite-growth": overwrite.run_growth,
+    "overwrite-azurite": overwrite.run_azurite,
     "history": history.run,
     "merge": changes.run_merge,
     "merge-large": changes.run_large_merge,

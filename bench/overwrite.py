@@ -1,4 +1,4 @@
-"""Replaces thousands of partitions of one small file each, on s3lab."""
+"""Replaces thousands of partitions of one small file each, on s3lab and on Azurite."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 from bench.report import Comparison, Sample
 from bench.timing import Settings, floor, median_of, python, require_equal, run_peer, sample_of, start_counting
-from tools import servers
+from tools import clouds, servers
 from tools.program import Lochan
 
 PARTITIONS = 9384
 MANY_PARTITIONS = 100_000
 NEAR_FLOOR = 1 / 1.15
+PARTITIONS_ON_AZURITE = 1000
 FILES_OF_A_DAY = 1974
 NO_HISTORY = ["-ohistory.retention=0"]
 
@@ -31,6 +32,11 @@ def rows(partitions: int, version: int) -> str:
     return f"SELECT range AS id, {version}::BIGINT AS version, range // 10 AS p FROM range({partitions * 10})"
 
 
+def require_new_rows(lake: Lochan, partitions: int) -> None:
+    found = lake.rows("SELECT count(*), count(DISTINCT id) FILTER (version = 1 AND p = id // 10) FROM t")
+    require_equal("The overwrite", found, [(partitions * 10, partitions * 10)])
+
+
 @contextmanager
 def old_table(partitions: int, markers: bool = False) -> Iterator[tuple[servers.Lab, Lochan]]:
     """A fresh server with the table to replace. On leaving, checks that exactly the new rows are there."""
@@ -41,8 +47,7 @@ def old_table(partitions: int, markers: bool = False) -> Iterator[tuple[servers.
         start_counting(lab)
         yield lab, lake
         lab.latency(0)
-        found = lake.rows("SELECT count(*), count(DISTINCT id) FILTER (version = 1 AND p = id // 10) FROM t")
-        require_equal("The overwrite", found, [(partitions * 10, partitions * 10)])
+        require_new_rows(lake, partitions)
 
 
 def timed(lab: servers.Lab, lake: Lochan, statement: str) -> Run:
@@ -81,7 +86,7 @@ def one_day() -> Run:
 
 def with_pyarrow() -> Sample:
     with old_table(PARTITIONS) as (lab, _):
-        command = python("pyarrow_overwrite", lab.endpoint, f"{servers.BUCKET}/w/default.db/t", PARTITIONS)
+        command = python("pyarrow_overwrite", "s3", lab.endpoint, f"{servers.BUCKET}/w/default.db/t", PARTITIONS)
         return sample_of(run_peer(command, lab.environment()), lab)
 
 
@@ -99,6 +104,24 @@ def run(settings: Settings) -> Iterator[Comparison]:
     yield Comparison(f"{work}, with markers", marked, *floor(603), NEAR_FLOOR)
     if settings.peers:
         yield Comparison(work, whole, "pyarrow", settings.median(with_pyarrow), 3, 512)
+
+
+def on_azurite(by_peer: bool) -> Sample:
+    count = PARTITIONS_ON_AZURITE
+    with clouds.azurite() as server:
+        lake = Lochan(f"{clouds.azure_url()}/w", variables=server.environment())
+        lake.sql(f"CREATE TABLE t USING parquet PARTITIONED BY (p) AS {rows(count, 0)}")
+        peer = python("pyarrow_overwrite", "azurite", server.endpoint, f"{servers.BUCKET}/w/default.db/t", count)
+        measured = (
+            run_peer(peer, server.environment()) if by_peer else lake.measure(f"INSERT OVERWRITE t {rows(count, 1)}")
+        )
+        require_new_rows(lake, count)
+    return sample_of(measured)
+
+
+def run_azurite(settings: Settings) -> Iterator[Comparison]:
+    ours, theirs = settings.median(lambda: on_azurite(False)), settings.median(lambda: on_azurite(True))
+    yield Comparison(f"Overwrite of {PARTITIONS_ON_AZURITE:,} files on Azurite", ours, "pyarrow", theirs, 3)
 
 
 def run_one_day(settings: Settings) -> Iterator[Comparison]:

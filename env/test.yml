@@ -23,4 +23,5 @@ dependencies:
       - datafusion==55.0.0
       - polars==2.2.0
       - pandas==3.1.2
+      - azure-storage-blob==12.31.1
       - ipykernel==7.4.0

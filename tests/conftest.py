@@ -10,12 +10,14 @@ from tests.support.glue_fixtures import glue, glue_lake, moto  # noqa: F401
 from tests.support.hive_fixtures import hive, hive_lake, hive_server  # noqa: F401
 from tests.support.iceberg_rest_fixtures import java_rest, java_rest_server  # noqa: F401
 from tests.support.paimon_helpers import Ours
-from tests.support.stores import Bucket, Disk, VersionedBucket
-from tools import paimon_peers, servers
+from tests.support.stores import AzuriteContainer, Bucket, CloudOnLab, Disk, VersionedBucket
+from tools import clouds, paimon_peers, servers
 from tools.catalog_server import READ_WRITE, catalog_server
 from tools.program import Lochan
 
 SHARED_CATALOGS = os.environ.get("LOCHAN_TEST_CATALOGS", "default rest hive glue iceberg java_rest").split()
+# Runs the tests that use MinIO on another store: azurite, azure, hns or gcs.
+INSTEAD_OF_MINIO = os.environ.get("LOCHAN_TEST_STORE", "minio")
 # The tests' metastore takes most of a minute to register their thousands of partitions.
 TOO_SLOW_FOR_HIVE = {
     "test_5000_partitions_fit_in_512_mib",
@@ -72,13 +74,22 @@ def lab_server():
 @pytest.fixture
 def lab(lab_server):
     lab_server.reset(data=True)
-    lab_server.latency(0)
+    lab_server.call(
+        "config",
+        {"latency_ms": 0, "blobs_in_page": 5000, "lease_seconds": 15, "shows_blocks": False, "soft_delete": False},
+    )
     return lab_server
 
 
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory):
     with servers.minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    with clouds.azurite() as server:
         yield server
 
 
@@ -123,6 +134,11 @@ def catalog(request, tmp_path):
 def store(request, tmp_path):
     """Local disk, unless the test is marked with one of the `on_` decorators of tests/support/helpers.py."""
     kind = getattr(request, "param", "disk")
+    kind = INSTEAD_OF_MINIO if kind == "minio" else kind
+    if kind in ("azure", "hns", "gcs"):
+        return CloudOnLab(request.getfixturevalue("lab"), kind)
+    if kind == "azurite":
+        return AzuriteContainer(request.getfixturevalue("azurite"))
     if kind == "versioned":
         return VersionedBucket(request.getfixturevalue("minio"))
     return Disk(tmp_path / "warehouse") if kind == "disk" else Bucket(request.getfixturevalue(kind))

@@ -16,6 +16,9 @@ LISTING = subprocess.run([PROGRAM, "--gtest_list_tests"], capture_output=True, t
 @pytest.mark.parametrize("suite", re.findall(r"^(\S+)\.", LISTING, re.MULTILINE))
 def test_suite(suite, lab, minio, tmp_path, request):
     variables = {"LOCHAN_TEST_S3LAB": lab.endpoint, "LOCHAN_TEST_MINIO": minio.endpoint, "TMPDIR": str(tmp_path)}
+    if "EveryStorage" in suite:
+        variables["LOCHAN_TEST_AZURITE"] = request.getfixturevalue("azurite").endpoint
+        variables |= {f"LOCHAN_TEST_{name}": lab.endpoint for name in ("AZURE", "HNS", "GCS")}
     if "Database" in suite:
         for kind in ("postgresql", "mysql"):
             variables[f"LOCHAN_TEST_{kind.upper()}"] = request.getfixturevalue(kind).address()

@@ -17,6 +17,7 @@ CONFINED = {
     "sql/duckdb/": "src/sql/duckdb/",
     "aws/": "src/storage/s3/",
     "storage/s3/s3_connection.h": "src/storage/s3/",
+    "azure/": "src/storage/azure/",
     "curl/": "src/http/",
     "thrift/": "src/catalog/hive/",
     "httplib.h": "src/server/http_server.cc",

@@ -27,8 +27,8 @@ sys.exit(os.waitstatus_to_exitcode(status))
 
 def clean_environment() -> dict[str, str]:
     """This process's variables, without any that would lead lochan to a real store or warehouse."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "LOCHAN_"))}
-    nowhere = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "AZURE_", "GOOGLE_", "LOCHAN_"))}
+    nowhere = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull, "CLOUDSDK_CONFIG": os.devnull}
     return kept | nowhere | {"AWS_EC2_METADATA_DISABLED": "true", "TZ": "UTC"}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import importlib
 import json
@@ -10,6 +11,7 @@ import pwd
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -18,15 +20,17 @@ import urllib.parse
 import urllib.request
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tools.prerequisites import need
+from tools.tls import certificate_for_loopback
 
 BUCKET = "lake"
 ACCESS_KEY = "lochan-test"
 SECRET_KEY = "lochan-test-secret"
+KMS_KEY = "lake-key"
 DATABASE_USER = "lochan"
 DATABASE_PASSWORD = "s3cret/p@ss"
 _DATABASE_PROGRAMS = Path(__file__).resolve().parent.parent / ".env/databases/bin"
@@ -36,6 +40,7 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 @dataclass
 class Server:
     endpoint: str
+    certificate: str | None = field(default=None, kw_only=True)
 
     def environment(self) -> dict[str, str]:
         """The variables that point an AWS SDK at this server, and nowhere else."""
@@ -53,11 +58,12 @@ class Server:
         keys = {"s3.access-key": ACCESS_KEY, "s3.secret-key": SECRET_KEY}
         return keys | {"s3.endpoint": self.endpoint, "s3.region": "us-east-1"}
 
-    def client(self) -> Any:
+    def client(self, service: str = "s3") -> Any:
         import boto3
 
         return boto3.client(
-            "s3",
+            service,
+            verify=self.certificate,
             endpoint_url=self.endpoint,
             aws_access_key_id=ACCESS_KEY,
             aws_secret_access_key=SECRET_KEY,
@@ -106,7 +112,7 @@ class Lab(Server):
 
 
 @contextlib.contextmanager
-def _running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[str]]:
+def running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(command, text=True, **options) as process:
         try:
             yield process
@@ -117,7 +123,7 @@ def _running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[st
 @contextlib.contextmanager
 def s3lab() -> Iterator[Lab]:
     command = [sys.executable, "-m", "tools.s3lab", "--bucket", BUCKET]
-    with _running(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[1]) as process:
+    with running(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[1]) as process:
         assert process.stdout is not None
         yield Lab(f"http://127.0.0.1:{int(process.stdout.readline())}")
 
@@ -129,25 +135,31 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def minio(directory: Path) -> Iterator[Server]:
+def minio(directory: Path, has_tls: bool = False) -> Iterator[Server]:
+    """It has the KMS key named KMS_KEY."""
+    certificate = certificate_for_loopback(directory / ".minio/certs")[0] if has_tls else None
+    trusting = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=certificate))
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), trusting)
     address = f"127.0.0.1:{free_port()}"
     settings = {
         "MINIO_ROOT_USER": ACCESS_KEY,
         "MINIO_ROOT_PASSWORD": SECRET_KEY,
         "MINIO_BROWSER": "off",
         "MINIO_UPDATE": "off",
+        "MINIO_KMS_SECRET_KEY": f"{KMS_KEY}:{base64.b64encode(bytes(32)).decode()}",
         "HOME": str(directory),
     }
     command = ["minio", "server", "--quiet", "--address", address, str(directory / "data")]
+    command += ["--certs-dir", str(directory / ".minio/certs")]
     with (
         (directory / "minio.log").open("w") as log,
-        _running(command, env=os.environ | settings, stdout=log, stderr=log) as process,
+        running(command, env=os.environ | settings, stdout=log, stderr=log) as process,
     ):
-        server = Server(f"http://{address}")
+        server = Server(f"{'https' if has_tls else 'http'}://{address}", certificate=certificate)
         deadline = time.monotonic() + 60
         while True:
             with contextlib.suppress(OSError):
-                _DIRECT.open(f"{server.endpoint}/minio/health/cluster", timeout=5).close()
+                opener.open(f"{server.endpoint}/minio/health/cluster", timeout=5).close()
                 break
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"MinIO did not start: {(directory / 'minio.log').read_text()}")
@@ -249,7 +261,7 @@ class _DatabaseHome:
     ) -> Iterator[subprocess.Popen[str]]:
         """Starts the server, and waits until `database` can be connected to."""
         command = [str(_DATABASE_PROGRAMS / program), *arguments]
-        with (self.path / "log").open("w") as log, _running(command, stdout=log, stderr=log, **self.options) as process:
+        with (self.path / "log").open("w") as log, running(command, stdout=log, stderr=log, **self.options) as process:
             deadline = time.monotonic() + 180
             while True:
                 try:

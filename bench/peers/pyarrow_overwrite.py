@@ -1,4 +1,4 @@
-"""The peer of the overwrite benchmark: ENDPOINT DIRECTORY PARTITIONS."""
+"""The peer of the overwrite benchmark: s3|azurite ENDPOINT DIRECTORY PARTITIONS."""
 
 import sys
 import time
@@ -7,15 +7,16 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from bench.timing import CONNECTIONS
+from tools.clouds import Azurite
 from tools.servers import Server
 
 # pyarrow holds about 11 MB for each open file, and slows to a crawl past 1,024 of them.
 PARTITIONS_PER_CALL = 256
 ROWS_PER_PARTITION = 10
 
-endpoint, directory, partitions = sys.argv[1:]
+store, endpoint, directory, partitions = sys.argv[1:]
 pa.set_io_thread_count(CONNECTIONS)
-filesystem = Server(endpoint).arrow_filesystem()
+filesystem = (Azurite if store == "azurite" else Server)(endpoint).arrow_filesystem()
 ids = range(int(partitions) * ROWS_PER_PARTITION)
 table = pa.table({"id": ids, "version": [1] * len(ids), "p": [i // ROWS_PER_PARTITION for i in ids]})
 step = PARTITIONS_PER_CALL * ROWS_PER_PARTITION

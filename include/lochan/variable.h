@@ -17,6 +17,8 @@ struct Variable {
 
   std::string text;
   Kind kind = Kind::kText;
+  /// Optional: its type in a query, such as `TIMESTAMP` or `BIGINT[]`, to which the text is cast.
+  std::string type;
 };
 
 /// By name, in any letter case.

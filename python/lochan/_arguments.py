@@ -121,27 +121,44 @@ def instant_millis(name: str, value: datetime | None) -> int | None:
     return None if value is None else int(value.replace(microsecond=0).timestamp()) * 1000 + value.microsecond // 1000
 
 
-def as_parameters(parameters: Mapping[str, object]) -> list[tuple[str, int, str]]:
-    """Each with its name, the number of its kind in `Variable::Kind`, and its text."""
+def _time_type(value: date | time) -> str:
+    if isinstance(value, time):
+        return "TIME" if value.utcoffset() is None else "TIMETZ"
+    if not isinstance(value, datetime):
+        return "DATE"
+    has_nanoseconds = getattr(value, "nanosecond", 0) != 0
+    if value.utcoffset() is None:
+        return "TIMESTAMP_NS" if has_nanoseconds else "TIMESTAMP"
+    if has_nanoseconds:
+        raise UnsupportedError(f"SQL would cut the nanoseconds of the parameter {value}. Round it first.")
+    return "TIMESTAMPTZ"
+
+
+def as_parameters(parameters: Mapping[str, object]) -> list[tuple[str, int, str, str]]:
+    """Each with its name, the number of its kind in `Variable::Kind`, its text, and its type if it needs one."""
     text, number, boolean, null = range(4)
 
-    def spelled(name: str, value: object) -> tuple[int, str]:
-        if value is None:
-            return null, ""
-        if isinstance(value, bool):
-            return boolean, str(value).lower()
+    def spelled(name: str, value: object) -> tuple[int, str, str]:
+        pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
+        if value is None or (pandas is not None and (value is pandas.NaT or value is pandas.NA)):
+            return null, "", ""
+        if isinstance(value, bool) or (numpy is not None and isinstance(value, numpy.bool_)):
+            return boolean, str(value).lower(), ""
         if isinstance(value, numbers.Integral):
-            return number, str(int(value))
-        if isinstance(value, float | Decimal):
-            # Without an exponent, SQL would take a float for a decimal.
-            exponent = "e0" if isinstance(value, float) and "e" not in str(value) else ""
-            return (number, str(value) + exponent) if math.isfinite(value) else (text, str(value))
-        if isinstance(value, str | date | time):
-            return text, str(value)
+            return number, str(int(value)), ""
+        if isinstance(value, Decimal) and value.is_finite():
+            return number, f"{value:f}", ""
+        if isinstance(value, numbers.Real | Decimal):
+            return number if math.isfinite(value) else text, repr(float(value)), "DOUBLE"
+        if isinstance(value, date | time):
+            return text, str(value), _time_type(value)
+        if isinstance(value, str):
+            return text, str(value), ""
         if isinstance(value, bytes | bytearray | memoryview):
-            raise InvalidArgumentError(f"The parameter {name} is binary. Give its hex(), and write unhex(:{name}).")
+            return text, "".join(f"\\x{byte:02X}" for byte in bytes(value)), "BLOB"
         raise InvalidArgumentError(
-            f"The parameter {name} is {type(value).__name__}. Give text, a number, a boolean, a date, a time or None."
+            f"The parameter {name} is {type(value).__name__}. Give text, bytes, a number, a boolean, a date, a time "
+            "or None."
         )
 
     if not isinstance(parameters, Mapping):

@@ -1,4 +1,5 @@
 #include "base/process.h"
+#include "base/errors.h"
 #include "base/format.h"
 
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <fstream>
 
 namespace lochan {
@@ -21,6 +23,19 @@ std::string FirstLine(const std::string& path) {
 }
 
 }  // namespace
+
+std::string Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string ReadLocalFile(const std::string& path, std::string_view what) {
+  std::ifstream file(path);
+  if (!file)
+    Fail(ErrorCode::kPermissionDenied, "Cannot read {} in {}: {}. Check that file.", what, path,
+         std::strerror(errno));
+  return {std::istreambuf_iterator<char>(file), {}};
+}
 
 std::string UserName() {
   passwd entry{};

@@ -7,6 +7,12 @@ namespace lochan {
 
 const std::string& HostName();
 
+/// An environment variable. Empty if it is not set.
+std::string Environment(const char* name);
+
+/// A small local file, such as one with credentials. Throws, naming `what` it was to hold.
+std::string ReadLocalFile(const std::string& path, std::string_view what);
+
 /// The account that this process runs as.
 std::string UserName();
 

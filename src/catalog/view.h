@@ -30,8 +30,10 @@ struct View {
   std::string database;
   /// The name by which the view's author knew its catalog. The query's table names may start with it.
   std::string catalog_alias;
-  /// Set if it was stored to be run in another catalog, which lochan cannot identify.
-  std::string other_catalog;
+  /// The names that its query gave its columns when it was made, if the engine has recorded them.
+  std::vector<std::string> query_columns;
+  /// Set if lochan cannot run it, whatever its query says: "it reads another catalog".
+  std::string obstacle;
 };
 
 /// A catalog's views. Names are taken and given as they are stored.

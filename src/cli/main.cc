@@ -124,7 +124,7 @@ struct Arguments {
 void AddSharedFlags(CLI::App& command, Arguments& arguments) {
   command
       .add_option("-w,--warehouse", arguments.lake.warehouse,
-                  "Where the tables are: a directory, s3://bucket/prefix or oss://bucket/prefix (Env: "
+                  "Where the tables are: a directory, or a URL such as s3://bucket/prefix (Env: "
                   "LOCHAN_WAREHOUSE)")
       ->type_name("PATH");
   command

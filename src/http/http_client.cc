@@ -87,7 +87,8 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(curl_slist_append(nullptr, "Expect:"),
                                                              curl_slist_free_all);
   for (const auto& [name, value] : request.headers) {
-    const std::string line = Format("{}: {}", name, value);
+    const std::string line =
+        value.empty() ? name + ";" : Format("{}: {}", name, value);  // As libcurl spells them.
     if (name.contains(':') || std::ranges::any_of(line, [](unsigned char c) { return c < ' '; })) {
       Fail(ErrorCode::kInvalidArgument, "The header {} has a line break or a bad name. Correct or remove it.",
            Excerpt(name));
@@ -105,18 +106,30 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
   set(CURLOPT_USERAGENT, "lochan");
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_ERRORBUFFER, cause.data());
-  set(CURLOPT_TIMEOUT_MS, timeout_.count());
+  if (request.is_bulk) {
+    set(CURLOPT_LOW_SPEED_LIMIT, 1024L);
+    set(CURLOPT_LOW_SPEED_TIME, timeout_.count() / 1000);
+  } else {
+    set(CURLOPT_TIMEOUT_MS, timeout_.count());
+  }
+  if (request.is_direct) set(CURLOPT_PROXY, "");
   set(CURLOPT_CONNECTTIMEOUT_MS, std::min<std::int64_t>(timeout_.count(), 10'000));
   // Drop an idle connection sooner than servers do, so that none closes during a request.
   set(CURLOPT_MAXAGE_CONN, 2L);
-  if (!ca_file_.empty()) set(CURLOPT_CAINFO, ca_file_.c_str());
+  for (const CURLoption authorities : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO}) {
+    if (!ca_file_.empty()) set(authorities, ca_file_.c_str());
+  }
   if (request.method == "POST") {
     set(CURLOPT_POST, 1L);
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  } else if (request.method == "PUT") {
+    set(CURLOPT_UPLOAD, 1L);
+    set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   } else {
+    set(CURLOPT_NOBODY, request.method == "HEAD" ? 1L : 0L);
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     // RefuseToRewind cannot stop libcurl from repeating a request that has no body. A new connection does.
-    set(CURLOPT_FRESH_CONNECT, request.method == "GET" ? 0L : 1L);
+    set(CURLOPT_FRESH_CONNECT, request.method == "GET" || request.is_repeatable ? 0L : 1L);
   }
   set(CURLOPT_READFUNCTION, GiveBody);
   set(CURLOPT_SEEKFUNCTION, RefuseToRewind);

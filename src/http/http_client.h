@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/tasks/context.h"
+#include "http/authorities.h"
 
 namespace lochan {
 
@@ -15,7 +16,13 @@ struct HttpRequest {
   std::string method;
   std::string url;
   HttpHeaders headers;
-  std::string body;  ///< Only a POST has one.
+  std::string body;  ///< Only a POST or a PUT has one.
+  /// It may be sent twice, and so can use a connection that the server may just have closed.
+  bool is_repeatable = false;
+  /// It may be large, so it times out only while it moves less than 1 KiB a second.
+  bool is_bulk = false;
+  /// It goes through no proxy, as a request to the machine's own metadata service must not.
+  bool is_direct = false;
 };
 
 struct HttpReply {
@@ -32,15 +39,17 @@ struct HttpReply {
   std::string body;     ///< If it was not answered, why not.
 };
 
-/// Sends any request but a GET at most once. It follows no redirect, verifies TLS, and keeps connections for
-/// later requests. Thread-safe.
+/// Sends any request but a GET at most once, unless it is repeatable. It follows no redirect, verifies TLS,
+/// and keeps connections for later requests. Thread-safe.
 class HttpClient {
  public:
   static constexpr std::size_t kMaxReplyBytes = std::size_t{256} << 20;
 
-  /// `timeout` is for each request as a whole. Without `ca_file`, libcurl's default authorities are trusted.
+  /// `timeout` is for each request as a whole. Without `ca_file`, the system's authorities are trusted.
   HttpClient(std::string ca_file, std::chrono::milliseconds timeout, const Context& context)
-      : ca_file_(std::move(ca_file)), timeout_(timeout), context_(context) {}
+      : ca_file_(ca_file.empty() ? SystemAuthorities() : std::move(ca_file)),
+        timeout_(timeout),
+        context_(context) {}
 
   /// A failure of the network or the server is an outcome. Only a malformed header throws.
   HttpReply Send(const HttpRequest& request);

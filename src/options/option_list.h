@@ -1,6 +1,7 @@
 #pragma once
 
 #include "options/options.h"
+#include "options/store_options.h"
 
 /// The options that are in none of the `*_options.h` beside this file. Keys and defaults are Paimon's
 /// wherever Paimon has the option.
@@ -276,60 +277,6 @@ inline constexpr OptionInfo kCutNanoseconds{
 inline constexpr OptionInfo kInputHeader{"input.header", kBoolean, kSession, "",
                                          "Whether such a file has a header. If unset, that is found."};
 
-// Object stores.
-inline constexpr OptionInfo kS3Endpoint{
-    "s3.endpoint", kText, kConnection, "",
-    "The store's URL. If unset: `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL`, or Amazon's."};
-inline constexpr OptionInfo kS3Region{
-    "s3.region", kText, kConnection, "",
-    "The region to try first. If unset: `AWS_REGION`, the AWS profile's, or `us-east-1`."};
-inline constexpr OptionInfo kS3AccessKey{
-    .key = "s3.access-key",
-    .type = kSecret,
-    .scope = kConnection,
-    .help = "The access key id. If unset, the AWS credential chain is used.",
-    .aliases = {"s3.access.key"}};
-inline constexpr OptionInfo kS3SecretKey{.key = "s3.secret-key",
-                                         .type = kSecret,
-                                         .scope = kConnection,
-                                         .help = "The secret access key.",
-                                         .aliases = {"s3.secret.key"}};
-inline constexpr OptionInfo kS3SessionToken{.key = "s3.session.token",
-                                            .type = kSecret,
-                                            .scope = kConnection,
-                                            .help = "The token of temporary credentials.",
-                                            .aliases = {"s3.session-token"}};
-inline constexpr OptionInfo kS3PathStyle{
-    .key = "s3.path-style-access",
-    .type = kBoolean,
-    .scope = kConnection,
-    .help = "Put the bucket in the path, not the host name. If unset: only for an IP address or `localhost`.",
-    .aliases = {"s3.path.style.access"}};
-inline constexpr OptionInfo kOssEndpoint{"fs.oss.endpoint", kText, kConnection, "",
-                                         "The endpoint for `oss://` paths: `oss-cn-hangzhou.aliyuncs.com`."};
-inline constexpr OptionInfo kOssRegion{
-    "fs.oss.region", kText, kConnection, "",
-    "The region for `oss://` paths. If unset, it is read from the endpoint."};
-inline constexpr OptionInfo kOssAccessKey{"fs.oss.accessKeyId", kSecret, kConnection, "",
-                                          "The OSS access key id."};
-inline constexpr OptionInfo kOssSecretKey{"fs.oss.accessKeySecret", kSecret, kConnection, "",
-                                          "The OSS secret key."};
-inline constexpr OptionInfo kOssSessionToken{"fs.oss.securityToken", kSecret, kConnection, "",
-                                             "The token of temporary OSS credentials."};
-inline constexpr OptionInfo kMaxAttempts{"storage.max-attempts",
-                                         kInteger,
-                                         kConnection,
-                                         "8",
-                                         "How often a request is tried when the store fails or is busy.",
-                                         1,
-                                         100};
-inline constexpr OptionInfo kRequestTimeout{"storage.request-timeout",
-                                            kDuration,
-                                            kConnection,
-                                            "60 s",
-                                            "How long a request may move less than 1 KiB a second.",
-                                            1000};
-
 inline constexpr std::array kGeneralOptions = {&kType,
                                                &kFileFormat,
                                                &kImplementation,
@@ -361,19 +308,6 @@ inline constexpr std::array kGeneralOptions = {&kType,
                                                &kPublishInOrder,
                                                &kListParallelism,
                                                &kMemoryLimit,
-                                               &kS3Endpoint,
-                                               &kS3Region,
-                                               &kS3AccessKey,
-                                               &kS3SecretKey,
-                                               &kS3SessionToken,
-                                               &kS3PathStyle,
-                                               &kOssEndpoint,
-                                               &kOssRegion,
-                                               &kOssAccessKey,
-                                               &kOssSecretKey,
-                                               &kOssSessionToken,
-                                               &kMaxAttempts,
-                                               &kRequestTimeout,
                                                &kCsvDelimiter,
                                                &kCsvLineDelimiter,
                                                &kCsvQuote,

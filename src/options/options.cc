@@ -112,6 +112,7 @@ std::string ToText(const OptionInfo& option, std::string_view value) {
 const std::vector<const OptionInfo*>& AllOptions() {
   static const std::vector<const OptionInfo*> all = [] {
     std::vector<const OptionInfo*> options(option::kGeneralOptions.begin(), option::kGeneralOptions.end());
+    std::ranges::copy(option::kStoreOptions, std::back_inserter(options));
     std::ranges::copy(option::kPaimonOptions, std::back_inserter(options));
     std::ranges::copy(option::kIcebergOptions, std::back_inserter(options));
     std::ranges::copy(option::kHistoryOptions, std::back_inserter(options));
@@ -123,9 +124,32 @@ const std::vector<const OptionInfo*>& AllOptions() {
   return all;
 }
 
-// The key under which an option is declared. Keys that hold a header's or a column's name share one
-// declaration.
+// `s3.bucket.logs.endpoint` is the option `s3.endpoint` in the scope `s3.bucket.logs.`.
+struct ScopedKey {
+  std::string_view scope;
+  const OptionInfo& option;
+};
+
+std::optional<ScopedKey> SplitScopedKey(std::string_view key) {
+  for (const std::string_view start : {"s3.bucket.", "gcs.bucket.", "azure.account."}) {
+    if (!key.starts_with(start)) continue;
+    // A bucket's name may have dots.
+    for (std::size_t dot = key.find('.', start.size()); dot != std::string_view::npos;
+         dot = key.find('.', dot + 1)) {
+      const std::string plain = Format("{}{}", Split(start, '.')[0], key.substr(dot));
+      for (const OptionInfo* option : option::kStoreOptions) {
+        if (option->key == plain || std::ranges::contains(option->aliases, plain))
+          return ScopedKey{key.substr(0, dot + 1), *option};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+// The key under which an option is declared. Keys that hold a header's, a column's or a bucket's name share
+// one declaration.
 std::string DeclaredKey(std::string_view key) {
+  if (const std::optional<ScopedKey> scoped = SplitScopedKey(key)) return std::string(scoped->option.key);
   for (const OptionInfo* family : {&option::kHeader, &option::kConstraint, &option::kColumnMetricsMode}) {
     if (key.starts_with(family->key.substr(0, family->key.size() - 1))) return std::string(family->key);
   }
@@ -173,6 +197,40 @@ Options Options::OfColumn(std::string_view column) const {
   return result;
 }
 
+std::set<std::string> Options::BucketScopes() const {
+  std::set<std::string> scopes;
+  for (const auto& [key, value] : values_) {
+    if (const std::optional<ScopedKey> scoped = SplitScopedKey(key)) scopes.emplace(scoped->scope);
+  }
+  return scopes;
+}
+
+Options Options::InScope(std::string_view scope) const {
+  using namespace option;
+  Options own;
+  for (const auto& [key, value] : values_) {
+    if (const std::optional<ScopedKey> scoped = SplitScopedKey(key); scoped && scoped->scope == scope)
+      own.Set(scoped->option.key, value);
+  }
+  // The options of a group make sense only together, so a scope that has one of them inherits none.
+  using Group = std::initializer_list<const OptionInfo*>;
+  Options result = *this;
+  for (const Group group :
+       {Group{&kS3AccessKey, &kS3SecretKey, &kS3SessionToken, &kS3Profile}, Group{&kS3Role, &kS3ExternalId},
+        Group{&kS3Encryption, &kS3EncryptionKey}, Group{&kGcsCredentials, &kGcsAccessKey, &kGcsSecretKey}}) {
+    if (std::ranges::none_of(group, [&](const OptionInfo* option) { return own.Has(*option); })) continue;
+    for (const OptionInfo* option : group) result.Unset(*option);
+  }
+  if (own.Has(kS3AccessKey) || own.Has(kS3Profile)) result.Unset(kS3Role);
+  if (scope.starts_with("azure.")) {
+    for (const OptionInfo* option : {&kAzureKey, &kAzureSas, &kAzureEndpoint, &kAzureConnection})
+      result.Unset(*option);
+    result.Set(kAzureAccount.key, Split(scope, '.')[2]);
+  }
+  for (const auto& [key, value] : own.values_) result.Set(key, value);
+  return result;
+}
+
 void Options::Set(std::string_view key, std::string_view value) {
   const OptionInfo& option = FindOption(key);
   switch (option.type) {
@@ -187,7 +245,7 @@ void Options::Set(std::string_view key, std::string_view value) {
     default:
       ToText(option, value);
   }
-  Unset(option);
+  if (!SplitScopedKey(key)) Unset(option);
   values_.insert_or_assign(std::string(key), std::string(value));
 }
 
@@ -256,7 +314,9 @@ std::string OptionReference() {
        "Set in the `TBLPROPERTIES` of an Iceberg table. `SET` and `-o` override them for a session.", false,
        true},
       {OptionScope::kSession, "Session", "Set with `SET` or `-o`."},
-      {OptionScope::kConnection, "Connection", "Set with `-o`."},
+      {OptionScope::kConnection, "Connection",
+       "Set with `-o`. For one bucket or account, write `s3.bucket.NAME.endpoint`, "
+       "`gcs.bucket.NAME.endpoint` or `azure.account.NAME.endpoint`, and so on."},
   }};
   std::string page =
       "# Options\n\n`lochan options` prints this page. An option that is not listed here is refused.\n"

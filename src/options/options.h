@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -60,6 +61,11 @@ class Options {
   /// The options of one column, with each key `fields.<column>.x` rewritten to its declared form,
   /// `fields.*.x`.
   Options OfColumn(std::string_view column) const;
+
+  /// The buckets and accounts that have options of their own, as `s3.bucket.NAME.` or `azure.account.NAME.`.
+  std::set<std::string> BucketScopes() const;
+  /// These options, overridden by those of one such scope.
+  Options InScope(std::string_view scope) const;
 
   bool Has(const OptionInfo& option) const { return Find(option) != nullptr; }
   /// Whether the option is set to `choice`. Unlike Text(), it does not throw if the stored value is unknown.

@@ -7,14 +7,16 @@
 #include <fstream>
 
 #include "base/errors.h"
+#include "base/process.h"
 #include "base/text.h"
+#include "options/options.h"
 
 namespace lochan {
 namespace {
 
 std::string VariableOr(const char* name, const std::string& otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
+  const std::string value = Environment(name);
+  return value.empty() ? otherwise : value;
 }
 
 boost::property_tree::ptree ReadSections(const std::string& path) {
@@ -68,7 +70,21 @@ Profile ReadProfile(const std::string& name) {
 
   Profile profile;
   for (const auto& [key, value] : found->second) {
+    // What stands before the first `=` of such a line may hold a secret.
+    if (key.find_first_of(": \t") != std::string::npos) {
+      Fail(ErrorCode::kInvalidArgument,
+           "In the profile {} of {}, the line that starts with {} is wrong. Write key = value.", name, path,
+           Excerpt(key.substr(0, key.find_first_of(": \t"))));
+    }
     const std::string folded = Lower(key);
+    const bool is_secret = LookUpOption(key) != nullptr && LookUpOption(key)->type == OptionType::kSecret;
+    if (!is_secret && Unquoted(value.data()) == value.data() &&
+        (value.data().contains(" #") || value.data().contains(" ;"))) {
+      Fail(ErrorCode::kInvalidArgument,
+           "In the profile {} of {}, {} seems to end in a comment. Put that on its own line, or the value in "
+           "quotes.",
+           name, path, key);
+    }
     std::string& setting = folded == "warehouse" ? profile.warehouse
                            : folded == "catalog" ? profile.catalog
                                                  : profile.options[key];

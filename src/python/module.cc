@@ -145,15 +145,15 @@ class Connection {
     Call().Wait([&] { sessions_->Close(); });
   }
 
-  /// Each has a name, a Variable::Kind and a text.
-  using Parameters = std::vector<std::tuple<std::string, int, std::string>>;
+  /// Each has a name, a Variable::Kind, a text and a type.
+  using Parameters = std::vector<std::tuple<std::string, int, std::string, std::string>>;
 
   nb::tuple Sql(const std::string& statement, const std::string& commit_id, const nb::dict& frames,
                 const Parameters& parameters) const {
     Call call;
     Variables variables;
-    for (const auto& [name, kind, text] : parameters)
-      variables[name] = {text, static_cast<Variable::Kind>(kind)};
+    for (const auto& [name, kind, text, type] : parameters)
+      variables[name] = {text, static_cast<Variable::Kind>(kind), type};
     Session::Inputs inputs;
     for (const auto& [key, frame] : frames) {
       const std::string name = Lower(nb::cast<std::string>(key));

@@ -12,6 +12,9 @@ namespace lochan {
 /// How the message of a query that needs more than its share of `memory-limit` starts.
 inline constexpr std::string_view kOutOfMemory = "The query ran out of memory";
 
+/// DuckDB's function of this name knows only its own schemas, so the session supplies it as a stored macro.
+inline constexpr std::string_view kCurrentSchemaFunction = "current_schema";
+
 /// A running query. Its rows can be taken once, and only until the engine starts another.
 class RunningQuery {
  public:

@@ -201,8 +201,10 @@ QueryEngine& Session::engine() const {
     engine_ = QueryEngine::Start([this](const TableSource& source) { return OpenForQuery(source); },
                                  std::bind_front(&Session::Glob, this), storage(), context_);
     engine_->Configure(settings_);
-    engine_->FindMacrosWith(
-        [this](const std::string& name) { return StoredMacros(default_catalog()).Find(name); });
+    engine_->FindMacrosWith([this](const std::string& name) {
+      return name == kCurrentSchemaFunction ? "() AS " + QuoteString(Resolve("").name)
+                                            : StoredMacros(default_catalog()).Find(name);
+    });
   }
   return *engine_;
 }
@@ -342,10 +344,20 @@ TableSource Session::OutsideOfView(TableSource source) const {
 // A statement knows its tables by their locations, so one location must not stand for two places.
 void Session::CheckIsOneStore(const TableDefinition& table) const {
   const TableName& other = statement_->names_by_location.emplace(table.location, table.name).first->second;
-  const auto endpoint = [this](const TableName& name) {
-    return CatalogOf(name).address().connection.Text(option::kS3Endpoint);
+  const auto endpoint = [&](const TableName& name) {
+    using namespace option;
+    const Options options = OptionsForPath(CatalogOf(name).address().connection, table.location);
+    std::vector<std::string> values;
+    for (const OptionInfo* one :
+         {&kS3Endpoint, &kOssEndpoint, &kGcsEndpoint, &kAzureEndpoint, &kAzureAccount, &kAzureConnection}) {
+      if (one->key.starts_with(StoreTypeOf(table.location).option_prefix))
+        values.push_back(options.Text(*one));
+    }
+    return values;
   };
-  if (!AbilitiesOf(table.location).is_remote || endpoint(other) == endpoint(table.name)) return;
+  if (other.catalog == table.name.catalog || !AbilitiesOf(table.location).is_remote ||
+      endpoint(other) == endpoint(table.name))
+    return;
   Fail(ErrorCode::kUnsupported,
        "{} and {} are both in {}, but at different endpoints, and one statement cannot tell them apart. Copy "
        "by way of a third table.",

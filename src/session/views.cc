@@ -13,6 +13,14 @@ IsAView::IsAView(std::shared_ptr<const View> view)
                    view->name.ToString())),
       view_(std::move(view)) {}
 
+void RefuseDialect(const View& view, std::string_view cause) {
+  Fail(
+      ErrorCode::kUnsupported,
+      "lochan cannot run the view {}: it is in the SQL of {}, and {}. See it with SHOW CREATE VIEW, and make "
+      "a view of another name in lochan.",
+      view.name.ToString(), view.dialect, cause);
+}
+
 std::string QueryOfView(const View& view) {
   const std::string columns = QuotedList(FieldNames(view.columns));
   const std::string by_name = Format("SELECT {} FROM ({}\n)", columns, view.query);
@@ -22,16 +30,13 @@ std::string QueryOfView(const View& view) {
   std::string cause =
       found.obstacle.empty() ? "" : Format("{} may mean something else here", Excerpt(found.obstacle));
   if (view.columns.empty()) cause = "lochan lacks the type of one of its columns";
-  if (!view.other_catalog.empty()) cause = Format("it reads the catalog {}", Excerpt(view.other_catalog));
-  if (!cause.empty()) {
-    Fail(ErrorCode::kUnsupported,
-         "lochan cannot run the view {}: it is in the SQL of {}, and {}. See it with SHOW CREATE VIEW, and "
-         "make "
-         "a view of another name in lochan.",
-         view.name.ToString(), view.dialect, cause);
-  }
+  if (!view.obstacle.empty()) cause = view.obstacle;
+  if (!cause.empty()) RefuseDialect(view, cause);
   // The tables behind a star may have got other columns since.
-  return found.has_star ? by_name : Format("SELECT * FROM ({}\n) AS stored_view({})", view.query, columns);
+  const bool has_names = view.query_columns.size() == view.columns.size();
+  const std::string selected =
+      found.has_star ? QuotedList(has_names ? view.query_columns : FieldNames(view.columns)) : "*";
+  return Format("FROM (SELECT {} FROM ({}\n)) AS stored_view({})", selected, view.query, columns);
 }
 
 std::string DatabaseOfQuery(const View& view) {

@@ -23,6 +23,9 @@ class IsAView : public Error {
   std::shared_ptr<const View> view_;
 };
 
+/// For a view in another engine's SQL.
+[[noreturn]] void RefuseDialect(const View& view, std::string_view cause);
+
 /// The query that reads the view, with the columns that it was made with. Refuses a view in another engine's
 /// SQL, unless that means the same here.
 std::string QueryOfView(const View& view);

@@ -34,7 +34,11 @@ class TreeLister {
       while (last < targets_.size() && StoreOf(targets_[last].prefix) == store) ++last;
       // If there are few directories, list each by itself: that takes one round trip and reads no other keys.
       const bool singly = store.empty() || last - first <= std::min<std::size_t>(width_, 64);
-      AddRuns(first, last, singly ? 1 : kKeysOfRun / usual_files);
+      if (singly || AbilitiesOf(targets_[first].prefix).lists_in_order) {
+        AddRuns(first, last, singly ? 1 : kKeysOfRun / usual_files);
+      } else if (!ListTogether(first, last)) {
+        AddRuns(first, last, 1);
+      }
     }
     window_.Wait();
     return std::move(files_);
@@ -70,6 +74,30 @@ class TreeLister {
                                        .skip_hidden = true,
                                        .start_after = files.empty() ? "" : files.back().path});
     std::ranges::move(rest.files, std::back_inserter(files));
+  }
+
+  // For a store that cannot start a listing in the middle: lists all that lies between the directories too.
+  // False, with nothing found, if that takes longer than to list each by itself.
+  bool ListTogether(std::size_t first, std::size_t last) {
+    const std::string& low = targets_[first].prefix;
+    ListRequest request{.prefix = {low.begin(), std::ranges::mismatch(low, targets_[last - 1].prefix).in1},
+                        .recursive = true};
+    std::vector<FileInfo> all;
+    // A full page takes about as long as two rounds of small ones.
+    for (std::size_t pages = (last - first) / (2 * width_) + 1; pages > 0; --pages) {
+      ListPage page = storage_.List(request);
+      std::ranges::move(page.files, std::back_inserter(all));
+      request.page = std::move(page.next_page);
+      if (request.page.empty()) break;
+    }
+    if (!request.page.empty()) return false;
+    std::ranges::sort(all, {}, &FileInfo::path);
+    for (const Target& target : std::span(targets_).subspan(first, last - first)) {
+      for (auto file = std::ranges::lower_bound(all, target.prefix, {}, &FileInfo::path);
+           file != all.end() && file->path.starts_with(target.prefix); ++file)
+        files_[target.position].push_back(*file);
+    }
+    return true;
   }
 
   void ListRun(std::size_t first, std::size_t last) {
@@ -143,6 +171,11 @@ ListPage ListAll(Storage& storage, ListRequest request) {
     std::ranges::move(page.directories, std::back_inserter(all.directories));
     request.page = std::move(page.next_page);
   } while (!request.page.empty());
+  if (!AbilitiesOf(request.prefix).lists_in_order) {
+    std::ranges::sort(all.files, {}, &FileInfo::path);
+    std::ranges::sort(all.directories);
+    all.directories.erase(std::ranges::unique(all.directories).begin(), all.directories.end());
+  }
   return all;
 }
 

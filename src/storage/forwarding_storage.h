@@ -39,12 +39,16 @@ class ForwardingStorage : public Storage {
     return For(prefix).ListOldVersions(prefix);
   }
   void DeleteVersion(const FileInfo& version) override { For(version.path).DeleteVersion(version); }
+  std::optional<std::vector<std::string>> ListSoftDeleted(const std::string& prefix) override {
+    return For(prefix).ListSoftDeleted(prefix);
+  }
   void Delete(const std::string& path) override { For(path).Delete(path); }
   BatchDeleter* batch_deleter(const std::string& path) override { return For(path).batch_deleter(path); }
   std::unique_ptr<StagedOutput> Stage(const std::string& path, const std::string& hidden_directory) override {
     return For(path).Stage(path, hidden_directory);
   }
   void Publish(const StagedFile& file) override { For(file.path).Publish(file); }
+  void PublishOver(const StagedFile& file) override { For(file.path).PublishOver(file); }
   void Discard(const StagedFile& file) override { For(file.path).Discard(file); }
   bool IsStaged(const StagedFile& file) override { return For(file.path).IsStaged(file); }
   std::vector<StagedFile> ListStaged(const std::string& directory) override {

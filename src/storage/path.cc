@@ -43,7 +43,8 @@ std::string NormalizeLocation(std::string_view location) {
 
   std::string scheme = Lower(location.substr(0, mark));
   std::string_view punctuation = StoreType().bucket_punctuation;
-  if (const StoreType* type = scheme.empty() ? nullptr : FindStoreType(scheme)) {
+  const StoreType* type = scheme.empty() ? nullptr : FindStoreType(scheme);
+  if (type != nullptr) {
     scheme = type->scheme;
     punctuation = type->bucket_punctuation;
   } else if (scheme + "://" != PvfsPath::kScheme) {
@@ -67,7 +68,8 @@ std::string NormalizeLocation(std::string_view location) {
     Fail(ErrorCode::kInvalidArgument, "The location {} has an empty, '.' or '..' part. Remove it.",
          Excerpt(location));
   }
-  return Format("{}://{}", scheme, rest);
+  return type != nullptr && type->canonical != nullptr ? type->canonical(rest)
+                                                       : Format("{}://{}", scheme, rest);
 }
 
 std::string_view StoreOf(std::string_view path) {

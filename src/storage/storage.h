@@ -39,7 +39,7 @@ struct ListRequest {
   std::string page;
 };
 
-/// Both lists are sorted by path, and each page follows the one before.
+/// Both lists are sorted by path. Where StoreAbilities::lists_in_order, each page follows the one before.
 struct ListPage {
   std::vector<FileInfo> files;
   std::vector<std::string> directories;
@@ -50,10 +50,16 @@ struct ListPage {
 struct StagedFile {
   std::string path;  ///< Where it will appear.
   std::int64_t size = 0;
-  std::string handle;              ///< The upload's id, or the hidden file's path.
-  std::string mark;                ///< A random id in the object's metadata, which identifies its writer.
-  std::vector<std::string> parts;  ///< The ETags of an upload's parts.
+  std::string handle;  ///< The upload's id, or the hidden file's path.
+  std::string mark;    ///< A random id in the object's metadata, which identifies its writer.
+  /// Each has the store's name for a part of an upload: its ETag, or a block's id. If that is not the MD5 of
+  /// its bytes, a space and the MD5 may follow.
+  std::vector<std::string> parts;
 };
+
+inline std::string_view NameOfPart(std::string_view part) { return part.substr(0, part.find(' ')); }
+/// Parts for which this is equal have the same bytes.
+inline std::string_view DigestOfPart(std::string_view part) { return part.substr(part.rfind(' ') + 1); }
 
 /// A file being staged. Destroying it before Finish() has returned discards what was written.
 class StagedOutput {
@@ -73,9 +79,15 @@ class BatchDeleter {
   /// Returns only if the store confirmed that every key is gone. Before any request, it refuses more than
   /// max_batch() paths, a duplicate path, and paths in several buckets. After a failure some keys may be
   /// gone: the caller must fail or resend the whole batch, and never carry on with single deletes. Throws
-  /// kUnsupported, with nothing deleted, if the store turns out to have no batch deletes.
+  /// kUnsupported if the store turns out to take no such batch.
   virtual void Delete(std::span<const std::string> paths) = 0;
+
+ protected:
+  void CheckBatch(std::span<const std::string> paths) const;
 };
+
+/// Throws kNotFound, for an object that is no longer as it was listed.
+[[noreturn]] void FailChanged(const FileInfo& file);
 
 /// Files on local disk or objects in a store. All methods are thread-safe and retry what is safe to retry.
 /// Only a store's own "not found" is ever taken to mean that something is absent.
@@ -132,6 +144,12 @@ class Storage {
   /// Deletes for good a version that ListOldVersions() gave.
   virtual void DeleteVersion(const FileInfo& /*version*/) {}
 
+  /// The deleted objects that the store keeps for a while, and that nobody can remove sooner. Nothing if it
+  /// may keep some, and will not say.
+  virtual std::optional<std::vector<std::string>> ListSoftDeleted(const std::string& /*prefix*/) {
+    return std::vector<std::string>();
+  }
+
   /// Deleting what is not there succeeds.
   virtual void Delete(const std::string& path) = 0;
   /// Null if the store of `path` is known to have no batch deletes, or if a batch cannot carry that name.
@@ -145,6 +163,8 @@ class Storage {
   /// Makes the file appear atomically. That consumes the staged file, so a repeated call never brings back a
   /// file that was deleted meanwhile.
   virtual void Publish(const StagedFile& file) = 0;
+  /// The same, but it atomically replaces any file of that name. Not for a table's files.
+  virtual void PublishOver(const StagedFile& file) = 0;
   /// Leaves the file alone if it has been published.
   virtual void Discard(const StagedFile& file) = 0;
   /// False once it has been published or discarded.
@@ -155,7 +175,7 @@ class Storage {
 
   enum class Removal : std::uint8_t { kIfEmpty, kIfWithoutFiles };
 
-  /// Object stores have no directories, and do nothing for these three. Removal follows no link.
+  /// Most object stores have no directories, and do nothing for these three. Removal follows no link.
   /// After a sync, a power cut cannot undo what was deleted from the directory or staged in it.
   virtual void SyncDirectory(const std::string& path) = 0;
   virtual void MakeDirectory(const std::string& path) = 0;

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/tasks/executor.h"
 #include "base/text.h"
+#include "storage/azure/azure_storage.h"
 #include "storage/forwarding_storage.h"
 #include "storage/local/local_storage.h"
 #include "storage/s3/s3_storage.h"
@@ -14,7 +15,7 @@ namespace lochan {
 namespace {
 
 // A new type of store is a folder beside this file, and its name here.
-constexpr std::array kStoreTypes = {&kLocalDisk, &kS3, &kOss};
+constexpr std::array kStoreTypes = {&kLocalDisk, &kS3, &kOss, &kGcs, &kAzure, &kAzureOfOneAccount};
 
 const StoreType* FindTypeOf(std::string_view path) {
   const std::string_view scheme = SchemeOf(path);
@@ -26,12 +27,24 @@ class StorageByScheme final : public ForwardingStorage {
  public:
   StorageByScheme(const Options& options, const Context& context) {
     for (const StoreType* type : kStoreTypes) stores_.emplace(type, type->open(options, context, nullptr));
+    for (const std::string& scope : options.BucketScopes()) {
+      const auto* const type = std::ranges::find_if(kStoreTypes, [&](const StoreType* one) {
+        return one->option_scope != nullptr && scope.starts_with(one->option_prefix);
+      });
+      scoped_.emplace(scope, (*type)->open(options.InScope(scope), context, nullptr));
+    }
   }
 
  private:
-  Storage& For(const std::string& path) override { return *stores_.at(&StoreTypeOf(path)); }
+  Storage& For(const std::string& path) override {
+    const StoreType& type = StoreTypeOf(path);
+    const auto own = scoped_.empty() || type.option_scope == nullptr ? scoped_.end()
+                                                                     : scoped_.find(type.option_scope(path));
+    return own != scoped_.end() ? *own->second : *stores_.at(&type);
+  }
 
   std::map<const StoreType*, std::unique_ptr<Storage>> stores_;
+  std::map<std::string, std::unique_ptr<Storage>> scoped_;  // For the buckets that have options of their own.
 };
 
 }  // namespace
@@ -67,12 +80,15 @@ bool IsStoreOption(std::string_view key) {
   return std::ranges::any_of(kStoreTypes, has_prefix) && LookUpOption(key) != nullptr;
 }
 
+Options OptionsForPath(const Options& options, std::string_view path) {
+  const StoreType* type = FindTypeOf(path);
+  const std::string scope = type != nullptr && type->option_scope != nullptr ? type->option_scope(path) : "";
+  return options.BucketScopes().contains(scope) ? options.InScope(scope) : options;
+}
+
 std::string ExampleLocations() {
-  std::vector<std::string> examples;
-  for (const StoreType* type : kStoreTypes) {
-    if (!type->scheme.empty()) examples.push_back(Format("{}://bucket/prefix", type->scheme));
-  }
-  return Join(examples, " or ");
+  return "s3://bucket/prefix, gs://bucket/prefix, oss://bucket/prefix or "
+         "abfss://container@account.dfs.core.windows.net/prefix";
 }
 
 std::shared_ptr<Storage> OpenStorage(const Options& options, const Context& context) {

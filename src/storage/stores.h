@@ -23,6 +23,8 @@ struct StoreAbilities {
   bool stages_in_files = false;
   /// A file can be renamed in one step, so other engines' commits need no lock.
   bool has_atomic_rename = false;
+  /// The pages of a listing come in the order of their paths' bytes, and can start at any path.
+  bool lists_in_order = true;
 };
 
 /// Returns the options, credentials included, for the next request. It returns the same object until they
@@ -37,7 +39,11 @@ struct StoreType {
   std::string_view hadoop_scheme;  ///< The scheme that JVM engines use for this store.
   /// What may stand beside letters and digits in the part after `://`, which names a bucket.
   std::string_view bucket_punctuation = "-._";
+  /// Optional. Checks what follows `://`, and gives the one spelling of that place, with its scheme.
+  std::string (*canonical)(std::string_view rest) = nullptr;
   std::string_view option_prefix;  ///< How the keys of its connection options start.
+  /// Optional. The one of Options::BucketScopes() that would apply to a path.
+  std::string (*option_scope)(std::string_view path) = nullptr;
   StoreAbilities abilities;
   /// Does no I/O. Without `keys`, the credentials are in `options`.
   std::unique_ptr<Storage> (*open)(const Options& options, const Context& context, const KeySource& keys);
@@ -61,7 +67,10 @@ std::launch LaunchFor(std::string_view path);
 /// Whether an option says how to connect to some type of store.
 bool IsStoreOption(std::string_view key);
 
-/// For messages: `s3://bucket/prefix or oss://bucket/prefix`.
+/// `options`, overridden by those that they have for the bucket of `path`.
+Options OptionsForPath(const Options& options, std::string_view path);
+
+/// For messages.
 std::string ExampleLocations();
 
 /// Storage for the paths of every type. It connects to a store at the first request.

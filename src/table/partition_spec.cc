@@ -39,8 +39,8 @@ bool HasUnfilledVariable(std::string_view text) {
 void RefuseUnfilledVariable(std::string_view what, std::string_view text) {
   if (!HasUnfilledVariable(text)) return;
   Fail(ErrorCode::kInvalidArgument,
-       "{} is {}, which holds a variable that nothing has filled in. lochan has no variables: write the "
-       "value.",
+       "{} is {}, which holds a variable that nothing has filled in. Pass --var NAME=VALUE, and "
+       "write :NAME without quotes.",
        what, Excerpt(text));
 }
 

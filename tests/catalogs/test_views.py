@@ -137,3 +137,13 @@ def test_a_table_that_cannot_be_read_is_not_left_out_of_the_columns(lake, store)
     lake.sql("CREATE TABLE t (id INT) USING paimon")
     store.put("default.db/t/schema/schema-0", b"{")
     assert "schema-0" in lake.fails("FROM information_schema.columns")
+
+
+def test_a_view_of_an_attached_catalog_does_not_call_this_ones_macro(orders, tmp_path):
+    orders.sql(
+        "CREATE MACRO m() AS 1; CREATE VIEW v AS SELECT m() AS n, nvl(NULL, 2) AS k; CREATE VIEW w AS SELECT nvl(NULL, 2)"
+    )
+    other = type(orders)(str(tmp_path / "other"))
+    attach = f"ATTACH 'sqlite:{orders.warehouse}/_lochan/catalog.db' AS p (warehouse '{orders.warehouse}');"
+    assert other.column(f"{attach} CREATE MACRO m() AS 100; FROM p.default.w") == [2]
+    assert "only in the default catalog" in other.fails(f"{attach} FROM p.default.v")

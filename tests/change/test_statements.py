@@ -236,3 +236,23 @@ def test_a_replacement_may_repeat_the_primary_key_as_a_property(lake):
     replace = "CREATE OR REPLACE TABLE t USING paimon TBLPROPERTIES ('primary-key' = '{}') AS SELECT {} AS id, 0 AS v"
     assert lake.column(f"{replace.format('id', 1)}; {replace.format('id', 2)}; FROM t") == [2]
     assert "primary key" in lake.fails(replace.format("v", 3))
+
+
+@pytest.mark.parametrize("using", ["parquet", "paimon", "iceberg"])
+@pytest.mark.parametrize("create", ["(id INT) USING {}", "USING {} AS SELECT 1 AS id WHERE false"])
+def test_a_rerun_does_not_empty_a_table_that_it_had_made_without_rows(lake, using, create):
+    for _ in range(3):
+        lake.using("--commit-id=run").sql(f"CREATE OR REPLACE TABLE t {create.format(using)}; INSERT INTO t VALUES (1)")
+        assert lake.column("FROM t") == [1]
+
+
+@pytest.mark.parametrize("using", ["parquet", "paimon", "iceberg"])
+@pytest.mark.parametrize(("old", "new"), [("DATE '2026-05-01'", "TIMESTAMP '2026-05-01 10:00:00'"), ("1", "1.5")])
+def test_a_replacement_does_not_round_a_key_to_its_old_type(sqlite_lake, using, old, new):
+    sqlite_lake.sql(f"CREATE TABLE t USING {using} PARTITIONED BY (k) AS SELECT 1 AS v, {old} AS k")
+    assert "cannot change the type of 'k'" in sqlite_lake.fails(
+        f"CREATE OR REPLACE TABLE t AS SELECT 2 AS v, {new} AS k"
+    )
+    assert sqlite_lake.column(f"CREATE OR REPLACE TABLE t AS SELECT 3 AS v, {old}::VARCHAR AS k; SELECT v FROM t") == [
+        3
+    ]

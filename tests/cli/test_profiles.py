@@ -56,6 +56,8 @@ def test_flags_come_before_a_profile_and_that_before_variables(configured, tmp_p
         ("[p]\ntoken hunter22\n", "Line 2"),
         ("[p]\ntoken = hunter22\ntoken = hunter22\n", "duplicate"),
         ("token = hunter22\n[p]\nwarehouse = w\n", "before its first"),
+        ("[p]\ncatalog: postgresql://u:hunter22@h/x?sslmode=disable\n", "starts with 'catalog'"),
+        ("[p]\nwarehouse = lake  # hunter22\n", "comment"),
         ("[p]\ns3.secret-kye = hunter22\n", "s3.secret-key"),
     ],
 )

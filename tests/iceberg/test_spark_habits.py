@@ -34,6 +34,9 @@ EXPRESSIONS = [
     *[f"{name}(array(2, NULL, 1))" for name in ("size", "array_size", "array_max", "array_min", "sort_array")],
     *["sort_array(array(2, NULL, 1), false)", "array_join(array('a', NULL, ''), '-')"],
     "array_join(array(CAST(NULL AS STRING)), '-')",
+    *["try_to_timestamp('2026051', 'yyyyMMdd') IS NULL", "try_to_timestamp('01/05/26', 'dd/MM/yyyy') IS NULL"],
+    *["unix_seconds(try_to_timestamp(1700000000))", "to_date(DATE '2026-05-01', 'yyyy')"],
+    *["unix_timestamp('1.5.2026 12:30 AM', 'd.M.yyyy hh:mm a')", "to_date(CAST(NULL AS STRING), 'yyyy')"],
 ]
 AGGREGATES = ["sort_array(collect_list(v))", "sort_array(collect_set(v))", "every(v > 1)", "percentile(v, 0.5)"]
 AGGREGATES += ["percentile_approx(v, 0.5)"]
@@ -51,6 +54,11 @@ def test_functions_give_what_spark_gives(spark, lake):
     both(AGGREGATES, f"FROM {ROWS} WHERE v > 9")
     both(["explode(array(7))"])
     assert lake.column("SELECT date_format(DATE '2026-03-05', 'd ''of'' M')") == ["5 of 3"]
+    assert lake.column("SELECT count(*) FROM range(999) WHERE pmod((rand() * 200 - 100)::INT, 10) < 0") == [0]
+    assert lake.column("SELECT array_join(['a', 'b'], x) FROM (SELECT '-' AS x)") == ["a-b"]
+    assert "does not fit" in lake.fails("SELECT to_date('01.05.26', 'dd.MM.yyyy')")
+    assert "needs a year" in lake.fails("SELECT unix_timestamp('10:00', 'HH:mm')")
+    assert "no *" in lake.fails("SELECT get_json_object('[1]', '$[*]')")
     for pattern in ("%Y-%m-%d", "YYYY", "QQ"):
         assert "lochan lacks" in lake.fails(f"SELECT date_format(now(), '{pattern}')")
 
@@ -77,6 +85,7 @@ DIFFERENT = {
     "SELECT 'a\\tb' AS w FROM t": "a\\",
     "SELECT id FROM t WHERE word <=> NULL": ">",
     "SELECT 10L FROM t": "10",
+    "SELECT max(x) AS m FROM (SELECT id AS x FROM t UNION ALL SELECT '9')": "cast",
 }
 
 
@@ -94,6 +103,8 @@ def test_sparks_views_are_run_only_where_they_mean_the_same(peers, lake, served)
     for number, obstacle in enumerate(DIFFERENT.values(), len(PORTABLE)):
         message = ours.fails(f"FROM v{number}")
         assert f"default.v{number}: it is in the SQL of spark" in message and obstacle in message
+    spark.rows("CREATE VIEW swapped (word, id) AS SELECT * FROM (SELECT id, word FROM t WHERE id = 1)")
+    assert ours.records("FROM swapped") == [{"word": 1, "id": "a"}]
     assert "another engine" in ours.fails("CREATE OR REPLACE VIEW v0 AS SELECT 1")
 
     # Spark would take the column's name for text.

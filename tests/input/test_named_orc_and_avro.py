@@ -76,3 +76,15 @@ def test_what_avro_has_and_lochan_lacks_is_refused_by_name(lake, store):
     store.put("packed.avro", avro({"v": "int"}, [(1,)], "xz"))
     assert "union of several types" in lake.fails(f"FROM '{store.url}/union.avro'")
     assert "xz" in lake.fails(f"FROM '{store.url}/packed.avro'")
+
+
+def test_avros_unknown_logical_types_are_ignored_and_sparks_old_calendar_is_refused(lake, store):
+    store.put("odd.avro", avro({"a": logical("long", "timestamp-seconds"), "b": logical("string", "date")}, [(7, "x")]))
+    assert lake.rows(f"FROM '{store.url}/odd.avro'") == [(7, "x")]
+    schema = {"type": "record", "name": "r", "fields": [{"name": "d", "type": logical("int", "date")}]}
+    for year in (1000, 2026):
+        out = io.BytesIO()
+        fastavro.writer(out, schema, [{"d": date(year, 1, 1)}], metadata={"org.apache.spark.legacyDateTime": ""})
+        store.put(f"{year}.avro", out.getvalue())
+    assert lake.column(f"FROM '{store.url}/2026.avro'") == ["2026-01-01"]
+    assert "legacy calendar" in lake.fails(f"FROM '{store.url}/1000.avro'")

@@ -1,8 +1,5 @@
 """Readers, writers and `lochan recover` after a crash, and beside one another."""
 
-import json
-
-import boto3
 import pytest
 
 from tests.support.crashes import (
@@ -21,8 +18,7 @@ from tests.support.crashes import (
     recovered_state,
 )
 from tests.support.helpers import T, data_files, markers, on_disk_and_lab, on_every_store, on_lab, parquet
-from tools import servers
-from tools.program import Lochan
+from tests.support.issuers import limited_to
 
 STATISTICS = 'SELECT record_count, file_count FROM "t$partitions" ORDER BY ALL'
 
@@ -199,23 +195,7 @@ def test_a_query_spends_two_requests_on_the_log(lake, lab, query):
 @pytest.mark.parametrize("store", ["minio"], indirect=True)
 def test_read_only_credentials_are_enough_to_read_and_to_wait(lake, store, unlocked):
     allowed = {"Effect": "Allow", "Action": ["s3:GetObject", "s3:ListBucket"], "Resource": ["arn:aws:s3:::*"]}
-    keys = boto3.client(
-        "sts",
-        endpoint_url=store.server.endpoint,
-        aws_access_key_id=servers.ACCESS_KEY,
-        aws_secret_access_key=servers.SECRET_KEY,
-        region_name="us-east-1",
-    ).assume_role(
-        RoleArn="arn:aws:iam::0:role/reader",
-        RoleSessionName="reader",
-        Policy=json.dumps({"Version": "2012-10-17", "Statement": [allowed]}),
-    )["Credentials"]
-    variables = {
-        "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
-        "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
-        "AWS_SESSION_TOKEN": keys["SessionToken"],
-    }
-    reader = Lochan(lake.warehouse, lake.flags, lake.variables | variables)
+    reader = limited_to(lake, store, {"Version": "2012-10-17", "Statement": [allowed]})
     assert "AccessDenied" in reader.fails(OVERWRITE)
     assert reader.rows(ROWS) == OLD
     reader.run("wait", "t", "d=a", "--timeout", "0")

@@ -5,7 +5,6 @@ import http.client
 import json
 import signal
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -25,7 +24,8 @@ from tests.support.serve_helpers import (
     wait_for,
 )
 from tools.catalog_server import READ_ONLY, READ_WRITE, catalog_server
-from tools.program import ROOT, Lochan
+from tools.program import Lochan
+from tools.tls import certificate_for_loopback
 
 server = pytest.fixture(one_server)
 
@@ -137,12 +137,7 @@ def test_secrets_are_blanked_in_the_process_list(store):
 
 
 def test_tls(store, catalog, tmp_path):
-    certificate, key = str(tmp_path / "certificate.pem"), str(tmp_path / "key.pem")
-    make = (
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
-    )
-    openssl = ROOT / ".env/build/bin/openssl"
-    subprocess.run([openssl, *make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    certificate, key = certificate_for_loopback(tmp_path)
     with serving(store, catalog, "--tls-cert", certificate, "--tls-key", key) as secure:
         assert secure.url.startswith("https://")
         assert "rest.ca-file" in client_of(secure).fails("SHOW DATABASES")

@@ -56,3 +56,31 @@ def test_a_failure_leaves_the_old_file(lake, store):
 )
 def test_refusals(lake, store, rest, why):
     assert why in lake.fails(f"{FILL} COPY t {rest.format(store.url)}")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json"])
+def test_an_instant_is_the_same_in_any_readers_zone(lake, tmp_path, suffix):
+    lake.sql(f"COPY (SELECT TIMESTAMPTZ '2026-05-01 10:00:00+02' AS ts) TO '{tmp_path}/z.{suffix}'")
+    load = f"SET TimeZone = 'Asia/Tokyo'; CREATE TABLE t (ts TIMESTAMP_LTZ); INSERT INTO t FROM '{tmp_path}/z.{suffix}'"
+    assert lake.column(f"{load}; FROM t") == ["2026-05-01T08:00:00Z"]
+
+
+def test_a_replaced_file_stays_private(lake, tmp_path):
+    (tmp_path / "a.csv").touch(0o600)
+    lake.sql(f"COPY (SELECT 1 AS v) TO '{tmp_path}/a.csv' (OVERWRITE)")
+    assert ((tmp_path / "a.csv").stat().st_mode & 0o777, (tmp_path / "a.csv").read_text()) == (0o600, "v\n1\n")
+
+
+@pytest.mark.parametrize(
+    "target, words",
+    [
+        ("a.csv'", "empty line"),
+        ("a.parquet.gz'", "does not fit its compression"),
+        ("a.csv.gz' (COMPRESSION zstd)", "does not fit its compression"),
+        ("a.csv.bz2' (FORMAT csv)", "does not fit its compression"),
+        ("a.parquet' (PARTITION_BY (v))", "CREATE TABLE"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_not_written(lake, tmp_path, target, words):
+    assert words in lake.fails(f"COPY (FROM (VALUES (1), (NULL)) t(v)) TO '{tmp_path}/out/{target}")
+    assert not list((tmp_path / "out").glob("*"))

@@ -101,3 +101,29 @@ def test_python_gives_parameters(tmp_path):
             lake.sql("SELECT :t")
         with pytest.raises(lochan.InvalidArgumentError, match="is list"):
             lake.sql("SELECT :t", {"t": [1]})
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["TIMESTAMP '2026-05-01 12:00'", "1 / 3", "100000::BIGINT", "(-128)::TINYINT", "['a, b', 'c''']", "NULL::DATE"]
+    + ["{'x y': [1.50]}", "'\\xFF'::BLOB", "INTERVAL 1 MONTH", "TIMESTAMPTZ '2026-05-01 02:00:00+02'"],
+)
+def test_a_variable_keeps_its_type(lake, expression):
+    same = f"SELECT :v IS NOT DISTINCT FROM ({expression}), typeof(getvariable('v')) = typeof({expression})"
+    assert lake.rows(f"SET VARIABLE v = {expression}; {same}") == [(True, True)]
+
+
+def test_a_time_is_not_cut_to_the_date_that_it_meets(tmp_path):
+    day = datetime.date(2026, 5, 1)
+    with lochan.connect(tmp_path) as lake:
+        lake.sql("CREATE TABLE t (v DOUBLE, d DATE) USING parquet PARTITIONED BY (d)")
+        lake.sql("INSERT INTO t PARTITION (d = :day) VALUES (:v)", {"day": day, "v": 0.1})
+        lake.sql("DELETE FROM t WHERE d >= :noon", {"noon": datetime.datetime(2026, 5, 1, 12)})
+        found = lake.sql("SELECT v, :n::VARCHAR AS n, :b AS b FROM t VERSION AS OF :k", {"n": -2, "b": b"\0'", "k": 1})
+        assert found.to_arrow().to_pylist() == [{"v": 0.1, "n": "-2", "b": b"\0'"}]
+        assert lake.table("t").scan().to_arrow().num_rows == 1
+
+
+def test_the_current_schema_is_the_current_database(lake):
+    script = "CREATE DATABASE s; SELECT current_schema(); USE s; SELECT current_schema()"
+    assert lake.column(script) == ["default", "s"]

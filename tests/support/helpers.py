@@ -11,6 +11,8 @@ from tools import servers
 on_lab = pytest.mark.parametrize("store", ["lab"], indirect=True)
 on_disk_and_lab = pytest.mark.parametrize("store", ["disk", "lab"], indirect=True)
 on_every_store = pytest.mark.parametrize("store", ["disk", "lab", "minio"], indirect=True)
+CLOUD_STAND_INS = ["azure", "hns", "gcs"]
+on_other_clouds = pytest.mark.parametrize("store", ["azurite", *CLOUD_STAND_INS], indirect=True)
 on_every_database = pytest.mark.parametrize("catalog", ["sqlite", "postgresql", "mysql"], indirect=True)
 on_database_servers = pytest.mark.parametrize("catalog", ["postgresql", "mysql"], indirect=True)
 both_kinds = pytest.mark.parametrize("using", ["parquet", "paimon"])

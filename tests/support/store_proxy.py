@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextlib.contextmanager
 def in_front_of(lab, handle):
-    """Gives the endpoint. `handle(headers, forward)` and `forward()` give a status, headers and a body."""
+    """Gives the endpoint, which also serves as a proxy.  `handle(headers, forward)` and `forward()` give a status, headers and a body."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -20,7 +20,7 @@ def in_front_of(lab, handle):
 
             def forward():
                 with contextlib.closing(http.client.HTTPConnection(urllib.parse.urlsplit(lab.endpoint).netloc)) as real:
-                    real.request(self.command, self.path, sent, dict(self.headers))
+                    real.request(self.command, self.path.removeprefix(lab.endpoint), sent, dict(self.headers))
                     reply = real.getresponse()
                     return reply.status, dict(reply.getheaders()), reply.read()
 

@@ -3,7 +3,7 @@
 import uuid
 from pathlib import Path
 
-from tools import servers
+from tools import clouds, servers
 
 
 class Disk:
@@ -66,6 +66,38 @@ class Bucket:
 
     def for_arrow(self, path):
         return f"{self.bucket}/{self.prefix}{path}", self.server.arrow_filesystem()
+
+
+class CloudOnLab(Bucket):
+    """s3lab as `azure`, as `hns`, which is Azure with a hierarchical namespace, or as `gcs`."""
+
+    def __init__(self, lab, kind):
+        account = "hns" if kind == "hns" else clouds.ACCOUNT
+        super().__init__(clouds.GoogleLab(lab.endpoint) if kind == "gcs" else clouds.AzureLab(lab.endpoint, account))
+        self.url = f"{f'gs://{self.bucket}' if kind == 'gcs' else clouds.azure_url(account)}/{self.prefix[:-1]}"
+
+
+class AzuriteContainer:
+    def __init__(self, server):
+        self.server, self.client = server, server.container()
+        self.prefix = f"w{uuid.uuid4().hex[:8]}/"
+        self.url = f"{clouds.azure_url()}/{self.prefix[:-1]}"
+
+    def files(self, prefix="", include=None):
+        start = self.prefix + (prefix + "/" if prefix else "")
+        return {blob.name[len(start) :]: blob.size for blob in self.client.list_blobs(start, include)}
+
+    def put(self, path, data):
+        self.client.upload_blob(self.prefix + path, data, overwrite=True)
+
+    def get(self, path):
+        return self.client.download_blob(self.prefix + path).readall()
+
+    def delete(self, path):
+        self.client.delete_blob(self.prefix + path)
+
+    def staged(self):
+        return sorted(self.files(include=["uncommittedblobs"]).keys() - self.files().keys())
 
 
 class VersionedBucket(Bucket):

@@ -14,6 +14,7 @@ import pytest
 MARKERS = {
     "exhaustive": "runs only with --all",
     "one_case": "is slow, so the default tier runs only one of its cases",
+    "each_store": "the default tier runs it on each of its stores",
     "each_catalog": "the default tier runs it on each of its catalogs, not only on the first",
 }
 ROTATED = {"store", "file_format"}
@@ -66,7 +67,8 @@ def default_cases(cases):
     if test.get_closest_marker("one_case"):
         return list(values)[:1]
     unused = set().union(*values.values())
-    required = {value for value in unused if value[0] not in ROTATED}
+    rotated = ROTATED - {"store"} if test.get_closest_marker("each_store") else ROTATED
+    required = {value for value in unused if value[0] not in rotated}
     chosen = []
     while required or not chosen:
         best = max(values, key=lambda case: (len(values[case] & required), len(values[case] & unused)))

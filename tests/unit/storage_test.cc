@@ -18,10 +18,27 @@ class EveryStorage : public testing::TestWithParam<std::string> {
     if (!GetParam().empty()) {
       const char* endpoint = std::getenv(GetParam().c_str());
       if (endpoint == nullptr) GTEST_SKIP() << "./run test starts the server and sets " << GetParam();
-      options_.Set("s3.endpoint", endpoint);
-      root_ = "s3://lake/" + RandomUuid();
+      root_ = Connect(endpoint) + "/" + RandomUuid();
     }
     storage_ = OpenStorage(options_, {});
+  }
+
+  // Sets the options for the server, and gives its bucket. tools/clouds.py has the same names and keys.
+  std::string Connect(const std::string& endpoint) {
+    if (GetParam().ends_with("GCS")) {
+      options_ = Options({{"gcs.endpoint", endpoint},
+                          {"gcs.hmac-access-id", "test"},
+                          {"gcs.hmac-secret", "lochan-test-secret"}});
+      return "gs://lake";
+    }
+    if (GetParam().contains("AZUR") || GetParam().ends_with("HNS")) {
+      const std::string account = GetParam().ends_with("HNS") ? "hns" : "flat";
+      options_ = Options(
+          {{"azure.endpoint", endpoint + "/" + account}, {"azure.account-key", "bG9jaGFuLXRlc3Qtc2VjcmV0"}});
+      return std::format("abfss://lake@{}.dfs.core.windows.net", account);
+    }
+    options_.Set("s3.endpoint", endpoint);
+    return "s3://lake";
   }
 
   std::string Path(std::string_view relative) const { return JoinPath(root_, relative); }
@@ -53,7 +70,9 @@ class EveryStorage : public testing::TestWithParam<std::string> {
   std::shared_ptr<Storage> storage_;
 };
 
-INSTANTIATE_TEST_SUITE_P(On, EveryStorage, testing::Values("", "LOCHAN_TEST_S3LAB", "LOCHAN_TEST_MINIO"),
+INSTANTIATE_TEST_SUITE_P(On, EveryStorage,
+                         testing::Values("", "LOCHAN_TEST_S3LAB", "LOCHAN_TEST_MINIO", "LOCHAN_TEST_AZURITE",
+                                         "LOCHAN_TEST_AZURE", "LOCHAN_TEST_HNS", "LOCHAN_TEST_GCS"),
                          [](const auto& each) {
                            return each.param.empty() ? "DISK" : each.param.substr(12);
                          });
@@ -175,6 +194,38 @@ TEST_P(EveryStorage, ADiscardedFileCannotBePublishedEvenIfItsNameIsTaken) {
   storage_->Discard(staged);
   storage_->Write(Path("f"), "another's");
   EXPECT_EQ(ErrorOf([&] { storage_->Publish(staged); }).code(), ErrorCode::kNotFound);
+}
+
+TEST_P(EveryStorage, WhatIsStagedIsListedUntilItIsPublishedOrDiscarded) {
+  storage_->Write(Path("empty"), "");
+  const StagedFile published = Stage("a", "x");
+  const StagedFile discarded = Stage("b", "y");
+  EXPECT_FALSE(storage_->Stat(Path("a")));
+  EXPECT_THAT(storage_->ListStaged(root_), testing::SizeIs(2));
+  EXPECT_TRUE(storage_->IsStaged(published));
+  storage_->Publish(published);
+  storage_->Discard(discarded);
+  EXPECT_FALSE(storage_->IsStaged(published));
+  EXPECT_FALSE(storage_->IsStaged(discarded));
+  EXPECT_THAT(storage_->ListStaged(root_), IsEmpty());
+}
+
+TEST_P(EveryStorage, ARepeatedPublishLeavesTheFileAsItWasListed) {
+  const StagedFile staged = Stage("f", "x");
+  storage_->Publish(staged);
+  const FileInfo listed = ListAll(*storage_, {.prefix = Path("f")}).files.at(0);
+  storage_->Publish(staged);
+  EXPECT_EQ(storage_->Stat(Path("f")).value_or(FileInfo()).etag, listed.etag);
+  CopyFile(*storage_, listed, Path("copy"), Path("_staging"));
+  EXPECT_EQ(storage_->ReadAll(Path("copy")), "x");
+}
+
+TEST_P(EveryStorage, AFileCanBePublishedOverAnother) {
+  storage_->Write(Path("f"), "old");
+  const StagedFile staged = Stage("f", "new");
+  EXPECT_EQ(storage_->ReadAll(Path("f")), "old");
+  storage_->PublishOver(staged);
+  EXPECT_EQ(storage_->ReadAll(Path("f")), "new");
 }
 
 // The endpoint is one that any attempt to connect would refuse, with another message.

@@ -16,10 +16,18 @@ S3 API (path-style, or as BUCKET.NAME.localhost; any credentials; signatures and
     As on a real store, a request that arrived whole is applied even if its client has died:
     after killing a client, call /_lab/wait?in_flight=0 before looking at the bucket.
 
+Other stores, over the same buckets, and with the same `op` names
+    Google Cloud Storage: a request with a GOOG4 signature, which is checked, or a bearer token, which may be
+    `until-<Unix seconds>` too. See google.py.
+    Azure Blob: a request with x-ms-version, to /ACCOUNT/CONTAINER/KEY, with any credentials. The account `hns`
+    has a hierarchical namespace. The config has blobs_in_page, lease_seconds, soft_delete, and shows_blocks,
+    which lets Get Blob Properties find a blob that has only uncommitted blocks. See azure.py.
+
 Control API (JSON in and out; never delayed, counted, logged or faulted; bad input gets 400)
     GET    /_lab/stats    {total, ops: {op: count}, in_flight, peak_in_flight, held, connections}
     GET    /_lab/log      ?since=SEQ; in arrival order [{seq, op, bucket, key, start, end, status,
-                          fault}], plus `keys` for DeleteObjects. Times are Unix seconds; `end` is
+                          fault}], plus `keys` for DeleteObjects, and the `headers` for
+                          encryption, payment, class and ACL. Times are Unix seconds; `end` is
                           null while in flight; `status` is 0 if no answer was sent.
     GET    /_lab/objects  ?bucket=B&prefix=P; {objects: {key: size}, uploads: [[key, upload id]]}
     GET    /_lab/wait     ?held=N (at least N) or ?in_flight=N (at most N), &timeout=10; then 408

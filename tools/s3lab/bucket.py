@@ -22,6 +22,7 @@ class Blob:
     etag: str
     metadata: dict[str, str]
     modified: float = field(default_factory=time.time)
+    blocks: dict[str, Blob] = field(default_factory=dict)  # Azure's committed ones
 
     @staticmethod
     def of(data: bytes, metadata: dict[str, str] | None = None) -> Blob:
@@ -37,7 +38,7 @@ class Blob:
 @dataclass(slots=True)
 class Upload:
     metadata: dict[str, str]
-    parts: dict[int, Blob] = field(default_factory=dict)
+    parts: dict[Any, Blob] = field(default_factory=dict)  # by number, or by a block's id
     started: float = field(default_factory=time.time)
 
 
@@ -64,6 +65,11 @@ class Config:
     repeat_complete_ok: bool = False
     copy_mb_per_s: float = 100
     version_ids: bool = False
+    # For Azure.
+    blobs_in_page: int = 5000
+    lease_seconds: float = 15
+    shows_blocks: bool = False
+    soft_delete: bool = False
 
 
 class Bucket:
@@ -74,6 +80,10 @@ class Bucket:
         self.objects = Index()  # key -> Blob
         self.uploads = Index()  # (key, upload id) -> Upload
         self.completed: dict[tuple[str, str], Response] = {}
+        # For Azure.
+        self.directories: set[str] = set()
+        self.leases: dict[str, tuple[str, float]] = {}  # key -> (id, end)
+        self.soft_deleted: dict[str, Blob] = {}
 
     def find(self, key: str) -> Blob:
         require(key in self.objects, 404, "NoSuchKey")

@@ -14,10 +14,22 @@ from dataclasses import asdict, replace
 from typing import Any, cast
 from urllib.parse import unquote
 
+from tools.s3lab import azure, google
 from tools.s3lab.bucket import Blob, Bucket, Config
 from tools.s3lab.faults import Rule
 from tools.s3lab.routes import COPIES, HANDLERS
 from tools.s3lab.wire import Request, Response, S3Error, error, read_request, require
+
+LOGGED_HEADERS = {
+    "x-amz-acl",
+    "x-amz-request-payer",
+    "x-amz-storage-class",
+    "x-amz-server-side-encryption",
+    "x-amz-server-side-encryption-aws-kms-key-id",
+    "x-amz-server-side-encryption-customer-key",
+    "x-amz-copy-source-server-side-encryption-customer-key",
+    "x-goog-user-project",
+}
 
 
 def refusal_by_oss(op: str, r: Request) -> Response | None:
@@ -70,10 +82,15 @@ class Lab:
 
     async def serve(self, r: Request) -> Response | None:
         """Account for one S3 request and answer it; None closes the connection."""
-        op, key = r.operation(), r.key or r.query.get("prefix", "")
+        op = azure.take_account(r) if azure.is_for_azure(r) else r.operation()
+        key = r.key or r.query.get("prefix", "")
         entry: dict[str, Any] = {"seq": len(self.log), "op": op, "bucket": r.bucket, "key": key}
         entry.update(start=time.time(), end=None, status=0, token=r.headers.get("x-amz-security-token"))
-        if op == "DeleteObjects":
+        if settings := {name: r.headers[name] for name in LOGGED_HEADERS & r.headers.keys()}:
+            entry["headers"] = settings
+        if r.account:
+            entry["keys"] = r.batch
+        elif op == "DeleteObjects":
             with contextlib.suppress(S3Error):
                 r.batch = entry["keys"] = [k.text or "" for k in r.xml().findall("{*}Object/{*}Key")]
         fired = [rule for rule in self.rules if rule.fires(op, r.batch or [key])]
@@ -90,7 +107,9 @@ class Lab:
                 return None
             response = await self.inject(op, r, r.fault) if r.fault else self.apply(op, r)
             entry["status"] = response.status if response else 0
-            return response
+            if response and r.account:
+                return azure.as_azures(response)
+            return google.as_googles(response) if response and google.is_for_google(r) else response
         finally:
             self.in_flight -= 1
             entry["end"] = time.time()
@@ -103,7 +122,7 @@ class Lab:
         return source
 
     def copy_seconds(self, op: str, r: Request) -> float:
-        if op in COPIES.values():
+        if op in COPIES.values() and "x-amz-copy-source" in r.headers:
             with contextlib.suppress(S3Error):
                 return len(memoryview(self.source_of(r).data)[r.copied_range()]) / self.config.copy_mb_per_s / 1e6
         return 0
@@ -140,12 +159,19 @@ class Lab:
 
     def apply(self, op: str, r: Request) -> Response:
         try:
+            if r.bucket == "storage" and "softDeleted" in r.query:
+                return error(400, "Soft delete policy is required to list soft-deleted versions")
             require(op in HANDLERS and r.bucket, 501, "NotImplemented")
+            if google.is_for_google(r) and not r.account:
+                google.check(op, r)
+                r = replace(r, headers=google.as_s3_headers(r))
             require(len(r.key.encode()) <= 1024, 400, "KeyTooLongError")
             if (token := r.headers.get("x-amz-security-token", "")).startswith("until-"):
                 require(time.time() < float(token.removeprefix("until-")), 400, "ExpiredToken")
             if md5 := r.headers.get("content-md5"):
                 require(base64.b64decode(md5) == hashlib.md5(r.body).digest(), 400, "BadDigest")
+            if r.account:
+                return azure.Container(self.bucket(r.bucket), r).apply(op)
             if op == "CreateBucket":
                 self.buckets.setdefault(r.bucket, Bucket(self.config))
                 return Response(headers={"Location": f"/{r.bucket}"})

@@ -30,6 +30,8 @@ class Request:
     batch: list[str] = field(default_factory=list)  # the keys of a DeleteObjects
     fault: Rule | None = None
     virtual_hosted: bool = False
+    path: str = ""
+    account: str = ""  # set for Azure
 
     def copied_range(self) -> slice:
         span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("x-amz-copy-source-range", ""))
@@ -40,7 +42,7 @@ class Request:
         if not sub and any(not q.lower().startswith(("x-", "response-")) for q in self.query):
             return "Unsupported"
         op = ROUTES.get((self.method, bool(self.key), sub), "Unsupported")
-        if "x-amz-copy-source" in self.headers:
+        if "x-amz-copy-source" in self.headers or "x-goog-copy-source" in self.headers:
             return COPIES.get(op, "Unsupported")
         return op
 
@@ -135,4 +137,6 @@ async def read_request(reader: asyncio.StreamReader, writer: asyncio.StreamWrite
     path, _, query = target.partition("?")
     host = re.fullmatch(r"([^.]+)\..+\.localhost(:\d+)?", headers.get("host", ""))
     bucket, _, key = unquote(host[1] + path if host else path[1:]).partition("/")
-    return Request(method, bucket, key, dict(parse_qsl(query, True)), headers, body, virtual_hosted=bool(host))
+    return Request(
+        method, bucket, key, dict(parse_qsl(query, True)), headers, body, virtual_hosted=bool(host), path=path
+    )

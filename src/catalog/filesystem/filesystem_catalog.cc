@@ -95,6 +95,7 @@ class FilesystemCatalog final : public Catalog {
   }
 
   bool CreateTable(const TableDefinition& table) override {
+    if (views_.Find(table.name)) return false;
     if (IsPlainPaimonTable(warehouse_, table)) return !definitions_.Find(table.name);
     // A Paimon table may adopt the directory of its own name.
     const bool adopts = IsPaimonInUsualPlace(warehouse_, table);

@@ -67,7 +67,7 @@ bool MayPass(std::string_view exception) {
 }
 
 GlueApi::GlueApi(const Options& options, const Context& context)
-    : options_(options), context_(context), signer_("glue", options) {}
+    : options_(options), context_(context), signer_("glue", options, context) {}
 
 rest::JsonClient& GlueApi::client() {
   std::call_once(connecting_, [this] {

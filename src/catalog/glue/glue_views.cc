@@ -27,9 +27,16 @@ class GlueViews final : public ViewStore {
     return store_.api().SendUnless(kAlreadyExists, CallToStore("create", "CreateTable", view)).has_value();
   }
 
-  void Replace(const View& view) override { store_.api().Send(CallToStore("replace", "UpdateTable", view)); }
+  void Replace(const View& view) override {
+    const std::optional<hive::Thrift> old = store_.FindTable(view.name);
+    hive::RequireOwnView(view.name, old);
+    Call call = CallToStore("replace", "UpdateTable", view);
+    call.request["VersionId"] = rest::TextIn(OriginalOf(old.value_or(hive::Thrift())), "VersionId");
+    store_.api().Send(call);
+  }
 
   void Drop(const TableName& name) override {
+    if (!Find(name)) return;
     store_.api().SendUnless(kNotFound, {"drop " + name.ToString(),
                                         "DeleteTable",
                                         {{"DatabaseName", Lower(name.database)}, {"Name", Lower(name.table)}},

@@ -33,10 +33,14 @@ class HiveViews final : public ViewStore {
         .has_value();
   }
 
-  void Replace(const View& view) override { metastore_.AlterTable(view.name, EntryOfView(view)); }
+  void Replace(const View& view) override {
+    RequireOwnView(view.name, metastore_.FindTable(view.name));
+    metastore_.AlterTable(view.name, EntryOfView(view), TextMap::value_type(kOwnView, "1"));
+  }
 
   void Drop(const TableName& name) override {
     constexpr int kIsGone = 1;
+    if (!Find(name)) return;
     const Thrift delete_data = Thrift::Bool(false);
     metastore_.SendUnless(kIsGone,
                           {"drop " + name.ToString(),

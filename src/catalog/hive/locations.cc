@@ -1,6 +1,7 @@
 #include "catalog/hive/locations.h"
 
 #include "base/format.h"
+#include "base/text.h"
 #include "lochan/error.h"
 #include "storage/path.h"
 #include "storage/stores.h"
@@ -9,7 +10,7 @@ namespace lochan::hive {
 
 // A location without a scheme is on the metastore's default file system, which lochan does not know.
 std::optional<std::string> PathOf(std::string_view location) {
-  if (!location.starts_with("file:/") && SchemeOf(location).empty()) return std::nullopt;
+  if (!EqualsIgnoreCase(location.substr(0, 6), "file:/") && SchemeOf(location).empty()) return std::nullopt;
   try {
     std::string path = NormalizeLocation(location);
     StoreTypeOf(path);  // It refuses a scheme that lochan has no store for.

@@ -11,9 +11,8 @@
 namespace lochan::hive {
 namespace {
 
-// The parameter that marks lochan's views. Their original text is JSON in ASCII, since the metastore's
-// database may not store other characters.
-constexpr const char* kOwnView = "lochan.view";
+// The original text of lochan's views is JSON in ASCII, since the metastore's database may not store other
+// characters.
 
 void ReadOwnView(const Thrift& entry, View& view) {
   try {
@@ -41,7 +40,13 @@ void ReadOthersView(const Thrift& entry, TextMap& parameters, View& view) {
   }
   // Spark records the catalog and the database that were current.
   const std::string catalog = parameters["view.catalogAndNamespace.part.0"];
-  (catalog == "spark_catalog" ? view.catalog_alias : view.other_catalog) = catalog;
+  view.catalog_alias = catalog;
+  if (!catalog.empty() && catalog != "spark_catalog") view.obstacle = "it reads another catalog";
+  // Such an entry's text does not say which database its names are in.
+  if (EqualsIgnoreCase(parameters["table_type"], "iceberg-view"))
+    view.obstacle = "it is an Iceberg view in a metastore";
+  for (std::size_t i = 0; parameters.contains(Format("view.query.out.col.{}", i)); ++i)
+    view.query_columns.push_back(parameters[Format("view.query.out.col.{}", i)]);
   view.database = parameters[catalog.empty() ? "view.default.database" : "view.catalogAndNamespace.part.1"];
 }
 
@@ -62,6 +67,13 @@ std::optional<View> ViewOf(const Thrift& entry) {
     ReadOthersView(entry, parameters, view);
   }
   return view;
+}
+
+void RequireOwnView(const TableName& name, const std::optional<Thrift>& entry) {
+  const std::optional<View> view = entry.and_then(ViewOf);
+  if (!view || view->serves_other_engines)
+    Fail(ErrorCode::kConflict, "Another job has just dropped or replaced {}. Run the statement again.",
+         name.ToString());
 }
 
 Thrift EntryOfView(const View& view) {

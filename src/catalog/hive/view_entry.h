@@ -8,9 +8,14 @@ namespace lochan::hive {
 
 inline constexpr const char* kViewType = "VIRTUAL_VIEW";
 
+/// The parameter that marks lochan's views. Its value is `1`.
+inline constexpr const char* kOwnView = "lochan.view";
+
 bool IsView(const Thrift& entry);
 /// Nothing unless IsView().
 std::optional<View> ViewOf(const Thrift& entry);
+/// Comes just before a replacement, which would overwrite whatever has the name by then.
+void RequireOwnView(const TableName& name, const std::optional<Thrift>& entry);
 Thrift EntryOfView(const View& view);
 
 }  // namespace lochan::hive

@@ -54,8 +54,10 @@ View ViewFromMetadata(const TableName& name, const json& metadata) {
                 ItemWithId(metadata.at("schemas"), "schema-id", version.at("schema-id")), defaults),
             .comment = rest::TextMap(metadata, "properties")["comment"],
             .dialect = "",
-            .database = Join(version.at("default-namespace").get<std::vector<std::string>>(), "."),
-            .other_catalog = rest::TextIn(version, "default-catalog")};
+            .database = Join(version.at("default-namespace").get<std::vector<std::string>>(), ".")};
+  if (!rest::TextIn(version, "default-catalog").empty()) view.obstacle = "it reads another catalog";
+  const std::string names = rest::TextMap(metadata, "properties")["spark.query-column-names"];
+  if (!names.empty()) view.query_columns = std::ranges::to<std::vector<std::string>>(Split(names, ','));
   for (const json& one : version.at("representations")) {
     if (one.at("type") != "sql" || one.at("sql") == kQueryForOtherEngines) continue;
     const std::string dialect = Lower(one.at("dialect").get<std::string>());

@@ -38,7 +38,8 @@ Login::Login(rest::JsonClient& catalog) : catalog_(catalog), tokens_([this] { re
                           kOAuthProtocol, options, catalog.context());
     token_server_->RefuseToExpose("Your credential");
   }
-  if (options.Flag(option::kSigV4)) signer_.emplace(options.Text(option::kSigningName), options);
+  if (options.Flag(option::kSigV4))
+    signer_.emplace(options.Text(option::kSigningName), options, catalog.context());
 }
 
 rest::RenewedCredentials::Issued Login::FetchToken() {

@@ -96,7 +96,8 @@ class VendedStorage final : public ForwardingStorage {
             return Fetch(path, std::exchange(is_renewal, true));
           });
       store.storage = StoreTypeOf(path).open(
-          own_, context_, std::bind_front(&rest::RenewedCredentials::Current, store.credentials.get()));
+          OptionsForPath(own_, path), context_,
+          std::bind_front(&rest::RenewedCredentials::Current, store.credentials.get()));
     }
     return *store.storage;
   }

@@ -42,7 +42,7 @@ class TableStorage final : public ForwardingStorage {
       : location_(table.location),
         tokens_([&api, name = table.name] { return FetchToken(api, name); }),
         own_(
-            StoreTypeOf(location_).open(api.own_options(), api.context(),
+            StoreTypeOf(location_).open(OptionsForPath(api.own_options(), location_), api.context(),
                                         [this](const Options* refused) { return tokens_.Current(refused); })),
         elsewhere_(std::move(elsewhere)) {}
 

@@ -10,6 +10,7 @@
 #include "catalog/sql/client_library.h"
 #include "catalog/sql/server_address.h"
 #include "catalog/sql/server_database.h"
+#include "http/authorities.h"
 
 namespace lochan {
 namespace {
@@ -184,6 +185,8 @@ class MysqlConnection final : public ServerConnection {
       my_.mysql_options(connection_.get(), MARIADB_OPT_TLS_VERIFICATION_CALLBACK,
                         reinterpret_cast<void*>(&AcceptCertificate));
     }
+    if (const std::string file = SystemAuthorities(); address.sslmode == "verify-full" && !file.empty())
+      my_.mysql_options(connection_.get(), MYSQL_OPT_SSL_CA, file.c_str());
     set_file(MYSQL_OPT_SSL_CA, "sslrootcert");
     set_file(MYSQL_OPT_SSL_CERT, "sslcert");
     set_file(MYSQL_OPT_SSL_KEY, "sslkey");

@@ -11,6 +11,7 @@
 #include "catalog/sql/client_library.h"
 #include "catalog/sql/server_address.h"
 #include "catalog/sql/server_database.h"
+#include "http/authorities.h"
 
 namespace lochan {
 namespace {
@@ -120,7 +121,10 @@ class PostgresqlConnection final : public ServerConnection {
                      {"connect_timeout", std::to_string(address.connect_timeout.count())},
                      {"client_encoding", "UTF8"},
                      {"fallback_application_name", "lochan"}});
-    if (address.sslmode == "verify-full" && NamesNoAuthority(address)) settings["sslrootcert"] = "system";
+    if (address.sslmode == "verify-full" && NamesNoAuthority(address)) {
+      const std::string file = SystemAuthorities();
+      settings["sslrootcert"] = file.empty() ? "system" : file;
+    }
     Connect(settings);
     settings_ = {zone ? zone.mapped() : "UTC", Format("{}s", kIdleTransactionSeconds)};
     if (for_leases_ && !zone) RequireZonedLeases();

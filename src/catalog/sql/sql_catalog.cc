@@ -34,7 +34,8 @@ class DatabaseCatalog final : public SqlCatalog {
         key_(options.Text(option::kCatalogKey)),
         warehouse_(std::move(warehouse)),
         iceberg_(tables_, options.Text(option::kIcebergCatalogName), warehouse_, storage),
-        views_(tables_, iceberg_, warehouse_, storage) {}
+        views_(tables_, iceberg_, warehouse_, storage),
+        has_storage_(storage != nullptr) {}
 
   Traits traits() const override { return {.keeps_pointers = true, .nests_databases = true}; }
 
@@ -134,6 +135,7 @@ class DatabaseCatalog final : public SqlCatalog {
 
   bool CreateTable(const TableDefinition& table) override {
     bool created = false;
+    if (has_storage_ && views_.ViewFiles::Find(table.name)) return false;
     if (table.is_owned) iceberg_.CreateTables();
     tables_.Write([&](SqlDatabase& database) {
       const TableName name = Spelled(database, table.name);
@@ -372,6 +374,7 @@ class DatabaseCatalog final : public SqlCatalog {
   std::string warehouse_;
   IcebergEntries iceberg_;
   SqlViews views_;
+  const bool has_storage_;
 };
 
 }  // namespace

@@ -32,6 +32,8 @@ class File {
   /// Empty if the header lacks the key.
   std::string_view metadata(std::string_view key) const;
 
+  bool has_metadata(std::string_view key) const { return metadata_.contains(key); }
+
   /// Calls `read` for each record. It must consume exactly one, and the views that it takes are valid only
   /// until it returns.
   void ForEachRecord(const std::function<void(Decoder&)>& read) const;

@@ -6,6 +6,8 @@
 #include "format/avro/avro_file.h"
 #include "format/avro/avro_format.h"
 #include "format/conform.h"
+#include "format/leaves.h"
+#include "schema/time_zone.h"
 
 namespace lochan {
 namespace {
@@ -92,15 +94,19 @@ DataType WrittenType(const avro::Type& type, Timestamps timestamps) {
     const auto branch = std::ranges::find_if(type.members, has_values);
     return branch != type.members.end() ? WrittenType(*branch->type, timestamps) : DataType();
   }
-  if (type.logical == "decimal") {
+  // The specification says to ignore a logical type that is unknown, or does not fit.
+  if (type.logical == "decimal" && (type.kind == kBytes || type.kind == kFixed)) {
     if (type.precision < 1 || type.precision > 38) Decoder::Damaged();
     return {TypeKind::kDecimal, type.precision, type.scale};
   }
-  if (type.logical == "date") return {TypeKind::kDate};
-  if (type.logical == "time-micros")
+  if (type.logical == "date" && type.kind == kInt) return {TypeKind::kDate};
+  if (type.logical == "time-micros" && type.kind == kLong)
     return {.kind = TypeKind::kTime, .precision = 6, .flavor = DataType::Flavor::kMicroseconds};
-  if (type.logical == "time-millis") return {TypeKind::kTime, 3};
-  if (type.logical.contains("timestamp-")) {
+  if (type.logical == "time-millis" && type.kind == kInt) return {TypeKind::kTime, 3};
+  const std::string_view zoned =
+      std::string_view(type.logical).substr(type.logical.starts_with("local-") ? 6 : 0);
+  if (type.kind == kLong &&
+      (zoned == "timestamp-millis" || zoned == "timestamp-micros" || zoned == "timestamp-nanos")) {
     const bool is_instant = timestamps == Timestamps::kBySpecification && !type.logical.starts_with("local-");
     const int finer_digits = type.logical.ends_with("nanos") ? 9 : 6;
     return {is_instant ? TypeKind::kTimestampLtz : TypeKind::kTimestamp,
@@ -150,6 +156,23 @@ std::shared_ptr<arrow::DataType> ArrowTypeWithIds(const DataType& type) {
   return type.kind == TypeKind::kRow ? arrow::struct_(children) : type.ToArrow();
 }
 
+// Spark before 3.0, and later ones on request, count old days in the Julian calendar and in their JVM's zone.
+void RefuseLegacyTimes(const avro::File& file, const std::shared_ptr<arrow::Array>& column) {
+  if (!file.has_metadata("org.apache.spark.legacyDateTime") &&
+      !file.metadata("org.apache.spark.version").starts_with("2."))
+    return;
+  MapLeaves(column, nullptr, "",
+            [](const std::shared_ptr<arrow::Array>& leaf, const DataType*, const std::string&) {
+              const bool is_date = leaf->type_id() == arrow::Type::DATE32;
+              if (!is_date && leaf->type_id() != arrow::Type::TIMESTAMP) return leaf;
+              return MoveTimes(*leaf, [&](std::int64_t seconds) {
+                if (seconds < (is_date ? kFirstGregorianDay * kSecondsPerDay : TimeZone::kRulesAgreeFrom))
+                  Fail(ErrorCode::kUnsupported, "it has very old times in Spark's legacy calendar.");
+                return seconds;
+              });
+            });
+}
+
 class AvroSource final : public RowSource {
  public:
   AvroSource(std::shared_ptr<arrow::Buffer> bytes, const std::shared_ptr<const ReadRequest>& request)
@@ -192,6 +215,9 @@ class AvroSource final : public RowSource {
 
     arrow::ArrayVector columns;
     for (const int column : match_.needed()) columns.push_back(Unwrap(builders[column]->Finish()));
+    if (match_.request().applies_writer_conventions) {
+      for (const std::shared_ptr<arrow::Array>& column : columns) RefuseLegacyTimes(file_, column);
+    }
     return match_.Assemble(columns, rows);
   }
 

@@ -1,11 +1,14 @@
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 
 #include "base/text.h"
 #include "session/views.h"
 #include "sql/duckdb/bridge.h"
+#include "sql/duckdb/spark_functions.h"
 #include "sql/parser/query_translation.h"
 
 namespace lochan {
@@ -22,6 +25,50 @@ void RefuseEndlessViews(const std::vector<std::shared_ptr<const View>>& outer, c
          kDeepestViews, view.name.ToString());
 }
 
+// Engines differ in how they mix text with other types, and in the zone of a time that has none. Text that is
+// compared with a date means the same to all.
+void RefuseDifferingCasts(const View& view, duckdb::Expression& expression) {
+  using Id = duckdb::LogicalTypeId;
+  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST) {
+    const Id from = expression.Cast<duckdb::BoundCastExpression>().child->return_type.id();
+    const Id to = expression.return_type.id();
+    const bool is_from_text = from == Id::VARCHAR || from == Id::STRING_LITERAL;
+    if (from != Id::SQLNULL && from != to &&
+        (to == Id::TIMESTAMP_TZ || (to == Id::VARCHAR) != is_from_text) && to != Id::DATE &&
+        to != Id::TIMESTAMP)
+      RefuseDialect(view, Format("engines differ in how they cast {} to {}",
+                                 duckdb::LogicalType(from).ToString(), expression.return_type.ToString()));
+  }
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](duckdb::Expression& child) { RefuseDifferingCasts(view, child); });
+}
+
+void RefuseDifferingCasts(const View& view, duckdb::LogicalOperator& plan) {
+  duckdb::LogicalOperatorVisitor::EnumerateExpressions(
+      plan,
+      [&](duckdb::unique_ptr<duckdb::Expression>* expression) { RefuseDifferingCasts(view, **expression); });
+  for (const auto& child : plan.children) RefuseDifferingCasts(view, *child);
+}
+
+// Stored macros are those of the session's own warehouse, which a view of another catalog does not mean.
+void CheckEntryOfView(const View& view, duckdb::CatalogEntry& entry) {
+  if (entry.internal) return;
+  if (entry.temporary) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The stored view {} names {}, which in this session is a temporary view or macro. Drop that, or "
+         "store it too.",
+         view.name.ToString(), entry.name);
+  }
+  const bool is_macro =
+      entry.type == duckdb::CatalogType::MACRO_ENTRY || entry.type == duckdb::CatalogType::TABLE_MACRO_ENTRY;
+  if (is_macro && !view.name.catalog.empty() && !SparkFunctions().contains(entry.name)) {
+    Fail(ErrorCode::kUnsupported,
+         "The view {} calls the macro {}, and lochan finds macros only in the default catalog. Connect to "
+         "its catalog with --catalog.",
+         view.name.ToString(), entry.name);
+  }
+}
+
 duckdb::BoundStatement BindQueryOfView(Bridge& bridge, duckdb::Binder& outer, const View& view) {
   const std::string sql = QueryOfView(view);
   duckdb::Parser parser(outer.context.GetParserOptions());
@@ -30,16 +77,11 @@ duckdb::BoundStatement BindQueryOfView(Bridge& bridge, duckdb::Binder& outer, co
     throw duckdb::BinderException("It is not one query. A PIVOT in a view must list its values with IN.");
   // A view's binder does not see the common table expressions of the query around it.
   const auto binder = duckdb::Binder::CreateBinder(outer.context, outer, duckdb::BinderType::VIEW_BINDER);
-  binder->SetCatalogLookupCallback([&](duckdb::CatalogEntry& entry) {
-    if (!entry.temporary || entry.internal) return;
-    bridge.Guard([&] {
-      Fail(ErrorCode::kInvalidArgument,
-           "The stored view {} names {}, which in this session is a temporary view or macro. Drop that, or "
-           "store it too.",
-           view.name.ToString(), entry.name);
-    });
-  });
-  return binder->Bind(*parser.statements[0]);
+  binder->SetCatalogLookupCallback(
+      [&](duckdb::CatalogEntry& entry) { bridge.Guard([&] { CheckEntryOfView(view, entry); }); });
+  duckdb::BoundStatement bound = binder->Bind(*parser.statements[0]);
+  if (view.dialect != kOwnDialect) RefuseDifferingCasts(view, *bound.plan);
+  return bound;
 }
 
 }  // namespace

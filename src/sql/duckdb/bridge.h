@@ -119,7 +119,7 @@ const Table* TableOfScan(const duckdb::LogicalGet& scan);
 
 ColumnFlow TraceColumns(duckdb::LogicalOperator& plan);
 
-/// Lets DuckDB's file readers reach `s3://` and `oss://`.
+/// Lets DuckDB's file readers reach object stores.
 duckdb::unique_ptr<duckdb::FileSystem> MakeObjectFileSystem(Bridge& bridge);
 
 /// DuckDB's local file system, with lochan's checks.

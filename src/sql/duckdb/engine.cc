@@ -303,6 +303,8 @@ void Bridge::Throw(const duckdb::ErrorData& error, const std::function<std::stri
     Fail(ErrorCode::kUnsupported, "{} lochan does not have that extension of DuckDB's, and loads none.",
          Split(message, '\n')[0]);
   }
+  if (const std::size_t at = message.find(" with the ICU extension loaded"); at != std::string::npos)
+    message = message.substr(0, at) + " instead.";
   if (message.starts_with("Table with name") && Split(message, '\n')[0].contains('.')) {
     message = Format(
         "{} A file's name must end in .parquet, .orc, .avro, .csv or .json; or else use read_csv() or "

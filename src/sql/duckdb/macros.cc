@@ -56,7 +56,8 @@ class LazyMacros::Generator final : public duckdb::DefaultGenerator {
                                                               const std::string& written) override {
     const std::string name = Lower(written);
     if (SparkFunctions().contains(name)) return EntryOf(name, SparkFunctions().at(name));
-    if (!bridge_.find_macro || IsDuckDbFunction(context, name)) return nullptr;
+    if (!bridge_.find_macro || (name != kCurrentSchemaFunction && IsDuckDbFunction(context, name)))
+      return nullptr;
     return bridge_.Guard([&]() -> duckdb::unique_ptr<duckdb::CatalogEntry> {
       const std::optional<std::string> stored = bridge_.find_macro(name);
       if (!stored) return nullptr;
@@ -101,6 +102,7 @@ class LazyMacros::Generator final : public duckdb::DefaultGenerator {
 LazyMacros::LazyMacros(duckdb::Connection& connection, Bridge& bridge) : connection_(connection) {
   AddPatternFunction(connection, bridge, kFormatPatternFunction, PatternUse::kFormat);
   AddPatternFunction(connection, bridge, kParsePatternFunction, PatternUse::kParse);
+  AddPatternFunction(connection, bridge, kMatchPatternFunction, PatternUse::kMatch);
   duckdb::ClientContext& context = *connection.context;
   context.RunFunctionInTransaction([&] {
     auto& schema = duckdb::Catalog::GetSchema(context, "memory", "main").Cast<duckdb::DuckSchemaEntry>();

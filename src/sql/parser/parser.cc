@@ -234,11 +234,17 @@ Copy ParseCopy(SqlCursor& cursor) {
     copy.source = ParseTableReference(cursor);
   }
   if (cursor.Peek().Is("FROM")) Unsupported(cursor, "COPY ... FROM", "Load with INSERT INTO t FROM 'file'.");
+  if (cursor.Peek().Is("("))
+    Unsupported(cursor, "a column list in COPY", "Write COPY (SELECT a, b FROM t) TO.");
   cursor.Expect("TO");
+  if (cursor.Peek().Is("STDOUT")) Unsupported(cursor, "COPY TO STDOUT", "Run the query with --format csv.");
   copy.file = cursor.TakeString("a file's name in quotes");
   cursor.Accept("WITH");
   if (!cursor.Accept("(")) return copy;
   do {
+    if (cursor.Peek().Is("PARTITION_BY"))
+      Unsupported(cursor, "PARTITION_BY",
+                  "Write CREATE TABLE ... USING parquet PARTITIONED BY (...) LOCATION.");
     auto& [key, value] = copy.options.emplace_back(Lower(cursor.TakeName("an option")), "true");
     if (cursor.Peek().Is(",") || cursor.Peek().Is(")")) continue;
     value = cursor.Peek().kind == Token::Kind::kWord ? Lower(cursor.Take().text) : ParseLiteral(cursor);

@@ -20,6 +20,7 @@ class ValuePlaces {
   // Call it for each position in turn.
   bool StartsVariable(std::size_t i) {
     const Token& token = tokens_[i];
+    FollowLiteralLists(i);
     if (IsOneOf(token, {"(", "[", "{"})) is_subscript_.push_back(token.Is("[") && !ExpectsValue(i));
     if (IsOneOf(token, {")", "]", "}"}) && !is_subscript_.empty()) is_subscript_.pop_back();
     if (!token.Is(":") || i == 0 || i + 1 == tokens_.size()) return false;
@@ -30,7 +31,29 @@ class ValuePlaces {
     return !starts_bound && ExpectsValue(i);
   }
 
+  // Whether the variable at `i` is where the grammar takes only a plain literal, and no expression.
+  bool NeedsLiteral(std::size_t i) const {
+    const bool has_no_query =
+        IsOneOf(tokens_[0], {"CALL", "SHOW", "ATTACH", "VACUUM", "ANALYZE", "TRUNCATE"}) ||
+        (tokens_[0].Is("SET") && !IsOneOf(tokens_[1], {"VARIABLE", "VAR"}));
+    return has_no_query || is_in_literals_ ||
+           IsOneOf(tokens_[i - 1],
+                   {"OF", "INTERVAL", "DATE", "TIME", "TIMESTAMP", "LOCATION", "COMMENT", "DEFAULT", "TO"}) ||
+           (tokens_[0].Is("DESCRIBE") && tokens_[1].Is("HISTORY"));
+  }
+
  private:
+  // `PARTITION (...)`, `TBLPROPERTIES (...)` and COPY's options hold only literals.
+  void FollowLiteralLists(std::size_t i) {
+    if (tokens_[i].Is(")")) is_in_literals_ = false;
+    if (!tokens_[i].Is("(") || i == 0) return;
+    const bool follows_file =
+        tokens_[0].Is("COPY") &&
+        std::ranges::any_of(std::span(tokens_).first(i) | std::views::reverse | std::views::take(4),
+                            [](const Token& token) { return token.Is("TO"); });
+    is_in_literals_ = follows_file || IsOneOf(tokens_[i - 1], {"PARTITION", "TBLPROPERTIES", "OPTIONS"});
+  }
+
   bool ExpectsValue(std::size_t i) const {
     if (i == 0) return false;
     const Token& before = tokens_[i - 1];
@@ -50,12 +73,46 @@ class ValuePlaces {
 
   const std::vector<Token>& tokens_;
   std::vector<bool> is_subscript_;  // For each open bracket.
+  bool is_in_literals_ = false;
 };
 
 // The spaces keep it from running into its neighbours, as a minus would into another.
 std::string LiteralOf(const Variable& variable) {
   if (variable.kind == Variable::Kind::kNull) return " NULL ";
   return Format(" {} ", variable.kind == Variable::Kind::kText ? QuoteString(variable.text) : variable.text);
+}
+
+// Without its type, SQL would cast the value to that of whatever it meets: a timestamp to a date, say. The
+// brackets keep a cast after it from binding more tightly than its minus.
+std::string ExpressionOf(const Variable& variable) {
+  if (variable.type.empty())
+    return variable.kind == Variable::Kind::kNumber && variable.text.starts_with('-')
+               ? Format(" ({}) ", variable.text)
+               : LiteralOf(variable);
+  return Format(" CAST({} AS {}) ",
+                variable.kind == Variable::Kind::kNull ? "NULL" : QuoteString(variable.text), variable.type);
+}
+
+// Whether it stays inside the brackets of a CAST.
+bool IsTypeName(std::string_view type) {
+  int depth = 0;
+  std::size_t end = 0;
+  for (SqlCursor cursor(type); !cursor.AtEnd() && depth >= 0;) {
+    const Token token = cursor.Take();
+    if (!Trim(type.substr(end, token.offset - end)).empty() || token.kind == Token::Kind::kUnterminated)
+      return false;
+    if (token.kind == Token::Kind::kSymbol && !IsOneOf(token, {"(", ")", "[", "]", ","})) return false;
+    depth += token.Is("(") ? 1 : 0;
+    depth -= token.Is(")") ? 1 : 0;
+    end = token.end();
+  }
+  return depth == 0 && end == type.size();
+}
+
+// DuckDB's own way to read a variable: `getvariable('name')`.
+bool CallsGetVariable(std::span<const Token> tokens) {
+  return tokens.size() >= 4 && tokens[0].Is("getvariable") && tokens[1].Is("(") &&
+         tokens[2].kind == Token::Kind::kString && tokens[3].Is(")");
 }
 
 // Dots separate the parts of a name, except inside quotes.
@@ -96,6 +153,9 @@ void AddVariables(const Variables& given, Variables& known) {
     if ((variable.kind == Variable::Kind::kNumber && !is_number) ||
         (variable.kind == Variable::Kind::kBoolean && text != "true" && text != "false"))
       Fail(ErrorCode::kInvalidArgument, "The variable {} is not a value of its kind. Give it as text.", name);
+    if (!IsTypeName(variable.type))
+      Fail(ErrorCode::kInvalidArgument, "The variable {} cannot have the type {}. Give one such as DATE.",
+           name, Excerpt(variable.type));
     if (!IsUtf8(text) || text.contains('\0'))
       Fail(ErrorCode::kInvalidArgument,
            "The variable {} is not UTF-8 text, or has a NUL. Give it in hexadecimal, and use unhex().", name);
@@ -105,7 +165,9 @@ void AddVariables(const Variables& given, Variables& known) {
 
 std::optional<std::string> BindVariables(const QueryText& statement, const Variables& variables) {
   const std::string_view script = statement.script.substr(0, statement.end);
-  if (!script.substr(statement.begin).contains(':')) return std::nullopt;
+  if (!script.substr(statement.begin).contains(':') &&
+      !Lower(script.substr(statement.begin)).contains("getvariable"))
+    return std::nullopt;
   std::vector<Token> tokens;
   for (Token token = ReadToken(script, statement.begin); token.kind != Token::Kind::kEnd;
        token = ReadToken(script, token.end()))
@@ -115,8 +177,9 @@ std::optional<std::string> BindVariables(const QueryText& statement, const Varia
   std::size_t copied = 0;
   ValuePlaces places(tokens);
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (!places.StartsVariable(i)) continue;
-    const std::string name = Lower(tokens[i + 1].text);
+    const bool is_call = CallsGetVariable(std::span(tokens).subspan(i));
+    if (!places.StartsVariable(i) && !is_call) continue;
+    const std::string name = Lower(is_call ? tokens[i + 2].Value() : tokens[i + 1].Value());
     const auto found = variables.find(name);
     if (found == variables.end()) {
       Fail(
@@ -125,10 +188,19 @@ std::optional<std::string> BindVariables(const QueryText& statement, const Varia
           name, Suggest(name, std::ranges::to<std::vector>(std::views::keys(variables))),
           PointAt(script, tokens[i].offset));
     }
+    if (is_call) {
+      bound.append(script.substr(copied, tokens[i].offset - copied)).append(ExpressionOf(found->second));
+      copied = tokens[i + 3].end();
+      continue;
+    }
     const bool is_name = i > 1 && tokens[i - 2].Is("IDENTIFIER") && tokens[i - 1].Is("(") &&
                          i + 2 < tokens.size() && tokens[i + 2].Is(")");
     bound += script.substr(copied, tokens[is_name ? i - 2 : i].offset - copied);
-    bound += is_name ? IdentifierOf(name, found->second) : LiteralOf(found->second);
+    if (is_name) {
+      bound += IdentifierOf(name, found->second);
+    } else {
+      bound += places.NeedsLiteral(i) ? LiteralOf(found->second) : ExpressionOf(found->second);
+    }
     copied = tokens[is_name ? i + 2 : i + 1].end();
   }
   if (copied == 0) return std::nullopt;

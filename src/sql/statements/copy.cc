@@ -4,11 +4,14 @@
 #include "base/arrow_status.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "format/dialect.h"
+#include "format/leaves.h"
 #include "options/memory_shares.h"
 #include "session/table_location.h"
 #include "sql/statements/execute.h"
 #include "table/partition_spec.h"
 #include "table/results.h"
+#include "table/scan/plan_rows.h"
 #include "table/write/rolling_writer.h"
 
 namespace lochan {
@@ -16,7 +19,7 @@ namespace {
 
 struct Export {
   std::string path;
-  std::shared_ptr<const FileFormat> format;
+  Options options;
   bool overwrites = false;
 };
 
@@ -39,10 +42,55 @@ Options OptionsForName(std::string name) {
   return options;
 }
 
+// Readers go by the name, so it must not say something else than the file holds.
+void CheckNameFits(const Options& by_name, const Export& wanted) {
+  const std::string format = wanted.options.Text(option::kFileFormat);
+  const std::string codec =
+      wanted.options.Has(option::kCompression) ? wanted.options.Text(option::kCompression) : "none";
+  const bool is_text = format == "csv" || format == "json";
+  const std::string name = Lower(wanted.path);
+  const bool names_other_codec =
+      std::ranges::any_of(std::array{".bz2", ".xz", ".zip", ".lz4", ".snappy"},
+                          [&](const char* suffix) { return name.ends_with(suffix); });
+  if (names_other_codec ||
+      (by_name.Has(option::kCompression) && (!is_text || by_name.Text(option::kCompression) != codec))) {
+    Fail(ErrorCode::kInvalidArgument,
+         "The name {} does not fit its compression. End CSV or JSON in .gz or .zst; Parquet and ORC compress "
+         "inside the file.",
+         Excerpt(FileNameOf(wanted.path)));
+  }
+}
+
+// In text, an instant gets its `Z`, so that no reader takes it for local time.
+std::shared_ptr<const FileFormat> FormatFor(Options options, const std::vector<Field>& fields) {
+  if (options.Is(option::kFileFormat, "csv") || options.Is(option::kFileFormat, "json")) {
+    Dialect dialect;
+    for (const Field& leaf : LeavesOf(fields)) {
+      if (leaf.type.kind == TypeKind::kTimestampLtz) dialect.leaves[leaf.name] = {"iso-offset"};
+    }
+    if (!dialect.leaves.empty()) options.Set(option::kDialect.key, dialect.ToText());
+  }
+  return FileFormat::From(options);
+}
+
+// Its null would be an empty line, which readers skip.
+std::unique_ptr<RowSource> RefusingNullLines(std::shared_ptr<RowSource> rows) {
+  return RowsFrom([rows = std::move(rows)] {
+    std::shared_ptr<arrow::RecordBatch> batch = rows->Next();
+    if (batch && batch->column(0)->null_count() > 0) {
+      Fail(ErrorCode::kInvalidArgument,
+           "In a CSV file of one column, a null would be an empty line, which readers skip. Add (NULL "
+           "'text'), or choose another format.");
+    }
+    return batch;
+  });
+}
+
 Export ExportOf(const statement::Copy& copy) {
   RefuseUnfilledVariable("COPY's file", copy.file);
   Export wanted{NormalizeLocation(copy.file)};
-  Options options = OptionsForName(Lower(FileNameOf(wanted.path)));
+  const Options by_name = OptionsForName(Lower(FileNameOf(wanted.path)));
+  Options& options = wanted.options = by_name;
   Options csv;
   static const std::map<std::string_view, std::string_view> kCsvKeys = {
       {"header", "csv.include-header"}, {"delimiter", "csv.field-delimiter"}, {"null", "csv.null-literal"}};
@@ -71,7 +119,7 @@ Export ExportOf(const statement::Copy& copy) {
   } else if (!csv.values().empty()) {
     Fail(ErrorCode::kInvalidArgument, "HEADER, DELIMITER and NULL are for CSV. Leave them out.");
   }
-  wanted.format = FileFormat::From(options);
+  CheckNameFits(by_name, wanted);
   return wanted;
 }
 
@@ -133,16 +181,22 @@ Result Execute(Session& session, const statement::Copy& copy) {
   for (const auto& field : query->schema()->fields())
     fields.push_back({field->name(), FromArrow(*field->type())});
   CheckDistinctNames(fields);
-  wanted.format->CheckFields(fields);
+  const std::shared_ptr<const FileFormat> format = FormatFor(wanted.options, fields);
+  format->CheckFields(fields);
   if (session.dry_run()) return DryRunResult("write " + wanted.path);
 
   const std::unique_ptr<StagedOutput> output = storage.Stage(wanted.path, std::string(ParentOf(wanted.path)));
-  const std::int64_t count =
-      EncodeAll(session, *query->RowsAs(fields), *wanted.format, *wanted.format->NewWriter(*output, fields));
+  std::unique_ptr<RowSource> rows = query->RowsAs(fields);
+  if (format->name() == "csv" && fields.size() == 1 && wanted.options.Text(option::kCsvNullLiteral).empty())
+    rows = RefusingNullLines(std::move(rows));
+  const std::int64_t count = EncodeAll(session, *rows, *format, *format->NewWriter(*output, fields));
   const StagedFile staged = output->Finish();
   try {
-    if (wanted.overwrites) storage.Delete(wanted.path);
-    storage.Publish(staged);
+    if (wanted.overwrites) {
+      storage.PublishOver(staged);
+    } else {
+      storage.Publish(staged);
+    }
   } catch (const Error&) {
     storage.Discard(staged);
     throw;

@@ -82,6 +82,15 @@ void CheckConstraintsOfNewTable(Session& session, const TableName& name) {
   }
 }
 
+// A creation without rows makes no commit. Without a receipt, a rerun would replace the table, and then skip
+// the writes that had filled it.
+void LeaveReceiptOfCreation(Session& session, const TableName& name) {
+  const TableDefinition created = session.RequireTable(ReferenceTo(name));
+  session.commit_ids().StartCreating(created.location);
+  if (!session.commit_ids().IdFor(created.location).empty() && !IsReadOnly(created))
+    session.OpenWritable(created)->LeaveReceipt();
+}
+
 // What follows USING, which a catalog that has only one kind of table supplies.
 std::string FormatIn(const Catalog& catalog, const statement::CreateTable& create) {
   const std::string_view only = catalog.traits().only_kind;
@@ -131,6 +140,8 @@ Result Execute(Session& session, const statement::CreateTable& create) {
     Result result = KindOf(options).Create(home.host(), request, options);
     if (!create.query && !session.dry_run() && !ConstraintsOf({.options = options}).empty())
       CheckConstraintsOfNewTable(session, table.name);
+    if (create.or_replace && !session.dry_run() && (!result.write || result.write->files == 0))
+      LeaveReceiptOfCreation(session, table.name);
     return result;
   } catch (const Error& error) {
     // Another job may have created the table first, in which case its files caused the failure.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "options/paimon_options.h"
 #include "schema/constraints.h"
+#include "schema/widen.h"
 #include "sql/load.h"
 #include "table/lifecycle/new_schema.h"
 #include "table/results.h"
@@ -58,6 +59,26 @@ void CheckPlaceAndKeysStay(const statement::CreateTable& create, const WritableT
     for (const std::string_view column : Split(list, ',')) primary_keys.emplace_back(Trim(column));
   }
   if (differs(primary_keys, schema.primary_keys)) refuse("primary key", Join(schema.primary_keys, ", "));
+}
+
+// A key keeps its type, so the new values are cast to it. That must not round or cut any. Text and whole
+// numbers are either converted exactly or refused.
+void CheckKeysKeepTheirValues(const WritableTable& table, const std::vector<Field>& columns) {
+  for (const Field& key : table.schema().fields) {
+    const int found = FindField(columns, key.name);
+    if (found < 0 || !IsKeyColumn(table.schema(), key.name)) continue;
+    DataType given = columns[found].type;
+    given.nullable = key.type.nullable;
+    const bool is_exact =
+        given.is_text() || key.type.is_text() ||
+        (given.is_integer() && (key.type.is_integer() || key.type.kind == TypeKind::kDecimal));
+    if (is_exact || given.ToString() == key.type.ToString() || IsWidening(given, key.type)) continue;
+    Fail(ErrorCode::kUnsupported,
+         "CREATE OR REPLACE cannot change the type of '{}', which is part of a key of {}, from {} to {}. "
+         "Cast it to "
+         "its present type; or create another table, and rename it.",
+         key.name, table.name(), key.type.ToString(), given.ToString());
+  }
 }
 
 // An earlier run with this commit id may have found no table, and created it.
@@ -137,6 +158,7 @@ Result ReplaceTable(Session& session, const statement::CreateTable& create, cons
       create.query ? StartLoad(session, *create.query).query : nullptr;
   for (const auto& field : query ? query->schema()->fields() : arrow::FieldVector())
     columns.push_back({field->name(), FromArrow(*field->type())});
+  CheckKeysKeepTheirValues(*table, columns);
   TableSchema schema = WithColumns(*table, columns);
   for (const auto& [key, value] : create.properties) {
     if (key != option::kPrimaryKey.key) found.kind().SetProperty(schema.options, key, value);

@@ -51,7 +51,7 @@ Result Execute(Session& session, const statement::SetVariable& set) {
   }
   SqlBuilder sql(
       "SELECT v::VARCHAR, typeof(v) = 'BOOLEAN', regexp_full_match(typeof(v), "
-      "'U?[A-Z]*INT(EGER)?|DECIMAL[^[]*|FLOAT|DOUBLE') FROM (SELECT ");
+      "'U?[A-Z]*INT(EGER)?|DECIMAL[^[]*|FLOAT|DOUBLE'), typeof(v) FROM (SELECT ");
   sql << Bracketed(*set.expression) << " AS v)";
   const std::unique_ptr<RunningQuery> query = session.Query(sql.text());
   const std::unique_ptr<RowSource> rows = query->Rows();
@@ -66,6 +66,10 @@ Result Execute(Session& session, const statement::SetVariable& set) {
     if (holds(2) && IsDigit(variable.text.back()))
       variable.kind = Variable::Kind::kNumber;  // NaN and infinity stay text.
   }
+  // Text stays a literal, so that it can also be a name, a file, or a date.
+  if (const auto type = std::get<std::string>(ValueAt(*row->column(3), 0));
+      type != "VARCHAR" && type != "\"NULL\"")
+    variable.type = type;
   AddVariables({{set.name, variable}}, session.variables());
   return {};
 }

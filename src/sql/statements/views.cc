@@ -92,6 +92,7 @@ Result Execute(Session& session, const statement::CreateView& create) {
   CheckDistinctNames(view.columns);
 
   ViewStore& views = home.catalog().views();
+  RefuseNameOfTable(home, name, "Another job has just created it.");  // Binding the query can take long.
   home.catalog().PrepareDatabase(database.name);
   if (old && create.or_replace) {
     views.Replace(view);

@@ -270,6 +270,18 @@ class LocalStorage final : public Storage {
     Sync(directory);
   }
 
+  void PublishOver(const StagedFile& file) override {
+    // The new file must be no more readable than the one that it replaces.
+    if (struct stat old{}; stat(file.path.c_str(), &old) == 0) {
+      if (!S_ISREG(old.st_mode))
+        Fail(ErrorCode::kInvalidArgument, "Cannot replace {}: it is not a plain file. Choose another name.",
+             file.path);
+      if (chmod(file.handle.c_str(), old.st_mode & ACCESSPERMS) != 0) FailWithErrno("publish", file.path);
+    }
+    if (rename(file.handle.c_str(), file.path.c_str()) != 0) FailWithErrno("publish", file.path);
+    Sync(std::string(ParentOf(file.path)));
+  }
+
   void Discard(const StagedFile& file) override { Unlink(file.handle); }
 
   bool IsStaged(const StagedFile& file) override {

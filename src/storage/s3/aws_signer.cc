@@ -1,16 +1,15 @@
 #include "storage/s3/aws_signer.h"
 
-#include <aws/core/auth/AWSCredentialsProviderChain.h>
-#include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/utils/HashingUtils.h>
 #include <aws/crt/auth/Credentials.h>
 #include <aws/crt/auth/Sigv4Signing.h>
 #include <aws/crt/http/HttpRequestResponse.h>
-#include <cstdlib>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "options/rest_options.h"
+#include "options/store_options.h"
+#include "storage/s3/aws_identity.h"
 #include "storage/s3/s3_connection.h"
 
 namespace lochan {
@@ -26,8 +25,8 @@ std::string_view TextOf(const Aws::Crt::ByteCursor& cursor) {
 
 }  // namespace
 
-AwsSigner::AwsSigner(std::string service, Options options)
-    : service_(std::move(service)), options_(std::move(options)) {
+AwsSigner::AwsSigner(std::string service, Options options, const Context& context)
+    : service_(std::move(service)), options_(std::move(options)), context_(context) {
   if (options_.Has(option::kSigningAccessKey) != options_.Has(option::kSigningSecretKey)) {
     Fail(ErrorCode::kInvalidArgument, "Only one of {} and {} is set. Set both or neither.",
          option::kSigningAccessKey.key, option::kSigningSecretKey.key);
@@ -36,47 +35,48 @@ AwsSigner::AwsSigner(std::string service, Options options)
 
 std::string AwsSigner::Region() const {
   if (options_.Has(option::kSigningRegion)) return options_.Text(option::kSigningRegion);
-  for (const char* variable : {"AWS_REGION", "AWS_DEFAULT_REGION"}) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') return value;
-  }
-  StartSdk();
   // The SDK would fall back to us-east-1, whose catalog is another one.
-  std::string region = Aws::Config::GetCachedConfigValue("region");
+  std::string region = FindAwsRegion(options_.Text(option::kS3Profile));
   if (region.empty())
     Fail(ErrorCode::kInvalidArgument,
          "The catalog needs an AWS region. Set AWS_REGION, or a profile that has one.");
   return region;
 }
 
-// The signer of the SDK's common runtime takes a path as it will be sent. The SDK's other one would spell it
-// anew.
 void AwsSigner::Sign(HttpRequest& request) {
   std::call_once(started_, [this] {
-    StartSdk();
     region_ = Region();
-    if (options_.Has(option::kSigningAccessKey)) {
-      credentials_ = std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
-          options_.Text(option::kSigningAccessKey), options_.Text(option::kSigningSecretKey),
-          options_.Text(option::kSigningSessionToken));
-    } else {
-      credentials_ = std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
-    }
+    AwsIdentity identity{
+        .keys = {options_.Text(option::kSigningAccessKey), options_.Text(option::kSigningSecretKey),
+                 options_.Text(option::kSigningSessionToken)},
+        .profile = options_.Text(option::kS3Profile),
+        .external_id = options_.Text(option::kS3ExternalId),
+        .region = region_};
+    if (identity.keys.IsEmpty()) identity.role = options_.Text(option::kS3Role);
+    credentials_ = FindAwsCredentials(std::move(identity), context_);
   });
-  const Aws::Auth::AWSCredentials keys = credentials_->GetAWSCredentials();
+  const Aws::Auth::AWSCredentials keys = credentials_->Get();
   if (keys.IsEmpty()) {
     Fail(ErrorCode::kPermissionDenied,
          "The catalog needs AWS credentials, and none were found. Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
          "AWS_SECRET_ACCESS_KEY.");
   }
 
+  SignForAws(request, service_, region_, keys);
+}
+
+// The signer of the SDK's common runtime takes a path as it will be sent. The SDK's other one would spell it
+// anew.
+void SignForAws(HttpRequest& request, const std::string& service, const std::string& region,
+                const Aws::Auth::AWSCredentials& keys) {
   const std::string_view url = std::string_view(request.url).substr(request.url.find("://") + 3);
   const std::size_t slash = url.find('/');
   request.headers["host"] = url.substr(0, slash);
   Aws::Crt::Auth::AwsSigningConfig config;
   config.SetSigningAlgorithm(Aws::Crt::Auth::SigningAlgorithm::SigV4);
   config.SetSignatureType(Aws::Crt::Auth::SignatureType::HttpRequestViaHeaders);
-  config.SetService(service_.c_str());
-  config.SetRegion(region_.c_str());
+  config.SetService(service.c_str());
+  config.SetRegion(region.c_str());
   config.SetUseDoubleUriEncode(true);
   config.SetShouldNormalizeUriPath(true);
   config.SetSignedBodyHeader(Aws::Crt::Auth::SignedBodyHeaderType::XAmzContentSha256);

@@ -6,7 +6,6 @@
 
 #include "base/format.h"
 #include "base/text.h"
-#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -22,7 +21,7 @@ class DeleteObjectsWithMd5 final : public model::DeleteObjectsRequest {
     for (const std::string& path : paths) batch.AddObjects(model::ObjectIdentifier().WithKey(KeyOf(path)));
     SetBucket(BucketOf(paths[0]));
     SetDelete(std::move(batch));
-    SetAdditionalCustomHeaderValue("content-md5", ContentMd5(SerializePayload()));
+    SetAdditionalCustomHeaderValue("content-md5", BodyDigest(SerializePayload()).base64);
   }
 
   bool RequestChecksumRequired() const override { return false; }
@@ -84,7 +83,9 @@ bool XmlCanCarry(std::string_view key) {
 
 bool S3BatchDeleter::CanDelete(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  return !without_batches_.contains(StoreOf(path)) && XmlCanCarry(path);
+  // Google's XML interface deletes one object at a time.
+  return connection_.kind() != StoreKind::kGcs && !without_batches_.contains(StoreOf(path)) &&
+         XmlCanCarry(path);
 }
 
 void S3BatchDeleter::Delete(std::span<const std::string> batch) {
@@ -118,21 +119,6 @@ void S3BatchDeleter::Delete(std::span<const std::string> batch) {
       throw rest->retryable ? Transient(error) : error;
     }
     paths = std::move(rest->paths);
-  }
-}
-
-void S3BatchDeleter::CheckBatch(std::span<const std::string> paths) const {
-  if (paths.size() > max_batch()) {
-    Fail(ErrorCode::kInvalidArgument, "A batch delete takes at most {} keys, not {}.", max_batch(),
-         paths.size());
-  }
-  std::set<std::string_view> seen;
-  for (const std::string& path : paths) {
-    if (AbilitiesOf(path).has_directories || StoreOf(path) != StoreOf(paths[0]) || KeyOf(path).empty()) {
-      Fail(ErrorCode::kInvalidArgument, "A batch delete takes keys of one bucket, and {} is not one of {}.",
-           path, StoreOf(paths[0]));
-    }
-    if (!seen.insert(path).second) Fail(ErrorCode::kInvalidArgument, "A batch delete names {} twice.", path);
   }
 }
 

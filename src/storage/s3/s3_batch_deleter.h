@@ -22,8 +22,6 @@ class S3BatchDeleter final : public BatchDeleter {
   void Delete(std::span<const std::string> paths) override;
 
  private:
-  void CheckBatch(std::span<const std::string> paths) const;
-
   S3Connection& connection_;
   std::mutex resending_;
   std::mutex mutex_;

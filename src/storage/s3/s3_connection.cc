@@ -1,19 +1,24 @@
 #include "storage/s3/s3_connection.h"
 
+#include <arrow/util/base64.h>
 #include <aws/core/Aws.h>
-#include <aws/core/auth/AWSCredentialsProviderChain.h>
+#include <aws/core/auth/AWSCredentialsProvider.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
-#include <aws/core/utils/HashingUtils.h>
+#include <aws/core/http/HttpResponse.h>
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/model/HeadObjectRequest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
+#include "base/encoding/digest.h"
+#include "base/encoding/hex.h"
 #include "base/format.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "options/option_list.h"
+#include "storage/s3/aws_identity.h"
+#include "storage/s3/gcs_dialect.h"
 
 namespace lochan {
 
@@ -80,39 +85,79 @@ bool IsAboutTrust(const Aws::S3::S3Error& error) {
 
 }  // namespace
 
-// Credentials from a KeySource. The SDK asks for them on each request, so an open upload carries on after
-// they are renewed.
+// The credentials that sign requests. The SDK asks for them on each request, so an open upload carries on
+// after they are renewed. It cannot take an exception, so Renew() does the fetching beforehand.
 class S3Connection::Keys final : public Aws::Auth::AWSCredentialsProvider {
  public:
+  // At most one of the two is set.
+  Keys(KeySource vended, std::shared_ptr<AwsCredentials> own)
+      : vended_(std::move(vended)), own_(std::move(own)) {}
+
   Aws::Auth::AWSCredentials GetAWSCredentials() override {
     const std::scoped_lock lock(mutex_);
     return credentials_;
   }
 
-  std::shared_ptr<const Options> Renew(const S3Connection& connection, const Options* refused) {
+  KeysInUse Renew(StoreKind kind, const KeysInUse* refused) {
+    if (own_) {
+      if (refused != nullptr) own_->Refused(refused->own);
+      const Aws::Auth::AWSCredentials now = own_->Get();
+      const std::scoped_lock lock(mutex_);
+      return {.own = credentials_ = now};
+    }
+    if (!vended_) return {};
     const std::scoped_lock lock(mutex_);
-    if (std::shared_ptr<const Options> now = connection.source_(refused); now != options_) {
-      const S3Settings settings = S3Settings::From(connection.kind_, *now);
+    if (auto now = vended_(refused != nullptr ? refused->vended.get() : nullptr); now != options_) {
+      const S3Settings settings = S3Settings::From(kind, *now);
       credentials_ = {settings.access_key, settings.secret_key, settings.session_token};
       options_ = std::move(now);
     }
-    return options_;
+    return {.vended = options_};
   }
 
  private:
+  const KeySource vended_;
+  const std::shared_ptr<AwsCredentials> own_;
   std::mutex mutex_;
   std::shared_ptr<const Options> options_;
   Aws::Auth::AWSCredentials credentials_;
 };
 
-std::shared_ptr<const Options> S3Connection::RenewKeys(const Options* refused) {
+// Every request passes through it before it is signed, so none can lack what the bucket demands.
+class S3Connection::Client final : public Aws::S3::S3Client {
+ public:
+  Client(const S3Connection& connection, const Aws::S3::S3ClientConfiguration& config)
+      : S3Client(connection.keys_, std::make_shared<EndpointCache>(), config), connection_(connection) {}
+
+ protected:
+  void BuildHttpRequest(const Aws::AmazonWebServiceRequest& request,
+                        const std::shared_ptr<Aws::Http::HttpRequest>& http) const override {
+    S3Client::BuildHttpRequest(request, http);
+    for (const auto& [name, value] : connection_.headers_.For(request.GetServiceRequestName()))
+      http->SetHeaderValue(name, value);
+    if (connection_.gcs_) connection_.gcs_->Translate(*http);
+  }
+
+ private:
+  const S3Connection& connection_;
+};
+
+S3Connection::KeysInUse S3Connection::RenewKeys(const KeysInUse* refused) {
   Connect();
-  return keys_ ? keys_->Renew(*this, refused) : nullptr;
+  if (!gcs_) return keys_->Renew(kind_, refused);
+  if (refused != nullptr) gcs_->NoteRefusal(refused->google_token);
+  return {.google_token = gcs_->PrepareToken()};
+}
+
+GcsDialect* S3Connection::gcs() {
+  Connect();
+  return gcs_.get();
 }
 
 bool S3Connection::MayHaveExpired(const Aws::S3::S3Error& error) {
   const int status = static_cast<int>(error.GetResponseCode());
   const std::string& name = error.GetExceptionName();
+  if (status == 401) return true;
   return (status == 400 || status == 403) &&
          (name.empty() || name.contains("Token") || name == "InvalidAccessKeyId");
 }
@@ -149,20 +194,25 @@ Backoff S3Connection::NewBackoff() {
 
 void S3Connection::Connect() {
   const std::scoped_lock lock(connecting_);
-  if (credentials_) return;
+  if (keys_) return;
   settings_ = S3Settings::From(kind_, source_ ? *source_(nullptr) : options_);
   StartSdk();
-  if (source_ && !settings_.access_key.empty()) {
-    credentials_ = keys_ = std::make_shared<Keys>();
-  } else if (!settings_.access_key.empty()) {
-    credentials_ = std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
-        settings_.access_key, settings_.secret_key, settings_.session_token);
+  if (kind_ == StoreKind::kS3) {
+    headers_ = BucketHeaders(options_, settings_.endpoint);
+    if (settings_.region.empty()) settings_.region = FindAwsRegion(options_.Text(option::kS3Profile));
+  }
+  if (kind_ == StoreKind::kGcs) {
+    gcs_ = std::make_shared<GcsDialect>(settings_, options_, context_);
+    keys_ = std::make_shared<Keys>(nullptr, nullptr);
+  } else if (source_ && !settings_.access_key.empty()) {
+    keys_ = std::make_shared<Keys>(source_, nullptr);
+  } else if (kind_ == StoreKind::kS3) {
+    keys_ = std::make_shared<Keys>(nullptr, FindAwsCredentials(IdentityOf(settings_, options_), context_));
   } else {
     // Amazon's credentials are never shown to OSS.
-    if (kind_ == StoreKind::kS3)
-      credentials_ = std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
-    anonymous_ = !credentials_ || credentials_->GetAWSCredentials().IsEmpty();
-    if (anonymous_) credentials_ = std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
+    keys_ = std::make_shared<Keys>(nullptr, settings_.access_key.empty()
+                                                ? nullptr
+                                                : FindAwsCredentials(IdentityOf(settings_, {}), context_));
   }
 }
 
@@ -171,7 +221,8 @@ std::unique_ptr<Aws::S3::S3Client> S3Connection::NewClient(const std::string& re
   Aws::S3::S3ClientConfiguration config({.shouldDisableIMDS = true});
   if (!region.empty()) config.region = region;
   if (!settings_.endpoint.empty()) config.endpointOverride = settings_.endpoint;
-  if (const char* bundle = std::getenv("AWS_CA_BUNDLE")) config.caFile = bundle;
+  config.caFile = kind_ != StoreKind::kGcs ? Environment("AWS_CA_BUNDLE") : "";
+  if (config.caFile.empty()) config.caFile = SystemAuthorities();
   config.useVirtualAddressing = !settings_.path_style;
   config.maxConnections = 256;
   config.connectTimeoutMs = std::min<std::int64_t>(settings_.timeout_millis, 10'000);
@@ -185,15 +236,21 @@ std::unique_ptr<Aws::S3::S3Client> S3Connection::NewClient(const std::string& re
   config.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   config.checksumConfig.responseChecksumValidation = Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
 
-  return std::make_unique<Aws::S3::S3Client>(credentials_, std::make_shared<EndpointCache>(), config);
+  return std::make_unique<Client>(*this, config);
 }
 
 bool S3Connection::HasMark(const std::string& path, const std::string& mark) {
-  const auto request = RequestFor<Aws::S3::Model::HeadObjectRequest>(path);
+  auto request = RequestFor<Aws::S3::Model::HeadObjectRequest>(path);
+  const std::string header = Format("x-{}-meta-{}", kind_ == StoreKind::kGcs ? "goog" : "amz", kMarkKey);
+  bool has_it = false;
+  request.SetHeadersReceivedEventHandler(
+      [&](const Aws::Http::HttpRequest*, const Aws::Http::HttpResponse* reply) {
+        has_it = reply->HasHeader(header.c_str()) && reply->GetHeader(header) == mark;
+      });
   auto outcome = Try(path, [&](auto& client) { return client.HeadObject(request); });
   if (FailureStatus(outcome) == 404) return false;
-  const auto metadata = Require(std::move(outcome), "check", path).GetMetadata();
-  return metadata.contains(kMarkKey) && metadata.at(kMarkKey) == mark;
+  Require(std::move(outcome), "check", path);
+  return has_it;
 }
 
 // The names that the AWS SDKs take for throttling, whatever the status.
@@ -254,8 +311,8 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
   ErrorCode code = ErrorCode::kIo;
   std::string remedy;
   if (IsAboutTrust(error)) {
-    remedy =
-        "Check the endpoint, or set AWS_CA_BUNDLE to the file of the authority that signed its certificate.";
+    remedy = Format("Check the endpoint, or set {} to the file of the authority that signed its certificate.",
+                    gcs_ ? "SSL_CERT_FILE" : "AWS_CA_BUNDLE");
   } else if (Is(error, CurlCode::kNoTls)) {
     remedy = "Check the endpoint. If it does not use TLS, start it with http://.";
   } else if (Is(error, CurlCode::kTimedOut)) {
@@ -274,8 +331,13 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
                     region != error.GetResponseHeaders().end() ? region->second : "REGION");
   } else if (status == 401 || status == 403 || name.contains("Token")) {
     code = ErrorCode::kPermissionDenied;
-    if (!anonymous_) {
+    if (gcs_ && gcs_->is_anonymous()) {
+      remedy =
+          "No credentials were found: set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth "
+          "application-default login`.";
+    } else if (gcs_ || !keys_->GetAWSCredentials().IsEmpty()) {
       remedy = "Check the credentials and what they may do in this bucket.";
+      if (kind_ == StoreKind::kS3) remedy += " It may also demand s3.sse.type, s3.acl or s3.requester-pays.";
     } else if (oss) {
       remedy = "No credentials were found: set fs.oss.accessKeyId and fs.oss.accessKeySecret.";
     } else {
@@ -285,17 +347,15 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
     remedy = "Create the bucket, or correct its name.";
   } else if (IsRetryable(error)) {
     remedy = Format("It went on failing: try again later, or raise {}.", option::kMaxAttempts.key);
+  } else if (kind_ == StoreKind::kS3 && status == 400 &&
+             (name.empty() || error.GetMessage().contains("Server Side Encryption"))) {
+    remedy = "If the object has a customer's key, set s3.sse.type and s3.sse.key as its writer did.";
   } else {
     remedy = error.GetMessage();
   }
 
   const Error failure(code, Format("Cannot {} {}: {}. {}", action, path, CauseOf(error), remedy));
   throw IsRetryable(error) ? Transient(failure) : failure;
-}
-
-void FailChanged(const FileInfo& file) {
-  Fail(ErrorCode::kNotFound, "{} was deleted or replaced after it was listed. Run the statement again.",
-       file.path);
 }
 
 std::string BucketOf(std::string_view path) { return std::string(FileNameOf(StoreOf(path))); }
@@ -306,9 +366,10 @@ std::string KeyOf(std::string_view path) {
 
 std::shared_ptr<Aws::IOStream> BodyOf(std::string_view bytes) { return std::make_shared<BodyStream>(bytes); }
 
-std::string ContentMd5(std::string_view bytes) {
-  StartSdk();
-  return Aws::Utils::HashingUtils::Base64Encode(Aws::Utils::HashingUtils::CalculateMD5(*BodyOf(bytes)));
+BodyDigest::BodyDigest(std::string_view bytes) {
+  const std::string digest = Md5(bytes);
+  base64 = arrow::util::base64_encode(digest);
+  hex = EncodeHex(digest);
 }
 
 }  // namespace lochan

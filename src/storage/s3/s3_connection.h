@@ -1,5 +1,6 @@
 #pragma once
 
+#include <aws/core/auth/AWSCredentials.h>
 #include <aws/s3/S3Client.h>
 
 #include <map>
@@ -8,6 +9,7 @@
 
 #include "base/errors.h"
 #include "base/tasks/backoff.h"
+#include "storage/s3/bucket_headers.h"
 #include "storage/s3/s3_settings.h"
 #include "storage/storage.h"
 #include "storage/throttle.h"
@@ -17,6 +19,8 @@ namespace lochan {
 /// The key of the user metadata that holds a random mark. After a lost reply, a writer reads the mark to
 /// learn whether an object is its own.
 inline constexpr const char* kMarkKey = "lochan-mark";
+
+class GcsDialect;
 
 /// An SDK client, made at the first request, and the rules for retrying and reporting its failures.
 class S3Connection {
@@ -36,7 +40,7 @@ class S3Connection {
     bool tried_renewal = false;
     bool redirected = false;
     while (true) {
-      const std::shared_ptr<const Options> keys = RenewKeys(nullptr);
+      const KeysInUse keys = RenewKeys();
       auto outcome = Throttled(ClientFor(path), attempt);
       if (outcome.IsSuccess()) return outcome;
       if (!redirected && LearnRegion(path, outcome.GetError())) {
@@ -45,9 +49,9 @@ class S3Connection {
       }
       // The credentials may have expired: renew them once, and retry at once if they changed. A reply to HEAD
       // gives no reason, so any refusal of a HEAD counts as a possible expiry.
-      if (keys && !tried_renewal && MayHaveExpired(outcome.GetError())) {
+      if (!tried_renewal && MayHaveExpired(outcome.GetError())) {
         tried_renewal = true;
-        if (RenewKeys(keys.get()) != keys) continue;
+        if (RenewKeys(&keys) != keys) continue;
       }
       if (!WaitToRetry(outcome.GetError(), backoff)) return outcome;
     }
@@ -69,6 +73,9 @@ class S3Connection {
   /// Whether the object exists and has `mark` under kMarkKey.
   bool HasMark(const std::string& path, const std::string& mark);
 
+  /// Null unless the store is Google's.
+  GcsDialect* gcs();
+
   /// Whether a retry may succeed.
   static bool IsRetryable(const Aws::S3::S3Error& error);
   static bool IsRetryable(std::string_view error_code);
@@ -87,14 +94,25 @@ class S3Connection {
   }
 
   class Keys;
+  class Client;
+
+  /// The credentials that a request was sent with. Those of at most one source are set.
+  struct KeysInUse {
+    std::shared_ptr<const Options> vended;
+    Aws::Auth::AWSCredentials own;
+    std::string google_token;
+
+    bool operator==(const KeysInUse&) const = default;
+  };
 
   /// Reads the settings and finds the credentials, the first time.
   void Connect();
   std::unique_ptr<Aws::S3::S3Client> NewClient(const std::string& region) const;
   /// If the error names the bucket's region, records the region for signing later requests and returns true.
   bool LearnRegion(std::string_view path, const Aws::S3::S3Error& error);
-  /// Asks the KeySource for the current credentials and returns them. Null if no KeySource supplies them.
-  std::shared_ptr<const Options> RenewKeys(const Options* refused);
+  /// Has the next requests use the current credentials, and returns those. `refused` is null, or what the
+  /// store has just rejected.
+  KeysInUse RenewKeys(const KeysInUse* refused = nullptr);
   static bool MayHaveExpired(const Aws::S3::S3Error& error);
   /// Sleeps and returns true if the error is transient and `backoff` allows another attempt.
   bool WaitToRetry(const Aws::S3::S3Error& error, Backoff& backoff) const;
@@ -110,8 +128,8 @@ class S3Connection {
   Throttle throttle_;
   std::mutex connecting_;
   S3Settings settings_;
-  bool anonymous_ = false;
-  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
+  BucketHeaders headers_;
+  std::shared_ptr<GcsDialect> gcs_;
   std::map<std::string, std::unique_ptr<Aws::S3::S3Client>> clients_;  // By region.
   std::map<std::string, std::string, std::less<>> regions_;  // By bucket, where the store has named one.
 };
@@ -149,13 +167,15 @@ bool IsSourceGone(const Outcome& outcome) {
          FailureStatus(outcome) == 412;
 }
 
-/// Throws kNotFound, for an object that is no longer as it was listed.
-[[noreturn]] void FailChanged(const FileInfo& file);
+/// What Content-MD5 and StagedFile::parts say of some bytes.
+struct BodyDigest {
+  explicit BodyDigest(std::string_view bytes);
+
+  std::string base64;
+  std::string hex;
+};
 
 /// A request body that reads `bytes` in place.
 std::shared_ptr<Aws::IOStream> BodyOf(std::string_view bytes);
-
-/// The value of a Content-MD5 header.
-std::string ContentMd5(std::string_view bytes);
 
 }  // namespace lochan

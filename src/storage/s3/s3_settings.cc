@@ -1,11 +1,11 @@
 #include "storage/s3/s3_settings.h"
 
-#include <cstdlib>
-
 #include "base/errors.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "http/url.h"
 #include "options/option_list.h"
+#include "storage/s3/aws_identity.h"
 
 namespace lochan {
 namespace {
@@ -25,18 +25,52 @@ std::string OssRegion(const std::string& host) {
   return "";
 }
 
+// The options of one kind of store. One that it lacks is null.
+struct ConnectionOptions {
+  const OptionInfo& endpoint;
+  const OptionInfo& access_key;
+  const OptionInfo& secret_key;
+  const OptionInfo* session_token = nullptr;
+  const OptionInfo* region = nullptr;
+};
+
+ConnectionOptions OptionsOfKind(StoreKind kind) {
+  using namespace option;
+  if (kind == StoreKind::kOss)
+    return {kOssEndpoint, kOssAccessKey, kOssSecretKey, &kOssSessionToken, &kOssRegion};
+  if (kind == StoreKind::kGcs) return {kGcsEndpoint, kGcsAccessKey, kGcsSecretKey};
+  return {kS3Endpoint, kS3AccessKey, kS3SecretKey, &kS3SessionToken, &kS3Region};
+}
+
+std::string UsualEndpoint(StoreKind kind) {
+  if (kind == StoreKind::kGcs) {
+    const std::string emulator = Environment("STORAGE_EMULATOR_HOST");
+    if (emulator.empty()) return "https://storage.googleapis.com";
+    return emulator.contains("://") ? emulator : "http://" + emulator;
+  }
+  const std::string own = Environment("AWS_ENDPOINT_URL_S3");
+  return own.empty() ? Environment("AWS_ENDPOINT_URL") : own;
+}
+
 }  // namespace
+
+AwsIdentity IdentityOf(const S3Settings& settings, const Options& options) {
+  return {{settings.access_key, settings.secret_key, settings.session_token},
+          options.Text(option::kS3Profile),
+          options.Text(option::kS3Role),
+          options.Text(option::kS3ExternalId),
+          settings.region};
+}
 
 S3Settings S3Settings::From(StoreKind kind, const Options& options) {
   using namespace option;
   const bool oss = kind == StoreKind::kOss;
-  const OptionInfo& access_key = oss ? kOssAccessKey : kS3AccessKey;
-  const OptionInfo& secret_key = oss ? kOssSecretKey : kS3SecretKey;
-  S3Settings settings{.endpoint = options.Text(oss ? kOssEndpoint : kS3Endpoint),
-                      .region = options.Text(oss ? kOssRegion : kS3Region),
+  const auto [endpoint, access_key, secret_key, session_token, region] = OptionsOfKind(kind);
+  S3Settings settings{.endpoint = options.Text(endpoint),
+                      .region = region != nullptr ? options.Text(*region) : "auto",
                       .access_key = options.Text(access_key),
                       .secret_key = options.Text(secret_key),
-                      .session_token = options.Text(oss ? kOssSessionToken : kS3SessionToken),
+                      .session_token = session_token != nullptr ? options.Text(*session_token) : "",
                       .max_attempts = static_cast<int>(options.Number(kMaxAttempts)),
                       .timeout_millis = options.Number(kRequestTimeout)};
   if (settings.access_key.empty() != settings.secret_key.empty()) {
@@ -48,10 +82,7 @@ S3Settings S3Settings::From(StoreKind kind, const Options& options) {
          "oss:// paths need an endpoint. Set it with -o {}=oss-REGION.aliyuncs.com.", kOssEndpoint.key);
   }
 
-  for (const char* variable : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
-    const char* value = std::getenv(variable);
-    if (settings.endpoint.empty() && value != nullptr) settings.endpoint = value;
-  }
+  if (settings.endpoint.empty()) settings.endpoint = UsualEndpoint(kind);
   if (!settings.endpoint.empty()) {
     if (settings.endpoint.contains('@')) {
       Fail(ErrorCode::kInvalidArgument, "The endpoint holds credentials. Give them as {} and {}.",
@@ -65,13 +96,13 @@ S3Settings S3Settings::From(StoreKind kind, const Options& options) {
     const auto url = ParseUrl(settings.endpoint);
     if (!url) {
       Fail(ErrorCode::kInvalidArgument, "The endpoint {}. Write {} as https://HOST or https://HOST:PORT.",
-           url.error(), (oss ? kOssEndpoint : kS3Endpoint).key);
+           url.error(), endpoint.key);
     }
     const std::string host = Lower(url->host);
-    settings.path_style = IsAddressOrLocalhost(host);
+    settings.path_style = kind == StoreKind::kGcs || IsAddressOrLocalhost(host);
     if (oss && settings.region.empty()) settings.region = OssRegion(host);
   }
-  if (!oss && options.Has(kS3PathStyle)) settings.path_style = options.Flag(kS3PathStyle);
+  if (kind == StoreKind::kS3 && options.Has(kS3PathStyle)) settings.path_style = options.Flag(kS3PathStyle);
   return settings;
 }
 

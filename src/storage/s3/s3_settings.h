@@ -7,6 +7,8 @@
 
 namespace lochan {
 
+struct AwsIdentity;
+
 /// How to reach an object store, from the options and the environment.
 struct S3Settings {
   std::string endpoint;  ///< A URL; empty for Amazon's.
@@ -20,5 +22,7 @@ struct S3Settings {
 
   static S3Settings From(StoreKind kind, const Options& options);
 };
+
+AwsIdentity IdentityOf(const S3Settings& settings, const Options& options);
 
 }  // namespace lochan

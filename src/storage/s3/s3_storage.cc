@@ -19,6 +19,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "storage/not_written.h"
+#include "storage/s3/gcs_dialect.h"
 #include "storage/s3/s3_batch_deleter.h"
 #include "storage/s3/s3_upload.h"
 #include "storage/s3/s3_versions.h"
@@ -171,8 +172,9 @@ class S3Storage final : public Storage {
   }
 
   bool CopyInStore(const FileInfo& from, const std::string& to) override {
-    if (StoreOf(from.path) != StoreOf(to) || from.size > kMostBytesInOneCopy || !from.version.empty())
-      return false;
+    // Within a bucket, Google's store copies without moving the bytes.
+    const bool is_too_large = from.size > kMostBytesInOneCopy && connection_.kind() != StoreKind::kGcs;
+    if (StoreOf(from.path) != StoreOf(to) || is_too_large || !from.version.empty()) return false;
     auto request = RequestFor<model::CopyObjectRequest>(to);
     request.SetCopySource(Format("{}/{}", BucketOf(from.path), KeyOf(from.path)));  // The SDK encodes it.
     if (!from.etag.empty()) request.SetCopySourceIfMatch(from.etag);
@@ -184,7 +186,9 @@ class S3Storage final : public Storage {
   }
 
   std::optional<StagedFile> StageCopyInStore(const FileInfo& from, const std::string& to) override {
-    if (StoreOf(from.path) != StoreOf(to) || from.size == 0) return std::nullopt;
+    // Google's store copies no parts.
+    if (StoreOf(from.path) != StoreOf(to) || from.size == 0 || connection_.kind() == StoreKind::kGcs)
+      return std::nullopt;
     return UploadCopy(connection_, from, to, kMostBytesInOneCopy);
   }
 
@@ -208,6 +212,11 @@ class S3Storage final : public Storage {
   }
   void DeleteVersion(const FileInfo& version) override { DeleteObjectVersion(connection_, version); }
 
+  std::optional<std::vector<std::string>> ListSoftDeleted(const std::string& prefix) override {
+    GcsDialect* gcs = connection_.gcs();
+    return gcs != nullptr ? gcs->ListSoftDeleted(prefix) : std::vector<std::string>();
+  }
+
   void Delete(const std::string& path) override {
     const auto request = RequestFor<model::DeleteObjectRequest>(path);
     auto outcome = connection_.Try(path, [&](auto& client) { return client.DeleteObject(request); });
@@ -223,6 +232,7 @@ class S3Storage final : public Storage {
     return StartUpload(connection_, path);
   }
   void Publish(const StagedFile& file) override { CompleteUpload(connection_, file); }
+  void PublishOver(const StagedFile& file) override { Publish(file); }
   void Discard(const StagedFile& file) override { AbortUpload(connection_, file); }
 
   bool IsStaged(const StagedFile& file) override { return IsUploadOpen(connection_, file); }
@@ -251,6 +261,8 @@ class S3Storage final : public Storage {
     auto request = RequestFor<model::PutObjectRequest>(path);
     if (connection_.kind() == StoreKind::kOss) {
       request.SetAdditionalCustomHeaderValue("x-oss-forbid-overwrite", "true");
+    } else if (connection_.kind() == StoreKind::kGcs) {
+      request.SetAdditionalCustomHeaderValue("x-goog-if-generation-match", "0");
     } else {
       request.SetIfNoneMatch("*");
     }
@@ -281,7 +293,7 @@ class S3Storage final : public Storage {
   model::PutObjectOutcome Put(const std::string& path, Backoff& backoff, model::PutObjectRequest request,
                               std::string_view bytes) {
     request.SetContentLength(std::ssize(bytes));
-    request.SetContentMD5(ContentMd5(bytes));
+    request.SetContentMD5(BodyDigest(bytes).base64);
     request.SetContentType("application/octet-stream");
     model::PutObjectOutcome outcome = connection_.Try(path, backoff, [&](auto& client) {
       request.SetBody(BodyOf(bytes));
@@ -308,16 +320,27 @@ class S3Storage final : public Storage {
 
 template <StoreKind kKind>
 std::unique_ptr<Storage> OpenStore(const Options& options, const Context& context, const KeySource& keys) {
-  return std::make_unique<S3Storage>(kKind, options, context, keys);
+  // A catalog does not choose where the user's own Google token goes.
+  return std::make_unique<S3Storage>(kKind, options, context, kKind == StoreKind::kGcs ? nullptr : keys);
 }
 
 }  // namespace
 
-constinit const StoreType kS3{.scheme = "s3",
-                              .other_schemes = "s3a s3n",
-                              .hadoop_scheme = "s3a",
-                              .option_prefix = "s3.",
-                              .open = OpenStore<StoreKind::kS3>};
+constinit const StoreType kS3{
+    .scheme = "s3",
+    .other_schemes = "s3a s3n",
+    .hadoop_scheme = "s3a",
+    .option_prefix = "s3.",
+    .option_scope = [](std::string_view path) { return Format("s3.bucket.{}.", BucketOf(path)); },
+    .open = OpenStore<StoreKind::kS3>};
+
+constinit const StoreType kGcs{
+    .scheme = "gs",
+    .other_schemes = "gcs",
+    .hadoop_scheme = "gs",
+    .option_prefix = "gcs.",
+    .option_scope = [](std::string_view path) { return Format("gcs.bucket.{}.", BucketOf(path)); },
+    .open = OpenStore<StoreKind::kGcs>};
 
 constinit const StoreType kOss{
     .scheme = "oss", .hadoop_scheme = "oss", .option_prefix = "fs.oss.", .open = OpenStore<StoreKind::kOss>};

@@ -15,13 +15,13 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "http/url.h"
+#include "storage/part_writer.h"
 
 namespace lochan {
 namespace {
 
 namespace model = Aws::S3::Model;
 
-constexpr std::size_t kPartSize = 8 << 20;
 constexpr std::size_t kMaxParts = 10'000;
 
 class Upload final : public StagedOutput {
@@ -30,7 +30,7 @@ class Upload final : public StagedOutput {
       : connection_(connection), staged_{.path = std::move(path), .mark = RandomUuid()} {}
 
   ~Upload() override {
-    if (sending_.valid()) sending_.wait();
+    parts_.Abandon();
     if (finished_ || staged_.handle.empty()) return;
     try {
       AbortUpload(connection_, staged_);
@@ -39,25 +39,13 @@ class Upload final : public StagedOutput {
     }
   }
 
-  // One part is sent while the next fills.
   void Write(std::string_view bytes) override {
     staged_.size += std::ssize(bytes);
-    while (buffer_.size() + bytes.size() > kPartSize) {
-      const std::size_t room = kPartSize - buffer_.size();
-      buffer_.append(bytes.substr(0, room));
-      bytes.remove_prefix(room);
-      if (sending_.valid()) sending_.get();
-      sending_ = std::async(std::launch::async, [this, part = std::exchange(buffer_, {})] mutable {
-        SendPart(std::exchange(part, {}));
-      });
-      buffer_.reserve(kPartSize);
-    }
-    buffer_.append(bytes);
+    parts_.Write(bytes);
   }
 
   StagedFile Finish() override {
-    if (sending_.valid()) sending_.get();
-    SendPart(std::exchange(buffer_, {}));
+    parts_.Finish();
     finished_ = true;
     return staged_;
   }
@@ -142,24 +130,26 @@ class Upload final : public StagedOutput {
     if (staged_.handle.empty()) Begin();
     if (staged_.parts.size() == kMaxParts) {
       Fail(ErrorCode::kUnsupported, "Cannot write {}: an upload holds at most {}. Lower target-file-size.",
-           staged_.path, FormatBytes(kPartSize * kMaxParts));
+           staged_.path, FormatBytes(PartWriter::kPartSize * kMaxParts));
     }
     auto request = RequestFor<model::UploadPartRequest>(staged_.path);
     request.SetUploadId(staged_.handle);
     request.SetPartNumber(static_cast<int>(staged_.parts.size()) + 1);
     request.SetContentLength(std::ssize(bytes));
-    request.SetContentMD5(ContentMd5(bytes));
+    const BodyDigest digest(bytes);
+    request.SetContentMD5(digest.base64);
     auto outcome = connection_.Try(staged_.path, [&](auto& client) {
       request.SetBody(BodyOf(bytes));
       return client.UploadPart(request);
     });
-    staged_.parts.push_back(connection_.Require(std::move(outcome), "write", staged_.path).GetETag());
+    // Under KMS or a customer's key, the ETag is not the MD5.
+    const std::string etag = connection_.Require(std::move(outcome), "write", staged_.path).GetETag();
+    staged_.parts.push_back(etag.contains(digest.hex) ? etag : etag + " " + digest.hex);
   }
 
   S3Connection& connection_;
   StagedFile staged_;
-  std::string buffer_;
-  std::future<void> sending_;
+  PartWriter parts_{std::bind_front(&Upload::SendPart, this)};
   bool finished_ = false;
 };
 
@@ -177,8 +167,8 @@ std::optional<StagedFile> UploadCopy(S3Connection& connection, const FileInfo& f
 void CompleteUpload(S3Connection& connection, const StagedFile& file) {
   model::CompletedMultipartUpload parts;
   int number = 0;
-  for (const std::string& etag : file.parts)
-    parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(etag));
+  for (const std::string& part : file.parts)
+    parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(std::string(NameOfPart(part))));
   auto request = RequestFor<model::CompleteMultipartUploadRequest>(file.path);
   request.SetUploadId(file.handle);
   request.SetMultipartUpload(std::move(parts));

@@ -19,6 +19,13 @@ bool MayBeCurrentByNow(const FileInfo& version) {
           ParentOf(version.path).ends_with("/_lochan/jobs"));
 }
 
+// Heartbeats, markers and the log are deleted all the time, also by VACUUM itself.
+bool MayHoldRows(const std::string& path) {
+  if (path.contains("/_lochan/"))
+    return path.contains("/_lochan/kept/") || FileNameOf(path).contains(".statement-");
+  return FileNameOf(path) != "_SUCCESS";
+}
+
 }  // namespace
 
 void Erasure::NoteLiveJobs() {
@@ -47,6 +54,14 @@ void Erasure::DeleteOldVersions(const std::vector<std::string>& directories,
     ForEach(
         table_.context(), RequestWidth(table_.location()), versions.size(),
         [&](std::size_t i) { storage.DeleteVersion(versions[i]); }, "deleting old versions");
+    for (const std::string& directory : directories) {
+      const std::optional<std::vector<std::string>> deleted = storage.ListSoftDeleted(directory + "/");
+      if (!deleted) {
+        Remains("what the bucket's soft delete may keep, which only a token can list, and no HMAC key");
+      } else if (std::ranges::any_of(*deleted, MayHoldRows)) {
+        Remains("the files that the store's soft delete keeps; wait until its retention has passed");
+      }
+    }
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kPermissionDenied) throw;
     Remains(Format("the bucket's old versions, which need the permission to list and to delete versions ({})",

@@ -47,7 +47,7 @@ class MarkerWatch {
   std::string DescribePending() const {
     std::vector<std::string> names;
     for (const Partition& values : pending_) {
-      names.push_back(options_.count ? Format("{} of {} partitions under {}",
+      names.push_back(options_.count ? Format("{} more of the {} partitions wanted under {}",
                                               *options_.count - counts_.at(values), *options_.count,
                                               values.empty() ? table_.name() : table_.names().Display(values))
                                      : table_.Describe(values));

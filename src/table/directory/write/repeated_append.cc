@@ -13,7 +13,9 @@ namespace {
 
 // Uploads are compared by the digests of their parts, and local files byte by byte.
 bool HasSameBytes(Storage& storage, const StagedFile& published, const StagedFile& staged) {
-  if (published.size != staged.size || published.parts != staged.parts) return false;
+  if (published.size != staged.size ||
+      !std::ranges::equal(published.parts, staged.parts, {}, DigestOfPart, DigestOfPart))
+    return false;
   return !AbilitiesOf(staged.path).stages_in_files ||
          HaveSameBytes(storage, {published.path, published.size}, {staged.handle, staged.size});
 }

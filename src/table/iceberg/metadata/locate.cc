@@ -9,6 +9,7 @@
 #include "format/file_format.h"
 #include "options/option_list.h"
 #include "storage/bulk.h"
+#include "storage/stores.h"
 
 namespace lochan::iceberg {
 namespace {
@@ -117,19 +118,37 @@ std::string FindNewest(Storage& storage, const std::string& location, const std:
   return candidates[0];
 }
 
-// Writers spell one place in several ways: s3 and s3a, file:/ and file:///, with and without an HDFS host.
-std::string_view PathPart(std::string_view uri) {
-  if (uri.starts_with("./")) uri.remove_prefix(2);
-  if (uri.starts_with("file:")) uri.remove_prefix(uri.starts_with("file://") ? 7 : 5);
-  if (uri.starts_with("hdfs:/") && !uri.starts_with("hdfs://")) uri.remove_prefix(5);
-  uri.remove_prefix(StoreOf(uri).size());
-  while (uri.ends_with('/')) uri.remove_suffix(1);
-  return uri;
-}
+// Where a recorded path leads. Writers spell one place in several ways: s3 and s3a, abfss and wasbs, file:/
+// and FILE:///, with and without an HDFS host.
+struct Place {
+  explicit Place(std::string_view uri) {
+    if (uri.starts_with("./")) uri.remove_prefix(2);
+    const std::string scheme = Lower(uri.substr(0, uri.starts_with('/') ? 0 : uri.find(":/")));
+    const StoreType* type = StoreOf(uri).empty() ? nullptr : FindStoreType(scheme);
+    is_on_hdfs = scheme == "hdfs";
+    if (scheme == "file" || is_on_hdfs) {
+      const std::string_view host = is_on_hdfs                 ? StoreOf(uri)
+                                    : uri.substr(5, 2) == "//" ? uri.substr(0, 7)
+                                                               : "";
+      path = uri.substr(host.empty() ? 5 : host.size());
+    } else if (type != nullptr && type->canonical != nullptr) {
+      const std::string whole = type->canonical(uri.substr(scheme.size() + 3));
+      store = StoreOf(whole);
+      path = whole.substr(store.size());
+    } else {
+      store = type != nullptr ? Format("{}://{}", type->scheme, FileNameOf(StoreOf(uri)))
+                              : std::string(StoreOf(uri));
+      path = uri.substr(StoreOf(uri).size());
+    }
+    while (path.ends_with('/')) path.pop_back();
+  }
 
-std::string_view BucketPart(std::string_view uri) {
-  return uri.starts_with("file:") || uri.starts_with("hdfs:") ? "" : FileNameOf(StoreOf(uri));
-}
+  bool operator==(const Place&) const = default;
+
+  std::string store;  // Empty on disk and on HDFS.
+  std::string path;
+  bool is_on_hdfs = false;
+};
 
 }  // namespace
 
@@ -196,19 +215,16 @@ LocatedTable::LocatedTable(Metadata metadata, std::string file)
 
 void LocatedTable::FindRoot(const std::string& path) {
   root_ = ParentOf(ParentOf(path));
-  const auto same_place = [](std::string_view here, std::string_view recorded) {
-    return PathPart(here) == PathPart(recorded) && BucketPart(here) == BucketPart(recorded) &&
-           !recorded.starts_with("hdfs:");
-  };
   // A metadata file that is stored outside its table's directory does not show where the table is, so the
   // recorded location is trusted.
-  if (FileNameOf(ParentOf(path)) != "metadata" || same_place(ParentOf(path), metadata_.metadata_directory)) {
+  if (FileNameOf(ParentOf(path)) != "metadata" ||
+      Place(ParentOf(path)) == Place(metadata_.metadata_directory)) {
     root_ = NormalizeLocation(metadata_.location);
   } else {
     // On disk, the recorded location may lead here through a link.
-    const bool is_on_disk = metadata_.location.starts_with("file:/") || metadata_.location.starts_with('/');
-    moved_ = !same_place(root_, metadata_.location) &&
-             (!is_on_disk || NormalizeLocation(PathPart(metadata_.location)) != root_);
+    const Place home(metadata_.location);
+    const bool is_on_disk = home.store.empty() && !home.is_on_hdfs && home.path.starts_with('/');
+    moved_ = Place(root_) != home && (!is_on_disk || NormalizeLocation(home.path) != root_);
   }
 }
 
@@ -220,14 +236,14 @@ std::string LocatedTable::Record(std::string_view path) const {
 }
 
 std::string LocatedTable::Resolve(std::string_view recorded) const {
-  const std::string_view path = PathPart(recorded);
-  const std::string_view home = PathPart(metadata_.location);
-  if (BucketPart(recorded) == BucketPart(metadata_.location) && IsWithin(path, home)) {
-    std::string_view relative = path.substr(home.size());
+  const Place place(recorded);
+  const Place home(metadata_.location);
+  if (place.store == home.store && IsWithin(place.path, home.path)) {
+    std::string_view relative = std::string_view(place.path).substr(home.path.size());
     while (relative.starts_with('/')) relative.remove_prefix(1);
     return JoinPath(root_, relative);
   }
-  if (moved_ && BucketPart(recorded) != BucketPart(root_)) {
+  if (moved_ && place.store != StoreOf(root_)) {
     Fail(ErrorCode::kUnsupported,
          "The table in {} was copied from {}, but {} lies outside that and on another store. Read the table "
          "where it was written.",

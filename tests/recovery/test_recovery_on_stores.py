@@ -14,11 +14,17 @@ from tests.support.every_stop import (
     stop_recovery_everywhere,
     stop_write_everywhere,
 )
-from tests.support.helpers import T, on_lab
+from tests.support.helpers import CLOUD_STAND_INS, T
 
-pytestmark = on_lab
+pytestmark = pytest.mark.parametrize("store", ["lab", *CLOUD_STAND_INS], indirect=True)
 # `drop` applies the request and loses its reply.
 HOWS = ["error", "drop", "kill"]
+
+
+@pytest.fixture(autouse=True)
+def short_leases(lab):
+    """On Azure, a killed job's lease on a blob would keep its blocks for 15 seconds."""
+    lab.call("config", {"lease_seconds": 0})
 
 
 @pytest.fixture

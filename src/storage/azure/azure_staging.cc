@@ -1,0 +1,163 @@
+#include "storage/azure/azure_staging.h"
+
+#include <arrow/util/base64.h>
+
+#include "base/encoding/digest.h"
+#include "base/encoding/hex.h"
+#include "base/errors.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "storage/part_writer.h"
+
+namespace lochan::azure {
+
+class Staging::Output final : public StagedOutput {
+ public:
+  // A blob has one set of uncommitted blocks, so its path is also its handle.
+  Output(Staging& staging, const std::string& path)
+      : staging_(staging), staged_{.path = path, .handle = path, .mark = RandomUuid()} {}
+
+  ~Output() override {
+    parts_.Abandon();
+    if (is_finished_ || !has_begun_) return;
+    try {
+      staging_.Discard(staged_);
+    } catch (const Error& error) {
+      staging_.connection_.context().Warn(error.what());
+    }
+  }
+
+  void Write(std::string_view bytes) override {
+    staged_.size += std::ssize(bytes);
+    parts_.Write(bytes);
+  }
+
+  StagedFile Finish() override {
+    parts_.Finish();
+    is_finished_ = true;
+    return staged_;
+  }
+
+ private:
+  void SendPart(const std::string& bytes) {
+    constexpr std::size_t kMostBlocks = 50'000;
+    if (bytes.empty()) return;  // The service takes no empty block.
+    if (staged_.parts.size() == kMostBlocks) {
+      Fail(ErrorCode::kUnsupported, "Cannot write {}: a blob holds at most {}. Write smaller files.",
+           staged_.path, FormatBytes(PartWriter::kPartSize * kMostBlocks));
+    }
+    staged_.parts.push_back(std::exchange(has_begun_, true) ? staging_.PutBlock(staged_.path, bytes)
+                                                            : staging_.PutFirstBlock(staged_.path, bytes));
+  }
+
+  Staging& staging_;
+  StagedFile staged_;
+  bool has_begun_ = false;
+  bool is_finished_ = false;
+  PartWriter parts_{std::bind_front(&Output::SendPart, this)};
+};
+
+std::unique_ptr<StagedOutput> Staging::Stage(const std::string& path) {
+  return std::make_unique<Output>(*this, path);
+}
+
+// Each attempt has its own id. An earlier attempt may arrive very late, after the file has been published and
+// deleted, and must not then supply the block that a late repeat of the publish asks for.
+std::string Staging::PutBlock(const std::string& path, std::string_view bytes) {
+  const std::string digest = Md5(bytes);
+  blobs::StageBlockOptions options;
+  options.TransactionalContentHash = HashOf(digest);
+  return connection_.Try("write", path, [&] {
+    const std::string id = arrow::util::base64_encode(RandomUuid());
+    auto body = BodyOf(bytes);
+    connection_.BlobAt(path).StageBlock(id, body, options);
+    return id + " " + EncodeHex(digest);
+  });
+}
+
+std::string Staging::PutFirstBlock(const std::string& path, std::string_view bytes) {
+  const std::string store(StoreOf(path));
+  std::unique_lock lock(checking_);
+  if (!hides_blocks_.contains(store) && !connection_.PropertiesOf(path)) {
+    std::string part = PutBlock(path, bytes);
+    const std::optional<blobs::Models::BlobProperties> seen = connection_.PropertiesOf(path);
+    hides_blocks_[store] =
+        !seen || seen->BlobSize > 0;  // With bytes, it is another job's export of that name.
+    if (hides_blocks_[store]) return part;
+    connection_.Try("delete", path, [&] { return connection_.BlobAt(path).Delete(); });
+  }
+  if (hides_blocks_.contains(store) && !hides_blocks_[store]) {
+    Fail(ErrorCode::kUnsupported,
+         "Cannot write to {}: it shows a blob before its blocks are committed, so readers would see half a "
+         "write. "
+         "Use another account.",
+         store);
+  }
+  lock.unlock();
+  return PutBlock(path, bytes);
+}
+
+// Committing uses the blocks up, and deleting the blob drops them. While the blob exists, the condition keeps
+// a repeat from giving it a new ETag, by which the table's history knows it.
+void Staging::Publish(const StagedFile& file, Existing existing) {
+  std::vector<std::string> ids;
+  ids.reserve(file.parts.size());
+  for (const std::string& part : file.parts) ids.emplace_back(NameOfPart(part));
+  blobs::CommitBlockListOptions options;
+  options.Metadata[kMarkKey] = file.mark;
+  if (existing == Existing::kRefuse) options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
+  try {
+    connection_.Try("publish", file.path,
+                    [&] { return connection_.BlobAt(file.path).CommitBlockList(ids, options); });
+  } catch (const Rejection& rejection) {
+    if (!rejection.IsTaken() && rejection.name != "InvalidBlockList") throw;
+    if (connection_.HasMark(file.path, file.mark)) return;
+    Fail(ErrorCode::kNotFound, "Cannot publish {}: {}.", file.path,
+         rejection.IsTaken() ? "another blob has that name"
+                             : "its blocks are gone. Azure drops uncommitted blocks after a week");
+  }
+}
+
+// The only way to drop blocks is to delete their blob, which would also delete one that has just been
+// published. A lease keeps the publish out between the look and the delete.
+void Staging::Discard(const StagedFile& file) {
+  if (connection_.PropertiesOf(file.path)) return;
+  constexpr std::chrono::seconds kShortestLease(15);
+  const blobs::BlockBlobClient blob = connection_.BlobAt(file.path);
+  blobs::BlobLeaseClient lease(blob, blobs::BlobLeaseClient::CreateUniqueLeaseId());
+  try {
+    connection_.Try("discard", file.path, [&] { return lease.Acquire(kShortestLease); });
+    if (connection_.PropertiesOf(file.path)) {
+      connection_.Try("discard", file.path, [&] { return lease.Release(); });
+      return;
+    }
+    blobs::DeleteBlobOptions options;
+    options.AccessConditions.LeaseId = lease.GetLeaseId();
+    connection_.Try("discard", file.path, [&] { return blob.Delete(options); });
+  } catch (const Rejection& rejection) {
+    // Another job has discarded it, or is at it. Blocks that are left are invisible, and expire.
+    if (!rejection.IsMissingBlob() && !rejection.name.starts_with("Lease")) throw;
+  }
+}
+
+bool Staging::IsStaged(const StagedFile& file) {
+  const std::set<std::string> blocks = UncommittedBlocksOf(file.path);
+  return std::ranges::all_of(
+      file.parts, [&](const std::string& part) { return blocks.contains(std::string(NameOfPart(part))); });
+}
+
+std::set<std::string> Staging::UncommittedBlocksOf(const std::string& path) {
+  blobs::GetBlockListOptions options;
+  options.ListType = blobs::Models::BlockListType::Uncommitted;
+  std::set<std::string> ids;
+  try {
+    const auto reply = connection_.Try("check the blocks of", path,
+                                       [&] { return connection_.BlobAt(path).GetBlockList(options); });
+    for (const blobs::Models::BlobBlock& block : reply.Value.UncommittedBlocks) ids.insert(block.Name);
+  } catch (const Rejection& rejection) {
+    if (!rejection.IsMissingBlob()) throw;
+  }
+  return ids;
+}
+
+}  // namespace lochan::azure
