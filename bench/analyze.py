@@ -51,6 +51,6 @@ def run(settings: Settings) -> Iterator[Comparison]:
             f"CREATE TABLE s USING parquet PARTITIONED BY (p) AS SELECT range id, range // 10 p FROM range({ROWS})"
         )
         work = f"`ANALYZE` of {PARTITIONS:,} files"
-        yield Comparison(f"{work}, `NOSCAN`", settings.median(partial(with_lochan, lab, lake, "NOSCAN")), *floor(30), 1)
+        yield Comparison(f"{work}, `NOSCAN`", settings.median(partial(with_lochan, lab, lake, "NOSCAN")), *floor(30))
         ours = settings.median(partial(with_lochan, lab, lake, ""))
-        yield Comparison(work, ours, "pyarrow", settings.median(partial(with_pyarrow, lab)), 2)
+        yield Comparison(work, ours, "pyarrow", settings.median(partial(with_pyarrow, lab)))

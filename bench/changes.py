@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 
 from bench.report import Comparison, Sample
-from bench.timing import Settings, median_of, require_equal, run_peer, sample_of, scratch_directory
+from bench.timing import Settings, median_of, python, require_equal, run_peer, sample_of, scratch_directory
 from bench.tpch import LINEITEM
 from tools.program import ROOT, Lochan
 
@@ -23,7 +23,7 @@ MERGE = """MERGE INTO t USING '{}' s ON t.l_orderkey = s.l_orderkey AND t.l_line
 
 
 def delta(*arguments: object) -> list[str]:
-    return [str(TOOLS / "python"), "-m", "bench.peers.delta_merge", *map(str, arguments)]
+    return python("delta_merge", *arguments)
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def compare_merges(settings: Settings, lineitem: Path, scale: int) -> Iterator[C
         if settings.peers:
             run_peer(delta("load", lineitem, f"{scratch}/delta"))
             ours, theirs = settings.interleaved_medians(with_lochan, with_delta)
-            yield Comparison(f"`MERGE` of 1% of `lineitem`, scale {scale}", ours, "delta-rs", theirs, 2, 1024)
+            yield Comparison(f"`MERGE` of 1% of `lineitem`, scale {scale}", ours, "delta-rs", theirs)
         else:
             print(settings.median(with_lochan))
         shutil.rmtree(scratch)
@@ -103,4 +103,4 @@ def run_delete(settings: Settings) -> Iterator[Comparison]:
             rewrite = lake.measure(f"CREATE TABLE u{number} USING parquet AS FROM '{json.loads(new)['file']}'")
             turns.append((sample_of(delete), Sample(query.seconds + rewrite.seconds)))
     ours, theirs = (median_of(side) for side in zip(*turns, strict=True))
-    yield Comparison("`DELETE` of one key of `lineitem`", ours, "a query and one file's rewrite", theirs, 1)
+    yield Comparison("`DELETE` of one key of `lineitem`", ours, "a query and one file's rewrite", theirs)

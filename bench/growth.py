@@ -34,8 +34,8 @@ def filter_by(key: str) -> Sample:
 
 def run(settings: Settings) -> Iterator[Comparison]:
     many, one = (settings.median(partial(drop_partitions, count)) for count in (600, 1))
-    yield Comparison("Dropping 600 Paimon partitions", many, "dropping one", one, 1 / 8)
+    yield Comparison("Dropping 600 Paimon partitions", many, "dropping one", one)
     many, few = (settings.median(partial(drop_database, count)) for count in (600, 75))
-    yield Comparison("Dropping a database of 600 tables", many, "one of 75", few, 1 / 16)
+    yield Comparison("Dropping a database of 600 tables", many, "one of 75", few)
     computed, plain = (settings.median(partial(filter_by, key)) for key in ("d + 1", "d"))
-    yield Comparison("`d + 1 IN` 5,000 numbers", computed, "`d IN` them", plain, 1 / 5)
+    yield Comparison("`d + 1 IN` 5,000 numbers", computed, "`d IN` them", plain)

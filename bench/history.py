@@ -51,7 +51,7 @@ def run(settings: Settings) -> Iterator[Comparison]:
     }
     for work, overwrite in works.items():
         kept, plain = settings.interleaved_medians(partial(overwrite, []), partial(overwrite, NO_HISTORY))
-        yield Comparison(work, kept, "keeping no files", plain, 1 / 1.25)
+        yield Comparison(work, kept, "keeping no files", plain)
     yield Comparison(
         "A query after 10,000 commits", query_after(10_000, settings), "after one", query_after(1, settings)
     )

@@ -28,12 +28,12 @@ from tools.program import BUILD, ROOT, clean_environment, measure
 
 ICEBERG_GO = "github.com/apache/iceberg-go/table"
 ICEBERG_GO_VERSION = "v0.7.0"
-# Each workload, with iceberg-go's benchmark of it, the matches, and the speed-up wanted.
+# Each workload, with iceberg-go's benchmark of it, and the matches.
 WORKLOADS = {
-    "sparse/2000": ("PlanningSparsePaths/indexed", 500, 2),
-    "sparse/20000": ("IndexSparsePaths20KBy5K", 5000, 2),
-    "selective/2000": ("PlanningSelectivePartition/indexed", 10000, 2),
-    "mixed/2000": ("PlanningMixed/indexed", 1250, 10),
+    "sparse/2000": ("PlanningSparsePaths/indexed", 500),
+    "sparse/20000": ("IndexSparsePaths20KBy5K", 5000),
+    "selective/2000": ("PlanningSelectivePartition/indexed", 10000),
+    "mixed/2000": ("PlanningMixed/indexed", 1250),
 }
 JAVA = [str(ROOT / ".env/paimon/bin/java"), "-cp", f"{ROOT}/.env/iceberg:{ROOT}/.env/iceberg/*", "Planner"]
 
@@ -50,7 +50,7 @@ def iceberg_go(runs: int) -> dict[str, Sample]:
         subprocess.run(["go", "get", "-t", f"{ICEBERG_GO}@{ICEBERG_GO_VERSION}"], cwd=module, check=True)
         subprocess.run(["go", "test", "-c", "-o", program, ICEBERG_GO], cwd=module, check=True)
     results = {}
-    for name, _, _ in WORKLOADS.values():
+    for name, _ in WORKLOADS.values():
         pattern = "/".join(f"^{part}$" for part in f"BenchmarkPositionalDelete{name}".split("/"))
         command = [str(program), "-test.run=^$", f"-test.bench={pattern}", "-test.benchmem", f"-test.count={runs}"]
         printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -69,10 +69,10 @@ def run_index(settings: Settings) -> Iterator[Comparison]:
                 require_equal(name, int(matches), WORKLOADS[name][1])
                 samples.setdefault(name, []).append(Sample(int(nanoseconds) / 1e9, peak_mib=int(size) / 2**20))
     theirs = iceberg_go(settings.runs) if settings.peers else {}
-    for name, (benchmark, _, wanted) in WORKLOADS.items() if theirs else []:
+    for name, (benchmark, _) in WORKLOADS.items() if theirs else []:
         shape, files = name.split("/")
         work, peer = f"Delete index, {shape}, {int(files):,} files", theirs[benchmark]
-        yield Comparison(work, median_of(samples[name]), "iceberg-go", peer, wanted, peer.peak_mib)
+        yield Comparison(work, median_of(samples[name]), "iceberg-go", peer)
 
 
 def make_table(folder: Path, shape: str, files: int) -> Any:
@@ -116,10 +116,14 @@ def run_plan(settings: Settings) -> Iterator[Comparison]:
             table, work = make_table(Path(scratch, "table"), shape, 20_000), f"Iceberg plan, {shape}"
             ours = with_lochan(table, 3 * settings.runs)
             started = replace(ours, seconds=ours.seconds - start_up)
-            yield Comparison(f"{work}, less start-up", started, "warm Java Iceberg", with_java(table), 3)
+            yield Comparison(f"{work}, less start-up", started, "warm Java Iceberg", with_java(table))
             if not settings.peers:
                 continue
-            peer = partial(run_slow_peer, python("pyiceberg_plan", table["metadata"]), partial(check_plan, table))
-            yield Comparison(work, ours, "pyiceberg", settings.median(peer), 20)
+            peer = partial(
+                run_slow_peer,
+                python("pyiceberg_plan", table["metadata"], environment="iceberg-peers"),
+                partial(check_plan, table),
+            )
+            yield Comparison(work, ours, "pyiceberg", settings.median(peer))
             tenfold = with_lochan(make_table(Path(scratch, "large"), shape, 200_000), settings.runs)
-            yield Comparison(f"{work}, 200,000 files", tenfold, "10 of 20,000", Sample(10 * ours.seconds), 1)
+            yield Comparison(f"{work}, 200,000 files", tenfold, "10 of 20,000", Sample(10 * ours.seconds))

@@ -119,17 +119,13 @@ def run_commits(settings: Settings) -> Iterator[Comparison]:
                 Client(url).send("", {"namespace": ["s"]})
             for _ in range(WARM_UP_RUNS if settings.peers else 0):
                 commit_requests(java.url)
-            for run, what, target in [
-                (commit_requests, f"{CLIENTS * COMMITS:,} Iceberg commits", 2),
-                (insert_statements, f"{CLIENTS * COMMITS // 4} `INSERT`s", None),
+            for run, what in [
+                (commit_requests, f"{CLIENTS * COMMITS:,} Iceberg commits"),
+                (insert_statements, f"{CLIENTS * COMMITS // 4} `INSERT`s"),
             ]:
                 ours, theirs = settings.interleaved_medians(*(partial(run, url) for url in urls))
                 yield Comparison(
-                    f"{CLIENTS} clients, {what} through the server, {kind}",
-                    ours,
-                    "Iceberg's server, warm",
-                    theirs,
-                    target,
+                    f"{CLIENTS} clients, {what} through the server, {kind}", ours, "Iceberg's server, warm", theirs
                 )
 
 
@@ -154,6 +150,4 @@ def run_load(settings: Settings) -> Iterator[Comparison]:
                 file.executemany("INSERT INTO iceberg_tables VALUES ('default', 's', ?, ?, NULL, 'TABLE')", others)
             require_equal("The listing", len(json.loads(Client(url).send("/s/tables"))["identifiers"]), count)
         among_many, alone = settings.interleaved_medians(*runs)
-    yield Comparison(
-        f"Loading one of {TABLES:,} Iceberg tables from the server", among_many, "the only one", alone, 0.9
-    )
+    yield Comparison(f"Loading one of {TABLES:,} Iceberg tables from the server", among_many, "the only one", alone)

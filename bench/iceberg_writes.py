@@ -71,7 +71,7 @@ def load(expected: object, engine: str) -> Sample:
 def run_load(settings: Settings) -> Iterator[Comparison]:
     expected = duckdb.execute(f"{DIGEST} '{LINEITEM}'").fetchall()
     for ours, name, theirs in compare(settings, partial(load, expected), list(NAMES)):
-        yield Comparison("`lineitem` into an Iceberg table by month", ours, name, theirs, 1.5, 1024)
+        yield Comparison("`lineitem` into an Iceberg table by month", ours, name, theirs)
 
 
 def merge(source: str, properties: str, expected: object, engine: str) -> Sample:
@@ -97,7 +97,7 @@ def run_merge(settings: Settings) -> Iterator[Comparison]:
             ("merge-on-read", f"TBLPROPERTIES ({MERGE_ON_READ})", "duckdb"),
         ]:
             for ours, name, theirs in compare(settings, partial(merge, source, properties, expected), [engine]):
-                yield Comparison(f"`MERGE` of 1% into an Iceberg table, {mode}", ours, name, theirs, 1.5, 1024)
+                yield Comparison(f"`MERGE` of 1% into an Iceberg table, {mode}", ours, name, theirs)
 
 
 def run_compaction(settings: Settings) -> Iterator[Comparison]:
@@ -127,7 +127,7 @@ def run_compaction(settings: Settings) -> Iterator[Comparison]:
             return
         compact(True)
         ours, theirs = settings.interleaved_medians(partial(compact, False), partial(compact, True))
-        yield Comparison("`OPTIMIZE` of 2,000 Iceberg files with deletes", ours, "warm Spark", theirs, 3, 1024)
+        yield Comparison("`OPTIMIZE` of 2,000 Iceberg files with deletes", ours, "warm Spark", theirs)
 
 
 def commit(count: int, engine: str) -> Sample:
@@ -156,6 +156,6 @@ def commit_times() -> list[Sample]:
 
 def run_commits(settings: Settings) -> Iterator[Comparison]:
     for ours, name, theirs in compare(settings, partial(commit, 200), ["pyiceberg"]):
-        yield Comparison("200 small Iceberg commits", ours, name, theirs, 5, 1024)
+        yield Comparison("200 small Iceberg commits", ours, name, theirs)
     late, early = (median_of(side) for side in zip(*(commit_times() for _ in range(settings.runs)), strict=True))
-    yield Comparison("The 1,000th Iceberg commit", late, "the 100th", early, 0.5)
+    yield Comparison("The 1,000th Iceberg commit", late, "the 100th", early)

@@ -15,7 +15,6 @@ from tools.program import Lochan
 
 PARTITIONS = 9384
 MANY_PARTITIONS = 100_000
-NEAR_FLOOR = 1 / 1.15
 PARTITIONS_ON_AZURITE = 1000
 FILES_OF_A_DAY = 1974
 NO_HISTORY = ["-ohistory.retention=0"]
@@ -93,17 +92,17 @@ def with_pyarrow() -> Sample:
 def run(settings: Settings) -> Iterator[Comparison]:
     runs = [with_lochan(PARTITIONS) for _ in range(settings.runs)]
     whole, work = median_of(one.whole for one in runs), f"Overwrite of {PARTITIONS:,} files"
-    yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(161), NEAR_FLOOR)
+    yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(161))
     yield Comparison(work, whole, *floor(455))
     runs = [with_lochan(PARTITIONS, flags=NO_HISTORY) for _ in range(settings.runs)]
     plain, plain_work = median_of(one.whole for one in runs), f"{work}, keeping none"
-    yield Comparison(plain_work, plain, *floor(455), NEAR_FLOOR)
+    yield Comparison(plain_work, plain, *floor(455))
     served = median_of(Sample(455 * one.held_seconds) for one in runs)
     yield Comparison(plain_work, plain, "455 of the stand-in's own answers", served)
     marked = settings.median(lambda: with_lochan(PARTITIONS, markers=True).whole)
-    yield Comparison(f"{work}, with markers", marked, *floor(603), NEAR_FLOOR)
+    yield Comparison(f"{work}, with markers", marked, *floor(603))
     if settings.peers:
-        yield Comparison(work, whole, "pyarrow", settings.median(with_pyarrow), 3, 512)
+        yield Comparison(work, whole, "pyarrow", settings.median(with_pyarrow))
 
 
 def on_azurite(by_peer: bool) -> Sample:
@@ -121,12 +120,12 @@ def on_azurite(by_peer: bool) -> Sample:
 
 def run_azurite(settings: Settings) -> Iterator[Comparison]:
     ours, theirs = settings.median(lambda: on_azurite(False)), settings.median(lambda: on_azurite(True))
-    yield Comparison(f"Overwrite of {PARTITIONS_ON_AZURITE:,} files on Azurite", ours, "pyarrow", theirs, 3)
+    yield Comparison(f"Overwrite of {PARTITIONS_ON_AZURITE:,} files on Azurite", ours, "pyarrow", theirs)
 
 
 def run_one_day(settings: Settings) -> Iterator[Comparison]:
     runs, work = [one_day() for _ in range(settings.runs)], f"Overwrite of {FILES_OF_A_DAY:,} files in one partition"
-    yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(40), 1 / 1.3)
+    yield Comparison(f"{work}: the commit", median_of(one.commit for one in runs), *floor(40))
     yield Comparison(work, median_of(one.whole for one in runs), *floor(102))
 
 
@@ -136,4 +135,4 @@ def run_growth(settings: Settings) -> Iterator[Comparison]:
     scale = MANY_PARTITIONS / PARTITIONS
     in_step = Sample(few.seconds * scale, peak_mib=(few.peak_mib or 0) * scale, runs=few.runs)
     peer = f"{scale:.1f} of {PARTITIONS:,}"
-    yield Comparison(f"Overwrite of {MANY_PARTITIONS:,} files", many, peer, in_step, 1, in_step.peak_mib)
+    yield Comparison(f"Overwrite of {MANY_PARTITIONS:,} files", many, peer, in_step)

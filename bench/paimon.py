@@ -131,10 +131,10 @@ def run_commits(settings: Settings) -> Iterator[Comparison]:
         work = f"{WRITERS} writers, {WRITERS * COMMITS} Paimon commits, {'with the' if locked else 'no'} lock"
         if theirs:
             peer = median_of(Sample(race.seconds) for race in theirs)
-            yield Comparison(work, median_of(race.sample() for race in races), "pypaimon", peer, 5)
+            yield Comparison(work, median_of(race.sample() for race in races), "pypaimon", peer)
     pairs = [early_and_late("") for _ in range(settings.runs)]
     early, late = (median_of(map(Sample, side)) for side in zip(*pairs, strict=True))
-    yield Comparison("A table's 1,000th Paimon commit", late, "its 10th", early, 1 / 2)
+    yield Comparison("A table's 1,000th Paimon commit", late, "its 10th", early)
 
 
 def sorted_run(run: int) -> str:
@@ -168,4 +168,4 @@ def run_merge(settings: Settings) -> Iterator[Comparison]:
         ours = settings.median(scan)
         for peer in ["pypaimon-rust", "pypaimon"] if settings.peers else ["pypaimon-rust"]:
             theirs = partial(run_slow_peer, [*PEER, "scan", peer, lake.warehouse], check, paimon_peers.environment())
-            yield Comparison(f"Merge of {RUNS * RUN_ROWS:,} Paimon rows", ours, peer, settings.median(theirs), 1)
+            yield Comparison(f"Merge of {RUNS * RUN_ROWS:,} Paimon rows", ours, peer, settings.median(theirs))

@@ -73,6 +73,6 @@ def run(settings: Settings) -> Iterator[Comparison]:
             ours, theirs = settings.interleaved_medians(
                 *(partial(work, start, one) for one in ["lochan", "warm Spark"])
             )
-            yield Comparison(what, ours, "warm Spark", theirs, 3, 1024)
+            yield Comparison(what, ours, "warm Spark", theirs)
             for peer in others:
-                yield Comparison(what, ours, peer, settings.median(partial(work, start, peer)), 1, 1024)
+                yield Comparison(what, ours, peer, settings.median(partial(work, start, peer)))

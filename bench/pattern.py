@@ -30,4 +30,4 @@ def run(settings: Settings) -> Iterator[Comparison]:
         by_pattern, by_table = settings.interleaved_medians(
             *(partial(total_of, lab, lake, source) for source in (pattern, "t"))
         )
-        yield Comparison(f"{FILES:,} Parquet files by a wildcard", by_pattern, "as a table", by_table, 1 / 1.5)
+        yield Comparison(f"{FILES:,} Parquet files by a wildcard", by_pattern, "as a table", by_table)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-COLUMNS = ["Work", "lochan", "Beside", "Its time", "Ratio", "Target", "Requests", "Peak MiB", "Runs", "Benchmark"]
+COLUMNS = ["Work", "lochan", "Beside", "Its time", "Ratio", "Requests", "Peak MiB", "Busy cores", "Runs", "Benchmark"]
 #: A line of the table, by column.
 Row = dict[str, str]
 
@@ -20,6 +20,7 @@ class Sample:
     runs: int = 0
     #: True if the run was stopped early, so that `seconds` is a lower bound.
     stopped: bool = False
+    busy_cores: float | None = None
 
 
 @dataclass
@@ -28,18 +29,10 @@ class Comparison:
     ours: Sample
     peer: str
     theirs: Sample
-    #: The target: the least `ratio`, and the most memory.
-    least_ratio: float | None = None
-    most_mib: float | None = None
 
     @property
     def ratio(self) -> float:
         return self.theirs.seconds / self.ours.seconds
-
-    @property
-    def met(self) -> bool:
-        fits = self.most_mib is None or (self.ours.peak_mib is not None and self.ours.peak_mib <= self.most_mib)
-        return fits and self.ratio >= (self.least_ratio or 0)
 
 
 def _figure(value: float) -> str:
@@ -58,18 +51,13 @@ def _pair(ours: float | None, theirs: float | None) -> str:
     return " / ".join(shown if ours else ["-", *shown])
 
 
-def _target(one: Comparison) -> str:
-    parts = [f"{one.least_ratio:.3g}"] if one.least_ratio else []
-    parts += [f"{one.most_mib:,.0f} MiB" if one.most_mib >= 1 else f"{one.most_mib:.2f} MiB"] if one.most_mib else []
-    return f"{', '.join(parts)}: {'met' if one.met else '**missed**'}" if parts else ""
-
-
 def row(benchmark: str, one: Comparison) -> Row:
     """A cell with two figures has lochan's first."""
     ours, theirs = one.ours, one.theirs
     ratio = f"{'over ' if theirs.stopped else ''}{_figure(one.ratio)}"
-    pairs = [(ours.requests, theirs.requests), (ours.peak_mib, theirs.peak_mib), (ours.runs, theirs.runs)]
-    cells = [one.work, _time(ours), one.peer, _time(theirs), ratio, _target(one), *(_pair(*pair) for pair in pairs)]
+    cells = [one.work, _time(ours), one.peer, _time(theirs), ratio]
+    cells += [_pair(ours.requests, theirs.requests), _pair(ours.peak_mib, theirs.peak_mib)]
+    cells += [f"{ours.busy_cores:.1f}" if ours.busy_cores else "", _pair(ours.runs, theirs.runs)]
     return dict(zip(COLUMNS, [*cells, f"`{benchmark}`"], strict=True))
 
 

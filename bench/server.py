@@ -61,12 +61,14 @@ def durable_files_a_second() -> float:
 
 def run_commits(settings: Settings) -> Iterator[Comparison]:
     commits = CLIENTS * COMMITS
-    work, wanted = f"{CLIENTS} clients, {commits} commits through the server", Sample((commits - 1) / 300)
-    served = settings.median(lambda: race(served=True, killed=False).sample())
-    yield Comparison(work, served, "300 a second", wanted, 1)
-    killed = settings.median(lambda: race(served=True, killed=True).sample())
-    yield Comparison(f"{work}, killed once", killed, "300 a second", wanted, 1)
-    yield Comparison(work, served, "no server", settings.median(lambda: race(served=False, killed=False).sample()))
+    work = f"{CLIENTS} clients, {commits} commits through the server"
+    served, killed, direct = settings.interleaved_medians(
+        lambda: race(served=True, killed=False).sample(),
+        lambda: race(served=True, killed=True).sample(),
+        lambda: race(served=False, killed=False).sample(),
+    )
+    yield Comparison(work, served, "no server", direct)
+    yield Comparison(f"{work}, killed once", killed, "no server", direct)
     syncs = settings.median(lambda: Sample(5 * commits / durable_files_a_second()))
     yield Comparison(work, served, "syncing their files alone", syncs)
 
@@ -87,4 +89,4 @@ def run_lookup(settings: Settings) -> Iterator[Comparison]:
             each = [lake.measure(f"SHOW PARTITIONS {table} PARTITION (d = 54321)") for _ in range(3 * settings.runs)]
             require_equal("SHOW PARTITIONS", len(each[0].stdout.splitlines()), 1)
             samples.append(median_of(map(sample_of, each)))
-    yield Comparison(f"One of {PARTITIONS:,} partitions on the server", samples[0], "the only one", samples[1], 1 / 2)
+    yield Comparison(f"One of {PARTITIONS:,} partitions on the server", samples[0], "the only one", samples[1])

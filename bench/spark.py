@@ -68,5 +68,5 @@ def run(settings: Settings) -> Iterator[Comparison]:
     work, peer = f"Spark overwrite of {PARTITIONS:,} files", "Spark through S3A"
     after = [median_of(one.commit for one in side) for side in (ours, theirs)]
     whole = [median_of(one.whole for one in side) for side in (ours, theirs)]
-    yield Comparison(f"{work}: after the last task", after[0], peer, after[1], 20)
+    yield Comparison(f"{work}: after the last task", after[0], peer, after[1])
     yield Comparison(work, whole[0], peer, whole[1])

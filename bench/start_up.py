@@ -25,4 +25,4 @@ def run(settings: Settings) -> Iterator[Comparison]:
             turns = [[measure(one, lake.environment()) for one in both] for _ in range(7 * settings.runs)]
             require_equal(name, '"t"' in turns[0][0].stdout, "sql" in command)
             ours, empty = (median_of(map(sample_of, side)) for side in zip(*turns, strict=True))
-            yield Comparison(f"Start-up of {name}", ours, "an empty program", empty, 1 / 3)
+            yield Comparison(f"Start-up of {name}", ours, "an empty program", empty)

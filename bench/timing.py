@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from bench.report import Comparison, Sample
-from tools.program import Measured, clean_environment, measure
+from tools.program import ROOT, Measured, clean_environment, measure
 from tools.servers import Lab
 
 LATENCY_SECONDS = 0.030
@@ -59,7 +58,7 @@ def median_of(samples: Iterable[Sample]) -> Sample:
 
 def sample_of(run: Measured, lab: Lab | None = None) -> Sample:
     """A sample that includes the number of requests since `start_counting`."""
-    return Sample(run.seconds, lab.call("stats")["total"] if lab else None, run.peak_mib)
+    return Sample(run.seconds, lab.call("stats")["total"] if lab else None, run.peak_mib, busy_cores=run.busy_cores)
 
 
 def start_counting(lab: Lab) -> None:
@@ -71,8 +70,9 @@ def floor(trips: int) -> tuple[str, Sample]:
     return f"{trips} round trips", Sample(trips * LATENCY_SECONDS)
 
 
-def python(module: str, *arguments: object) -> list[str]:
-    return [sys.executable, "-m", f"bench.peers.{module}", *map(str, arguments)]
+def python(module: str, *arguments: object, environment: str = "bench") -> list[str]:
+    """The command for a module of bench/peers. The environment `bench` has the newest peers."""
+    return [str(ROOT / ".env" / environment / "bin/python"), "-m", f"bench.peers.{module}", *map(str, arguments)]
 
 
 def run_peer(command: Sequence[str], variables: dict[str, str] | None = None) -> Measured:

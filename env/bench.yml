@@ -1,4 +1,4 @@
-# TPC-H's data, delta-rs, and the benchmarks' chart.
+# TPC-H's data, the newest peers, and the benchmarks' chart.
 channels:
   - conda-forge
   - nodefaults
@@ -8,4 +8,7 @@ dependencies:
   - pip
   - pip:
       - tpchgen-cli==4.0.0
-      - deltalake[pyarrow]==1.7.0
+      - deltalake==1.7.0
+      - duckdb==2.0.1
+      - polars==2.2.0
+      - pyarrow==27.0.0

@@ -28,6 +28,44 @@ SOURCES = {
     ],
     "puffin": ["table/scan/deleted_rows.cc"],
     "sql": ["sql/parser/*.cc", "base/sql_cursor.cc", "schema/type_parser.cc"],
+    "text": [
+        "format/text/csv_records.cc",
+        "format/text/json_records.cc",
+        "format/text/text_input.cc",
+        "input/cell_*.cc",
+        "input/column_profile.cc",
+        "input/csv_*.cc",
+        "input/json_input.cc",
+    ],
+    "values": [
+        "catalog/hive/hive_types.cc",
+        "catalog/sql/server_address.cc",
+        "format/snappy_decoder.cc",
+        "format/text/cell_values.cc",
+        "schema/partition_names.cc",
+        "schema/value_text.cc",
+        "table/iceberg/metadata/types.cc",
+        "table/paimon/metadata/binary_row.cc",
+    ],
+}
+EXAMPLES = {
+    "text": [
+        'Title\n\nid;day;sum;note\r\n1;01.05.2026;1.234,50;"a ""b""\nc"\r\n2;NA;;"a long, plain text"\r\n',
+        'a,b,c\n1,2026-05-01 12:00:00Z,true\n-2.50,2026-05-01T12:00:00.5Z,false\n3,,"a long, plain text here"\n',
+        '{"a": -2.5, "b": "2026-05-01"}\n{"b": "\\u00e9", "c": null}\n{"a": 3, "b": "a long, plain text"}\n',
+        '[{"a": 1e3},\n {"a": true}]',
+    ],
+    "values": [
+        "2026-05-01T12:00:00.123456Z",
+        "1 May 2026, 1:05 PM",
+        "(1.234,50 €)",
+        "-12.50",
+        "map<string,array<struct<a:decimal(9,2)>>>",
+        "bucket[16]",
+        "postgresql://me:p%40ss@[::1]:5432/db?connect_timeout=5",
+        "\x0c\x0cabcd\x11\x04",
+        "\0\0\0\x01" + "\0" * 8 + "\x04\0\0\0\x10\0\0\0abcd\0\0\0\0",
+    ],
 }
 VECTORS = [
     "d1d33964 0100000000000000 00000000 3a3000000100000000000000100000000000",
@@ -47,7 +85,10 @@ def write_corpora() -> None:
         (OUT / name).mkdir(parents=True, exist_ok=True)
     for i, vector in enumerate(VECTORS):
         (OUT / "puffin" / str(i)).write_bytes(bytes.fromhex(vector))
-    for page in (ROOT / "docs").glob("*.md"):
+    for name, texts in EXAMPLES.items():
+        for i, text in enumerate(texts):
+            (OUT / name / str(i)).write_bytes(text.encode())
+    for page in (ROOT / "docs").rglob("*.md"):
         for i, statement in enumerate("".join(re.findall(r"```sql\n(.*?)```", page.read_text(), re.DOTALL)).split(";")):
             (OUT / "sql" / f"{page.stem}{i}").write_text(re.sub(r"[][]", "", statement))
     table = OUT / "table"
@@ -73,7 +114,7 @@ def main() -> int:
         shutil.rmtree(OUT / name, ignore_errors=True)  # The inputs that earlier runs found would change this one.
     write_corpora()
     libraries = [f"-L{ROOT}/build", f"-L{TOOLCHAIN}/lib", f"-Wl,-rpath,{ROOT}/build:{TOOLCHAIN}/lib", "-llochan"]
-    libraries += ["-larrow", "-lroaring", "-lsnappy", "-lz", "-lzstd", "-fuse-ld=mold"]
+    libraries += ["-larrow", "-liconv", "-lroaring", "-lsimdjson", "-lsnappy", "-lz", "-lzstd", "-fuse-ld=mold"]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for name, patterns in SOURCES.items():
             sources = [ROOT / f"tests/fuzz/{name}_fuzzer.cc", *(s for p in patterns for s in (ROOT / "src").glob(p))]

@@ -20,7 +20,7 @@ _METER = """
 import os, subprocess, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -38,6 +38,8 @@ class Measured:
     peak_mib: float
     stdout: str
     stderr: str
+    #: The process's CPU time over its wall time.
+    busy_cores: float
 
 
 def measure(command: list[str], environment: dict[str, str]) -> Measured:
@@ -50,8 +52,8 @@ def measure(command: list[str], environment: dict[str, str]) -> Measured:
         failure.add_note(done.stderr)
         raise failure
     stderr, _, figures = done.stderr.rstrip().rpartition("\n")
-    seconds, kib = figures.split()
-    return Measured(float(seconds), int(kib) / 1024, done.stdout, stderr)
+    seconds, cpu_seconds, kib = map(float, figures.split())
+    return Measured(seconds, kib / 1024, done.stdout, stderr, cpu_seconds / seconds)
 
 
 @dataclass

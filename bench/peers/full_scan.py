@@ -3,6 +3,7 @@
 import importlib
 import sys
 import time
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,7 +13,7 @@ from bench.timing import CONNECTIONS
 from tools.servers import Server
 
 reader, endpoint, warehouse = sys.argv[1:]
-lochan = importlib.import_module("lochan")
+lochan: Any = importlib.import_module("lochan") if reader == "lochan" else None
 pa.set_io_thread_count(CONNECTIONS)
 
 start = time.perf_counter()

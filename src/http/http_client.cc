@@ -113,7 +113,7 @@ HttpReply HttpClient::Send(const HttpRequest& request) {
     set(CURLOPT_TIMEOUT_MS, timeout_.count());
   }
   if (request.is_direct) set(CURLOPT_PROXY, "");
-  set(CURLOPT_CONNECTTIMEOUT_MS, std::min<std::int64_t>(timeout_.count(), 10'000));
+  set(CURLOPT_CONNECTTIMEOUT_MS, std::min<std::int64_t>(timeout_.count(), request.is_direct ? 1000 : 10'000));
   // Drop an idle connection sooner than servers do, so that none closes during a request.
   set(CURLOPT_MAXAGE_CONN, 2L);
   for (const CURLoption authorities : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO}) {

@@ -15,6 +15,11 @@ class CellSpellings {
   void Add(const JsonNode& cell, bool is_text, bool is_json);
   void Add(const CellSpellings& more);
 
+  /// Whether further cells would make no difference to a column of text.
+  bool is_settled_for_text() const {
+    return has_other_than_numbers_ && not_integer_ && not_double_ && not_date_ && not_boolean_;
+  }
+
   TextFacts FactsFor(const DataType& type) const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "input/plain_cells.h"
 #include "options/option_list.h"
 #include "schema/value_text.h"
 
@@ -22,12 +23,22 @@ bool IsNumber(const DataType& type) {
   return type.is_integer() || type.is_floating() || type.kind == kDecimal;
 }
 
+int SafeDigitsOf(const std::optional<DataType>& target) {
+  if (target && target->kind == kTinyInt) return 2;
+  if (target && target->kind == kSmallInt) return 4;
+  if (target && target->kind == kInt) return 9;
+  return !target || target->is_text() || IsNumber(*target) ? PlainDecimal::kMostDigits : 0;
+}
+
 }  // namespace
 
 // Without a target, each guessable type is a candidate. With a target, the candidate is wide enough that the
 // cast into the table does the narrowing.
 ColumnProfile::ColumnProfile(std::optional<DataType> target, bool exactly, Conventions given, bool is_json)
-    : target_(std::move(target)), is_json_(is_json), guessing_(!target_ || target_->is_text()) {
+    : target_(std::move(target)),
+      is_json_(is_json),
+      guessing_(!target_ || target_->is_text()),
+      safe_digits_(SafeDigitsOf(target_)) {
   if (!target_) {
     for (const TypeKind kind : {kBoolean, kDouble, kDate, kTimestamp, kTimestampLtz, kTime})
       AddCandidate({kind, 6}, given);
@@ -109,29 +120,134 @@ std::optional<Value> ColumnProfile::Read(const Candidate& candidate, Variant& va
   return std::move(*plain);
 }
 
-void ColumnProfile::Add(const JsonNode& cell, std::int64_t line) {
-  if (cell.kind == Kind::kNull) return;
+bool ColumnProfile::IsGivenUp(const Variant& variant) const {
+  return variant.misfit && (target_ || variant.misfits > kSpareMisfits + variant.fitted / 10);
+}
+
+bool ColumnProfile::IsSettledAsText() const {
+  const auto is_given_up = [this](const Candidate& candidate) {
+    return std::ranges::all_of(candidate.variants,
+                               [this](const Variant& variant) { return IsGivenUp(variant); });
+  };
+  return guessing_ && spellings_.is_settled_for_text() && std::ranges::all_of(candidates_, is_given_up);
+}
+
+// A code for all that Examine() and CellSpellings can tell of a plainly spelled cell. 0 for any other cell,
+// and where the value itself matters to the target.
+std::uint32_t ColumnProfile::ShapeOf(const Cell& cell) const {
+  const std::string_view text = cell.text();
+  const auto code = [&](std::uint32_t form, std::uint32_t details) {
+    return (details * 4 + form) * 4 + static_cast<std::uint32_t>(cell.kind());
+  };
+  if (ParsePlainDate(text)) return code(0, 0);
+  if (const std::optional<PlainDecimal> number = PlainDecimal::Parse(text)) {
+    if (number->whole > safe_digits_ || (number->scale > 0 && target_ && target_->is_integer())) return 0;
+    const std::string_view digits = text.substr(number->is_negative ? 1 : 0);
+    const std::uint32_t flags = (number->is_negative ? 1 : 0) | (digits[0] == '0' ? 2 : 0) |
+                                (number->scale > 0 && text.back() == '0' ? 4 : 0) |
+                                (digits.starts_with("0.0000") ? 8 : 0);
+    return code(1, (number->whole * 19 + number->scale) * 16 + flags);
+  }
+  if (const auto time = PlainTimestamp::Parse(text); time && (!target_ || target_->is_timestamp()))
+    return code(2, time->is_utc ? 1 : 0);
+  return text == "true" || text == "false" ? code(3, 0) : 0;
+}
+
+// The slot that has the shape, or else a free one for it. Null if there is neither.
+ColumnProfile::Shape* ColumnProfile::SlotOf(std::uint32_t code) {
+  constexpr std::uint32_t kSlots = 256;
+  constexpr std::uint32_t kMostProbes = 8;
+  if (shapes_.empty()) shapes_.resize(kSlots);
+  for (std::uint32_t probe = 0; probe < kMostProbes; ++probe) {
+    Shape& slot = shapes_[((code * 2654435761U >> 24) + probe) % kSlots];
+    if (slot.code == code || slot.code == 0) return &slot;
+  }
+  return nullptr;
+}
+
+void ColumnProfile::CountShapes() {
+  for (Shape* shape : uncounted_) {
+    const std::int64_t count = std::exchange(shape->count, 0);
+    values_ += count;
+    std::uint16_t bit = 1;
+    for (Candidate& candidate : candidates_) {
+      for (Variant& variant : candidate.variants) {
+        const bool counts = !IsGivenUp(variant);
+        if (counts && (shape->outcome.fits & bit) != 0) variant.fitted += count;
+        if (counts && (shape->outcome.misfits & bit) != 0) variant.misfits += count;
+        bit <<= 1;
+      }
+    }
+  }
+  uncounted_.clear();
+}
+
+void ColumnProfile::Add(std::span<const Cell> cells, std::span<const std::int64_t> lines) {
+  if (IsSettledAsText()) {
+    for (const Cell& cell : cells) {
+      values_ += cell.is_null() ? 0 : 1;
+      if (cell.is_nested() && !target_) unknown_nesting_ = true;
+    }
+    return;
+  }
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    const Cell& cell = cells[row];
+    if (cell.is_null()) continue;
+    const std::uint32_t code = cell.is_nested() ? 0 : ShapeOf(cell);
+    Shape* shape = code != 0 ? SlotOf(code) : nullptr;
+    if (shape != nullptr && shape->code == code) {
+      if (shape->count++ == 0) uncounted_.push_back(shape);
+      continue;
+    }
+    CountShapes();
+    const Outcome outcome = cell.AsNode([&](const JsonNode& node) { return Examine(node, lines[row]); });
+    if (shape != nullptr) *shape = {code, 0, outcome};
+  }
+  CountShapes();
+}
+
+void ColumnProfile::Add(const ColumnProfile& later, std::int64_t line_shift) {
+  const auto keep_first = [&](std::optional<ExampleCell>& own, const std::optional<ExampleCell>& other) {
+    if (!own && other) own = ExampleCell{other->text, other->line + line_shift};
+  };
+  for (std::size_t i = 0; i < candidates_.size(); ++i) {
+    keep_first(candidates_[i].ambiguous, later.candidates_[i].ambiguous);
+    for (std::size_t j = 0; j < candidates_[i].variants.size(); ++j) {
+      Variant& own = candidates_[i].variants[j];
+      const Variant& other = later.candidates_[i].variants[j];
+      if (IsGivenUp(own)) continue;
+      keep_first(own.misfit, other.misfit);
+      keep_first(own.beyond_target, other.beyond_target);
+      for (const auto count : {&Variant::fitted, &Variant::misfits}) own.*count += other.*count;
+      for (const auto most : {&Variant::whole_digits, &Variant::scale})
+        own.*most = std::max(own.*most, other.*most);
+      for (const auto flag :
+           {&Variant::has_fraction, &Variant::has_exponent, &Variant::beyond_int64, &Variant::has_formatting})
+        own.*flag = own.*flag || other.*flag;
+    }
+  }
+  values_ += later.values_;
+  null_words_ += later.null_words_;
+  unknown_nesting_ = unknown_nesting_ || later.unknown_nesting_;
+  spellings_.Add(later.spellings_);
+}
+
+ColumnProfile::Outcome ColumnProfile::Examine(const JsonNode& cell, std::int64_t line) {
   spellings_.Add(cell, target_ && target_->is_text(), is_json_);
   unknown_nesting_ = unknown_nesting_ || (cell.is_nested() && !target_);
   const std::string_view text = Trim(cell.text);
   const bool is_null = !cell.is_nested() && (text.empty() || (!is_json_ && IsNullWord(text)));
   null_words_ += is_null && !text.empty() ? 1 : 0;
   // Text must keep its null words and blanks.
-  if (is_null && !(target_ && target_->is_text())) return;
+  if (is_null && !(target_ && target_->is_text())) return {};
   ++values_;
+  Outcome outcome;
+  int position = -1;
   for (Candidate& candidate : candidates_) {
     std::optional<Value> other;
-    // Fast path: digits alone mean the same under every convention, so they need no parsing.
-    if (candidate.type.kind == kDouble && !target_ && !is_json_ && text.size() <= 18 &&
-        !text.starts_with('0') && std::ranges::all_of(text, IsDigit)) {
-      for (Variant& variant : candidate.variants) {
-        variant.whole_digits = std::max(variant.whole_digits, static_cast<int>(text.size()));
-        ++variant.fitted;
-      }
-      continue;
-    }
     for (Variant& variant : candidate.variants) {
-      if (variant.misfit && (target_ || variant.misfits > kSpareMisfits + variant.fitted / 10)) continue;
+      ++position;
+      if (IsGivenUp(variant)) continue;
       std::optional<Value> value =
           IsPlausible(candidate, cell, text) ? Read(candidate, variant, cell, line) : std::nullopt;
       const auto example = [&] {
@@ -141,9 +257,11 @@ void ColumnProfile::Add(const JsonNode& cell, std::int64_t line) {
       if (value && other && value != other && !candidate.ambiguous) candidate.ambiguous = example();
       variant.misfits += value ? 0 : 1;
       variant.fitted += value ? 1 : 0;
+      (value ? outcome.fits : outcome.misfits) |= 1U << position;
       other = std::move(value);
     }
   }
+  return outcome;
 }
 
 void ColumnProfile::AddEvidence(Conventions& known) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "format/text/cell_values.h"
-#include "format/text/json_records.h"
+#include "input/cell_block.h"
 #include "input/cell_spellings.h"
 
 namespace lochan {
@@ -23,7 +23,10 @@ class ColumnProfile {
   /// the same text.
   ColumnProfile(std::optional<DataType> target, bool exactly, Conventions given, bool is_json);
 
-  void Add(const JsonNode& cell, std::int64_t line);
+  /// `lines` has the line of each cell.
+  void Add(std::span<const Cell> cells, std::span<const std::int64_t> lines);
+  /// Adds what a profile like this one found in the cells that follow. `line_shift` corrects its lines.
+  void Add(const ColumnProfile& later, std::int64_t line_shift);
 
   bool has_values() const { return values_ > 0; }
   /// Cells such as `NA`, which are null unless the column is text.
@@ -70,6 +73,26 @@ class ColumnProfile {
     std::optional<ExampleCell> ambiguous;
   };
 
+  /// The variants that a cell fitted, and those that it did not, with a bit for each.
+  struct Outcome {
+    std::uint16_t fits = 0;
+    std::uint16_t misfits = 0;
+  };
+
+  /// Cells of one shape, such as three digits, a point and two more, tell the same about their column. So
+  /// only the first is examined, and the others are counted.
+  struct Shape {
+    std::uint32_t code = 0;   ///< 0 in a free slot.
+    std::uint32_t count = 0;  ///< The cells that the variants have not yet counted.
+    Outcome outcome;
+  };
+
+  Outcome Examine(const JsonNode& cell, std::int64_t line);
+  std::uint32_t ShapeOf(const Cell& cell) const;
+  Shape* SlotOf(std::uint32_t code);
+  void CountShapes();
+  bool IsGivenUp(const Variant& variant) const;
+  bool IsSettledAsText() const;
   void AddCandidate(const DataType& type, Conventions given);
   bool IsPlausible(const Candidate& candidate, const JsonNode& cell, std::string_view text) const;
   std::optional<Value> Read(const Candidate& candidate, Variant& variant, const JsonNode& cell,
@@ -85,6 +108,10 @@ class ColumnProfile {
   std::int64_t null_words_ = 0;
   bool unknown_nesting_ = false;
   CellSpellings spellings_;
+  std::vector<Shape> shapes_;      ///< A hash table.
+  std::vector<Shape*> uncounted_;  ///< Empty between calls.
+  /// The most digits of a number whose shape alone decides whether it fits the target.
+  int safe_digits_ = 0;
 };
 
 }  // namespace lochan

@@ -6,96 +6,87 @@
 #include "base/text.h"
 #include "input/csv_layout.h"
 #include "input/input_records.h"
-#include "storage/stores.h"
 
 namespace lochan {
 namespace {
 
 class CsvInput final : public InputRecords {
  public:
-  CsvInput(const InputFile& file, CsvLayout layout, const WarningSink& warn)
-      : layout_(std::move(layout)),
-        records_({file, layout_.encoding}, layout_.dialect),
-        cells_(layout_.names.size()),
-        path_(file.path()),
-        warn_(warn) {}
+  CsvInput(InputFile file, TextPiece piece, CsvLayout layout)
+      : layout_(std::move(layout)), records_({std::move(file), layout_.encoding, piece}, layout_.dialect) {}
 
-  bool Next() override {
-    while (records_.Next()) {
-      if (records_.line() < layout_.first_data_line) continue;
+  bool Next(CellBlock& block) override {
+    block.Reset(layout_.names.size());
+    while (!block.is_full() && (block.lines().empty() ? records_.Next() : records_.NextInBuffer())) {
+      if (line() < layout_.first_data_line) continue;
       if (IsEmpty()) {
-        if (warn_ && records_.fields().size() > 1) {
-          const WarningSink warn_once = std::exchange(warn_, {});
-          warn_once(Format("{} has empty rows, the first at line {}. They are skipped.", path_, line()));
-        }
+        if (first_empty_row_ == 0 && records_.fields().size() > 1) first_empty_row_ = line();
         continue;
       }
       // Files that were joined with cat repeat their header.
       if (layout_.names.size() > 1 &&
           std::ranges::equal(records_.fields(), layout_.names, {}, &CsvField::text))
         continue;
-      TakeCells();
-      return true;
+      TakeCells(block);
     }
-    return false;
+    return !block.lines().empty();
   }
 
-  std::int64_t line() const override { return records_.line(); }
   const std::vector<std::string>& names() const override { return layout_.names; }
-  const JsonNode* cell(std::size_t column) const override {
-    return cells_[column].text.empty() ? nullptr : &cells_[column];
-  }
-  char delimiter() const override { return records_.dialect().delimiter; }
+  TextPiece rest() const override { return records_.rest(); }
+  std::int64_t first_empty_row() const override { return first_empty_row_; }
 
  private:
+  std::int64_t line() const { return records_.line(); }
   static bool IsBlank(const CsvField& field) { return Trim(field.text).empty(); }
 
   // Spreadsheets save an empty row as delimiters alone. Old DOS tools end a file with Ctrl-Z.
   // In a file of one column, pandas writes null as "".
   bool IsEmpty() const {
-    if (cells_.size() == 1 && records_.fields()[0].quoted) return false;
+    const CsvField& first = records_.fields()[0];
+    if ((!first.text.empty() && first.text[0] > ' ') || (layout_.names.size() == 1 && first.quoted))
+      return false;
     return std::ranges::all_of(records_.fields(), IsBlank) || Trim(records_.raw()) == "\x1A";
   }
 
-  void TakeCells() {
+  void TakeCells(CellBlock& block) const {
+    const std::size_t width = layout_.names.size();
     const std::vector<CsvField>& fields = records_.fields();
     if (!records_.problem().empty()) Fail(ErrorCode::kCorrupt, "line {}: {}", line(), records_.problem());
     // The header and a row may differ in width only by empty trailing fields, as when just one of them ends
     // with a delimiter.
-    const std::size_t shared = std::min(fields.size(), cells_.size());
+    const std::size_t shared = std::min(fields.size(), width);
     const auto rest = [&](const auto& items) { return items | std::views::drop(shared); };
     if (!std::ranges::all_of(rest(fields), IsBlank) ||
         !std::ranges::all_of(rest(layout_.names), &std::string::empty) ||
-        (layout_.first_data_line == 1 && fields.size() < cells_.size())) {
+        (layout_.first_data_line == 1 && fields.size() < width)) {
       Fail(ErrorCode::kCorrupt, "line {} has {}, but the {} has {} (separated by {})", line(),
-           Counted(std::ssize(fields), "field"), layout_.first_data_line > 1 ? "header" : "first line",
-           cells_.size(), Excerpt({&records_.dialect().delimiter, 1}));
+           Counted(std::ssize(fields), "field"), layout_.first_data_line > 1 ? "header" : "first line", width,
+           Excerpt({&records_.dialect().delimiter, 1}));
     }
-    for (std::size_t i = 0; i < cells_.size(); ++i) {
-      cells_[i].kind = JsonNode::Kind::kString;
-      if (i >= shared) {
-        cells_[i].text = "";
-      } else {
-        cells_[i].text = layout_.padded && !fields[i].quoted ? Trim(fields[i].text) : fields[i].text;
-      }
+    for (std::size_t i = 0; i < shared; ++i) {
+      const std::string_view text =
+          layout_.padded && !fields[i].quoted ? Trim(fields[i].text) : fields[i].text;
+      block.Set(i, {text.empty() ? Cell::Kind::kNull : Cell::Kind::kString, text});
     }
+    for (std::size_t i = shared; i < width; ++i) block.Set(i, {});
+    block.EndRow(line());
   }
 
-  CsvLayout layout_;
+  const CsvLayout layout_;
   CsvRecords records_;
-  std::vector<JsonNode> cells_;
-  std::string path_;
-  WarningSink warn_;
+  std::int64_t first_empty_row_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<InputRecords> OpenCsvInput(const InputFile& file, const Options& options,
-                                           const InputHints& hints, const WarningSink& warn) {
-  InputFile sampled = file;
-  sampled.Preload(
-      {{0, std::min<std::int64_t>(file.size(), AbilitiesOf(file.path()).is_remote ? 8 << 20 : 0)}});
-  return std::make_unique<CsvInput>(sampled, CsvLayout::Detect(sampled, options, hints, warn), warn);
+InputLayout FindCsvLayout(const InputFile& file, const Options& options, const InputHints& hints,
+                          const WarningSink& warn) {
+  const CsvLayout layout = CsvLayout::Detect(file, options, hints, warn);
+  const auto open = [layout](InputFile read, TextPiece piece, const std::vector<std::string>& /*names*/) {
+    return std::make_unique<CsvInput>(std::move(read), piece, layout);
+  };
+  return {open, layout.names, layout.dialect.delimiter, TextInput::CanSplit(file, layout.encoding)};
 }
 
 }  // namespace lochan

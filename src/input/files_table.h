@@ -34,6 +34,7 @@ class FilesTable final : public Table {
   std::optional<Field> hidden_column() const override { return Field{"filename"}; }
   std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const override;
 
+  bool can_plan_again() const override { return true; }
   const TextFacts* FactsOf(int column) const override { return &facts_.at(column); }
 
  private:

@@ -14,10 +14,20 @@ struct SurveyedColumn {
   CellSpellings spellings;
 };
 
-/// Reads one file to its end, adds its row count to `rows`, and says how to read each column. Nothing if the
-/// file has nested values that no hint describes.
-std::optional<std::vector<SurveyedColumn>> Survey(InputRecords& records, const std::string& path,
-                                                  const InputHints& hints, Conventions given,
-                                                  const Context& context, std::int64_t& rows);
+struct SurveyedFile {
+  struct Piece {
+    TextPiece text;
+    std::int64_t rows;
+  };
+
+  std::vector<SurveyedColumn> columns;
+  std::vector<std::string> names;  ///< As InputRecords gives them at the file's end.
+  std::vector<Piece> pieces;       ///< They can be read side by side.
+};
+
+/// Reads one file to its end, on all cores if it can be split, and says how to read each column. Nothing if
+/// the file has nested values that no hint describes.
+std::optional<SurveyedFile> Survey(const InputFile& file, const InputLayout& layout, const InputHints& hints,
+                                   Conventions given, const Context& context);
 
 }  // namespace lochan

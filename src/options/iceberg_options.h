@@ -42,7 +42,7 @@ inline constexpr OptionInfo kDeleteAfterCommit{
     "Each commit deletes the metadata files that it no longer lists."};
 inline constexpr OptionInfo kMaxSnapshotAge{
     "history.expire.max-snapshot-age-ms", kInteger, kLayout, "432000000",
-    "`VACUUM` expires the snapshots that are older than this, which by default is 5 days."};
+    "`VACUUM` expires the snapshots that were replaced longer ago than this, by default 5 days."};
 inline constexpr OptionInfo kSnapshotsToKeep{"history.expire.min-snapshots-to-keep",
                                              kInteger,
                                              kLayout,

@@ -185,6 +185,10 @@ const OptionInfo& FindOption(std::string_view key) {
   if (const OptionInfo* option = LookUpOption(key)) return *option;
   std::vector<std::string> keys;
   for (const OptionInfo* option : AllOptions()) keys.emplace_back(option->key);
+  // After a mistyped `=`, the rest may be a secret.
+  if (const std::size_t end = key.find_first_of(": "); end != std::string_view::npos)
+    Fail(ErrorCode::kInvalidArgument, "An option is written KEY=VALUE, but another sign follows {}.",
+         Excerpt(key.substr(0, end)));
   Fail(ErrorCode::kInvalidArgument, "lochan has no option {}.{} `lochan options` lists them all.",
        Excerpt(key), Suggest(DeclaredKey(key), keys));
 }
@@ -212,20 +216,36 @@ Options Options::InScope(std::string_view scope) const {
     if (const std::optional<ScopedKey> scoped = SplitScopedKey(key); scoped && scoped->scope == scope)
       own.Set(scoped->option.key, value);
   }
-  // The options of a group make sense only together, so a scope that has one of them inherits none.
   using Group = std::initializer_list<const OptionInfo*>;
+  const auto has_any = [&](Group group) {
+    return std::ranges::any_of(group, [&](const OptionInfo* option) { return own.Has(*option); });
+  };
   Options result = *this;
+  const auto unset = [&](Group group) {
+    for (const OptionInfo* option : group) result.Unset(*option);
+  };
+  // The options of a group make sense only together, so a scope that has one of them inherits none.
   for (const Group group :
        {Group{&kS3AccessKey, &kS3SecretKey, &kS3SessionToken, &kS3Profile}, Group{&kS3Role, &kS3ExternalId},
-        Group{&kS3Encryption, &kS3EncryptionKey}, Group{&kGcsCredentials, &kGcsAccessKey, &kGcsSecretKey}}) {
-    if (std::ranges::none_of(group, [&](const OptionInfo* option) { return own.Has(*option); })) continue;
-    for (const OptionInfo* option : group) result.Unset(*option);
+        Group{&kS3Encryption, &kS3EncryptionKey}, Group{&kGcsCredentials, &kGcsAccessKey, &kGcsSecretKey},
+        Group{&kAzureKey, &kAzureSas}}) {
+    if (has_any(group)) unset(group);
   }
-  if (own.Has(kS3AccessKey) || own.Has(kS3Profile)) result.Unset(kS3Role);
+  if (has_any({&kS3AccessKey, &kS3Profile})) unset({&kS3Role, &kS3ExternalId});
+  // Another endpoint may be another party's, so it gets none of the general secrets.
+  if (has_any({&kS3Endpoint, &kGcsEndpoint, &kAzureEndpoint})) {
+    if (!has_any({&kS3AccessKey, &kS3Profile, &kS3Role, &kGcsCredentials, &kGcsAccessKey, &kAzureKey,
+                  &kAzureSas, &kAzureConnection}))
+      Fail(ErrorCode::kInvalidArgument,
+           "'{}endpoint' is not given the general credentials. Set that scope's own keys or profile too.",
+           scope);
+    unset({&kS3Encryption, &kS3EncryptionKey});
+  }
   if (scope.starts_with("azure.")) {
-    for (const OptionInfo* option : {&kAzureKey, &kAzureSas, &kAzureEndpoint, &kAzureConnection})
-      result.Unset(*option);
-    result.Set(kAzureAccount.key, Split(scope, '.')[2]);
+    const std::string_view account = Split(scope, '.')[2];
+    if (own.Has(kAzureConnection) || (Has(kAzureAccount) && Text(kAzureAccount) != account))
+      unset({&kAzureKey, &kAzureSas, &kAzureEndpoint, &kAzureConnection});
+    result.Set(kAzureAccount.key, account);
   }
   for (const auto& [key, value] : own.values_) result.Set(key, value);
   return result;

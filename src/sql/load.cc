@@ -78,7 +78,7 @@ class Loader {
     scope.resolve_file = [resolve = std::move(scope.resolve_file),
                           last = last_files_](const std::string& path) {
       std::shared_ptr<const Table> files = resolve(path);
-      if (path.ends_with(".parquet")) *last = files;
+      *last = files;
       return files;
     };
     query_ = session_.engine().Run(text_, std::move(scope));
@@ -240,7 +240,7 @@ class Loader {
   InputHints hints_;
   std::vector<const Field*> targets_of_file_;
   std::shared_ptr<HeldWarnings> warnings_;
-  // The Parquet files that the query named last. The engine keeps the function that sets this.
+  // The files that the query named last. The engine keeps the function that sets this.
   const std::shared_ptr<std::shared_ptr<const Table>> last_files_ =
       std::make_shared<std::shared_ptr<const Table>>();
   std::unique_ptr<RunningQuery> query_;

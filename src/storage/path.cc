@@ -53,6 +53,11 @@ std::string NormalizeLocation(std::string_view location) {
   }
 
   std::string_view rest = location.substr(mark + 3);
+  // A signed URL's token would become part of every file's name.
+  if (const std::string query = Lower(rest.substr(std::min(rest.find('?'), rest.size())));
+      query.contains("sig=") || query.contains("signature="))
+    Fail(ErrorCode::kInvalidArgument,
+         "A location holds a signature. Credentials go in options, such as azure.sas-token.");
   while (rest.ends_with('/')) rest.remove_suffix(1);
   const std::vector<std::string_view> parts = Split(rest, '/');
   const auto in_bucket_name = [&](char c) { return IsLetter(c) || IsDigit(c) || punctuation.contains(c); };

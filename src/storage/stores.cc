@@ -25,7 +25,7 @@ const StoreType* FindTypeOf(std::string_view path) {
 
 class StorageByScheme final : public ForwardingStorage {
  public:
-  StorageByScheme(const Options& options, const Context& context) {
+  StorageByScheme(const Options& options, const Context& context) : options_(options) {
     for (const StoreType* type : kStoreTypes) stores_.emplace(type, type->open(options, context, nullptr));
     for (const std::string& scope : options.BucketScopes()) {
       const auto* const type = std::ranges::find_if(kStoreTypes, [&](const StoreType* one) {
@@ -38,11 +38,13 @@ class StorageByScheme final : public ForwardingStorage {
  private:
   Storage& For(const std::string& path) override {
     const StoreType& type = StoreTypeOf(path);
-    const auto own = scoped_.empty() || type.option_scope == nullptr ? scoped_.end()
-                                                                     : scoped_.find(type.option_scope(path));
+    const auto own = scoped_.empty() || type.option_scope == nullptr
+                         ? scoped_.end()
+                         : scoped_.find(type.option_scope(path, options_));
     return own != scoped_.end() ? *own->second : *stores_.at(&type);
   }
 
+  const Options options_;
   std::map<const StoreType*, std::unique_ptr<Storage>> stores_;
   std::map<std::string, std::unique_ptr<Storage>> scoped_;  // For the buckets that have options of their own.
 };
@@ -82,7 +84,8 @@ bool IsStoreOption(std::string_view key) {
 
 Options OptionsForPath(const Options& options, std::string_view path) {
   const StoreType* type = FindTypeOf(path);
-  const std::string scope = type != nullptr && type->option_scope != nullptr ? type->option_scope(path) : "";
+  const std::string scope =
+      type != nullptr && type->option_scope != nullptr ? type->option_scope(path, options) : "";
   return options.BucketScopes().contains(scope) ? options.InScope(scope) : options;
 }
 

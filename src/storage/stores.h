@@ -43,7 +43,7 @@ struct StoreType {
   std::string (*canonical)(std::string_view rest) = nullptr;
   std::string_view option_prefix;  ///< How the keys of its connection options start.
   /// Optional. The one of Options::BucketScopes() that would apply to a path.
-  std::string (*option_scope)(std::string_view path) = nullptr;
+  std::string (*option_scope)(std::string_view path, const Options& options) = nullptr;
   StoreAbilities abilities;
   /// Does no I/O. Without `keys`, the credentials are in `options`.
   std::unique_ptr<Storage> (*open)(const Options& options, const Context& context, const KeySource& keys);

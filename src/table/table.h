@@ -113,6 +113,8 @@ class Table {
 
   /// The plan is valid while the table is.
   virtual std::unique_ptr<ScanPlan> Plan(const ScanFilter& filter) const = 0;
+  /// Whether a later plan for fewer rows sees the same version, and may have fewer files or row groups.
+  virtual bool can_plan_again() const { return false; }
   /// The plan that ScanPlan::Save() described, without a look at what the table holds now.
   virtual std::unique_ptr<ScanPlan> Restore(std::string_view /*saved*/, const Filter& /*filter*/) const {
     return nullptr;

@@ -32,6 +32,7 @@ class WritableTable : public Table, public TableHandle {
 
   const TableDefinition& definition() const final { return TableHandle::definition(); }
   const WritableTable* writable() const final { return this; }
+  bool can_plan_again() const final { return true; }
 
   /// The branch that it was opened on. Nothing for the main one.
   virtual std::optional<std::string> branch() const { return std::nullopt; }

@@ -46,7 +46,7 @@ def test_waiting_for_a_count_under_leading_keys(lake, kind):
     def wait(*arguments, code=0):
         return lake.run("wait", "t", *arguments, "--timeout", "0", code=code).stderr
 
-    assert "2 of 3 partitions under dt=a" in wait("dt=a", "--count", "3", code=124)
+    assert "2 more of the 3 partitions wanted under dt=a" in wait("dt=a", "--count", "3", code=124)
     wait("--count", "2")
     job = lake.start("wait", "t", "dt=a", "--count", "3", "--timeout", "60")
     lake.sql("CALL sys.mark_partition_done('t', 'dt=a')")

@@ -268,3 +268,15 @@ def test_migrate_copies_no_data(lake, store, file_format):
     assert ids(lake) == [1, 3] == ids(lake, f"iceberg_scan('{store.url}/{T}', guess_version => true)")
     assert len(set(files) & set(data_files(store))) == 1
     lake.sql("DROP TABLE t")
+
+
+def test_a_mistake_in_a_table_that_was_long_idle_survives_a_vacuum_and_can_be_undone(lake, store):
+    lake.sql(f"{CREATE}; INSERT INTO t VALUES (1, 'a'); INSERT INTO t VALUES (2, 'a')")
+    file = store.root / metadata_path(store)
+    aged = json.loads(file.read_text())
+    for entry in aged["snapshots"] + aged["snapshot-log"]:
+        entry["timestamp-ms"] -= 30 * 86_400_000
+    file.write_text(json.dumps(aged))
+    good = aged["current-snapshot-id"]
+    assert lake.column('UPDATE t SET id = 0; VACUUM t; SELECT count(*) FROM "t$snapshots"') == [2]
+    assert lake.column(f"RESTORE TABLE t TO VERSION AS OF {good}; SELECT id FROM t ORDER BY id") == [1, 2]

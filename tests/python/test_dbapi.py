@@ -97,8 +97,7 @@ def test_errors_have_their_classes_and_causes(cursor):
     assert isinstance(failed.value.__cause__, lochan.NotFoundError)
     with pytest.raises(dbapi.ProgrammingError, match="go by name"):
         cursor.execute("SELECT :a", (1,))
-    with pytest.raises(dbapi.ProgrammingError, match=r"unhex\(:a\)"):
-        cursor.execute("SELECT :a", {"a": dbapi.Binary(b"\xff")})
+    assert cursor.execute("SELECT :a", {"a": dbapi.Binary(b"\xff")}).fetchall() == [(b"\xff",)]
     with pytest.raises(dbapi.DataError, match="Column 'd'"):
         cursor.execute("SELECT DATE '20000-01-01' AS d").fetchone()
 

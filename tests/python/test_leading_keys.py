@@ -18,7 +18,7 @@ def test_leading_keys_are_marked_and_counted(py, using):
     assert t.mark_done({"d": "a;b"}) == 2
     t.wait({"d": "a;b"}, count=2, timeout=0)
     t.wait(count=2, timeout=0)
-    with pytest.raises(lochan.TimedOutError, match="2 of 2 partitions under d=c"):
+    with pytest.raises(lochan.TimedOutError, match="2 more of the 2 partitions wanted under d=c"):
         t.wait("d=a;b", "d=c", count=2, timeout=0)
     assert t.mark_done("d=c") == 3
     t.wait("d=a;b", "d=c", count=2, timeout=0)

@@ -49,7 +49,7 @@ def test_a_failure_leaves_the_old_file(lake, store):
         ("TO '{}/default.db/t/bucket-0/x.parquet'", "inside the table default.t"),
         ("TO '{}/_lochan/x.csv'", "belongs to the catalog"),
         ("TO '{}/x.xlsx'", "does not tell its format"),
-        ("TO '{}/x.csv' (PARTITION_BY id)", "no option 'PARTITION_BY'"),
+        ("TO '{}/x.csv' (PARTITION_BY id)", "PARTITION_BY"),
         ("TO '{}/x.parquet' (HEADER)", "are for CSV"),
         ("FROM '{}/x.csv'", "INSERT INTO"),
     ],

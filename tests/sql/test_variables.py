@@ -127,3 +127,14 @@ def test_a_time_is_not_cut_to_the_date_that_it_meets(tmp_path):
 def test_the_current_schema_is_the_current_database(lake):
     script = "CREATE DATABASE s; SELECT current_schema(); USE s; SELECT current_schema()"
     assert lake.column(script) == ["default", "s"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "value"),
+    [("n = :x", "1.5"), ("n IN (7, :x)", "1.5"), ("p BETWEEN :x AND 9", "0.54"), ("d >= :x", "2026-05-01 10:00:00")],
+)
+def test_text_is_never_rounded_to_compare_it(lake, condition, value):
+    lake.sql("CREATE TABLE t AS SELECT 2 AS n, 0.5 AS p, DATE '2026-05-01' AS d")
+    assert "would be rounded" in lake.using(f"--var=x={value}").fails(f"DELETE FROM t WHERE {condition}")
+    exact = "n = '2.0' AND p = '0.50' AND d = '2026-05-01T00:00:00' AND n = '1.5'::INT"
+    assert lake.column(f"SELECT n FROM t WHERE {exact}") == [2]

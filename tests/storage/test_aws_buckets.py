@@ -99,6 +99,8 @@ def test_the_rerun_of_a_killed_append_is_noticed_although_an_etag_is_no_md5(lake
         (["-os3.sse.key=alias/k"], "would not be used"),
         (["-os3.sse.type=custom", "-os3.sse.key=c2hvcnQ="], "32 bytes"),
         (["-os3.sse.type=kms", "-os3.sse.key=a\r\nx: y"], "no id, alias or ARN"),
+        (["-os3.role-external-id=x"], "would not be used"),
+        (["-os3.bucket.lake.endpoint=http://127.0.0.1"], "not given the general credentials"),
         (["-os3.storage-class=glacier"], "standard_ia"),
         (["-os3.bucket.lake.sse.typo=kms"], "has no option"),
     ],

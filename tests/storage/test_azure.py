@@ -45,6 +45,24 @@ def test_a_sas_token_allows_what_it_names_and_is_never_shown(store):
 
 
 @on_azurite
+@pytest.mark.parametrize("option", ["azure.sas-token", f"azure.account.{clouds.ACCOUNT}.sas-token"])
+@pytest.mark.parametrize("root", [clouds.azure_url(), f"az://{servers.BUCKET}"])
+def test_a_token_replaces_the_key_of_a_connection_string_and_keeps_its_endpoint(lake, store, option, root):
+    fill(lake, managed="false")
+    general = f"-oazure.connection-string={clouds.connection_string(store.server.endpoint)}"
+    reader = Lochan(f"{root}/{store.prefix}", [general, f"-o{option}={sas('rl')}"], lake.variables)
+    assert reader.rows(ROWS) == OLD and "403" in reader.fails(OVERWRITE)
+
+
+@on_azure
+def test_a_secret_in_the_wrong_place_is_neither_stored_nor_shown(lake, store, lab):
+    signed = Lochan(f"{store.url}?se=1&sig=hunter2", [], lake.variables)
+    for mistaken in (signed, lake.using("-oazure.account-key:hunter2==")):
+        code, _, said = finish(mistaken.start("sql", "-c", "CREATE TABLE t AS SELECT 1 AS v"))
+        assert code != 0 and "hunter2" not in said and lab.log() == []
+
+
+@on_azurite
 def test_az_paths_are_in_the_account_that_the_options_name(lake, store):
     fill(lake, managed="false")
     short = f"az://{servers.BUCKET}/{store.prefix[:-1]}"

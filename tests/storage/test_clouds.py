@@ -125,4 +125,4 @@ def test_a_copy_in_another_cloud_is_read_there_although_the_bucket_has_the_same_
     sqlite_lake.sql("CREATE TABLE t USING iceberg AS SELECT 7 AS v")
     lab.reset()
     elsewhere = sqlite_lake.using("-ogcs.endpoint=unusable://")
-    assert elsewhere.column(f"FROM iceberg_scan('s3://lake/{store.prefix}{T}')") == [7]
+    assert elsewhere.column(f"FROM iceberg_scan('s3://lake/{store.prefix}{T}', guess_version = true)") == [7]

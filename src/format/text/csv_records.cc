@@ -1,10 +1,12 @@
 #include "format/text/csv_records.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/format.h"
 #include "base/text.h"
+#include "format/text/byte_search.h"
 
 namespace lochan {
 namespace {
@@ -19,8 +21,10 @@ bool CsvRecords::is_blank() const {
 
 bool CsvRecords::Next() {
   input_.Consume(std::exchange(length_, 0));
-  if (input_.text().empty() && !input_.More()) return false;
+  if (input_.is_past_piece() || (input_.text().empty() && !input_.More())) return false;
   line_ = next_line_;
+  unescaped_.clear();
+  if (TryPlain()) return true;
 
   const bool escapes = dialect_.escape != dialect_.quote && !escape_ruled_out_;
   Parse(escapes);
@@ -34,7 +38,7 @@ bool CsvRecords::Next() {
   escape_applied_ = escape_applied_ || saw_escape_;
 
   const std::string_view record = raw();
-  next_line_ += std::max<std::int64_t>(1, std::ranges::count(record, '\n'));
+  CountLines();
   if (line_ == 1 && dialect_.quote != '\0' && record.starts_with("sep=") &&
       record.find_first_of("\r\n") == 5) {
     dialect_.delimiter = record[4];
@@ -43,9 +47,65 @@ bool CsvRecords::Next() {
   return true;
 }
 
+bool CsvRecords::NextInBuffer() {
+  input_.Consume(std::exchange(length_, 0));
+  if (input_.is_past_piece() || input_.text().empty()) return false;
+  line_ = next_line_;
+  if (TryPlain()) return true;
+  if (dialect_.guess_escape || TryParse(dialect_.escape != dialect_.quote) == Outcome::kNeedsMore)
+    return false;
+  CountLines();
+  return true;
+}
+
+// Parses a record as TryParse() would, if it is of the usual kind: one line that ends in LF or CRLF, whose
+// quotes only enclose whole fields and hide no escapes. It visits only the characters that mean something.
+bool CsvRecords::TryPlain() {
+  const auto [delimiter, quote, escape] = std::tuple(dialect_.delimiter, dialect_.quote, dialect_.escape);
+  if (line_ == 1 || !dialect_.line_delimiter.empty()) return false;
+  fields_.clear();
+  const char* const start = input_.text().data();
+  const char* const end = start + input_.text().size();
+  const char* field = start;
+  const char* closing_quote = nullptr;
+  bool in_quotes = false;
+  for (const char* block = start; end - block > SixteenBytes::kSize; block += SixteenBytes::kSize) {
+    for (std::uint32_t marks = SixteenBytes(block).AnyOf(delimiter, quote, escape, '\n', '\r'); marks != 0;
+         marks &= marks - 1) {
+      const char* const at = block + std::countr_zero(marks);
+      if (*at == quote) {
+        if (in_quotes) {
+          closing_quote = at;
+        } else if (at != field) {
+          return false;
+        }
+        in_quotes = !in_quotes;
+        continue;
+      }
+      if (*at == delimiter && in_quotes) continue;
+      const bool is_crlf = *at == '\r' && at[1] == '\n';
+      if (in_quotes || (*at != delimiter && *at != '\n' && !is_crlf)) return false;
+      if (closing_quote == nullptr) {
+        fields_.emplace_back(std::string_view(field, at), false);
+      } else {
+        if (std::exchange(closing_quote, nullptr) != at - 1) return false;
+        fields_.emplace_back(std::string_view(field + 1, at - 1), true);
+      }
+      field = at + 1;
+      if (*at == delimiter) continue;
+      length_ = field - start + (is_crlf ? 1 : 0);
+      problem_.clear();
+      ++next_line_;
+      return true;
+    }
+  }
+  return false;
+}
+
 void CsvRecords::Parse(bool escapes) {
   while (TryParse(escapes) == Outcome::kNeedsMore) {
     if (input_.text().size() > TextInput::kMaxRecord) FailRecordTooLong(line_);
+    unescaped_.clear();
     at_end_ = !input_.More();
   }
 }
@@ -98,7 +158,6 @@ CsvRecords::Outcome CsvRecords::TryParse(bool escapes) {
   };
 
   fields_.clear();
-  unescaped_.clear();
   problem_.clear();
   saw_escape_ = saw_stray_escape_ = false;
   // Each round takes one field and the delimiter or line end after it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <vector>
 
@@ -28,11 +29,16 @@ struct CsvField {
 /// Splits text into CSV records. Line ends inside quotes belong to the field. Excel's `sep=;` line is obeyed.
 class CsvRecords {
  public:
-  CsvRecords(TextInput input, CsvDialect dialect) : input_(std::move(input)), dialect_(std::move(dialect)) {}
+  CsvRecords(TextInput input, CsvDialect dialect)
+      : input_(std::move(input)), dialect_(std::move(dialect)), next_line_(input_.piece().line) {}
 
   /// Moves to the next record, or returns false at the end. Either way, views of the previous record become
   /// invalid.
   bool Next();
+  /// Moves to the next record if that needs no more input. Views of earlier records stay valid.
+  bool NextInBuffer();
+  /// The rest of the piece, once Next() has given false.
+  TextPiece rest() const { return {input_.position(), input_.piece().end, next_line_}; }
 
   const std::vector<CsvField>& fields() const { return fields_; }
   /// Why the record is malformed, or nothing.
@@ -53,6 +59,8 @@ class CsvRecords {
  private:
   enum class Outcome : std::uint8_t { kDone, kNeedsMore };
 
+  bool TryPlain();
+  void CountLines() { next_line_ += std::max<std::int64_t>(1, std::ranges::count(raw(), '\n')); }
   void Parse(bool escapes);
   Outcome TryParse(bool escapes);
   std::size_t ParseQuoted(std::string_view text, std::size_t at, bool escapes);
@@ -69,7 +77,7 @@ class CsvRecords {
   std::string problem_;
   std::size_t length_ = 0;
   std::int64_t line_ = 0;
-  std::int64_t next_line_ = 1;
+  std::int64_t next_line_;
   bool at_end_ = false;
   bool saw_escape_ = false;
   bool saw_stray_escape_ = false;

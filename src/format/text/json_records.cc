@@ -95,7 +95,9 @@ struct JsonRecords::Parser {
 JsonRecords::JsonRecords(TextInput input, std::string line_delimiter)
     : input_(std::move(input)),
       line_delimiter_(std::move(line_delimiter)),
-      parser_(std::make_unique<Parser>()) {}
+      parser_(std::make_unique<Parser>()),
+      framing_(input_.piece().is_whole_file() ? Framing::kUnknown : Framing::kLines),
+      next_line_(input_.piece().line) {}
 JsonRecords::JsonRecords(JsonRecords&&) noexcept = default;
 JsonRecords::~JsonRecords() = default;
 
@@ -119,12 +121,18 @@ void JsonRecords::DetectFraming() {
   }
 }
 
+bool JsonRecords::is_by_lines() {
+  if (framing_ == Framing::kUnknown) DetectFraming();
+  return framing_ == Framing::kLines;
+}
+
 std::optional<std::string_view> JsonRecords::TakeLine() {
-  while (true) {
+  while (!input_.is_past_piece()) {
     line_ = next_line_++;
     const std::optional<std::string_view> line = input_.TakeLine(line_delimiter_, line_);
     if (!line || !Trim(*line).empty()) return line;
   }
+  return std::nullopt;
 }
 
 std::optional<std::string_view> JsonRecords::TakeValue() {
@@ -157,8 +165,7 @@ std::optional<std::string_view> JsonRecords::TakeValue() {
 }
 
 bool JsonRecords::Next() {
-  if (framing_ == Framing::kUnknown) DetectFraming();
-  const std::optional<std::string_view> found = framing_ == Framing::kLines ? TakeLine() : TakeValue();
+  const std::optional<std::string_view> found = is_by_lines() ? TakeLine() : TakeValue();
   if (!found) return false;
   const std::string_view text = Trim(*found);
   size_ = text.size();

@@ -32,6 +32,20 @@ class JsonRecords {
   /// invalid.
   bool Next();
 
+  /// Whether the file has one record on each line. A piece from its middle is taken to.
+  bool is_by_lines();
+  /// What has been read of the lines after this record, if the file is by lines and the piece goes on. A
+  /// caller that parses one of them itself passes its length, with its end, to SkipLine().
+  std::string_view buffered_lines() const {
+    return framing_ == Framing::kLines && !input_.is_past_piece() ? input_.text() : "";
+  }
+  void SkipLine(std::size_t length) {
+    input_.Consume(length);
+    line_ = next_line_++;
+  }
+  /// The rest of the piece, once Next() has given false.
+  TextPiece rest() const { return {input_.position(), input_.piece().end, next_line_}; }
+
   const JsonNode& record() const { return record_; }
   /// The record's bytes.
   std::size_t size() const { return size_; }
@@ -51,13 +65,13 @@ class JsonRecords {
   TextInput input_;
   std::string line_delimiter_;
   std::unique_ptr<Parser> parser_;
-  Framing framing_ = Framing::kUnknown;
+  Framing framing_;
   bool array_open_ = false;
   JsonNode record_;
   std::string problem_;
   std::size_t size_ = 0;
   std::int64_t line_ = 0;
-  std::int64_t next_line_ = 1;
+  std::int64_t next_line_;
 };
 
 }  // namespace lochan

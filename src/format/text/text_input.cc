@@ -11,13 +11,14 @@
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "format/arrow_io.h"
+#include "format/text/byte_search.h"
 #include "options/option_list.h"
 #include "storage/stores.h"
 
 namespace lochan {
 namespace {
 
-constexpr std::int64_t kChunk = 1 << 20;
+constexpr std::int64_t kChunk = 256 << 10;  // It stays in the processor's cache while it is parsed.
 constexpr std::int64_t kRemoteChunk = 8 << 20;
 
 std::shared_ptr<std::remove_pointer_t<iconv_t>> OpenConverter(const TextEncoding& encoding) {
@@ -60,6 +61,18 @@ void RefuseOtherKindsOfFile(std::string_view start) {
     Fail(ErrorCode::kUnsupported, "it is a Parquet file, not text. Read it as Parquet.");
 }
 
+std::int64_t CountLines(std::string_view text) {
+  std::int64_t count = 0;
+  for (; text.size() >= SixteenBytes::kSize; text.remove_prefix(SixteenBytes::kSize)) {
+    for (std::uint32_t ends = SixteenBytes(text.data()).AnyOf('\n'); ends != 0; ends &= ends - 1) ++count;
+  }
+  return count + std::ranges::count(text, '\n');
+}
+
+std::string StartOf(const InputFile& file) {
+  return file.Read({0, std::min<std::int64_t>(file.size(), 10)})->ToString();
+}
+
 // The length without a character that may go on in the next chunk.
 std::size_t WholeCharacters(std::string_view bytes) {
   for (std::size_t back = 1; back <= std::min<std::size_t>(3, bytes.size()); ++back) {
@@ -80,8 +93,29 @@ bool TextEncoding::is_utf8() const {
   return name.empty() || EqualsIgnoreCase(name, "utf-8") || EqualsIgnoreCase(name, "utf8");
 }
 
-TextInput::TextInput(InputFile file, TextEncoding encoding)
-    : path_(file.path()), file_(std::move(file)), encoding_(std::move(encoding)) {}
+TextInput::TextInput(InputFile file, TextEncoding encoding, TextPiece piece)
+    : path_(file.path()),
+      file_(std::move(file)),
+      encoding_(std::move(encoding)),
+      piece_(piece),
+      bytes_read_(piece.begin),
+      started_(piece.begin > 0),
+      lines_dropped_(piece.line - 1) {}
+
+// No UTF-8 text starts with a byte from 0xFE up, as the byte order marks of the other encodings do.
+bool TextInput::CanSplit(const InputFile& file, const TextEncoding& encoding) {
+  const std::string start = StartOf(file);
+  RefuseOtherKindsOfFile(start);
+  return encoding.is_utf8() && CodecOfBytes(start) == arrow::Compression::UNCOMPRESSED &&
+         start.substr(0, 3).find_first_of("\xFE\xFF") == std::string::npos;
+}
+
+// The piece's last record goes on past its end.
+ByteRange TextInput::FirstRead(const InputFile& file, TextPiece piece) {
+  if (!AbilitiesOf(file.path()).is_remote) return {};
+  const std::int64_t length = piece.is_whole_file() ? kRemoteChunk : piece.end - piece.begin + kChunk;
+  return {piece.begin, std::min(length, file.size() - piece.begin)};
+}
 
 bool TextEncoding::is_of_table() const { return option_key != option::kInputEncoding.key; }
 
@@ -90,7 +124,7 @@ void TextInput::Open() {
       std::clamp<std::int64_t>(file_.size(), 64, AbilitiesOf(path_).is_remote ? kRemoteChunk : kChunk);
   const auto raw =
       Unwrap(arrow::io::BufferedInputStream::Create(chunk, arrow::default_memory_pool(), AsArrowFile(file_)));
-  const std::string start = file_.Read({0, std::min<std::int64_t>(file_.size(), 10)})->ToString();
+  const std::string start = StartOf(file_);
   const arrow::Compression::type codec = encoding_.is_of_table() ? CodecOfName(path_) : CodecOfBytes(start);
   if (!encoding_.is_of_table()) RefuseOtherKindsOfFile(start);
   if (codec == arrow::Compression::UNCOMPRESSED) first_bytes_ = start;
@@ -101,23 +135,30 @@ void TextInput::Open() {
   }
 }
 
-bool TextInput::More() {
+// Reads at least as much as is buffered, so that re-parsing one long record takes linear time in all.
+std::shared_ptr<arrow::Buffer> TextInput::ReadBytes() {
+  const std::int64_t wanted =
+      std::max<std::int64_t>(std::min(kChunk, 8 * file_.size() + 64), std::ssize(buffer_));
+  if (!piece_.is_whole_file()) return file_.Read({bytes_read_, std::min(wanted, file_.size() - bytes_read_)});
   if (!stream_) Open();
-  lines_dropped_ += std::count(buffer_.begin(), buffer_.begin() + static_cast<std::ptrdiff_t>(start_), '\n');
+  return Unwrap(stream_->Read(wanted));
+}
+
+bool TextInput::More() {
+  lines_dropped_ += CountLines(std::string_view(buffer_).substr(0, start_));
   buffer_.erase(0, std::exchange(start_, 0));
   const std::size_t before = buffer_.size();
   while (!ended_ && buffer_.size() == before) {
-    // Read at least as much as is buffered, so that re-parsing one long record takes linear time in all.
-    const std::int64_t wanted =
-        std::max<std::int64_t>(std::min(kChunk, 8 * file_.size() + 64), std::ssize(buffer_));
-    const std::shared_ptr<arrow::Buffer> bytes = Unwrap(stream_->Read(wanted));
+    const std::shared_ptr<arrow::Buffer> bytes = ReadBytes();
+    bytes_read_ += bytes->size();
     ended_ = bytes->size() == 0;
-    undecoded_ += std::string_view(*bytes);
-    if (!started_) {
-      started_ = true;
-      ReadByteOrderMark();
+    if (started_ && undecoded_.empty()) {
+      Decode(std::string_view(*bytes));
+      continue;
     }
-    Decode();
+    undecoded_ += std::string_view(*bytes);
+    if (!std::exchange(started_, true)) ReadByteOrderMark();
+    Decode(std::exchange(undecoded_, {}));
   }
   return buffer_.size() > before;
 }
@@ -147,28 +188,27 @@ void TextInput::ReadByteOrderMark() {
   if (!encoding_.is_utf8()) converter_ = OpenConverter(encoding_);
 }
 
-// Moves `undecoded_` into `buffer_` as UTF-8. A character that the chunk's end has cut waits for the next
-// call.
-void TextInput::Decode() {
-  std::size_t used = ended_ ? undecoded_.size() : WholeCharacters(undecoded_);
+// Adds the bytes to `buffer_` as UTF-8. A character that their end has cut waits in `undecoded_`.
+void TextInput::Decode(std::string_view bytes) {
+  std::size_t used = ended_ ? bytes.size() : WholeCharacters(bytes);
   std::string_view rest;  // What stands between the decoded text and the bad line's start.
   bool valid = true;
   if (converter_) {
     constexpr std::size_t kMostGrowth = 12;  // One byte of TSCII is up to four characters.
     const std::size_t before = buffer_.size();
-    char* in = undecoded_.data();
-    std::size_t in_left = undecoded_.size();
+    char* in = const_cast<char*>(bytes.data());
+    std::size_t in_left = bytes.size();
     std::size_t out_left = kMostGrowth * in_left;
     buffer_.resize(before + out_left);
     char* out = buffer_.data() + before;
     valid =
         iconv(converter_.get(), &in, &in_left, &out, &out_left) != SIZE_MAX || (errno == EINVAL && !ended_);
     buffer_.resize(buffer_.size() - out_left);
-    used = undecoded_.size() - in_left;
-  } else if (const std::string_view bytes(undecoded_.data(), used); IsUtf8(bytes)) {
-    buffer_ += bytes;
+    used = bytes.size() - in_left;
+  } else if (IsUtf8(bytes.substr(0, used))) {
+    buffer_ += bytes.substr(0, used);
   } else {
-    const std::vector<std::string_view> lines = Split(bytes, '\n');
+    const std::vector<std::string_view> lines = Split(bytes.substr(0, used), '\n');
     rest = bytes.substr(0, std::ranges::find_if_not(lines, IsUtf8)->begin() - bytes.begin());
     valid = false;
   }
@@ -183,7 +223,7 @@ void TextInput::Decode() {
          lines_dropped_ + std::ranges::count(buffer_, '\n') + std::ranges::count(rest, '\n') + 1,
          converter_ ? encoding_.name : "UTF-8", encoding_.option_key);
   }
-  undecoded_.erase(0, used);
+  undecoded_ = bytes.substr(used);
 }
 
 std::optional<std::string_view> TextInput::TakeLine(std::string_view delimiter, std::int64_t line) {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <duckdb.hpp>
+#include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <mutex>
 #include <set>
 
@@ -53,6 +54,9 @@ class Bridge {
   std::map<const Table*, std::shared_ptr<const ScanPlan>> plans;
   /// Why the last name that was looked up is not a lake table. DuckDB may still find a file of that name.
   std::optional<Error> missing_table;
+
+  /// Held while a table is planned during the query, on one of DuckDB's threads.
+  std::mutex planning;
 
   /// Runs a callback's body. DuckDB keeps only the text of an exception, so the Error is kept here.
   template <typename Body>
@@ -105,6 +109,17 @@ struct WithBridge final : Base {
 /// Lets queries name lake tables. Call AddTableLookup() before the database opens, and AddTableScan() after.
 void AddTableLookup(duckdb::DBConfig& config, Bridge& bridge);
 void AddTableScan(duckdb::Connection& connection, Bridge& bridge);
+bool IsTableScan(const duckdb::LogicalGet& scan);
+
+/// DuckDB casts text to the type that it is compared with, so `n = '1.5'` would hold where an integer is 2.
+/// Give it a plan that has not been optimised.
+void RefuseRoundedText(duckdb::LogicalOperator& plan);
+
+/// Whether the binder has added the cast, which then has no position of its own in the text of the query.
+bool IsImplicit(const duckdb::BoundCastExpression& cast);
+
+/// Has each join tell the scans on its larger side which keys it has found on its smaller one.
+void PruneByJoinKeys(duckdb::DBConfig& config);
 
 /// The plan of a stored view's query, with its columns bound to `index` and named in `names`.
 duckdb::unique_ptr<duckdb::LogicalOperator> BindView(Bridge& bridge, duckdb::Binder& outer,
@@ -136,6 +151,9 @@ void AddDecompressors(duckdb::FileSystem& files, Bridge& bridge);
 void PushDown(duckdb::ClientContext& context, const duckdb::LogicalGet& scan,
               const duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions,
               const TableSchema& schema, ScanFilter& filter);
+/// Adds what a join has found out about the keys in `column` to `filter`.
+void AddJoinKeys(const duckdb::TableFilter& keys, int column, const duckdb::LogicalType& scanned_as,
+                 const DataType& type, Filter& filter);
 
 std::unique_ptr<RunningQuery> MakeRunningQuery(duckdb::unique_ptr<duckdb::QueryResult> result,
                                                duckdb::ClientContext& context, Bridge& bridge);

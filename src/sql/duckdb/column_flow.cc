@@ -85,11 +85,6 @@ std::string LossyGuess(const duckdb::LogicalGet& scan, std::size_t column) {
   return "";
 }
 
-// A cast that the binder added has no position of its own in the query's text.
-bool IsImplicit(const duckdb::BoundCastExpression& cast) {
-  return !cast.GetQueryLocation().IsValid() || cast.GetQueryLocation() == cast.child->GetQueryLocation();
-}
-
 // As `format('{:.1f}', price)` does.
 bool FormatsNumbers(const duckdb::vector<duckdb::unique_ptr<Expression>>& arguments) {
   return arguments[0]->GetExpressionClass() == Class::BOUND_CONSTANT &&

@@ -38,6 +38,7 @@ void WatchPlans(duckdb::DBConfig& config, Bridge& bridge) {
                                    duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
     int scans = 0;
     Bridge& own = static_cast<Watched&>(*input.info).bridge;
+    own.Guard([&] { RefuseRoundedText(*plan); });
     own.repeatable = IsRepeatable(*plan, scans);
     if (own.traces_columns) own.flow = TraceColumns(*plan);
   };
@@ -55,6 +56,7 @@ class DuckDbEngine final : public QueryEngine {
     config.options.temporary_directory = Format("{}/lochan-{}", TemporaryDirectory(), RandomUuid());
     config.file_system = duckdb::make_uniq<duckdb::VirtualFileSystem>(MakeLocalFileSystem(bridge_));
     AddTableLookup(config, bridge_);
+    PruneByJoinKeys(config);
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     WatchPlans(duckdb::DBConfig::GetConfig(*database_->instance), bridge_);
     database_->GetFileSystem().RegisterSubSystem(MakeObjectFileSystem(bridge_));

@@ -2,6 +2,10 @@
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/filter/conjunction_filter.hpp>
+#include <duckdb/planner/filter/constant_filter.hpp>
+#include <duckdb/planner/filter/in_filter.hpp>
+#include <duckdb/planner/filter/optional_filter.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 
 #include "schema/value_text.h"
@@ -15,13 +19,11 @@ using Class = duckdb::ExpressionClass;
 using Type = duckdb::ExpressionType;
 using Op = Filter::Op;
 
-// Converts a constant that is compared with `column`. Returns nothing unless it has the column's DuckDB type,
+// Converts a constant that is compared with a column. Returns nothing unless it has the column's DuckDB type,
 // and DuckDB and the table order such values alike.
-std::optional<Value> FromConstant(const Expression& expression, const Expression& column,
+std::optional<Value> FromConstant(const duckdb::Value& value, const duckdb::LogicalType& scanned_as,
                                   const DataType& type) {
-  if (expression.GetExpressionClass() != Class::BOUND_CONSTANT || type.is_nested()) return std::nullopt;
-  const duckdb::Value& value = expression.Cast<duckdb::BoundConstantExpression>().value;
-  if (value.IsNull() || value.type() != column.return_type) return std::nullopt;
+  if (type.is_nested() || value.IsNull() || value.type() != scanned_as) return std::nullopt;
   if (type.is_text() || type.is_bytes()) return duckdb::StringValue::Get(value);
   if (type.is_floating()) return value.GetValue<double>();
   if (type.kind == TypeKind::kDate) return std::int64_t{value.GetValueUnsafe<std::int32_t>()};
@@ -127,7 +129,9 @@ class Translator {
     if (!op || column < 0) return Unknown();
     std::vector<Value> values;
     for (const Expression* constant : constants) {
-      std::optional<Value> value = FromConstant(*constant, subject, schema_.fields[column].type);
+      if (constant->GetExpressionClass() != Class::BOUND_CONSTANT) return Unknown();
+      std::optional<Value> value = FromConstant(constant->Cast<duckdb::BoundConstantExpression>().value,
+                                                subject.return_type, schema_.fields[column].type);
       if (!value) return Unknown();
       values.push_back(std::move(*value));
     }
@@ -254,6 +258,31 @@ class KeyCondition {
 };
 
 }  // namespace
+
+void AddJoinKeys(const duckdb::TableFilter& keys, int column, const duckdb::LogicalType& scanned_as,
+                 const DataType& type, Filter& filter) {
+  const auto add_test = [&](std::optional<Op> op, std::span<const duckdb::Value> constants) {
+    std::vector<Value> values;
+    for (const duckdb::Value& constant : constants) {
+      if (std::optional<Value> value = FromConstant(constant, scanned_as, type))
+        values.push_back(std::move(*value));
+    }
+    if (op && values.size() == constants.size())
+      filter.operands.push_back(Filter::Test(column, *op, std::move(values)));
+  };
+  using Kind = duckdb::TableFilterType;
+  if (keys.filter_type == Kind::CONSTANT_COMPARISON) {
+    const auto& comparison = keys.Cast<duckdb::ConstantFilter>();
+    add_test(ComparisonOf(comparison.comparison_type), {&comparison.constant, 1});
+  } else if (keys.filter_type == Kind::IN_FILTER) {
+    add_test(Op::kIn, keys.Cast<duckdb::InFilter>().values);
+  } else if (keys.filter_type == Kind::OPTIONAL_FILTER) {
+    AddJoinKeys(*keys.Cast<duckdb::OptionalFilter>().child_filter, column, scanned_as, type, filter);
+  } else if (keys.filter_type == Kind::CONJUNCTION_AND) {
+    for (const auto& part : keys.Cast<duckdb::ConjunctionAndFilter>().child_filters)
+      AddJoinKeys(*part, column, scanned_as, type, filter);
+  }
+}
 
 void PushDown(duckdb::ClientContext& context, const duckdb::LogicalGet& scan,
               const duckdb::vector<duckdb::unique_ptr<Expression>>& conditions, const TableSchema& schema,

@@ -269,6 +269,35 @@ duckdb::virtual_column_map_t VirtualColumns(duckdb::ClientContext& context,
   return columns;
 }
 
+// A new listing pays only if there is a good deal to leave out.
+bool IsWorthPlanningAgain(const ScanPlan& plan) {
+  constexpr std::size_t kLeastFiles = 8;
+  constexpr std::int64_t kLeastBytes = 8 << 20;
+  if (plan.file_count() >= kLeastFiles) return true;
+  std::int64_t bytes = 0;
+  for (std::size_t i = 0; i < plan.file_count(); ++i) bytes += plan.file(i).size;
+  return bytes >= kLeastBytes;
+}
+
+// The scan's plan, without the files and row groups that hold none of the keys that joins have found.
+std::shared_ptr<const ScanPlan> PlanForJoinKeys(duckdb::ClientContext& context, const BoundScan& bound,
+                                                const duckdb::TableFunctionInitInput& input) {
+  const ScanPlan& whole = bound.Plan();
+  if (!input.filters || !bound.table->can_plan_again() || !IsWorthPlanningAgain(whole)) return bound.plan;
+  const std::vector<Field>& fields = bound.table->definition().schema.fields;
+  ScanFilter narrower = bound.filter;
+  narrower.is_validated = false;  // The wider plan is.
+  for (const auto& [position, keys] : input.filters->filters) {
+    const duckdb::idx_t column = input.column_ids[position];
+    if (column >= fields.size()) continue;
+    const duckdb::LogicalType type = Describe(context, *ToArrowSchema({fields[column]})).GetTypes()[0];
+    AddJoinKeys(*keys, static_cast<int>(column), type, fields[column].type, narrower.filter);
+  }
+  if (narrower.filter.operands.size() == bound.filter.filter.operands.size()) return bound.plan;
+  const std::scoped_lock lock(bound.bridge.planning);
+  return bound.bridge.Guard([&] { return bound.table->Plan(narrower); });
+}
+
 duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartScan(duckdb::ClientContext& context,
                                                                duckdb::TableFunctionInitInput& input) {
   const auto& bound = input.bind_data->Cast<BoundScan>();
@@ -284,10 +313,10 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartScan(duckdb::ClientCon
     scan->outputs.push_back(i);
   }
   scan->types = Describe(context, *ToArrowSchema(fields)).GetTypes();
-  const ScanPlan& plan = bound.Plan();
-  scan->scanned = {bound.table, bound.plan};
+  scan->scanned = {bound.table, PlanForJoinKeys(context, bound, input)};
   bound.bridge.Guard([&] {
-    scan->scanner.emplace(plan, std::move(columns), bound.bridge.context, bound.bridge.read_ahead);
+    scan->scanner.emplace(*scan->scanned.plan, std::move(columns), bound.bridge.context,
+                          bound.bridge.read_ahead);
   });
   return scan;
 }
@@ -350,6 +379,8 @@ duckdb::OperatorPartitionData Sequence(duckdb::ClientContext& /*context*/,
 }
 
 }  // namespace
+
+bool IsTableScan(const duckdb::LogicalGet& scan) { return scan.function.function == Scan; }
 
 const Table* TableOfScan(const duckdb::LogicalGet& scan) {
   return scan.function.name == kFunction ? scan.bind_data->Cast<BoundScan>().table.get() : nullptr;

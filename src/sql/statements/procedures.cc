@@ -8,6 +8,7 @@
 #include "table/kinds.h"
 #include "table/results.h"
 #include "table/write/marker_rule.h"
+#include "table/partition_spec.h"
 
 namespace lochan {
 namespace {

@@ -43,23 +43,21 @@ Account FromConnectionString(std::string_view text) {
   return account;
 }
 
-// The options, or else the variables. The two are not mixed, lest one account's secret go to another's
-// endpoint.
-Account Configured(const Options& options) {
+Account FromOptions(const Options& options) {
   using namespace option;
-  if (options.Has(kAzureConnection)) return FromConnectionString(options.Text(kAzureConnection));
-  Account own{options.Text(kAzureAccount), options.Text(kAzureEndpoint), options.Text(kAzureKey),
-              options.Text(kAzureSas)};
-  if (!own.endpoint.empty() || !own.key.empty() || !own.sas_token.empty()) return own;
+  return {options.Text(kAzureAccount), options.Text(kAzureEndpoint), options.Text(kAzureKey),
+          options.Text(kAzureSas)};
+}
+
+// What the single options may override. The variables' secret is not sent to an option's endpoint.
+Account Underlying(const Options& options) {
+  if (options.Has(option::kAzureConnection))
+    return FromConnectionString(options.Text(option::kAzureConnection));
+  if (options.Has(option::kAzureEndpoint)) return {};
   const std::string connection = Environment("AZURE_STORAGE_CONNECTION_STRING");
-  const Account usual =
-      connection.empty() ? Account{Environment("AZURE_STORAGE_ACCOUNT"), "", Environment("AZURE_STORAGE_KEY"),
-                                   Environment("AZURE_STORAGE_SAS_TOKEN")}
-                         : FromConnectionString(connection);
-  if (own.name.empty()) return usual;
-  return usual.name.empty() || usual.name == own.name
-             ? Account{own.name, usual.endpoint, usual.key, usual.sas_token}
-             : own;
+  if (!connection.empty()) return FromConnectionString(connection);
+  return {Environment("AZURE_STORAGE_ACCOUNT"), "", Environment("AZURE_STORAGE_KEY"),
+          Environment("AZURE_STORAGE_SAS_TOKEN")};
 }
 
 }  // namespace
@@ -104,12 +102,21 @@ std::string CanonicalPath(std::string_view rest) {
        "Credentials and endpoints go in options.");
 }
 
+std::string Account::NameOf(const Address& address, const Options& options) {
+  if (!address.account.empty()) return address.account;
+  return options.Has(option::kAzureAccount) ? options.Text(option::kAzureAccount) : Underlying(options).name;
+}
+
 Account Account::Of(const Address& address, const Options& options) {
-  Account account = Configured(options);
-  if (!address.account.empty() && !account.name.empty() && account.name != address.account) account = {};
-  if (!address.account.empty()) account.name = address.account;
+  Account account{NameOf(address, options)};
+  for (const Account& layer : {Underlying(options), FromOptions(options)}) {
+    if (!layer.name.empty() && layer.name != account.name) continue;
+    if (!layer.endpoint.empty()) account.endpoint = layer.endpoint;
+    if (!layer.key.empty() || !layer.sas_token.empty())
+      std::tie(account.key, account.sas_token) = std::tie(layer.key, layer.sas_token);
+  }
   if (!IsPlainName(account.name, "")) {
-    Fail(ErrorCode::kInvalidArgument, "az:// paths need a storage account's name. Set it with -o {}=NAME.",
+    Fail(ErrorCode::kInvalidArgument, "This Azure path names no storage account. Set one with -o {}=NAME.",
          option::kAzureAccount.key);
   }
   if (!account.key.empty() && !account.sas_token.empty())

@@ -29,6 +29,7 @@ struct Account {
   std::string key;
   std::string sas_token;
 
+  static std::string NameOf(const Address& address, const Options& options);
   static Account Of(const Address& address, const Options& options);
 };
 

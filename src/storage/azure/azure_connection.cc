@@ -33,16 +33,19 @@ class Identity final : public Azure::Core::Credentials::TokenCredential {
     options.Transport.Transport = transport;
     Azure::Core::Credentials::TokenRequestContext wanted;
     wanted.Scopes = {"https://storage.azure.com/.default"};
-    try {
-      const AccessToken token = Azure::Identity::DefaultAzureCredential(options).GetToken(wanted, {});
-      return {token.Token, MillisOf(token.ExpiresOn)};
-    } catch (const Azure::Core::Credentials::AuthenticationException&) {
-      Fail(ErrorCode::kPermissionDenied,
-           "Azure's default credentials gave no token. Run `az login`, check the AZURE_* variables or the "
-           "managed "
-           "identity, or set {} or {}.",
-           option::kAzureKey.key, option::kAzureSas.key);
+    // The chain does not retry its first request to the machine, nor say why it failed.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      try {
+        const AccessToken token = Azure::Identity::DefaultAzureCredential(options).GetToken(wanted, {});
+        return {token.Token, MillisOf(token.ExpiresOn)};
+      } catch (const Azure::Core::Credentials::AuthenticationException&) {
+        continue;
+      }
     }
+    Fail(ErrorCode::kPermissionDenied,
+         "Azure's default credentials gave no token. Run `az login`, check the AZURE_* variables or the "
+         "managed identity, or set {} or {}.",
+         option::kAzureKey.key, option::kAzureSas.key);
   }
 
   mutable Renewed<std::string> tokens_;
@@ -60,7 +63,9 @@ Rejection RejectionOf(const Azure::Storage::StorageException& problem, std::stri
   std::string remedy = "Check the account and the endpoint.";
   if (status == 401 || status == 403) {
     code = ErrorCode::kPermissionDenied;
-    remedy = "Check the credentials and what they may do in this container.";
+    remedy = "Check the credentials, whether they have expired, and what they may do in this container.";
+  } else if (name == "BlobOperationNotSupported") {
+    remedy = "A file that was made through the Data Lake interface cannot be replaced. Delete it first.";
   } else if (name == "ContainerNotFound") {
     remedy = "Create the container, or correct its name.";
   } else if (name == "SnapshotsPresent") {

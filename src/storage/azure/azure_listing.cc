@@ -125,7 +125,9 @@ std::vector<FileInfo> ListVersions(Connection& connection, const std::string& pr
 std::vector<std::string> ListDeleted(Connection& connection, const std::string& prefix) {
   std::vector<std::string> paths;
   const auto take = [&](const BlobItem& blob) {
-    if (blob.IsDeleted && blob.BlobSize > 0) paths.push_back(PathOf(prefix, blob.Name));
+    // A deleted directory may hide the deleted files that it had.
+    if (blob.IsDeleted && (blob.BlobSize > 0 || IsDirectory(blob.Details.Metadata)))
+      paths.push_back(PathOf(prefix, blob.Name));
   };
   // What an overwrite replaced is kept as a deleted snapshot, or as a deleted version.
   if (!ForEachIfOffered(connection, prefix, Include::Deleted | Include::Snapshots | Include::Versions, take))

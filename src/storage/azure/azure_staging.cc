@@ -137,6 +137,9 @@ void Staging::Discard(const StagedFile& file) {
   } catch (const Rejection& rejection) {
     // Another job has discarded it, or is at it. Blocks that are left are invisible, and expire.
     if (!rejection.IsMissingBlob() && !rejection.name.starts_with("Lease")) throw;
+    if (rejection.IsMissingBlob() && !UncommittedBlocksOf(file.path).empty())
+      connection_.context().Warn(
+          Format("The store keeps the uncommitted blocks of {}, out of sight, for a week.", file.path));
   }
 }
 

@@ -240,6 +240,10 @@ std::unique_ptr<Storage> OpenAzure(const Options& options, const Context& contex
   return std::make_unique<AzureStorage>(options, context);
 }
 
+std::string ScopeOf(std::string_view path, const Options& options) {
+  return Format("azure.account.{}.", Account::NameOf(Address(path), options));
+}
+
 // A hierarchical namespace lists `a/b` before `a-b`, unlike the order of their bytes.
 constexpr StoreAbilities kAbilities{.lists_in_order = false};
 
@@ -248,17 +252,15 @@ constexpr StoreAbilities kAbilities{.lists_in_order = false};
 
 namespace lochan {
 
-constinit const StoreType kAzure{
-    .scheme = "abfss",
-    .other_schemes = "abfs wasb wasbs",
-    .hadoop_scheme = "abfss",
-    .bucket_punctuation = "-.@",
-    .canonical = azure::CanonicalPath,
-    .option_prefix = "azure.",
-    .option_scope =
-        [](std::string_view path) { return Format("azure.account.{}.", azure::Address(path).account); },
-    .abilities = azure::kAbilities,
-    .open = azure::OpenAzure};
+constinit const StoreType kAzure{.scheme = "abfss",
+                                 .other_schemes = "abfs wasb wasbs",
+                                 .hadoop_scheme = "abfss",
+                                 .bucket_punctuation = "-.@",
+                                 .canonical = azure::CanonicalPath,
+                                 .option_prefix = "azure.",
+                                 .option_scope = azure::ScopeOf,
+                                 .abilities = azure::kAbilities,
+                                 .open = azure::OpenAzure};
 
 constinit const StoreType kAzureOfOneAccount{.scheme = "az",
                                              .other_schemes = "azure",
@@ -266,6 +268,7 @@ constinit const StoreType kAzureOfOneAccount{.scheme = "az",
                                              .bucket_punctuation = "-.@",
                                              .canonical = azure::CanonicalPath,
                                              .option_prefix = "azure.",
+                                             .option_scope = azure::ScopeOf,
                                              .abilities = azure::kAbilities,
                                              .open = azure::OpenAzure};
 

@@ -38,8 +38,9 @@ class Transport final : public http::HttpTransport {
                         .url = given.GetUrl().GetAbsoluteUrl(),
                         .is_repeatable = true,
                         .is_bulk = true};
-    // Only requests to the machine's own identity service have this header.
-    request.is_direct = given.GetHeaders().contains("metadata");
+    // Only requests to the machine's own identity service have one of these headers.
+    for (const char* header : {"metadata", "secret", "x-identity-header"})
+      request.is_direct = request.is_direct || given.GetHeaders().contains(header);
     for (const auto& [name, value] : given.GetHeaders()) request.headers[name] = value;
     if (Azure::Core::IO::BodyStream* body = given.GetBodyStream()) {
       request.body.resize(body->Length());

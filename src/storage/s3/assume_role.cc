@@ -17,7 +17,7 @@ using nlohmann::json;
 // A session policy that allows access to `directory` alone. The exception is a writer's listing of open
 // uploads, which recovery needs and no condition can limit to a prefix. That listing shows names, but no
 // data.
-std::string PolicyFor(const std::string& role, const std::string& directory, Rights rights) {
+std::string PolicyFor(const std::string& role, const std::string& directory, Rights rights, bool is_amazon) {
   const std::string_view partition = role.starts_with("arn:aws") ? Split(role, ':')[1] : "aws";
   const std::string bucket = Format("arn:{}:s3:::{}", partition, BucketOf(directory));
   const std::string key = KeyOf(directory);
@@ -35,6 +35,11 @@ std::string PolicyFor(const std::string& role, const std::string& directory, Rig
            "s3:ListMultipartUploadParts"},
           Format("{}/{}/*", bucket, key));
     allow({"s3:ListBucketMultipartUploads"}, bucket);
+  }
+  // A bucket's KMS key serves only what S3 lets these credentials reach. MinIO refuses these actions' names.
+  if (is_amazon) {
+    allow({"kms:Decrypt", "kms:GenerateDataKey"}, "*");
+    statements.back()["Condition"]["StringLike"]["kms:ViaService"] = json::array({"s3.*.amazonaws.com*"});
   }
   return json{{"Version", "2012-10-17"}, {"Statement", statements}}.dump();
 }
@@ -68,11 +73,13 @@ KeyIssuer MakeKeyIssuer(const Options& options, std::string role, const std::str
   return [own, call, address, seconds, role = std::move(role)](const std::string& directory, Rights rights) {
     CheckPolicyCanName(directory);
     StsCall request = call;
-    request.parameters = {{"Action", "AssumeRole"},
-                          {"RoleArn", role},
-                          {"RoleSessionName", rights == Rights::kWrite ? "lochan-write" : "lochan-read"},
-                          {"DurationSeconds", std::to_string(seconds)},
-                          {"Policy", PolicyFor(role, directory, rights)}};
+    request.parameters = {
+        {"Action", "AssumeRole"},
+        {"RoleArn", role},
+        {"RoleSessionName", rights == Rights::kWrite ? "lochan-write" : "lochan-read"},
+        {"DurationSeconds", std::to_string(seconds)},
+        {"Policy", PolicyFor(role, directory, rights,
+                             call.endpoint.empty() || call.endpoint.contains(".amazonaws.com"))}};
     const Context context;
     Aws::Auth::AWSCredentials given;
     for (Backoff backoff(context, 3); given.IsEmpty();) {

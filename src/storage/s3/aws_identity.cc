@@ -81,6 +81,8 @@ class AwsChain {
       : identity_(std::move(identity)), context_(context) {}
 
   AwsCredentials::Issued operator()() {
+    if (identity_.role.empty() && !identity_.external_id.empty())
+      Fail(ErrorCode::kInvalidArgument, "'s3.role-external-id' would not be used. Set 's3.role-arn' too.");
     StartSdk();
     AWSCredentials found = Find();
     if (!identity_.role.empty()) {
@@ -101,24 +103,29 @@ class AwsChain {
     if (const AWSCredentials keys = FromVariables(); !keys.GetAWSAccessKeyId().empty()) return keys;
     if (const std::string name = Aws::Auth::GetConfigProfileName(); name != "default")
       return FromNamedProfile(name, 0);
-    if (const std::string file = Environment("AWS_WEB_IDENTITY_TOKEN_FILE"); !file.empty())
-      return AssumeByToken({{"RoleArn", Environment("AWS_ROLE_ARN")},
-                            {"RoleSessionName", Environment("AWS_ROLE_SESSION_NAME")}},
-                           file);
+    if (const AWSCredentials keys = FromWebIdentity(); !keys.IsEmpty()) return keys;
     if (const AWSCredentials keys = FromProfile("default", 0); !keys.IsEmpty()) return keys;
     if (const AWSCredentials keys = FromContainer(); !keys.IsEmpty()) return keys;
     return FromMachine();
   }
 
-  // A profile that has only settings, such as a region, leaves the credentials to the container or the
-  // machine.
+  AWSCredentials FromWebIdentity() const {
+    const std::string file = Environment("AWS_WEB_IDENTITY_TOKEN_FILE");
+    if (file.empty()) return {};
+    return AssumeByToken(
+        {{"RoleArn", Environment("AWS_ROLE_ARN")}, {"RoleSessionName", Environment("AWS_ROLE_SESSION_NAME")}},
+        file);
+  }
+
+  // A profile that has only settings, such as a region, leaves the credentials to the platform.
   AWSCredentials FromNamedProfile(const std::string& name, int depth) const {
-    if (!AwsProfile(name).exists()) {
+    if (name != "default" && !AwsProfile(name).exists()) {
       Fail(ErrorCode::kInvalidArgument,
            "There is no AWS profile {} in {} or the credentials file. Check its name.", Excerpt(name),
            Aws::Auth::GetConfigProfileFilename());
     }
     AWSCredentials found = FromProfile(name, depth);
+    if (found.IsEmpty() && depth == 0) found = FromWebIdentity();
     if (found.IsEmpty() && depth == 0) found = FromContainer();
     if (found.IsEmpty() && depth == 0) found = FromMachine();
     return Required(found, "the profile " + name, "Give it keys, a role or a login.");

@@ -125,7 +125,13 @@ std::optional<std::vector<std::string>> GcsDialect::ListSoftDeleted(const std::s
     if (!user_project_.empty()) request.headers["x-goog-user-project"] = user_project_;
     const HttpReply reply = http.Send(request);
     // A bucket without soft delete refuses to list them.
-    if (reply.status == 400 && Lower(reply.body).contains("soft delete policy")) return paths;
+    if (reply.status == 400 && Lower(reply.body).contains("soft delete policy")) {
+      context_.Warn(
+          Format("{} has no soft delete. If it had until lately, it still keeps what was deleted then, and "
+                 "does not list it.",
+                 StoreOf(prefix)));
+      return paths;
+    }
     try {
       if (reply.status != 200) return std::nullopt;
       const nlohmann::json listing = ParseJson(reply.body);

@@ -83,7 +83,7 @@ bool XmlCanCarry(std::string_view key) {
 
 bool S3BatchDeleter::CanDelete(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  // Google's XML interface deletes one object at a time.
+  // Google's batch delete is recent, and its replies have not been tried.
   return connection_.kind() != StoreKind::kGcs && !without_batches_.contains(StoreOf(path)) &&
          XmlCanCarry(path);
 }

@@ -337,7 +337,8 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
           "application-default login`.";
     } else if (gcs_ || !keys_->GetAWSCredentials().IsEmpty()) {
       remedy = "Check the credentials and what they may do in this bucket.";
-      if (kind_ == StoreKind::kS3) remedy += " It may also demand s3.sse.type, s3.acl or s3.requester-pays.";
+      if (kind_ == StoreKind::kS3 && name != "SignatureDoesNotMatch" && name != "InvalidAccessKeyId")
+        remedy += " It may also demand s3.sse.type, s3.acl or s3.requester-pays.";
     } else if (oss) {
       remedy = "No credentials were found: set fs.oss.accessKeyId and fs.oss.accessKeySecret.";
     } else {
@@ -350,6 +351,12 @@ void S3Connection::Throw(const Aws::S3::S3Error& error, std::string_view action,
   } else if (kind_ == StoreKind::kS3 && status == 400 &&
              (name.empty() || error.GetMessage().contains("Server Side Encryption"))) {
     remedy = "If the object has a customer's key, set s3.sse.type and s3.sse.key as its writer did.";
+  } else if (Lower(name).starts_with("kms")) {
+    remedy = "Check s3.sse.key.";
+  } else if (name == "InvalidStorageClass") {
+    remedy = "Check s3.storage-class.";
+  } else if (name.empty()) {
+    remedy = "Check that the endpoint is one of this kind of store.";
   } else {
     remedy = error.GetMessage();
   }

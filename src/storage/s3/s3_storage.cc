@@ -331,7 +331,8 @@ constinit const StoreType kS3{
     .other_schemes = "s3a s3n",
     .hadoop_scheme = "s3a",
     .option_prefix = "s3.",
-    .option_scope = [](std::string_view path) { return Format("s3.bucket.{}.", BucketOf(path)); },
+    .option_scope = [](std::string_view path,
+                       const Options& /*options*/) { return Format("s3.bucket.{}.", BucketOf(path)); },
     .open = OpenStore<StoreKind::kS3>};
 
 constinit const StoreType kGcs{
@@ -339,7 +340,8 @@ constinit const StoreType kGcs{
     .other_schemes = "gcs",
     .hadoop_scheme = "gs",
     .option_prefix = "gcs.",
-    .option_scope = [](std::string_view path) { return Format("gcs.bucket.{}.", BucketOf(path)); },
+    .option_scope = [](std::string_view path,
+                       const Options& /*options*/) { return Format("gcs.bucket.{}.", BucketOf(path)); },
     .open = OpenStore<StoreKind::kGcs>};
 
 constinit const StoreType kOss{

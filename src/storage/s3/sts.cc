@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "http/loopback.h"
 #include "http/url.h"
 #include "storage/s3/aws_signer.h"
 
@@ -39,6 +40,8 @@ Aws::Auth::AWSCredentials CallSts(const StsCall& call, const Context& context) {
   for (const auto& [name, value] : call.parameters) {
     if (!value.empty()) request.body += Format("&{}={}", name, PercentEncode(value));
   }
+  if (call.caller.IsEmpty() && IsExposed(request.url))
+    Fail(ErrorCode::kInvalidArgument, "its token would go to {} unencrypted", request.url);
   if (!call.caller.IsEmpty()) SignForAws(request, "sts", call.region, call.caller);
   const HttpReply reply =
       HttpClient(Environment("AWS_CA_BUNDLE"), std::chrono::seconds(10), context).Send(request);

@@ -57,7 +57,9 @@ void Erasure::DeleteOldVersions(const std::vector<std::string>& directories,
     for (const std::string& directory : directories) {
       const std::optional<std::vector<std::string>> deleted = storage.ListSoftDeleted(directory + "/");
       if (!deleted) {
-        Remains("what the bucket's soft delete may keep, which only a token can list, and no HMAC key");
+        Remains(
+            "what the bucket's soft delete may keep, which could not be listed; use a service account, not "
+            "an HMAC key");
       } else if (std::ranges::any_of(*deleted, MayHoldRows)) {
         Remains("the files that the store's soft delete keeps; wait until its retention has passed");
       }

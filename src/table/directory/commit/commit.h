@@ -21,7 +21,7 @@ using PlanCommit = std::function<std::optional<CommitRecord>(const CommitLog& lo
 ///   6. Delete the old files, publish the new ones, register and mark the partitions, and close the commit.
 ///      These steps are retried after a transient failure. Beside them, archive and expire older commits.
 ///
-/// docs/directory-commit.md explains why this is safe.
+/// docs/internals/directory-commit.md explains why this is safe.
 ///
 /// Returns the record, or nothing if `plan` gave none. It sets the summary's version, and adds to its phases
 /// and marked partitions.

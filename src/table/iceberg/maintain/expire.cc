@@ -10,8 +10,17 @@ Expiry Expiry::Of(const Metadata& table, const VacuumRequest& request, std::int6
     const nlohmann::json& own = Optional(Optional(Optional(*table.document, "refs"), ref), key);
     return own.is_number_integer() ? own.get<std::int64_t>() : otherwise;
   };
+  // Java counts a snapshot's age from its creation. Then a mistake in a table that was idle for long could
+  // not be undone, so here it counts from when the snapshot was last the table's current one, if that is
+  // later.
+  std::map<std::int64_t, std::int64_t> current_until;
+  const nlohmann::json& log = Optional(*table.document, "snapshot-log");
+  for (std::size_t i = 1; log.is_array() && i < log.size(); ++i)
+    current_until[log[i - 1].value("snapshot-id", std::int64_t{0})] =
+        log[i].value("timestamp-ms", std::int64_t{0});
   const auto is_young = [&](const Snapshot& snapshot, std::int64_t age) {
-    return !request.erases() && now_millis - snapshot.timestamp_millis < age;
+    return !request.erases() &&
+           now_millis - std::max(snapshot.timestamp_millis, current_until[snapshot.id]) < age;
   };
   const std::int64_t snapshot_age =
       request.retain ? request.retain->count() : properties.Number(option::kMaxSnapshotAge);

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/text.h"
+
+/// Quick parsers for the spellings that programs write, which nearly all cells of a large file have. A cell
+/// that they turn down may still be a value: ParseCell() decides.
+namespace lochan {
+
+/// Digits with perhaps a minus sign and a decimal point: `-12.50`.
+struct PlainDecimal {
+  static constexpr int kMostDigits = 18;  ///< On each side of the point.
+
+  static std::optional<PlainDecimal> Parse(std::string_view text) {
+    PlainDecimal number{.is_negative = text.starts_with('-')};
+    const char* at = text.data() + (number.is_negative ? 1 : 0);
+    const char* const end = text.data() + text.size();
+    const auto take_digits = [&] {
+      const char* const start = at;
+      for (; at != end && IsDigit(*at); ++at) number.digits = number.digits * 10 + (*at - '0');
+      return static_cast<int>(at - start);
+    };
+    number.whole = take_digits();
+    if (at != end) {
+      if (*at++ != '.') return std::nullopt;
+      number.scale = take_digits();
+      if (at != end || number.scale == 0 || number.scale > kMostDigits) return std::nullopt;
+    }
+    if (number.whole == 0 || number.whole > kMostDigits) return std::nullopt;
+    return number;
+  }
+
+  /// Whether `digits` holds them all.
+  bool is_exact() const { return whole + scale <= kMostDigits; }
+  std::int64_t unscaled() const {
+    return is_negative ? -static_cast<std::int64_t>(digits) : static_cast<std::int64_t>(digits);
+  }
+
+  std::uint64_t digits = 0;  ///< Without the point.
+  int whole = 0;             ///< The count of digits before the point,
+  int scale = 0;             ///< and after it.
+  bool is_negative = false;
+};
+
+/// The number that two digits spell, or a large one.
+inline unsigned TwoDigitsAt(std::string_view text, std::size_t at) {
+  const auto tens = static_cast<unsigned>(text[at] - '0');
+  const auto ones = static_cast<unsigned>(text[at + 1] - '0');
+  return tens > 9 || ones > 9 ? 9999 : tens * 10 + ones;
+}
+
+/// `2026-05-01`, in days since 1970. Only the years that every timestamp type holds.
+inline std::optional<std::int32_t> ParsePlainDate(std::string_view text) {
+  if (text.size() != 10 || text[4] != '-' || text[7] != '-') return std::nullopt;
+  const unsigned year = TwoDigitsAt(text, 0) * 100 + TwoDigitsAt(text, 2);
+  const unsigned month = TwoDigitsAt(text, 5);
+  const unsigned day = TwoDigitsAt(text, 8);
+  if (year < 1678 || year > 2261 || month > 12 || day > 31) return std::nullopt;
+  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(year)), std::chrono::month(month),
+                                         std::chrono::day(day)};
+  if (!date.ok()) return std::nullopt;
+  return static_cast<std::int32_t>(std::chrono::sys_days(date).time_since_epoch().count());
+}
+
+/// `2026-05-01 12:00:00`, perhaps with a `T`, up to six digits of fraction, and a `Z`.
+struct PlainTimestamp {
+  static std::optional<PlainTimestamp> Parse(std::string_view text) {
+    constexpr std::size_t kLeastSize = 19;
+    const bool is_utc = text.ends_with('Z');
+    if (is_utc) text.remove_suffix(1);
+    if (text.size() < kLeastSize || text.size() == kLeastSize + 1 || text.size() > kLeastSize + 7)
+      return std::nullopt;
+    const std::optional<std::int32_t> day = ParsePlainDate(text.substr(0, 10));
+    const std::array<std::int64_t, 3> time = {TwoDigitsAt(text, 11), TwoDigitsAt(text, 14),
+                                              TwoDigitsAt(text, 17)};
+    if (!day || (text[10] != ' ' && text[10] != 'T') || text[13] != ':' || text[16] != ':' || time[0] > 23 ||
+        time[1] > 59 || time[2] > 59 || (text.size() > kLeastSize && text[kLeastSize] != '.'))
+      return std::nullopt;
+    std::int64_t micros = *day * std::int64_t{86'400} + time[0] * 3600 + time[1] * 60 + time[2];
+    for (std::size_t at = kLeastSize + 1; at < kLeastSize + 7; ++at) {
+      const char digit = at < text.size() ? text[at] : '0';
+      if (!IsDigit(digit)) return std::nullopt;
+      micros = micros * 10 + (digit - '0');
+    }
+    return PlainTimestamp{micros, is_utc};
+  }
+
+  std::int64_t micros;
+  bool is_utc;
+};
+
+}  // namespace lochan

@@ -1,0 +1,57 @@
+"""A join's keys leave out files of its larger side, and never change its result."""
+
+import duckdb
+import pytest
+
+from tests.support.helpers import on_lab
+
+FACTS = "SELECT range AS id, (range // 10)::INT AS p, 'k' || (range // 10 + 10) AS k FROM range(200)"
+FEW = "SELECT * FROM (VALUES (35::BIGINT, 3, 'k13'), (171, 17, 'k27'), (NULL, NULL, NULL)) v(id, p, k)"
+every_kind = pytest.mark.parametrize("using", ["parquet", "paimon", "iceberg"])
+
+
+@pytest.fixture
+def tables(sqlite_lake, using):
+    sqlite_lake.sql(
+        f"CREATE TABLE t USING {using} PARTITIONED BY (p) AS {FACTS}; CREATE TABLE s USING {using} AS {FEW}"
+    )
+    return sqlite_lake
+
+
+@on_lab
+@every_kind
+def test_only_the_partitions_that_have_a_key_are_read(tables, lab):
+    lab.reset()
+    assert tables.column("SELECT count(*) FROM t JOIN s USING (p) WHERE t.id * 2 > s.id") == [20]
+    read = {entry["key"].split("/p=")[1].split("/")[0] for entry in lab.log("GetObject") if "/p=" in entry["key"]}
+    assert read == {"3", "17"}
+
+
+QUERIES = [
+    "SELECT t.id FROM t JOIN s USING (id)",
+    "SELECT t.id FROM t JOIN s USING (k)",
+    "SELECT t.id FROM t JOIN s ON t.p > s.p",
+    "SELECT t.id FROM t JOIN s ON t.p IS NOT DISTINCT FROM s.p",
+    "SELECT t.id FROM t LEFT JOIN s USING (p)",
+    "SELECT t.id FROM t ANTI JOIN s USING (p)",
+    "SELECT id FROM t WHERE p IN (SELECT p FROM s)",
+    "SELECT id FROM t WHERE p = (SELECT max(p) FROM s)",
+    "SELECT l.id FROM (FROM t ORDER BY id LIMIT 100) l JOIN s USING (p)",
+    "SELECT l.id FROM (SELECT DISTINCT ON (id % 50) * FROM t ORDER BY id % 50, id) l JOIN s USING (p)",
+    "SELECT n FROM (SELECT p, count(*) AS n FROM t GROUP BY ROLLUP (p)) JOIN s USING (p)",
+    "SELECT n FROM (SELECT p, row_number() OVER (ORDER BY id) AS n FROM t) JOIN s USING (p)",
+    "WITH RECURSIVE r(p) AS (SELECT 3 UNION SELECT (t.p + 5)::INT FROM t JOIN r USING (p)) SELECT p FROM r",
+]
+
+
+@every_kind
+def test_results_are_those_without_pruning(tables):
+    plain = duckdb.connect()
+    plain.execute(
+        f"SET disabled_optimizers = 'join_filter_pushdown'; CREATE TABLE t AS {FACTS}; CREATE TABLE s AS {FEW}"
+    )
+    listed = [f"SELECT list(c ORDER BY c) FROM ({query}) q(c)" for query in QUERIES]
+    found = tables.column(";".join(listed))
+    assert dict(zip(QUERIES, found, strict=True)) == {
+        q: plain.sql(one).fetchone()[0] for q, one in zip(QUERIES, listed, strict=True)
+    }
