@@ -176,7 +176,7 @@ def test_ctrl_c_stops_a_query(lake):
 
 
 def test_the_option_reference_is_current(lake):
-    assert lake.run("options").stdout == (ROOT / "docs/options.md").read_text()
+    assert lake.run("options").stdout == (ROOT / "docs/reference/options.md").read_text()
 
 
 def test_the_demo(lake, monkeypatch):

@@ -1,9 +1,9 @@
-"""Runs the commands of docs/getting-started.md."""
+"""Runs the commands of docs/tutorial.md."""
 
 from tests.support.manual import promised, run_blocks
 from tools.program import ROOT
 
-PAGE = "docs/getting-started.md"
+PAGE = "docs/tutorial.md"
 
 
 def examples():

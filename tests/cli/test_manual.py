@@ -17,13 +17,13 @@ def test_the_readme(tmp_path):
     [
         f"docs/{name}.md"
         for name in [
-            "producer-and-consumer",
-            "fix-a-mistake",
-            "paimon",
-            "rest-catalog",
-            "iceberg-rest",
-            "views",
-            "spark-habits",
+            "guides/nightly-job",
+            "guides/fix-a-mistake",
+            "reference/paimon",
+            "reference/paimon-rest",
+            "reference/iceberg-rest",
+            "reference/views",
+            "guides/spark-habits",
         ]
     ],
 )
@@ -33,4 +33,6 @@ def test_a_page_prints_what_it_says(page, tmp_path):
 
 def test_a_consumer_needs_no_keys_to_the_store(minio, tmp_path):
     lake = {"LAKE": f"s3://{BUCKET}/manual", "ROLE": "arn:aws:iam::123456789012:role/lake"}
-    assert run_blocks("docs/rest-catalog.md", tmp_path, minio.environment() | lake) == promised("docs/rest-catalog.md")
+    assert run_blocks("docs/reference/paimon-rest.md", tmp_path, minio.environment() | lake) == promised(
+        "docs/reference/paimon-rest.md"
+    )

@@ -290,7 +290,7 @@ def test_secrets_stay_out_of_plans_errors_and_logs(flink, lake, at, postgresql):
 
 @pytest.mark.exhaustive
 def test_the_manual_prints_what_it_says(flink, tmp_path):
-    page = (ROOT / "docs/flink.md").read_text()
+    page = (ROOT / "docs/guides/flink.md").read_text()
     script, promised = ("".join(re.findall(f"```{kind}\n(.*?)```", page, re.DOTALL)) for kind in ("python", "text"))
     assert flink.run_script(script, tmp_path) == promised
 

@@ -592,6 +592,6 @@ def test_secrets_reach_no_plan_event_log_or_error(cluster, spark, lake, store, p
 
 def test_the_manual(session, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    page = "docs/spark.md"
+    page = "docs/guides/spark.md"
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)), {})
     assert capsys.readouterr().out == promised(page)

@@ -19,7 +19,7 @@ CREATE = "CREATE TABLE t (id BIGINT, d STRING) USING iceberg PARTITIONED BY (d)"
 
 
 def test_the_manual(tmp_path):
-    assert re.search(r"\b1\b.*buy.*\b2\b.*view", run_blocks("docs/iceberg.md", tmp_path), re.DOTALL)
+    assert re.search(r"\b1\b.*buy.*\b2\b.*view", run_blocks("docs/reference/iceberg.md", tmp_path), re.DOTALL)
 
 
 @on_every_store

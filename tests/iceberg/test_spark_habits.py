@@ -64,7 +64,7 @@ def test_functions_give_what_spark_gives(spark, lake):
 
 
 def test_the_manuals_list_of_differences_is_true(spark, lake):
-    page = (ROOT / "docs/spark-habits.md").read_text().partition("## The same name")[2]
+    page = (ROOT / "docs/guides/spark-habits.md").read_text().partition("## The same name")[2]
     cases = re.findall(r"^\| `(.*?)` \| `(.*?)` \| `(.*?)` \|", page, re.MULTILINE)
     query = "SELECT " + ", ".join(f"{case[0]} AS c{n}" for n, case in enumerate(cases))
     assert len(cases) > 10

@@ -103,7 +103,7 @@ def archive(home, dist):
 
 
 def run_the_example(python, directory):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/installing.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/installing.md").read_text(), re.DOTALL)[1]
     printed = run(python, "-c", example, cwd=directory)
     assert printed == example.splitlines(keepends=True)[-1].removeprefix("# ")
 

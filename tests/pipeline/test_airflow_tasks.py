@@ -204,5 +204,5 @@ def test_the_connections_password_goes_into_the_catalogs_address(worker, sql_lak
 
 
 def test_the_manuals_dag_loads(worker):
-    page = python_blocks("docs/airflow.md")
+    page = python_blocks("docs/guides/airflow.md")
     assert worker.evaluate(f"exec({page!r}, names := {{}}) or names['dag'].task_ids") == ["wait", "load", "from_python"]

@@ -69,7 +69,9 @@ def test_a_table_that_cannot_become_a_view_stays_in_a_catalog(lake, shared_catal
 
 
 def test_the_manuals_example_builds(lake, tmp_path):
-    blocks = re.findall(r"```(?:yaml|sql)\n(?:#|--) (\S+)\n(.*?)```", (ROOT / "docs/dbt.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```(?:yaml|sql)\n(?:#|--) (\S+)\n(.*?)```", (ROOT / "docs/guides/dbt.md").read_text(), re.DOTALL
+    )
     (tmp_path / "models").mkdir()
     for name, text in blocks:
         (tmp_path / name).write_text(text.replace("warehouse: lake", f"warehouse: {lake.warehouse}"))

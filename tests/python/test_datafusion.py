@@ -354,7 +354,7 @@ def test_a_filter_of_hundreds_of_terms(lake, context):
 
 
 def test_the_manual_prints_what_it_says(tmp_path):
-    page = (ROOT / "docs/datafusion.md").read_text()
+    page = (ROOT / "docs/guides/datafusion.md").read_text()
     code, promised = ("".join(re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL)) for kind in ("python", "text"))
     environment = clean_environment() | {"PYTHONPATH": str(BUILD / "python")}
     done = subprocess.run(

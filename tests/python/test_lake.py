@@ -216,5 +216,5 @@ def test_a_forked_child_can_use_its_parents_lake(py, lake):
 
 
 def test_the_manual_prints_what_it_says(lake, tmp_path):
-    script = f"import os; os.chdir({str(tmp_path)!r})\n" + python_blocks("docs/python.md")
-    assert run_python(lake, script) == promised("docs/python.md")
+    script = f"import os; os.chdir({str(tmp_path)!r})\n" + python_blocks("docs/guides/python.md")
+    assert run_python(lake, script) == promised("docs/guides/python.md")

@@ -152,7 +152,7 @@ def test_the_systems_authorities_are_found(secure, tmp_path, bundle):
 
 def policies_of_the_manual(store):
     """The reader's, the writer's and the consumer's."""
-    blocks = re.findall(r"```json\n(.*?)```", (ROOT / "docs/aws.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```json\n(.*?)```", (ROOT / "docs/guides/aws.md").read_text(), re.DOTALL)
     return [
         json.loads(block.replace("warehouse/", store.prefix).replace(":::lake", f":::{store.bucket}"))
         for block in blocks

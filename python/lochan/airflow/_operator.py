@@ -89,7 +89,7 @@ class LochanSqlOperator(BaseOperator):
             f"Statement {step + 1} of the task {self.task_id} has landed in an earlier try, with other SQL or other "
             "values, so this try cannot skip it. If a value comes from SET VARIABLE, write its query as a subquery "
             "of the statement instead, as in WHERE id > (SELECT max(id) FROM t). Parameters must be the same in "
-            f'each try. See "Retries and clearing" in docs/airflow.md.\nThe write failed with: {failure}'
+            f'each try. See "Retries and clearing" in docs/guides/airflow.md.\nThe write failed with: {failure}'
         )
 
     def _report(self, write: WriteSummary, step_id: str) -> dict[str, object]:
