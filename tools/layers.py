@@ -1,4 +1,4 @@
-"""Checks the structure that docs/internals/architecture.md describes: the layers, the kinds, the stores and the libraries."""
+"""Checks what docs/internals/architecture.md describes: the layers, the kinds, the stores and the libraries."""
 
 from __future__ import annotations
 

@@ -1,6 +1,5 @@
 """Creating, writing and evolving Iceberg tables, in each catalog."""
 
-import re
 import shutil
 import struct
 
@@ -13,13 +12,8 @@ from tests.change.helpers import versions
 from tests.iceberg.helpers import MODES, head, ids, metadata, metadata_path, properties
 from tests.support.crashes import finish, held_at
 from tests.support.helpers import T, on_every_database, on_every_store, on_lab
-from tests.support.manual import run_blocks
 
 CREATE = "CREATE TABLE t (id BIGINT, d STRING) USING iceberg PARTITIONED BY (d)"
-
-
-def test_the_manual(tmp_path):
-    assert re.search(r"\b1\b.*buy.*\b2\b.*view", run_blocks("docs/reference/iceberg.md", tmp_path), re.DOTALL)
 
 
 @on_every_store

@@ -5,13 +5,16 @@ import subprocess
 
 from tools.program import BUILD, ROOT, clean_environment
 
+PAGES = ["README.md", *(str(page.relative_to(ROOT)) for page in (ROOT / "docs").rglob("*.md"))]
+
 
 def run_blocks(page, directory, variables=None):
+    """What the page's `sh` blocks print, in one shell. `bash` blocks are not run."""
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     (directory / "examples").symlink_to(ROOT / "examples")
     (directory / "build").symlink_to(BUILD)
-    script = "\n".join(block for block in blocks if "./run" not in block)
-    environment = clean_environment() | (variables or {})
+    script = "\n".join(blocks)
+    environment = clean_environment() | {"TMPDIR": str(directory)} | (variables or {})
     environment["PATH"] = f"{BUILD}:{environment['PATH']}"
     done = subprocess.run(
         ["bash", "-eu", "-c", script], cwd=directory, env=environment, capture_output=True, text=True, timeout=120
