@@ -36,6 +36,7 @@ SOURCES = {
         "input/column_profile.cc",
         "input/csv_*.cc",
         "input/json_input.cc",
+        "input/plain_cells.cc",
     ],
     "values": [
         "catalog/hive/hive_types.cc",

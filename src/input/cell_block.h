@@ -51,8 +51,12 @@ class CellBlock {
     lines_.clear();
   }
   bool is_full() const { return lines_.size() == kMostRows; }
-  /// Sets a cell of the row that EndRow() will add. Each of them must be set.
-  void Set(std::size_t column, Cell cell) { cells_[column * kMostRows + lines_.size()] = cell; }
+  struct Row {
+    Cell& operator[](std::size_t column) const { return first[column * kMostRows]; }
+    Cell* first;
+  };
+  /// The row that EndRow() will add. Each of its cells must be set.
+  Row next_row() { return {cells_.data() + lines_.size()}; }
   void EndRow(std::int64_t line) { lines_.push_back(line); }
 
   std::size_t width() const { return cells_.size() / kMostRows; }

@@ -16,6 +16,10 @@ constexpr auto kPowersOfTen = [] {
   return powers;
 }();
 
+template <typename Builder>
+constexpr bool kHoldsNumbers =
+    !std::is_same_v<Builder, arrow::StringBuilder> && !std::is_same_v<Builder, arrow::Decimal128Builder>;
+
 class ColumnAppender {
  public:
   ColumnAppender(std::span<const Cell> cells, const DataType& type, Conventions conventions, bool is_json,
@@ -47,7 +51,18 @@ class ColumnAppender {
   std::optional<BadCell> Append(const auto& plain_value) const {
     auto& builder = static_cast<Builder&>(builder_);
     Check(builder.Reserve(std::ssize(cells_)));
-    for (std::size_t row = 0; row < cells_.size(); ++row) {
+    std::size_t row = 0;
+    // Numbers are appended in one go, up to the first null or unusual cell.
+    if constexpr (kHoldsNumbers<Builder>) {
+      std::array<typename Builder::value_type, CellBlock::kMostRows> values;  // NOLINT(*-member-init)
+      for (; row < cells_.size() && !cells_[row].is_null() && !cells_[row].is_nested(); ++row) {
+        const auto value = plain_value(cells_[row]);
+        if (!value) break;
+        values[row] = *value;
+      }
+      Check(builder.AppendValues(values.data(), static_cast<std::int64_t>(row)));
+    }
+    for (; row < cells_.size(); ++row) {
       const Cell& cell = cells_[row];
       if (cell.is_null()) {
         builder.UnsafeAppendNull();
@@ -96,7 +111,7 @@ class ColumnAppender {
   }
 
   // Where the decimal mark is a comma, a point separates thousands.
-  std::optional<PlainDecimal> NumberOf(const Cell& cell) const {
+  [[gnu::always_inline]] std::optional<PlainDecimal> NumberOf(const Cell& cell) const {
     const std::optional<PlainDecimal> number = PlainDecimal::Parse(cell.text());
     return number && number->scale > 0 && conventions_.decimal_mark == ',' ? std::nullopt : number;
   }

@@ -134,7 +134,7 @@ bool ColumnProfile::IsSettledAsText() const {
 
 // A code for all that Examine() and CellSpellings can tell of a plainly spelled cell. 0 for any other cell,
 // and where the value itself matters to the target.
-std::uint32_t ColumnProfile::ShapeOf(const Cell& cell) const {
+[[gnu::always_inline]] inline std::uint32_t ColumnProfile::ShapeOf(const Cell& cell) const {
   const std::string_view text = cell.text();
   const auto code = [&](std::uint32_t form, std::uint32_t details) {
     return (details * 4 + form) * 4 + static_cast<std::uint32_t>(cell.kind());
@@ -154,7 +154,7 @@ std::uint32_t ColumnProfile::ShapeOf(const Cell& cell) const {
 }
 
 // The slot that has the shape, or else a free one for it. Null if there is neither.
-ColumnProfile::Shape* ColumnProfile::SlotOf(std::uint32_t code) {
+[[gnu::always_inline]] inline ColumnProfile::Shape* ColumnProfile::SlotOf(std::uint32_t code) {
   constexpr std::uint32_t kSlots = 256;
   constexpr std::uint32_t kMostProbes = 8;
   if (shapes_.empty()) shapes_.resize(kSlots);

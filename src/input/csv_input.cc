@@ -64,12 +64,14 @@ class CsvInput final : public InputRecords {
            Counted(std::ssize(fields), "field"), layout_.first_data_line > 1 ? "header" : "first line", width,
            Excerpt({&records_.dialect().delimiter, 1}));
     }
-    for (std::size_t i = 0; i < shared; ++i) {
-      const std::string_view text =
-          layout_.padded && !fields[i].quoted ? Trim(fields[i].text) : fields[i].text;
-      block.Set(i, {text.empty() ? Cell::Kind::kNull : Cell::Kind::kString, text});
+    const CellBlock::Row row = block.next_row();
+    const bool is_padded = layout_.padded;
+    const CsvField* field = fields.data();
+    for (std::size_t i = 0; i < shared; ++i, ++field) {
+      const std::string_view text = is_padded && !field->quoted ? Trim(field->text) : field->text;
+      row[i] = {text.empty() ? Cell::Kind::kNull : Cell::Kind::kString, text};
     }
-    for (std::size_t i = shared; i < width; ++i) block.Set(i, {});
+    for (std::size_t i = shared; i < width; ++i) row[i] = {};
     block.EndRow(line());
   }
 

@@ -111,7 +111,7 @@ class JsonInput final : public InputRecords {
     }
     block.Reset(names_.size());
     for (std::size_t i = 0; i < members_.size(); ++i)
-      block.Set(i, members_[i] != nullptr ? Cell(*members_[i]) : Cell());
+      block.next_row()[i] = members_[i] != nullptr ? Cell(*members_[i]) : Cell();
     block.EndRow(line);
   }
 
@@ -120,16 +120,17 @@ class JsonInput final : public InputRecords {
     const std::string_view text = records_.buffered_lines();
     FlatLine line(text);
     if (!line.Skip('{')) return false;
+    const CellBlock::Row row = block.next_row();
     std::size_t column = 0;
     do {
       if (!line.Skip('"')) return false;
-      while (column < names_.size() && !line.SkipExactly(key_ends_[column])) block.Set(column++, {});
+      while (column < names_.size() && !line.SkipExactly(key_ends_[column])) row[column++] = {};
       Cell cell;
       if (column == names_.size() || !line.TakeValue(cell)) return false;
-      block.Set(column++, cell);
+      row[column++] = cell;
     } while (line.Skip(','));
     if (!line.Skip('}') || !(line.Skip('\n') || line.SkipExactly("\r\n"))) return false;
-    while (column < names_.size()) block.Set(column++, {});
+    while (column < names_.size()) row[column++] = {};
     records_.SkipLine(text.size() - line.bytes_left());
     block.EndRow(records_.line());
     return true;

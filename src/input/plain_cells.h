@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -16,7 +15,7 @@ namespace lochan {
 struct PlainDecimal {
   static constexpr int kMostDigits = 18;  ///< On each side of the point.
 
-  static std::optional<PlainDecimal> Parse(std::string_view text) {
+  [[gnu::always_inline]] static std::optional<PlainDecimal> Parse(std::string_view text) {
     PlainDecimal number{.is_negative = text.starts_with('-')};
     const char* at = text.data() + (number.is_negative ? 1 : 0);
     const char* const end = text.data() + text.size();
@@ -54,17 +53,22 @@ inline unsigned TwoDigitsAt(std::string_view text, std::size_t at) {
   return tens > 9 || ones > 9 ? 9999 : tens * 10 + ones;
 }
 
-/// `2026-05-01`, in days since 1970. Only the years that every timestamp type holds.
-inline std::optional<std::int32_t> ParsePlainDate(std::string_view text) {
+/// The years that every timestamp type holds.
+inline constexpr unsigned kFirstPlainYear = 1678;
+inline constexpr unsigned kLastPlainYear = 2261;
+/// The first day of each of their months, and of the next, in days since 1970.
+extern const std::array<std::int32_t, (kLastPlainYear + 1 - kFirstPlainYear) * 12 + 1> kMonthStarts;
+
+/// `2026-05-01`, in days since 1970.
+[[gnu::always_inline]] inline std::optional<std::int32_t> ParsePlainDate(std::string_view text) {
   if (text.size() != 10 || text[4] != '-' || text[7] != '-') return std::nullopt;
   const unsigned year = TwoDigitsAt(text, 0) * 100 + TwoDigitsAt(text, 2);
   const unsigned month = TwoDigitsAt(text, 5);
   const unsigned day = TwoDigitsAt(text, 8);
-  if (year < 1678 || year > 2261 || month > 12 || day > 31) return std::nullopt;
-  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(year)), std::chrono::month(month),
-                                         std::chrono::day(day)};
-  if (!date.ok()) return std::nullopt;
-  return static_cast<std::int32_t>(std::chrono::sys_days(date).time_since_epoch().count());
+  if (year < kFirstPlainYear || year > kLastPlainYear || month < 1 || month > 12) return std::nullopt;
+  const std::int32_t* start = &kMonthStarts[(year - kFirstPlainYear) * 12 + month - 1];
+  if (day < 1 || static_cast<std::int32_t>(day) > start[1] - start[0]) return std::nullopt;
+  return start[0] + static_cast<std::int32_t>(day) - 1;
 }
 
 /// `2026-05-01 12:00:00`, perhaps with a `T`, up to six digits of fraction, and a `Z`.

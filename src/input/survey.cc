@@ -82,7 +82,7 @@ class Surveyor {
            const Context& context)
       : file_(file), layout_(layout), hints_(hints), given_(given), context_(context) {}
 
-  Findings Run() {
+  Findings Run(std::size_t width) {
     AddColumns(found_, layout_.names);
     const bool is_remote = AbilitiesOf(file_.path()).is_remote;
     const std::int64_t step =
@@ -93,12 +93,11 @@ class Surveyor {
     }
     // The first piece is short, and settles the names of a JSON file's columns.
     Examine(file_, {0, kSmallestPiece}, found_);
-    const auto window = static_cast<std::size_t>(is_remote ? std::max(8, CoreCount()) : CoreCount() + 1);
     std::deque<std::future<std::optional<Findings>>> guesses;
     std::int64_t guessed_to = kSmallestPiece;
     for (std::int64_t begin = kSmallestPiece; begin < file_.size() && !found_.has_unknown_nesting();
          begin += step) {
-      for (; guessed_to < file_.size() && guesses.size() < window; guessed_to += step)
+      for (; guessed_to < file_.size() && guesses.size() < width; guessed_to += step)
         guesses.push_back(std::async(std::launch::async, &Surveyor::Guess, this, guessed_to,
                                      guessed_to + step, found_.Blank()));
       const std::optional<Findings> guess = guesses.front().get();
@@ -209,8 +208,8 @@ class Surveyor {
 }  // namespace
 
 std::optional<SurveyedFile> Survey(const InputFile& file, const InputLayout& layout, const InputHints& hints,
-                                   Conventions given, const Context& context) {
-  Findings found = Surveyor(file, layout, hints, given, context).Run();
+                                   Conventions given, std::size_t width, const Context& context) {
+  Findings found = Surveyor(file, layout, hints, given, context).Run(width);
   if (found.has_unknown_nesting()) return std::nullopt;
   const std::string& path = file.path();
   const std::vector<Column>& columns = found.columns;

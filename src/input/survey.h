@@ -25,9 +25,9 @@ struct SurveyedFile {
   std::vector<Piece> pieces;       ///< They can be read side by side.
 };
 
-/// Reads one file to its end, on all cores if it can be split, and says how to read each column. Nothing if
-/// the file has nested values that no hint describes.
+/// Reads one file to its end, and says how to read each column. Nothing if the file has nested values that no
+/// hint describes. If the file can be split, `width` pieces are read at a time.
 std::optional<SurveyedFile> Survey(const InputFile& file, const InputLayout& layout, const InputHints& hints,
-                                   Conventions given, const Context& context);
+                                   Conventions given, std::size_t width, const Context& context);
 
 }  // namespace lochan

@@ -4,9 +4,11 @@
 #include <ranges>
 
 #include "base/errors.h"
+#include "base/tasks/task_window.h"
 #include "base/text.h"
 #include "input/text_rows.h"
 #include "storage/path.h"
+#include "storage/stores.h"
 
 namespace lochan {
 namespace {
@@ -52,37 +54,73 @@ struct Examined {
   std::int64_t rows = 0;
 };
 
+constexpr std::string_view kTextRemedy =
+    "Correct the file, or read it with read_csv() or read_json() and their options.";
+
+// Takes a file's warnings, so that they can be given in the order of the files.
+struct ExaminedFile final : Listener {
+  void OnWarning(std::string_view message) override { warnings.emplace_back(message); }
+
+  std::vector<std::string> warnings;
+  std::shared_ptr<KnownFile> known;
+  std::optional<SurveyedFile> found;
+};
+
+// Examines the files side by side. So are the pieces of a large one, on its share of the threads.
+std::vector<ExaminedFile> ExamineEach(const std::vector<FileInfo>& files, bool is_json,
+                                      const std::shared_ptr<Storage>& storage, const Options& options,
+                                      const InputHints& hints, const Context& context) {
+  std::int64_t bytes = 1;
+  for (const FileInfo& file : files) bytes += file.size;
+  const std::int64_t threads =
+      AbilitiesOf(files[0].path).is_remote ? std::max(8, CoreCount()) : CoreCount() + 1;
+  std::vector<ExaminedFile> examined(files.size());
+  const auto examine = [&](std::size_t i) {
+    Context own = context;
+    if (files.size() > 1) own.listener = &examined[i];
+    try {
+      InputFile input(storage, files[i]);
+      input.Preload({TextInput::FirstRead(input, {})});
+      const auto warn = [&](const std::string& message) { own.Warn(message); };
+      examined[i].known = std::make_shared<KnownFile>(is_json ? FindJsonLayout(input, options)
+                                                              : FindCsvLayout(input, options, hints, warn));
+      examined[i].found = Survey(input, examined[i].known->layout, hints, Conventions::From(options),
+                                 1 + threads * files[i].size / bytes, own);
+    } catch (const std::exception&) {
+      throw ReadError(files[i].path, kTextRemedy);
+    }
+  };
+  if (files.size() == 1) {
+    examine(0);
+  } else {
+    const bool are_small = std::ranges::max(files, {}, &FileInfo::size).size < (1 << 20);
+    ForEach(context, are_small ? RequestWidth(files[0].path) : threads, files.size(), examine,
+            "examining files");
+  }
+  return examined;
+}
+
 // The first pass. Each file may have conventions of its own. Nothing if DuckDB should read the files instead.
 std::optional<Examined> Examine(const std::vector<FileInfo>& files, bool is_json,
                                 const std::shared_ptr<Storage>& storage, const Options& options,
                                 const InputHints& hints, const Context& context) {
   Examined examined;
   std::vector<Gathered> gathered;
-  for (const FileInfo& file : files) {
-    try {
-      InputFile input(storage, file);
-      input.Preload({TextInput::FirstRead(input, {})});
-      const auto known = std::make_shared<KnownFile>(
-          is_json ? FindJsonLayout(input, options)
-                  : FindCsvLayout(input, options, hints,
-                                  [&](const std::string& message) { context.Warn(message); }));
-      std::optional<SurveyedFile> found =
-          Survey(input, known->layout, hints, Conventions::From(options), context);
-      if (!found) return std::nullopt;
-      for (const SurveyedFile::Piece& piece : found->pieces) examined.rows += piece.rows;
-      known->names = std::move(found->names);
-      known->pieces = std::move(found->pieces);
-      examined.files.push_back(known);
-      const auto name = [](const Gathered& one) { return one.column.field.name; };
-      const auto before = std::ranges::to<std::vector>(gathered | std::views::transform(name));
-      Merge(found->columns, gathered, known->sources);
-      if (!is_json && !before.empty() &&
-          (gathered.size() != before.size() || found->columns.size() != before.size()))
-        Fail(ErrorCode::kCorrupt, "its columns are not those of {} ({})", files[0].path,
-             JoinSome(before, 12));
-    } catch (const std::exception&) {
-      throw ReadError(file.path,
-                      "Correct the file, or read it with read_csv() or read_json() and their options.");
+  std::vector<ExaminedFile> each = ExamineEach(files, is_json, storage, options, hints, context);
+  for (auto [file, one] : std::views::zip(files, each)) {
+    for (const std::string& message : one.warnings) context.Warn(message);
+    if (!one.found) return std::nullopt;
+    for (const SurveyedFile::Piece& piece : one.found->pieces) examined.rows += piece.rows;
+    one.known->names = std::move(one.found->names);
+    one.known->pieces = std::move(one.found->pieces);
+    examined.files.push_back(one.known);
+    const auto name = [](const Gathered& column) { return column.column.field.name; };
+    const auto before = std::ranges::to<std::vector>(gathered | std::views::transform(name));
+    Merge(one.found->columns, gathered, one.known->sources);
+    if (!is_json && !before.empty() &&
+        (gathered.size() != before.size() || one.found->columns.size() != before.size())) {
+      Fail(ErrorCode::kCorrupt, "Cannot read {}: its columns are not those of {} ({}). {}", file.path,
+           files[0].path, JoinSome(before, 12), kTextRemedy);
     }
   }
   if (gathered.empty())

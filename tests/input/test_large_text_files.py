@@ -4,11 +4,12 @@ import csv
 import gzip
 import io
 import json
+import re
 from datetime import date, datetime, timedelta
 
 import pytest
 
-from tests.support.helpers import on_disk_and_lab
+from tests.support.helpers import most_at_once, on_disk_and_lab, on_lab
 
 ROWS = 30_000
 
@@ -70,12 +71,12 @@ def test_every_row_comes_once_and_in_order(lake, tmp_path, rng, name):
 @pytest.mark.each_store
 def test_a_load_gives_what_the_same_file_gives_in_one_piece(lake, store, rng):
     text = as_csv(list(records(rng, 3000))).encode()
-    data = text + text.partition(b"\n")[2] * 60  # On a store, pieces take 8 MiB.
+    data = text + text.partition(b"\n")[2] * 70  # On a store, pieces take 8 MiB.
     store.put("in/a.csv", data)
     store.put("in/b.csv.gz", gzip.compress(data, 1))
     lake.sql(f"CREATE TABLE a AS FROM '{store.url}/in/a.csv'; CREATE TABLE b AS FROM '{store.url}/in/b.csv.gz'")
     a, b = lake.rows("SELECT count(*), sum(hash(a))::TEXT FROM a; SELECT count(*), sum(hash(b))::TEXT FROM b")
-    assert len(data) > 16 << 20 and a == b and a[0] == 61 * 3000
+    assert len(data) > 16 << 20 and a == b and a[0] == 71 * 3000
 
 
 def numbers_with(line, cell):
@@ -115,6 +116,17 @@ def test_an_error_names_its_true_line(lake, tmp_path, row):
 def test_so_does_a_warning(lake, tmp_path, row):
     (tmp_path / "a.csv").write_bytes(numbers_with(77_777, row))
     assert "line 77777" in lake.sql(f"SELECT count(*) FROM '{tmp_path}/a.csv'")
+
+
+@on_lab
+def test_many_files_are_examined_side_by_side_and_warn_in_order(lake, store, lab):
+    for n in range(50):
+        store.put(f"in/{n:02}.csv", f"id,v\n{n},1\n,\n{n},2\n".encode())
+    lab.reset()
+    lab.latency(50)
+    said = lake.sql(f"FROM '{store.url}/in/*.csv' LIMIT 0")
+    assert re.findall(r"(\d+)\.csv has empty rows", said) == [f"{n:02}" for n in range(50)]
+    assert most_at_once(lab.log("GetObject")) > 16
 
 
 def test_a_key_that_first_comes_late_is_a_column(lake, tmp_path):

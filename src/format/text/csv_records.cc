@@ -63,7 +63,7 @@ bool CsvRecords::NextInBuffer() {
 bool CsvRecords::TryPlain() {
   const auto [delimiter, quote, escape] = std::tuple(dialect_.delimiter, dialect_.quote, dialect_.escape);
   if (line_ == 1 || !dialect_.line_delimiter.empty()) return false;
-  fields_.clear();
+  std::size_t count = 0;
   const char* const start = input_.text().data();
   const char* const end = start + input_.text().size();
   const char* field = start;
@@ -85,15 +85,16 @@ bool CsvRecords::TryPlain() {
       if (*at == delimiter && in_quotes) continue;
       const bool is_crlf = *at == '\r' && at[1] == '\n';
       if (in_quotes || (*at != delimiter && *at != '\n' && !is_crlf)) return false;
-      if (closing_quote == nullptr) {
-        fields_.emplace_back(std::string_view(field, at), false);
-      } else {
-        if (std::exchange(closing_quote, nullptr) != at - 1) return false;
-        fields_.emplace_back(std::string_view(field + 1, at - 1), true);
-      }
+      const bool is_quoted = closing_quote != nullptr;
+      if (is_quoted && std::exchange(closing_quote, nullptr) != at - 1) return false;
+      // The last record's fields are overwritten, which is quicker than appending.
+      if (count == fields_.size()) fields_.resize(count + 1);
+      fields_[count].text = is_quoted ? std::string_view(field + 1, at - 1) : std::string_view(field, at);
+      fields_[count++].quoted = is_quoted;
       field = at + 1;
       if (*at == delimiter) continue;
       length_ = field - start + (is_crlf ? 1 : 0);
+      fields_.resize(count);
       problem_.clear();
       ++next_line_;
       return true;

@@ -56,9 +56,10 @@ class DuckDbEngine final : public QueryEngine {
     config.options.temporary_directory = Format("{}/lochan-{}", TemporaryDirectory(), RandomUuid());
     config.file_system = duckdb::make_uniq<duckdb::VirtualFileSystem>(MakeLocalFileSystem(bridge_));
     AddTableLookup(config, bridge_);
-    PruneByJoinKeys(config);
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
+    // The database does not take over the optimizer extensions of the configuration that it is given.
     WatchPlans(duckdb::DBConfig::GetConfig(*database_->instance), bridge_);
+    PruneByJoinKeys(duckdb::DBConfig::GetConfig(*database_->instance));
     database_->GetFileSystem().RegisterSubSystem(MakeObjectFileSystem(bridge_));
     AddDecompressors(database_->GetFileSystem(), bridge_);
     connection_ = std::make_unique<duckdb::Connection>(*database_);

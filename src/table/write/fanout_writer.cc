@@ -136,7 +136,9 @@ void FanoutWriter::Drain() {
   const auto start_spills = [&](std::size_t order) {
     spill_bytes = 0;
     tasks_->Add(order, [this, some = std::exchange(spills, {})] mutable {
-      for (auto& [output, slices] : some) Flush(*output, std::move(slices), Action::kSpill);
+      SpillFile::Batch batch(spill_);
+      for (auto& [output, slices] : some) Spill(*output, std::move(slices), batch);
+      batch.Flush();
     });
   };
   for (std::size_t partition = 0; partition < outputs_.size(); ++partition) {
@@ -175,32 +177,36 @@ void FanoutWriter::Start(std::size_t partition, Action action) {
   });
 }
 
-// Runs in a task. Spills the slices, or else writes the partition's spilled rows and then the slices to its
-// file.
-void FanoutWriter::Flush(Output& output, std::vector<Slice> slices, Action action) {
-  const bool spill = action == Action::kSpill;
-  std::int64_t bytes = spill ? 0 : std::exchange(output.spilled_bytes, 0);
+// Runs in a task.
+void FanoutWriter::Spill(Output& output, std::vector<Slice> slices, SpillFile::Batch& batch) {
+  std::int64_t bytes = 0;
   for (const Slice& slice : slices) bytes += slice.bytes;
-  const std::int64_t upload_bytes = spill ? 0 : std::min(bytes, 2 * kOpenFileBytes);
+  const MemoryGate::Pass pass(gate_, 2 * std::min(bytes, group_limit_) + 2 * kMiB);
+  Grouper groups(group_limit_, [&](const std::vector<RowRange>& group, std::int64_t size) {
+    context_.ThrowIfCancelled();
+    batch.Put(group, size, output.spilled);
+    output.spilled_bytes += size;
+  });
+  for (Slice& slice : slices) groups.Add(std::exchange(slice.rows, {}), slice.bytes);
+  groups.Flush();
+}
+
+// Runs in a task. Writes the partition's spilled rows and then the slices to its file.
+void FanoutWriter::Flush(Output& output, std::vector<Slice> slices, Action action) {
+  std::int64_t bytes = std::exchange(output.spilled_bytes, 0);
+  for (const Slice& slice : slices) bytes += slice.bytes;
+  const std::int64_t upload_bytes = std::min(bytes, 2 * kOpenFileBytes);
   MemoryGate::Pass pass(
       gate_, 2 * std::min(bytes, group_limit_) + upload_bytes +
                  std::max(encoder_bytes_, kEncoderBytesPerColumn * std::ssize(settings_.data_columns)));
 
   Grouper groups(group_limit_, [&](std::vector<RowRange> group, std::int64_t size) {
     context_.ThrowIfCancelled();
-    if (spill) {
-      output.spilled.push_back(spill_.Put(group, size));
-      output.spilled_bytes += size;
-    } else {
-      const std::shared_ptr<arrow::RecordBatch> rows = Gather(group);
-      group.clear();
-      output.writer->Write(rows, size);
-    }
+    const std::shared_ptr<arrow::RecordBatch> rows = Gather(group);
+    group.clear();
+    output.writer->Write(rows, size);
   });
-  if (!spill) {
-    for (const ByteRange range : std::exchange(output.spilled, {}))
-      groups.Add(spill_.Get(range), range.length);
-  }
+  for (const ByteRange range : std::exchange(output.spilled, {})) groups.Add(spill_.Get(range), range.length);
   for (Slice& slice : slices) groups.Add(std::exchange(slice.rows, {}), slice.bytes);
   groups.Flush();
   if (action != Action::kFinish) return;

@@ -59,7 +59,7 @@ class FanoutWriter {
     std::unique_ptr<RollingWriter> writer;
   };
 
-  enum class Action : std::uint8_t { kSpill, kStream, kFinish };
+  enum class Action : std::uint8_t { kStream, kFinish };
 
   void SealRun();
   void AwaitRun();
@@ -67,6 +67,7 @@ class FanoutWriter {
   void PlaceNewPartitions();
   void Drain();
   void Start(std::size_t partition, Action action);
+  void Spill(Output& output, std::vector<Slice> slices, SpillFile::Batch& batch);
   void Flush(Output& output, std::vector<Slice> slices, Action action);
 
   const Settings settings_;

@@ -101,19 +101,39 @@ LocalFile& SpillFile::file() {
 }
 
 ByteRange SpillFile::Put(std::span<const RowRange> rows, std::int64_t about) {
-  std::string bytes;
-  bytes.reserve(about + about / 8 + 8 * kAlignment * schema_->num_fields());
-  Append(bytes, {CountRows(rows)});
-  for (int column = 0; column < schema_->num_fields(); ++column) {
-    if (IsFlat(*schema_->field(column)->type())) {
-      AppendFlat(bytes, rows, column);
+  std::vector<ByteRange> ranges;
+  Batch batch(*this);
+  batch.Put(rows, about, ranges);
+  batch.Flush();
+  return ranges[0];
+}
+
+void SpillFile::Batch::Put(std::span<const RowRange> rows, std::int64_t about,
+                           std::vector<ByteRange>& ranges) {
+  constexpr std::int64_t kBytesOfWrite = 512 << 10;
+  const arrow::Schema& schema = *file_.schema_;
+  const std::int64_t start = std::ssize(bytes_);
+  bytes_.reserve(start + about + about / 8 + 8 * kAlignment * schema.num_fields());
+  Append(bytes_, {CountRows(rows)});
+  for (int column = 0; column < schema.num_fields(); ++column) {
+    if (IsFlat(*schema.field(column)->type())) {
+      AppendFlat(bytes_, rows, column);
     } else {
-      Append(bytes, *GatherColumn(rows, column));
+      Append(bytes_, *GatherColumn(rows, column));
     }
   }
-  const ByteRange range{size_.fetch_add(std::ssize(bytes)), std::ssize(bytes)};
-  file().WriteAt(range.offset, bytes);
-  return range;
+  unplaced_.emplace_back(&ranges, ranges.size());
+  ranges.push_back({start, std::ssize(bytes_) - start});
+  if (std::ssize(bytes_) >= kBytesOfWrite) Flush();
+  if (std::cmp_greater(bytes_.capacity(), 4 * kBytesOfWrite)) bytes_.shrink_to_fit();
+}
+
+void SpillFile::Batch::Flush() {
+  if (bytes_.empty()) return;
+  const std::int64_t offset = file_.size_.fetch_add(std::ssize(bytes_));
+  file_.file().WriteAt(offset, bytes_);
+  for (const auto [ranges, position] : std::exchange(unplaced_, {})) (*ranges)[position].offset += offset;
+  bytes_.clear();
 }
 
 RowRange SpillFile::Get(ByteRange range) {

@@ -24,6 +24,22 @@ class SpillFile {
   /// Closes the file in the background, since freeing a large one takes a while. Call it last.
   void Close(Executor& executor);
 
+  /// Puts many small groups of rows with few writes. For one thread.
+  class Batch {
+   public:
+    explicit Batch(SpillFile& file) : file_(file) {}
+
+    /// Adds the rows' range to `ranges`. It is valid after Flush().
+    void Put(std::span<const RowRange> rows, std::int64_t about, std::vector<ByteRange>& ranges);
+    void Flush();
+
+   private:
+    SpillFile& file_;
+    std::string bytes_;
+    /// The ranges that still count from the start of `bytes_`, each as its list and its position.
+    std::vector<std::pair<std::vector<ByteRange>*, std::size_t>> unplaced_;
+  };
+
  private:
   LocalFile& file();
 
