@@ -14,8 +14,8 @@ dependencies:
   - libarrow-compute=25.0.0
   - libparquet=25.0.0
   - aws-sdk-cpp=1.11.833
-  - libduckdb=1.4.3
-  - nodejs=22  # only its npm is used, to fetch DuckDB's headers
+  - nodejs=22  # npm and pip fetch DuckDB, of which conda-forge has only older versions
+  - pip
   - libsqlite=3.54.1
   - libpq=18.6
   - mariadb-connector-c=3.4.8

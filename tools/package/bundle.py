@@ -1,4 +1,4 @@
-"""Copies binaries with the conda libraries that they need, and removes their references to this checkout."""
+"""Copies binaries with the libraries that they need, and removes their references to this checkout."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pathlib import Path
 from tools.program import BUILD, ROOT
 
 TOOLCHAIN = ROOT / ".env/build"
+DUCKDB = ROOT / ".env/duckdb"
 PATCHELF = ROOT / ".env/package/bin/patchelf"
 GLIBC = (2, 34)
 # Every Linux has these, and a process must have only one of each.
@@ -36,6 +37,7 @@ PATHS = {
 def libraries(users: Iterable[Path]) -> dict[str, Path]:
     """Every library that `users` and lochan's libraries load, directly or not, by the name it is loaded under."""
     found = {name: BUILD / name for name in OWN_LIBRARIES}
+    found["libduckdb.so"] = DUCKDB / "lib/libduckdb.so"
     found |= {name: TOOLCHAIN / path for name, path in CLIENTS.items()}
     found |= {f"{name}.so": TOOLCHAIN / f"lib/mariadb/plugin/{name}.so" for name in PLUGINS}
     unread = [*users, *found.values()]

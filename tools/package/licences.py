@@ -1,4 +1,4 @@
-"""Collects the licences of the conda packages whose code is bundled."""
+"""Collects the licences of the packages whose code is bundled."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from tools.package.bundle import TOOLCHAIN
+from tools.package.bundle import DUCKDB, TOOLCHAIN
 
 COMPILED_IN = ("cli11", "cpp-httplib", "nanobind", "nlohmann_json")
 PUBLIC_DOMAIN = "blessing"
 PREFACE = """\
-lochan comes with code from these conda-forge packages. Their licences are in the folders beside this file.
+lochan comes with code from DuckDB and these conda-forge packages. Their licences are in the folders beside this file.
 The libraries were stripped, and the paths and names in them were changed; their code was not.
 Each package holds its recipe, in info/recipe, which names its sources.
 
@@ -40,4 +40,8 @@ def collect(files: Iterable[Path], target: Path) -> None:
                 shutil.copy(file, target / name)
         elif package["license"] != PUBLIC_DOMAIN:
             raise ValueError(f"The licence of {name} is no longer in {kept}. Remove .env/build and run again.")
+    (target / "duckdb").mkdir()
+    shutil.copy(DUCKDB / "lib/LICENSE", target / "duckdb")
+    for file in DUCKDB.glob("third_party/**/LICENSE*"):
+        shutil.copy(file, target / "duckdb" / f"{file.parent.name}-{file.name}")
     (target / "README").write_text(PREFACE + "".join(lines))

@@ -1,6 +1,5 @@
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/binder.hpp>
-#include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
@@ -29,15 +28,16 @@ void RefuseEndlessViews(const std::vector<std::shared_ptr<const View>>& outer, c
 // compared with a date means the same to all.
 void RefuseDifferingCasts(const View& view, duckdb::Expression& expression) {
   using Id = duckdb::LogicalTypeId;
-  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST) {
-    const Id from = expression.Cast<duckdb::BoundCastExpression>().child->return_type.id();
-    const Id to = expression.return_type.id();
+  if (const duckdb::Expression* operand = OperandOfCast(expression)) {
+    const Id from = operand->GetReturnType().id();
+    const Id to = expression.GetReturnType().id();
     const bool is_from_text = from == Id::VARCHAR || from == Id::STRING_LITERAL;
     if (from != Id::SQLNULL && from != to &&
         (to == Id::TIMESTAMP_TZ || (to == Id::VARCHAR) != is_from_text) && to != Id::DATE &&
         to != Id::TIMESTAMP)
-      RefuseDialect(view, Format("engines differ in how they cast {} to {}",
-                                 duckdb::LogicalType(from).ToString(), expression.return_type.ToString()));
+      RefuseDialect(view,
+                    Format("engines differ in how they cast {} to {}", duckdb::LogicalType(from).ToString(),
+                           expression.GetReturnType().ToString()));
   }
   duckdb::ExpressionIterator::EnumerateChildren(
       expression, [&](duckdb::Expression& child) { RefuseDifferingCasts(view, child); });
@@ -57,21 +57,21 @@ void CheckEntryOfView(const View& view, duckdb::CatalogEntry& entry) {
     Fail(ErrorCode::kInvalidArgument,
          "The stored view {} names {}, which in this session is a temporary view or macro. Drop that, or "
          "store it too.",
-         view.name.ToString(), entry.name);
+         view.name.ToString(), TextOf(entry.name));
   }
   const bool is_macro =
       entry.type == duckdb::CatalogType::MACRO_ENTRY || entry.type == duckdb::CatalogType::TABLE_MACRO_ENTRY;
-  if (is_macro && !view.name.catalog.empty() && !SparkFunctions().contains(entry.name)) {
+  if (is_macro && !view.name.catalog.empty() && !SparkFunctions().contains(TextOf(entry.name))) {
     Fail(ErrorCode::kUnsupported,
          "The view {} calls the macro {}, and lochan finds macros only in the default catalog. Connect to "
          "its catalog with --catalog.",
-         view.name.ToString(), entry.name);
+         view.name.ToString(), TextOf(entry.name));
   }
 }
 
 duckdb::BoundStatement BindQueryOfView(Bridge& bridge, duckdb::Binder& outer, const View& view) {
   const std::string sql = QueryOfView(view);
-  duckdb::Parser parser(outer.context.GetParserOptions());
+  duckdb::Parser parser(outer.context);
   parser.ParseQuery(QueryTranslation({sql, 0, sql.size()}, DatabaseOfQuery(view)).sql());
   if (parser.statements.size() != 1 || parser.statements[0]->type != duckdb::StatementType::SELECT_STATEMENT)
     throw duckdb::BinderException("It is not one query. A PIVOT in a view must list its values with IN.");
@@ -88,8 +88,8 @@ duckdb::BoundStatement BindQueryOfView(Bridge& bridge, duckdb::Binder& outer, co
 
 duckdb::unique_ptr<duckdb::LogicalOperator> BindView(Bridge& bridge, duckdb::Binder& outer,
                                                      const std::shared_ptr<const View>& view,
-                                                     duckdb::idx_t index,
-                                                     duckdb::vector<std::string>& names) {
+                                                     duckdb::TableIndex index,
+                                                     duckdb::vector<duckdb::Identifier>& names) {
   RefuseEndlessViews(bridge.views, *view);
   bridge.views.push_back(view);
   duckdb::BoundStatement bound;

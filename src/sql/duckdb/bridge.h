@@ -5,13 +5,14 @@
 
 #include <atomic>
 #include <duckdb.hpp>
-#include <duckdb/planner/expression/bound_cast_expression.hpp>
+#include <duckdb/planner/table_filter.hpp>
 #include <mutex>
 #include <set>
 
 #include "base/errors.h"
 #include "format/parquet/page_checker.h"
 #include "session/query_engine.h"
+#include "sql/duckdb/result_chunks.h"
 
 /// What the files that include DuckDB share.
 namespace lochan {
@@ -99,6 +100,8 @@ class Bridge {
   std::map<std::string, std::shared_ptr<PageChecker>> checkers_;
 };
 
+inline const std::string& TextOf(const duckdb::Identifier& name) { return name.GetIdentifierName(); }
+
 /// Carries the bridge to a callback, as the `Base` that DuckDB hands it.
 template <typename Base>
 struct WithBridge final : Base {
@@ -116,7 +119,10 @@ bool IsTableScan(const duckdb::LogicalGet& scan);
 void RefuseRoundedText(duckdb::LogicalOperator& plan);
 
 /// Whether the binder has added the cast, which then has no position of its own in the text of the query.
-bool IsImplicit(const duckdb::BoundCastExpression& cast);
+bool IsImplicit(const duckdb::Expression& cast);
+
+/// What a cast converts. Null if the expression is no cast.
+const duckdb::Expression* OperandOfCast(const duckdb::Expression& expression);
 
 /// Has each join tell the scans on its larger side which keys it has found on its smaller one.
 void PruneByJoinKeys(duckdb::DBConfig& config);
@@ -124,7 +130,8 @@ void PruneByJoinKeys(duckdb::DBConfig& config);
 /// The plan of a stored view's query, with its columns bound to `index` and named in `names`.
 duckdb::unique_ptr<duckdb::LogicalOperator> BindView(Bridge& bridge, duckdb::Binder& outer,
                                                      const std::shared_ptr<const View>& view,
-                                                     duckdb::idx_t index, duckdb::vector<std::string>& names);
+                                                     duckdb::TableIndex index,
+                                                     duckdb::vector<duckdb::Identifier>& names);
 
 /// Registers `table_changes(name, from [, to])`.
 void AddTableChanges(duckdb::Connection& connection, Bridge& bridge);
@@ -152,10 +159,9 @@ void PushDown(duckdb::ClientContext& context, const duckdb::LogicalGet& scan,
               const duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions,
               const TableSchema& schema, ScanFilter& filter);
 /// Adds what a join has found out about the keys in `column` to `filter`.
-void AddJoinKeys(const duckdb::TableFilter& keys, int column, const duckdb::LogicalType& scanned_as,
-                 const DataType& type, Filter& filter);
+void AddJoinKeys(const duckdb::TableFilter& keys, int column, const TableSchema& schema, Filter& filter);
 
-std::unique_ptr<RunningQuery> MakeRunningQuery(duckdb::unique_ptr<duckdb::QueryResult> result,
+std::unique_ptr<RunningQuery> MakeRunningQuery(std::unique_ptr<ResultChunks> result,
                                                duckdb::ClientContext& context, Bridge& bridge);
 
 }  // namespace lochan

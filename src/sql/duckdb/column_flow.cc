@@ -38,7 +38,7 @@ constexpr std::string_view kSpell = "format concat concat_ws";
 std::set<Id> LeafTypesOf(const duckdb::LogicalType& type) {
   if (type.id() == Id::LIST || type.id() == Id::MAP) return LeafTypesOf(duckdb::ListType::GetChildType(type));
   if (type.id() == Id::ARRAY) return LeafTypesOf(duckdb::ArrayType::GetChildType(type));
-  if (type.id() != Id::STRUCT) return {type.id()};
+  if (type.id() != Id::STRUCT && type.id() != Id::TUPLE) return {type.id()};
   std::set<Id> leaves;
   for (const auto& [name, child] : duckdb::StructType::GetChildTypes(type)) leaves.merge(LeafTypesOf(child));
   return leaves;
@@ -57,9 +57,8 @@ bool IsTypeGiven(const duckdb::LogicalGet& scan, std::size_t column) {
     if (given->second.type().id() == Id::LIST)
       return column < duckdb::ListValue::GetChildren(given->second).size();
     return given->second.type().id() == Id::STRUCT &&
-           std::ranges::any_of(
-               duckdb::StructType::GetChildTypes(given->second.type()),
-               [&](const auto& child) { return EqualsIgnoreCase(child.first, scan.names[column]); });
+           std::ranges::any_of(duckdb::StructType::GetChildTypes(given->second.type()),
+                               [&](const auto& child) { return child.first == scan.names[column]; });
   });
 }
 
@@ -75,8 +74,8 @@ bool HasIsoDates(const duckdb::LogicalGet& csv) {
 // The type that DuckDB's CSV or JSON reader guessed for a column, if casting it back to text may change the
 // file's spelling. Otherwise empty.
 std::string LossyGuess(const duckdb::LogicalGet& scan, std::size_t column) {
-  const bool is_csv = scan.function.name.starts_with("read_csv");
-  if ((!is_csv && !scan.function.name.contains("json")) || IsTypeGiven(scan, column)) return "";
+  const bool is_csv = TextOf(scan.function.GetName()).starts_with("read_csv");
+  if ((!is_csv && !TextOf(scan.function.GetName()).contains("json")) || IsTypeGiven(scan, column)) return "";
   for (const Id id : LeafTypesOf(scan.returned_types[column])) {
     if (id == Id::DOUBLE || id == Id::TIMESTAMP || id == Id::TIMESTAMP_TZ || id == Id::TIME ||
         (is_csv && (id == Id::BOOLEAN || (id == Id::DATE && !HasIsoDates(scan)))))
@@ -116,12 +115,12 @@ class Tracer {
     return outputs;
   }
 
-  void Define(duckdb::idx_t table, const std::vector<Origins>& columns) {
+  void Define(duckdb::TableIndex table, const std::vector<Origins>& columns) {
     for (std::size_t i = 0; i < columns.size(); ++i)
-      origins_[{table, i}].insert(columns[i].begin(), columns[i].end());
+      origins_[{table, duckdb::ProjectionIndex(i)}].insert(columns[i].begin(), columns[i].end());
   }
 
-  void Define(duckdb::idx_t table, const duckdb::vector<duckdb::unique_ptr<Expression>>& expressions) {
+  void Define(duckdb::TableIndex table, const duckdb::vector<duckdb::unique_ptr<Expression>>& expressions) {
     Define(table, FollowEach(expressions));
   }
 
@@ -135,7 +134,7 @@ class Tracer {
   }
 
   // For a step that may put any of its input's values in any column of their type.
-  void DefineByType(LogicalOperator& step, duckdb::idx_t table) {
+  void DefineByType(LogicalOperator& step, duckdb::TableIndex table) {
     step.ResolveOperatorTypes();
     const std::vector<Origins> inputs = OutputsOf(*step.children[0]);
     std::vector<Origins> columns(step.types.size());
@@ -151,12 +150,13 @@ class Tracer {
   void DefineScan(duckdb::LogicalGet& scan) {
     if (!scan.children.empty()) return DefineByType(scan, scan.table_index);
     const Table* table = TableOfScan(scan);
-    if (table == nullptr && !scan.function.name.starts_with("read_")) return;
+    if (table == nullptr && !TextOf(scan.function.GetName()).starts_with("read_")) return;
     for (std::size_t i = 0; i < scan.GetColumnIds().size(); ++i) {
       const duckdb::idx_t column = scan.GetColumnIds()[i].GetPrimaryIndex();
       if (column >= scan.names.size()) continue;
-      origins_[{scan.table_index, i}] = {{table, static_cast<int>(column), scan.names[column],
-                                          table == nullptr ? LossyGuess(scan, column) : ""}};
+      origins_[{scan.table_index, duckdb::ProjectionIndex(i)}] = {
+          {table, static_cast<int>(column), TextOf(scan.names[column]),
+           table == nullptr ? LossyGuess(scan, column) : ""}};
     }
   }
 
@@ -232,14 +232,17 @@ class Tracer {
 
   Origins FollowAnew(const Expression& expression) {
     if (expression.GetExpressionClass() == Class::BOUND_COLUMN_REF)
-      return origins_[expression.Cast<duckdb::BoundColumnRefExpression>().binding];
+      return origins_[expression.Cast<duckdb::BoundColumnRefExpression>().Binding()];
     Origins all;
     duckdb::ExpressionIterator::EnumerateChildren(expression,
                                                   [&](const Expression& child) { all.merge(Follow(child)); });
     if (all.empty()) return all;
+    if (OperandOfCast(expression) != nullptr) return FollowCast(expression, all);
+    if (IsInequality(expression.GetExpressionType())) flow_.ordered.merge(all);
+    if (IsInequality(expression.GetExpressionType()) ||
+        duckdb::BoundComparisonExpression::IsComparison(expression))
+      return {};
     switch (expression.GetExpressionClass()) {
-      case Class::BOUND_CAST:
-        return FollowCast(expression.Cast<duckdb::BoundCastExpression>(), all);
       case Class::BOUND_CASE:
       case Class::BOUND_UNNEST:
         return Touched(all);
@@ -248,26 +251,20 @@ class Tracer {
                        expression.GetExpressionType() == duckdb::ExpressionType::OPERATOR_TRY
                    ? Touched(all)
                    : Origins();
-      case Class::BOUND_COMPARISON:
-      case Class::BOUND_BETWEEN:
-        if (IsInequality(expression.GetExpressionType())) flow_.ordered.merge(all);
-        return {};
       case Class::BOUND_FUNCTION: {
         const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-        return FollowCall(expression, call.function.name, call.children);
+        return FollowCall(expression, TextOf(call.Function().GetName()), call.GetChildren());
       }
       case Class::BOUND_AGGREGATE: {
         const auto& call = expression.Cast<duckdb::BoundAggregateExpression>();
-        if (call.order_bys) NoteOrders(call.order_bys->orders);
-        return FollowCall(expression, call.function.name, call.children);
+        if (call.GetOrderBys()) NoteOrders(call.GetOrderBys()->orders);
+        return FollowCall(expression, TextOf(call.Function().GetName()), call.GetChildren());
       }
       case Class::BOUND_WINDOW: {
         const auto& call = expression.Cast<duckdb::BoundWindowExpression>();
-        NoteOrders(call.orders);
-        Origins origins =
-            FollowCall(expression, call.aggregate ? call.aggregate->name : "first", call.children);
-        if (call.default_expr) origins.merge(Touched(Follow(*call.default_expr)));
-        return origins;
+        NoteOrders(call.OrderBy());
+        const auto& aggregate = call.AggregateFunction();
+        return FollowCall(expression, aggregate ? TextOf(aggregate->GetName()) : "first", call.GetChildren());
       }
       default:
         return {};
@@ -288,9 +285,9 @@ class Tracer {
   }
 
   // A cast to DOUBLE may be one that the binder has added, as it does for a UNION.
-  Origins FollowCast(const duckdb::BoundCastExpression& cast, const Origins& origins) {
-    const duckdb::LogicalType& to = cast.return_type;
-    const bool from_text = cast.child->return_type.id() == Id::VARCHAR;
+  Origins FollowCast(const Expression& cast, const Origins& origins) {
+    const duckdb::LogicalType& to = cast.GetReturnType();
+    const bool from_text = OperandOfCast(cast)->GetReturnType().id() == Id::VARCHAR;
     if (!from_text && HasType(to, Id::VARCHAR) && !to.IsJSONType())
       flow_.cast_to_text.insert(origins.begin(), origins.end());
     if (from_text && to.IsNumeric() && to.id() != Id::DOUBLE && IsImplicit(cast))
@@ -308,11 +305,11 @@ class Tracer {
 
   Origins FollowCall(const Expression& call, const std::string& name,
                      const duckdb::vector<duckdb::unique_ptr<Expression>>& arguments) {
-    const duckdb::LogicalType& result = call.return_type;
+    const duckdb::LogicalType& result = call.GetReturnType();
     const bool passes_first = IsAmong(name, kPassOnFirst);
     Origins passed;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      const duckdb::LogicalType& given = arguments[i]->return_type;
+      const duckdb::LogicalType& given = arguments[i]->GetReturnType();
       const bool has_nested = given.IsNested() || result.IsNested();
       if (IsAmong(name, kOrder) || (passes_first && i == 1)) flow_.ordered.merge(Follow(*arguments[i]));
       bool makes_text = false;
@@ -338,7 +335,7 @@ class Tracer {
 
   ColumnFlow flow_;
   duckdb::column_binding_map_t<Origins> origins_;
-  std::map<duckdb::idx_t, std::vector<Origins>> ctes_;
+  std::map<duckdb::TableIndex, std::vector<Origins>> ctes_;
   std::map<const Expression*, Origins> followed_;
   // What each enclosing query gives its correlated subquery, the innermost last.
   std::vector<std::vector<Origins>> correlated_;

@@ -6,6 +6,10 @@
 #include "base/arrow_status.h"
 #include "sql/duckdb/bridge.h"
 
+// clang-format off
+#include <duckdb/common/compressed_file_system.hpp>
+// clang-format on
+
 // DuckDB's own decompression takes a file that is cut short for a whole one. Arrow's does not.
 namespace lochan {
 namespace {
@@ -35,10 +39,10 @@ class RawStream final : public arrow::io::InputStream {
   std::int64_t position_ = 0;
 };
 
-struct CompressedFile final : duckdb::FileHandle {
-  CompressedFile(duckdb::FileSystem& system, duckdb::unique_ptr<FileHandle> file,
-                 duckdb::FileCompressionType kind)
-      : FileHandle(system, file->path, file->flags), file(std::move(file)), kind(kind) {
+struct UnpackedFile final : duckdb::FileHandle {
+  UnpackedFile(duckdb::FileSystem& system, duckdb::unique_ptr<FileHandle> file,
+               duckdb::FileCompressionType kind)
+      : FileHandle(system, file->path, file->flags), file(std::move(file)), kind(std::move(kind)) {
     Start();
   }
 
@@ -60,16 +64,18 @@ struct CompressedFile final : duckdb::FileHandle {
   std::shared_ptr<arrow::io::InputStream> text;
 };
 
-class Decompressor final : public duckdb::FileSystem {
+class Decompressor final : public duckdb::CompressedFileSystem {
  public:
-  Decompressor(Bridge& bridge, duckdb::FileCompressionType kind) : bridge_(bridge), kind_(kind) {}
+  Decompressor(Bridge& bridge, duckdb::FileCompressionType kind) : bridge_(bridge), kind_(std::move(kind)) {}
 
   std::string GetName() const override { return "Decompressor"; }
+  duckdb::FileCompressionType GetCompressionType() override { return kind_; }
+  bool CanHandleFile(const std::string& path) override { return duckdb::IsFileCompressed(path, kind_); }
 
   duckdb::unique_ptr<duckdb::FileHandle> OpenCompressedFile(duckdb::QueryContext /*context*/,
                                                             duckdb::unique_ptr<duckdb::FileHandle> file,
                                                             bool /*write*/) override {
-    return duckdb::make_uniq<CompressedFile>(*this, std::move(file), kind_);
+    return duckdb::make_uniq<UnpackedFile>(*this, std::move(file), kind_);
   }
 
   using FileSystem::Read;
@@ -91,10 +97,14 @@ class Decompressor final : public duckdb::FileSystem {
     return static_cast<std::int64_t>(Of(handle).file->GetFileSize());
   }
   bool OnDiskFile(duckdb::FileHandle& handle) override { return Of(handle).file->OnDiskFile(); }
-  bool CanSeek() override { return false; }
+
+  // Only the base class's own file handles use these.
+  duckdb::unique_ptr<duckdb::StreamWrapper> CreateStream() override { return nullptr; }
+  duckdb::idx_t InBufferSize() override { return 0; }
+  duckdb::idx_t OutBufferSize() override { return 0; }
 
  private:
-  static CompressedFile& Of(duckdb::FileHandle& handle) { return handle.Cast<CompressedFile>(); }
+  static UnpackedFile& Of(duckdb::FileHandle& handle) { return handle.Cast<UnpackedFile>(); }
 
   Bridge& bridge_;
   duckdb::FileCompressionType kind_;
@@ -103,8 +113,8 @@ class Decompressor final : public duckdb::FileSystem {
 }  // namespace
 
 void AddDecompressors(duckdb::FileSystem& files, Bridge& bridge) {
-  for (const auto kind : {duckdb::FileCompressionType::GZIP, duckdb::FileCompressionType::ZSTD})
-    files.RegisterSubSystem(kind, duckdb::make_uniq<Decompressor>(bridge, kind));
+  for (const auto& kind : {duckdb::FileCompressionType::GZIP, duckdb::FileCompressionType::ZSTD})
+    files.RegisterCompressionFilesystem(duckdb::make_uniq<Decompressor>(bridge, kind));
 }
 
 }  // namespace lochan

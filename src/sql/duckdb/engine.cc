@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <condition_variable>
 #include <cstring>
+#include <duckdb/catalog/catalog.hpp>
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/common/virtual_file_system.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <thread>
@@ -42,7 +44,7 @@ void WatchPlans(duckdb::DBConfig& config, Bridge& bridge) {
     own.repeatable = IsRepeatable(*plan, scans);
     if (own.traces_columns) own.flow = TraceColumns(*plan);
   };
-  config.optimizer_extensions.push_back(std::move(watch));
+  duckdb::OptimizerExtension::Register(config, std::move(watch));
 }
 
 class DuckDbEngine final : public QueryEngine {
@@ -50,8 +52,15 @@ class DuckDbEngine final : public QueryEngine {
   DuckDbEngine(Resolver resolve, Globber glob, std::shared_ptr<Storage> storage, const Context& context)
       : bridge_(std::move(resolve), std::move(glob), std::move(storage), context) {
     duckdb::DBConfig config;
-    config.options.autoinstall_known_extensions = false;
-    config.options.autoload_known_extensions = false;
+    config.SetOptionByName("autoinstall_known_extensions", duckdb::Value::BOOLEAN(false));
+    config.SetOptionByName("autoload_known_extensions", duckdb::Value::BOOLEAN(false));
+    // Spark writes lambdas with an arrow too.
+    config.SetOptionByName("lambda_syntax", "ENABLE_SINGLE_ARROW");
+    // Stored views and constraints must keep their meaning: `~` matches the whole text, and `1 % 0` is null.
+    config.SetOptionByName("regex_match_operator_semantics", "full");
+    config.SetOptionByName("error_on_division_by_zero", duckdb::Value::BOOLEAN(false));
+    // No table holds the type of a bare NULL, so that is an integer.
+    config.SetOptionByName("legacy_disable_null_type", duckdb::Value::BOOLEAN(true));
     config.options.maximum_threads = CoreCount();
     config.options.temporary_directory = Format("{}/lochan-{}", TemporaryDirectory(), RandomUuid());
     config.file_system = duckdb::make_uniq<duckdb::VirtualFileSystem>(MakeLocalFileSystem(bridge_));
@@ -169,7 +178,8 @@ class DuckDbEngine final : public QueryEngine {
     context.RunFunctionInTransaction([&] {
       duckdb::SchemaCatalogEntry& schema = duckdb::Catalog::GetSchema(context, "temp", "main");
       const auto has = [&](duckdb::CatalogType wanted) {
-        return schema.GetEntry(schema.catalog.GetCatalogTransaction(context), wanted, name) != nullptr;
+        return schema.GetEntry(schema.catalog.GetCatalogTransaction(context), wanted,
+                               duckdb::Identifier(name)) != nullptr;
       };
       if (what == Temporary::kView && has(VIEW_ENTRY)) type = "VIEW";
       if (what == Temporary::kMacro && has(MACRO_ENTRY)) type = "MACRO";
@@ -185,22 +195,22 @@ class DuckDbEngine final : public QueryEngine {
     bridge_.Reset();
     bridge_.traces_columns = traces_columns;
     bridge_.resolve_file = std::move(resolve_file);
-    duckdb::unique_ptr<duckdb::QueryResult> result = connection_->SendQuery(head + query.sql() + tail);
+    auto result = std::make_unique<ResultChunks>(*connection_, head + query.sql() + tail);
     // DuckDB refuses a view whose types have changed. They depend on its tables' columns, and on the target
     // types that its files are read as, so bind the views again and retry.
-    if (result->HasError() && result->GetError().contains("Contents of view were altered")) {
+    if (result->error() && result->error()->Message().contains("Contents of view were altered")) {
       RenewViews();
-      result = connection_->SendQuery(head + query.sql() + tail);
+      result = std::make_unique<ResultChunks>(*connection_, head + query.sql() + tail);
     }
     // DuckDB would quote the text at which it stopped.
-    if (result->HasError() && result->GetErrorType() == duckdb::ExceptionType::PARSER &&
+    if (result->error() && result->error()->Type() == duckdb::ExceptionType::PARSER &&
         MaskAttachments(query.sql()) != query.sql()) {
       Fail(ErrorCode::kInvalidArgument,
            "Syntax error in a query that seems to hold a secret. Is a ';' missing? It starts at {}",
            query.PointAt(0));
     }
-    if (result->HasError()) {
-      bridge_.Throw(result->GetErrorObject(), [&](std::size_t offset) {
+    if (result->error()) {
+      bridge_.Throw(*result->error(), [&](std::size_t offset) {
         return query.PointAt(offset - std::min(offset, head.size()));
       });
     }
@@ -210,9 +220,8 @@ class DuckDbEngine final : public QueryEngine {
   // Binds each view anew, in the order in which they were made. One that fails stays as it is.
   void RenewViews() {
     const auto views = connection_->Query("SELECT sql FROM duckdb_views() WHERE temporary ORDER BY view_oid");
-    for (duckdb::idx_t row = 0; row < views->RowCount(); ++row)
-      connection_->Query("CREATE OR REPLACE" +
-                         views->GetValue(0, row).ToString().substr(std::strlen("CREATE")));
+    for (const duckdb::ColumnDataRow& row : views->Collection().GetRows())
+      connection_->Query("CREATE OR REPLACE" + row.GetValue(0).ToString().substr(std::strlen("CREATE")));
   }
 
   std::unique_ptr<RunningQuery> RunWhere(std::string_view select, const std::shared_ptr<const Table>& table,

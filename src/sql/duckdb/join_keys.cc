@@ -11,12 +11,11 @@ namespace {
 using Operator = duckdb::LogicalOperatorType;
 
 // Whether leaving out the input rows that have some keys only leaves out the output rows that have those
-// keys. DuckDB assumes that of LIMIT and DISTINCT ON too, which would then choose other rows.
+// keys. DuckDB assumes that of DISTINCT ON too, which would then choose other rows.
 bool PassesKeys(const duckdb::LogicalOperator& plan) {
   if (plan.type == Operator::LOGICAL_AGGREGATE_AND_GROUP_BY)
     return plan.Cast<duckdb::LogicalAggregate>().grouping_sets.size() <= 1;
-  return plan.type != Operator::LOGICAL_LIMIT && plan.type != Operator::LOGICAL_TOP_N &&
-         plan.type != Operator::LOGICAL_DISTINCT;
+  return plan.type != Operator::LOGICAL_DISTINCT;
 }
 
 // Calls `visit` with each scan, and with whether the keys of all the joins above it may prune it.
@@ -24,6 +23,8 @@ void ForEachScan(duckdb::LogicalOperator& plan, bool is_below_join, bool may_pru
                  const std::function<void(duckdb::LogicalGet&, bool)>& visit) {
   if (plan.type == Operator::LOGICAL_GET) visit(plan.Cast<duckdb::LogicalGet>(), may_prune);
   may_prune = may_prune && (!is_below_join || PassesKeys(plan));
+  // In a recursion, a scan can start while a join still offers the keys of the round before.
+  may_prune = may_prune && plan.type != Operator::LOGICAL_RECURSIVE_CTE;
   is_below_join = is_below_join || plan.type == Operator::LOGICAL_COMPARISON_JOIN;
   for (const auto& child : plan.children) ForEachScan(*child, is_below_join, may_prune, visit);
 }
@@ -45,7 +46,7 @@ void OfferKeys(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<duckdb
 void PruneByJoinKeys(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
   extension.optimize_function = OfferKeys;
-  config.optimizer_extensions.push_back(std::move(extension));
+  duckdb::OptimizerExtension::Register(config, std::move(extension));
 }
 
 }  // namespace lochan

@@ -28,14 +28,16 @@ class CheckedFileSystem final : public duckdb::LocalFileSystem {
         static_cast<std::int64_t>(offset), {static_cast<const char*>(out), static_cast<std::size_t>(length)});
   }
 
+  bool SupportsGlobExtended() const override { return false; }
+
   // lochan filters the files by their absolute paths, and returns them to DuckDB in DuckDB's own spelling.
   duckdb::vector<duckdb::OpenFileInfo> Glob(const std::string& pattern, duckdb::FileOpener* opener) override {
-    if (!HasGlob(pattern) || pattern.contains("://")) return LocalFileSystem::Glob(pattern, opener);
+    if (!HasGlob(pattern) || pattern.contains("://")) return LocalFileSystem().Glob(pattern, opener);
     const std::string expanded = ExpandPath(pattern, opener);
     const auto spellings = std::make_shared<std::map<std::string, std::string>>();
-    const auto list = [this, expanded, spellings] {
+    const auto list = [expanded, spellings] {
       std::vector<FileInfo> files;
-      for (const duckdb::OpenFileInfo& file : LocalFileSystem::Glob(expanded, nullptr))
+      for (const duckdb::OpenFileInfo& file : LocalFileSystem().Glob(expanded, nullptr))
         (*spellings)[files.emplace_back(NormalizeLocation(file.path)).path] = file.path;
       return files;
     };

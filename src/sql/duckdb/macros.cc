@@ -1,7 +1,9 @@
 #include "sql/duckdb/macros.h"
 
+#include <duckdb/catalog/catalog.hpp>
 #include <duckdb/catalog/catalog_entry/duck_schema_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_macro_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_macro_catalog_entry.hpp>
 #include <duckdb/catalog/default/default_generator.hpp>
 #include <duckdb/parser/parsed_data/create_macro_info.hpp>
@@ -22,7 +24,8 @@ bool IsDuckDbFunction(duckdb::ClientContext& context, const std::string& name) {
   for (const char* schema : {"main", "pg_catalog"}) {
     for (const CatalogType type : {CatalogType::SCALAR_FUNCTION_ENTRY, CatalogType::TABLE_FUNCTION_ENTRY}) {
       duckdb::Catalog& system = duckdb::Catalog::GetSystemCatalog(context);
-      if (system.GetSchema(context, schema).GetEntry(system.GetCatalogTransaction(context), type, name))
+      if (system.GetSchema(context, schema)
+              .GetEntry(system.GetCatalogTransaction(context), type, duckdb::Identifier(name)))
         return true;
     }
   }
@@ -53,21 +56,22 @@ class LazyMacros::Generator final : public duckdb::DefaultGenerator {
 
   using DefaultGenerator::CreateDefaultEntry;
   duckdb::unique_ptr<duckdb::CatalogEntry> CreateDefaultEntry(duckdb::ClientContext& context,
-                                                              const std::string& written) override {
-    const std::string name = Lower(written);
-    if (SparkFunctions().contains(name)) return EntryOf(name, SparkFunctions().at(name));
+                                                              const duckdb::Identifier& written) override {
+    const std::string name = Lower(TextOf(written));
+    if (SparkFunctions().contains(name)) return EntryOf(context, name, SparkFunctions().at(name));
     if (!bridge_.find_macro || (name != kCurrentSchemaFunction && IsDuckDbFunction(context, name)))
       return nullptr;
     return bridge_.Guard([&]() -> duckdb::unique_ptr<duckdb::CatalogEntry> {
       const std::optional<std::string> stored = bridge_.find_macro(name);
       if (!stored) return nullptr;
-      auto entry = EntryOf(name, QueryTranslation({*stored, 0, stored->size()}, bridge_.database).sql());
+      auto entry =
+          EntryOf(context, name, QueryTranslation({*stored, 0, stored->size()}, bridge_.database).sql());
       if (entry) stored_.insert(name);
       return entry;
     });
   }
 
-  duckdb::vector<std::string> GetDefaultEntries() override { return {}; }
+  duckdb::vector<duckdb::Identifier> GetDefaultEntries() override { return {}; }
 
   // The statements that drop the stored macros which it has made.
   std::vector<std::string> TakeDrops() {
@@ -81,9 +85,9 @@ class LazyMacros::Generator final : public duckdb::DefaultGenerator {
 
  private:
   // Null if the macro is of the other type.
-  duckdb::unique_ptr<duckdb::CatalogEntry> EntryOf(const std::string& name,
+  duckdb::unique_ptr<duckdb::CatalogEntry> EntryOf(duckdb::ClientContext& context, const std::string& name,
                                                    std::string_view definition) const {
-    duckdb::Parser parser;
+    duckdb::Parser parser(context);
     parser.ParseQuery(Format("CREATE MACRO {}{}", DoubleQuoted(name), definition));
     auto& info =
         parser.statements.at(0)->Cast<duckdb::CreateStatement>().info->Cast<duckdb::CreateMacroInfo>();

@@ -1,11 +1,9 @@
 #include <duckdb/common/types/value_map.hpp>
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/planner/expression/bound_between_expression.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
-#include <duckdb/planner/filter/conjunction_filter.hpp>
-#include <duckdb/planner/filter/constant_filter.hpp>
-#include <duckdb/planner/filter/in_filter.hpp>
-#include <duckdb/planner/filter/optional_filter.hpp>
+#include <duckdb/planner/filter/expression_filter.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 
 #include "schema/value_text.h"
@@ -69,18 +67,33 @@ std::optional<Op> ComparisonOf(Type type) {
   }
 }
 
+// An INT column is cast to compare it with a BIGINT, such as a key from a CSV file.
+const Expression& BeforeWidening(const Expression& expression) {
+  const Expression* operand = OperandOfCast(expression);
+  const auto size = [](const Expression& one) {
+    return duckdb::GetTypeIdSize(one.GetReturnType().InternalType());
+  };
+  const bool widens = operand != nullptr && operand->GetReturnType().IsIntegral() &&
+                      expression.GetReturnType().IsIntegral() && expression.GetReturnType().IsSigned() &&
+                      size(*operand) < size(expression);
+  return widens ? *operand : expression;
+}
+
 class Translator {
  public:
-  Translator(const duckdb::LogicalGet& scan, const TableSchema& schema) : scan_(scan), schema_(schema) {}
+  Translator(const duckdb::LogicalGet& scan, const TableSchema& schema) : scan_(&scan), schema_(schema) {}
+  // For a condition on one column.
+  Translator(int column, const TableSchema& schema) : only_column_(column), schema_(schema) {}
 
   // False if some part had to be taken as always true.
   bool exact() const { return exact_; }
 
   int ColumnOf(const Expression& expression) const {
+    if (scan_ == nullptr) return expression.GetExpressionClass() == Class::BOUND_REF ? only_column_ : -1;
     if (expression.GetExpressionClass() != Class::BOUND_COLUMN_REF) return -1;
     const auto& reference = expression.Cast<duckdb::BoundColumnRefExpression>();
-    if (reference.depth != 0 || reference.binding.table_index != scan_.table_index) return -1;
-    const duckdb::idx_t column = scan_.GetColumnIds()[reference.binding.column_index].GetPrimaryIndex();
+    if (reference.Depth() != 0 || reference.Binding().table_index != scan_->table_index) return -1;
+    const duckdb::idx_t column = scan_->GetColumnIds()[reference.Binding().column_index].GetPrimaryIndex();
     return column < schema_.fields.size() ? static_cast<int>(column) : -1;
   }
 
@@ -89,25 +102,15 @@ class Translator {
     switch (expression.GetExpressionClass()) {
       case Class::BOUND_CONJUNCTION: {
         Filter filter{type == Type::CONJUNCTION_AND ? Op::kAnd : Op::kOr};
-        for (const auto& child : expression.Cast<duckdb::BoundConjunctionExpression>().children)
+        for (const auto& child : expression.Cast<duckdb::BoundConjunctionExpression>().GetChildren())
           filter.operands.push_back(Translate(*child));
+        if (filter.op == Op::kAnd) std::erase_if(filter.operands, std::mem_fn(&Filter::is_always_true));
         return filter;
       }
-      case Class::BOUND_COMPARISON: {
-        const auto& comparison = expression.Cast<duckdb::BoundComparisonExpression>();
-        if (ColumnOf(*comparison.left) >= 0) return Test(type, *comparison.left, {comparison.right.get()});
-        return Test(duckdb::FlipComparisonExpression(type), *comparison.right, {comparison.left.get()});
-      }
-      case Class::BOUND_BETWEEN: {
-        const auto& between = expression.Cast<duckdb::BoundBetweenExpression>();
-        const Type lower =
-            between.lower_inclusive ? Type::COMPARE_GREATERTHANOREQUALTO : Type::COMPARE_GREATERTHAN;
-        const Type upper = between.upper_inclusive ? Type::COMPARE_LESSTHANOREQUALTO : Type::COMPARE_LESSTHAN;
-        return {.operands = {Test(lower, *between.input, {between.lower.get()}),
-                             Test(upper, *between.input, {between.upper.get()})}};
-      }
+      case Class::BOUND_FUNCTION:
+        return TranslateCall(expression.Cast<duckdb::BoundFunctionExpression>());
       case Class::BOUND_OPERATOR: {
-        const auto& children = expression.Cast<duckdb::BoundOperatorExpression>().children;
+        const auto& children = expression.Cast<duckdb::BoundOperatorExpression>().GetChildren();
         std::vector<const Expression*> constants;
         for (std::size_t i = 1; i < children.size(); ++i) constants.push_back(children[i].get());
         return children.empty() ? Unknown() : Test(type, *children[0], constants);
@@ -123,22 +126,45 @@ class Translator {
     return {};
   }
 
-  Filter Test(Type type, const Expression& subject, const std::vector<const Expression*>& constants) {
+  Filter TranslateCall(const duckdb::BoundFunctionExpression& call) {
+    const Type type = call.GetExpressionType();
+    if (const auto wrapped = duckdb::ExpressionFilter::GetOptionalFilterChild(call))
+      return Translate(*wrapped);
+    if (duckdb::BoundComparisonExpression::IsComparison(call)) {
+      const Expression& left = duckdb::BoundComparisonExpression::Left(call);
+      const Expression& right = duckdb::BoundComparisonExpression::Right(call);
+      if (right.GetExpressionClass() == Class::BOUND_CONSTANT) return Test(type, left, {&right});
+      return Test(duckdb::FlipComparisonExpression(type), right, {&left});
+    }
+    if (type != Type::COMPARE_BETWEEN) return Unknown();
+    using Between = duckdb::BoundBetweenExpression;
+    return {
+        .operands = {
+            Test(Between::LowerComparisonType(call), Between::Input(call), {&Between::LowerBound(call)}),
+            Test(Between::UpperComparisonType(call), Between::Input(call), {&Between::UpperBound(call)})}};
+  }
+
+  Filter Test(Type type, const Expression& given, const std::vector<const Expression*>& constants) {
     const std::optional<Op> op = ComparisonOf(type);
+    const Expression& subject = BeforeWidening(given);
     const int column = ColumnOf(subject);
     if (!op || column < 0) return Unknown();
     std::vector<Value> values;
     for (const Expression* constant : constants) {
       if (constant->GetExpressionClass() != Class::BOUND_CONSTANT) return Unknown();
-      std::optional<Value> value = FromConstant(constant->Cast<duckdb::BoundConstantExpression>().value,
-                                                subject.return_type, schema_.fields[column].type);
+      duckdb::Value compared = constant->Cast<duckdb::BoundConstantExpression>().GetValue();
+      if (&subject != &given)
+        compared = compared.DefaultTryCastAs(subject.GetReturnType()).value_or(duckdb::Value());
+      std::optional<Value> value =
+          FromConstant(compared, subject.GetReturnType(), schema_.fields[column].type);
       if (!value) return Unknown();
       values.push_back(std::move(*value));
     }
     return Filter::Test(column, *op, std::move(values));
   }
 
-  const duckdb::LogicalGet& scan_;
+  const duckdb::LogicalGet* scan_ = nullptr;
+  int only_column_ = -1;
   const TableSchema& schema_;
   bool exact_ = true;
 };
@@ -156,7 +182,7 @@ class KeyCondition {
           const auto level =
               static_cast<std::size_t>(std::ranges::find(keys, columns.ColumnOf(reference)) - keys.begin());
           only_keys = only_keys && level < keys.size();
-          result.levels_[reference.Cast<duckdb::BoundColumnRefExpression>().binding.column_index] = level;
+          result.levels_[reference.Cast<duckdb::BoundColumnRefExpression>().Binding().column_index] = level;
           result.depth_ = std::max(result.depth_, level + 1);
         });
     return only_keys && result.depth_ > 0 ? std::optional(std::move(result)) : std::nullopt;
@@ -201,15 +227,15 @@ class KeyCondition {
 
   void TakeOutLists(Expression& expression) {
     if (IsList(expression)) {
-      auto& children = expression.Cast<duckdb::BoundOperatorExpression>().children;
+      auto& children = expression.Cast<duckdb::BoundOperatorExpression>().GetChildrenMutable();
       const auto is_constant = [](const auto& child) {
         return child->GetExpressionClass() == Class::BOUND_CONSTANT;
       };
       if (std::all_of(children.begin() + 1, children.end(), is_constant)) {
-        expression.SetAlias(std::to_string(shared_->lists.size()));
+        expression.SetAlias(duckdb::Identifier(std::to_string(shared_->lists.size())));
         duckdb::value_set_t& list = shared_->lists.emplace_back();
         for (; children.size() > 1; children.pop_back())
-          list.insert(children.back()->Cast<duckdb::BoundConstantExpression>().value);
+          list.insert(children.back()->Cast<duckdb::BoundConstantExpression>().GetValue());
       }
     }
     duckdb::ExpressionIterator::EnumerateChildren(expression,
@@ -222,14 +248,14 @@ class KeyCondition {
         *expression, [&](duckdb::unique_ptr<Expression>& child) { Fill(child, partition); });
     if (expression->GetExpressionClass() == Class::BOUND_COLUMN_REF) {
       const std::size_t level =
-          levels_.at(expression->Cast<duckdb::BoundColumnRefExpression>().binding.column_index);
+          levels_.at(expression->Cast<duckdb::BoundColumnRefExpression>().Binding().column_index);
       expression = duckdb::make_uniq<duckdb::BoundConstantExpression>(
-          ToConstant(partition[level], keys_[level].type, expression->return_type));
+          ToConstant(partition[level], keys_[level].type, expression->GetReturnType()));
     } else if (IsList(*expression) &&
-               expression->Cast<duckdb::BoundOperatorExpression>().children.size() == 1) {
-      const duckdb::value_set_t& list = shared_->lists.at(std::stoul(expression->GetAlias()));
+               expression->Cast<duckdb::BoundOperatorExpression>().GetChildren().size() == 1) {
+      const duckdb::value_set_t& list = shared_->lists.at(std::stoul(TextOf(expression->GetAlias())));
       const duckdb::Value subject = duckdb::ExpressionExecutor::EvaluateScalar(
-          *context_, *expression->Cast<duckdb::BoundOperatorExpression>().children[0], true);
+          *context_, *expression->Cast<duckdb::BoundOperatorExpression>().GetChildren()[0], true);
       const bool is_unknown =
           subject.IsNull() || (!list.contains(subject) && list.contains(duckdb::Value(subject.type())));
       expression = duckdb::make_uniq<duckdb::BoundConstantExpression>(
@@ -259,29 +285,9 @@ class KeyCondition {
 
 }  // namespace
 
-void AddJoinKeys(const duckdb::TableFilter& keys, int column, const duckdb::LogicalType& scanned_as,
-                 const DataType& type, Filter& filter) {
-  const auto add_test = [&](std::optional<Op> op, std::span<const duckdb::Value> constants) {
-    std::vector<Value> values;
-    for (const duckdb::Value& constant : constants) {
-      if (std::optional<Value> value = FromConstant(constant, scanned_as, type))
-        values.push_back(std::move(*value));
-    }
-    if (op && values.size() == constants.size())
-      filter.operands.push_back(Filter::Test(column, *op, std::move(values)));
-  };
-  using Kind = duckdb::TableFilterType;
-  if (keys.filter_type == Kind::CONSTANT_COMPARISON) {
-    const auto& comparison = keys.Cast<duckdb::ConstantFilter>();
-    add_test(ComparisonOf(comparison.comparison_type), {&comparison.constant, 1});
-  } else if (keys.filter_type == Kind::IN_FILTER) {
-    add_test(Op::kIn, keys.Cast<duckdb::InFilter>().values);
-  } else if (keys.filter_type == Kind::OPTIONAL_FILTER) {
-    AddJoinKeys(*keys.Cast<duckdb::OptionalFilter>().child_filter, column, scanned_as, type, filter);
-  } else if (keys.filter_type == Kind::CONJUNCTION_AND) {
-    for (const auto& part : keys.Cast<duckdb::ConjunctionAndFilter>().child_filters)
-      AddJoinKeys(*part, column, scanned_as, type, filter);
-  }
+void AddJoinKeys(const duckdb::TableFilter& keys, int column, const TableSchema& schema, Filter& filter) {
+  Filter translated = Translator(column, schema).Translate(*keys.Cast<duckdb::ExpressionFilter>().expr);
+  if (!translated.is_always_true()) filter.operands.push_back(std::move(translated));
 }
 
 void PushDown(duckdb::ClientContext& context, const duckdb::LogicalGet& scan,

@@ -1,5 +1,4 @@
-#include <duckdb/planner/expression/bound_cast_expression.hpp>
-#include <duckdb/planner/expression/bound_constant_expression.hpp>
+#include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/logical_operator_visitor.hpp>
 
@@ -15,31 +14,31 @@ bool WouldRound(const duckdb::Value& text, const duckdb::LogicalType& type) {
   if (!is_date && !type.IsIntegral() && type.id() != duckdb::LogicalTypeId::DECIMAL) return false;
   const duckdb::LogicalType finer =
       is_date ? duckdb::LogicalType::TIMESTAMP : duckdb::LogicalType::DECIMAL(38, 18);
-  duckdb::Value meant = text;
-  duckdb::Value taken = text;
-  return meant.DefaultTryCastAs(finer) && taken.DefaultTryCastAs(type) && taken.DefaultTryCastAs(finer) &&
-         taken != meant;
+  const auto meant = text.DefaultTryCastAs(finer);
+  auto taken = text.DefaultTryCastAs(type);
+  if (taken) taken = taken->DefaultTryCastAs(finer);
+  return meant && taken && *taken != *meant;
 }
 
-void CheckOperand(const duckdb::Expression& operand) {
-  if (operand.GetExpressionClass() != duckdb::ExpressionClass::BOUND_CAST) return;
-  const auto& cast = operand.Cast<duckdb::BoundCastExpression>();
-  if (!IsImplicit(cast) || cast.child->GetExpressionClass() != duckdb::ExpressionClass::BOUND_CONSTANT)
+void CheckOperand(const duckdb::Expression& cast) {
+  const duckdb::Expression* operand = OperandOfCast(cast);
+  if (operand == nullptr || !IsImplicit(cast) ||
+      operand->GetExpressionClass() != duckdb::ExpressionClass::BOUND_CONSTANT)
     return;
-  const duckdb::Value& text = cast.child->Cast<duckdb::BoundConstantExpression>().value;
+  const duckdb::Value& text = operand->Cast<duckdb::BoundConstantExpression>().GetValue();
   if (text.IsNull() || text.type().id() != duckdb::LogicalTypeId::VARCHAR ||
-      !WouldRound(text, cast.return_type))
+      !WouldRound(text, cast.GetReturnType()))
     return;
   Fail(ErrorCode::kInvalidArgument,
        "The text {} would be rounded to compare it with a value of type {}. Cast it to what you mean, as "
        "with ::{}.",
-       Excerpt(text.ToString()), cast.return_type.ToString(),
-       cast.return_type.IsNumeric() ? "DOUBLE" : "TIMESTAMP or ::DATE");
+       Excerpt(text.ToString()), cast.GetReturnType().ToString(),
+       cast.GetReturnType().IsNumeric() ? "DOUBLE" : "TIMESTAMP or ::DATE");
 }
 
 void CheckComparisons(const duckdb::Expression& expression) {
   using enum duckdb::ExpressionType;
-  const bool compares = expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_COMPARISON ||
+  const bool compares = duckdb::BoundComparisonExpression::IsComparison(expression) ||
                         std::ranges::contains(std::array{COMPARE_BETWEEN, COMPARE_IN, COMPARE_NOT_IN},
                                               expression.GetExpressionType());
   duckdb::ExpressionIterator::EnumerateChildren(expression, [&](const duckdb::Expression& child) {
@@ -50,8 +49,14 @@ void CheckComparisons(const duckdb::Expression& expression) {
 
 }  // namespace
 
-bool IsImplicit(const duckdb::BoundCastExpression& cast) {
-  return !cast.GetQueryLocation().IsValid() || cast.GetQueryLocation() == cast.child->GetQueryLocation();
+const duckdb::Expression* OperandOfCast(const duckdb::Expression& expression) {
+  if (!duckdb::BoundCastExpression::IsCast(expression)) return nullptr;
+  return &duckdb::BoundCastExpression::Child(expression.Cast<duckdb::BoundFunctionExpression>());
+}
+
+bool IsImplicit(const duckdb::Expression& cast) {
+  return !cast.GetQueryLocation().IsValid() ||
+         cast.GetQueryLocation() == OperandOfCast(cast)->GetQueryLocation();
 }
 
 void RefuseRoundedText(duckdb::LogicalOperator& plan) {

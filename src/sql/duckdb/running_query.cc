@@ -60,7 +60,8 @@ LogicalType CastTarget(const DataType& type) {
       break;
   }
   duckdb::child_list_t<LogicalType> children;
-  for (const Field& field : type.children) children.emplace_back(field.name, CastTarget(field.type));
+  for (const Field& field : type.children)
+    children.emplace_back(duckdb::Identifier(field.name), CastTarget(field.type));
   return LogicalType::STRUCT(std::move(children));
 }
 
@@ -102,10 +103,12 @@ LogicalType Ordinary(const LogicalType& type) {
     case Id::MAP:
       return LogicalType::MAP(Ordinary(duckdb::MapType::KeyType(type)),
                               Ordinary(duckdb::MapType::ValueType(type)));
-    case Id::STRUCT: {
+    case Id::STRUCT:
+    case Id::TUPLE: {
       duckdb::child_list_t<LogicalType> children;
       for (const auto& [name, child] : duckdb::StructType::GetChildTypes(type)) {
-        children.emplace_back(name.empty() ? Format("col{}", children.size() + 1) : name, Ordinary(child));
+        children.emplace_back(name.empty() ? duckdb::Identifier(Format("col{}", children.size() + 1)) : name,
+                              Ordinary(child));
       }
       return LogicalType::STRUCT(std::move(children));
     }
@@ -123,11 +126,11 @@ void CheckNoFieldIsLost(const LogicalType& source, const DataType& type, const F
   } else if (source.id() == Id::STRUCT && type.kind == TypeKind::kRow &&
              !duckdb::StructType::IsUnnamed(source)) {
     for (const auto& [name, child] : duckdb::StructType::GetChildTypes(source)) {
-      const int found = FindField(type.children, name);
+      const int found = FindField(type.children, TextOf(name));
       if (found < 0) {
         Fail(ErrorCode::kInvalidArgument,
              "Column '{}' is {}, which has no field '{}'. Rename the field, or leave it out.", column.name,
-             column.type.ToString(), name);
+             column.type.ToString(), TextOf(name));
       }
       CheckNoFieldIsLost(child, type.children[found].type, column);
     }
@@ -153,32 +156,17 @@ std::shared_ptr<arrow::Schema> SchemaOf(duckdb::ClientContext& context,
   return arrow::schema(std::move(fields));
 }
 
-// Interrupts a streaming query when its result is dropped. DuckDB's threads would otherwise keep running, and
-// read objects that may be gone by then.
-struct EndQuery {
-  void operator()(duckdb::QueryResult* result) const {
-    const std::unique_ptr<duckdb::QueryResult> owned(result);
-    if (result->type != duckdb::QueryResultType::STREAM_RESULT) return;
-    auto& stream = static_cast<duckdb::StreamQueryResult&>(*result);
-    const duckdb::shared_ptr<duckdb::ClientContext> context = stream.context;
-    if (!stream.IsOpen()) return;
-    context->Interrupt();
-    context->CancelTransaction();
-  }
-};
-using OpenResult = std::unique_ptr<duckdb::QueryResult, EndQuery>;
-
 class ResultRows final : public RowSource {
  public:
   // `targets` is empty if the rows are not bound for a table.
-  ResultRows(OpenResult result, duckdb::ClientContext& context, Bridge& bridge,
+  ResultRows(std::unique_ptr<ResultChunks> result, duckdb::ClientContext& context, Bridge& bridge,
              duckdb::vector<LogicalType> types, std::vector<Field> targets)
       : result_(std::move(result)),
         context_(context),
         bridge_(bridge),
         types_(std::move(types)),
         targets_(std::move(targets)),
-        schema_(SchemaOf(context, types_, result_->names)),
+        schema_(SchemaOf(context, types_, result_->names())),
         target_schema_(ToArrowSchema(targets_)) {}
 
   std::shared_ptr<arrow::RecordBatch> Next() override {
@@ -191,17 +179,14 @@ class ResultRows final : public RowSource {
 
  private:
   std::shared_ptr<arrow::RecordBatch> Convert() {
-    const duckdb::unique_ptr<duckdb::DataChunk> chunk = ended_ ? nullptr : result_->Fetch();
-    if (!chunk || chunk->size() == 0) {
-      ended_ = true;
-      if (result_->HasError()) bridge_.Throw(result_->GetErrorObject());
-      return nullptr;
-    }
+    const duckdb::unique_ptr<duckdb::DataChunk> chunk = result_->Next();
+    if (result_->error()) bridge_.Throw(*result_->error());
+    if (!chunk) return nullptr;
     duckdb::DataChunk cast;
     cast.InitializeEmpty(types_);
-    cast.SetCardinality(chunk->size());
     for (std::size_t column = 0; column < types_.size(); ++column)
       cast.data[column].Reference(Cast(*chunk, column));
+    cast.SetChildCardinality(chunk->size());
     ArrowArray exported;
     duckdb::ArrowConverter::ToArrowArray(cast, &exported, ArrowSettings(context_), {});
     std::shared_ptr<arrow::RecordBatch> batch = Unwrap(arrow::ImportRecordBatch(&exported, schema_));
@@ -211,7 +196,7 @@ class ResultRows final : public RowSource {
 
   duckdb::Vector Cast(duckdb::DataChunk& chunk, std::size_t column) const {
     duckdb::Vector& source = chunk.data[column];
-    if (source.GetType() == types_[column]) return duckdb::Vector(source);
+    if (source.GetType() == types_[column]) return duckdb::Vector::Ref(source);
     if (!targets_.empty() && !bridge_.cuts_nanoseconds)
       CheckKeepsNanoseconds(source, chunk.size(), targets_[column]);
     duckdb::Vector result(types_[column], chunk.size());
@@ -222,7 +207,7 @@ class ResultRows final : public RowSource {
       // The cast from text to a plain timestamp would drop an offset, so text is first cast to an instant.
       const bool is_text = source.GetType().id() == Id::VARCHAR && types_[column].id() == Id::TIMESTAMP;
       duckdb::Vector instants =
-          in_utc && is_text ? duckdb::Vector(Id::TIMESTAMP_TZ, chunk.size()) : duckdb::Vector(source);
+          in_utc && is_text ? duckdb::Vector(Id::TIMESTAMP_TZ, chunk.size()) : duckdb::Vector::Ref(source);
       if (in_utc && is_text)
         duckdb::VectorOperations::DefaultTryCast(source, instants, chunk.size(), &problem);
       const bool is_cast =
@@ -233,7 +218,7 @@ class ResultRows final : public RowSource {
       problem = duckdb::ErrorData(exception).RawMessage();
     }
     if (targets_.empty())
-      Fail(ErrorCode::kInvalidArgument, "Cannot return column '{}': {}", result_->names[column], problem);
+      Fail(ErrorCode::kInvalidArgument, "Cannot return column '{}': {}", result_->names()[column], problem);
 
     // The cast failed. Find the first row that does not fit, for the message.
     const Field& target = targets_[column];
@@ -266,9 +251,8 @@ class ResultRows final : public RowSource {
 
   bool Fits(const duckdb::Value& value, const LogicalType& type) const {
     try {
-      duckdb::Value cast;
       std::string problem;
-      return value.TryCastAs(context_, type, cast, &problem) && problem.empty();
+      return value.TryCastAs(context_, type, &problem) && problem.empty();
     } catch (const duckdb::Exception&) {
       return true;  // The types are at fault, not this value.
     }
@@ -290,7 +274,7 @@ class ResultRows final : public RowSource {
     return arrow::RecordBatch::Make(target_schema_, batch.num_rows(), std::move(columns));
   }
 
-  OpenResult result_;
+  std::unique_ptr<ResultChunks> result_;
   duckdb::ClientContext& context_;
   Bridge& bridge_;
   duckdb::vector<LogicalType> types_;
@@ -298,24 +282,21 @@ class ResultRows final : public RowSource {
   std::shared_ptr<arrow::Schema> schema_;
   std::shared_ptr<arrow::Schema> target_schema_;
   std::size_t rows_ = 0;
-  bool ended_ = false;
 };
 
 class DuckDbQuery final : public RunningQuery {
  public:
-  DuckDbQuery(duckdb::unique_ptr<duckdb::QueryResult> result, duckdb::ClientContext& context, Bridge& bridge)
-      : result_(result.release()), context_(context), bridge_(bridge) {
-    for (const LogicalType& type : result_->types) types_.push_back(Ordinary(type));
-    schema_ = SchemaOf(context, types_, result_->names);
+  DuckDbQuery(std::unique_ptr<ResultChunks> result, duckdb::ClientContext& context, Bridge& bridge)
+      : result_(std::move(result)), context_(context), bridge_(bridge) {
+    for (const LogicalType& type : result_->types()) types_.push_back(Ordinary(type));
+    schema_ = SchemaOf(context, types_, result_->names());
   }
 
-  bool has_rows() const override {
-    return result_->properties.return_type == duckdb::StatementReturnType::QUERY_RESULT;
-  }
+  bool has_rows() const override { return result_->has_rows(); }
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
 
   bool has_plain_type(int column) const override {
-    const LogicalType& type = result_->types[column];
+    const LogicalType& type = result_->types()[column];
     if (type.id() != Id::VARCHAR) return type == types_[column] || type.IsIntegral();
     return duckdb::StringType::GetCollation(type).empty();
   }
@@ -327,7 +308,7 @@ class DuckDbQuery final : public RunningQuery {
   std::unique_ptr<RowSource> RowsAs(std::vector<Field> targets) override {
     duckdb::vector<LogicalType> types;
     for (const Field& target : targets) {
-      CheckNoFieldIsLost(result_->types[types.size()], target.type, target);
+      CheckNoFieldIsLost(result_->types()[types.size()], target.type, target);
       types.push_back(CastTarget(target.type));
     }
     return std::make_unique<ResultRows>(std::move(result_), context_, bridge_, std::move(types),
@@ -335,7 +316,7 @@ class DuckDbQuery final : public RunningQuery {
   }
 
  private:
-  OpenResult result_;
+  std::unique_ptr<ResultChunks> result_;
   duckdb::ClientContext& context_;
   Bridge& bridge_;
   duckdb::vector<LogicalType> types_;
@@ -344,7 +325,7 @@ class DuckDbQuery final : public RunningQuery {
 
 }  // namespace
 
-std::unique_ptr<RunningQuery> MakeRunningQuery(duckdb::unique_ptr<duckdb::QueryResult> result,
+std::unique_ptr<RunningQuery> MakeRunningQuery(std::unique_ptr<ResultChunks> result,
                                                duckdb::ClientContext& context, Bridge& bridge) {
   return std::make_unique<DuckDbQuery>(std::move(result), context, bridge);
 }

@@ -52,7 +52,7 @@ duckdb::unique_ptr<duckdb::TableRef> BindChanges(duckdb::ClientContext& context,
     bridge.tables.push_back(changes.rewritten);
     return ChangesQuery(*table, bridge.tables.size() - 2, bridge.tables.size() - 1);
   });
-  duckdb::Parser parser(context.GetParserOptions());
+  duckdb::Parser parser(context);
   parser.ParseQuery(sql);
   return duckdb::make_uniq<duckdb::SubqueryRef>(
       duckdb::unique_ptr_cast<duckdb::SQLStatement, duckdb::SelectStatement>(
@@ -68,7 +68,7 @@ void AddTableChanges(duckdb::Connection& connection, Bridge& bridge) {
   function.function_info = duckdb::make_shared_ptr<WithBridge<duckdb::TableFunctionInfo>>(bridge);
   duckdb::TableFunctionSet overloads("table_changes");
   overloads.AddFunction(function);
-  function.arguments.emplace_back(duckdb::LogicalType::BIGINT);
+  function.GetSignature().AddParameter(duckdb::LogicalType::BIGINT);
   overloads.AddFunction(function);
   duckdb::CreateTableFunctionInfo info(overloads);
   connection.context->RegisterFunction(info);

@@ -75,16 +75,14 @@ duckdb::ArrowTableSchema Describe(duckdb::ClientContext& context, const arrow::S
   duckdb::ArrowSchemaWrapper exported;
   Check(arrow::ExportSchema(schema, &exported.arrow_schema));
   duckdb::ArrowTableSchema described;
-  duckdb::ArrowTableFunction::PopulateArrowTableSchema(duckdb::DBConfig::GetConfig(context), described,
-                                                       exported.arrow_schema);
+  duckdb::ArrowTableFunction::PopulateArrowTableSchema(context, described, exported.arrow_schema);
   return described;
 }
 
 duckdb::unique_ptr<duckdb::TableFunctionRef> CallOf(const char* function,
                                                     const std::vector<duckdb::Value>& values) {
   duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>> arguments;
-  for (const duckdb::Value& value : values)
-    arguments.push_back(duckdb::make_uniq<duckdb::ConstantExpression>(value));
+  for (const duckdb::Value& value : values) arguments.push_back(duckdb::ConstantExpression::FromValue(value));
   auto call = duckdb::make_uniq<duckdb::TableFunctionRef>();
   call->function = duckdb::make_uniq<duckdb::FunctionExpression>(function, std::move(arguments));
   return call;
@@ -130,7 +128,7 @@ duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
     }
     auto scan = CallOf(kFunction, {duckdb::Value::UBIGINT(bridge.tables.size() - 1)});
     // As in DuckDB, a file goes by its name without directory and suffix.
-    if (is_file) scan->alias = Split(FileNameOf(input.table_name), '.')[0];
+    if (is_file) scan->alias = duckdb::Identifier(Split(FileNameOf(input.table_name), '.')[0]);
     return scan;
   });
 }
@@ -138,16 +136,16 @@ duckdb::unique_ptr<duckdb::TableRef> LookUp(duckdb::ClientContext& /*context*/,
 duckdb::unique_ptr<duckdb::FunctionData> BindTable(duckdb::ClientContext& context, Bridge& bridge,
                                                    std::shared_ptr<const Table> table,
                                                    duckdb::vector<duckdb::LogicalType>& types,
-                                                   duckdb::vector<std::string>& names) {
+                                                   duckdb::vector<duckdb::Identifier>& names) {
   auto scan = duckdb::make_uniq<BoundScan>(bridge, std::move(table));
   duckdb::ArrowTableSchema schema =
       Describe(context, *ToArrowSchema(scan->table->definition().schema.fields));
   types = schema.GetTypes();
-  names = schema.GetNames();
+  names = duckdb::StringsToIdentifiers(schema.GetNames());
   return scan;
 }
 
-std::optional<TableVersion> VersionOf(duckdb::named_parameter_map_t arguments) {
+std::optional<TableVersion> VersionOf(duckdb::named_argument_map_t arguments) {
   if (const auto guess = arguments.find("guess_version"); guess != arguments.end()) {
     const bool guesses = !guess->second.IsNull() && guess->second.GetValue<bool>();
     arguments.erase(guess);
@@ -161,7 +159,7 @@ std::optional<TableVersion> VersionOf(duckdb::named_parameter_map_t arguments) {
     Fail(ErrorCode::kInvalidArgument,
          "Give at most one of snapshot_id, as_of, branch, tag and version, and not NULL.");
   }
-  const std::string key = Lower(name);
+  const std::string key = Lower(TextOf(name));
   if (key == "snapshot_id") return TableVersion{.snapshot_id = value.GetValue<std::int64_t>()};
   if (key == "as_of")
     return TableVersion{.as_of_millis = FloorDivide(value.GetValueUnsafe<std::int64_t>(), 1000)};
@@ -174,13 +172,13 @@ std::optional<TableVersion> VersionOf(duckdb::named_parameter_map_t arguments) {
 duckdb::unique_ptr<duckdb::FunctionData> BindSource(duckdb::ClientContext& context,
                                                     duckdb::TableFunctionBindInput& input,
                                                     duckdb::vector<duckdb::LogicalType>& types,
-                                                    duckdb::vector<std::string>& names) {
+                                                    duckdb::vector<duckdb::Identifier>& names) {
   Bridge& bridge = input.info->Cast<WithBridge<duckdb::TableFunctionInfo>>().bridge;
   std::shared_ptr<const Table> table = bridge.Guard([&] {
     TableSource source{.version = VersionOf(input.named_parameters)};
     if (input.inputs.size() == 1) {
       source.path = input.inputs[0].ToString();
-      const std::string& function = input.table_function.name;
+      const std::string& function = TextOf(input.table_function.GetName());
       source.kind = FindKind(function.substr(0, function.rfind("_scan")));
     }
     if (input.inputs.size() == 2)
@@ -193,8 +191,8 @@ duckdb::unique_ptr<duckdb::FunctionData> BindSource(duckdb::ClientContext& conte
 // The plan of the view that lochan_table() names. Null for a table, which BindSource() then binds.
 duckdb::unique_ptr<duckdb::LogicalOperator> BindIfView(duckdb::ClientContext& /*context*/,
                                                        duckdb::TableFunctionBindInput& input,
-                                                       duckdb::idx_t index,
-                                                       duckdb::vector<std::string>& names) {
+                                                       duckdb::TableIndex index,
+                                                       duckdb::vector<duckdb::Identifier>& names) {
   if (!input.named_parameters.empty()) return nullptr;
   Bridge& bridge = input.info->Cast<WithBridge<duckdb::TableFunctionInfo>>().bridge;
   return bridge.Guard([&]() -> duckdb::unique_ptr<duckdb::LogicalOperator> {
@@ -210,7 +208,7 @@ duckdb::unique_ptr<duckdb::LogicalOperator> BindIfView(duckdb::ClientContext& /*
 duckdb::unique_ptr<duckdb::FunctionData> Bind(duckdb::ClientContext& context,
                                               duckdb::TableFunctionBindInput& input,
                                               duckdb::vector<duckdb::LogicalType>& types,
-                                              duckdb::vector<std::string>& names) {
+                                              duckdb::vector<duckdb::Identifier>& names) {
   Bridge& bridge = input.info->Cast<WithBridge<duckdb::TableFunctionInfo>>().bridge;
   if (input.inputs[0].IsNull() || input.inputs[0].GetValue<std::uint64_t>() >= bridge.tables.size() ||
       !bridge.tables[input.inputs[0].GetValue<std::uint64_t>()]) {
@@ -264,7 +262,8 @@ duckdb::virtual_column_map_t VirtualColumns(duckdb::ClientContext& context,
   const std::optional<Field> hidden = table.hidden_column();
   if (hidden && FindField(table.definition().schema.fields, hidden->name) < 0) {
     const duckdb::LogicalType type = Describe(context, *ToArrowSchema({*hidden})).GetTypes()[0];
-    columns.emplace(duckdb::VIRTUAL_COLUMN_START, duckdb::TableColumn(hidden->name, type));
+    columns.emplace(duckdb::VIRTUAL_COLUMN_START,
+                    duckdb::TableColumn(duckdb::Identifier(hidden->name), type));
   }
   return columns;
 }
@@ -280,21 +279,20 @@ bool IsWorthPlanningAgain(const ScanPlan& plan) {
 }
 
 // The scan's plan, without the files and row groups that hold none of the keys that joins have found.
-std::shared_ptr<const ScanPlan> PlanForJoinKeys(duckdb::ClientContext& context, const BoundScan& bound,
+std::shared_ptr<const ScanPlan> PlanForJoinKeys(const BoundScan& bound,
                                                 const duckdb::TableFunctionInitInput& input) {
+  const std::scoped_lock lock(bound.bridge.planning);
   const ScanPlan& whole = bound.Plan();
   if (!input.filters || !bound.table->can_plan_again() || !IsWorthPlanningAgain(whole)) return bound.plan;
-  const std::vector<Field>& fields = bound.table->definition().schema.fields;
+  const TableSchema& schema = bound.table->definition().schema;
   ScanFilter narrower = bound.filter;
-  narrower.is_validated = false;  // The wider plan is.
-  for (const auto& [position, keys] : input.filters->filters) {
-    const duckdb::idx_t column = input.column_ids[position];
-    if (column >= fields.size()) continue;
-    const duckdb::LogicalType type = Describe(context, *ToArrowSchema({fields[column]})).GetTypes()[0];
-    AddJoinKeys(*keys, static_cast<int>(column), type, fields[column].type, narrower.filter);
+  narrower.is_validated = false;  // The commit already validates the wider plan.
+  for (const auto& keys : *input.filters) {
+    const duckdb::idx_t column = input.column_ids[keys.GetIndex()];
+    if (column < schema.fields.size())
+      AddJoinKeys(keys.Filter(), static_cast<int>(column), schema, narrower.filter);
   }
   if (narrower.filter.operands.size() == bound.filter.filter.operands.size()) return bound.plan;
-  const std::scoped_lock lock(bound.bridge.planning);
   return bound.bridge.Guard([&] { return bound.table->Plan(narrower); });
 }
 
@@ -313,7 +311,7 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartScan(duckdb::ClientCon
     scan->outputs.push_back(i);
   }
   scan->types = Describe(context, *ToArrowSchema(fields)).GetTypes();
-  scan->scanned = {bound.table, PlanForJoinKeys(context, bound, input)};
+  scan->scanned = {bound.table, PlanForJoinKeys(bound, input)};
   bound.bridge.Guard([&] {
     scan->scanner.emplace(*scan->scanned.plan, std::move(columns), bound.bridge.context,
                           bound.bridge.read_ahead);
@@ -361,15 +359,16 @@ void Scan(duckdb::ClientContext& context, duckdb::TableFunctionInput& input, duc
   const auto rows_left = [&] { return thread.batch.chunk->arrow_array.length - thread.batch.chunk_offset; };
   Bridge& bridge = input.bind_data->Cast<BoundScan>().bridge;
   if (rows_left() == 0 && !bridge.Guard([&] { return NextBatch(context, bridge, scan, thread); })) return;
-  output.SetCardinality(std::min<duckdb::idx_t>(rows_left(), STANDARD_VECTOR_SIZE));
+  const auto rows = std::min<duckdb::idx_t>(rows_left(), STANDARD_VECTOR_SIZE);
   if (!scan.outputs.empty()) {
     thread.chunk.Reset();
-    thread.chunk.SetCardinality(output.size());
-    duckdb::ArrowTableFunction::ArrowToDuckDB(thread.batch, thread.conversion.GetColumns(), thread.chunk, 0);
+    thread.chunk.SetChildCardinality(rows);
+    duckdb::ArrowTableFunction::ArrowToDuckDB(thread.batch, thread.conversion.GetColumns(), thread.chunk);
     for (std::size_t i = 0; i < scan.outputs.size(); ++i)
       output.data[scan.outputs[i]].Reference(thread.chunk.data[i]);
   }
-  thread.batch.chunk_offset += output.size();
+  output.SetChildCardinality(rows);
+  thread.batch.chunk_offset += rows;
 }
 
 // Lets DuckDB keep the order of the rows while many threads read.
@@ -383,7 +382,7 @@ duckdb::OperatorPartitionData Sequence(duckdb::ClientContext& /*context*/,
 bool IsTableScan(const duckdb::LogicalGet& scan) { return scan.function.function == Scan; }
 
 const Table* TableOfScan(const duckdb::LogicalGet& scan) {
-  return scan.function.name == kFunction ? scan.bind_data->Cast<BoundScan>().table.get() : nullptr;
+  return scan.function.GetName() == kFunction ? scan.bind_data->Cast<BoundScan>().table.get() : nullptr;
 }
 
 void AddTableLookup(duckdb::DBConfig& config, Bridge& bridge) {
@@ -392,8 +391,8 @@ void AddTableLookup(duckdb::DBConfig& config, Bridge& bridge) {
 }
 
 void AddTableScan(duckdb::Connection& connection, Bridge& bridge) {
-  duckdb::TableFunction function(kFunction, {duckdb::LogicalType::UBIGINT}, Scan, Bind, StartScan,
-                                 StartThread);
+  using duckdb::LogicalType;
+  duckdb::TableFunction function(kFunction, {LogicalType::UBIGINT}, Scan, Bind, StartScan, StartThread);
   function.function_info = duckdb::make_shared_ptr<WithBridge<duckdb::TableFunctionInfo>>(bridge);
   function.projection_pushdown = true;
   function.pushdown_complex_filter = PushConditions;
@@ -408,27 +407,24 @@ void AddTableScan(duckdb::Connection& connection, Bridge& bridge) {
   add();
 
   // The same scan, bound by path or by name: <kind>_scan(path, ...) and lochan_table(database, table, ...).
-  const duckdb::LogicalType text = duckdb::LogicalType::VARCHAR;
-  function.bind = BindSource;
-  function.named_parameters = {{"snapshot_id", duckdb::LogicalType::BIGINT},
-                               {"as_of", duckdb::LogicalType::TIMESTAMP_TZ},
-                               {"branch", text},
-                               {"tag", text},
-                               {"version", text}};
-  function.arguments = {text};
-  for (const TableKind* kind : AllKinds()) {
-    if (!kind->traits().has_snapshots) continue;
-    function.name = Format("{}_scan", kind->traits().name);
-    function.named_parameters.erase("guess_version");
-    if (kind->traits().may_lack_current_version)
-      function.named_parameters["guess_version"] = duckdb::LogicalType::BOOLEAN;
+  const auto add_source = [&](std::string_view name, int texts, bool may_guess) {
+    function.SetName(duckdb::Identifier(name));
+    duckdb::FunctionSignature& signature = function.GetSignature() = {};
+    for (int i = 0; i < texts; ++i) signature.AddParameter(LogicalType::VARCHAR);
+    signature.WithTypedKwargs("options", [&](duckdb::TypedKwargs& options) {
+      options.Add("snapshot_id", LogicalType::BIGINT).Add("as_of", LogicalType::TIMESTAMP_TZ);
+      for (const char* option : {"branch", "tag", "version"}) options.Add(option, LogicalType::VARCHAR);
+      if (may_guess) options.Add("guess_version", LogicalType::BOOLEAN);
+    });
     add();
+  };
+  function.bind = BindSource;
+  for (const TableKind* kind : AllKinds()) {
+    if (kind->traits().has_snapshots)
+      add_source(Format("{}_scan", kind->traits().name), 1, kind->traits().may_lack_current_version);
   }
-  function.named_parameters.erase("guess_version");
-  function.name = kVersionedTableFunction;
-  function.arguments = {text, text};
   function.bind_operator = BindIfView;
-  add();
+  add_source(kVersionedTableFunction, 2, false);
 }
 
 }  // namespace lochan
