@@ -52,7 +52,7 @@ class CsvInput final : public InputRecords {
   void TakeCells(CellBlock& block) const {
     const std::size_t width = layout_.names.size();
     const std::vector<CsvField>& fields = records_.fields();
-    if (!records_.problem().empty()) Fail(ErrorCode::kCorrupt, "line {}: {}", line(), records_.problem());
+    if (!records_.problem().empty()) throw MalformedQuotes(Format("line {}: {}", line(), records_.problem()));
     // The header and a row may differ in width only by empty trailing fields, as when just one of them ends
     // with a delimiter.
     const std::size_t shared = std::min(fields.size(), width);
@@ -84,11 +84,16 @@ class CsvInput final : public InputRecords {
 
 InputLayout FindCsvLayout(const InputFile& file, const Options& options, const InputHints& hints,
                           const WarningSink& warn) {
-  const CsvLayout layout = CsvLayout::Detect(file, options, hints, warn);
-  const auto open = [layout](InputFile read, TextPiece piece, const std::vector<std::string>& /*names*/) {
-    return std::make_unique<CsvInput>(std::move(read), piece, layout);
+  const auto opener = [](const CsvLayout& layout) -> InputLayout::Open {
+    return [layout](InputFile read, TextPiece piece, const std::vector<std::string>& /*names*/) {
+      return std::make_unique<CsvInput>(std::move(read), piece, layout);
+    };
   };
-  return {open, layout.names, layout.dialect.delimiter, TextInput::CanSplit(file, layout.encoding)};
+  const CsvLayout layout = CsvLayout::Detect(file, options, hints, warn);
+  CsvLayout escaped = layout;
+  escaped.dialect.escape = '\\';
+  return {opener(layout), layout.names, layout.dialect.delimiter, TextInput::CanSplit(file, layout.encoding),
+          layout.dialect.escape != '\\' ? opener(escaped) : nullptr};
 }
 
 }  // namespace lochan

@@ -2,6 +2,7 @@
 
 #include "input/cell_block.h"
 #include "input/input_hints.h"
+#include "lochan/error.h"
 #include "options/options.h"
 
 namespace lochan {
@@ -23,13 +24,22 @@ class InputRecords {
   virtual std::int64_t first_empty_row() const { return 0; }
 };
 
+struct MalformedQuotes : Error {
+  explicit MalformedQuotes(const std::string& message) : Error(ErrorCode::kCorrupt, message) {}
+};
+
 /// What the start of such a file shows about how to read it.
 struct InputLayout {
   /// Reads a piece. `names` are those of the records before it, or more. Thread-safe.
-  std::function<std::unique_ptr<InputRecords>(InputFile, TextPiece, std::vector<std::string> names)> open;
+  using Open =
+      std::function<std::unique_ptr<InputRecords>(InputFile, TextPiece, std::vector<std::string> names)>;
+  Open open;
   std::vector<std::string> names;  ///< Empty for JSON.
   char delimiter = 0;              ///< 0 for JSON.
   bool can_split = false;          ///< Whether `open` takes other pieces than the whole file.
+  /// What to try if the records throw MalformedQuotes: a quote after a backslash may first come late in a
+  /// file.
+  Open open_with_escapes;
 };
 
 /// Finds the delimiter, the title rows and the header for itself, unless options say what they are.

@@ -66,7 +66,23 @@ struct ExaminedFile final : Listener {
   std::optional<SurveyedFile> found;
 };
 
-// Examines the files side by side. So are the pieces of a large one, on its share of the threads.
+// Changes the layout if the file's quotes only make sense with backslashes as escapes.
+std::optional<SurveyedFile> SurveyEitherWay(InputLayout& layout, const auto& survey) {
+  try {
+    return survey(layout);
+  } catch (const MalformedQuotes& first) {
+    if (!layout.open_with_escapes) throw;
+    layout.open = layout.open_with_escapes;
+    try {
+      return survey(layout);
+    } catch (const MalformedQuotes&) {
+      throw MalformedQuotes(first.what());
+    }
+  }
+}
+
+// Examines the files side by side. A large file's pieces are examined side by side too, on its share of the
+// threads.
 std::vector<ExaminedFile> ExamineEach(const std::vector<FileInfo>& files, bool is_json,
                                       const std::shared_ptr<Storage>& storage, const Options& options,
                                       const InputHints& hints, const Context& context) {
@@ -84,8 +100,10 @@ std::vector<ExaminedFile> ExamineEach(const std::vector<FileInfo>& files, bool i
       const auto warn = [&](const std::string& message) { own.Warn(message); };
       examined[i].known = std::make_shared<KnownFile>(is_json ? FindJsonLayout(input, options)
                                                               : FindCsvLayout(input, options, hints, warn));
-      examined[i].found = Survey(input, examined[i].known->layout, hints, Conventions::From(options),
-                                 1 + threads * files[i].size / bytes, own);
+      examined[i].found = SurveyEitherWay(examined[i].known->layout, [&](const InputLayout& layout) {
+        return Survey(input, layout, hints, Conventions::From(options), 1 + threads * files[i].size / bytes,
+                      own);
+      });
     } catch (const std::exception&) {
       throw ReadError(files[i].path, kTextRemedy);
     }

@@ -70,6 +70,9 @@ class ScanPlan {
   /// From stored statistics, which may be stale: good for choosing a plan, never for answering a query.
   virtual std::optional<std::int64_t> estimated_rows() const = 0;
 
+  /// The same scan under a stricter filter. Null if that needs more than the plan knows.
+  virtual std::unique_ptr<ScanPlan> Narrowed(const Filter& /*filter*/) const { return nullptr; }
+
   /// Whether a file must be read by whoever reads the one before it.
   virtual bool follows(std::size_t /*index*/) const { return false; }
   /// The files from `begin` up to `end`, for Table::Restore() in any process. Nothing if they are not files.

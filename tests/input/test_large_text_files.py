@@ -129,6 +129,11 @@ def test_many_files_are_examined_side_by_side_and_warn_in_order(lake, store, lab
     assert most_at_once(lab.log("GetObject")) > 16
 
 
+def test_a_quote_after_a_backslash_may_first_come_late(lake, tmp_path):
+    (tmp_path / "a.csv").write_text("id,note\n" + '1,"a,b"\n' * 100_000 + '9,"a \\"q\\" b"\n')
+    assert lake.rows(f"SELECT DISTINCT * FROM '{tmp_path}/a.csv' ORDER BY id") == [(1, "a,b"), (9, 'a "q" b')]
+
+
 def test_a_key_that_first_comes_late_is_a_column(lake, tmp_path):
     rows = [
         {"id": n} | ({"Late": n} if n % 50_000 == 49_999 else {}) | ({"last": "x"} if n == 120_000 else {})

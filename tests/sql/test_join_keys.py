@@ -20,11 +20,41 @@ def tables(sqlite_lake, using):
 
 @on_lab
 @every_kind
-def test_only_the_partitions_that_have_a_key_are_read(tables, lab):
-    lab.reset()
-    assert tables.column("SELECT count(*) FROM t JOIN s USING (p) WHERE t.id * 2 > s.id") == [20]
-    read = {entry["key"].split("/p=")[1].split("/")[0] for entry in lab.log("GetObject") if "/p=" in entry["key"]}
-    assert read == {"3", "17"}
+def test_only_the_partitions_that_have_a_key_are_read(tables, lab, tmp_path):
+    (tmp_path / "keys.csv").write_text("p\n3\n4\n5\n")
+    for keys, partitions in [("s", {3, 17}), (f"'{tmp_path}/keys.csv'", {3, 4, 5})]:
+        lab.reset()
+        assert tables.column(f"SELECT count(t.id) FROM t JOIN {keys} USING (p)") == [10 * len(partitions)]
+        read = [entry["key"] for entry in lab.log("GetObject") if "/p=" in entry["key"]]
+        assert {int(key.split("/p=")[1].split("/")[0]) for key in read} == partitions
+
+
+@on_lab
+@pytest.mark.parametrize("using", ["parquet"])
+def test_a_directory_is_not_listed_again_for_it(tables, lab):
+    listings = []
+    for key in ["t.id", "abs(t.id)"]:
+        lab.reset()
+        assert tables.column(f"SELECT count(*) FROM t JOIN s ON {key} = s.id") == [2]
+        listings.append(len(lab.log("ListObjectsV2")))
+    assert listings[0] == listings[1] > 0
+
+
+@pytest.mark.parametrize("using", ["parquet"])
+def test_a_recursion_never_prunes_by_the_keys_of_the_round_before(tables):
+    query = """WITH RECURSIVE r(p) AS (
+        SELECT 0 UNION SELECT (a.p + 1)::INT FROM (SELECT p, count(*) FROM t GROUP BY p) a JOIN r ON a.p = r.p)
+        SELECT count(*) FROM r;"""
+    assert tables.column(query * 20) == [21] * 20
+
+
+@pytest.mark.parametrize("kind", ["TINYINT", "INT", "BIGINT"])
+@pytest.mark.parametrize(("first", "last"), [(-128, -120), (-3, 2), (120, 127), (100, 3000)])
+def test_a_run_of_keys_keeps_both_its_ends(lake, kind, first, last):
+    rows = f"SELECT range::{kind} AS p, unnest(range(50)) AS v FROM range(-128, 128)"
+    lake.sql(f"CREATE TABLE t USING parquet PARTITIONED BY (p) AS {rows}")
+    query = f"SELECT min(p), max(p), count(v) FROM t JOIN range({first}, {last} + 1) k(p) USING (p)"
+    assert lake.rows(query) == [(first, min(last, 127), 50 * (min(last, 127) - first + 1))]
 
 
 QUERIES = [

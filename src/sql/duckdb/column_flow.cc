@@ -3,6 +3,7 @@
 #include "sql/duckdb/bridge.h"
 
 #include <duckdb/common/multi_file/multi_file_states.hpp>
+#include <duckdb/common/multi_file/table_function_multi_file.hpp>
 #include <duckdb/function/table/read_csv.hpp>
 #include <duckdb/planner/column_binding_map.hpp>
 #include <duckdb/planner/expression/list.hpp>
@@ -64,7 +65,9 @@ bool IsTypeGiven(const duckdb::LogicalGet& scan, std::size_t column) {
 
 bool HasIsoDates(const duckdb::LogicalGet& csv) {
   const auto& files = csv.bind_data->Cast<duckdb::MultiFileBindData>();
-  const std::string& format = files.bind_data->Cast<duckdb::ReadCSVData>()
+  const auto& sniffed = files.bind_data->Cast<duckdb::TableFunctionMultiFileData>().options.schema_bind_data;
+  if (!sniffed) return false;
+  const std::string& format = sniffed->Cast<duckdb::ReadCSVData>()
                                   .options.dialect_options.date_format.at(Id::DATE)
                                   .GetValue()
                                   .format_specifier;

@@ -54,6 +54,10 @@ class DuckDbEngine final : public QueryEngine {
     duckdb::DBConfig config;
     config.SetOptionByName("autoinstall_known_extensions", duckdb::Value::BOOLEAN(false));
     config.SetOptionByName("autoload_known_extensions", duckdb::Value::BOOLEAN(false));
+    // Only then does an error keep its position in the query.
+    config.SetOptionByName("errors_as_json", duckdb::Value::BOOLEAN(true));
+    // A join names up to this many keys to its scans, and otherwise gives only their range.
+    config.SetOptionByName("dynamic_or_filter_threshold", duckdb::Value::UBIGINT(1000));
     // Spark writes lambdas with an arrow too.
     config.SetOptionByName("lambda_syntax", "ENABLE_SINGLE_ARROW");
     // Stored views and constraints must keep their meaning: `~` matches the whole text, and `1 % 0` is null.
@@ -299,7 +303,9 @@ void Bridge::Reset() {
   views.clear();
 }
 
-void Bridge::Throw(const duckdb::ErrorData& error, const std::function<std::string(std::size_t)>& position) {
+void Bridge::Throw(const duckdb::ErrorData& given, const std::function<std::string(std::size_t)>& position) {
+  const bool is_json = given.RawMessage().starts_with("{\"exception_type\"");
+  const duckdb::ErrorData error = is_json ? duckdb::ErrorData(given.RawMessage()) : given;
   using Type = duckdb::ExceptionType;
   if (const std::optional<Error> own = TakeFailure()) throw Error(*own);
   context.ThrowIfCancelled();
@@ -317,9 +323,11 @@ void Bridge::Throw(const duckdb::ErrorData& error, const std::function<std::stri
   }
   if (const std::size_t at = message.find(" with the ICU extension loaded"); at != std::string::npos)
     message = message.substr(0, at) + " instead.";
-  if (message.starts_with("Table with name") && Split(message, '\n')[0].contains('.')) {
+  if (message.starts_with("Table with name") &&
+      Split(message, '\n')[0].find_first_of("./") != std::string::npos) {
     message = Format(
-        "{} A file's name must end in .parquet, .orc, .avro, .csv or .json; or else use read_csv() or "
+        "{} A file's name or a wildcard must end in a suffix such as .parquet, .orc, .avro, .csv, .csv.gz or "
+        ".jsonl; or else use read_csv() or "
         "read_json().",
         Split(message, '\n')[0]);
   }

@@ -4,7 +4,9 @@
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/filter/expression_filter.hpp>
+#include <duckdb/planner/filter/table_filter_functions.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
+#include <numeric>
 
 #include "schema/value_text.h"
 #include "sql/duckdb/bridge.h"
@@ -136,12 +138,47 @@ class Translator {
       if (right.GetExpressionClass() == Class::BOUND_CONSTANT) return Test(type, left, {&right});
       return Test(duckdb::FlipComparisonExpression(type), right, {&left});
     }
+    if (call.Function().GetName() == duckdb::PrefixRangeScalarFun::NAME) return TranslateKeySet(call);
     if (type != Type::COMPARE_BETWEEN) return Unknown();
     using Between = duckdb::BoundBetweenExpression;
     return {
         .operands = {
             Test(Between::LowerComparisonType(call), Between::Input(call), {&Between::LowerBound(call)}),
             Test(Between::UpperComparisonType(call), Between::Input(call), {&Between::UpperBound(call)})}};
+  }
+
+  // A join gives many keys as a bitmap, which only tells whether a range has any. Its ends are found by
+  // bisection.
+  Filter TranslateKeySet(const duckdb::BoundFunctionExpression& call) {
+    const auto& keys = call.BindInfo()->Cast<duckdb::PrefixRangeFunctionData>();
+    const duckdb::LogicalType& type = keys.key_type;
+    const bool is_counted =
+        (type.IsIntegral() && type.IsSigned()) || type.id() == duckdb::LogicalTypeId::DATE;
+    if (!keys.filter || !keys.filter->IsInitialized() || !keys.filters_null_values || !is_counted)
+      return Unknown();
+    const auto value = [&](std::int64_t number) { return duckdb::Value::Numeric(type, number); };
+    const auto has_any = [&](std::int64_t from, std::int64_t to) {
+      return keys.filter->LookupRange(value(from), value(to)) !=
+             duckdb::FilterPropagateResult::FILTER_ALWAYS_FALSE;
+    };
+    // The key that is nearest to `near`.
+    const auto end_of = [&](std::int64_t near, std::int64_t far) {
+      while (near != far) {
+        const std::int64_t middle = std::midpoint(near, far);
+        if (has_any(std::min(near, middle), std::max(near, middle))) {
+          far = middle;
+        } else {
+          near = near < far ? middle + 1 : middle - 1;
+        }
+      }
+      return duckdb::BoundConstantExpression(value(near));
+    };
+    const std::int64_t most = INT64_MAX >> (64 - 8 * duckdb::GetTypeIdSize(type.InternalType()));
+    const duckdb::BoundConstantExpression lowest = end_of(-most - 1, most);
+    const duckdb::BoundConstantExpression highest = end_of(most, -most - 1);
+    const Expression& subject = *call.GetChildren()[0];
+    return {.operands = {Test(Type::COMPARE_GREATERTHANOREQUALTO, subject, {&lowest}),
+                         Test(Type::COMPARE_LESSTHANOREQUALTO, subject, {&highest})}};
   }
 
   Filter Test(Type type, const Expression& given, const std::vector<const Expression*>& constants) {

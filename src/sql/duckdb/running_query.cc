@@ -84,6 +84,7 @@ LogicalType Ordinary(const LogicalType& type) {
     case Id::TIMESTAMP_MS:
     case Id::TIMESTAMP_NS:
     case Id::TIMESTAMP_TZ:
+    case Id::TIMESTAMP_TZ_NS:
       return type;
     case Id::TIMESTAMP_SEC:
       return Id::TIMESTAMP;
@@ -238,7 +239,7 @@ class ResultRows final : public RowSource {
   void CheckKeepsNanoseconds(duckdb::Vector& source, duckdb::idx_t rows, const Field& target) const {
     const Id from = source.GetType().id();
     if (target.type.kind != TypeKind::kTimestampLtz || target.type.precision <= 6 ||
-        (from != Id::VARCHAR && from != Id::TIMESTAMP_NS))
+        (from != Id::VARCHAR && from != Id::TIMESTAMP_NS && from != Id::TIMESTAMP_TZ_NS))
       return;
     duckdb::Vector fine(Id::TIMESTAMP_NS, rows);
     std::string problem;

@@ -29,7 +29,8 @@ class SpillFile {
    public:
     explicit Batch(SpillFile& file) : file_(file) {}
 
-    /// Adds the rows' range to `ranges`. It is valid after Flush().
+    /// Adds the rows' range to `ranges`. It is valid after Flush(), which the destructor does not call. Until
+    /// then, `ranges` must not move.
     void Put(std::span<const RowRange> rows, std::int64_t about, std::vector<ByteRange>& ranges);
     void Flush();
 

@@ -97,6 +97,16 @@ class DirectoryPlan final : public ScanPlan {
     return total.record_count;
   }
 
+  std::unique_ptr<ScanPlan> Narrowed(const Filter& filter) const override {
+    const ScanFilter narrower{filter};
+    const PartitionSelector selector = PartitionSelector::Matching(narrower, table_.key_columns());
+    VersionFiles files{.kept = kept_, .version = version_};
+    for (const PartitionDirectory& directory : directories_) {
+      if (selector.may_contain(directory.values)) files.directories.push_back(directory);
+    }
+    return std::make_unique<DirectoryPlan>(table_, filter, std::move(files));
+  }
+
   std::optional<std::string> Save(std::size_t begin, std::size_t end) const override {
     std::vector<SavedFile> files;
     for (std::size_t i = begin; i < end; ++i) {
