@@ -22,8 +22,8 @@ class Renewed {
   };
 
   /// `fetch` marks an error as transient if another attempt may succeed.
-  Renewed(std::function<Issued()> fetch, const Context& context)
-      : fetch_(std::move(fetch)), context_(context) {}
+  Renewed(std::function<Issued()> fetch, const Context& context, int attempts = 5)
+      : fetch_(std::move(fetch)), context_(context), attempts_(attempts) {}
 
   Credentials Get() {
     // While one thread renews credentials that still last, the others go on with them.
@@ -31,7 +31,7 @@ class Renewed {
     if (const std::optional<Credentials> usable = Usable(); usable && (!IsDue() || !fetching.try_lock()))
       return *usable;
     if (!fetching) fetching.lock();
-    for (Backoff backoff(context_, kAttempts);;) {
+    for (Backoff backoff(context_, attempts_);;) {
       try {
         if (IsDue() || !Usable()) Keep(fetch_());
         const std::scoped_lock lock(mutex_);
@@ -54,8 +54,14 @@ class Renewed {
       due_millis_ = 0;
   }
 
+  /// These are known to have lapsed, so it fetches others, unless another thread has done that.
+  Credentials Replace(const Credentials& lapsed) {
+    if (const std::scoped_lock lock(mutex_); issued_ && issued_->credentials == lapsed)
+      issued_->expires_millis = 0;
+    return Get();
+  }
+
  private:
-  static constexpr int kAttempts = 5;
   static constexpr std::int64_t kLeastMillis = 500;
   static constexpr std::int64_t kMarginMillis = 300'000;
 
@@ -74,6 +80,8 @@ class Renewed {
   void Keep(Issued issued) {
     const std::scoped_lock lock(mutex_);
     fetched_millis_ = NowMillis();
+    // If this machine's clock is far ahead, not every request should fetch.
+    issued.expires_millis = std::max(issued.expires_millis, fetched_millis_ + 2 * kLeastMillis);
     due_millis_ =
         issued.expires_millis - std::min(kMarginMillis, (issued.expires_millis - fetched_millis_) / 2);
     issued_ = std::move(issued);
@@ -87,6 +95,7 @@ class Renewed {
 
   const std::function<Issued()> fetch_;
   const Context context_;
+  const int attempts_;
   std::mutex fetching_;
   std::mutex mutex_;
   std::optional<Issued> issued_;

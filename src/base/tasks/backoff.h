@@ -40,6 +40,12 @@ class Backoff {
   int attempts() const { return attempts_; }
   bool has_attempts_left() const { return attempts_ < max_attempts_; }
 
+  /// Whether to tell the user of the failure before PauseForRetry(). Retrying can take minutes, but a few
+  /// quick failures are routine. So it is told at the fourth, and whenever the attempt `was_slow`.
+  bool ShouldWarn(bool was_slow = false) const {
+    return has_attempts_left() && !context_.cancelled() && (attempts_ == 4 || was_slow);
+  }
+
  private:
   const Context& context_;
   int max_attempts_;

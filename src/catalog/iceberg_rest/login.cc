@@ -26,7 +26,8 @@ constexpr rest::Protocol kOAuthProtocol{"OAuth2", "an OAuth2 token server",
 }  // namespace
 
 // Only the user says where the credential goes. What the catalog's configuration says of that is not used.
-Login::Login(rest::JsonClient& catalog) : catalog_(catalog), tokens_([this] { return FetchToken(); }) {
+Login::Login(rest::JsonClient& catalog)
+    : catalog_(catalog), tokens_([this] { return FetchToken(); }, catalog.context(), /*attempts=*/1) {
   const Options& options = catalog.options();
   if (options.Is(option::kTokenProvider, "dlf"))
     Fail(ErrorCode::kUnsupported, "lochan signs for DLF only in Paimon's protocol. Leave out iceberg+.");
@@ -42,7 +43,7 @@ Login::Login(rest::JsonClient& catalog) : catalog_(catalog), tokens_([this] { re
     signer_.emplace(options.Text(option::kSigningName), options, catalog.context());
 }
 
-rest::RenewedCredentials::Issued Login::FetchToken() {
+Renewed<std::string>::Issued Login::FetchToken() {
   const Options& options = catalog_.options();
   const std::string credential = options.Text(option::kCredential);
   const std::size_t colon = credential.find(':');
@@ -65,21 +66,19 @@ rest::RenewedCredentials::Issued Login::FetchToken() {
     const std::int64_t seconds = lifetime.is_string()
                                      ? ParseNumber<std::int64_t>(lifetime.get<std::string>()).value_or(0)
                                      : lifetime.get<std::int64_t>();
-    rest::RenewedCredentials::Issued issued{
-        .expires_millis = NowMillis() + std::clamp<std::int64_t>(seconds, 0, INT32_MAX) * 1000};
-    issued.options.Set(option::kToken.key, reply.at("access_token").get<std::string>());
-    return issued;
+    return Renewed<std::string>::Issued{reply.at("access_token").get<std::string>(),
+                                        NowMillis() + std::clamp<std::int64_t>(seconds, 0, INT32_MAX) * 1000};
   });
 }
 
 json Login::Send(const rest::Call& call) {
   if (!token_server_) return SendWith(call, rest::BearerToken(catalog_.options()));
-  const std::shared_ptr<const Options> token = tokens_.Current(nullptr);
+  const std::string token = tokens_.Get();
   try {
-    return SendWith(call, token->Text(option::kToken));
+    return SendWith(call, token);
   } catch (const rest::Rejection& rejection) {
     if (rejection.status != 401) throw;
-    return SendWith(call, tokens_.Current(token.get())->Text(option::kToken));
+    return SendWith(call, tokens_.Replace(token));
   }
 }
 

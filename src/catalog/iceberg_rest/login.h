@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "catalog/rest/json_client.h"
-#include "catalog/rest/renewed_credentials.h"
+#include "storage/renewed.h"
 #include "storage/s3/aws_signer.h"
 
 namespace lochan::iceberg_rest {
@@ -20,12 +20,12 @@ class Login {
   rest::json Send(const rest::Call& call);
 
  private:
-  rest::RenewedCredentials::Issued FetchToken();
+  Renewed<std::string>::Issued FetchToken();
   rest::json SendWith(const rest::Call& call, const std::string& token);
 
   rest::JsonClient& catalog_;
   std::optional<rest::JsonClient> token_server_;
-  rest::RenewedCredentials tokens_;
+  Renewed<std::string> tokens_;
   std::optional<AwsSigner> signer_;
 };
 

@@ -1,9 +1,11 @@
 #include "catalog/iceberg_rest/vended_storage.h"
 
 #include <array>
+#include <mutex>
 #include <optional>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "catalog/rest/json_client.h"
 #include "options/rest_options.h"
@@ -30,7 +32,7 @@ constexpr std::int64_t kNever = INT64_MAX;
 // For keys of which the catalog does not say when they expire: the shortest life that STS gives.
 constexpr std::int64_t kAssumedLifeMillis = 900'000;
 
-std::optional<rest::RenewedCredentials::Issued> GrantOf(Options::Map properties, const Options& own) {
+std::optional<rest::VendedKeys> GrantOf(Options::Map properties, const Options& own) {
   const bool has_keys = !properties[kKeyProperties[0].first].empty() && !own.Is(option::kDataToken, "false");
   if (!has_keys) properties.erase("s3.endpoint");
   Options options = own;
@@ -72,11 +74,6 @@ class VendedStorage final : public ForwardingStorage {
         context_(context) {}
 
  private:
-  struct Store {
-    std::unique_ptr<rest::RenewedCredentials> credentials;
-    std::unique_ptr<Storage> storage;
-  };
-
   Storage& For(const std::string& path) override {
     const std::shared_ptr<const StoreGrants> grants = grants_(false);
     const auto* grant = FindGrant(*grants, path);
@@ -89,21 +86,19 @@ class VendedStorage final : public ForwardingStorage {
     }
     if (grant == nullptr) return *elsewhere_;
     const std::scoped_lock lock(mutex_);
-    Store& store = stores_[{grants->location, grant->first}];
-    if (!store.storage) {
-      store.credentials =
-          std::make_unique<rest::RenewedCredentials>([this, path, is_renewal = false]() mutable {
-            return Fetch(path, std::exchange(is_renewal, true));
-          });
-      store.storage = StoreTypeOf(path).open(
-          OptionsForPath(own_, path), context_,
-          std::bind_front(&rest::RenewedCredentials::Current, store.credentials.get()));
+    std::unique_ptr<Storage>& store = stores_[{grants->location, grant->first}];
+    if (!store) {
+      const auto fetch = [this, path, is_renewal = false]() mutable {
+        return Fetch(path, std::exchange(is_renewal, true));
+      };
+      store =
+          StoreTypeOf(path).open(OptionsForPath(own_, path), context_, rest::RenewedKeys(fetch, context_));
     }
-    return *store.storage;
+    return *store;
   }
 
   // A renewal may come under another prefix, so it is looked up by a path that has needed it.
-  rest::RenewedCredentials::Issued Fetch(const std::string& path, bool must_be_new) const {
+  rest::VendedKeys Fetch(const std::string& path, bool must_be_new) const {
     const std::shared_ptr<const StoreGrants> grants = grants_(must_be_new);
     if (const auto* grant = FindGrant(*grants, path)) return grant->second;
     Fail(ErrorCode::kPermissionDenied, "The catalog no longer gives credentials for {}. Check your rights.",
@@ -116,7 +111,7 @@ class VendedStorage final : public ForwardingStorage {
   const Context context_;
   std::mutex mutex_;
   // By the table's location, which changes when its name passes to a new table, and the start of their paths.
-  std::map<std::pair<std::string, std::string>, Store> stores_;
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<Storage>> stores_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "base/tasks/context.h"
-#include "catalog/rest/renewed_credentials.h"
+#include "catalog/rest/vended_keys.h"
 #include "storage/storage.h"
 
 namespace lochan::iceberg_rest {
@@ -14,7 +14,7 @@ struct StoreGrants {
   std::string location;  ///< The table's, to which the keys may be limited.
   /// As lochan's options, by the start of the paths to which each applies. A path takes the one with the
   /// longest start, and the session's own settings if there is none.
-  std::map<std::string, rest::RenewedCredentials::Issued> by_start;
+  std::map<std::string, rest::VendedKeys> by_start;
   /// An endpoint that the catalog has named without keys for it, when the session has none.
   std::string unknown_endpoint;
 };

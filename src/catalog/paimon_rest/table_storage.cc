@@ -1,6 +1,6 @@
 #include "catalog/paimon_rest/table_storage.h"
 
-#include "catalog/rest/renewed_credentials.h"
+#include "catalog/rest/vended_keys.h"
 #include "options/rest_options.h"
 #include "storage/forwarding_storage.h"
 #include "storage/stores.h"
@@ -26,13 +26,12 @@ Options Overlaid(Options options, const Options::Map& token) {
   return options;
 }
 
-RenewedCredentials::Issued FetchToken(Api& api, const TableName& table) {
+VendedKeys FetchToken(Api& api, const TableName& table) {
   const json reply =
       api.Send(Call::Get("get credentials for " + table.ToString(), TablePath(table) + "/token"));
   return api.Reading([&] {
-    return RenewedCredentials::Issued{
-        Overlaid(api.options(), TextMap(reply, "token")),
-        Member(reply, "expiresAtMillis", Member<std::int64_t>(reply, "expiresAt"))};
+    return VendedKeys{Overlaid(api.options(), TextMap(reply, "token")),
+                      Member(reply, "expiresAtMillis", Member<std::int64_t>(reply, "expiresAt"))};
   });
 }
 
@@ -40,17 +39,15 @@ class TableStorage final : public ForwardingStorage {
  public:
   TableStorage(Api& api, const TableDefinition& table, std::shared_ptr<Storage> elsewhere)
       : location_(table.location),
-        tokens_([&api, name = table.name] { return FetchToken(api, name); }),
-        own_(
-            StoreTypeOf(location_).open(OptionsForPath(api.own_options(), location_), api.context(),
-                                        [this](const Options* refused) { return tokens_.Current(refused); })),
+        own_(StoreTypeOf(location_).open(
+            OptionsForPath(api.own_options(), location_), api.context(),
+            RenewedKeys([&api, name = table.name] { return FetchToken(api, name); }, api.context()))),
         elsewhere_(std::move(elsewhere)) {}
 
  private:
   Storage& For(const std::string& path) override { return IsWithin(path, location_) ? *own_ : *elsewhere_; }
 
   const std::string location_;
-  RenewedCredentials tokens_;
   const std::unique_ptr<Storage> own_;
   const std::shared_ptr<Storage> elsewhere_;
 };

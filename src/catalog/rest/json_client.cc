@@ -163,9 +163,7 @@ json JsonClient::Send(const Call& call, const Authenticate& authenticate) {
     if (reply.status / 100 == 2 && body.is_object() && (!body.empty() || call.method != "GET")) return body;
     const Complaint complaint = protocol_.read_complaint(reply.status, body);
     if (!IsRetryable(call, reply, complaint.status)) Throw(call, request, reply, complaint);
-    // A few quick failures are routine, so warn only after several, or after some seconds.
-    if (backoff.has_attempts_left() && (backoff.attempts() >= 4 || waited.seconds() > 5) &&
-        !std::exchange(warned, true)) {
+    if (backoff.ShouldWarn(waited.seconds() > 5) && !std::exchange(warned, true)) {
       context_.Warn(Format("Trying again: {} {}.", address_,
                            reply.outcome == kAnswered ? Format("answered {}", complaint.status)
                                                       : "does not answer: " + reply.body));

@@ -119,10 +119,8 @@ Backoff Connection::NewBackoff() const {
 }
 
 void Connection::WaitOrThrow(std::string_view action, std::string_view path, Backoff& backoff) const {
-  // Retrying can take minutes, so warn the user at the fourth failure. A few quick ones are routine.
   const auto wait_or_throw = [&](const auto& error) {
-    if (IsTransient(error) && backoff.attempts() == 4 && backoff.has_attempts_left())
-      context_.Warn(Format("Trying again. {}", error.what()));
+    if (IsTransient(error) && backoff.ShouldWarn()) context_.Warn(Format("Trying again. {}", error.what()));
     if (!IsTransient(error) || !backoff.PauseForRetry()) throw error;
   };
   try {

@@ -280,12 +280,8 @@ bool S3Connection::IsRetryable(const Aws::S3::S3Error& error) {
 
 bool S3Connection::WaitToRetry(const Aws::S3::S3Error& error, Backoff& backoff) const {
   if (!IsRetryable(error)) return false;
-  // Retrying can take minutes, so warn the user at the fourth failure and at each timeout. A few quick
-  // failures are routine.
-  if (backoff.has_attempts_left() && !context_.cancelled() &&
-      (backoff.attempts() == 4 || Is(error, CurlCode::kTimedOut))) {
+  if (backoff.ShouldWarn(Is(error, CurlCode::kTimedOut)))
     context_.Warn(Format("Trying again, up to {} times in all: {}.", settings_.max_attempts, CauseOf(error)));
-  }
   return backoff.PauseForRetry();
 }
 

@@ -45,7 +45,8 @@ void CleanUpAfter(const IcebergTable& table, const std::vector<std::string>& job
       names.emplace(FileNameOf(path));
     return names;
   };
-  // Except with a service, any commit is a fence: one in flight names the metadata file that it is to follow.
+  // A new commit makes any commit in flight fail, because its base metadata file is no longer current. A REST
+  // catalog applies a commit to whatever is current, so it needs another fence.
   const auto fence = [&] {
     if (table.services().catalog.metadata) return table.FenceWriters();
     Committer(table).Commit([](const LocatedTable& /*head*/) { return Updates(); });
