@@ -22,7 +22,7 @@ def test_leading_keys_are_marked_and_counted(py, using):
         t.wait("d=a;b", "d=c", count=2, timeout=0)
     assert t.mark_done("d=c") == 3
     t.wait("d=a;b", "d=c", count=2, timeout=0)
-    with pytest.raises(lochan.TimedOutError, match="1 of 6 partitions"):
+    with pytest.raises(lochan.TimedOutError, match="1 more of the 6 partitions"):
         t.wait(count=6, timeout=0)
 
 

@@ -5,6 +5,8 @@
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/common/virtual_file_system.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
 #include <thread>
 
 #include "base/errors.h"
@@ -22,17 +24,36 @@ namespace {
 
 using Watched = WithBridge<duckdb::OptimizerExtensionInfo>;
 
+// age() with one argument does, though DuckDB calls it consistent.
+bool CountsFromToday(const duckdb::Expression& expression) {
+  bool found = false;
+  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
+    found = TextOf(call.Function().GetName()) == "age" && call.GetChildren().size() == 1;
+  }
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](const duckdb::Expression& child) { found = found || CountsFromToday(child); });
+  return found;
+}
+
 bool IsRepeatable(duckdb::LogicalOperator& plan, int& scans) {
   bool repeatable = plan.type != duckdb::LogicalOperatorType::LOGICAL_GET || ++scans == 1;
   duckdb::LogicalOperatorVisitor::EnumerateExpressions(
       plan, [&](duckdb::unique_ptr<duckdb::Expression>* expression) {
-        repeatable = repeatable && (*expression)->IsConsistent();
+        repeatable = repeatable && (*expression)->IsConsistent() && !CountsFromToday(**expression);
       });
   return repeatable &&
          std::ranges::all_of(plan.children, [&](auto& child) { return IsRepeatable(*child, scans); });
 }
 
-// Inspects each plan before it is optimised, since the optimiser turns now() into a constant.
+// DuckDB allows COPY in a WITH clause. It would write past lochan's checks, even when a view is read.
+void RefuseCopy(const duckdb::LogicalOperator& plan) {
+  if (plan.type == duckdb::LogicalOperatorType::LOGICAL_COPY_TO_FILE)
+    Fail(ErrorCode::kUnsupported, "COPY is not supported inside a query. Run it as a statement of its own.");
+  for (const auto& child : plan.children) RefuseCopy(*child);
+}
+
+// Inspects each plan as it was written, before it is optimised.
 void WatchPlans(duckdb::DBConfig& config, Bridge& bridge) {
   duckdb::OptimizerExtension watch;
   watch.optimizer_info = duckdb::make_shared_ptr<Watched>(bridge);
@@ -40,8 +61,11 @@ void WatchPlans(duckdb::DBConfig& config, Bridge& bridge) {
                                    duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
     int scans = 0;
     Bridge& own = static_cast<Watched&>(*input.info).bridge;
-    own.Guard([&] { RefuseRoundedText(*plan); });
-    own.repeatable = IsRepeatable(*plan, scans);
+    own.Guard([&] {
+      RefuseCopy(*plan);
+      RefuseRoundedText(*plan);
+    });
+    own.repeatable = own.repeatable && IsRepeatable(*plan, scans);
     if (own.traces_columns) own.flow = TraceColumns(*plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(watch));
@@ -163,6 +187,10 @@ class DuckDbEngine final : public QueryEngine {
   void Set(const std::string& key, const std::optional<std::string>& value) override {
     if (Lower(key).starts_with("auto") && Lower(key).contains("extension"))
       Fail(ErrorCode::kUnsupported, "Cannot set {}: lochan loads no extensions. Leave that out.", key);
+    if (Lower(key).ends_with("optimizer") ||
+        (Lower(key) == "disabled_optimizers" && Lower(value.value_or("")).contains("extension")))
+      Fail(ErrorCode::kUnsupported,
+           "Cannot set {}: lochan checks each query in DuckDB's optimiser. Leave that out.", key);
     RunOwn(value ? Format("SET {} = {}", DoubleQuoted(key), QuoteString(*value))
                  : "RESET " + DoubleQuoted(key));
   }
@@ -292,6 +320,7 @@ void FailNanoseconds(std::string_view column) {
 
 void Bridge::Reset() {
   const std::scoped_lock lock(mutex_);
+  repeatable = true;
   plans.clear();
   flow = {};
   tables.clear();

@@ -4,6 +4,7 @@
 #include <duckdb/common/arrow/arrow_appender.hpp>
 #include <duckdb/common/arrow/arrow_converter.hpp>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
+#include <ranges>
 
 #include "base/arrow_status.h"
 #include "base/format.h"
@@ -122,10 +123,17 @@ LogicalType Ordinary(const LogicalType& type) {
 void CheckNoFieldIsLost(const LogicalType& source, const DataType& type, const Field& column) {
   if (source.id() == Id::LIST && type.kind == TypeKind::kArray) {
     CheckNoFieldIsLost(duckdb::ListType::GetChildType(source), type.children[0].type, column);
+  } else if (source.id() == Id::ARRAY && type.kind == TypeKind::kArray) {
+    CheckNoFieldIsLost(duckdb::ArrayType::GetChildType(source), type.children[0].type, column);
   } else if (source.id() == Id::MAP && type.kind == TypeKind::kMap) {
+    CheckNoFieldIsLost(duckdb::MapType::KeyType(source), type.children[0].type, column);
     CheckNoFieldIsLost(duckdb::MapType::ValueType(source), type.children[1].type, column);
-  } else if (source.id() == Id::STRUCT && type.kind == TypeKind::kRow &&
-             !duckdb::StructType::IsUnnamed(source)) {
+  } else if (source.id() == Id::TUPLE && type.kind == TypeKind::kRow) {
+    // A tuple is cast by position, and only if the counts agree.
+    for (const auto& [given, field] :
+         std::views::zip(duckdb::StructType::GetChildTypes(source), type.children))
+      CheckNoFieldIsLost(given.second, field.type, column);
+  } else if (source.id() == Id::STRUCT && type.kind == TypeKind::kRow) {
     for (const auto& [name, child] : duckdb::StructType::GetChildTypes(source)) {
       const int found = FindField(type.children, TextOf(name));
       if (found < 0) {
