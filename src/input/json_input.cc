@@ -48,12 +48,13 @@ class FlatLine {
     } else {
       return false;
     }
-    cell = {kind, {start, rest_.data()}};
-    return rest_.data() - start < kLongestNumber;
+    const std::size_t length = rest_.data() - start;
+    cell = {kind, {start, length}};
+    return length < kLongestNumber;
   }
 
  private:
-  static constexpr int kLongestNumber = 100;  // A longer one may be beyond a double.
+  static constexpr std::size_t kLongestNumber = 100;  // A longer one may be beyond a double.
 
   bool SkipDigits() {
     const std::size_t count =

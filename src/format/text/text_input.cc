@@ -64,7 +64,7 @@ void RefuseOtherKindsOfFile(std::string_view start) {
 std::int64_t CountLines(std::string_view text) {
   std::int64_t count = 0;
   for (; text.size() >= SixteenBytes::kSize; text.remove_prefix(SixteenBytes::kSize)) {
-    for (std::uint32_t ends = SixteenBytes(text.data()).AnyOf('\n'); ends != 0; ends &= ends - 1) ++count;
+    for (std::uint32_t ends = SixteenBytes(&text.front()).AnyOf('\n'); ends != 0; ends &= ends - 1) ++count;
   }
   return count + std::ranges::count(text, '\n');
 }

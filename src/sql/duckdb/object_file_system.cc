@@ -12,7 +12,7 @@ namespace {
 
 struct ObjectHandle final : duckdb::FileHandle {
   ObjectHandle(duckdb::FileSystem& system, FileInfo info, duckdb::FileOpenFlags flags)
-      : FileHandle(system, info.path, flags), info(std::move(info)) {}
+      : FileHandle(system, info.path, std::move(flags)), info(std::move(info)) {}
   void Close() override {}
 
   FileInfo info;

@@ -70,7 +70,7 @@ std::optional<Op> ComparisonOf(Type type) {
 }
 
 // An INT column is cast to compare it with a BIGINT, such as a key from a CSV file.
-const Expression& BeforeWidening(const Expression& expression) {
+const Expression* BeforeWidening(const Expression& expression) {
   const Expression* operand = OperandOfCast(expression);
   const auto size = [](const Expression& one) {
     return duckdb::GetTypeIdSize(one.GetReturnType().InternalType());
@@ -78,7 +78,7 @@ const Expression& BeforeWidening(const Expression& expression) {
   const bool widens = operand != nullptr && operand->GetReturnType().IsIntegral() &&
                       expression.GetReturnType().IsIntegral() && expression.GetReturnType().IsSigned() &&
                       size(*operand) < size(expression);
-  return widens ? *operand : expression;
+  return widens ? operand : &expression;
 }
 
 class Translator {
@@ -183,7 +183,7 @@ class Translator {
 
   Filter Test(Type type, const Expression& given, const std::vector<const Expression*>& constants) {
     const std::optional<Op> op = ComparisonOf(type);
-    const Expression& subject = BeforeWidening(given);
+    const Expression& subject = *BeforeWidening(given);
     const int column = ColumnOf(subject);
     if (!op || column < 0) return Unknown();
     std::vector<Value> values;

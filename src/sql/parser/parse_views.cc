@@ -55,7 +55,7 @@ std::optional<Statement> ParseCreateViewOrMacro(SqlCursor& cursor, const Token& 
 
 std::optional<Statement> ParseDropViewOrMacro(SqlCursor& cursor) {
   if (cursor.Accept("VIEW")) {
-    const statement::DropView drop{cursor.Accept({"IF", "EXISTS"}), ParseTableReference(cursor)};
+    statement::DropView drop{cursor.Accept({"IF", "EXISTS"}), ParseTableReference(cursor)};
     if (!cursor.Accept("CASCADE")) cursor.Accept("RESTRICT");  // DuckDB takes these, to no effect.
     return drop;
   }

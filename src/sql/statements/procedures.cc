@@ -6,9 +6,9 @@
 #include "sql/statements/import_procedures.h"
 #include "table/abilities.h"
 #include "table/kinds.h"
+#include "table/partition_spec.h"
 #include "table/results.h"
 #include "table/write/marker_rule.h"
-#include "table/partition_spec.h"
 
 namespace lochan {
 namespace {

@@ -121,7 +121,7 @@ Backoff Connection::NewBackoff() const {
 void Connection::WaitOrThrow(std::string_view action, std::string_view path, Backoff& backoff) const {
   const auto wait_or_throw = [&](const auto& error) {
     if (IsTransient(error) && backoff.ShouldWarn()) context_.Warn(Format("Trying again. {}", error.what()));
-    if (!IsTransient(error) || !backoff.PauseForRetry()) throw error;
+    if (!IsTransient(error) || !backoff.PauseForRetry()) throw auto(error);
   };
   try {
     throw;

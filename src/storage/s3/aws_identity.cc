@@ -133,8 +133,8 @@ class AwsChain {
 
   AWSCredentials FromProfile(const std::string& name, int depth) const {
     const AwsProfile profile(name);
-    const AWSCredentials keys(profile["aws_access_key_id"], profile["aws_secret_access_key"],
-                              profile["aws_session_token"]);
+    AWSCredentials keys(profile["aws_access_key_id"], profile["aws_secret_access_key"],
+                        profile["aws_session_token"]);
     // A source profile's keys come before its role, which lets a profile be its own source.
     if (!keys.IsEmpty() && (depth > 0 || profile["role_arn"].empty())) return keys;
     if (!profile["role_arn"].empty()) return FromRoleOf(name, profile, depth);

@@ -1,5 +1,6 @@
 #include "table/history/erasure.h"
 
+#include <algorithm>
 #include "base/errors.h"
 #include "base/tasks/backoff.h"
 #include "base/tasks/task_window.h"
