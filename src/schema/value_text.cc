@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "base/errors.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "schema/time_zone.h"

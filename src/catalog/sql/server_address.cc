@@ -26,6 +26,7 @@ std::string Unescape(std::string_view text) {
 // A database's address allows more than a URL does: '#' anywhere, '@' in the user and the password, and the
 // directory of a Unix socket as the host.
 Url ParseDatabaseUrl(std::string_view text) {
+  if (!text.contains("://")) Refuse("has no '://'");
   const std::size_t user_start = text.find("://") + 3;
   const std::size_t host_start = text.contains('@') ? text.rfind('@') + 1 : user_start;
   // Guessing where such a password ends could put part of it in a message.
