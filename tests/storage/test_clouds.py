@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import signal
 import threading
 
 import pytest
@@ -78,7 +79,8 @@ def test_an_overwrite_that_is_killed_after_any_request_leaves_the_old_rows_or_th
             requests = itertools.count(1)
             with turn:
                 job = proxied.start("sql", "-c", OVERWRITE)
-            code = finish(job)[0]
+            code, _, said = finish(job)
+            assert code in (0, -signal.SIGKILL), said
             lake.run("recover", "t")
             rows = lake.rows(ROWS)
             assert rows in (OLD, NEW) and markers(store) == BOTH and len(data_files(store)) == 2

@@ -22,7 +22,11 @@ def in_front_of(lab, handle):
                 with contextlib.closing(http.client.HTTPConnection(urllib.parse.urlsplit(lab.endpoint).netloc)) as real:
                     real.request(self.command, self.path.removeprefix(lab.endpoint), sent, dict(self.headers))
                     reply = real.getresponse()
-                    return reply.status, dict(reply.getheaders()), reply.read()
+                    # The body goes on in one piece, and Azurite spells its length in lower case.
+                    length = reply.getheader("Content-Length")
+                    del reply.headers["Transfer-Encoding"], reply.headers["Content-Length"]
+                    headers = dict(reply.getheaders()) | ({"Content-Length": length} if length else {})
+                    return reply.status, headers, reply.read()
 
             status, headers, body = handle(self.headers, forward)
             if self.command != "HEAD" or "Content-Length" not in headers:
