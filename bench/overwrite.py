@@ -9,7 +9,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from bench.report import Comparison, Sample
-from bench.timing import Settings, floor, median_of, python, require_equal, run_peer, sample_of, start_counting
+from bench.timing import (
+    Settings,
+    floor,
+    median_of,
+    python,
+    require_equal,
+    run_peer,
+    run_slow_peer,
+    sample_of,
+    start_counting,
+)
 from tools import clouds, servers
 from tools.program import Lochan
 
@@ -111,9 +121,9 @@ def on_azurite(by_peer: bool) -> Sample:
         lake = Lochan(f"{clouds.azure_url()}/w", variables=server.environment())
         lake.sql(f"CREATE TABLE t USING parquet PARTITIONED BY (p) AS {rows(count, 0)}")
         peer = python("pyarrow_overwrite", "azurite", server.endpoint, f"{servers.BUCKET}/w/default.db/t", count)
-        measured = (
-            run_peer(peer, server.environment()) if by_peer else lake.measure(f"INSERT OVERWRITE t {rows(count, 1)}")
-        )
+        if by_peer:
+            return run_slow_peer(peer, lambda _: require_new_rows(lake, count), server.environment())
+        measured = lake.measure(f"INSERT OVERWRITE t {rows(count, 1)}")
         require_new_rows(lake, count)
     return sample_of(measured)
 

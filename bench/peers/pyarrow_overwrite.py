@@ -15,7 +15,8 @@ PARTITIONS_PER_CALL = 256
 ROWS_PER_PARTITION = 10
 
 store, endpoint, directory, partitions = sys.argv[1:]
-pa.set_io_thread_count(CONNECTIONS)
+# On Azure, closing a file waits for an upload that needs another thread. With too few, pyarrow hangs.
+pa.set_io_thread_count(PARTITIONS_PER_CALL + CONNECTIONS if store == "azurite" else CONNECTIONS)
 filesystem = (Azurite if store == "azurite" else Server)(endpoint).arrow_filesystem()
 ids = range(int(partitions) * ROWS_PER_PARTITION)
 table = pa.table({"id": ids, "version": [1] * len(ids), "p": [i // ROWS_PER_PARTITION for i in ids]})
