@@ -56,9 +56,9 @@ void PrepareProcess() {
   // Turn off glibc's fastbins: each large allocation would first merge all the small blocks that were freed
   // since the last one.
   mallopt(M_MXFAST, 0);
-  // Each arena keeps the most that its threads ever held, and by default there are eight for a core. With
-  // only one for a core, busy threads often share an arena and wait for its lock.
-  mallopt(M_ARENA_MAX, 2 * CoreCount());
+  // Each arena keeps the most that its threads ever held, and by default there are eight for a core. Without
+  // one to spare, busy threads often share an arena and wait for its lock.
+  mallopt(M_ARENA_MAX, CoreCount() + 1);
 
   struct sigaction action{};
   action.sa_handler = OnInterrupt;
