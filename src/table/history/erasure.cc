@@ -1,6 +1,7 @@
 #include "table/history/erasure.h"
 
 #include <algorithm>
+
 #include "base/errors.h"
 #include "base/tasks/backoff.h"
 #include "base/tasks/task_window.h"
