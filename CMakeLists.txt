@@ -15,7 +15,7 @@ find_package(CLI11 REQUIRED)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 foreach(library aws-cpp-sdk-s3 aws-cpp-sdk-core aws-crt-cpp aws-c-common azure-core azure-identity azure-storage-blobs
-    azure-storage-common crypto curl edit iconv orc roaring simdjson snappy sqlite3 ssl thrift z zstd)
+    azure-storage-common crypto curl deflate edit iconv orc roaring simdjson snappy sqlite3 ssl thrift z zstd)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
 find_library(LIB_duckdb duckdb PATHS ${LOCHAN_DUCKDB}/lib NO_DEFAULT_PATH REQUIRED)
@@ -44,7 +44,7 @@ target_include_directories(lochan_core PUBLIC include src)
 target_link_libraries(lochan_core
   PUBLIC Arrow::arrow_shared nlohmann_json::nlohmann_json
   PRIVATE Parquet::parquet_shared ${LIB_iconv} ${LIB_simdjson} ${LIB_orc} ${LIB_sqlite3}
-          ${LIB_crypto} ${LIB_curl} ${LIB_roaring} ${LIB_snappy} ${LIB_thrift} ${LIB_z} ${LIB_zstd}
+          ${LIB_crypto} ${LIB_curl} ${LIB_deflate} ${LIB_roaring} ${LIB_snappy} ${LIB_thrift} ${LIB_z} ${LIB_zstd}
           ${LIB_aws-cpp-sdk-s3} ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp} ${LIB_aws-c-common}
           ${LIB_azure-storage-blobs} ${LIB_azure-storage-common} ${LIB_azure-identity} ${LIB_azure-core} ${CMAKE_DL_LIBS})
 target_link_options(lochan_core INTERFACE "LINKER:-rpath,${pq_directory}:${mariadb_directory}")
@@ -83,7 +83,9 @@ add_executable(lochan ${cli_sources})
 target_link_libraries(lochan PRIVATE lochan_library CLI11::CLI11 ${LIB_edit})
 add_dependencies(lochan lochan_duckdb lochan_server)
 # The loader searches libraries in this order for each of 40,000 symbols, so those that define most go first.
-target_link_options(lochan PRIVATE "SHELL:-Wl,--push-state,--no-as-needed -lstdc++ -lc -larrow -lprotobuf -lorc"
+# lochan's own must precede Arrow's; see page_crc.cc.
+target_link_options(lochan PRIVATE
+  "SHELL:-Wl,--push-state,--no-as-needed -lstdc++ -lc $<TARGET_FILE:lochan_library> -larrow -lprotobuf -lorc"
   "SHELL:-laws-cpp-sdk-core -laws-cpp-sdk-s3 -lparquet -lcrypto -laws-c-common -Wl,--pop-state")
 cmake_path(GET LIB_orc PARENT_PATH library_directory)
 target_link_directories(lochan PRIVATE ${library_directory})

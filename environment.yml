@@ -26,6 +26,7 @@ dependencies:
   - libiconv=1.18
   - croaring=4.7.0
   - zlib=1.3.2
+  - libdeflate=1.26
   - cpp-httplib=0.43.2
   - cli11=2.7.2
   - libedit=3.1.20260512

@@ -1,5 +1,6 @@
 #include "format/decompress.h"
 
+#include <libdeflate.h>
 #include <snappy.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -116,9 +117,7 @@ std::string Deflate(Packing packing, std::string_view bytes) {
   return packed;
 }
 
-std::uint32_t Crc32(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
+std::uint32_t Crc32(std::string_view bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
 
 std::uint32_t BigEndian32(std::string_view bytes) {
   std::uint32_t value = 0;

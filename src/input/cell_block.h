@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "format/text/json_records.h"
+#include "input/plain_cells.h"
 
 namespace lochan {
 
@@ -49,6 +50,7 @@ class CellBlock {
   void Reset(std::size_t width) {
     cells_.resize(width * kMostRows);
     lines_.clear();
+    parsed_column_ = SIZE_MAX;
   }
   bool is_full() const { return lines_.size() == kMostRows; }
   struct Row {
@@ -63,12 +65,17 @@ class CellBlock {
   std::span<const Cell> column(std::size_t position) const {
     return {&cells_[position * kMostRows], lines_.size()};
   }
+  /// The column's plain numbers and dates, until another column's are asked for. Whoever examines a column
+  /// and then converts it has them parsed only once.
+  std::span<const PlainCell> plain(std::size_t position) const;
   /// The line where each row starts.
   std::span<const std::int64_t> lines() const { return lines_; }
 
  private:
   std::vector<Cell> cells_;
   std::vector<std::int64_t> lines_;
+  mutable std::array<PlainCell, kMostRows> plain_;
+  mutable std::size_t parsed_column_ = SIZE_MAX;
 };
 
 }  // namespace lochan

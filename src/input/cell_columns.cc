@@ -22,9 +22,14 @@ constexpr bool kHoldsNumbers =
 
 class ColumnAppender {
  public:
-  ColumnAppender(std::span<const Cell> cells, const DataType& type, Conventions conventions, bool is_json,
-                 arrow::ArrayBuilder& builder)
-      : cells_(cells), type_(type), conventions_(conventions), is_json_(is_json), builder_(builder) {}
+  ColumnAppender(const CellBlock& block, std::size_t position, const DataType& type, Conventions conventions,
+                 bool is_json, arrow::ArrayBuilder& builder)
+      : cells_(block.column(position)),
+        plain_(type.is_text() ? std::span<const PlainCell>() : block.plain(position)),
+        type_(type),
+        conventions_(conventions),
+        is_json_(is_json),
+        builder_(builder) {}
 
   std::optional<BadCell> Run() const {
     using enum TypeKind;
@@ -32,13 +37,16 @@ class ColumnAppender {
     if (type_.kind == kBigInt) return AppendIntegers<arrow::Int64Builder>();
     if (type_.kind == kInt) return AppendIntegers<arrow::Int32Builder>();
     if (type_.kind == kDouble)
-      return Append<arrow::DoubleBuilder>([this](const Cell& cell) { return DoubleOf(cell); });
+      return Append<arrow::DoubleBuilder>([this](std::size_t row) { return DoubleOf(row); });
     if (type_.kind == kDecimal)
-      return Append<arrow::Decimal128Builder>([this](const Cell& cell) { return DecimalOf(cell); });
-    if (type_.kind == kDate)
-      return Append<arrow::Date32Builder>([](const Cell& cell) { return ParsePlainDate(cell.text()); });
+      return Append<arrow::Decimal128Builder>([this](std::size_t row) { return DecimalOf(row); });
+    if (type_.kind == kDate) {
+      return Append<arrow::Date32Builder>([this](std::size_t row) {
+        return plain_[row].is_day ? std::optional(plain_[row].day) : std::nullopt;
+      });
+    }
     if (type_.is_timestamp() && type_.stored_digits() == 6)
-      return Append<arrow::TimestampBuilder>([this](const Cell& cell) { return MicrosOf(cell); });
+      return Append<arrow::TimestampBuilder>([this](std::size_t row) { return MicrosOf(cells_[row]); });
     for (std::size_t row = 0; row < cells_.size(); ++row) {
       if (std::optional<BadCell> bad = AppendAny(row)) return bad;
     }
@@ -46,7 +54,7 @@ class ColumnAppender {
   }
 
  private:
-  // `plain_value` gives the value of a cell that has a plain spelling.
+  // `plain_value` gives the value of a row whose cell has a plain spelling.
   template <typename Builder>
   std::optional<BadCell> Append(const auto& plain_value) const {
     auto& builder = static_cast<Builder&>(builder_);
@@ -56,7 +64,7 @@ class ColumnAppender {
     if constexpr (kHoldsNumbers<Builder>) {
       std::array<typename Builder::value_type, CellBlock::kMostRows> values;  // NOLINT(*-member-init)
       for (; row < cells_.size() && !cells_[row].is_null() && !cells_[row].is_nested(); ++row) {
-        const auto value = plain_value(cells_[row]);
+        const auto value = plain_value(row);
         if (!value) break;
         values[row] = *value;
       }
@@ -66,7 +74,7 @@ class ColumnAppender {
       const Cell& cell = cells_[row];
       if (cell.is_null()) {
         builder.UnsafeAppendNull();
-      } else if (const auto value = cell.is_nested() ? std::nullopt : plain_value(cell)) {
+      } else if (const auto value = cell.is_nested() ? std::nullopt : plain_value(row)) {
         builder.UnsafeAppend(*value);
       } else if (std::optional<BadCell> bad = AppendAny(row)) {
         return bad;
@@ -97,37 +105,39 @@ class ColumnAppender {
     }
     Check(builder.ReserveData(bytes));
     return Append<arrow::StringBuilder>(
-        [&](const Cell& cell) { return has_nested ? std::nullopt : std::optional(cell.text()); });
+        [&](std::size_t row) { return has_nested ? std::nullopt : std::optional(cells_[row].text()); });
   }
 
   template <typename Builder>
   std::optional<BadCell> AppendIntegers() const {
     using Integer = Builder::value_type;
-    return Append<Builder>([](const Cell& cell) -> std::optional<Integer> {
-      const std::optional<PlainDecimal> number = PlainDecimal::Parse(cell.text());
-      if (!number || number->scale > 0 || !std::in_range<Integer>(number->unscaled())) return std::nullopt;
+    return Append<Builder>([this](std::size_t row) -> std::optional<Integer> {
+      const PlainDecimal* number = NumberOf(row);
+      if (number == nullptr || number->scale > 0 || !std::in_range<Integer>(number->unscaled()))
+        return std::nullopt;
       return static_cast<Integer>(number->unscaled());
     });
   }
 
   // Where the decimal mark is a comma, a point separates thousands.
-  [[gnu::always_inline]] std::optional<PlainDecimal> NumberOf(const Cell& cell) const {
-    const std::optional<PlainDecimal> number = PlainDecimal::Parse(cell.text());
-    return number && number->scale > 0 && conventions_.decimal_mark == ',' ? std::nullopt : number;
+  const PlainDecimal* NumberOf(std::size_t row) const {
+    const PlainCell& cell = plain_[row];
+    return cell.is_number && (cell.number.scale == 0 || conventions_.decimal_mark != ',') ? &cell.number
+                                                                                          : nullptr;
   }
 
   // A double holds 15 digits and these powers exactly, so the division rounds correctly.
-  std::optional<double> DoubleOf(const Cell& cell) const {
-    const std::optional<PlainDecimal> number = NumberOf(cell);
-    if (!number) return std::nullopt;
-    if (number->whole + number->scale > 15) return ParseNumber<double>(cell.text());
+  [[gnu::always_inline]] std::optional<double> DoubleOf(std::size_t row) const {
+    const PlainDecimal* number = NumberOf(row);
+    if (number == nullptr) return std::nullopt;
+    if (number->whole + number->scale > 15) return ParseNumber<double>(cells_[row].text());
     const double size = static_cast<double>(number->digits) / kPowersOfTen<double>[number->scale];
     return number->is_negative ? -size : size;
   }
 
-  std::optional<arrow::Decimal128> DecimalOf(const Cell& cell) const {
-    const std::optional<PlainDecimal> number = NumberOf(cell);
-    if (!number || number->scale > type_.scale ||
+  std::optional<arrow::Decimal128> DecimalOf(std::size_t row) const {
+    const PlainDecimal* number = NumberOf(row);
+    if (number == nullptr || number->scale > type_.scale ||
         number->whole + type_.scale > std::min(type_.precision, PlainDecimal::kMostDigits))
       return std::nullopt;
     return number->unscaled() * kPowersOfTen<std::int64_t>[type_.scale - number->scale];
@@ -141,6 +151,7 @@ class ColumnAppender {
   }
 
   const std::span<const Cell> cells_;
+  const std::span<const PlainCell> plain_;
   const DataType& type_;
   const Conventions conventions_;
   const bool is_json_;
@@ -149,9 +160,9 @@ class ColumnAppender {
 
 }  // namespace
 
-std::optional<BadCell> AppendCells(std::span<const Cell> cells, const DataType& type, Conventions conventions,
-                                   bool is_json, arrow::ArrayBuilder& builder) {
-  return ColumnAppender(cells, type, conventions, is_json, builder).Run();
+std::optional<BadCell> AppendCells(const CellBlock& block, std::size_t position, const DataType& type,
+                                   Conventions conventions, bool is_json, arrow::ArrayBuilder& builder) {
+  return ColumnAppender(block, position, type, conventions, is_json, builder).Run();
 }
 
 }  // namespace lochan

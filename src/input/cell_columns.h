@@ -13,9 +13,9 @@ struct BadCell {
   std::string problem;
 };
 
-/// Appends the values of cells to a builder of `type`. It stops at the first bad one. In a CSV file, a word
-/// such as NA is null unless the type is text.
-std::optional<BadCell> AppendCells(std::span<const Cell> cells, const DataType& type, Conventions conventions,
-                                   bool is_json, arrow::ArrayBuilder& builder);
+/// Appends the values of one column's cells to a builder of `type`. It stops at the first bad one. In a CSV
+/// file, a word such as NA is null unless the type is text.
+std::optional<BadCell> AppendCells(const CellBlock& block, std::size_t position, const DataType& type,
+                                   Conventions conventions, bool is_json, arrow::ArrayBuilder& builder);
 
 }  // namespace lochan

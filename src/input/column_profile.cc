@@ -134,19 +134,23 @@ bool ColumnProfile::IsSettledAsText() const {
 
 // A code for all that Examine() and CellSpellings can tell of a plainly spelled cell. 0 for any other cell,
 // and where the value itself matters to the target.
-[[gnu::always_inline]] inline std::uint32_t ColumnProfile::ShapeOf(const Cell& cell) const {
+[[gnu::always_inline]] inline std::uint32_t ColumnProfile::ShapeOf(const Cell& cell,
+                                                                   const PlainCell& plain) const {
   const std::string_view text = cell.text();
   const auto code = [&](std::uint32_t form, std::uint32_t details) {
     return (details * 4 + form) * 4 + static_cast<std::uint32_t>(cell.kind());
   };
-  if (ParsePlainDate(text)) return code(0, 0);
-  if (const std::optional<PlainDecimal> number = PlainDecimal::Parse(text)) {
-    if (number->whole > safe_digits_ || (number->scale > 0 && target_ && target_->is_integer())) return 0;
-    const std::string_view digits = text.substr(number->is_negative ? 1 : 0);
-    const std::uint32_t flags = (number->is_negative ? 1 : 0) | (digits[0] == '0' ? 2 : 0) |
-                                (number->scale > 0 && text.back() == '0' ? 4 : 0) |
-                                (digits.starts_with("0.0000") ? 8 : 0);
-    return code(1, (number->whole * 19 + number->scale) * 16 + flags);
+  if (plain.is_day) return code(0, 0);
+  if (plain.is_number) {
+    const PlainDecimal& number = plain.number;
+    if (number.whole > safe_digits_ || (number.scale > 0 && target_ && target_->is_integer())) return 0;
+    const char* const digits = text.data() + (number.is_negative ? 1 : 0);
+    // `&` in place of `&&` spares a branch that could not be predicted.
+    const std::uint32_t ends_in_zero = (number.scale > 0 ? 1 : 0) & (text.back() == '0' ? 1 : 0);
+    const bool is_tiny = number.scale >= 4 && std::string_view(digits, 6) == "0.0000";
+    const std::uint32_t flags =
+        (number.is_negative ? 1 : 0) | (digits[0] == '0' ? 2 : 0) | ends_in_zero * 4 | (is_tiny ? 8 : 0);
+    return code(1, (number.whole * 19 + number.scale) * 16 + flags);
   }
   if (const auto time = PlainTimestamp::Parse(text); time && (!target_ || target_->is_timestamp()))
     return code(2, time->is_utc ? 1 : 0);
@@ -182,7 +186,8 @@ void ColumnProfile::CountShapes() {
   uncounted_.clear();
 }
 
-void ColumnProfile::Add(std::span<const Cell> cells, std::span<const std::int64_t> lines) {
+void ColumnProfile::Add(const CellBlock& block, std::size_t position) {
+  const std::span<const Cell> cells = block.column(position);
   if (IsSettledAsText()) {
     for (const Cell& cell : cells) {
       values_ += cell.is_null() ? 0 : 1;
@@ -190,17 +195,19 @@ void ColumnProfile::Add(std::span<const Cell> cells, std::span<const std::int64_
     }
     return;
   }
+  const std::span<const PlainCell> plain = block.plain(position);
   for (std::size_t row = 0; row < cells.size(); ++row) {
     const Cell& cell = cells[row];
     if (cell.is_null()) continue;
-    const std::uint32_t code = cell.is_nested() ? 0 : ShapeOf(cell);
+    const std::uint32_t code = cell.is_nested() ? 0 : ShapeOf(cell, plain[row]);
     Shape* shape = code != 0 ? SlotOf(code) : nullptr;
     if (shape != nullptr && shape->code == code) {
       if (shape->count++ == 0) uncounted_.push_back(shape);
       continue;
     }
     CountShapes();
-    const Outcome outcome = cell.AsNode([&](const JsonNode& node) { return Examine(node, lines[row]); });
+    const Outcome outcome =
+        cell.AsNode([&](const JsonNode& node) { return Examine(node, block.lines()[row]); });
     if (shape != nullptr) *shape = {code, 0, outcome};
   }
   CountShapes();

@@ -23,8 +23,7 @@ class ColumnProfile {
   /// the same text.
   ColumnProfile(std::optional<DataType> target, bool exactly, Conventions given, bool is_json);
 
-  /// `lines` has the line of each cell.
-  void Add(std::span<const Cell> cells, std::span<const std::int64_t> lines);
+  void Add(const CellBlock& block, std::size_t position);
   /// Adds what a profile like this one found in the cells that follow. `line_shift` corrects its lines.
   void Add(const ColumnProfile& later, std::int64_t line_shift);
 
@@ -88,7 +87,7 @@ class ColumnProfile {
   };
 
   Outcome Examine(const JsonNode& cell, std::int64_t line);
-  std::uint32_t ShapeOf(const Cell& cell) const;
+  std::uint32_t ShapeOf(const Cell& cell, const PlainCell& plain) const;
   Shape* SlotOf(std::uint32_t code);
   void CountShapes();
   bool IsGivenUp(const Variant& variant) const;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -17,7 +19,10 @@ struct PlainDecimal {
 
   [[gnu::always_inline]] static std::optional<PlainDecimal> Parse(std::string_view text) {
     PlainDecimal number{.is_negative = text.starts_with('-')};
-    const char* at = text.data() + (number.is_negative ? 1 : 0);
+    text.remove_prefix(number.is_negative ? 1 : 0);
+    if (!text.empty() && text.size() <= 8)
+      return number.ReadShort(text) ? std::optional(number) : std::nullopt;
+    const char* at = text.data();
     const char* const end = text.data() + text.size();
     const auto take_digits = [&] {
       const char* const start = at;
@@ -44,6 +49,46 @@ struct PlainDecimal {
   int whole = 0;             ///< The count of digits before the point,
   int scale = 0;             ///< and after it.
   bool is_negative = false;
+
+ private:
+  // One to eight bytes in the high end of a word, the last byte highest. It reads nothing outside the text.
+  [[gnu::always_inline]] static std::uint64_t WordOf(std::string_view text) {
+    const std::size_t size = text.size();
+    if (size < 4) {
+      const auto byte = [&](std::size_t at) {
+        return std::uint64_t{static_cast<unsigned char>(text[at])} << (8 * (8 - size + at));
+      };
+      return byte(0) | byte(size / 2) | byte(size - 1);
+    }
+    std::uint32_t first = 0;
+    std::uint32_t last = 0;
+    std::memcpy(&first, text.data(), sizeof(first));
+    std::memcpy(&last, text.data() + size - sizeof(last), sizeof(last));
+    return std::uint64_t{first} << (8 * (8 - size)) | std::uint64_t{last} << 32;
+  }
+
+  // Works on all the bytes at once. A loop over them would be mispredicted whenever the length changes.
+  [[gnu::always_inline]] bool ReadShort(std::string_view text) {
+    constexpr std::uint64_t kEachByte = 0x0101010101010101;
+    const int size = static_cast<int>(text.size());
+    std::uint64_t word = WordOf(text) ^ (kEachByte * '0' << (8 * (8 - size)));
+    // The top bit of each byte that is above 9.
+    const std::uint64_t others = (((word & kEachByte * 0x7F) + kEachByte * 0x76) | word) & kEachByte * 0x80;
+    whole = size;
+    if (others != 0) {
+      const int point = std::countr_zero(others) / 8;
+      scale = 7 - point;
+      whole = size - scale - 1;
+      if ((others & (others - 1)) != 0 || scale == 0 || whole == 0 || text[whole] != '.') return false;
+      const std::uint64_t before = (std::uint64_t{1} << (8 * point)) - 1;
+      word = (word & before) << 8 | (word & ~before << 8);
+    }
+    // Join neighbouring digits into pairs, then into fours, and then all eight.
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+    digits = (word * 10'000 + (word >> 32)) & 0xFFFFFFFF;
+    return true;
+  }
 };
 
 /// The number that two digits spell, or a large one.
@@ -70,6 +115,14 @@ extern const std::array<std::int32_t, (kLastPlainYear + 1 - kFirstPlainYear) * 1
   if (day < 1 || static_cast<std::int32_t>(day) > start[1] - start[0]) return std::nullopt;
   return start[0] + static_cast<std::int32_t>(day) - 1;
 }
+
+/// A cell as the two parsers above see it. At most one of them takes it.
+struct PlainCell {
+  PlainDecimal number;
+  std::int32_t day = 0;
+  bool is_number = false;
+  bool is_day = false;
+};
 
 /// `2026-05-01 12:00:00`, perhaps with a `T`, up to six digits of fraction, and a `Z`.
 struct PlainTimestamp {

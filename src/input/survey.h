@@ -1,8 +1,6 @@
 #pragma once
 
-#include "base/tasks/context.h"
-#include "input/column_profile.h"
-#include "input/input_records.h"
+#include "input/surveyor.h"
 
 namespace lochan {
 
@@ -15,19 +13,16 @@ struct SurveyedColumn {
 };
 
 struct SurveyedFile {
-  struct Piece {
-    TextPiece text;
-    std::int64_t rows;
-  };
-
   std::vector<SurveyedColumn> columns;
-  std::vector<std::string> names;  ///< As InputRecords gives them at the file's end.
-  std::vector<Piece> pieces;       ///< They can be read side by side.
+  std::vector<std::string> names;     ///< As InputRecords gives them at the file's end.
+  std::vector<ExaminedPiece> pieces;  ///< They can be read side by side.
 };
 
-/// Reads one file to its end, and says how to read each column. Nothing if the file has nested values that no
-/// hint describes. If the file can be split, `width` pieces are read at a time.
-std::optional<SurveyedFile> Survey(const InputFile& file, const InputLayout& layout, const InputHints& hints,
-                                   Conventions given, std::size_t width, const Context& context);
+/// How to read each column, going by the records that were examined. The result has no pieces. Nothing if the
+/// file has nested values that no hint describes.
+std::optional<SurveyedFile> Conclude(const TextFile& text, const Findings& found, const WarningSink& warn);
+
+/// Reads one file to its end, and concludes. If the file can be split, `width` pieces are read at a time.
+std::optional<SurveyedFile> Survey(const TextFile& text, std::size_t width, const Context& context);
 
 }  // namespace lochan

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
+#include "input/one_pass.h"
 #include "input/text_rows.h"
 #include "storage/path.h"
 #include "storage/stores.h"
@@ -34,7 +35,7 @@ struct Gathered {
 
 // Adds a file's columns to those of the files before it, by name.
 void Merge(const std::vector<SurveyedColumn>& columns, std::vector<Gathered>& gathered,
-           std::map<std::string, ColumnSource>& sources) {
+           ColumnSources& sources) {
   for (const SurveyedColumn& column : columns) {
     auto own = std::ranges::find_if(
         gathered, [&](const Gathered& one) { return EqualsIgnoreCase(one.column.field.name, column.name); });
@@ -67,18 +68,30 @@ struct ExaminedFile final : Listener {
 };
 
 // Changes the layout if the file's quotes only make sense with backslashes as escapes.
-std::optional<SurveyedFile> SurveyEitherWay(InputLayout& layout, const auto& survey) {
+std::optional<SurveyedFile> SurveyEitherWay(TextFile& text, std::size_t width, const Context& context) {
   try {
-    return survey(layout);
+    return Survey(text, width, context);
   } catch (const MalformedQuotes& first) {
-    if (!layout.open_with_escapes) throw;
-    layout.open = layout.open_with_escapes;
+    if (!text.layout.open_with_escapes) throw;
+    text.layout.open = text.layout.open_with_escapes;
     try {
-      return survey(layout);
+      return Survey(text, width, context);
     } catch (const MalformedQuotes&) {
       throw MalformedQuotes(first.what());
     }
   }
+}
+
+// How many pieces of text to read at a time.
+int ThreadsFor(const FileInfo& file) {
+  return AbilitiesOf(file.path).is_remote ? std::max(8, CoreCount()) : CoreCount() + 1;
+}
+
+TextFile OpenText(InputFile input, bool is_json, const Options& options, const InputHints& hints,
+                  const WarningSink& warn) {
+  input.Preload({TextInput::FirstRead(input, {})});
+  InputLayout layout = is_json ? FindJsonLayout(input, options) : FindCsvLayout(input, options, hints, warn);
+  return {std::move(input), std::move(layout), hints, Conventions::From(options)};
 }
 
 // Examines the files side by side. A large file's pieces are examined side by side too, on its share of the
@@ -88,22 +101,16 @@ std::vector<ExaminedFile> ExamineEach(const std::vector<FileInfo>& files, bool i
                                       const InputHints& hints, const Context& context) {
   std::int64_t bytes = 1;
   for (const FileInfo& file : files) bytes += file.size;
-  const std::int64_t threads =
-      AbilitiesOf(files[0].path).is_remote ? std::max(8, CoreCount()) : CoreCount() + 1;
+  const std::int64_t threads = ThreadsFor(files[0]);
   std::vector<ExaminedFile> examined(files.size());
   const auto examine = [&](std::size_t i) {
     Context own = context;
     if (files.size() > 1) own.listener = &examined[i];
     try {
-      InputFile input(storage, files[i]);
-      input.Preload({TextInput::FirstRead(input, {})});
-      const auto warn = [&](const std::string& message) { own.Warn(message); };
-      examined[i].known = std::make_shared<KnownFile>(is_json ? FindJsonLayout(input, options)
-                                                              : FindCsvLayout(input, options, hints, warn));
-      examined[i].found = SurveyEitherWay(examined[i].known->layout, [&](const InputLayout& layout) {
-        return Survey(input, layout, hints, Conventions::From(options), 1 + threads * files[i].size / bytes,
-                      own);
-      });
+      TextFile text = OpenText({storage, files[i]}, is_json, options, hints,
+                               [&](const std::string& message) { own.Warn(message); });
+      examined[i].found = SurveyEitherWay(text, 1 + threads * files[i].size / bytes, own);
+      examined[i].known = std::make_shared<KnownFile>(std::move(text.layout));
     } catch (const std::exception&) {
       throw ReadError(files[i].path, kTextRemedy);
     }
@@ -128,7 +135,7 @@ std::optional<Examined> Examine(const std::vector<FileInfo>& files, bool is_json
   for (auto [file, one] : std::views::zip(files, each)) {
     for (const std::string& message : one.warnings) context.Warn(message);
     if (!one.found) return std::nullopt;
-    for (const SurveyedFile::Piece& piece : one.found->pieces) examined.rows += piece.rows;
+    for (const ExaminedPiece& piece : one.found->pieces) examined.rows += piece.rows;
     one.known->names = std::move(one.found->names);
     one.known->pieces = std::move(one.found->pieces);
     examined.files.push_back(one.known);
@@ -151,6 +158,22 @@ std::optional<Examined> Examine(const std::vector<FileInfo>& files, bool is_json
   return examined;
 }
 
+// Null if the file is to be read twice.
+std::shared_ptr<const FilesTable> TryOnePass(const std::string& pattern, bool is_json, const FileInfo& file,
+                                             const std::shared_ptr<Storage>& storage, const Options& options,
+                                             const InputHints& hints) try {
+  constexpr std::int64_t kLeastBytes = 8 << 20;
+  constexpr int kMostThreads = 32;  // Each holds the rows of a piece.
+  if (!hints.guess || file.size < kLeastBytes) return nullptr;
+  std::vector<std::string> warnings;
+  TextFile text = OpenText({storage, file}, is_json, options, hints,
+                           [&](const std::string& message) { warnings.push_back(message); });
+  return OpenInOnePass(pattern, file, std::move(text), std::move(warnings),
+                       std::min(ThreadsFor(file), kMostThreads));
+} catch (const std::exception&) {
+  throw ReadError(file.path, kTextRemedy);
+}
+
 }  // namespace
 
 std::shared_ptr<const FilesTable> OpenTextFiles(const std::string& pattern, bool is_json,
@@ -163,9 +186,11 @@ std::shared_ptr<const FilesTable> OpenTextFiles(const std::string& pattern, bool
   }
   // A file that is named exactly, not by a pattern, gets no keys from its directories, as its user would
   // expect.
-  PathKeys keys = files[0].path == NormalizeLocation(pattern)
-                      ? PathKeys()
-                      : PathKeys::Find(pattern, files, storage, context);
+  const bool is_named_exactly = files[0].path == NormalizeLocation(pattern);
+  if (is_named_exactly && files.size() == 1) {
+    if (auto table = TryOnePass(pattern, is_json, files[0], storage, options, hints)) return table;
+  }
+  PathKeys keys = is_named_exactly ? PathKeys() : PathKeys::Find(pattern, files, storage, context);
   std::optional<Examined> examined = Examine(files, is_json, storage, options, hints, context);
   if (!examined) return nullptr;
   const auto open = [known = std::move(examined->files), storage, files](

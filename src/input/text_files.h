@@ -13,6 +13,7 @@ namespace lochan {
 
 /// CSV or JSON files as a table. They are read twice: first in full, to find each column's type and how it
 /// spells dates and numbers, and then for the rows. So a late row can never prove the types wrong.
+/// With InputHints::guess, one large file may be read only once.
 ///
 /// Null for JSON whose nesting no hint describes.
 std::shared_ptr<const FilesTable> OpenTextFiles(const std::string& pattern, bool is_json,

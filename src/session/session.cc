@@ -377,8 +377,11 @@ std::shared_ptr<const Table> Session::OpenOnce(const TableDefinition& table,
   return statement_->tables.at(key);
 }
 
-void Session::BeginStatement() {
+void Session::BeginStatement(bool may_guess_types) {
   statement_ = std::make_unique<RunningStatement>();
+  // A dry run need not read the rows, and a statement with a stream could not run again.
+  if (may_guess_types && !dry_run_ && inputs_.empty())
+    statement_->type_guess = std::make_shared<TypeGuess>(context_);
   if (engine_) engine_->TakeHasReadPipe();
 }
 

@@ -81,7 +81,9 @@ class Session {
   std::shared_ptr<const WritableTable> OpenToWrite(const TableReference& name);
   CommitIds& commit_ids() { return commit_ids_; }
   /// From here to EndStatement(), each table is looked up once, and seen at one version.
-  void BeginStatement();
+  void BeginStatement(bool may_guess_types = false);
+  /// The running statement's TypeGuess. Null if it may make none.
+  std::shared_ptr<TypeGuess> type_guess() const { return statement_ ? statement_->type_guess : nullptr; }
   /// Gives the running statement's writes their TableServices::fingerprint.
   void Identify(std::function<std::string()> fingerprint);
   /// Says what the history is to show for the running statement's commits. `statement` must hold no secret.
@@ -144,6 +146,7 @@ class Session {
     std::function<std::string()> fingerprint;
     CommitNote note;
     bool reads_stream = false;
+    std::shared_ptr<TypeGuess> type_guess;
     std::map<std::string, std::shared_ptr<const Table>> query_tables;
     std::shared_ptr<const WritableTable> written;
     std::map<TableName, TableDefinition> definitions;

@@ -61,9 +61,6 @@ class DirectLoad final : public RunningQuery {
 
 std::unique_ptr<RunningQuery> WithDirectLoad(Session& session, std::unique_ptr<RunningQuery> query,
                                              std::shared_ptr<const Table> files) {
-  // It decodes further ahead than the engine does.
-  constexpr std::int64_t kLeastMemory = 512 << 20;
-  if (MemoryShares(session.settings()).query < kLeastMemory) return query;
   return std::make_unique<DirectLoad>(session, std::move(query), std::move(files));
 }
 

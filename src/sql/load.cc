@@ -9,6 +9,7 @@
 #include "format/leaves.h"
 #include "format/text/cell_values.h"
 #include "input/files_table.h"
+#include "options/memory_shares.h"
 #include "sql/direct_load.h"
 #include "sql/parser/insert_hints.h"
 
@@ -46,6 +47,12 @@ std::string Describe(const Origin& origin) {
                 origin.table != nullptr ? origin.table->definition().name.table : "a file");
 }
 
+// A direct load and a load in one pass decode further ahead than the engine does.
+bool HasRoomToReadAhead(const Session& session) {
+  constexpr std::int64_t kLeastMemory = 512 << 20;
+  return MemoryShares(session.settings()).query >= kLeastMemory;
+}
+
 class Loader {
  public:
   Loader(Session& session, const QueryText& text, const std::vector<Field>& targets, bool by_name,
@@ -64,7 +71,7 @@ class Loader {
       throw;
     }
     warnings_->Release();
-    if (*last_files_ && HintsFor(text_, {}, false).whole_file)
+    if (*last_files_ && HintsFor(text_, {}, false).whole_file && HasRoomToReadAhead(session_))
       query_ = WithDirectLoad(session_, std::move(query_), *last_files_);
     return {std::move(query_), hints_.whole_file};
   }
@@ -255,9 +262,9 @@ bool IsMadeUpName(std::string_view name) {
 }
 
 Load StartLoad(Session& session, const QueryText& text, const std::vector<Field>& targets, bool by_name) {
-  return Loader(session, text, targets, by_name,
-                targets.empty() ? InputHints() : HintsFor(text, targets, by_name))
-      .Start();
+  InputHints hints = targets.empty() ? InputHints() : HintsFor(text, targets, by_name);
+  if (HintsFor(text, {}, false).whole_file && HasRoomToReadAhead(session)) hints.guess = session.type_guess();
+  return Loader(session, text, targets, by_name, std::move(hints)).Start();
 }
 
 Load StartLoad(Session& session, const QueryText& text, const std::vector<Field>& targets, InputHints hints) {

@@ -49,6 +49,7 @@ def test_a_nested_field_that_the_column_lacks_is_refused(lake, column, value):
     [
         *("now()", "current_timestamp", "transaction_timestamp()", "localtimestamp", "current_time", "localtime"),
         *("current_date", "today()", "curdate()", "unix_timestamp()", "ago(INTERVAL 1 DAY)", "year(age(ts))"),
+        *("epoch(system.main.now())", "epoch(system.today())", "epoch(age(TIMESTAMP '2000-01-01'))"),
     ],
 )
 def test_a_constraint_cannot_read_the_clock(lake, clock):

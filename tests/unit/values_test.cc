@@ -1,5 +1,7 @@
 #include <random>
+#include <regex>
 
+#include "input/plain_cells.h"
 #include "options/option_list.h"
 #include "schema/partition_names.h"
 #include "schema/value_text.h"
@@ -13,6 +15,23 @@ std::string Respell(std::string_view type_name, std::string_view text,
   const DataType type = ParseType(type_name);
   const std::optional<Value> value = ParseValue(type, text);
   return value ? FormatValue(type, *value, spelling) : "refused";
+}
+
+TEST(PlainDecimalTest, TakesOnlyDigitsWithASignAndAPoint) {
+  const std::regex plain(R"((-?)(\d+)(?:\.(\d+))?)");
+  constexpr std::string_view kBytes = "01234567890123456789..-/:\x1E\xB0\xFF";
+  std::minstd_rand random(7);  // NOLINT(bugprone-random-generator-seed)
+  for (int round = 0; round < 20'000; ++round) {
+    std::string text(random() % 12, '\0');
+    for (char& byte : text) byte = kBytes[random() % kBytes.size()];
+    std::smatch parts;
+    const std::optional<PlainDecimal> number = PlainDecimal::Parse(text);
+    ASSERT_EQ(number.has_value(), std::regex_match(text, parts, plain)) << text;
+    if (!number) continue;
+    EXPECT_EQ(number->unscaled(), std::stoll(parts.str(1) + parts.str(2) + parts.str(3))) << text;
+    EXPECT_EQ(number->whole, parts.length(2)) << text;
+    EXPECT_EQ(number->scale, parts.length(3)) << text;
+  }
 }
 
 TEST(ValueTextTest, SpellsValuesAsJavaDoes) {

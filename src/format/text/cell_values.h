@@ -19,6 +19,7 @@ struct Conventions {
   bool order_is_given = false;
 
   static Conventions From(const Options& options);
+  bool operator==(const Conventions&) const = default;
 };
 
 /// A number without its currency sign and thousands separators, and with a decimal point: `-1.234,5 €` gives

@@ -56,13 +56,19 @@ Result Run(Session& session, const QueryText& given, const Variables& parameters
   });
 }
 
+bool MayComeFromTypes(ErrorCode code) {
+  return code == ErrorCode::kCorrupt || code == ErrorCode::kInvalidArgument ||
+         code == ErrorCode::kUnsupported;
+}
+
 }  // namespace
 
 Result RunStatement(Session& session, const std::function<Result()>& work) {
   constexpr int kAttempts = 20;
+  bool may_guess_types = true;
   for (int attempt = 1;; ++attempt) {
     try {
-      session.BeginStatement();
+      session.BeginStatement(may_guess_types);
       session.context().ThrowIfCancelled();
       Result result = work();
       if (const auto& write = result.write;
@@ -71,9 +77,12 @@ Result RunStatement(Session& session, const std::function<Result()>& work) {
       session.EndStatement(true);
       return result;
     } catch (const std::exception&) {
-      const bool is_worth_repeating =
-          CurrentError().code() == ErrorCode::kStaleRead ||
-          (CurrentError().code() == ErrorCode::kConflict && session.is_outdated());
+      const ErrorCode code = CurrentError().code();
+      const bool blames_guess =
+          session.type_guess() && session.type_guess()->is_pending && MayComeFromTypes(code);
+      if (blames_guess) may_guess_types = false;
+      const bool is_worth_repeating = blames_guess || code == ErrorCode::kStaleRead ||
+                                      (code == ErrorCode::kConflict && session.is_outdated());
       const bool can_repeat = session.can_read_inputs_again();
       session.EndStatement(false);
       if (!is_worth_repeating || !can_repeat || attempt == kAttempts) throw CurrentError();

@@ -118,6 +118,10 @@ bool IsTableScan(const duckdb::LogicalGet& scan);
 /// Give it a plan that has not been optimised.
 void RefuseRoundedText(duckdb::LogicalOperator& plan);
 
+/// Has each call that reads the clock clear Bridge::repeatable. DuckDB may replace such a call by its value
+/// as it binds it, so the plan does not show it.
+void WatchClockCalls(duckdb::Connection& connection, Bridge& bridge);
+
 /// Whether the binder has added the cast, which then has no position of its own in the text of the query.
 bool IsImplicit(const duckdb::Expression& cast);
 

@@ -5,8 +5,6 @@
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/common/virtual_file_system.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
-#include <duckdb/planner/expression/bound_function_expression.hpp>
-#include <duckdb/planner/expression_iterator.hpp>
 #include <thread>
 
 #include "base/errors.h"
@@ -24,23 +22,11 @@ namespace {
 
 using Watched = WithBridge<duckdb::OptimizerExtensionInfo>;
 
-// age() with one argument does, though DuckDB calls it consistent.
-bool CountsFromToday(const duckdb::Expression& expression) {
-  bool found = false;
-  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
-    const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-    found = TextOf(call.Function().GetName()) == "age" && call.GetChildren().size() == 1;
-  }
-  duckdb::ExpressionIterator::EnumerateChildren(
-      expression, [&](const duckdb::Expression& child) { found = found || CountsFromToday(child); });
-  return found;
-}
-
 bool IsRepeatable(duckdb::LogicalOperator& plan, int& scans) {
   bool repeatable = plan.type != duckdb::LogicalOperatorType::LOGICAL_GET || ++scans == 1;
   duckdb::LogicalOperatorVisitor::EnumerateExpressions(
       plan, [&](duckdb::unique_ptr<duckdb::Expression>* expression) {
-        repeatable = repeatable && (*expression)->IsConsistent() && !CountsFromToday(**expression);
+        repeatable = repeatable && (*expression)->IsConsistent();
       });
   return repeatable &&
          std::ranges::all_of(plan.children, [&](auto& child) { return IsRepeatable(*child, scans); });
@@ -102,6 +88,7 @@ class DuckDbEngine final : public QueryEngine {
     connection_ = std::make_unique<duckdb::Connection>(*database_);
     AddTableScan(*connection_, bridge_);
     AddTableChanges(*connection_, bridge_);
+    WatchClockCalls(*connection_, bridge_);
     macros_ = std::make_unique<LazyMacros>(*connection_, bridge_);
     // A cancellation may come from a signal handler, which cannot call DuckDB, so a thread polls for it.
     watcher_ = std::jthread([this](const std::stop_token& stop) {

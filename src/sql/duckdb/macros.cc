@@ -32,14 +32,6 @@ bool IsDuckDbFunction(duckdb::ClientContext& context, const std::string& name) {
   return false;
 }
 
-// DuckDB may replace such a call by its value as it binds it, so the plan does not show it.
-bool ReadsClock(const std::string& function) {
-  static const std::set<std::string> kClocks = {
-      "now",   "get_current_timestamp", "transaction_timestamp", "current_localtimestamp",
-      "today", "current_date",          "get_current_time",      "current_localtime"};
-  return kClocks.contains(function);
-}
-
 void AddPatternFunction(duckdb::Connection& connection, Bridge& bridge, const char* name, PatternUse use) {
   const auto translate = [&bridge, use](duckdb::DataChunk& patterns, duckdb::ExpressionState& /*state*/,
                                         duckdb::Vector& result) {
@@ -66,7 +58,6 @@ class LazyMacros::Generator final : public duckdb::DefaultGenerator {
   duckdb::unique_ptr<duckdb::CatalogEntry> CreateDefaultEntry(duckdb::ClientContext& context,
                                                               const duckdb::Identifier& written) override {
     const std::string name = Lower(TextOf(written));
-    if (ReadsClock(name)) bridge_.repeatable = false;
     if (SparkFunctions().contains(name)) return EntryOf(context, name, SparkFunctions().at(name));
     if (!bridge_.find_macro || (name != kCurrentSchemaFunction && IsDuckDbFunction(context, name)))
       return nullptr;
