@@ -52,16 +52,22 @@ std::string Inflate(std::string_view packed, int window_bits, std::size_t limit)
   });
 }
 
+// Making a context takes as long as unpacking a small block, so each thread keeps one.
+ZSTD_DCtx* ZstdContext() {
+  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
+                                                                                     ZSTD_freeDCtx);
+  return context.get();
+}
+
 std::string Unzstd(std::string_view packed, std::size_t limit) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> stream(ZSTD_createDCtx(),
-                                                                                    ZSTD_freeDCtx);
-  ZSTD_DCtx_reset(stream.get(), ZSTD_reset_session_only);
+  ZSTD_DCtx* const stream = ZstdContext();
+  ZSTD_DCtx_reset(stream, ZSTD_reset_session_only);
   ZSTD_inBuffer input{packed.data(), packed.size(), 0};
   return Drain(packed.size(), limit, [&](char* out, std::size_t room) {
     ZSTD_outBuffer output{out, room, 0};
     std::size_t wanted = 0;
     do {
-      wanted = ZSTD_decompressStream(stream.get(), &output, &input);
+      wanted = ZSTD_decompressStream(stream, &output, &input);
       if (ZSTD_isError(wanted) != 0) FailDamaged();
     } while (input.pos < input.size && output.pos < room);
     return std::pair(output.pos, wanted == 0 && input.pos == input.size);
@@ -96,6 +102,11 @@ std::size_t SnappySize(std::string_view packed) {
 
 void DecompressSnappyInto(std::string_view packed, std::span<char> out) {
   if (!DecodeSnappy(packed, out)) FailDamaged();
+}
+
+void DecompressZstdInto(std::string_view packed, std::span<char> out) {
+  if (ZSTD_decompressDCtx(ZstdContext(), out.data(), out.size(), packed.data(), packed.size()) != out.size())
+    FailDamaged();
 }
 
 std::string Deflate(Packing packing, std::string_view bytes) {

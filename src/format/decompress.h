@@ -22,6 +22,9 @@ std::size_t SnappySize(std::string_view packed);
 /// `out` has the block's SnappySize(). Throws kCorrupt if the block is damaged.
 void DecompressSnappyInto(std::string_view packed, std::span<char> out);
 
+/// Throws kCorrupt unless the frames fill `out` exactly.
+void DecompressZstdInto(std::string_view packed, std::span<char> out);
+
 /// zlib's CRC-32.
 std::uint32_t Crc32(std::string_view bytes);
 

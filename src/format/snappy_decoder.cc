@@ -75,7 +75,9 @@ class SnappyDecoder {
     if (distance - 1 >= static_cast<std::size_t>(out_ - begin_) || size > room()) return false;
 
     const char* from = out_ - distance;
-    if (distance >= kStep && room() >= kLongestCopy) {
+    if (size <= kStep && distance >= size && room() >= kStep) {
+      std::memmove(out_, from, kStep);
+    } else if (distance >= kStep && room() >= kLongestCopy) {
       std::memcpy(out_, from, kStep);
       for (std::size_t done = kStep; done < size; done += kStep) std::memcpy(out_ + done, from + done, kStep);
     } else if (distance >= 4 && room() >= kLongestCopy) {

@@ -16,8 +16,8 @@
 #include "format/parquet/engine_schemas.h"
 #include "format/parquet/flat_column.h"
 #include "format/parquet/footer.h"
+#include "format/parquet/pages.h"
 #include "format/parquet/parquet_format.h"
-#include "format/parquet/snappy_pages.h"
 #include "format/parquet/writer_marks.h"
 
 namespace lochan {

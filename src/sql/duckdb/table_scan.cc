@@ -5,6 +5,8 @@
 #include <arrow/api.h>
 #include <arrow/c/bridge.h>
 
+#include <duckdb/common/vector/dictionary_vector.hpp>
+#include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <duckdb/function/table/arrow.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/table_filter_state.hpp>
@@ -35,6 +37,31 @@ struct RunningScan final : duckdb::GlobalTableFunctionState {
   std::vector<std::size_t> outputs;  // For each column read, its place in DuckDB's chunk.
 };
 
+// DuckDB hashes and tests each word of a dictionary only once, but only if the dictionary has an id. Those
+// that it converts from Arrow have none.
+class NamedDictionary {
+ public:
+  // `vector` was converted from part of `source`.
+  void ReplaceThatOf(duckdb::Vector& vector, duckdb::idx_t rows, const arrow::ArrayData& source) {
+    if (!source.dictionary || vector.GetVectorType() != duckdb::VectorType::DICTIONARY_VECTOR) return;
+    // DuckDB has added an entry at the end, which stands for null.
+    const duckdb::idx_t size = source.dictionary->length + (source.MayHaveNulls() ? 1 : 0);
+    if (words_ != source.dictionary || size_ < size) {
+      words_ = source.dictionary;
+      size_ = size;
+      entry_ = duckdb::DictionaryVector::CreateReusableDictionary(vector.GetType(), size);
+      duckdb::VectorOperations::Copy(duckdb::DictionaryVector::Child(vector), entry_->data, size, 0, 0);
+    }
+    const duckdb::SelectionVector indices = duckdb::DictionaryVector::SelVector(vector);
+    vector.Dictionary(entry_, indices, rows);
+  }
+
+ private:
+  std::shared_ptr<arrow::ArrayData> words_;
+  duckdb::idx_t size_ = 0;
+  duckdb::buffer_ptr<duckdb::DictionaryEntry> entry_;
+};
+
 struct ScanThread final : duckdb::LocalTableFunctionState {
   explicit ScanThread(duckdb::ClientContext& context)
       : batch(duckdb::make_uniq<duckdb::ArrowArrayWrapper>(), context) {}
@@ -42,6 +69,8 @@ struct ScanThread final : duckdb::LocalTableFunctionState {
   Scanned scanned;
   Scanner::Piece piece;
   duckdb::ArrowScanLocalState batch;
+  arrow::ArrayDataVector columns;  // Those of `batch`.
+  std::map<std::size_t, NamedDictionary> dictionaries;
   duckdb::DataChunk chunk;
   // The schema of the last batch, and its conversion. Which columns are compact differs from piece to piece.
   std::shared_ptr<arrow::Schema> schema;
@@ -212,6 +241,7 @@ bool NextBatch(duckdb::ClientContext& context, const Bridge& bridge, RunningScan
     thread.schema = batch->schema();
     thread.conversion = Describe(context, *thread.schema);
   }
+  thread.columns = batch->column_data();
   thread.batch.Reset();
   thread.batch.chunk = duckdb::make_shared_ptr<duckdb::ArrowArrayWrapper>();
   Check(arrow::ExportRecordBatch(*batch, &thread.batch.chunk->arrow_array));
@@ -231,8 +261,10 @@ bool NextChunk(duckdb::ClientContext& context, duckdb::TableFunctionInput& input
     thread.chunk.Reset();
     thread.chunk.SetChildCardinality(rows);
     duckdb::ArrowTableFunction::ArrowToDuckDB(thread.batch, thread.conversion.GetColumns(), thread.chunk);
-    for (std::size_t i = 0; i < scan.outputs.size(); ++i)
+    for (std::size_t i = 0; i < scan.outputs.size(); ++i) {
+      thread.dictionaries[i].ReplaceThatOf(thread.chunk.data[i], rows, *thread.columns[i]);
       output.data[scan.outputs[i]].Reference(thread.chunk.data[i]);
+    }
   }
   output.SetChildCardinality(rows);
   thread.batch.chunk_offset += rows;

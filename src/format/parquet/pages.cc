@@ -1,4 +1,4 @@
-#include "format/parquet/snappy_pages.h"
+#include "format/parquet/pages.h"
 
 #include <arrow/buffer.h>
 #include <parquet/column_page.h>
@@ -6,6 +6,7 @@
 #include <parquet/file_reader.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arrow_status.h"
 #include "base/errors.h"
@@ -17,10 +18,10 @@ namespace lochan {
 namespace {
 
 // Decompresses the pages of one column chunk. Arrow still parses their headers and verifies their checksums.
-class SnappyPageReader final : public parquet::PageReader {
+class UnpackingPageReader final : public parquet::PageReader {
  public:
-  explicit SnappyPageReader(std::unique_ptr<parquet::PageReader> compressed)
-      : compressed_(std::move(compressed)) {}
+  UnpackingPageReader(std::unique_ptr<parquet::PageReader> compressed, Packing packing)
+      : compressed_(std::move(compressed)), packing_(packing) {}
 
   void set_max_page_header_size(std::uint32_t size) override { compressed_->set_max_page_header_size(size); }
 
@@ -29,9 +30,9 @@ class SnappyPageReader final : public parquet::PageReader {
     if (!page) return nullptr;
     if (page->type() == parquet::PageType::DICTIONARY_PAGE) {
       const auto& dictionary = static_cast<const parquet::DictionaryPage&>(*page);
-      Decompress(dictionary, 0);
-      return std::make_shared<parquet::DictionaryPage>(buffer_, dictionary.num_values(),
-                                                       dictionary.encoding(), dictionary.is_sorted());
+      return std::make_shared<parquet::DictionaryPage>(DecompressDictionary(dictionary),
+                                                       dictionary.num_values(), dictionary.encoding(),
+                                                       dictionary.is_sorted());
     }
     if (page->type() == parquet::PageType::DATA_PAGE) {
       const auto& data = static_cast<const parquet::DataPageV1&>(*page);
@@ -52,34 +53,54 @@ class SnappyPageReader final : public parquet::PageReader {
   }
 
  private:
-  // A version 2 page starts with its levels, which are never compressed. If all its values are null, nothing
-  // need follow them.
-  void Decompress(const parquet::Page& page, std::int64_t level_bytes) {
-    if (level_bytes < 0 || level_bytes > page.size())
-      Fail(ErrorCode::kCorrupt, "a page is shorter than its levels");
-    const std::string_view values = std::string_view(*page.buffer()).substr(level_bytes);
-    const std::size_t size = values.empty() ? 0 : SnappySize(values);
-    Check(buffer_->Resize(level_bytes + static_cast<std::int64_t>(size), /*shrink_to_fit=*/false));
-    std::copy_n(page.data(), level_bytes, buffer_->mutable_data());
-    if (!values.empty()) DecompressSnappyInto(values, {buffer_->mutable_data_as<char>() + level_bytes, size});
+  // Arrow does not pass on the size that a dictionary's header gives.
+  std::shared_ptr<arrow::Buffer> DecompressDictionary(const parquet::Page& page) {
+    const std::string_view packed(*page.buffer());
+    if (packing_ == Packing::kZstd && !packed.empty())
+      return arrow::Buffer::FromString(Decompress(packing_, packed, INT32_MAX));
+    Fill(page, 0, packed.empty() ? 0 : static_cast<std::int64_t>(SnappySize(packed)));
+    return buffer_;
   }
 
+  // A version 2 page starts with its levels, which are never compressed. If all its values are null, nothing
+  // need follow them.
   void DecompressData(const parquet::DataPage& page, std::int64_t level_bytes) {
-    Decompress(page, level_bytes);
-    if (buffer_->size() != page.uncompressed_size())
+    if (level_bytes < 0 || level_bytes > page.size())
+      Fail(ErrorCode::kCorrupt, "a page is shorter than its levels");
+    const std::string_view packed = std::string_view(*page.buffer()).substr(level_bytes);
+    const std::int64_t size = page.uncompressed_size() - level_bytes;
+    if (size < 0 ||
+        (packed.empty() ? size != 0
+                        : packing_ == Packing::kSnappy && std::cmp_not_equal(size, SnappySize(packed))))
       Fail(ErrorCode::kCorrupt, "a page does not have the size that its header says");
+    Fill(page, level_bytes, size);
+  }
+
+  // Puts the page's levels in `buffer_`, and after them the `size` bytes of its values.
+  void Fill(const parquet::Page& page, std::int64_t level_bytes, std::int64_t size) {
+    Check(buffer_->Resize(level_bytes + size, /*shrink_to_fit=*/false));
+    std::copy_n(page.data(), level_bytes, buffer_->mutable_data());
+    const std::string_view packed = std::string_view(*page.buffer()).substr(level_bytes);
+    if (packed.empty()) return;
+    const std::span<char> out(buffer_->mutable_data_as<char>() + level_bytes, size);
+    if (packing_ == Packing::kZstd) {
+      DecompressZstdInto(packed, out);
+    } else {
+      DecompressSnappyInto(packed, out);
+    }
   }
 
   const std::unique_ptr<parquet::PageReader> compressed_;
+  const Packing packing_;
   // A page is valid only until the next is read, so all share one buffer.
   const std::shared_ptr<arrow::ResizableBuffer> buffer_ = Unwrap(arrow::AllocateResizableBuffer(0));
 };
 
-class SnappyRowGroup final : public parquet::RowGroupReader::Contents {
+class UnpackingRowGroup final : public parquet::RowGroupReader::Contents {
  public:
-  SnappyRowGroup(std::shared_ptr<parquet::RowGroupReader> group,
-                 std::shared_ptr<arrow::io::RandomAccessFile> file,
-                 const parquet::ReaderProperties& properties)
+  UnpackingRowGroup(std::shared_ptr<parquet::RowGroupReader> group,
+                    std::shared_ptr<arrow::io::RandomAccessFile> file,
+                    const parquet::ReaderProperties& properties)
       : group_(std::move(group)), file_(std::move(file)), properties_(properties) {}
 
   const parquet::RowGroupMetaData* metadata() const override { return group_->metadata(); }
@@ -89,12 +110,16 @@ class SnappyRowGroup final : public parquet::RowGroupReader::Contents {
     const std::unique_ptr<parquet::ColumnChunkMetaData> chunk = metadata()->ColumnChunk(leaf);
     const auto [offset, length] = RangeOf(*chunk);
     const bool is_in_file = offset >= 0 && length >= 0 && length <= Unwrap(file_->GetSize()) - offset;
+    const bool is_zstd = chunk->compression() == arrow::Compression::ZSTD;
     // Arrow reports a chunk that is misplaced or encrypted.
-    if (chunk->compression() != arrow::Compression::SNAPPY || !is_in_file || chunk->crypto_metadata())
+    if ((!is_zstd && chunk->compression() != arrow::Compression::SNAPPY) || !is_in_file ||
+        chunk->crypto_metadata())
       return group_->GetColumnPageReader(leaf);
-    return std::make_unique<SnappyPageReader>(parquet::PageReader::Open(
-        properties_.GetStream(file_, offset, length), chunk->num_values(), arrow::Compression::UNCOMPRESSED,
-        properties_, *metadata()->schema()->Column(leaf)));
+    return std::make_unique<UnpackingPageReader>(
+        parquet::PageReader::Open(properties_.GetStream(file_, offset, length), chunk->num_values(),
+                                  arrow::Compression::UNCOMPRESSED, properties_,
+                                  *metadata()->schema()->Column(leaf)),
+        is_zstd ? Packing::kZstd : Packing::kSnappy);
   }
 
  private:
@@ -103,15 +128,16 @@ class SnappyRowGroup final : public parquet::RowGroupReader::Contents {
   parquet::ReaderProperties properties_;
 };
 
-class SnappyFile final : public parquet::ParquetFileReader::Contents {
+class UnpackingFile final : public parquet::ParquetFileReader::Contents {
  public:
-  SnappyFile(std::shared_ptr<arrow::io::RandomAccessFile> file, const parquet::ReaderProperties& properties,
-             const std::shared_ptr<parquet::FileMetaData>& footer)
+  UnpackingFile(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                const parquet::ReaderProperties& properties,
+                const std::shared_ptr<parquet::FileMetaData>& footer)
       : file_(std::move(file)), properties_(properties), contents_(Open(file_, properties, footer)) {}
 
   std::shared_ptr<parquet::RowGroupReader> GetRowGroup(int index) override {
     return std::make_shared<parquet::RowGroupReader>(
-        std::make_unique<SnappyRowGroup>(contents_->GetRowGroup(index), file_, properties_));
+        std::make_unique<UnpackingRowGroup>(contents_->GetRowGroup(index), file_, properties_));
   }
 
   void Close() override { contents_->Close(); }
@@ -143,7 +169,7 @@ std::unique_ptr<parquet::ParquetFileReader> OpenPages(const InputFile& file,
   if (MisdescribesItsPages(footer->writer_version()))
     return parquet::ParquetFileReader::Open(AsArrowFile(file), checks, footer);
   auto reader = std::make_unique<parquet::ParquetFileReader>();
-  reader->Open(std::make_unique<SnappyFile>(AsArrowFile(file), checks, footer));
+  reader->Open(std::make_unique<UnpackingFile>(AsArrowFile(file), checks, footer));
   return reader;
 }
 

@@ -11,8 +11,8 @@ class ParquetFileReader;
 
 namespace lochan {
 
-/// Arrow's reader of the file, except that Snappy pages are decompressed by DecompressSnappyInto(), which is
-/// faster. It verifies the pages' checksums. Do not call PreBuffer(), which assumes Arrow's own reader.
+/// Arrow's reader of the file, except that Snappy and zstd pages are unpacked by the faster functions of
+/// decompress.h. It verifies the pages' checksums. Do not call PreBuffer(), which assumes Arrow's own reader.
 std::unique_ptr<parquet::ParquetFileReader> OpenPages(const InputFile& file,
                                                       const std::shared_ptr<parquet::FileMetaData>& footer);
 
