@@ -273,6 +273,22 @@ def test_a_partition_is_done_until_its_files_change(server, sql_lake):
         assert done() == [True, False]
 
 
+def test_the_lock_comes_with_the_head_and_a_commit_that_has_lost_it_fails(server):
+    def acquire(owner):
+        return ok(server.send(T + "/lock", {"action": "acquire", "owner": owner, "lengthSeconds": 600}))
+
+    def commit(owner):
+        return ok(server.send(T + "/commit", {"lockOwner": owner, "snapshot": first | {"id": 2}}))["success"]
+
+    client_of(server).sql("CREATE TABLE t AS SELECT 1 AS v")
+    first = head(server)
+    assert acquire("a") == {"success": True, "snapshot": first}
+    ok(server.send(T + "/lock", {"action": "break", "owner": "a", "ageSeconds": 0}))
+    assert acquire("b")["success"] and acquire("c") == {"success": False}
+    assert not commit("a") and head(server) == first
+    assert commit("b") and head(server)["id"] == 2
+
+
 def test_a_commit_must_follow_the_head(server, store):
     client_of(server).sql("CREATE TABLE t AS SELECT 1 AS v")
     first = head(server)

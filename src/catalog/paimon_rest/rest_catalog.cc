@@ -147,7 +147,7 @@ class RestCatalog final : public Catalog {
     }
     // Java commits to an external table without telling the catalog, so only the table's files can be
     // trusted.
-    if (!table.external) services.publisher = MakePublisher(api_, table);
+    if (!table.external) services.publisher = MakePublisher(api_, held_, table);
     return services;
   }
 
@@ -173,8 +173,9 @@ class RestCatalog final : public Catalog {
     }
 
     std::shared_ptr<LeaseStore> LeasesOf(const LockTarget& target) override {
-      return catalog_.api_.options().Is({kLockExtension}, "1") ? MakeLeaseStore(catalog_.api_, target)
-                                                               : nullptr;
+      return catalog_.api_.options().Is({kLockExtension}, "1")
+                 ? MakeLeaseStore(catalog_.api_, catalog_.held_, target)
+                 : nullptr;
     }
 
    private:
@@ -245,6 +246,7 @@ class RestCatalog final : public Catalog {
   }
 
   Api api_;
+  HeldLeases held_;
   const std::unique_ptr<ViewStore> views_ = MakeRestViews(api_);
   const std::shared_ptr<Storage> storage_;
   const LockPolicy policy_;

@@ -4,13 +4,20 @@
 #include "base/text.h"
 #include "catalog/lock_policy.h"
 #include "server/paimon/routes.h"
+#include "server/paimon/table_entry.h"
 
 namespace lochan::server {
 namespace {
 
 constexpr std::size_t kMaxOwner = 36;
 
-std::shared_ptr<LeaseStore> LeasesOf(const Call& call) {
+struct LockedTable {
+  Target target;
+  std::shared_ptr<LeaseStore> leases;
+  bool is_grant;
+};
+
+LockedTable LockOf(const Call& call) {
   const std::string& name = call.names[1];
   const std::size_t grant = std::min(name.find(kGrantInfix), name.size());
   if (name.size() - grant > kGrantInfix.size() + kMaxOwner)
@@ -18,7 +25,15 @@ std::shared_ptr<LeaseStore> LeasesOf(const Call& call) {
   const Target target = call.RequireTable(call.names[0], name.substr(0, grant));
   LockTarget lock = target.lock();
   lock.table += name.substr(grant);
-  return call.home.catalog().ServicesFor(target.table).locks->LeasesOf(lock);
+  return {target, call.home.catalog().ServicesFor(target.table).locks->LeasesOf(lock), grant < name.size()};
+}
+
+// The lock is the client's by now, so a failure must not reach it. It then asks for the snapshot itself.
+void AddLatestSnapshot(const Call& call, const Target& target, json& reply) try {
+  const std::optional<paimon::Snapshot> head = call.HistoryOf(target)->Latest();
+  reply["snapshot"] = head ? json::parse(head->text) : json();
+} catch (const Error& error) {
+  call.session.context().Warn(error.what());
 }
 
 std::chrono::seconds SecondsOf(const Call& call, const char* key, std::int64_t least, std::int64_t most) {
@@ -54,7 +69,7 @@ bool Change(const Call& call, LeaseStore& leases) {
 }  // namespace
 
 json GetLock(const Call& call) {
-  const std::optional<Lease> lease = LeasesOf(call)->Read();
+  const std::optional<Lease> lease = LockOf(call).leases->Read();
   if (!lease) return {{"lease", nullptr}};
   return {{"lease",
            {{"owner", lease->owner},
@@ -63,6 +78,13 @@ json GetLock(const Call& call) {
             {"expired", lease->expired}}}};
 }
 
-json ChangeLock(const Call& call) { return {{"success", Change(call, *LeasesOf(call))}}; }
+json ChangeLock(const Call& call) {
+  const LockedTable lock = LockOf(call);
+  const bool success = Change(call, *lock.leases);
+  json reply = {{"success", success}};
+  if (success && call.body.at("action") == "acquire" && !lock.is_grant && IsPaimonTable(lock.target.table))
+    AddLatestSnapshot(call, lock.target, reply);
+  return reply;
+}
 
 }  // namespace lochan::server

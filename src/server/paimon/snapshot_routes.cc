@@ -3,6 +3,7 @@
 #include "base/encoding/json.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "lock/lease_lock.h"
 #include "server/paimon/routes.h"
 #include "table/paimon/features.h"
 #include "table/paimon/maintain/tags.h"
@@ -123,6 +124,10 @@ json Commit(const Call& call) {
     throw Failure(404, Format("The table {} that was written to has been dropped.", name), "TABLE", name);
   const Snapshot snapshot = ReadSnapshot(call.body.at("snapshot"));
   const auto base = Member<std::string>(call.body, "baseSnapshotUuid");
+  const auto owner = Member<std::string>(call.body, "lockOwner");
+  const bool has_lost_lock =
+      !owner.empty() &&
+      !call.home.catalog().ServicesFor(target.table).locks->LeasesOf(target.lock())->Renew(owner);
   // Commit without the table's lock, since the client may hold it.
   const auto commit = paimon::MakeFileCommit(Lock::Empty(), history, call.session.context());
   bool begun = false;
@@ -130,7 +135,7 @@ json Commit(const Call& call) {
   try {
     commit->RunWithLock([&] {
       const Snapshot head = history->Latest().value_or(Snapshot());
-      begun = snapshot.id == head.id + 1 && (base.empty() || base == head.uuid);
+      begun = !has_lost_lock && snapshot.id == head.id + 1 && (base.empty() || base == head.uuid);
       published = begun && commit->Commit(snapshot);
     });
   } catch (const Error& error) {

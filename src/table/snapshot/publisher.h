@@ -45,6 +45,12 @@ class SnapshotPublisher {
   };
   virtual Head FindHead(const std::string& branch) = 0;
 
+  /// The head that the catalog sent along when it gave this thread the table's lock, if it has not been taken
+  /// or replaced since. That saves a request while others wait. Publish() fails if it is outdated.
+  virtual Head TakeHeadSentWithLock(const std::string& branch) = 0;
+  /// Whether Publish() has the catalog check that this thread still holds the table's lock.
+  virtual bool ChecksLock(const std::string& branch) = 0;
+
   /// Returns once the snapshot is the latest. After any failure but a Refusal, it may be published all the
   /// same.
   virtual void Publish(const std::string& branch, const std::string& snapshot,

@@ -179,7 +179,7 @@ class Committer::Run final : private CommitLoop<Snapshot> {
   }
 
   void RunWithLock(const std::function<void()>& body) override { committer_.commit_->RunWithLock(body); }
-  Head ReadHead() override { return table_.history().Latest(); }
+  Head ReadHead() override { return committer_.commit_->ReadHead(table_.history()); }
   Head Find(std::int64_t id) override { return table_.history().Find(id); }
   bool may_land_late() const override { return committer_.commit_->may_land_late(); }
   void DiscardMetadata() override {

@@ -9,6 +9,12 @@
 namespace lochan::paimon {
 namespace {
 
+std::optional<Snapshot> SnapshotOf(SnapshotPublisher::Head head, const History& history) try {
+  return std::move(head.snapshot).transform(Snapshot::Parse);
+} catch (const std::exception&) {
+  throw ReadError("the catalog's latest snapshot of " + history.location(), "Check the catalog's server.");
+}
+
 class FileCommit final : public SnapshotCommit {
  public:
   FileCommit(std::unique_ptr<Lock> lock, std::shared_ptr<const History> history, const Context& context)
@@ -44,7 +50,14 @@ class CatalogCommit final : public SnapshotCommit {
   CatalogCommit(std::unique_ptr<Lock> lock, std::shared_ptr<SnapshotPublisher> publisher, std::string branch)
       : SnapshotCommit(std::move(lock)), publisher_(std::move(publisher)), branch_(std::move(branch)) {}
 
+  std::optional<Snapshot> ReadHead(const History& history) override {
+    SnapshotPublisher::Head head = publisher_->TakeHeadSentWithLock(branch_);
+    return head.is_known ? SnapshotOf(std::move(head), history) : history.Latest();
+  }
+
  private:
+  bool checks_lock() const override { return publisher_->ChecksLock(branch_); }
+
   bool Publish(const Snapshot& snapshot, const SnapshotChange& change) override {
     publisher_->Publish(branch_, snapshot.ToJson(), change);
     return true;
@@ -72,7 +85,7 @@ void SnapshotCommit::RunWithLock(const std::function<void()>& body) {
 bool SnapshotCommit::Commit(const Snapshot& snapshot, const SnapshotChange& change) {
   bool published = false;
   const auto publish = [&] {
-    EnsureValid();
+    if (!checks_lock()) EnsureValid();
     published = Publish(snapshot, change);
   };
   if (depth_ > 0) {
@@ -103,13 +116,7 @@ History::HeadSource HeadSourceOf(std::shared_ptr<SnapshotPublisher> publisher) {
   if (!publisher) return nullptr;
   return [publisher = std::move(publisher)](const History& history) {
     SnapshotPublisher::Head head = publisher->FindHead(history.branch());
-    if (!head.is_known) return history.LatestFile();
-    try {
-      return std::move(head.snapshot).transform(Snapshot::Parse);
-    } catch (const std::exception&) {
-      throw ReadError("the catalog's latest snapshot of " + history.location(),
-                      "Check the catalog's server.");
-    }
+    return head.is_known ? SnapshotOf(std::move(head), history) : history.LatestFile();
   };
 }
 

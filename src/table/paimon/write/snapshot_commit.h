@@ -22,12 +22,17 @@ class SnapshotCommit {
   /// snapshot is not published; after any other failure it may be.
   bool Commit(const Snapshot& snapshot, const SnapshotChange& change = {});
 
+  /// The latest snapshot, for a commit to build on. Call it inside RunWithLock().
+  virtual std::optional<Snapshot> ReadHead(const History& history) { return history.Latest(); }
+
   /// Whether a publication can still land after its call has failed.
   virtual bool may_land_late() const { return true; }
 
  protected:
   /// Never replaces a snapshot, whether or not the lock is still held.
   virtual bool Publish(const Snapshot& snapshot, const SnapshotChange& change) = 0;
+  /// Whether Publish() fails by itself if the lock was lost.
+  virtual bool checks_lock() const { return false; }
 
  private:
   std::unique_ptr<Lock> lock_;
