@@ -60,6 +60,9 @@ inline constexpr OptionInfo kDataSuffixes{
 inline constexpr OptionInfo kDiscardUndeclared{
     "format-table.discard-undeclared-columns", kBoolean, kTable, "false",
     "Let a write replace files that have columns which the table does not declare."};
+inline constexpr OptionInfo kFilesSharedWith{"format-table.files-shared-with", kText, kTable, "",
+                                             "The tables to which `sys.add_files` has given this one's "
+                                             "files. Until it is unset, lochan deletes none of them."};
 inline constexpr OptionInfo kUnfinishedCreation{"lochan.unfinished-creation", kText, kLayout, "",
                                                 "What a table that is being created still lacks. lochan sets "
                                                 "and unsets it, and does not use the table meanwhile."};
@@ -288,6 +291,7 @@ inline constexpr std::array kGeneralOptions = {&kType,
                                                &kShiftedOrcInstants,
                                                &kDataSuffixes,
                                                &kDiscardUndeclared,
+                                               &kFilesSharedWith,
                                                &kUnfinishedCreation,
                                                &kTextEncoding,
                                                &kLegacyPartitionNames,

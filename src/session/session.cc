@@ -292,6 +292,13 @@ std::shared_ptr<const WritableTable> Session::OpenWritable(const TableReference&
   return OpenWritable(target.table, target.branch);
 }
 
+void Session::RefuseHiddenByView(const TableReference& name) const {
+  if (!name.database.empty() || !HasTemporary(QueryEngine::Temporary::kView, name.table)) return;
+  Fail(ErrorCode::kInvalidArgument,
+       "{} is a temporary view here. To change a table of that name, write {}; or DROP VIEW first.",
+       name.table, Qualify(name).ToString());
+}
+
 std::shared_ptr<const WritableTable> Session::OpenToWrite(const TableReference& name) {
   const NameParts parts(name);
   return OpenToWrite(LookUpOnce(parts.system ? name : parts.table), parts.branch);

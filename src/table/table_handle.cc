@@ -11,7 +11,7 @@ namespace lochan {
 namespace {
 
 // Whether files written for one schema are valid under the other. Columns may have been added. Options may
-// have changed, except those that say what the files mean or which markers are due.
+// have changed, except those that say what the files mean, which markers are due, or that files must stay.
 bool FilesFit(const TableSchema& written_as, const TableSchema& now) {
   const auto is_same_column = [](const Field& a, const Field& b) {
     return a.name == b.name && a.type.ToString() == b.type.ToString();
@@ -20,7 +20,7 @@ bool FilesFit(const TableSchema& written_as, const TableSchema& now) {
     Options::Map values = options.values();
     std::erase_if(values, [](const auto& entry) {
       const OptionInfo* option = LookUpOption(entry.first);
-      return option != nullptr && option != &option::kEndInputToDone &&
+      return option != nullptr && option != &option::kEndInputToDone && option != &option::kFilesSharedWith &&
              (option->scope != OptionScope::kLayout || option == &option::kCsvRequiredColumns ||
               option == &option::kUnfinishedCreation);
     });

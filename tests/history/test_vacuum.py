@@ -39,6 +39,27 @@ def test_erasure_leaves_no_deleted_row_anywhere(lake, store, table):
     lake.fails(first)
 
 
+@pytest.mark.parametrize("using", ["parquet", f"parquet {MANAGED}", "paimon", "iceberg"])
+def test_erasure_takes_the_name_of_a_partition_that_is_gone(lake, store, using):
+    lake.sql(f"CREATE TABLE t (id INT, name STRING, h INT) USING {using} PARTITIONED BY (name, h)")
+    lake.sql(f"INSERT INTO t VALUES (1, '{SECRET}', 1), (2, 'stays', 1)")
+    # An emptied partition stays registered until it is dropped.
+    lake.sql(f"ALTER TABLE t DROP PARTITION (name = '{SECRET}')" if MANAGED in using else "DELETE FROM t WHERE id = 1")
+    lake.sql(ERASE)
+    assert files_that_hold(store, SECRET) == [] == list(store.root.rglob(f"*{SECRET}*"))
+    assert lake.rows("INSERT INTO t VALUES (3, 'stays', 1); SELECT id FROM t ORDER BY id") == [(2,), (3,)]
+
+
+@pytest.mark.parametrize("key", ["", ", PRIMARY KEY (id)"])
+@pytest.mark.parametrize("dropped", ["name", "more.element.name"])
+def test_erasure_takes_a_dropped_column_of_a_paimon_table(lake, store, key, dropped):
+    name, inner = (SECRET, "x") if dropped == "name" else ("x", SECRET)
+    lake.sql(f"CREATE TABLE t (id INT, name STRING, more ARRAY<ROW<n INT, name STRING>>{key}) USING paimon")
+    lake.sql(f"INSERT INTO t SELECT 1, '{name}', [{{n: 7, name: '{inner}'}}]; OPTIMIZE t")
+    lake.sql(f"ALTER TABLE t DROP COLUMN {dropped}; {ERASE}")
+    assert files_that_hold(store, SECRET) == [] and lake.rows("SELECT id, more[1].n FROM t") == [(1, 7)]
+
+
 @pytest.mark.parametrize("store", ["versioned"], indirect=True)
 def test_erasure_leaves_the_delete_markers(lake, store):
     fill(lake)

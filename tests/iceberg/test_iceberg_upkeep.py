@@ -254,6 +254,23 @@ def test_added_files_are_pruned_and_are_not_added_twice(lake):
     assert len(lake.run("plan", "t", "--where", "id > 5").stdout.splitlines()) == 1
 
 
+@pytest.mark.parametrize("source", ["source_table => 'old'", "path => '{}/default.db/old/d=a'"])
+def test_the_table_whose_files_were_added_deletes_none_of_them(lake, store, source):
+    lake.sql("CREATE TABLE old USING parquet PARTITIONED BY (d) AS SELECT 1::BIGINT AS id, 'a' AS d")
+    add = f"CALL sys.add_files(table => 't', {source.format(store.url)})"
+    lake.fails(f"CREATE TABLE t (id DATE, d STRING) USING iceberg PARTITIONED BY (d); {add}")
+    lake.sql(f"UPDATE old SET id = 2; DROP TABLE t; {CREATE}; {add}; INSERT INTO old VALUES (3, 'a')")
+    for statement in [
+        *("INSERT OVERWRITE old VALUES (4, 'a')", "DELETE FROM old WHERE id = 2", "TRUNCATE TABLE old", "OPTIMIZE old"),
+        *("ALTER TABLE old DROP PARTITION (d = 'a')", "ALTER TABLE old RENAME COLUMN id TO n"),
+        *("RESTORE TABLE old TO VERSION AS OF 1", "CALL sys.migrate(table => 'old', format => 'iceberg')"),
+        "CREATE OR REPLACE TABLE old AS SELECT 1 AS n, 'a' AS d",
+    ]:
+        assert "also belong to default.t" in lake.fails(statement), statement
+    lake.sql("DROP TABLE old")
+    assert ids(lake) == [2]
+
+
 @on_disk_and_lab
 @both_formats
 @pytest.mark.parametrize("shared_catalog", ["default", "hive", "glue"], indirect=True)

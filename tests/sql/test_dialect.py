@@ -58,6 +58,20 @@ def test_a_constraint_cannot_read_the_clock(lake, clock):
     lake.sql("ALTER TABLE t ADD CONSTRAINT c CHECK (year(age(ts, TIMESTAMP '2000-01-01')) > 0)")
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        *("DELETE FROM t", "DELETE FROM t WHERE true", "UPDATE t SET n = 0", "DROP TABLE IF EXISTS t"),
+        "MERGE INTO t USING (SELECT 1) s ON true WHEN MATCHED THEN DELETE",
+    ],
+)
+def test_a_table_that_a_temporary_view_hides_is_changed_only_by_its_full_name(lake, statement):
+    view = "CREATE TEMPORARY VIEW t AS FROM default.t WHERE n = 1"
+    lake.sql("CREATE TABLE t USING parquet AS FROM (VALUES (1), (2)) v(n)")
+    assert "is a temporary view" in lake.fails(f"{view}; {statement}")
+    assert lake.column(f"{view}; DELETE FROM default.t WHERE n = 1; FROM default.t") == [2]
+
+
 @pytest.mark.parametrize("setting", ["enable_optimizer = false", "disabled_optimizers = 'extension'"])
 def test_the_checks_of_a_query_cannot_be_turned_off(lake, setting):
     assert "lochan checks each query" in lake.fails(f"SET {setting}")

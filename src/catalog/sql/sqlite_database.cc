@@ -130,6 +130,8 @@ class SqliteDatabase final : public SqlDatabase {
       if (result != SQLITE_OK) connection_.reset();
       Check(result);
       sqlite3_busy_handler(connection, WaitWhileBusy, this);
+      // Otherwise the name of a dropped partition would stay in the file's free space.
+      Check(sqlite3_exec(connection, "PRAGMA secure_delete = ON", nullptr, nullptr, nullptr));
     }
     auto found = statements_.find(sql);
     if (found == statements_.end()) {

@@ -6,6 +6,7 @@ namespace lochan {
 
 Result Execute(Session& session, const statement::Delete& remove) {
   if (!remove.condition) return Execute(session, statement::Truncate{remove.target.table});
+  session.RefuseHiddenByView(remove.target.table);
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(remove.target.table);
   if (table->HasLanded()) return LandedBefore(table->name());
   // With NOT IN, a stream that has no rows would delete them all.

@@ -85,6 +85,7 @@ bool DropTable(Session& session, const TableDefinition& found, std::string& note
 }
 
 Result Execute(Session& session, const statement::DropTable& drop) {
+  session.RefuseHiddenByView(drop.table);
   const TableName name = session.Qualify(drop.table);
   const AttachedCatalog& home = session.CatalogOf(name);
   std::optional<TableDefinition> table = home.catalog().FindTable(name);

@@ -10,6 +10,7 @@
 #include "storage/path.h"
 #include "table/files/listing_rule.h"
 #include "table/files/other_formats.h"
+#include "table/files/shared_files.h"
 #include "table/kinds.h"
 #include "table/results.h"
 
@@ -23,11 +24,10 @@ void RequirePlainFiles(const TableDefinition& table, std::string_view procedure)
        procedure, table.name.ToString(), table.kind().traits().a_table);
 }
 
-// The file at `given`, or the data files below that directory, with the values in their `key=value`
+// The file at `path`, or the data files below that directory, with the values in their `key=value`
 // directories.
-std::vector<ExistingFile> FilesAt(const Session& session, const std::string& given,
+std::vector<ExistingFile> FilesAt(const Session& session, const std::string& path,
                                   const std::string& format) {
-  const std::string path = NormalizeLocation(given);
   std::vector<FileInfo> found;
   if (const std::optional<FileInfo> one = session.storage()->Stat(path)) {
     found.push_back(*one);
@@ -60,25 +60,77 @@ std::vector<ExistingFile> FilesAt(const Session& session, const std::string& giv
   return files;
 }
 
-std::vector<ExistingFile> FilesToAdd(const Session& session, const ProcedureCall& call) {
+// Where sys.add_files takes its files from: one table of the catalog, or a path that may overlap some.
+struct FileSource {
+  std::vector<TableDefinition> tables;
+  std::string path;  // Empty for all of the table.
+  std::string format;
+};
+
+FileSource SourceOfFiles(const Session& session, const ProcedureCall& call, const TableDefinition& target) {
   const std::optional<std::string> source = call.Argument("source_table");
   if (source.has_value() == call.Argument("path").has_value())
     Fail(ErrorCode::kInvalidArgument, "sys.add_files takes either source_table or path. Give one.");
-  if (!source)
-    return FilesAt(session, call.Required("path"), Lower(call.Argument("format").value_or("parquet")));
-  // Spark names a directory as `parquet`.`/the/path`.
-  if (source->contains('/')) {
+  FileSource found;
+  if (!source) {
+    found.format = Lower(call.Argument("format").value_or("parquet"));
+    found.path = NormalizeLocation(call.Required("path"));
+  } else if (source->contains('/')) {
+    // Spark names a directory as `parquet`.`/the/path`.
     SqlCursor cursor(*source);
-    const std::string format = Lower(cursor.TakeName("a file format"));
+    found.format = Lower(cursor.TakeName("a file format"));
     cursor.Expect(".");
-    return FilesAt(session, cursor.TakeName("a path in back quotes"), format);
+    found.path = NormalizeLocation(cursor.TakeName("a path in back quotes"));
+  } else {
+    found.tables.push_back(session.RequireTable(ParseTableName(*source)));
   }
-  const TableDefinition table = session.RequireTable(ParseTableName(*source));
-  RequirePlainFiles(table, call.procedure);
-  session.context().Warn(
-      Format("The files stay those of {} too. A write to it, or its DROP TABLE, may delete them.",
-             table.name.ToString()));
-  return ExistingFilesOf(*session.OpenWritable(table));
+  if (found.tables.empty()) {
+    found.tables = session.HostOf(target).catalog.AllTables();
+    std::erase_if(found.tables, [&](const TableDefinition& other) {
+      return other.name == target.name ||
+             (!IsWithin(found.path, other.location) && !IsWithin(other.location, found.path));
+    });
+  }
+  for (const TableDefinition& table : found.tables) RequirePlainFiles(table, call.procedure);
+  return found;
+}
+
+// Returns whether the list has changed.
+bool SetSharing(Session& session, const TableName& name, const std::string& target, bool shares) {
+  const TableDefinition source = session.RequireTable(ReferenceTo(name));
+  bool has_changed = false;
+  source.kind().Alter(session.HostOf(source), source, std::nullopt, [&](TableSchema& schema) {
+    const std::string before = schema.options.Text(option::kFilesSharedWith);
+    std::vector<std::string> names;
+    for (const std::string_view other : Split(before, ',')) {
+      if (!other.empty()) names.emplace_back(other);
+    }
+    has_changed = (std::erase(names, target) > 0) != shares;
+    if (shares) names.push_back(target);
+    Options::Map values = schema.options.values();
+    values.erase(std::string(option::kFilesSharedWith.key));
+    if (!names.empty()) values.emplace(option::kFilesSharedWith.key, Join(names, ","));
+    schema.options = Options(std::move(values));
+  });
+  return has_changed;
+}
+
+// The source is protected before its files are listed, so that none can go in between.
+WriteSummary AddFilesOf(Session& session, const FileSource& source, const WritableTable& table) {
+  std::vector<TableName> marked;
+  try {
+    for (const TableDefinition& owner : source.tables) {
+      if (!session.dry_run() && SetSharing(session, owner.name, table.name(), true))
+        marked.push_back(owner.name);
+    }
+    return table.definition().kind().AddFiles(
+        table, source.path.empty() ? ExistingFilesOf(*session.OpenWritable(source.tables[0]))
+                                   : FilesAt(session, source.path, source.format));
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCommitUnknown) throw;
+    for (const TableName& name : marked) SetSharing(session, name, table.name(), false);
+    throw;
+  }
 }
 
 }  // namespace
@@ -86,7 +138,7 @@ std::vector<ExistingFile> FilesToAdd(const Session& session, const ProcedureCall
 Result CallAddFiles(Session& session, const TableReference& name, const ProcedureCall& call) {
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(name);
   if (table->HasLanded()) return LandedBefore(table->name());
-  WriteSummary summary = table->definition().kind().AddFiles(*table, FilesToAdd(session, call));
+  WriteSummary summary = AddFilesOf(session, SourceOfFiles(session, call, table->definition()), *table);
   if (summary.landed_before) return {.write = std::move(summary)};
   const std::string what =
       Format("{} with {} to {}", Counted(summary.files, "file"), Counted(summary.rows, "row"), table->name());
@@ -121,6 +173,7 @@ Result CallMigrate(Session& session, const TableReference& name, const Procedure
   if (table.is_owned && kind->traits().evolves_in_place)
     return {.note = Format("{} is {} already.", table.name.ToString(), kind->traits().a_table)};
   RequirePlainFiles(table, call.procedure);
+  RefuseIfFilesAreShared(table);
   for (const TableDefinition& other : session.HostOf(table).catalog.AllTables()) {
     if (other.name == table.name || !IsWithin(other.location, table.location)) continue;
     Fail(ErrorCode::kInvalidArgument,

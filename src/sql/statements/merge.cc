@@ -140,6 +140,7 @@ void ExplainMissingColumn(const Error& error, const statement::Merge& merge, con
 }  // namespace
 
 Result Execute(Session& session, const statement::Merge& merge) {
+  session.RefuseHiddenByView(merge.target.table);
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(merge.target.table);
   if (table->HasLanded()) return LandedBefore(table->name());
   if (EqualsIgnoreCase(merge.source_alias, merge.target.alias))

@@ -6,6 +6,7 @@
 namespace lochan {
 
 Result Execute(Session& session, const statement::Truncate& truncate) {
+  session.RefuseHiddenByView(truncate.table);
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(truncate.table);
   if (table->HasLanded()) return LandedBefore(table->name());
   const BoundSpec spec(*table, truncate.partition);

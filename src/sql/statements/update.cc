@@ -22,6 +22,7 @@ void AddUpdate(const statement::Update& update, ChangeQuery& query, const SqlBui
 }  // namespace
 
 Result Execute(Session& session, const statement::Update& update) {
+  session.RefuseHiddenByView(update.target.table);
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(update.target.table);
   if (table->HasLanded()) return LandedBefore(table->name());
   session.RefuseSpentInputs();

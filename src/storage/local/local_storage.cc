@@ -258,8 +258,12 @@ class LocalStorage final : public Storage {
 
   void Publish(const StagedFile& file) override {
     const std::string directory(ParentOf(file.path));
-    MakeDirectories(directory);
-    if (!MoveWithoutReplacing(file.handle, file.path)) {
+    const auto move = [&] {
+      MakeDirectories(directory);
+      return MoveWithoutReplacing(file.handle, file.path);
+    };
+    // An erasure may remove the directory while it is still empty, so there is a second try.
+    if (!move() && (errno != ENOENT || !move())) {
       if (errno != ENOENT) FailWithErrno("publish", file.path);
       // The staged file is gone. That is fine if an earlier call published it.
       const std::optional<FileInfo> published = Stat(file.path);

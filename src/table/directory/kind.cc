@@ -8,6 +8,7 @@
 #include "table/directory/history/expiry.h"
 #include "table/directory/read/system_tables.h"
 #include "table/files/listing_rule.h"
+#include "table/files/shared_files.h"
 #include "table/lifecycle/new_schema.h"
 
 namespace lochan {
@@ -109,6 +110,10 @@ class DirectoryTables final : public TableKind {
     if (table.external ||
         (table.schema.options.Flag(option::kManagedPartitions) && !AbilitiesOf(table.location).is_remote))
       lochan::DeleteHistory(*OpenDirectory(host, table));
+  }
+
+  bool KeepsFilesWhenDropped(const TableHost& /*host*/, const TableDefinition& table) const override {
+    return !TablesSharingFilesOf(table).empty();
   }
 
   FileFate FateOf(const TableDefinition& table, std::string_view relative, std::int64_t size) const override {

@@ -6,6 +6,8 @@
 #include "base/tasks/backoff.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
+#include "schema/partition_names.h"
+#include "storage/bulk.h"
 #include "storage/stores.h"
 
 namespace lochan {
@@ -28,7 +30,25 @@ bool MayHoldRows(const std::string& path) {
   return FileNameOf(path) != "_SUCCESS";
 }
 
+// Removes the directories below `directory` that hold no file, if they are in a partition's.
+void RemoveEmptyBelow(const TableHandle& table, const std::string& directory, bool is_in_partition,
+                      const std::set<std::string>& spared) {
+  const ListRequest request{.prefix = directory + "/", .links_as_files = true};
+  for (const std::string& child : ListAll(*table.storage(), request).directories) {
+    table.context().ThrowIfCancelled();
+    const bool is_named_by_value = is_in_partition || FileNameOf(child).contains('=');
+    if (spared.contains(child) || (!is_named_by_value && IsHiddenName(FileNameOf(child)))) continue;
+    RemoveEmptyBelow(table, child, is_named_by_value, spared);
+    if (is_named_by_value) table.storage()->RemoveDirectory(child, Storage::Removal::kIfEmpty);
+  }
+}
+
 }  // namespace
+
+void Erasure::RemoveEmptyPartitionDirectories(const std::set<std::string>& spared) const {
+  if (AbilitiesOf(table_.location()).has_directories)
+    RemoveEmptyBelow(table_, table_.location(), false, spared);
+}
 
 void Erasure::NoteLiveJobs() {
   constexpr double kPatienceSeconds = 2;

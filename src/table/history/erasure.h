@@ -19,6 +19,10 @@ class Erasure {
   /// `what` names something that may still hold deleted rows, and how to be rid of it.
   void Remains(std::string what) { remains_.insert(std::move(what)); }
 
+  /// Removes the table's `key=value` directories that hold no file, since their names are values of deleted
+  /// rows. Those in `spared` stay.
+  void RemoveEmptyPartitionDirectories(const std::set<std::string>& spared = {}) const;
+
   /// Deletes the old versions that a bucket has below the directories. `spare` is called after they are
   /// listed, and takes out those that must stay.
   void DeleteOldVersions(const std::vector<std::string>& directories,

@@ -24,10 +24,6 @@ constexpr std::string_view kFormatMark = "version-";
 constexpr std::string_view kOldestMark = "oldest-";
 constexpr auto kOutcomes = std::to_array<std::string_view>({"published", "aborted", "given-up"});
 
-// How many commits the log keeps. Readers look back over the last few, and `lochan wait` over all since one
-// that was aborted or taken over.
-constexpr std::int64_t kKept = 8;
-constexpr std::int64_t kKeptAfterTrouble = 100;
 constexpr std::size_t kMostPrunedAtOnce = 128;
 constexpr std::int64_t kWeekMillis = std::int64_t{7} * 86'400'000;
 

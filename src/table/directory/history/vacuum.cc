@@ -10,17 +10,37 @@
 namespace lochan {
 namespace {
 
-// The commit is a fence. A statement that has read an older version sees the mark when it takes a later
-// number, and so cannot bring rows back after this has returned.
-void MoveOldestVersion(const DirectoryTable& table, std::int64_t oldest) {
+// Commits no change. With `oldest`, the commit is a fence: a statement that has read an older version sees
+// the mark when it takes a later number, and so cannot bring rows back after this has returned.
+void CommitNothing(const DirectoryTable& table, std::optional<std::int64_t> oldest = std::nullopt) {
   Job job(table);
   job.AwaitFirstHeartbeat();
   table.CheckDefinition();
-  CommitLog(table).MarkOldestVersion(oldest);
+  if (oldest) CommitLog(table).MarkOldestVersion(*oldest);
   CommitRecord record = CommitRecord::ForStatement(table);
   record.keeps_rows = true;
   WriteSummary summary;
   Commit(table, job, [&](const CommitLog&, const LogState&) { return record; }, summary);
+}
+
+// A record names its partitions, and the log always keeps its last records. So if one of those names a
+// partition that it left empty, commits are added until the log has pruned it. Returns how many.
+std::int64_t PruneNamesOfEmptiedPartitions(const DirectoryTable& table) {
+  const auto is_emptied = [](const DirectoryChange& change) {
+    return !change.values.empty() && change.new_files.empty() && change.staying.empty() &&
+           (!change.old_files.empty() || change.data == DirectoryChange::Data::kDropped);
+  };
+  const CommitLog log(table);
+  const LogState state = log.List();
+  std::int64_t last = 0;
+  for (const std::int64_t number : state.entries | std::views::keys) {
+    const std::shared_ptr<const CommitRecord> record = state.Holds(number) ? log.Read(number) : nullptr;
+    if (record && std::ranges::any_of(record->changes, is_emptied)) last = number;
+  }
+  if (last == 0 || !state.Unfinished().empty()) return 0;
+  std::int64_t added = 0;
+  for (; added <= CommitLog::kKeptAfterTrouble && log.List().Holds(last); ++added) CommitNothing(table);
+  return added;
 }
 
 // Deletes the copies that neither a commit nor a running job knows of. The copies are listed first: a job
@@ -57,6 +77,7 @@ void SpareLaterCommits(const DirectoryTable& table, std::int64_t oldest, std::ve
 
 std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
   std::optional<Erasure> erasure;
+  std::int64_t own_commits = 0;
   if (!services().dry_run) {
     if (request.erases()) erasure.emplace(*this);
     Recovery recovery = WarnOfRecovery(*this);
@@ -64,6 +85,7 @@ std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
       if (action != "leave" && action != "sweep") warn(action, what);
     };
     Recover(recovery);
+    if (erasure) own_commits = PruneNamesOfEmptiedPartitions(*this);
   }
 
   const CommitHistory history(*this);
@@ -78,12 +100,16 @@ std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
       erasure->Remains(Format("the files of commit {}, which is stuck; run {}", state.stuck()[0]->number,
                               RecoverCommand()));
   }
-  const std::int64_t expired = std::ranges::count_if(files, [&](const auto& entry) {
-    return entry.first > state.oldest_version && entry.first <= oldest && !entry.second.statements.empty();
-  });
+  const std::int64_t expired = std::ranges::count_if(files,
+                                                     [&](const auto& entry) {
+                                                       return entry.first > state.oldest_version &&
+                                                              entry.first <= oldest &&
+                                                              !entry.second.statements.empty();
+                                                     }) -
+                               own_commits;
   if (services().dry_run) return expired;
 
-  if (oldest > state.oldest_version) MoveOldestVersion(*this, oldest);
+  if (oldest > state.oldest_version) CommitNothing(*this, oldest);
   if (erasure) erasure->NoteLiveJobs();
   const Held held = erasure ? Held::kDelete : Held::kSpare;
   DeleteExpired(history, files, oldest, held);
@@ -92,9 +118,12 @@ std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
 
   std::set<std::string> directories = ListLocationsWithOldVersions(*this);
   directories.insert(location());
+  std::set<std::string> registered;
   for (const PartitionDirectory& directory : RegisteredPartitions(*this, {})) {
     if (directory.custom_location) directories.insert(directory.path);
+    registered.insert(directory.path);
   }
+  erasure->RemoveEmptyPartitionDirectories(registered);
   erasure->DeleteOldVersions({directories.begin(), directories.end()}, [&](std::vector<FileInfo>& versions) {
     SpareLaterCommits(*this, oldest, versions);
   });

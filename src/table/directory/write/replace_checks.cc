@@ -7,6 +7,7 @@
 #include "table/files/listing_rule.h"
 #include "table/files/null_directories.h"
 #include "table/files/other_formats.h"
+#include "table/files/shared_files.h"
 #include "table/job/job.h"
 
 #include <filesystem>
@@ -129,6 +130,7 @@ void CheckCanDelete(const DirectoryTable& table, const std::vector<DirectoryChan
       const std::string_view relative =
           std::string_view(file.path).substr(std::min(file.path.size(), change.path.size() + 1));
       if (GoesWithData(relative)) continue;
+      RefuseIfFilesAreShared(table.definition());
       if (!IsNamedAsData(FileNameOf(file.path), format, suffixes)) {
         Fail(ErrorCode::kInvalidArgument,
              "{} may not be a data file of {}, and this statement would delete it. Move it away, or put '_' "

@@ -10,8 +10,8 @@ namespace lochan {
 /// Starts to check that the table's directory has not become, and is not part of, a table of another format.
 std::future<void> StartCheckForOtherFormats(const DirectoryTable& table);
 
-/// Refuses to delete a file that may not be data, that lies behind a link, or that holds values which the
-/// table does not show: a column or a partition level that it does not declare.
+/// Refuses to delete a file that may not be data, that another table shares, that lies behind a link, or that
+/// holds values which the table does not show: a column or a partition level that it does not declare.
 void CheckCanDelete(const DirectoryTable& table, const std::vector<DirectoryChange>& changes);
 
 /// The key of a `key=value` directory between a data file and its partition's directory; else empty.

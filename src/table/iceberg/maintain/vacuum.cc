@@ -152,6 +152,7 @@ std::int64_t IcebergTable::Vacuum(const VacuumRequest& request) const {
   if (!erasure) return count;
   erasure->NoteLiveJobs();
   DeleteKeptBeforeMigration(*this);
+  erasure->RemoveEmptyPartitionDirectories();
   erasure->DeleteOldVersions({location()});
   erasure->Finish();
   return count;

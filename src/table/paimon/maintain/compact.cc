@@ -35,6 +35,7 @@ class Rewriter {
   void Merge(ChosenRuns chosen, Compaction how) {
     const Layout& layout = table_.layout();
     chosen_ = std::move(chosen);
+    how_ = how;
     const bool logs_full = layout.changelog == Changelog::kFullCompaction && chosen_.older.empty();
     first_old_level_ = logs_full ? chosen_.level : 1;
     std::optional<RunWriter> log;
@@ -67,7 +68,8 @@ class Rewriter {
   }
 
   bool CanMove(const Section& section) const {
-    return section.is_merged() && !section.runs[0][0].vector && !NeedsLookup(section);
+    return section.is_merged() && !section.runs[0][0].vector && !NeedsLookup(section) &&
+           !HasValuesToErase(*section.runs[0][0].entry, table_, how_);
   }
 
   void MergeSections(const std::vector<Section>& sections) {
@@ -146,6 +148,7 @@ class Rewriter {
   DataFiles& output_;
   const std::size_t most_runs_ = std::clamp<std::size_t>(table_.WriteMemory() / (16 << 20), 4, 64);
   ChosenRuns chosen_;
+  Compaction how_ = Compaction::kIfDue;
   std::int32_t first_old_level_ = 1;
   RunWriter* log_ = nullptr;  // Only during Merge().
 };
@@ -235,7 +238,8 @@ Committed Compact(const PaimonTable& table, Committer& committer,
                   const std::vector<PartitionPattern>& partitions, Compaction how,
                   std::vector<Entry>* changes) {
   Committed placed;
-  if (how == Compaction::kFull && table.layout().bucket_mode == BucketMode::kPostponed)
+  if ((how == Compaction::kFull || how == Compaction::kErasing) &&
+      table.layout().bucket_mode == BucketMode::kPostponed)
     placed = RewriteAndCommit(table, committer, partitions, changes,
                               std::bind_front(PlacePostponedRows, std::cref(table)));
   Committed merged = RewriteAndCommit(table, committer, partitions, changes,

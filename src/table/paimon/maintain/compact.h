@@ -9,6 +9,7 @@ enum class Compaction : std::uint8_t {
   kIfDue,     ///< Only buckets with too many files, and only so many files that rows are seldom rewritten.
   kFull,      ///< Each bucket into one sorted run, or without small files and deleted rows.
   kUnlogged,  ///< As kFull, but with no changelog.
+  kErasing,   ///< As kFull, and also without the values of dropped columns.
 };
 
 /// Whether a write's rows reach some of the table's readers only through a compaction.

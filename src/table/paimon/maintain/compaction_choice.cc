@@ -52,7 +52,25 @@ std::size_t CountDue(const std::vector<SortedRun>& runs, const Options& options)
   return count > 1 ? count : 0;
 }
 
+// The children of an array or a map have no ids, and so match by position.
+bool HasDroppedField(const std::vector<Field>& stored, const std::vector<Field>& current, bool by_id = true) {
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    const auto now = by_id ? std::ranges::find(current, stored[i].id, &Field::id)
+                           : current.begin() + static_cast<std::ptrdiff_t>(std::min(i, current.size()));
+    const DataType& type = stored[i].type;
+    if (now == current.end() ||
+        HasDroppedField(type.children, now->type.children, type.kind == TypeKind::kRow))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+bool HasValuesToErase(const Entry& file, const PaimonTable& table, Compaction how) {
+  return how == Compaction::kErasing && file.schema_id != table.stored_schema().id &&
+         HasDroppedField(table.history().Schema(file.schema_id).schema.fields, table.schema().fields);
+}
 
 ChosenRuns ChooseRuns(const Entries& files, const PaimonTable& table, const FileLocator& locator,
                       Compaction how) {
@@ -71,7 +89,8 @@ ChosenRuns ChooseRuns(const Entries& files, const PaimonTable& table, const File
     count = runs.size();
   const auto has_deletes = [](const Entry* file) { return file->delete_rows != 0; };
   const auto is_clean = [&](const Entry* file) {
-    return !has_deletes(file) && locator.VectorOf(file->name) == nullptr;
+    return !has_deletes(file) && locator.VectorOf(file->name) == nullptr &&
+           !HasValuesToErase(*file, table, how);
   };
   if (count == 0 || (newer == 0 && std::ranges::all_of(files, is_clean))) return {};
   // Except under deduplicate, a delete and a later row merge into a row that no longer hides the key's older
@@ -93,7 +112,8 @@ std::vector<Entries> ChooseSmallFiles(Entries files, const PaimonTable& table, c
   if (ordered) std::ranges::stable_sort(files, {}, &Entry::min_sequence);
   std::vector<Entries> groups(1);
   const auto is_purged = [&](const Entry* file) {
-    return how != Compaction::kIfDue && locator.VectorOf(file->name) != nullptr;
+    return (how != Compaction::kIfDue && locator.VectorOf(file->name) != nullptr) ||
+           HasValuesToErase(*file, table, how);
   };
   for (const Entry* file : files) {
     if (file->size < small_size || is_purged(file)) {

@@ -12,6 +12,9 @@ struct ChosenRuns {
   Entries older;  ///< The other runs. Without any, delete rows have nothing left to hide and can be dropped.
 };
 
+/// Whether the compaction must rewrite the file because it has a column or a nested field that was dropped.
+bool HasValuesToErase(const Entry& file, const PaimonTable& table, Compaction how);
+
 /// For a table with a key: some of the newest sorted runs, by universal compaction.
 ChosenRuns ChooseRuns(const Entries& files, const PaimonTable& table, const FileLocator& locator,
                       Compaction how);

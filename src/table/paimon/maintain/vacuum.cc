@@ -1,5 +1,4 @@
-#include <ranges>
-#include <set>
+#include <algorithm>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -7,6 +6,7 @@
 #include "table/history/erasure.h"
 #include "table/paimon/features.h"
 #include "table/paimon/maintain/compact.h"
+#include "table/paimon/maintain/compaction_choice.h"
 #include "table/paimon/maintain/expire.h"
 #include "table/paimon/maintain/recover.h"
 #include "table/paimon/maintain/tags.h"
@@ -16,14 +16,18 @@
 namespace lochan::paimon {
 namespace {
 
-// Adds a snapshot whose files and manifests hold nothing of a deleted row. In a table with a key, such a row
-// stays in an older file until a compaction merges that with the delete.
+// Adds a snapshot whose files and manifests hold nothing of a deleted row or a dropped column. In a table
+// with a key, such a row stays in an older file until a compaction merges that with the delete.
 Snapshot RewriteWithoutDeletedRows(const PaimonTable& table) {
   Committer committer(table);
   committer.NoteCompactions();
   try {
-    if (table.layout().has_key() || table.layout().has_vectors)
-      paimon::Compact(table, committer, {PartitionPattern()}, Compaction::kFull);
+    const auto is_to_erase = [&](const Entry* file) {
+      return HasValuesToErase(*file, table, Compaction::kErasing);
+    };
+    if (table.layout().has_key() || table.layout().has_vectors ||
+        std::ranges::any_of(table.Files(table.Current()), is_to_erase))
+      paimon::Compact(table, committer, {PartitionPattern()}, Compaction::kErasing);
     return committer.PurgeManifests().snapshot.value();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kConflict) table.services().pins->outdated = true;
@@ -44,20 +48,6 @@ void NoteWhatHoldsOldSnapshots(const PaimonTable& table, std::int64_t first_clea
     erasure.Remains(
         Format("snapshot {}, which a streaming reader in {}/consumer has yet to read; let it catch up",
                earliest, table.location()));
-  }
-}
-
-void WarnOfDroppedColumns(const PaimonTable& table, const Snapshot& latest) {
-  const Entries files = table.Files(latest);
-  for (const std::int64_t id : std::ranges::to<std::set>(files | std::views::transform(&Entry::schema_id))) {
-    for (const Field& field : table.history().Schema(id).schema.fields) {
-      if (std::ranges::contains(table.schema().fields, field.id, &Field::id)) continue;
-      table.context().Warn(
-          Format("Some files still hold the values of the dropped column '{0}'. To erase those too, "
-                 "run INSERT OVERWRITE {1} FROM {1}, and then VACUUM again.",
-                 field.name, table.name()));
-      return;
-    }
   }
 }
 
@@ -95,7 +85,6 @@ std::int64_t PaimonTable::Vacuum(const VacuumRequest& request) const {
 
   if (latest) {
     DeleteObsoleteGuards(*this);
-    WarnOfDroppedColumns(*this, *latest);
     NoteWhatHoldsOldSnapshots(*this, latest->id, *erasure);
   }
   job.reset();
@@ -106,6 +95,7 @@ std::int64_t PaimonTable::Vacuum(const VacuumRequest& request) const {
                "sys.remove_orphan_files",
                Counted(std::ssize(foreign), "file"), foreign[0]));
   }
+  erasure->RemoveEmptyPartitionDirectories();
   erasure->DeleteOldVersions({location()});
   erasure->Finish();
   return expired;
