@@ -3,47 +3,47 @@
 #include <functional>
 #include <future>
 #include <string>
-#include <utility>
+
+#include "base/tasks/context.h"
+#include "storage/storage.h"
 
 namespace lochan {
 
-/// Cuts a file's bytes into the parts of an upload. One part is sent while the next fills.
-class PartWriter {
+/// For a staging that has failed, whose own error matters more. Without a handle, there is nothing to
+/// discard.
+void DiscardOrWarn(const StagedFile& file, const std::function<void(const StagedFile&)>& discard,
+                   const Context& context);
+
+/// Stages a file on an object store, in parts. One part is sent while the next fills.
+class PartWriter final : public StagedOutput {
  public:
   static constexpr std::size_t kPartSize = 8 << 20;
 
-  /// `send` is called for one part at a time, in order, on any thread.
-  explicit PartWriter(std::function<void(const std::string& part)> send) : send_(std::move(send)) {}
+  /// What differs from store to store. The functions may run on any thread, but one at a time.
+  struct Store {
+    /// Sends the next part, and adds it to `file`. It sets the handle as soon as the store may hold anything.
+    /// A part is empty only if the whole file is.
+    std::function<void(StagedFile& file, const std::string& part)> send;
+    /// Removes the parts of a file that has a handle and was never finished.
+    std::function<void(const StagedFile& file)> discard;
+  };
 
-  void Write(std::string_view bytes) {
-    while (buffer_.size() + bytes.size() > kPartSize) {
-      const std::size_t room = kPartSize - buffer_.size();
-      buffer_.append(bytes.substr(0, room));
-      bytes.remove_prefix(room);
-      if (sending_.valid()) sending_.get();
-      sending_ = std::async(std::launch::async, [this, part = std::exchange(buffer_, {})] mutable {
-        send_(std::exchange(part, {}));
-      });
-      buffer_.reserve(kPartSize);
-    }
-    buffer_.append(bytes);
-  }
+  PartWriter(std::string path, Store store, const Context& context);
+  PartWriter(const PartWriter&) = delete;
+  PartWriter& operator=(const PartWriter&) = delete;
+  ~PartWriter() override;
 
-  /// Sends the last part, which is empty only if the whole file is.
-  void Finish() {
-    if (sending_.valid()) sending_.get();
-    send_(std::exchange(buffer_, {}));
-  }
-
-  /// Waits for the part that is being sent, and ignores its failure.
-  void Abandon() const {
-    if (sending_.valid()) sending_.wait();
-  }
+  void Write(std::string_view bytes) override;
+  StagedFile Finish() override;
 
  private:
-  std::function<void(const std::string&)> send_;
+  const Store store_;
+  const Context context_;
+  StagedFile file_;
+  std::int64_t size_ = 0;
   std::string buffer_;
   std::future<void> sending_;
+  bool is_finished_ = false;
 };
 
 }  // namespace lochan

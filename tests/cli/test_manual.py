@@ -24,7 +24,6 @@ NOTHING_TO_RUN = {
     "docs/alternatives.md",
     "docs/benchmarks.md",
     "docs/glossary.md",
-    "docs/guides/hive.md",  # Its command needs a metastore with the reader's own tables.
     "docs/reference/differences.md",
     "docs/reference/options.md",
     "docs/reference/support.md",
@@ -42,6 +41,8 @@ def stand_ins_for(page, fixture):
             return clouds.AzureLab(fixture("lab").endpoint, "myaccount").environment()
         case "google-cloud.md":
             return clouds.GoogleLab(fixture("lab").endpoint).environment()
+        case "hive.md":
+            return {"METASTORE": str(fixture("hive_lake").flags[-1]), "LAKE": fixture("store").url}
         case "glue.md":
             options = ";".join(f"{key}={value}" for key, value in fixture("glue").options.items())
             return fixture("lab").environment() | {"LOCHAN_OPTIONS": options}

@@ -5,7 +5,9 @@ import threading
 
 import pytest
 
-from tests.support.flink_sql import served_catalog, started
+from tests.support.flink_sql import flink, served_catalog, started
+from tests.support.manual import run_blocks
+from tools.program import ROOT
 
 STREAMING = {"runtime-mode": "streaming"}
 CHANGES = [
@@ -22,6 +24,15 @@ CHANGES = [
 @pytest.fixture
 def files(lake):
     return lake.using("--catalog", "filesystem")
+
+
+def test_the_manuals_flink_sql_reads_the_manuals_table(tmp_path):
+    page = "docs/guides/share-with-flink.md"
+    run_blocks(page, tmp_path)
+    [warehouse] = tmp_path.glob("tmp.*")
+    script = re.search(r"```sql\n(.*?);\n```", (ROOT / page).read_text(), re.DOTALL)[1]
+    statements = script.replace("/path/of/the/warehouse", str(warehouse)).split(";\n")
+    assert flink({"warehouse": tmp_path / "unused"}, tmp_path, *statements)[-1] == ["+I[1, 9]", "+I[2, 20]"]
 
 
 @pytest.mark.parametrize(

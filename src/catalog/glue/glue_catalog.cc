@@ -168,15 +168,13 @@ class GlueCatalog final : public Catalog {
       const std::optional<Thrift> stored = store_->FindTable(before.name);
       if (!stored || IdOf(*stored) != before.id) return false;
       if (before.is_owned) return !after.is_owned && UndoMigration(after.name, *stored);
-      if (!HasCopyOfColumns(before) && DefinitionOf(*stored).schema.ToJson() != before.schema.ToJson())
-        return false;
+      if (HasChangedSince(before, DefinitionOf(*stored))) return false;
       Thrift changed = *stored;
       ChangeEntry(before, after, changed);
       if (!Swap(before.name, changed)) continue;
       if (after.is_owned) {
         before_migration_ = stored;
-      } else if (after.schema.options.Number(option::kColumnsVersion) !=
-                 before.schema.options.Number(option::kColumnsVersion)) {
+      } else if (PartitionsNeedNewColumns(before, after)) {
         CopyColumnsToPartitions(after, changed);
       }
       return true;

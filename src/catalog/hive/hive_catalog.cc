@@ -159,22 +159,17 @@ class HiveCatalog final : public Catalog {
   bool ReplaceTable(const TableDefinition& before, const TableDefinition& after) override {
     const std::optional<Thrift> stored = metastore_->FindTable(before.name);
     if (!stored || IdOf(*stored) != before.id) return false;
-    // A Paimon table's entry has only a copy of its columns, so that copy is not checked for concurrent
-    // changes.
-    const bool has_copy = HasCopyOfColumns(before);
     if (before.is_owned)
       return after.is_owned ? RenameIceberg(before, after.name) : UndoMigration(after.name, *stored);
-    if (!has_copy && DefinitionOf(*stored).schema.ToJson() != before.schema.ToJson()) return false;
+    if (HasChangedSince(before, DefinitionOf(*stored))) return false;
     if (after.is_owned) before_migration_ = *stored;
     Thrift changed = *stored;
     ChangeEntry(before, after, changed);
     if (before.name != after.name) return Rename(before.name, after.name, *stored, changed);
-    // Hive reads a partition's files by the partition's own copy of the columns.
-    const bool has_new_files = after.schema.options.Number(option::kColumnsVersion) !=
-                               before.schema.options.Number(option::kColumnsVersion);
-    if (has_copy || after.is_owned)
+    if (HasCopyOfColumns(before) || after.is_owned)
       return ReplaceColumns(before.name, *stored, changed, Metastore::Reach::kTable);
-    if (has_new_files) return ReplaceColumns(before.name, *stored, changed, Metastore::Reach::kPartitionsToo);
+    if (PartitionsNeedNewColumns(before, after))
+      return ReplaceColumns(before.name, *stored, changed, Metastore::Reach::kPartitionsToo);
     return Swap(before.name, *stored, changed);
   }
 

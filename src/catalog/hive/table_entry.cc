@@ -10,6 +10,7 @@
 #include "catalog/hive/file_layout.h"
 #include "catalog/hive/locations.h"
 #include "catalog/hive/metastore.h"
+#include "options/history_options.h"
 #include "options/iceberg_options.h"
 #include "table/directory/kind.h"
 #include "table/iceberg/kind.h"
@@ -168,6 +169,15 @@ bool IsPaimon(const Thrift& table) {
 }
 
 bool IsIceberg(const Thrift& table) { return EqualsIgnoreCase(Parameter(table, "table_type"), "iceberg"); }
+
+bool HasChangedSince(const TableDefinition& read, const TableDefinition& stored) {
+  return !HasCopyOfColumns(read) && stored.schema.ToJson() != read.schema.ToJson();
+}
+
+bool PartitionsNeedNewColumns(const TableDefinition& before, const TableDefinition& after) {
+  return after.schema.options.Number(option::kColumnsVersion) !=
+         before.schema.options.Number(option::kColumnsVersion);
+}
 
 bool HasCopyOfColumns(const TableDefinition& table) { return &table.kind() == &PaimonKind(); }
 

@@ -20,6 +20,13 @@ bool IsIceberg(const Thrift& table);
 /// Whether the table keeps its columns in its own files, so that the entry has only a copy for other engines.
 bool HasCopyOfColumns(const TableDefinition& table);
 
+/// Whether another job has changed the definition since `read` was read. A copy of the columns does not
+/// count.
+bool HasChangedSince(const TableDefinition& read, const TableDefinition& stored);
+
+/// Whether the change has rewritten the files. Hive reads those by each partition's own copy of the columns.
+bool PartitionsNeedNewColumns(const TableDefinition& before, const TableDefinition& after);
+
 /// Whether partitions are registered with the values in their directory names unchanged, instead of in Hive's
 /// spelling.
 bool RegistersDirectoryNames(const TableDefinition& table);

@@ -11,54 +11,20 @@
 
 namespace lochan::azure {
 
-class Staging::Output final : public StagedOutput {
- public:
-  // A blob has one set of uncommitted blocks, so its path is also its handle.
-  Output(Staging& staging, const std::string& path)
-      : staging_(staging), staged_{.path = path, .handle = path, .mark = RandomUuid()} {}
-
-  ~Output() override {
-    parts_.Abandon();
-    if (is_finished_ || !has_begun_) return;
-    try {
-      staging_.Discard(staged_);
-    } catch (const Error& error) {
-      staging_.connection_.context().Warn(error.what());
-    }
-  }
-
-  void Write(std::string_view bytes) override {
-    staged_.size += std::ssize(bytes);
-    parts_.Write(bytes);
-  }
-
-  StagedFile Finish() override {
-    parts_.Finish();
-    is_finished_ = true;
-    return staged_;
-  }
-
- private:
-  void SendPart(const std::string& bytes) {
-    constexpr std::size_t kMostBlocks = 50'000;
-    if (bytes.empty()) return;  // The service takes no empty block.
-    if (staged_.parts.size() == kMostBlocks) {
-      Fail(ErrorCode::kUnsupported, "Cannot write {}: a blob holds at most {}. Write smaller files.",
-           staged_.path, FormatBytes(PartWriter::kPartSize * kMostBlocks));
-    }
-    staged_.parts.push_back(std::exchange(has_begun_, true) ? staging_.PutBlock(staged_.path, bytes)
-                                                            : staging_.PutFirstBlock(staged_.path, bytes));
-  }
-
-  Staging& staging_;
-  StagedFile staged_;
-  bool has_begun_ = false;
-  bool is_finished_ = false;
-  PartWriter parts_{std::bind_front(&Output::SendPart, this)};
-};
-
 std::unique_ptr<StagedOutput> Staging::Stage(const std::string& path) {
-  return std::make_unique<Output>(*this, path);
+  const auto send = [this](StagedFile& file, const std::string& bytes) {
+    constexpr std::size_t kMostBlocks = 50'000;
+    // A blob has one set of uncommitted blocks, so its path is also its handle.
+    file.handle = file.path;
+    if (bytes.empty()) return;  // The service takes no empty block.
+    if (file.parts.size() == kMostBlocks) {
+      Fail(ErrorCode::kUnsupported, "Cannot write {}: a blob holds at most {}. Write smaller files.",
+           file.path, FormatBytes(PartWriter::kPartSize * kMostBlocks));
+    }
+    file.parts.push_back(file.parts.empty() ? PutFirstBlock(file.path, bytes) : PutBlock(file.path, bytes));
+  };
+  return std::make_unique<PartWriter>(path, PartWriter::Store{send, std::bind_front(&Staging::Discard, this)},
+                                      connection_.context());
 }
 
 // Each attempt has its own id. An earlier attempt may arrive very late, after the file has been published and

@@ -18,8 +18,6 @@ class Staging {
   bool IsStaged(const StagedFile& file);
 
  private:
-  class Output;
-
   /// Stores a block, and returns its entry for StagedFile::parts.
   std::string PutBlock(const std::string& path, std::string_view bytes);
   /// The same. The first block in each container also shows whether the store keeps such blocks out of sight.

@@ -24,144 +24,124 @@ namespace model = Aws::S3::Model;
 
 constexpr std::size_t kMaxParts = 10'000;
 
-class Upload final : public StagedOutput {
- public:
-  Upload(S3Connection& connection, std::string path)
-      : connection_(connection), staged_{.path = std::move(path), .mark = RandomUuid()} {}
+// Aborts the uploads that earlier attempts may have opened before their replies were lost. No other writer
+// uses this key, so all its uploads belong to this file. Failures are ignored.
+void AbortDuplicateUploads(S3Connection& connection, const StagedFile& file) {
+  model::ListMultipartUploadsRequest request;
+  request.SetBucket(BucketOf(file.path));
+  request.SetPrefix(KeyOf(file.path));
+  const auto outcome = connection.ClientFor(file.path).ListMultipartUploads(request);
+  if (!outcome.IsSuccess()) return;
+  for (const model::MultipartUpload& upload : outcome.GetResult().GetUploads()) {
+    if (upload.GetKey() != request.GetPrefix() || upload.GetUploadId() == file.handle) continue;
+    auto abort = RequestFor<model::AbortMultipartUploadRequest>(file.path);
+    abort.SetUploadId(upload.GetUploadId());
+    connection.ClientFor(file.path).AbortMultipartUpload(abort);
+  }
+}
 
-  ~Upload() override {
-    parts_.Abandon();
-    if (finished_ || staged_.handle.empty()) return;
-    try {
-      AbortUpload(connection_, staged_);
-    } catch (const Error& error) {
-      connection_.context().Warn(error.what());
+void BeginUpload(S3Connection& connection, StagedFile& file) {
+  auto request = RequestFor<model::CreateMultipartUploadRequest>(file.path);
+  request.AddMetadata(kMarkKey, file.mark);
+  request.SetContentType("application/octet-stream");
+  Backoff backoff = connection.NewBackoff();
+  auto outcome =
+      connection.Try(file.path, backoff, [&](auto& client) { return client.CreateMultipartUpload(request); });
+  if (outcome.IsSuccess()) file.handle = outcome.GetResult().GetUploadId();
+  if (backoff.attempts() > 1) AbortDuplicateUploads(connection, file);
+  connection.Require(std::move(outcome), "write", file.path);
+  if (file.handle.empty())
+    Fail(ErrorCode::kIo, "Cannot write {}: the store's reply had no upload id.", file.path);
+}
+
+void SendPart(S3Connection& connection, StagedFile& file, const std::string& bytes) {
+  if (file.handle.empty()) BeginUpload(connection, file);
+  if (file.parts.size() == kMaxParts) {
+    Fail(ErrorCode::kUnsupported, "Cannot write {}: an upload holds at most {}. Lower target-file-size.",
+         file.path, FormatBytes(PartWriter::kPartSize * kMaxParts));
+  }
+  auto request = RequestFor<model::UploadPartRequest>(file.path);
+  request.SetUploadId(file.handle);
+  request.SetPartNumber(static_cast<int>(file.parts.size()) + 1);
+  request.SetContentLength(std::ssize(bytes));
+  const BodyDigest digest(bytes);
+  request.SetContentMD5(digest.base64);
+  auto outcome = connection.Try(file.path, [&](auto& client) {
+    request.SetBody(BodyOf(bytes));
+    return client.UploadPart(request);
+  });
+  // Under KMS or a customer's key, the ETag is not the MD5.
+  const std::string etag = connection.Require(std::move(outcome), "write", file.path).GetETag();
+  file.parts.push_back(etag.contains(digest.hex) ? etag : etag + " " + digest.hex);
+}
+
+// Gives the part's ETag, or nothing if the store cannot copy parts.
+std::string CopyPart(S3Connection& connection, const StagedFile& file, const FileInfo& from, int number,
+                     std::int64_t begin, std::int64_t end) {
+  auto request = RequestFor<model::UploadPartCopyRequest>(file.path);
+  request.SetUploadId(file.handle);
+  request.SetPartNumber(number);
+  // S3 takes a range only of an object that is larger than 5 MB.
+  if (end - begin < from.size) request.SetCopySourceRange(Format("bytes={}-{}", begin, end - 1));
+  if (!from.etag.empty()) request.SetCopySourceIfMatch(from.etag);
+  // The SDK requires SetCopySource(), but would encode the `?` too. This header takes the place of its own.
+  request.SetAdditionalCustomHeaderValue(
+      "x-amz-copy-source",
+      Aws::Http::URI::URLEncodePath(Format("{}/{}", BucketOf(from.path), KeyOf(from.path))) +
+          (from.version.empty() ? "" : "?versionId=" + FormEncode(from.version)));
+  request.SetCopySource(BucketOf(from.path));
+  auto outcome = connection.Try(file.path, [&](auto& client) { return client.UploadPartCopy(request); });
+  if (IsSourceGone(outcome)) FailChanged(from);
+  if (FailureStatus(outcome) == 501) return "";
+  return connection.Require(std::move(outcome), "copy", from.path).GetCopyPartResult().GetETag();
+}
+
+// False if the store cannot copy parts.
+bool CopyParts(S3Connection& connection, StagedFile& file, const FileInfo& from, std::int64_t part_size) {
+  constexpr std::size_t kPartsAtOnce = 8;
+  part_size = std::max(part_size, from.size / static_cast<std::int64_t>(kMaxParts) + 1);
+  std::deque<std::future<std::string>> copying;
+  for (std::int64_t offset = 0; offset < from.size || !copying.empty();) {
+    if (offset < from.size && copying.size() < kPartsAtOnce) {
+      const std::int64_t end = std::min(offset + part_size, from.size);
+      const auto number = static_cast<int>(file.parts.size() + copying.size()) + 1;
+      copying.push_back(std::async(from.size > part_size ? std::launch::async : std::launch::deferred,
+                                   CopyPart, std::ref(connection), std::cref(file), from, number, offset,
+                                   end));
+      offset = end;
+      continue;
     }
+    file.parts.push_back(copying.front().get());
+    copying.pop_front();
+    if (file.parts.back().empty()) return false;
   }
-
-  void Write(std::string_view bytes) override {
-    staged_.size += std::ssize(bytes);
-    parts_.Write(bytes);
-  }
-
-  StagedFile Finish() override {
-    parts_.Finish();
-    finished_ = true;
-    return staged_;
-  }
-
-  // Instead of Write() and Finish().
-  std::optional<StagedFile> CopyFrom(const FileInfo& from, std::int64_t part_size) {
-    constexpr std::size_t kPartsAtOnce = 8;
-    part_size = std::max(part_size, from.size / static_cast<std::int64_t>(kMaxParts) + 1);
-    Begin();
-    std::deque<std::future<std::string>> copying;
-    for (std::int64_t offset = 0; offset < from.size || !copying.empty();) {
-      if (offset < from.size && copying.size() < kPartsAtOnce) {
-        const std::int64_t end = std::min(offset + part_size, from.size);
-        const auto number = static_cast<int>(staged_.parts.size() + copying.size()) + 1;
-        copying.push_back(std::async(from.size > part_size ? std::launch::async : std::launch::deferred,
-                                     &Upload::CopyPart, this, from, number, offset, end));
-        offset = end;
-        continue;
-      }
-      staged_.parts.push_back(copying.front().get());
-      copying.pop_front();
-      if (staged_.parts.back().empty()) return std::nullopt;
-    }
-    staged_.size = from.size;
-    finished_ = true;
-    return staged_;
-  }
-
- private:
-  // Gives the part's ETag, or nothing if the store cannot copy parts.
-  std::string CopyPart(const FileInfo& from, int number, std::int64_t begin, std::int64_t end) const {
-    auto request = RequestFor<model::UploadPartCopyRequest>(staged_.path);
-    request.SetUploadId(staged_.handle);
-    request.SetPartNumber(number);
-    // S3 takes a range only of an object that is larger than 5 MB.
-    if (end - begin < from.size) request.SetCopySourceRange(Format("bytes={}-{}", begin, end - 1));
-    if (!from.etag.empty()) request.SetCopySourceIfMatch(from.etag);
-    // The SDK requires SetCopySource(), but would encode the `?` too. This header takes the place of its own.
-    request.SetAdditionalCustomHeaderValue(
-        "x-amz-copy-source",
-        Aws::Http::URI::URLEncodePath(Format("{}/{}", BucketOf(from.path), KeyOf(from.path))) +
-            (from.version.empty() ? "" : "?versionId=" + FormEncode(from.version)));
-    request.SetCopySource(BucketOf(from.path));
-    auto outcome =
-        connection_.Try(staged_.path, [&](auto& client) { return client.UploadPartCopy(request); });
-    if (IsSourceGone(outcome)) FailChanged(from);
-    if (FailureStatus(outcome) == 501) return "";
-    return connection_.Require(std::move(outcome), "copy", from.path).GetCopyPartResult().GetETag();
-  }
-
-  void Begin() {
-    auto request = RequestFor<model::CreateMultipartUploadRequest>(staged_.path);
-    request.AddMetadata(kMarkKey, staged_.mark);
-    request.SetContentType("application/octet-stream");
-    Backoff backoff = connection_.NewBackoff();
-    auto outcome = connection_.Try(staged_.path, backoff,
-                                   [&](auto& client) { return client.CreateMultipartUpload(request); });
-    if (outcome.IsSuccess()) staged_.handle = outcome.GetResult().GetUploadId();
-    if (backoff.attempts() > 1) AbortDuplicateUploads();
-    connection_.Require(std::move(outcome), "write", staged_.path);
-    if (staged_.handle.empty())
-      Fail(ErrorCode::kIo, "Cannot write {}: the store's reply had no upload id.", staged_.path);
-  }
-
-  // Aborts the uploads that earlier attempts may have opened before their replies were lost. No other writer
-  // uses this key, so all its uploads belong to this object. Failures are ignored.
-  void AbortDuplicateUploads() {
-    model::ListMultipartUploadsRequest request;
-    request.SetBucket(BucketOf(staged_.path));
-    request.SetPrefix(KeyOf(staged_.path));
-    const auto outcome = connection_.ClientFor(staged_.path).ListMultipartUploads(request);
-    if (!outcome.IsSuccess()) return;
-    for (const model::MultipartUpload& upload : outcome.GetResult().GetUploads()) {
-      if (upload.GetKey() != request.GetPrefix() || upload.GetUploadId() == staged_.handle) continue;
-      auto abort = RequestFor<model::AbortMultipartUploadRequest>(staged_.path);
-      abort.SetUploadId(upload.GetUploadId());
-      connection_.ClientFor(staged_.path).AbortMultipartUpload(abort);
-    }
-  }
-
-  void SendPart(const std::string& bytes) {
-    if (staged_.handle.empty()) Begin();
-    if (staged_.parts.size() == kMaxParts) {
-      Fail(ErrorCode::kUnsupported, "Cannot write {}: an upload holds at most {}. Lower target-file-size.",
-           staged_.path, FormatBytes(PartWriter::kPartSize * kMaxParts));
-    }
-    auto request = RequestFor<model::UploadPartRequest>(staged_.path);
-    request.SetUploadId(staged_.handle);
-    request.SetPartNumber(static_cast<int>(staged_.parts.size()) + 1);
-    request.SetContentLength(std::ssize(bytes));
-    const BodyDigest digest(bytes);
-    request.SetContentMD5(digest.base64);
-    auto outcome = connection_.Try(staged_.path, [&](auto& client) {
-      request.SetBody(BodyOf(bytes));
-      return client.UploadPart(request);
-    });
-    // Under KMS or a customer's key, the ETag is not the MD5.
-    const std::string etag = connection_.Require(std::move(outcome), "write", staged_.path).GetETag();
-    staged_.parts.push_back(etag.contains(digest.hex) ? etag : etag + " " + digest.hex);
-  }
-
-  S3Connection& connection_;
-  StagedFile staged_;
-  PartWriter parts_{std::bind_front(&Upload::SendPart, this)};
-  bool finished_ = false;
-};
+  return true;
+}
 
 }  // namespace
 
 std::unique_ptr<StagedOutput> StartUpload(S3Connection& connection, const std::string& path) {
-  return std::make_unique<Upload>(connection, path);
+  return std::make_unique<PartWriter>(path,
+                                      PartWriter::Store{std::bind_front(SendPart, std::ref(connection)),
+                                                        std::bind_front(AbortUpload, std::ref(connection))},
+                                      connection.context());
 }
 
 std::optional<StagedFile> UploadCopy(S3Connection& connection, const FileInfo& from, const std::string& path,
                                      std::int64_t part_size) {
-  return Upload(connection, path).CopyFrom(from, part_size);
+  StagedFile file{.path = path, .size = from.size, .mark = RandomUuid()};
+  const auto discard = [&] {
+    DiscardOrWarn(file, std::bind_front(AbortUpload, std::ref(connection)), connection.context());
+  };
+  try {
+    BeginUpload(connection, file);
+    if (CopyParts(connection, file, from, part_size)) return file;
+  } catch (const std::exception&) {
+    discard();
+    throw;
+  }
+  discard();
+  return std::nullopt;
 }
 
 void CompleteUpload(S3Connection& connection, const StagedFile& file) {

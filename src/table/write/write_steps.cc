@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "schema/constraints.h"
+#include "table/job/job.h"
 #include "table/write/row_checks.h"
 
 namespace lochan {
@@ -74,6 +75,10 @@ void CheckIsSameWrite(const WritableTable& table, const std::string& landed) {
        "Another write to {} has landed under the commit id {}: its statement or its rows were not these. "
        "Give each run its own id, and a retry the same statements and rows.",
        table.name(), Excerpt(id.substr(0, id.rfind('#'))));
+}
+
+bool HasDied(const WritableTable& table, const std::string& job) {
+  return JobLiveness(table, nullptr).Check(job).dead && table.storage()->Stat(HeartbeatPath(table, job));
 }
 
 void FailAsRepeat(const WritableTable& table) {

@@ -12,6 +12,10 @@ void CheckWritersCanBeKeptApart(Storage& storage, const std::string& directory);
 /// this write's fingerprint differs, unless either is empty.
 void CheckIsSameWrite(const WritableTable& table, const std::string& landed);
 
+/// Whether the job ended without finishing. One that finished counts as dead too, but has deleted its
+/// heartbeat.
+bool HasDied(const WritableTable& table, const std::string& job);
+
 /// For an append that finds that an interrupted run of the same statement has landed, but with other rows.
 [[noreturn]] void FailAsRepeat(const WritableTable& table);
 

@@ -108,11 +108,8 @@ bool RepeatsInterruptedAppend(const IcebergTable& table, const LocatedTable& hea
     if (!std::ranges::contains(other_jobs, job) || snapshot->Summary("operation") != "append" ||
         !snapshot->Summary(summary_key::kCommitId).empty())
       continue;
-    // A job that finished also counts as dead, but it has deleted its heartbeat file.
     const std::string fingerprint = snapshot->Summary(summary_key::kFingerprint);
-    if (fingerprint != table.Fingerprint() || !JobLiveness(table, nullptr).Check(job).dead ||
-        !table.storage()->Stat(HeartbeatPath(table, job)))
-      continue;
+    if (fingerprint != table.Fingerprint() || !HasDied(table, job)) continue;
 
     std::vector<Entry> landed;
     ManifestReader(*table.storage(), head, table.context()).ForEachChange(*snapshot, [&](Entry& entry) {

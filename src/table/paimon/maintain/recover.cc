@@ -99,11 +99,6 @@ std::vector<Snapshot> FindAppends(const PaimonTable& table, const Jobs& jobs) {
   return snapshots;
 }
 
-// A job that finished also counts as dead, but it has deleted its heartbeat file.
-bool HasDied(const PaimonTable& table, const std::string& job) {
-  return JobLiveness(table, nullptr).Check(job).dead && table.storage()->Stat(HeartbeatPath(table, job));
-}
-
 bool LooksAlike(const Entry* a, const Entry* b) {
   return a->bucket == b->bucket && a->rows == b->rows && a->value_stats.min == b->value_stats.min &&
          a->value_stats.max == b->value_stats.max;
