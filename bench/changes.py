@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 
 from bench.report import Comparison, Sample
-from bench.timing import Settings, median_of, python, require_equal, run_peer, sample_of, scratch_directory
+from bench.timing import Settings, median_of, phases_of, python, require_equal, run_peer, sample_of, scratch_directory
 from bench.tpch import LINEITEM
 from tools.program import ROOT, Lochan
 
@@ -48,6 +48,7 @@ def write_source(lineitem: Path, source: str) -> tuple[int, int]:
 def compare_merges(settings: Settings, lineitem: Path, scale: int) -> Iterator[Comparison]:
     with scratch_directory() as scratch:
         source = f"{scratch}/source.parquet"
+        summary = Path(scratch, "summary.jsonl")
         updated, inserted = write_source(lineitem, source)
         [(before,)] = duckdb.execute(f"SELECT count(*) FROM '{lineitem}'").fetchall()
         flags = ["--catalog", "filesystem"]
@@ -56,7 +57,7 @@ def compare_merges(settings: Settings, lineitem: Path, scale: int) -> Iterator[C
         def with_lochan() -> Sample:
             with copy_of(f"{scratch}/lake") as copy:
                 lake = Lochan(copy, flags)
-                done = lake.measure(MERGE.format(source))
+                done = lake.using("--summary-file", str(summary)).measure(MERGE.format(source))
                 print(done.stderr, flush=True)
                 found = lake.rows("SELECT count(*), count(*) FILTER (l_comment = 'merged') FROM t")
             require_equal("The merge", found, [(before + inserted, updated + inserted)])
@@ -71,7 +72,10 @@ def compare_merges(settings: Settings, lineitem: Path, scale: int) -> Iterator[C
         if settings.peers:
             run_peer(delta("load", lineitem, f"{scratch}/delta"))
             ours, theirs = settings.interleaved_medians(with_lochan, with_delta)
-            yield Comparison(f"`MERGE` of 1% of `lineitem`, scale {scale}", ours, "delta-rs", theirs)
+            work = f"`MERGE` of 1% of `lineitem`, scale {scale}"
+            yield Comparison(work, ours, "delta-rs", theirs)
+            if settings.runs == 1:
+                yield from phases_of(work, ours, summary)
         else:
             print(settings.median(with_lochan))
         shutil.rmtree(scratch)

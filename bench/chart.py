@@ -5,10 +5,10 @@ from pathlib import Path
 
 from matplotlib import pyplot, rcParams, ticker
 
-from bench.report import read_table
+from bench.report import CPU_TIME, read_table
 
 chart, page = sys.argv[1:]
-shown = read_table(Path(page))
+shown = [one for one in read_table(Path(page)) if one["Beside"] != CPU_TIME]
 ratios = [float(one["Ratio"].removeprefix("over ").replace(",", "")) for one in shown]
 places = range(len(shown))
 

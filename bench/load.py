@@ -12,7 +12,7 @@ from pathlib import Path
 import duckdb
 
 from bench.report import Comparison, Sample
-from bench.timing import Settings, python, require_equal, run_peer, sample_of, scratch_directory
+from bench.timing import Settings, phases_of, python, require_equal, run_peer, sample_of, scratch_directory
 from bench.tpch import LINEITEM
 from tools.program import ROOT, Lochan
 
@@ -46,15 +46,9 @@ def run_text(settings: Settings) -> Iterator[Comparison]:
             duckdb.execute(f"COPY (FROM '{LINEITEM}') TO '{source}' (FORMAT {suffix.removesuffix('l')})")
             loaders = ["lochan", *LOADERS] if settings.peers else ["lochan"]
             ours, *others = settings.interleaved_medians(*(partial(load, one, source, expected) for one in loaders))
-            examined = settings.median(partial(examine, source))
             source.unlink()
         for peer, theirs in zip(LOADERS.values(), others, strict=False):
             yield Comparison(f"`lineitem` from {name}", ours, peer, theirs)
-        yield Comparison(f"`lineitem` from {name}: the first pass alone", examined, "the whole load", ours)
-
-
-def examine(source: Path) -> Sample:
-    return sample_of(Lochan(str(source.parent)).measure(f"FROM '{source}' LIMIT 0"))
 
 
 def generated(scale: int, file_format: str, directory: str) -> Path:
@@ -70,9 +64,14 @@ def run_growth(settings: Settings) -> Iterator[Comparison]:
             with scratch_directory() as scratch:
                 source = generated(scale, file_format, scratch)
                 lake = Lochan(f"{scratch}/lake")
-                done = lake.measure(f"CREATE TABLE t USING parquet {keys} AS FROM '{source}'")
+                summary = Path(scratch, "summary.jsonl")
+                done = lake.using("--summary-file", str(summary)).measure(
+                    f"CREATE TABLE t USING parquet {keys} AS FROM '{source}'"
+                )
                 require_equal(work, lake.column("SELECT count(*) FROM t"), [{1: 6_001_215, 10: 59_986_052}[scale]])
                 samples.append(replace(sample_of(done), runs=1))
+                if scale == 10:
+                    yield from phases_of(f"`lineitem` {work}, scale 10", samples[-1], summary)
                 shutil.rmtree(scratch)
         small, large = samples
         yield Comparison(

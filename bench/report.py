@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 COLUMNS = ["Work", "lochan", "Beside", "Its time", "Ratio", "Requests", "Peak MiB", "Busy cores", "Runs", "Benchmark"]
+#: What a phase is compared with. The ratio is then the number of busy cores, and no speed.
+CPU_TIME = "its CPU time"
 #: A line of the table, by column.
 Row = dict[str, str]
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+import json
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from bench.report import Comparison, Sample
+from bench.report import CPU_TIME, Comparison, Sample
 from tools.program import ROOT, Measured, clean_environment, measure
 from tools.servers import Lab
 
@@ -59,6 +61,19 @@ def median_of(samples: Iterable[Sample]) -> Sample:
 def sample_of(run: Measured, lab: Lab | None = None) -> Sample:
     """A sample that includes the number of requests since `start_counting`."""
     return Sample(run.seconds, lab.call("stats")["total"] if lab else None, run.peak_mib, busy_cores=run.busy_cores)
+
+
+def phases_of(work: str, whole: Sample, summary_file: Path) -> Iterator[Comparison]:
+    """Each phase of the file's last write beside its CPU time. Those that take under 1% of the time go together."""
+    write = json.loads(summary_file.read_text().splitlines()[-1])
+    wall, cpu = whole.seconds, whole.seconds * (whole.busy_cores or 0)
+    for name, seconds in write["seconds"].items():
+        if seconds >= whole.seconds / 100:
+            yield Comparison(
+                f"{work}: the phase `{name}`", Sample(seconds), CPU_TIME, Sample(write["cpu_seconds"][name])
+            )
+            wall, cpu = wall - seconds, cpu - write["cpu_seconds"][name]
+    yield Comparison(f"{work}: start-up and the other phases", Sample(wall), CPU_TIME, Sample(cpu))
 
 
 def start_counting(lab: Lab) -> None:

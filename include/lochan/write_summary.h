@@ -12,6 +12,7 @@ struct WriteSummary {
   struct Phase {
     std::string name;
     double seconds = 0;
+    double cpu_seconds = 0;  ///< Of all the process's threads meanwhile.
   };
 
   std::string table;

@@ -76,8 +76,11 @@ void SummaryFile::Add(const WriteSummary& write) const {
   const std::int64_t updated = write.updated_rows.value_or(0);
   const bool keeps_rows = write.operation == "OPTIMIZE";
   Report seconds = Report::object();
-  for (const WriteSummary::Phase& phase : write.phases)
+  Report cpu_seconds = Report::object();
+  for (const WriteSummary::Phase& phase : write.phases) {
     seconds[phase.name] = seconds.value(phase.name, 0.0) + phase.seconds;
+    cpu_seconds[phase.name] = cpu_seconds.value(phase.name, 0.0) + phase.cpu_seconds;
+  }
   const std::string line =
       LineOf({{"table", write.table},
               {"operation", write.operation},
@@ -92,7 +95,8 @@ void SummaryFile::Add(const WriteSummary& write) const {
               {"files_removed", write.deleted_files},
               {"bytes_added", write.bytes},
               {"partitions", write.partitions},
-              {"seconds", seconds}});
+              {"seconds", seconds},
+              {"cpu_seconds", cpu_seconds}});
   if (::write(fd_, line.data(), line.size()) != std::ssize(line))
     FailWithErrno("write the summary file", path_);
 }

@@ -16,6 +16,7 @@ using Kind = JsonNode::Kind;
 using Order = Conventions::DateOrder;
 
 constexpr int kDoubleDigits = 15;
+constexpr std::size_t kPrintedDigits = 17;  // The most that are needed to print a double.
 // A guessed type is given up once its misfits exceed a tenth of its fitting cells by this many.
 constexpr std::int64_t kSpareMisfits = 10;
 
@@ -111,6 +112,9 @@ std::optional<Value> ColumnProfile::Read(const Candidate& candidate, Variant& va
     variant.whole_digits = std::max(variant.whole_digits, static_cast<int>(point));
     variant.scale = std::max(variant.scale, static_cast<int>(digits.size() - point) - 1);
   }
+  // Zeros at either end may be only padding.
+  variant.beyond_double = variant.beyond_double || (!has_exponent && digits.size() > kPrintedDigits + 1 &&
+                                                    digits[0] != '0' && digits.back() != '0');
   variant.beyond_int64 = variant.beyond_int64 || (point > 18 && !ParseNumber<std::int64_t>(*plain));
   variant.has_formatting =
       variant.has_formatting || (plain->size() != text.size() && !has_exponent && !text.contains(','));
@@ -228,8 +232,8 @@ void ColumnProfile::Add(const ColumnProfile& later, std::int64_t line_shift) {
       for (const auto count : {&Variant::fitted, &Variant::misfits}) own.*count += other.*count;
       for (const auto most : {&Variant::whole_digits, &Variant::scale})
         own.*most = std::max(own.*most, other.*most);
-      for (const auto flag :
-           {&Variant::has_fraction, &Variant::has_exponent, &Variant::beyond_int64, &Variant::has_formatting})
+      for (const auto flag : {&Variant::has_fraction, &Variant::has_exponent, &Variant::beyond_int64,
+                              &Variant::beyond_double, &Variant::has_formatting})
         own.*flag = own.*flag || other.*flag;
     }
   }
@@ -292,9 +296,10 @@ std::optional<DataType> ColumnProfile::NumberType(const Variant& variant) const 
   if (!target_ && variant.has_formatting && !variant.has_fraction) return std::nullopt;
   if (!variant.has_fraction && !variant.has_exponent)
     return variant.beyond_int64 ? std::nullopt : std::optional(DataType{kBigInt});
-  // A double is printed with up to 17 digits, so a long fraction proves nothing. Only many digits before the
-  // point show that the column needs a decimal.
-  const bool exceeds_double = variant.whole_digits + std::min(variant.scale, 2) > kDoubleDigits;
+  // A double is printed with up to 17 digits, so a fraction of that length proves nothing. Only a longer one,
+  // or many digits before the point, show that the column needs a decimal.
+  const bool exceeds_double =
+      variant.beyond_double || variant.whole_digits + std::min(variant.scale, 2) > kDoubleDigits;
   return exceeds_double && digits <= 38 && !variant.has_exponent ? decimal : DataType{kDouble};
 }
 

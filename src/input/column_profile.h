@@ -62,6 +62,7 @@ class ColumnProfile {
     bool has_fraction = false;
     bool has_exponent = false;
     bool beyond_int64 = false;
+    bool beyond_double = false;
     bool has_formatting = false;
   };
 

@@ -23,11 +23,7 @@ class CsvInput final : public InputRecords {
         if (first_empty_row_ == 0 && records_.fields().size() > 1) first_empty_row_ = line();
         continue;
       }
-      // Files that were joined with cat repeat their header.
-      if (layout_.names.size() > 1 &&
-          std::ranges::equal(records_.fields(), layout_.names, {}, &CsvField::text))
-        continue;
-      TakeCells(block);
+      if (!RepeatsHeader()) TakeCells(block);
     }
     return !block.lines().empty();
   }
@@ -47,6 +43,20 @@ class CsvInput final : public InputRecords {
     if ((!first.text.empty() && first.text[0] > ' ') || (layout_.names.size() == 1 && first.quoted))
       return false;
     return std::ranges::all_of(records_.fields(), IsBlank) || Trim(records_.raw()) == "\x1A";
+  }
+
+  // Files that were joined with cat repeat their header, perhaps after a byte order mark. Quotes that follow
+  // the mark have not been taken off.
+  bool RepeatsHeader() const {
+    const std::vector<CsvField>& fields = records_.fields();
+    std::string_view first = fields[0].text;
+    const bool has_mark = first.starts_with(kUtf8Mark);
+    if (has_mark) first.remove_prefix(kUtf8Mark.size());
+    if (has_mark && first.size() > 1 && first.starts_with('"') && first.ends_with('"'))
+      first = first.substr(1, first.size() - 2);
+    return (layout_.names.size() > 1 || has_mark) && first == layout_.names[0] &&
+           std::ranges::equal(fields | std::views::drop(1), layout_.names | std::views::drop(1), {},
+                              &CsvField::text);
   }
 
   void TakeCells(CellBlock& block) const {

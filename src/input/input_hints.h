@@ -38,6 +38,8 @@ struct InputHints {
   /// The query selects the whole file and does nothing else. A value that does not fit is then reported with
   /// its line, and the columns take the table's spelling of their names.
   bool whole_file = false;
+  /// As `whole_file`, and without DISTINCT: the query's rows are the file's.
+  bool is_plain_copy = false;
   /// Null if the types may not be guessed.
   std::shared_ptr<TypeGuess> guess;
 

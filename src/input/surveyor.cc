@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::int64_t kSmallestPiece = 256 << 10;
 constexpr std::int64_t kLargestPiece = 8 << 20;
+// Enough for a piece whose cells take two bytes each. Sparse rows can have far more cells than bytes.
+constexpr std::int64_t kMostCellsInPiece = 5'000'000;
 // A guess counts its lines from here, which is below any header.
 constexpr std::int64_t kUnknownLine = std::int64_t{1} << 40;
 
@@ -134,6 +136,8 @@ void Surveyor::Examine(InputFile file, TextPiece piece, Findings& findings) cons
     if (batch) batch->Add(block, examine);
     for (std::size_t position = 0; position < block.width(); ++position) examine(position);
     if (batch && batch->is_full()) findings.batches.push_back(batch->Finish());
+    if (batch && rows * std::ssize(findings.columns) > kMostCellsInPiece)
+      Fail(ErrorCode::kUnsupported, "a piece has too many cells to be held in memory");
     const std::int64_t before = std::exchange(rows, rows + std::ssize(block.lines()));
     if (piece.is_whole_file() && before >> 16 != rows >> 16) context_.Progress("examining rows", rows, 0);
   }

@@ -50,7 +50,8 @@ struct TextFile {
 /// line start on, and read again if that proves wrong.
 class Surveyor {
  public:
-  /// It reads `width` pieces at a time. With `builder`, it also makes the rows. `text` must outlive it.
+  /// It reads `width` pieces at a time. With `builder`, it also makes the rows, and fails if those of a piece
+  /// would take too much memory. `text` must outlive it.
   Surveyor(const TextFile& text, std::size_t width, const Context& context,
            std::function<BatchBuilder()> builder = nullptr);
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "input/one_pass.h"
 #include "input/text_rows.h"
+#include "options/memory_shares.h"
 #include "storage/path.h"
 #include "storage/stores.h"
 
@@ -163,13 +164,14 @@ std::shared_ptr<const FilesTable> TryOnePass(const std::string& pattern, bool is
                                              const std::shared_ptr<Storage>& storage, const Options& options,
                                              const InputHints& hints) try {
   constexpr std::int64_t kLeastBytes = 8 << 20;
-  constexpr int kMostThreads = 32;  // Each holds the rows of a piece.
+  constexpr std::int64_t kUsualPieceBytes = 12 << 20;  // Each thread holds the rows of one.
   if (!hints.guess || file.size < kLeastBytes) return nullptr;
   std::vector<std::string> warnings;
   TextFile text = OpenText({storage, file}, is_json, options, hints,
                            [&](const std::string& message) { warnings.push_back(message); });
-  return OpenInOnePass(pattern, file, std::move(text), std::move(warnings),
-                       std::min(ThreadsFor(file), kMostThreads));
+  return OpenInOnePass(
+      pattern, file, std::move(text), std::move(warnings),
+      std::clamp<std::int64_t>(MemoryShares(options).read_ahead / kUsualPieceBytes, 1, ThreadsFor(file)));
 } catch (const std::exception&) {
   throw ReadError(file.path, kTextRemedy);
 }

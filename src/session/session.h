@@ -116,9 +116,9 @@ class Session {
 
   /// Has the running statement's queries find this view, whatever the catalog holds.
   void AssumeView(const TableName& name, View view);
-  /// Whether the session has made a temporary view or macro of that name.
   /// For a statement that deletes a table's rows. Its user may have meant only those that the view shows.
   void RefuseHiddenByView(const TableReference& name) const;
+  /// Whether the session has made a temporary view or macro of that name.
   bool HasTemporary(QueryEngine::Temporary what, const std::string& name) const {
     return engine_ && engine_->HasTemporary(what, name);
   }

@@ -71,7 +71,7 @@ class Loader {
       throw;
     }
     warnings_->Release();
-    if (*last_files_ && HintsFor(text_, {}, false).whole_file && HasRoomToReadAhead(session_))
+    if (*last_files_ && HintsFor(text_, {}, false).is_plain_copy && HasRoomToReadAhead(session_))
       query_ = WithDirectLoad(session_, std::move(query_), *last_files_);
     return {std::move(query_), hints_.whole_file};
   }
@@ -263,7 +263,8 @@ bool IsMadeUpName(std::string_view name) {
 
 Load StartLoad(Session& session, const QueryText& text, const std::vector<Field>& targets, bool by_name) {
   InputHints hints = targets.empty() ? InputHints() : HintsFor(text, targets, by_name);
-  if (HintsFor(text, {}, false).whole_file && HasRoomToReadAhead(session)) hints.guess = session.type_guess();
+  if (HintsFor(text, {}, false).is_plain_copy && HasRoomToReadAhead(session))
+    hints.guess = session.type_guess();
   return Loader(session, text, targets, by_name, std::move(hints)).Start();
 }
 

@@ -23,7 +23,7 @@ def test_each_write_has_a_line(lake, tmp_path):
         f'SELECT {", ".join(keys)} FROM "t$history" ORDER BY version'
     )
     assert (lines[1]["table"], lines[1]["partitions"], lines[1]["files_added"]) == ("default.t", ["dt=b/hh=0"], 1)
-    assert lines[0]["seconds"]["commit"] > 0
+    assert lines[0]["seconds"]["commit"] > 0 and lines[0]["cpu_seconds"]["commit"] > 0
     assert [line["landed_before"] for line in lines] == [False] * 4 + [True]
 
 

@@ -39,13 +39,23 @@ def test_erasure_leaves_no_deleted_row_anywhere(lake, store, table):
     lake.fails(first)
 
 
-@pytest.mark.parametrize("using", ["parquet", f"parquet {MANAGED}", "paimon", "iceberg"])
+@pytest.mark.parametrize(
+    "using",
+    [
+        *("parquet", f"parquet {MANAGED}", "paimon", "iceberg"),
+        "parquet TBLPROPERTIES ('format-table.partition-path-only-value' = 'true', 'history.retention' = '0')",
+        "paimon TBLPROPERTIES ('primary-key' = 'id,name,h', 'bucket' = '-1', 'partition.end-input-to-done' = 'true')",
+        "parquet COMMENT 'to migrate'",
+    ],
+)
 def test_erasure_takes_the_name_of_a_partition_that_is_gone(lake, store, using):
     lake.sql(f"CREATE TABLE t (id INT, name STRING, h INT) USING {using} PARTITIONED BY (name, h)")
     lake.sql(f"INSERT INTO t VALUES (1, '{SECRET}', 1), (2, 'stays', 1)")
     # An emptied partition stays registered until it is dropped.
     lake.sql(f"ALTER TABLE t DROP PARTITION (name = '{SECRET}')" if MANAGED in using else "DELETE FROM t WHERE id = 1")
-    lake.sql(ERASE)
+    if "migrate" in using:
+        lake.sql("CALL sys.migrate(table => 't', format => 'iceberg')")
+    assert "Removed -" not in lake.sql(ERASE)
     assert files_that_hold(store, SECRET) == [] == list(store.root.rglob(f"*{SECRET}*"))
     assert lake.rows("INSERT INTO t VALUES (3, 'stays', 1); SELECT id FROM t ORDER BY id") == [(2,), (3,)]
 

@@ -16,7 +16,16 @@ from tests.change.helpers import versions
 from tests.history.helpers import ERASE, files_that_hold
 from tests.iceberg.helpers import MODES, ids, metadata, metadata_path, properties
 from tests.support.crashes import finish, has_paused, held_at, shimmed
-from tests.support.helpers import T, both_formats, data_files, on_disk_and_lab, on_lab, parquet, unless_sanitized
+from tests.support.helpers import (
+    MANAGED,
+    T,
+    both_formats,
+    data_files,
+    on_disk_and_lab,
+    on_lab,
+    parquet,
+    unless_sanitized,
+)
 from tests.support.iceberg_builder import Builder, arrow_field, column, row
 from tools.program import Lochan
 
@@ -143,7 +152,7 @@ def test_vacuum_spares_the_files_of_a_running_writer(lake, lab):
 def test_erasure_succeeds_once_the_files_outside_are_gone(lake, store):
     lake.sql(f"{CREATE} {properties(write__data__path=f'{store.url}/outside')}; INSERT INTO t VALUES (1, 'a')")
     lake.sql("INSERT OVERWRITE t VALUES (2, 'a'); VACUUM t RETAIN 1 HOURS")
-    [listed] = re.findall(r"that (\S+) lists", lake.fails(ERASE))
+    [listed] = re.findall(r"which (\S+) lists", lake.fails(ERASE))
     for path in Path(listed).read_text().split():
         Path(path).unlink()
     lake.sql(ERASE)
@@ -266,9 +275,21 @@ def test_the_table_whose_files_were_added_deletes_none_of_them(lake, store, sour
         *("RESTORE TABLE old TO VERSION AS OF 1", "CALL sys.migrate(table => 'old', format => 'iceberg')"),
         "CREATE OR REPLACE TABLE old AS SELECT 1 AS n, 'a' AS d",
     ]:
-        assert "also belong to default.t" in lake.fails(statement), statement
-    lake.sql("DROP TABLE old")
+        assert "were added to default.t" in lake.fails(statement), statement
+    adopt = f"CREATE TABLE old USING parquet PARTITIONED BY (d STRING) LOCATION '{store.url}/default.db/old'"
+    assert "were added" in lake.fails(f"DROP TABLE old; {adopt}; TRUNCATE TABLE old")
     assert ids(lake) == [2]
+    lake.sql("ALTER TABLE old UNSET TBLPROPERTIES ('format-table.files-shared-with'); TRUNCATE TABLE old")
+
+
+def test_added_files_are_guarded_under_any_name_that_reaches_them(lake, store):
+    lake.sql(f"CREATE TABLE old (id BIGINT, d STRING) USING parquet PARTITIONED BY (d) {MANAGED}")
+    lake.sql(f"ALTER TABLE old ADD PARTITION (d = 'a') LOCATION '{store.url}/far/d=a'; INSERT INTO old VALUES (1, 'a')")
+    lake.sql(f"CREATE TABLE far USING parquet PARTITIONED BY (d STRING) LOCATION '{store.url}/far'")
+    lake.sql(f"{CREATE}; CALL sys.add_files(table => 't', source_table => 'far')")
+    lake.sql(f"CREATE TABLE part USING parquet LOCATION '{store.url}/far/d=a'")
+    for table in ("old", "far", "part"):
+        assert "were added" in lake.fails(f"TRUNCATE TABLE {table}")
 
 
 @on_disk_and_lab

@@ -89,6 +89,8 @@ def numbers_with(line, cell):
     ("row", "column", "kind"),
     [
         (b"1,2.5,2026-05-01", "v", "DOUBLE"),
+        (b"1,12345678.123456789012,2026-05-01", "v", "DECIMAL(38,12)"),
+        (b"1,0.00012345678901234567,2026-05-01", "v", "DOUBLE"),
         (b"1,007,2026-05-01", "v", "VARCHAR"),
         (b"1,9223372036854775808,2026-05-01", "v", "VARCHAR"),
         (b"1,NA,2026-05-01", "v", "BIGINT"),
@@ -99,6 +101,12 @@ def numbers_with(line, cell):
 def test_one_late_cell_decides_the_type(lake, tmp_path, row, column, kind):
     (tmp_path / "a.csv").write_bytes(numbers_with(90_000, row))
     assert lake.rows(f"SELECT any_value(typeof({column})), count(*) FROM '{tmp_path}/a.csv'") == [(kind, 99_999)]
+
+
+@pytest.mark.parametrize("header", [b"id,v,day", b'"id","v","day"'])
+def test_the_header_of_a_joined_file_is_skipped_with_its_byte_order_mark(lake, tmp_path, header):
+    (tmp_path / "a.csv").write_bytes(numbers_with(90_000, b"\xef\xbb\xbf" + header))
+    assert lake.rows(f"SELECT any_value(typeof(id)), count(*) FROM '{tmp_path}/a.csv'") == [("BIGINT", 99_998)]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.helpers import on_lab
+from tests.support.helpers import on_lab, unless_sanitized
 
 PADDING = "x" * 200
 ROWS = 45_000  # With the padding, over the 8 MiB from which the types are guessed.
@@ -78,6 +78,24 @@ def test_a_late_row_that_does_not_fit_the_table_is_named_by_its_line(lake, tmp_p
     said = lake.fails(f"INSERT INTO t FROM '{tmp_path}/a.csv'")
     assert f"line {ROWS - 98}" in said and problem in said
     assert lake.column("SELECT count(*) FROM t") == [0]
+
+
+@pytest.mark.parametrize("statement", ["CREATE OR REPLACE TABLE t AS", "INSERT INTO t"])
+def test_distinct_is_applied_to_a_large_file(lake, tmp_path, statement):
+    (tmp_path / "a.csv").write_text("v,note\n" + "".join(f"{n % 10},{PADDING}\n" for n in range(ROWS)))
+    lake.sql(f"CREATE TABLE t (v BIGINT, note STRING); {statement} SELECT DISTINCT * FROM '{tmp_path}/a.csv'")
+    assert lake.column("SELECT count(*) FROM t") == [10]
+
+
+@on_lab  # There a piece takes 8 MiB even of a small file.
+@unless_sanitized
+def test_sparse_rows_are_not_held_by_the_piece(lake, store):
+    keys = json.dumps({f"k{n}": n for n in range(200)})
+    padded = f"{keys}\n" * 500 + '{"k0":1}\n' * 400_000 + f'{{"k0":1}}{" " * 5000}\n' * 2500
+    store.put("a.jsonl", padded.encode())
+    load = f"CREATE TABLE t USING parquet AS FROM '{store.url}/a.jsonl'"
+    assert lake.using("-o", "memory-limit=2gb").measure(load).peak_mib < 700
+    assert lake.column("SELECT count(k0) FROM t") == [403_000]
 
 
 @on_lab

@@ -30,7 +30,13 @@ class RestPublisher final : public SnapshotPublisher {
   }
 
   Head TakeHeadSentWithLock(const std::string& branch) override { return held_.Take(NameOn(branch)).head; }
-  bool ChecksLock(const std::string& branch) override { return !held_.Take(NameOn(branch)).owner.empty(); }
+
+  // A commit that the server refuses stays in doubt, as explained below. So a writer that has been slow, and
+  // may well have lost its lease, asks first.
+  bool ChecksLock(const std::string& branch) override {
+    const HeldLeases::Held held = held_.Take(NameOn(branch));
+    return !held.owner.empty() && held.age.elapsed() < std::chrono::milliseconds(500);
+  }
 
   // The request is never retried, since a retry of a commit that succeeded would be told that it lost a race.
   // Instead, the committer checks whether its snapshot is there.
@@ -137,7 +143,7 @@ HeldLeases::Held HeldLeases::Take(const TableName& table) {
   const std::scoped_lock lock(mutex_);
   const auto found = leases_.find({std::this_thread::get_id(), table});
   if (found == leases_.end()) return {};
-  return {found->second.owner, std::exchange(found->second.head, {})};
+  return {found->second.owner, std::exchange(found->second.head, {}), found->second.age};
 }
 
 std::shared_ptr<SnapshotPublisher> MakePublisher(Api& api, HeldLeases& held, const TableDefinition& table) {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/clock.h"
 #include "catalog/paimon_rest/rest_api.h"
 #include "lock/lease_lock.h"
 #include "table/snapshot/publisher.h"
@@ -19,6 +20,7 @@ class HeldLeases {
   struct Held {
     std::string owner;
     SnapshotPublisher::Head head;
+    Stopwatch age;
   };
 
   void Add(const TableName& table, Held held);

@@ -200,6 +200,8 @@ std::string ExplainCell(const DataType& type, std::string_view text, Conventions
     hint = ", such as 2026-05-01 with a year of four digits";
   if (type.kind == TypeKind::kTimestamp && HasOffset(text))
     hint = ", which has no time zone; TIMESTAMP_LTZ has";
+  if (type.is_timestamp() && type.precision < 9 && ParseCell({type.kind, 9}, text, conventions))
+    hint = ", which has fewer digits of fraction";
   if (type.is_bytes()) hint = " in base64";
   DataType plain = type;
   plain.nullable = true;

@@ -10,6 +10,7 @@
 #include "sql/statements/execute.h"
 #include "sql/table_rows.h"
 #include "table/abilities.h"
+#include "table/files/shared_files.h"
 #include "table/job/job.h"
 #include "table/kinds.h"
 #include "table/lifecycle/new_schema.h"
@@ -231,10 +232,11 @@ WriteSummary WriteDataset(Session& session, const Dataset& dataset, const WriteR
     Fail(ErrorCode::kUnsupported,
          "These options need a catalog. Make a table with CREATE TABLE, and write to that.");
   const std::string location = NormalizeLocation(dataset.location);
-  const TableDefinition definition{.name = {.table = location},
-                                   .location = location,
-                                   .external = true,
-                                   .schema = kind.Define(create, create.columns, options, session.context())};
+  TableDefinition definition{.name = {.table = location},
+                             .location = location,
+                             .external = true,
+                             .schema = kind.Define(create, create.columns, options, session.context())};
+  if (request.overwrite) InheritSharing(*session.storage(), location, definition.schema.options);
   return WriteRows(session, [&] { return session.OpenToWrite(definition); }, request, frame);
 }
 

@@ -14,8 +14,6 @@ using Item = std::vector<Token>;
 // The top-level tokens of each item of the select list, up to FROM. Of a bracketed part, only the opening
 // bracket is kept.
 std::vector<Item> ReadSelectList(SqlCursor& cursor) {
-  if (!cursor.Accept("SELECT")) return {};
-  cursor.Accept("DISTINCT");
   std::vector<Item> items(1);
   for (int depth = 0; !cursor.AtEnd() && (depth > 0 || !cursor.Peek().Is("FROM"));) {
     const Token token = cursor.Take();
@@ -57,7 +55,9 @@ InputHints HintsFor(const QueryText& query, const std::vector<Field>& targets, b
   InputHints hints;
   SqlCursor cursor(query.script.substr(0, query.end), query.begin);
   const bool from_first = cursor.Peek().Is("FROM");
-  const std::vector<Item> items = ReadSelectList(cursor);
+  const bool has_list = cursor.Accept("SELECT");
+  const bool is_distinct = has_list && cursor.Accept("DISTINCT");
+  const std::vector<Item> items = has_list ? ReadSelectList(cursor) : std::vector<Item>();
   const auto is_star = [](const Item& item) {
     return !item.empty() && (item[0].Is("*") || item.back().Is("*"));
   };
@@ -73,6 +73,7 @@ InputHints HintsFor(const QueryText& query, const std::vector<Field>& targets, b
   one_file = one_file && ends_tables();
   const bool only_star = from_first || (items.size() == 1 && items[0].size() == 1 && is_star(items[0]));
   hints.whole_file = one_file && only_star && cursor.AtEnd();
+  hints.is_plain_copy = hints.whole_file && !is_distinct;
 
   hints.known_names = NamesIn(query);
   for (const Field& target : targets) {

@@ -1,5 +1,6 @@
 #include "sql/statements/import_procedures.h"
 
+#include <set>
 #include "base/errors.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -60,14 +61,14 @@ std::vector<ExistingFile> FilesAt(const Session& session, const std::string& pat
   return files;
 }
 
-// Where sys.add_files takes its files from: one table of the catalog, or a path that may overlap some.
+// Where sys.add_files takes its files from.
 struct FileSource {
-  std::vector<TableDefinition> tables;
-  std::string path;  // Empty for all of the table.
+  std::optional<TableDefinition> table;  // If it takes all of one.
+  std::string path;
   std::string format;
 };
 
-FileSource SourceOfFiles(const Session& session, const ProcedureCall& call, const TableDefinition& target) {
+FileSource SourceOfFiles(const Session& session, const ProcedureCall& call) {
   const std::optional<std::string> source = call.Argument("source_table");
   if (source.has_value() == call.Argument("path").has_value())
     Fail(ErrorCode::kInvalidArgument, "sys.add_files takes either source_table or path. Give one.");
@@ -82,17 +83,34 @@ FileSource SourceOfFiles(const Session& session, const ProcedureCall& call, cons
     cursor.Expect(".");
     found.path = NormalizeLocation(cursor.TakeName("a path in back quotes"));
   } else {
-    found.tables.push_back(session.RequireTable(ParseTableName(*source)));
+    found.table = session.RequireTable(ParseTableName(*source));
+    found.path = found.table->location;
+    RequirePlainFiles(*found.table, call.procedure);
   }
-  if (found.tables.empty()) {
-    found.tables = session.HostOf(target).catalog.AllTables();
-    std::erase_if(found.tables, [&](const TableDefinition& other) {
-      return other.name == target.name ||
-             (!IsWithin(found.path, other.location) && !IsWithin(other.location, found.path));
-    });
-  }
-  for (const TableDefinition& table : found.tables) RequirePlainFiles(table, call.procedure);
   return found;
+}
+
+// The tables of the target's catalog whose statements could delete the files.
+std::set<TableName> OwnersOf(const Session& session, const FileSource& source,
+                             const TableDefinition& target) {
+  const auto overlaps = [&](const std::string& location) {
+    return !location.empty() && (IsWithin(source.path, location) || IsWithin(location, source.path));
+  };
+  const auto has_partition_there = [&](const TableDefinition& table) {
+    if (table.kind().traits().has_snapshots || !table.schema.options.Flag(option::kManagedPartitions) ||
+        StoreOf(table.location) != StoreOf(source.path))
+      return false;
+    const std::shared_ptr<PartitionRegistry> registry = session.ServicesFor(table).catalog.registry;
+    return registry && std::ranges::any_of(registry->List(), overlaps, &RegisteredPartition::location);
+  };
+  std::set<TableName> owners;
+  if (source.table) owners.insert(source.table->name);
+  for (const TableDefinition& other : session.HostOf(target).catalog.AllTables()) {
+    if (other.name == target.name || (!overlaps(other.location) && !has_partition_there(other))) continue;
+    RequirePlainFiles(other, "add_files");
+    owners.insert(other.name);
+  }
+  return owners;
 }
 
 // Returns whether the list has changed.
@@ -119,13 +137,12 @@ bool SetSharing(Session& session, const TableName& name, const std::string& targ
 WriteSummary AddFilesOf(Session& session, const FileSource& source, const WritableTable& table) {
   std::vector<TableName> marked;
   try {
-    for (const TableDefinition& owner : source.tables) {
-      if (!session.dry_run() && SetSharing(session, owner.name, table.name(), true))
-        marked.push_back(owner.name);
+    for (const TableName& owner : OwnersOf(session, source, table.definition())) {
+      if (!session.dry_run() && SetSharing(session, owner, table.name(), true)) marked.push_back(owner);
     }
     return table.definition().kind().AddFiles(
-        table, source.path.empty() ? ExistingFilesOf(*session.OpenWritable(source.tables[0]))
-                                   : FilesAt(session, source.path, source.format));
+        table, source.table ? ExistingFilesOf(*session.OpenWritable(*source.table))
+                            : FilesAt(session, source.path, source.format));
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCommitUnknown) throw;
     for (const TableName& name : marked) SetSharing(session, name, table.name(), false);
@@ -138,7 +155,7 @@ WriteSummary AddFilesOf(Session& session, const FileSource& source, const Writab
 Result CallAddFiles(Session& session, const TableReference& name, const ProcedureCall& call) {
   const std::shared_ptr<const WritableTable> table = session.OpenToWrite(name);
   if (table->HasLanded()) return LandedBefore(table->name());
-  WriteSummary summary = AddFilesOf(session, SourceOfFiles(session, call, table->definition()), *table);
+  WriteSummary summary = AddFilesOf(session, SourceOfFiles(session, call), *table);
   if (summary.landed_before) return {.write = std::move(summary)};
   const std::string what =
       Format("{} with {} to {}", Counted(summary.files, "file"), Counted(summary.rows, "row"), table->name());

@@ -9,6 +9,7 @@
 #include "table/directory/history/commit_history.h"
 #include "table/directory/read/list_partitions.h"
 #include "table/directory/write/change_columns.h"
+#include "table/files/shared_files.h"
 #include "table/job/job.h"
 #include "table/results.h"
 
@@ -127,6 +128,8 @@ Result Alter(const TableHost& host, const DirectoryTable& table, const SchemaCha
   const std::int64_t newest = gets_registry ? CommitLog(table).List().newest() : 0;
   const bool was_open = gets_registry && CommitLog(table).List().open() != nullptr;
 
+  if (!host.dry_run && TablesSharingFilesOf(before) != TablesSharingFilesOf(after))
+    NoteSharing(*table.storage(), after);
   bool handed_over = true;
   try {
     HandOverPartitions(host, before, after);

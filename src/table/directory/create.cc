@@ -5,6 +5,7 @@
 #include "table/directory/adopt/adopt.h"
 #include "table/directory/adopt/conventions.h"
 #include "table/directory/adopt/infer_columns.h"
+#include "table/files/shared_files.h"
 #include "table/lifecycle/creation.h"
 #include "table/lifecycle/new_schema.h"
 #include "table/results.h"
@@ -103,6 +104,7 @@ class DirectoryCreation {
     if (table_.external) {
       CheckIsNotNested(host_, table_);
       found = InspectAdopted(*opened);
+      if (CountFiles(found) > 0) InheritSharing(*opened->storage(), table_.location, table_.schema.options);
     } else {
       CheckIsVacant(host_, table_, opened->format()->name());
     }

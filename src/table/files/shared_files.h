@@ -1,24 +1,24 @@
 #pragma once
 
-#include "base/errors.h"
-#include "options/option_list.h"
+#include "options/options.h"
+#include "storage/storage.h"
 #include "table/table.h"
 
+/// After `sys.add_files`, an Iceberg table needs the files of a directory table. That table then has the
+/// property `format-table.files-shared-with`. A note in its directory repeats the property for any table that
+/// adopts the directory later.
 namespace lochan {
 
-/// The tables that have added this one's files to their own, separated by commas. Empty if there are none.
-inline std::string TablesSharingFilesOf(const TableDefinition& table) {
-  return table.schema.options.Text(option::kFilesSharedWith);
-}
+/// The names of the tables that need this one's files, separated by commas. Empty if there are none.
+std::string TablesSharingFilesOf(const TableDefinition& table);
 
 /// For a statement that would delete files of the table, or let them be deleted later.
-inline void RefuseIfFilesAreShared(const TableDefinition& table) {
-  if (TablesSharingFilesOf(table).empty()) return;
-  Fail(ErrorCode::kInvalidArgument,
-       "The files of {0} also belong to {1}, and this statement could delete them. When that table no longer "
-       "needs "
-       "them, run ALTER TABLE {0} UNSET TBLPROPERTIES ('{2}').",
-       table.name.ToString(), TablesSharingFilesOf(table), option::kFilesSharedWith.key);
-}
+void RefuseIfFilesAreShared(const TableDefinition& table);
+
+/// Makes the note say what the table's property says.
+void NoteSharing(Storage& storage, const TableDefinition& table);
+
+/// Sets the property from the note at `location`, or at the table of which that is a partition.
+void InheritSharing(Storage& storage, std::string_view location, Options& options);
 
 }  // namespace lochan

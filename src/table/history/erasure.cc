@@ -6,6 +6,7 @@
 #include "base/tasks/backoff.h"
 #include "base/tasks/task_window.h"
 #include "base/text.h"
+#include "options/option_list.h"
 #include "schema/partition_names.h"
 #include "storage/bulk.h"
 #include "storage/stores.h"
@@ -36,7 +37,9 @@ void RemoveEmptyBelow(const TableHandle& table, const std::string& directory, bo
   const ListRequest request{.prefix = directory + "/", .links_as_files = true};
   for (const std::string& child : ListAll(*table.storage(), request).directories) {
     table.context().ThrowIfCancelled();
-    const bool is_named_by_value = is_in_partition || FileNameOf(child).contains('=');
+    const bool has_only_value =
+        table.schema().options.Is(option::kValueOnlyPaths, "true") && !IsHiddenName(FileNameOf(child));
+    const bool is_named_by_value = is_in_partition || has_only_value || FileNameOf(child).contains('=');
     if (spared.contains(child) || (!is_named_by_value && IsHiddenName(FileNameOf(child)))) continue;
     RemoveEmptyBelow(table, child, is_named_by_value, spared);
     if (is_named_by_value) table.storage()->RemoveDirectory(child, Storage::Removal::kIfEmpty);

@@ -19,7 +19,7 @@ class Erasure {
   /// `what` names something that may still hold deleted rows, and how to be rid of it.
   void Remains(std::string what) { remains_.insert(std::move(what)); }
 
-  /// Removes the table's `key=value` directories that hold no file, since their names are values of deleted
+  /// Removes the table's partition directories that hold no file, since their names are values of deleted
   /// rows. Those in `spared` stay.
   void RemoveEmptyPartitionDirectories(const std::set<std::string>& spared = {}) const;
 

@@ -116,11 +116,12 @@ class CommitLog {
   const std::vector<std::int64_t>& finished() const { return finished_; }
   void NoteFinished(std::int64_t number) const { finished_.push_back(number); }
 
-  /// The files that are no longer needed once commit `newest` exists.
   /// How many commits the log keeps. Readers look back over the last few, and `lochan wait` over all since
   /// one that was aborted or taken over.
   static constexpr std::int64_t kKept = 8;
   static constexpr std::int64_t kKeptAfterTrouble = 100;
+
+  /// The files that are no longer needed once commit `newest` exists.
   struct Prunable {
     std::vector<const LogEntry*> commits;
     std::vector<std::string> paths;

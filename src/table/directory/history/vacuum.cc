@@ -24,7 +24,8 @@ void CommitNothing(const DirectoryTable& table, std::optional<std::int64_t> olde
 }
 
 // A record names its partitions, and the log always keeps its last records. So if one of those names a
-// partition that it left empty, commits are added until the log has pruned it. Returns how many.
+// partition that it left empty, commits are added until the log has pruned it. Returns the number of the
+// last commit before them.
 std::int64_t PruneNamesOfEmptiedPartitions(const DirectoryTable& table) {
   const auto is_emptied = [](const DirectoryChange& change) {
     return !change.values.empty() && change.new_files.empty() && change.staying.empty() &&
@@ -37,10 +38,10 @@ std::int64_t PruneNamesOfEmptiedPartitions(const DirectoryTable& table) {
     const std::shared_ptr<const CommitRecord> record = state.Holds(number) ? log.Read(number) : nullptr;
     if (record && std::ranges::any_of(record->changes, is_emptied)) last = number;
   }
-  if (last == 0 || !state.Unfinished().empty()) return 0;
-  std::int64_t added = 0;
-  for (; added <= CommitLog::kKeptAfterTrouble && log.List().Holds(last); ++added) CommitNothing(table);
-  return added;
+  if (last == 0 || !state.Unfinished().empty()) return state.newest();
+  for (int added = 0; added <= CommitLog::kKeptAfterTrouble && log.List().Holds(last); ++added)
+    CommitNothing(table);
+  return state.newest();
 }
 
 // Deletes the copies that neither a commit nor a running job knows of. The copies are listed first: a job
@@ -77,7 +78,7 @@ void SpareLaterCommits(const DirectoryTable& table, std::int64_t oldest, std::ve
 
 std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
   std::optional<Erasure> erasure;
-  std::int64_t own_commits = 0;
+  std::int64_t last_counted = INT64_MAX;
   if (!services().dry_run) {
     if (request.erases()) erasure.emplace(*this);
     Recovery recovery = WarnOfRecovery(*this);
@@ -85,7 +86,7 @@ std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
       if (action != "leave" && action != "sweep") warn(action, what);
     };
     Recover(recovery);
-    if (erasure) own_commits = PruneNamesOfEmptiedPartitions(*this);
+    if (erasure) last_counted = PruneNamesOfEmptiedPartitions(*this);
   }
 
   const CommitHistory history(*this);
@@ -100,13 +101,10 @@ std::int64_t DirectoryTable::Vacuum(const VacuumRequest& request) const {
       erasure->Remains(Format("the files of commit {}, which is stuck; run {}", state.stuck()[0]->number,
                               RecoverCommand()));
   }
-  const std::int64_t expired = std::ranges::count_if(files,
-                                                     [&](const auto& entry) {
-                                                       return entry.first > state.oldest_version &&
-                                                              entry.first <= oldest &&
-                                                              !entry.second.statements.empty();
-                                                     }) -
-                               own_commits;
+  const std::int64_t expired = std::ranges::count_if(files, [&](const auto& entry) {
+    return entry.first > state.oldest_version && entry.first <= std::min(oldest, last_counted) &&
+           !entry.second.statements.empty();
+  });
   if (services().dry_run) return expired;
 
   if (oldest > state.oldest_version) CommitNothing(*this, oldest);

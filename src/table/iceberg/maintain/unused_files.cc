@@ -162,8 +162,9 @@ void NoteOutsideFiles(const IcebergTable& table, Erasure& erasure) {
       continue;
     }
     erasure.Remains(
-        Format("the files outside the table's directory that {} lists; delete them, or only that list if "
-               "they are to stay",
+        Format("files outside the table's directory, which {} lists. If they are another table's, erase the "
+               "rows there. "
+               "Otherwise delete the files. To keep them as they are, delete that list",
                list.path));
   }
 }

@@ -94,6 +94,7 @@ void AddListedMetadata(const IcebergTable& table, const LocatedTable& head,
 }
 
 // A migration that was cut short after its last step but one leaves what the directory table had kept.
+// Any migration leaves the last commits of its log, which name partitions.
 void DeleteKeptBeforeMigration(const IcebergTable& table) {
   std::vector<std::string> paths;
   for (const char* directory : {"_lochan/kept/", "_lochan/history/"}) {
@@ -103,6 +104,9 @@ void DeleteKeptBeforeMigration(const IcebergTable& table) {
              .files)
       paths.push_back(std::move(file.path));
   }
+  for (FileInfo& file :
+       ListAll(*table.storage(), {.prefix = JoinPath(table.location(), "_lochan/log/0")}).files)
+    paths.push_back(std::move(file.path));
   DeleteFiles(*table.storage(), paths, table.context(), RequestWidth(table.location()));
 }
 

@@ -11,6 +11,7 @@
 #include "table/paimon/maintain/recover.h"
 #include "table/paimon/maintain/tags.h"
 #include "table/paimon/write/conflicts.h"
+#include "table/paimon/write/markers.h"
 #include "table/paimon/write/replace.h"
 
 namespace lochan::paimon {
@@ -25,9 +26,12 @@ Snapshot RewriteWithoutDeletedRows(const PaimonTable& table) {
     const auto is_to_erase = [&](const Entry* file) {
       return HasValuesToErase(*file, table, Compaction::kErasing);
     };
-    if (table.layout().has_key() || table.layout().has_vectors ||
-        std::ranges::any_of(table.Files(table.Current()), is_to_erase))
+    const Entries files = table.Files(table.Current());
+    if (table.layout().has_key() || table.layout().has_vectors || std::ranges::any_of(files, is_to_erase)) {
+      const PartitionSet before = table.PartitionsOf(files);
       paimon::Compact(table, committer, {PartitionPattern()}, Compaction::kErasing);
+      UnmarkEmptied(table, before);
+    }
     return committer.PurgeManifests().snapshot.value();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kConflict) table.services().pins->outdated = true;

@@ -415,7 +415,12 @@ Committed Committer::CompactManifests() {
 
 Committed Committer::PurgeManifests() {
   Run run(*this, Snapshot::kCompact);
-  return run.Commit({}, [&](const Head& /*head*/, Draft& draft) {
+  return run.Commit({}, [&](const Head& head, Draft& draft) {
+    // A partition keeps its hash index when a compaction drops its last rows.
+    std::set<std::string> emptied;
+    for (const IndexFile& file : table_.manifests().IndexFiles(head)) emptied.insert(file.bucket.partition);
+    for (const std::string& partition : PartitionRowsOf(table_.Files(head))) emptied.erase(partition);
+    if (!emptied.empty()) run.Index(head).DropPartitions(emptied);
     draft.base = run.writer().MergeAll(draft.base);
     draft.snapshot.statistics.clear();
     return true;

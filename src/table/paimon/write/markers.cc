@@ -277,6 +277,13 @@ void MarkerChange::DeleteNote() {
   table_.storage()->Delete(NotePath(table_, committer_.job().id()));
 }
 
+void UnmarkEmptied(const PaimonTable& table, PartitionSet partitions) {
+  for (const Partition& filled : table.PartitionsOf(table.Files(table.Current()))) partitions.erase(filled);
+  for (const Partition& values : partitions) {
+    if (!values.empty()) table.storage()->Delete(JoinPath(table.layout().PartitionPath(values), kMarkerName));
+  }
+}
+
 std::vector<std::string> ListJobsWithPendingMarkers(const PaimonTable& table) {
   Names jobs;
   for (const FileInfo& file : ListAll(*table.storage(), {.prefix = NotePath(table, "")}).files) {

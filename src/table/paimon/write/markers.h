@@ -57,6 +57,9 @@ class MarkerChange {
   bool is_noted_ = false;
 };
 
+/// Deletes the markers of those of the partitions that have no file now.
+void UnmarkEmptied(const PaimonTable& table, PartitionSet partitions);
+
 /// The jobs, alive or dead, that have a note of pending markers.
 std::vector<std::string> ListJobsWithPendingMarkers(const PaimonTable& table);
 

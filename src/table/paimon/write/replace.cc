@@ -8,6 +8,7 @@
 #include "options/history_options.h"
 #include "table/packed.h"
 #include "table/paimon/alter.h"
+#include "table/paimon/write/commit.h"
 #include "table/paimon/write/conflicts.h"
 #include "table/paimon/write/stage.h"
 #include "table/write/write_steps.h"
