@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 
 namespace lochan {
 
@@ -11,6 +12,9 @@ inline std::int64_t NowMillis() {
              std::chrono::system_clock::now().time_since_epoch())
       .count();
 }
+
+/// The processor time that all of this process's threads have used so far.
+inline double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 class Stopwatch {
  public:

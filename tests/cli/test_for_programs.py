@@ -23,8 +23,15 @@ def test_each_write_has_a_line(lake, tmp_path):
         f'SELECT {", ".join(keys)} FROM "t$history" ORDER BY version'
     )
     assert (lines[1]["table"], lines[1]["partitions"], lines[1]["files_added"]) == ("default.t", ["dt=b/hh=0"], 1)
-    assert lines[0]["seconds"]["commit"] > 0 and lines[0]["cpu_seconds"]["commit"] > 0
+    assert lines[0]["seconds"]["commit"] > 0
     assert [line["landed_before"] for line in lines] == [False] * 4 + [True]
+
+
+@pytest.mark.parametrize("using", ["parquet", "paimon", "iceberg"])
+def test_a_line_has_the_cpu_time_of_each_phase(lake, tmp_path, using):
+    lake.using("--summary-file", str(tmp_path / "line")).sql(f"CREATE TABLE t USING {using} AS FROM range(1000)")
+    line = json.loads((tmp_path / "line").read_text())
+    assert line["cpu_seconds"].keys() == line["seconds"].keys() and line["cpu_seconds"]["stage"] > 0
 
 
 def test_a_summary_file_that_cannot_be_opened_stops_the_script_first(lake, tmp_path):

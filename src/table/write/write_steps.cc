@@ -5,7 +5,6 @@
 #include <arrow/array.h>
 #include <arrow/util/byte_size.h>
 #include <algorithm>
-#include <ctime>
 
 #include "base/clock.h"
 #include "base/errors.h"
@@ -147,12 +146,12 @@ std::vector<PartitionChange> InOrder(const WritableTable& table,
 
 void Timed(std::vector<WriteSummary::Phase>& phases, std::string name, const std::function<void()>& step) {
   const Stopwatch stopwatch;
-  const std::clock_t cpu_before = std::clock();
+  const double cpu_before = CpuSeconds();
   step();
   auto phase = std::ranges::find(phases, name, &WriteSummary::Phase::name);
   if (phase == phases.end()) phase = phases.emplace(phases.end(), std::move(name));
   phase->seconds += stopwatch.seconds();
-  phase->cpu_seconds += static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
+  phase->cpu_seconds += CpuSeconds() - cpu_before;
 }
 
 Error NotPublished(const WritableTable& table, const Error& cause) {

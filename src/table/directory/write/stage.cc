@@ -102,6 +102,7 @@ StagedWrite Stage(const DirectoryTable& table, const WriteMode& mode, RowSource*
                   const std::string& shared_job) {
   const bool shared = !shared_job.empty();
   const Stopwatch stopwatch;
+  const double cpu_before = CpuSeconds();
   StagedWrite write(table, shared ? NewIdWithMarkOf(shared_job) : table.NewJobId(), shared_job);
   if (shared) write.keeper->ShareWithOtherWorkers();
   if (HasReadOwnTable(table)) write.keeper->KeepUntilClosed();
@@ -143,6 +144,7 @@ StagedWrite Stage(const DirectoryTable& table, const WriteMode& mode, RowSource*
   }
   collect();
   write.seconds = stopwatch.seconds();
+  write.cpu_seconds = CpuSeconds() - cpu_before;
   return write;
 }
 

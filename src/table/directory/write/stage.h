@@ -22,6 +22,7 @@ struct StagedWrite {
   std::string staged_by;  ///< The id of that job, or of the shared write that it works for.
   std::vector<StagedPartition> partitions;
   double seconds = 0;
+  double cpu_seconds = 0;
   std::unique_ptr<FileKeeper> keeper;
   std::optional<Redefinition> redefinition;  ///< Set if the files have other columns than the table.
 };

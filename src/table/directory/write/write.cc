@@ -340,7 +340,7 @@ WriteSummary DirectoryTable::Write(const WriteMode& mode, RowSource* rows) const
     return CommitWithoutDiscarding(table, mode, write);
   });
   if (mode.kind != WriteMode::Kind::kTruncate)
-    summary.phases.insert(summary.phases.begin(), {"stage", write.seconds});
+    summary.phases.insert(summary.phases.begin(), {"stage", write.seconds, write.cpu_seconds});
   return summary;
 }
 
