@@ -99,7 +99,7 @@ def test_columns_in_another_order_are_refused(lake, using):
 
 def test_delete_reads_its_table_and_not_a_view_of_that_name(lake):
     lake.sql("CREATE TABLE t (id INT PRIMARY KEY, v STRING); INSERT INTO t VALUES (1, 'keep'), (2, 'drop')")
-    lake.sql("CREATE TEMPORARY VIEW t AS SELECT 1 AS id, 'drop' AS v; DELETE FROM t WHERE v = 'drop'")
+    lake.sql("CREATE TEMPORARY VIEW t AS SELECT 1 AS id, 'drop' AS v; DELETE FROM default.t WHERE v = 'drop'")
     assert lake.rows("FROM t") == [(1, "keep")]
 
 
