@@ -115,7 +115,17 @@ def main() -> int:
         shutil.rmtree(OUT / name, ignore_errors=True)  # The inputs that earlier runs found would change this one.
     write_corpora()
     libraries = [f"-L{ROOT}/build", f"-L{TOOLCHAIN}/lib", f"-Wl,-rpath,{ROOT}/build:{TOOLCHAIN}/lib", "-llochan"]
-    libraries += ["-larrow", "-liconv", "-lroaring", "-lsimdjson", "-lsnappy", "-lz", "-lzstd", "-fuse-ld=mold"]
+    libraries += [
+        "-larrow",
+        "-ldeflate",
+        "-liconv",
+        "-lroaring",
+        "-lsimdjson",
+        "-lsnappy",
+        "-lz",
+        "-lzstd",
+        "-fuse-ld=mold",
+    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for name, patterns in SOURCES.items():
             sources = [ROOT / f"tests/fuzz/{name}_fuzzer.cc", *(s for p in patterns for s in (ROOT / "src").glob(p))]
